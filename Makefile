@@ -1,0 +1,26 @@
+PYTHON ?= python3
+BIN := .venv/bin
+PLUGINS := $(patsubst %/pyproject.toml,%,$(wildcard plugins/*/pyproject.toml))
+DEMO := runs/demo-$(shell date +%Y%m%d-%H%M%S)
+
+.PHONY: install demo test lint
+
+install: .venv/installed
+
+.venv/installed: pyproject.toml constraints.txt $(PLUGINS:=/pyproject.toml)
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet -c constraints.txt -e ".[dev]" $(PLUGINS:%=-e "%[dev]")
+	touch $@
+
+demo: install
+	$(BIN)/rlkernel run pcgrl/zelda --out $(DEMO)
+	$(BIN)/rlkernel pcgrl generate $(DEMO) -n 24 --out $(DEMO)/levels.png
+
+test: lint
+	$(BIN)/pytest -n 2
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy kernel/rlkernel $(wildcard plugins/*/rlkernel_*)
+	$(BIN)/lint-imports

@@ -1,0 +1,97 @@
+"""The kernel's own commands. They parse and print; ``rlkernel``'s functions do the work."""
+
+import json
+import math
+from pathlib import Path
+from typing import Any
+
+import click
+
+import rlkernel
+from rlkernel.cli.group import RootGroup
+from rlkernel.cli.parameters import checkpoint_option, overrides_argument, trust_option
+from rlkernel.cli.printing import print_outcome, print_results, print_table
+
+
+@click.group(cls=RootGroup, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="rlkernel")
+def main() -> None:
+    """Train models against rewards that you write."""
+
+
+@main.command()
+@click.argument("source", metavar="RECIPE_OR_FILE")
+@overrides_argument
+@click.option(
+    "--out",
+    type=click.Path(path_type=Path),
+    metavar="DIR",
+    help="A new or empty folder for the run.  [default: runs/NAME-TIME]",
+)
+def run(source: str, overrides: tuple[str, ...], out: Path | None) -> None:
+    """Train from a recipe or a YAML file.
+
+    For example: rlkernel run pcgrl/zelda seed=1 stop.updates=100
+    """
+    print_outcome(rlkernel.run(source, overrides, out=out))
+
+
+@main.command()
+@click.argument("directory", metavar="DIR")
+@overrides_argument
+@trust_option
+def resume(directory: str, overrides: tuple[str, ...], trust: bool) -> None:
+    """Go on from the last checkpoint, or extend a finished run."""
+    print_outcome(rlkernel.resume(directory, overrides, trust=trust))
+
+
+@main.command()
+@click.argument("directory", metavar="DIR")
+@overrides_argument
+@checkpoint_option
+@trust_option
+@click.option("--json", "as_json", is_flag=True, help="Print a list of rows.")
+def evaluate(
+    directory: str, overrides: tuple[str, ...], checkpoint: Any, trust: bool, as_json: bool
+) -> None:
+    """Measure a run's model on held-out cases."""
+    results = rlkernel.evaluate(directory, overrides, checkpoint=checkpoint, trust=trust)
+    if not as_json:
+        print_results(results)
+        return
+    rows = [
+        {"system": result.system, "measure": result.measure}
+        | {key: _finite(getattr(result, key)) for key in ("value", "low", "high")}
+        for result in results
+    ]
+    click.echo(json.dumps(rows, indent=2))
+
+
+def _finite(number: float | None) -> float | None:
+    return number if number is not None and math.isfinite(number) else None
+
+
+@main.command()
+def plugins() -> None:
+    """List the installed components, commands and recipes."""
+    rows = [
+        [
+            each.kind,
+            each.name,
+            each.package,
+            f"BROKEN: {each.error}" if each.error else each.summary,
+        ]
+        for each in rlkernel.plugins()
+    ]
+    if rows:
+        print_table(["kind", "name", "package", "summary"], rows)
+    else:
+        click.echo("No plugin is installed.")
+
+
+@main.command()
+@click.argument("source", metavar="RECIPE_OR_FILE")
+@overrides_argument
+def config(source: str, overrides: tuple[str, ...]) -> None:
+    """Print a full config, with every option explained."""
+    click.echo(rlkernel.config(source, overrides), nl=False)

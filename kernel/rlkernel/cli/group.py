@@ -1,0 +1,66 @@
+"""The root command: plugins' commands loaded on demand, and errors turned into exit codes."""
+
+import ast
+import importlib.machinery
+import importlib.metadata
+from pathlib import Path
+from typing import Any
+
+import click
+
+from rlkernel.errors import InputError, Interrupted, RunError
+
+
+class RootGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return [*self.commands, *sorted(_installed().keys() - self.commands.keys())]
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name in self.commands or cmd_name not in _installed():
+            return self.commands.get(cmd_name)
+        from rlkernel import registry
+
+        command: click.Command = registry.load_entry_point(
+            registry.entry_point("commands", cmd_name)
+        )
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        rows = [(name, command.get_short_help_str(70)) for name, command in self.commands.items()]
+        rows += [(name, _summary(entry)) for name, entry in sorted(_installed().items())]
+        with formatter.section("Commands"):
+            formatter.write_dl(rows)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except InputError as error:
+            message, code = f"Error: {error}", 2
+        except RunError as error:
+            message, code = f"Error: {error}", 1
+        except KeyboardInterrupt as error:
+            message, code = str(error) if isinstance(error, Interrupted) else "Interrupted.", 130
+        click.echo(message, err=True)
+        raise click.exceptions.Exit(code)
+
+
+def _installed() -> dict[str, importlib.metadata.EntryPoint]:
+    return {e.name: e for e in importlib.metadata.entry_points(group="rlkernel.commands")}
+
+
+def _summary(entry: importlib.metadata.EntryPoint) -> str:
+    """The first line of a command's docstring, read from its source so that nothing is imported."""
+    folders, source = None, ""
+    for part in entry.module.split("."):
+        spec = importlib.machinery.PathFinder.find_spec(part, folders)
+        if spec is None or spec.origin is None:
+            return ""
+        folders, source = list(spec.submodule_search_locations or ()), spec.origin
+    try:
+        statements = ast.parse(Path(source).read_bytes()).body
+    except (OSError, SyntaxError, ValueError):
+        return ""
+    for statement in statements:
+        if isinstance(statement, ast.FunctionDef) and statement.name == entry.attr:
+            return (ast.get_docstring(statement) or "").partition("\n")[0]
+    return ""

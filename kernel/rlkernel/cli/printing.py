@@ -1,0 +1,56 @@
+"""Tables and closing words. rich is imported late, to keep ``--help`` quick."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
+
+import click
+
+if TYPE_CHECKING:
+    from rlkernel.results import Result
+    from rlkernel.store.directory import RunDirectory
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    """Print a table to stdout. Cells are plain text, and wrap only in a terminal."""
+    from rich import box
+    from rich.console import Console
+    from rich.table import Column, Table
+
+    columns = (Column(title, overflow="fold") for title in header)
+    table = Table(
+        *columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0)
+    )
+    for row in rows:
+        table.add_row(*row)
+    width = None if sys.stdout.isatty() else 10_000
+    Console(width=width, markup=False, emoji=False, highlight=False).print(table)
+
+
+def print_results(results: Sequence[Result]) -> None:
+    """Print results with the systems down the side, or along the top if they are the fewer."""
+    cells = {(result.system, result.measure): str(result) for result in results}
+    down, across = (
+        (list(dict.fromkeys(names)) for names in zip(*cells, strict=True)) if cells else ([], [])
+    )
+    if len(across) > len(down):
+        cells = {(measure, system): text for (system, measure), text in cells.items()}
+        down, across = across, down
+    print_table(["", *across], [[row, *(cells.get((row, c), "") for c in across)] for row in down])
+    if any(result.low is not None for result in results):
+        click.echo("Held-out cases, with 95% intervals in brackets.")
+
+
+def print_outcome(directory: RunDirectory) -> None:
+    """End a training command: the before-and-after table and what to type next, or exit 130."""
+    from rlkernel.training import command
+
+    record = directory.record()
+    if record["status"] != "finished":
+        raise click.exceptions.Exit(130)
+    summary = record["summary"]
+    print_results(directory.results())
+    following = command(summary["next_command"], directory.path, trust=summary["needs_trust"])
+    click.echo(f"\nThe run is in {directory.path}. Next: {following}")

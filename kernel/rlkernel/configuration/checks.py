@@ -1,0 +1,83 @@
+"""Checks across the parts of a config, and across the two configs of a resume."""
+
+import inspect
+import typing
+from collections.abc import Iterator
+from typing import Any
+
+import attrs
+
+from rlkernel.batch import Batch
+from rlkernel.components import Component, options, walk
+from rlkernel.configuration.describe import unstructure
+from rlkernel.configuration.options import ADJUSTABLE, evaluate_annotation
+from rlkernel.configuration.schema import Config
+from rlkernel.errors import InputError
+
+
+def check_batches(config: Config) -> None:
+    """Refuse each term that the trainer would never call, or would call with another batch."""
+    mistakes = []
+    for terms, noun in [(config.rewards, "reward"), (config.losses, "loss")]:
+        owners = [owner.instance for owner in (config.env, config.trainer) if owner]
+        offered = next(filter(None, (getattr(o, f"{noun}_batch", None) for o in owners)), None)
+        for term in terms.values():
+            where = f"{term.kind}.{term.label}"
+            if offered is None:
+                mistakes.append(f"{where}: as configured, {config.trainer} takes no {term.kind}")
+            elif wanted := _unmet_batch(getattr(term.instance, f"compute_{noun}"), offered):
+                mistakes.append(f"{where}: takes a {wanted}, but would get a {offered.__name__}")
+    if mistakes:
+        raise InputError("\n  ".join(mistakes))
+
+
+def _unmet_batch(hook: Any, offered: type) -> str | None:
+    annotation = inspect.get_annotations(hook).get("batch", Batch)
+    try:
+        lineage = {cls.__name__: cls for cls in offered.__mro__}
+        wanted = evaluate_annotation(annotation, hook.__module__, lineage)
+    except NameError:  # Imported for type checkers only, and not one of the offered classes.
+        return str(annotation)
+    classes = typing.get_args(wanted) or (wanted,)
+    if wanted is Any or issubclass(offered, classes):
+        return None
+    return " or ".join(cls.__name__ for cls in classes)
+
+
+def needs_trust(config: Config) -> bool:
+    return any(
+        ":" in component.use or getattr(component.instance, "imports", ())
+        for _, component in walk(config)
+    )
+
+
+def objective(config: Config) -> object:
+    """What validation figures depend on: those of different objectives cannot be compared."""
+    return unstructure([config.rewards, config.losses])
+
+
+def check_resumable(stored: Config, config: Config) -> None:
+    """Refuse overrides that would not fit the checkpoint, or would be ignored in its favour."""
+    fixed = [
+        path
+        for key in ("seed", "env", "trainer")
+        for path in _fixed_changes(key, getattr(stored, key), getattr(config, key))
+    ]
+    if fixed:
+        raise InputError(f"{', '.join(fixed)} cannot change in a resumed run; start a new run")
+
+
+def _fixed_changes(path: str, old: Any, new: Any) -> Iterator[str]:
+    if isinstance(old, Component) and isinstance(new, Component):
+        if (old.use, old.weight) != (new.use, new.weight):
+            yield path
+            return
+        old, new = old.instance, new.instance
+    elif not (attrs.has(type(old)) and type(old) is type(new)):
+        if unstructure(old) != unstructure(new):
+            yield path
+        return
+    for field in options(type(old)):
+        if not ADJUSTABLE.keys() <= field.metadata.keys():
+            values = getattr(old, field.name), getattr(new, field.name)
+            yield from _fixed_changes(f"{path}.{field.name}", *values)

@@ -1,0 +1,51 @@
+"""Markers for a component's options, and the reading of their annotations."""
+
+import sys
+import types
+import typing
+from collections.abc import Mapping
+from typing import Any, NewType
+
+import attrs
+
+NameOrPath = NewType("NameOrPath", str)
+"""A name on a model hub, or a local file or folder, which is then stored as an absolute path."""
+
+ADJUSTABLE: Mapping[str, bool] = types.MappingProxyType({"rlkernel.adjustable": True})
+"""Field metadata for an option of a trainer or env that may be overridden on a resume."""
+
+
+@attrs.frozen
+class Kind:
+    """Makes an option a component: ``Annotated[Component[Game], Kind("games")]``.
+
+    In a ``dict[str, ...]`` of them, each key is a label, and ``use`` defaults to it.
+    """
+
+    name: str
+    """The entry point group, less ``rlkernel.``."""
+    weighted: bool = False
+    """Whether the key ``weight`` is allowed."""
+
+
+def is_a(annotation: Any, *origins: object) -> bool:
+    return (typing.get_origin(annotation) or annotation) in origins
+
+
+def kind_of(annotation: Any) -> Kind | None:
+    extras = getattr(annotation, "__metadata__", ())
+    return next((extra for extra in extras if isinstance(extra, Kind)), None)
+
+
+def evaluate_annotation(annotation: Any, module: str, names: Mapping[str, Any] = {}) -> Any:
+    """One annotation alone, since its neighbours may name what only a type checker imports."""
+    holder = types.SimpleNamespace(__annotations__={"it": annotation})
+    scope = vars(sys.modules[module])
+    return typing.get_type_hints(holder, scope, dict(names), include_extras=True)["it"]
+
+
+def option_type(cls: type, field: "attrs.Attribute[Any]") -> Any:
+    if field.type is None:
+        return Any
+    owners = (base for base in cls.__mro__ if field.name in getattr(base, "__annotations__", ()))
+    return evaluate_annotation(field.type, next(owners, cls).__module__)

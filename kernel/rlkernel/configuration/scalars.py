@@ -1,0 +1,74 @@
+"""Strict readers of single values. cattrs' own would read "false" as true and 3.7 as 3."""
+
+import math
+import numbers
+import typing
+from pathlib import Path
+from typing import Any
+
+import cattrs
+
+from rlkernel.configuration.options import NameOrPath, is_a
+from rlkernel.configuration.source import Scalar, plain
+from rlkernel.errors import suggest
+from rlkernel.registry import fold
+
+
+def expected(what: str, node: Any) -> ValueError:
+    got = {dict: "a mapping", list: "a list", type(None): "nothing"}.get(type(node))
+    return ValueError(f"expected {what}, got {got or repr(node.text)}")
+
+
+def text(node: Any, _type: Any = str) -> str:
+    if not isinstance(node, Scalar):
+        raise expected("text", node)
+    return node.text
+
+
+def number(node: Any, _type: Any = float) -> float:
+    value = node.value if isinstance(node, Scalar) else None
+    if isinstance(value, bool) or not isinstance(value, numbers.Real) or not math.isfinite(value):
+        raise expected("a number", node)
+    return float(value)
+
+
+def _integer(node: Any, _type: Any) -> int:
+    value = node.value if isinstance(node, Scalar) else None
+    if isinstance(value, float) and value.is_integer():  # 1e6 steps
+        return int(value)
+    if isinstance(value, bool) or not isinstance(value, numbers.Integral):
+        raise expected("a whole number", node)
+    return int(value)
+
+
+def _flag(node: Any, _type: Any) -> bool:
+    if not (isinstance(node, Scalar) and isinstance(node.value, bool)):
+        raise expected("true or false", node)
+    return node.value
+
+
+def _path(node: Any, _type: Any = Path) -> Path:
+    if not isinstance(node, Scalar):
+        raise expected("a path", node)
+    return (node.folder / Path(node.text).expanduser()).resolve()
+
+
+def _name_or_path(node: Any, _type: Any) -> str:
+    path = _path(node)
+    return str(path) if path.exists() else text(node)
+
+
+def _choice(node: Any, literal: Any) -> Any:
+    choices = {fold(str(choice)): choice for choice in typing.get_args(literal)}
+    if fold(text(node)) not in choices:
+        hint = suggest(node.text, map(str, choices.values()))
+        raise ValueError(f"{node.text!r} is not a choice; {hint}")
+    return choices[fold(node.text)]
+
+
+def register(converter: cattrs.BaseConverter) -> None:
+    for cls, hook in {str: text, float: number, int: _integer, bool: _flag, Path: _path}.items():
+        converter.register_structure_hook(cls, hook)
+    converter.register_structure_hook_func(lambda t: t is NameOrPath, _name_or_path)
+    converter.register_structure_hook_func(lambda t: t is Any, lambda node, _: plain(node))
+    converter.register_structure_hook_func(lambda t: is_a(t, typing.Literal), _choice)

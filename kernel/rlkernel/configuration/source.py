@@ -1,0 +1,196 @@
+"""Reading YAML and overrides into a tree of dicts, lists and scalars that are not yet typed."""
+
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import attrs
+import yaml
+
+from rlkernel import registry
+from rlkernel.errors import InputError
+
+MAX_BYTES = 1_000_000
+MAX_VALUES = 100_000
+MAX_DEPTH = 32
+
+_GUESSED_TAGS = {
+    f"tag:yaml.org,2002:{name}" for name in ("int", "float", "timestamp", "merge", "value", "yaml")
+}
+
+Source: TypeAlias = str | Path | Mapping[str, Any]
+Overrides: TypeAlias = Sequence[str] | Mapping[str, Any]
+
+
+@attrs.frozen
+class Scalar:
+    """A value as it was written. The option's type decides whether ``007`` is text or a number."""
+
+    text: str
+    value: object
+    folder: Path
+    """What a relative path is relative to."""
+
+
+class _Loader(yaml.SafeLoader):
+    """Safe YAML in which ``1e-4`` is a number, as in YAML 1.2."""
+
+
+class Dumper(yaml.SafeDumper):
+    """Quotes the text that ``_Loader`` would read as a number."""
+
+
+for _dialect in (_Loader, Dumper):
+    _dialect.add_implicit_resolver(
+        "tag:yaml.org,2002:float",
+        re.compile(r"[-+]?(\d+\.?\d*|\.\d+)[eE][-+]?\d+$"),
+        "-+.0123456789",
+    )
+
+
+def read(source: Source, overrides: Overrides = ()) -> dict[str, Any]:
+    """The tree of a recipe, a file or a mapping, with the overrides applied in order."""
+    tree = _from_python(source) if isinstance(source, Mapping) else _read_file(locate(source))
+    if not isinstance(tree, dict):
+        raise InputError(f"{source} is not a config: it needs keys such as `trainer:` and `stop:`")
+    if isinstance(overrides, Mapping):
+        changes = [(key, _from_python(value)) for key, value in overrides.items()]
+    else:
+        changes = [_parse_override(override) for override in overrides]
+    for key, value in changes:
+        _override(tree, key.split("."), value)
+    return tree
+
+
+def locate(source: str | Path) -> Path:
+    path = Path(source).expanduser()
+    if path.is_file():
+        return path
+    if (path / "config.yaml").is_file():
+        raise InputError(f"{path} is a folder; resume it, or run {path / 'config.yaml'} again")
+    if path.suffix.lower() in {".yaml", ".yml", ".json"}:
+        raise InputError(f"there is no file {path}")
+    return registry.find_recipe(Path(source).as_posix())
+
+
+def _read_file(path: Path) -> Any:
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise InputError(f"{path} is over the limit of {MAX_BYTES:,} bytes for a config")
+        text = path.read_text("utf-8-sig")
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 text; save it as UTF-8") from None
+    except OSError as error:
+        raise InputError(f"{path} cannot be read: {error.strerror}") from None
+    return _Parser(str(path), path.resolve().parent).parse(text)
+
+
+@attrs.define
+class _Parser:
+    origin: str
+    folder: Path
+    values: int = 0
+    loader: _Loader = attrs.Factory(lambda: _Loader(""))
+
+    def parse(self, text: str) -> Any:
+        try:
+            node = yaml.compose(text, _Loader)
+            return None if node is None else self.convert(node, depth=0)
+        except RecursionError:
+            raise InputError(f"{self.origin} is nested more than {MAX_DEPTH} deep") from None
+        except yaml.MarkedYAMLError as error:
+            problem = " ".join(filter(None, [error.context, error.problem]))
+            if r"'\t'" in problem:
+                problem = "YAML allows no tab here; use spaces"
+            line = error.problem_mark.line + 1 if error.problem_mark else 1
+            raise InputError(f"{self.origin}, line {line}: {problem}") from None
+        except yaml.YAMLError as error:
+            raise InputError(f"{self.origin}: {str(error).splitlines()[0]}") from None
+
+    def convert(self, node: yaml.Node, depth: int) -> Any:
+        # Counted while aliases are expanded, since a few lines can stand for a billion values.
+        self.values += 1
+        if self.values > MAX_VALUES:
+            raise InputError(f"{self.origin} holds more than {MAX_VALUES:,} values")
+        if depth > MAX_DEPTH:
+            raise RecursionError
+        if isinstance(node, yaml.SequenceNode):
+            return [self.convert(item, depth + 1) for item in node.value]
+        if isinstance(node, yaml.MappingNode):
+            return self.mapping(node, depth)
+        try:
+            value = self.loader.construct_object(node)
+        except (ValueError, LookupError, AttributeError, yaml.YAMLError):
+            if node.tag not in _GUESSED_TAGS:
+                raise InputError(f"{self.origin}: the tag {node.tag} is not supported") from None
+            value = node.value  # It only looked like a date, a number or one of YAML's signs.
+        if not isinstance(value, bool | int | float | None):
+            value = node.value
+        return None if value is None else Scalar(node.value, value, self.folder)
+
+    def mapping(self, node: yaml.MappingNode, depth: int) -> dict[str, Any]:
+        merged: dict[str, Any] = {}
+        own: dict[str, Any] = {}
+        for key, child in node.value:
+            where = f"{self.origin}, line {key.start_mark.line + 1}"
+            value = self.convert(child, depth + 1)
+            if not isinstance(key, yaml.ScalarNode):
+                raise InputError(f"{where}: a key must be a name")
+            if key.tag == "tag:yaml.org,2002:merge":
+                for base in value if isinstance(value, list) else [value]:
+                    if not isinstance(base, dict):
+                        raise InputError(f"{where}: << takes a mapping")
+                    merged = base | merged
+            elif key.value in own:
+                raise InputError(f"{where}: the key {key.value!r} is given twice")
+            else:
+                own[key.value] = value
+        return merged | own
+
+
+def _parse_override(override: str) -> tuple[str, Any]:
+    key, equals, text = (part.strip() for part in override.partition("="))
+    if not equals or not all(key.split(".")):
+        raise InputError(f"an override is KEY=VALUE, as in stop.updates=100; got {override!r}")
+    parser = _Parser(f"the override {key}", Path.cwd())
+    if text.startswith(("[", "{", '"', "'")):
+        return key, parser.parse(text)
+    # Anything else is one scalar, even with a colon or a hash in it.
+    tag = parser.loader.resolve(yaml.ScalarNode, text, (True, False))  # type: ignore[no-untyped-call]
+    return key, parser.convert(yaml.ScalarNode(tag, text), depth=0)
+
+
+def _from_python(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {str(key): _from_python(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_from_python(item) for item in value]
+    if isinstance(value, type):
+        value = f"{value.__module__}:{value.__qualname__}"
+    return None if value is None else Scalar(str(value), value, Path.cwd())
+
+
+def _override(tree: dict[str, Any], path: list[str], value: Any) -> None:
+    key = next((key for key in tree if registry.fold(key) == registry.fold(path[0])), path[0])
+    if len(path) == 1 and value is None:
+        tree.pop(key, None)
+    elif len(path) == 1:
+        tree[key] = value
+    elif isinstance(tree.get(key), dict):
+        _override(tree[key], path[1:], value)
+    elif value is not None:
+        # `game: zelda` is short for `game: {use: zelda}`.
+        tree[key] = {} if tree.get(key) is None else {"use": tree[key]}
+        _override(tree[key], path[1:], value)
+
+
+def plain(tree: Any) -> Any:
+    """A tree with each scalar as YAML reads it."""
+    if isinstance(tree, dict):
+        return {key: plain(value) for key, value in tree.items()}
+    if isinstance(tree, list):
+        return [plain(value) for value in tree]
+    if isinstance(tree, Scalar):
+        return tree.value if isinstance(tree.value, bool | int | float) else tree.text
+    return tree

@@ -1,0 +1,200 @@
+"""From an untyped tree to attrs objects and components, with every mistake reported at once."""
+
+import contextlib
+import dataclasses
+import re
+import types
+import typing
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import attrs
+import cattrs
+
+from rlkernel import registry
+from rlkernel.components import Component, explain, options
+from rlkernel.configuration import scalars
+from rlkernel.configuration.options import Kind, is_a, kind_of, option_type
+from rlkernel.configuration.schema import Config
+from rlkernel.configuration.source import Scalar
+from rlkernel.errors import InputError, suggest
+
+_MISTAKES = (ValueError, TypeError, InputError, cattrs.StructureHandlerNotFoundError)
+
+
+class _Problems(Exception):
+    """Mistakes found so far, each with its path below the value being read."""
+
+    def __init__(self) -> None:
+        self.found: list[tuple[tuple[str, ...], str]] = []
+
+    @contextlib.contextmanager
+    def at(self, *path: str) -> Iterator[None]:
+        try:
+            yield
+        except _Problems as inner:
+            self.found += [(path + below, message) for below, message in inner.found]
+        except _MISTAKES as error:
+            # attrs' validators open with the field's name, which the path already gives.
+            message = str(error.args[0]) if error.args else repr(error)
+            self.found.append((path, re.sub(r"^'\w+' (must .*): ", r"\1, got ", message)))
+
+    def raise_any(self) -> None:
+        if self.found:
+            raise self
+
+
+def structure(tree: dict[str, Any], *, trust: bool) -> Config:
+    """The typed config. Unless ``trust`` is set, one that names code to import is refused."""
+    try:
+        config: Config = _Reader(trust).instance(tree, Config)
+    except _Problems as problems:
+        lines = [f"{'.'.join(path)}: {message}" for path, message in problems.found]
+        if len(lines) > 1:
+            lines.insert(0, f"the config has {len(lines)} mistakes")
+        raise InputError("\n  ".join(lines)) from None
+    return config
+
+
+class _Reader:
+    def __init__(self, trust: bool) -> None:
+        self.trust = trust
+        converter = cattrs.BaseConverter()
+        scalars.register(converter)
+        register = converter.register_structure_hook_func
+        register(lambda t: is_a(t, list, tuple, Sequence), self.sequence)
+        register(lambda t: is_a(t, dict, Mapping), self.mapping)
+        register(lambda t: is_a(t, typing.Union, types.UnionType), self.union)
+        register(attrs.has, self.instance)
+        register(lambda t: is_a(t, typing.Annotated), self.annotated)
+        self.read = converter.structure
+
+    def annotated(self, node: Any, annotation: Any) -> Any:
+        kind = kind_of(annotation)
+        return self.component(node, kind) if kind else self.read(node, annotation.__origin__)
+
+    def union(self, node: Any, annotation: Any) -> Any:
+        members = [member for member in typing.get_args(annotation) if member is not type(None)]
+        if node is None and type(None) in typing.get_args(annotation):
+            return None
+        # Any scalar reads as text, so text is tried last. The likeliest member words the error.
+        members.sort(key=lambda member: member is str)
+        mistakes: list[Exception] = []
+        for member in members:
+            try:
+                return self.read(node, member)
+            except (_Problems, *_MISTAKES) as mistake:
+                mistakes.append(mistake)
+        raise min(mistakes, key=lambda mistake: str(mistake).startswith("expected"))
+
+    def sequence(self, node: Any, annotation: Any) -> Any:
+        if not isinstance(node, list):
+            raise scalars.expected("a list, as in [a, b]", node)
+        origin = typing.get_origin(annotation) or annotation
+        members = typing.get_args(annotation) or (Any, ...)
+        if origin is not tuple or members[-1] is ...:
+            members = members[:1] * len(node)
+        if len(members) != len(node):
+            raise ValueError(f"expected {len(members)} values, got {len(node)}")
+        problems, items = _Problems(), []
+        for index, (item, member) in enumerate(zip(node, members, strict=True)):
+            with problems.at(str(index)):
+                items.append(self.read(item, member))
+        problems.raise_any()
+        return items if origin is list else tuple(items)
+
+    def mapping(self, node: Any, annotation: Any) -> dict[str, Any]:
+        member = (typing.get_args(annotation) or (Any,))[-1]
+        kind = kind_of(member)
+        problems, items = _Problems(), {}
+        for key, item in _as_mapping(node).items():
+            with problems.at(key):
+                if kind is None:
+                    items[key] = self.read(item, member)
+                    continue
+                component = self.component(item, kind, label=key)
+                if component.label in items:
+                    raise ValueError("is given twice")
+                items[component.label] = component
+        problems.raise_any()
+        return items
+
+    def instance(self, node: Any, cls: type) -> Any:
+        """An attrs instance. Each validator runs alone, so that all of them are heard."""
+        fields = {registry.fold(field.name): field for field in options(cls)}
+        problems, values, given = _Problems(), {}, set()
+        for key, item in _as_mapping(node).items():
+            with problems.at(key):
+                field = fields.get(registry.fold(key))
+                if field is None:
+                    raise ValueError(f"unknown key; {suggest(key, fields)}")
+                if field in given:
+                    raise ValueError("is given twice")
+                given.add(field)
+                value = values[field.name] = self.read(item, option_type(cls, field))
+                if field.validator:
+                    # One that reads other fields has its turn in the constructor.
+                    with contextlib.suppress(AttributeError):
+                        field.validator(None, field, value)
+        for field in fields.values():
+            if field not in given and field.default is attrs.NOTHING:
+                problems.found.append(((field.name,), "is required"))
+        problems.raise_any()
+        return cls(**values)
+
+    def component(self, node: Any, kind: Kind, label: str | None = None) -> Component[Any]:
+        if isinstance(node, Scalar):
+            if label is not None and not isinstance(node.value, str):
+                raise scalars.expected(
+                    "a mapping, as in {weight: 2}" if kind.weighted else "a mapping", node
+                )
+            node = {"use": node}
+        keys = {
+            key.lower() if key.lower() in {"use", "weight"} else key: item
+            for key, item in _as_mapping(node).items()
+        }
+        if label is not None and not re.fullmatch(r"(?!total$)\w[\w-]*", label):
+            raise ValueError("a label is made of letters, digits, _ and -, and is not 'total'")
+        if "use" in keys:
+            named = keys.pop("use")
+            cls, use = self.find(kind, scalars.text(named), named.folder)
+        elif label is not None:
+            cls, use = self.find(kind, label, None)
+            label = use
+        else:
+            raise ValueError(f"needs `use: NAME`; `rlkernel plugins` lists the {kind.name}")
+        problems, weight = _Problems(), 1.0
+        if kind.weighted and "weight" in keys:
+            with problems.at("weight"):
+                weight = scalars.number(keys.pop("weight"))
+        with problems.at():
+            try:
+                instance = self.instance(keys, cls)
+            except (_Problems, *_MISTAKES):
+                raise
+            except Exception as error:
+                raise InputError(f"{use} cannot be made: {explain(error)}") from error
+        problems.raise_any()
+        for code in getattr(instance, "imports", ()):
+            self.require_trust(code)
+        return Component(kind.name, use, label or use.rpartition(":")[2], instance, weight)
+
+    def find(self, kind: Kind, use: str, folder: Any) -> tuple[type, str]:
+        if ":" in use:
+            self.require_trust(use)
+        cls, use = registry.find_class(kind.name, use, folder)
+        if dataclasses.is_dataclass(cls):
+            raise InputError(f"{use} is a dataclass; decorate it with @attrs.define instead")
+        if reserved := {"use", "weight"} & {field.name for field in options(cls)}:
+            raise InputError(f"{use} has an option {reserved.pop()!r}, which is a reserved key")
+        return cls, use
+
+    def require_trust(self, code: str) -> None:
+        if not self.trust:
+            raise InputError(f"this would run the code in {code}; pass --trust if you trust it")
+
+
+def _as_mapping(node: Any) -> dict[str, Any]:
+    if not isinstance(node, dict | None):
+        raise scalars.expected("a mapping of keys to values", node)
+    return node or {}

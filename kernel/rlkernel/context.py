@@ -1,0 +1,165 @@
+"""``run``: a component's one way to the kernel."""
+
+import contextlib
+import math
+import threading
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any, Literal, SupportsFloat, get_args
+
+import attrs
+import numpy as np
+from numpy.typing import NDArray
+from structlog.typing import FilteringBoundLogger
+
+from rlkernel import terms
+from rlkernel.batch import Batch
+from rlkernel.components import Component
+from rlkernel.configuration.schema import Config
+from rlkernel.errors import InputError, suggest
+from rlkernel.store.checkpoints import State
+from rlkernel.store.journal import JournalWriter
+
+Request = Literal["checkpoint", "shrink", "stop"]
+
+
+@attrs.define(eq=False)
+class Run:
+    """The run that a hook is part of."""
+
+    config: Config
+    directory: Path
+    device: str
+    """``cpu``, ``mps``, ``cuda`` or ``cuda:N``; never ``auto``."""
+    log: FilteringBoundLogger = attrs.field(init=False)
+    """Writes to ``events.jsonl``. Warnings, and events with a ``message``, are shown as well."""
+    rank: int = 0
+    """This process's place among those that train the run."""
+    progress: float = 0.0
+    """From 0 to 1, taken before the update. Every schedule reads it."""
+    _journal: JournalWriter | None = None
+    _state: State = attrs.field(init=False, factory=State)
+    _thread: int = attrs.field(init=False, factory=threading.get_ident)
+    _prefix: str = attrs.field(init=False, default="")
+    _tallies: dict[str, list[float]] = attrs.field(init=False, factory=dict)
+    _loss_weights: dict[str, float] = attrs.field(init=False, factory=dict)
+    _requests: dict[Request, str] = attrs.field(init=False, factory=dict)
+    _notes: dict[str, str] = attrs.field(init=False, factory=dict)
+
+    @property
+    def seed(self) -> int:
+        return self.config.seed
+
+    @property
+    def step(self) -> int:
+        """The number of the update in hand or just done, from 1; 0 before the first."""
+        return self._state.step
+
+    @property
+    def steps_used(self) -> int:
+        """The env steps or tokens that finished updates have used."""
+        return self._state.steps_used
+
+    @property
+    def training(self) -> bool:
+        """False when a trained model was opened only to be used. Nothing is recorded then."""
+        return self._journal is not None
+
+    def record(self, name: str, value: SupportsFloat) -> None:
+        """Add a point to a metric.
+
+        Values given under one name during one update become one point, their mean; during
+        validation the name gains the prefix ``validation/``. From a background thread, each value
+        is written at once.
+        """
+        number = float(value.item() if hasattr(value, "item") else value)
+        if self._journal is None:
+            return
+        if threading.get_ident() == self._thread:
+            self._journal.declare(self._prefix + name)  # A bad name fails here, in its caller.
+            self._tally(name, number, 1)
+        else:
+            self._journal.write(name, number, self.step)
+
+    def show(self, key: str, text: str) -> None:
+        """Put a few words on the progress line, in place of the last ones with this key."""
+        self._notes[key] = text
+
+    def request(self, action: Request, reason: str = "") -> None:
+        """Ask, from any thread, for a checkpoint, a shrink or a stop once this update is done.
+
+        A stop checkpoints first. A shrink that the trainer cannot make is logged as the event
+        ``cannot_shrink``.
+        """
+        if action not in get_args(Request):
+            raise ValueError(f"cannot request {action!r}; {suggest(action, get_args(Request))}")
+        self._requests.setdefault(action, reason)
+
+    def make_env(self, count: int) -> Any:
+        """One Gymnasium env, or a vector of ``count`` of them, from the config's ``env``."""
+        if self.config.env is None:
+            raise InputError(f"env: {self.config.trainer} needs one, as in env.use=NAME")
+        return self.config.env.call("make_env", run=self, count=count)
+
+    def reward(self, batch: Batch) -> NDArray[np.float64]:
+        """The weighted sum of the config's rewards, at ``batch.shape`` and zero on padding."""
+        total, weighted = np.zeros(batch.shape), 0.0
+        mask, count = None, math.prod(batch.shape)
+        if batch.mask is not None:
+            mask = terms.spread(np.asarray(batch.mask, dtype=bool), tuple(batch.shape))
+            count = int(np.count_nonzero(mask))
+        for term in self.config.rewards.values():
+            scores, summed = terms.scores(term, self, batch, mask)
+            self._tally(f"rewards/{term.label}", summed, count)
+            total += term.weight * scores
+            weighted += term.weight * summed
+        if self.config.rewards:
+            self._tally("rewards/total", weighted, count)
+        return total
+
+    def loss(
+        self, batch: Batch, share: float = 1.0, of: Iterable[Component[Any]] | None = None
+    ) -> Any:
+        """The weighted sum of the config's losses, times ``share``; 0.0 if there are none.
+
+        ``share`` is this piece's part of the step's tokens or samples, over all ranks: averaging
+        the means of unequal pieces would give a wrong gradient. ``of`` names other terms to use,
+        such as those among a trainer's own options.
+        """
+        total: Any = 0.0
+        for term in self.config.losses.values() if of is None else of:
+            tensor, value = terms.loss(term, self, batch)
+            self._tally(f"losses/{term.label}", share * value, share, term.weight)
+            total = total + term.weight * share * tensor
+        return total
+
+    def _tally(
+        self, name: str, total: float, count: float, loss_weight: float | None = None
+    ) -> None:
+        if self._journal and count:
+            tally = self._tallies.setdefault(self._prefix + name, [0.0, 0.0])
+            tally[0] += total
+            tally[1] += count
+            if loss_weight is not None:
+                self._loss_weights[self._prefix + name] = loss_weight
+
+    @contextlib.contextmanager
+    def _recording_under(self, prefix: str) -> Iterator[None]:
+        self._prefix = prefix
+        try:
+            yield
+        finally:
+            self._prefix = ""
+
+    def _commit(self) -> None:
+        """Write the mean of each tally as this step's point."""
+        means = {name: total / count for name, (total, count) in self._tallies.items()}
+        # From the terms' means, since terms may have been called on different pieces.
+        for name, weight in self._loss_weights.items():
+            total = f"{name.rpartition('/')[0]}/total"
+            means[total] = means.get(total, 0.0) + weight * means[name]
+        self._tallies, self._loss_weights = {}, {}
+        if self._journal:
+            for name, mean in means.items():
+                self._journal.write(name, mean, self.step)
+            self._journal.flush()

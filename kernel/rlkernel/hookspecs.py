@@ -1,0 +1,113 @@
+"""Every hook that a component may implement. These docstrings are the contract.
+
+A component is an attrs class whose fields are its options and whose hooks are marked with
+``@rlkernel.hookimpl``. A hook names only the arguments that it wants. Components are called in
+this order: env, trainer, rewards, losses, observers, each before those among its own options.
+
+Unless a hook says otherwise, an error in it ends the run with a message that names the component,
+the hook and the update, and the last checkpoint stands. Raise ``rlkernel.InputError`` for a
+mistake of the user's.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pluggy
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
+
+    from rlkernel.batch import Batch
+    from rlkernel.context import Run
+    from rlkernel.trainer import Trainer
+
+hookspec = pluggy.HookspecMarker("rlkernel")
+hookimpl = pluggy.HookimplMarker("rlkernel")
+
+
+@hookspec
+def on_start(run: Run) -> None:
+    """Load models and data here: a constructor only validates.
+
+    Called once in each process, before the trainer is made: on a new run, on a resume, and when a
+    trained model is opened (``run.training`` is then false, and observers are left out).
+    """
+
+
+@hookspec(firstresult=True)
+def make_trainer(run: Run) -> Trainer | None:
+    """Return the untrained trainer. Called once, on the config's ``trainer``.
+
+    That component names the batches that it scores in the attributes ``reward_batch`` and
+    ``loss_batch``. Terms of a kind for which it names none are refused before anything loads.
+    """
+
+
+@hookspec(firstresult=True)
+def make_env(run: Run, count: int) -> Any:
+    """Return one Gymnasium env, or a vector of ``count`` of them.
+
+    Called on the config's ``env`` through ``run.make_env``, as often as the trainer needs. An env
+    that calls ``run.reward`` does so once per vector step, before auto-reset, and its component
+    names the batch in ``reward_batch``.
+    """
+
+
+@hookspec(firstresult=True)
+def compute_reward(run: Run, batch: Batch) -> ArrayLike | None:
+    """Return unweighted scores as a NumPy array. Called once per batch, never per sample.
+
+    The shape is any prefix of ``batch.shape``: the kernel broadcasts from the left, zeroes padding
+    and applies the weight. Another shape, or a score that is not finite, is an error. The
+    annotation of ``batch`` says which trainers fit; ``Batch``, or none, fits all. Leave the
+    batch's arrays unchanged: other terms read them too.
+    """
+
+
+@hookspec(firstresult=True)
+def compute_loss(run: Run, batch: Batch) -> Any:
+    """Return this piece's unweighted mean loss as a scalar tensor.
+
+    Called once per micro-batch or chunk. The kernel applies the weight and the piece's share of
+    the step. A loss that is not finite is an error, raised before any gradient is taken.
+    """
+
+
+@hookspec(firstresult=True)
+def collect_metrics(run: Run) -> Mapping[str, float] | None:
+    """Return figures to record for this update. Called once per update.
+
+    An error here is logged once, and the run goes on.
+    """
+
+
+@hookspec
+def on_step(run: Run) -> None:
+    """Look at the run, and perhaps call ``run.request``.
+
+    Called once per update, when its metrics are in the journal and before any checkpoint.
+    """
+
+
+@hookspec
+def on_checkpoint(run: Run, directory: Path) -> None:
+    """Write this component's state into ``directory``, an empty folder of its own.
+
+    Use formats that run no code when read: JSON, safetensors, or plain tensors.
+    """
+
+
+@hookspec
+def on_restore(run: Run, directory: Path) -> None:
+    """Read back what ``on_checkpoint`` wrote. Called after ``on_start``, if there is any."""
+
+
+@hookspec
+def on_finish(run: Run) -> None:
+    """Release what ``on_start`` took. Called once, also after Ctrl-C or an error.
+
+    An error here is logged, and the other components still finish.
+    """

@@ -1,0 +1,146 @@
+"""What the commands do, as functions."""
+
+import contextlib
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Literal, TypeAlias
+
+from rlkernel import randomness
+from rlkernel.configuration.checks import check_batches, check_resumable
+from rlkernel.configuration.describe import to_yaml
+from rlkernel.configuration.source import Overrides, Source, read
+from rlkernel.configuration.structure import structure
+from rlkernel.context import Run
+from rlkernel.display import Display
+from rlkernel.errors import InputError
+from rlkernel.results import Result
+from rlkernel.session import Session, choose_device
+from rlkernel.store.atomic import remove
+from rlkernel.store.checkpoints import Checkpoints, State
+from rlkernel.store.directory import CHECKPOINTS, CONFIG, RunDirectory
+from rlkernel.store.events import event_log
+from rlkernel.store.writer import RunWriter, new_folder
+from rlkernel.trainer import Trainer
+from rlkernel.training import Training
+
+Folder: TypeAlias = str | os.PathLike[str]
+Choice: TypeAlias = int | Literal["best", "last"]
+
+
+def run(
+    source: Source, overrides: Overrides = (), *, out: Folder | None = None, quiet: bool = False
+) -> RunDirectory:
+    """Train from a recipe, a YAML file or a mapping.
+
+    ``overrides`` is a list of ``KEY=VALUE`` or a mapping of dotted keys. ``out`` must be new or
+    empty. Ctrl-C raises ``Interrupted`` once the run is checkpointed; a stop that a component
+    requests returns, with the status ``stopped``.
+    """
+    config = structure(read(source, overrides), trust=True)
+    check_batches(config)
+    device = choose_device(config.device)
+    existed = out is not None and Path(out).exists()
+    path = new_folder(config.name) if out is None else Path(out)
+    writer = RunWriter.create(path, config.name, to_yaml(config))
+    training = Training(config, device, writer, path, Display(quiet=quiet))
+    try:
+        with writer:
+            training.carry_out()
+    except InputError:
+        # Nothing was trained and all here is ours, so free the folder for the corrected command.
+        if training.run.step == 0:
+            for entry in list(writer.path.iterdir()) if existed else [writer.path]:
+                remove(entry)
+        raise
+    return RunDirectory(path)
+
+
+def resume(
+    directory: Folder, overrides: Overrides = (), *, trust: bool = False, quiet: bool = False
+) -> RunDirectory:
+    """Go on from the last checkpoint, or extend a finished run with a later ``stop``."""
+    file = _config_file(directory)
+    config = structure(read(file, overrides), trust=trust)
+    # Only what cannot change is read twice: an override may remove a term that no longer loads.
+    stored = structure(read(file, dict.fromkeys(["rewards", "losses", "observers"])), trust=trust)
+    check_resumable(stored, config)
+    check_batches(config)
+    display = Display(quiet=quiet)
+    with RunWriter.open(Path(directory)) as writer:
+        text, before = to_yaml(config), file.read_text("utf-8-sig")
+        if writer.record["status"] == "finished" and text == before:
+            display.say("This run has finished. To extend it, raise a limit: stop.updates=N")
+            return RunDirectory(Path(directory))
+        device = choose_device(config.device)
+        training = Training(config, device, writer, Path(directory), display)
+        training.carry_out()
+    return RunDirectory(Path(directory))
+
+
+def evaluate(
+    directory: Folder,
+    overrides: Overrides = (),
+    *,
+    checkpoint: Choice = "best",
+    trust: bool = False,
+) -> list[Result]:
+    """Held-out figures for a run's model beside the untrained one, headline first."""
+    with _opened(directory, overrides, checkpoint, trust) as session:
+        return session.evaluate()
+
+
+@contextlib.contextmanager
+def load(
+    directory: Folder,
+    overrides: Overrides = (),
+    *,
+    checkpoint: Choice = "best",
+    trust: bool = False,
+) -> Iterator[Trainer]:
+    """Yield a run's trainer with a checkpoint loaded. The run, live or not, is only read."""
+    with _opened(directory, overrides, checkpoint, trust) as session:
+        yield session.trainer
+
+
+@contextlib.contextmanager
+def _opened(
+    directory: Folder, overrides: Overrides, choice: Choice, trust: bool
+) -> Iterator[Session]:
+    file = _config_file(directory)
+    tree = read(file, overrides)
+    tree.pop("observers", None)
+    config = structure(tree, trust=trust)
+    check_batches(config)
+    checkpoints, say = Checkpoints(file.parent / CHECKPOINTS), Display(quiet=False).say
+    state = _choose(checkpoints, choice)
+    run = Run(config, file.parent.absolute(), choose_device(config.device))
+    run._state = state
+    with (
+        randomness.fixed(config.seed),
+        event_log(None, say, lambda: state.step) as run.log,
+        Session.start(run) as session,
+    ):
+        session.restore(checkpoints.folder(state.step))
+        yield session
+
+
+def _choose(checkpoints: Checkpoints, choice: Choice) -> State:
+    if isinstance(choice, int):
+        return checkpoints.read(choice)
+    if choice not in {"best", "last"}:
+        raise InputError(f"a checkpoint is best, last or an update's number; got {choice!r}")
+    say = Display(quiet=False).say
+    last = checkpoints.newest(lambda _, problem: say(f"Warning: {problem}; going further back"))
+    if last is None:
+        raise InputError(f"{checkpoints.root.parent} has no checkpoint yet; resume it first")
+    if choice == "last" or last.best_step == last.step:
+        return last
+    return checkpoints.read(last.best_step)
+
+
+def _config_file(directory: Folder) -> Path:
+    file = RunDirectory(Path(directory)).path / CONFIG
+    if not file.is_file():
+        raise InputError(f"{file.parent} holds metrics alone: it has no {CONFIG}, and no model")
+    return file

@@ -1,0 +1,159 @@
+"""Finding component classes and recipes: by entry point, in a file, or in a module."""
+
+import hashlib
+import importlib
+import importlib.metadata
+import importlib.resources
+import inspect
+import os
+import sys
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import attrs
+
+from rlkernel.components import Component, explain, singular
+from rlkernel.errors import InputError, suggest
+
+
+@attrs.frozen
+class Installed:
+    """A component, command or recipe that some package offers."""
+
+    kind: str
+    name: str
+    package: str
+    summary: str
+    error: str | None = None
+    """Why it cannot be loaded, if it cannot."""
+
+
+def fold(name: str) -> str:
+    """The form in which names are compared: letter case and ``-`` or ``_`` do not matter."""
+    return name.casefold().replace("-", "_")
+
+
+def entry_point(kind: str, name: str) -> importlib.metadata.EntryPoint:
+    group = importlib.metadata.entry_points(group=f"rlkernel.{kind}")
+    claims = [entry for entry in group if fold(entry.name) == fold(name)]
+    if not claims:
+        raise InputError(f"no {singular(kind)} {name!r} is installed; {suggest(name, group.names)}")
+    if len(claims) > 1:
+        packages = " and ".join(sorted(_package(entry) for entry in claims))
+        raise InputError(f"{packages} both offer the {singular(kind)} {name!r}; uninstall one")
+    return claims[0]
+
+
+def load_entry_point(entry: importlib.metadata.EntryPoint) -> Any:
+    try:
+        return entry.load()
+    except (Exception, SystemExit) as error:
+        message = f"{entry.name!r} from {_package(entry)} cannot be loaded: {explain(error)}"
+        raise InputError(message) from error
+
+
+def find_class(kind: str, use: str, folder: Path) -> tuple[type, str]:
+    """The class that ``use`` names, and a spelling of ``use`` that finds it from any folder."""
+    source, colon, name = use.rpartition(":")
+    if use.endswith(".py"):
+        raise InputError(f"name the class too, as in {use}:MyClass")
+    if not colon:
+        entry = entry_point(kind, use)
+        found, use = load_entry_point(entry), entry.name
+    else:
+        if source.endswith(".py"):
+            source = str((folder / Path(source).expanduser()).resolve())
+        module = _import(source)
+        classes = [key for key, value in vars(module).items() if isinstance(value, type)]
+        if name not in classes:
+            raise InputError(f"{source} has no class {name!r}; {suggest(name, classes)}")
+        found, use = getattr(module, name), f"{source}:{name}"
+    if not isinstance(found, type):
+        raise InputError(f"{use} is not a class")
+    return found, use
+
+
+def resolve(kind: str, use: str) -> Component[Any]:
+    """The component that ``use`` names, with its default options."""
+    cls, use = find_class(kind, use, Path.cwd())
+    return Component(kind, use, use.rpartition(":")[2], cls())
+
+
+def _import(source: str) -> ModuleType:
+    if source.endswith(".py") and not Path(source).is_file():
+        raise InputError(f"there is no file {source}")
+    try:
+        return _import_file(source) if source.endswith(".py") else importlib.import_module(source)
+    except (Exception, SystemExit) as error:
+        raise InputError(f"{source} cannot be imported: {explain(error)}") from error
+
+
+def _import_file(file: str) -> ModuleType:
+    # Named by its path and text: it shadows no package, runs once, and runs again once edited.
+    text = Path(file).read_bytes()
+    name = f"_rlkernel_file_{hashlib.sha256(os.fsencode(file) + text).hexdigest()[:12]}"
+    if name not in sys.modules:
+        module = sys.modules[name] = ModuleType(name)
+        module.__file__ = file
+        try:
+            exec(compile(text, file, "exec", dont_inherit=True), vars(module))
+        except BaseException:
+            del sys.modules[name]
+            raise
+    return sys.modules[name]
+
+
+def find_recipe(name: str) -> Path:
+    """The file of a recipe such as ``pcgrl/zelda``."""
+    known: dict[str, Path] = {}
+    group = importlib.metadata.entry_points(group="rlkernel.recipes")
+    named = [entry for entry in group if fold(entry.name) == fold(name.partition("/")[0])]
+    for entry in named or group:
+        try:
+            known |= _recipes(entry)
+        except InputError:
+            if named:
+                raise
+    for recipe, path in known.items():
+        if fold(recipe) == fold(name):
+            return path
+    raise InputError(f"{name!r} is neither a file nor an installed recipe; {suggest(name, known)}")
+
+
+def _recipes(entry: importlib.metadata.EntryPoint) -> dict[str, Path]:
+    folder = Path(str(importlib.resources.files(load_entry_point(entry))))
+    return {f"{entry.name}/{path.stem}": path for path in sorted(folder.glob("*.yaml"))}
+
+
+def plugins() -> list[Installed]:
+    """All that installed packages offer. One that is broken is listed with its error."""
+    everything = importlib.metadata.entry_points()
+    found: list[Installed] = []
+    for group in sorted(name for name in everything.groups if name.startswith("rlkernel.")):
+        kind = group.removeprefix("rlkernel.")
+        for entry in sorted(everything.select(group=group), key=lambda entry: entry.name):
+            try:
+                found += [
+                    Installed(kind, name, _package(entry), text) for name, text in _offers(entry)
+                ]
+            except InputError as error:
+                found.append(Installed(kind, entry.name, _package(entry), "", str(error)))
+    return found
+
+
+def _offers(entry: importlib.metadata.EntryPoint) -> list[tuple[str, str]]:
+    if entry.group == "rlkernel.recipes":
+        return [
+            (name, path.read_text("utf-8-sig").partition("\n")[0].removeprefix("# "))
+            for name, path in _recipes(entry).items()
+        ]
+    return [(entry.name, summary(load_entry_point(entry)))]
+
+
+def summary(thing: object) -> str:
+    return (inspect.getdoc(thing) or "").partition("\n")[0]
+
+
+def _package(entry: importlib.metadata.EntryPoint) -> str:
+    return entry.dist.name if entry.dist else entry.module

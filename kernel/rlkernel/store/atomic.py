@@ -1,0 +1,46 @@
+"""Writing so that a crash leaves the old file or the new one, never half of either."""
+
+import contextlib
+import os
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+PARTIAL = ".partial"
+
+
+@contextlib.contextmanager
+def write_aside(target: Path) -> Iterator[Path]:
+    """Yield a path beside ``target``. The file or folder made there is synced, then renamed."""
+    partial = target.with_name(f".{target.name}{PARTIAL}")
+    remove(partial)
+    try:
+        yield partial
+        for path in [*partial.rglob("*"), partial]:
+            sync(path)
+        partial.replace(target)
+        sync(target.parent)
+    finally:
+        remove(partial)
+
+
+def write_text(target: Path, text: str) -> None:
+    with write_aside(target) as partial:
+        partial.write_text(text, "utf-8")
+
+
+def sync(path: Path) -> None:
+    if path.is_dir() and os.name == "nt":  # Windows cannot open a folder.
+        return
+    descriptor = os.open(path, os.O_RDONLY if path.is_dir() else os.O_RDWR)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def remove(path: Path) -> None:
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)

@@ -1,0 +1,113 @@
+"""Numbered checkpoint folders, each written aside and proved whole by checksums before use."""
+
+import contextlib
+import hashlib
+import json
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import attrs
+import cattrs
+
+from rlkernel.errors import InputError
+from rlkernel.store.atomic import PARTIAL, remove, write_aside, write_text
+
+MANIFEST = "checkpoint.json"
+
+
+@attrs.define
+class State:
+    """The kernel's own part of a checkpoint."""
+
+    step: int = 0
+    steps_used: int = 0
+    seconds: float = 0.0
+    validated_step: int | None = None
+    best_step: int = 0
+    best_value: float | None = None
+    objective: str = ""
+    """A digest of the rewards and losses under which ``best_value`` was measured."""
+    journal_length: int = 0
+    generators: dict[str, Any] = attrs.Factory(dict)
+
+
+@attrs.frozen
+class Checkpoints:
+    root: Path
+
+    def folder(self, step: int) -> Path:
+        return self.root / f"{step:08d}"
+
+    def steps(self) -> list[int]:
+        return sorted(int(path.name) for path in self.root.glob("*") if path.name.isdecimal())
+
+    @contextlib.contextmanager
+    def write(self, state: State) -> Iterator[Path]:
+        """Yield an empty folder, which becomes the checkpoint if the block ends well."""
+        self.root.mkdir(exist_ok=True)
+        with write_aside(self.folder(state.step)) as folder:
+            folder.mkdir()
+            yield folder
+            (folder / MANIFEST).write_text(_manifest(folder, state), "utf-8")
+
+    def amend(self, state: State) -> None:
+        """Replace the kernel's state in a checkpoint whose model has not changed."""
+        folder = self.folder(state.step)
+        write_text(folder / MANIFEST, _manifest(folder, state))
+
+    def read(self, step: int) -> State:
+        """The state of one checkpoint, once every file in it has proved whole."""
+        folder = self.folder(step)
+        if not folder.is_dir():
+            kept = ", ".join(map(str, self.steps())) or "none"
+            raise InputError(f"there is no checkpoint {step} in {self.root}; it has {kept}")
+        try:
+            manifest = json.loads((folder / MANIFEST).read_text("utf-8"))
+            state = cattrs.structure(manifest["state"], State)
+            files = _checksums(folder, manifest["state"])
+            damaged = [
+                name for name, digest in manifest["sha256"].items() if files.get(name) != digest
+            ]
+        except (OSError, ValueError, LookupError, TypeError, cattrs.BaseValidationError):
+            damaged = [MANIFEST]
+        if damaged:
+            raise InputError(f"the checkpoint {folder} is damaged ({', '.join(damaged)})")
+        return state
+
+    def newest(self, on_damage: Callable[[int, str], object]) -> State | None:
+        """The state of the newest whole checkpoint. ``on_damage`` hears of each one passed over."""
+        for step in reversed(self.steps()):
+            try:
+                return self.read(step)
+            except InputError as error:
+                on_damage(step, str(error))
+        return None
+
+    def set_aside(self, step: int) -> None:
+        """Keep a damaged checkpoint for its owner to look at, out of the way of new ones."""
+        damaged = self.folder(step).with_suffix(".damaged")
+        remove(damaged)
+        self.folder(step).rename(damaged)
+
+    def prune(self, keep: int, best: int) -> None:
+        for step in self.steps()[:-keep]:
+            if step != best:  # Renamed first, so that half a removal is never taken for damage.
+                self.folder(step).rename(self.root / f".{step}-old{PARTIAL}")
+        for leftover in self.root.glob(f".*{PARTIAL}"):
+            remove(leftover)
+
+
+def _manifest(folder: Path, state: State) -> str:
+    fields = attrs.asdict(state)
+    return json.dumps({"state": fields, "sha256": _checksums(folder, fields)})
+
+
+def _checksums(folder: Path, state: dict[str, Any]) -> dict[str, str]:
+    digests = {MANIFEST: hashlib.sha256(json.dumps(state).encode()).hexdigest()}
+    for path in sorted(folder.rglob("*")):
+        if path.is_file() and path != folder / MANIFEST and not path.name.endswith(PARTIAL):
+            with path.open("rb") as file:
+                digest = hashlib.file_digest(file, "sha256").hexdigest()
+            digests[path.relative_to(folder).as_posix()] = digest
+    return digests

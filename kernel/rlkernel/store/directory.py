@@ -1,0 +1,99 @@
+"""Reading a run directory, live or finished or killed. Nothing here runs code from it."""
+
+import contextlib
+import json
+from pathlib import Path
+from typing import Any
+
+import attrs
+import filelock
+
+from rlkernel.configuration.source import plain, read
+from rlkernel.errors import InputError
+from rlkernel.results import Result
+from rlkernel.store.journal import JournalReader, Series
+
+FORMAT = 1
+RECORD = "run.json"
+CONFIG = "config.yaml"
+EVENTS = "events.jsonl"
+JOURNAL = "metrics.journal"
+HDF5 = "metrics.h5"
+CHECKPOINTS = "checkpoints"
+ARTIFACTS = "artifacts"
+LOCK = ".lock"
+
+
+@attrs.frozen
+class RunDirectory:
+    """A view of a run's files. Each call reads them afresh."""
+
+    path: Path = attrs.field(converter=Path)
+
+    def __attrs_post_init__(self) -> None:
+        self.record()
+
+    def __fspath__(self) -> str:
+        return str(self.path)
+
+    def record(self) -> dict[str, Any]:
+        """The contents of ``run.json``."""
+        file = self.path / RECORD
+        if not file.is_file():
+            problem = f"has no {RECORD}" if self.path.exists() else "does not exist"
+            raise InputError(f"{self.path} is not a run directory: it {problem}")
+        try:
+            record: dict[str, Any] = json.loads(file.read_text("utf-8-sig"))
+            newer = record["format"] > FORMAT
+        except (OSError, ValueError, LookupError, TypeError) as error:
+            raise InputError(f"{file} cannot be read as a run's record: {error!r}") from None
+        if newer:
+            raise InputError(
+                f"{self.path} has format {record['format']}, and this version reads up to "
+                f"{FORMAT}; upgrade rlkernel"
+            )
+        return record
+
+    def status(self) -> str:
+        """running, finished, interrupted, stopped (by a component), failed, or killed."""
+        status = str(self.record().get("status"))
+        if status != "running" or self._locked():
+            return status
+        status = str(self.record().get("status"))  # It may have ended just now.
+        return "killed" if status == "running" else status
+
+    def _locked(self) -> bool:
+        if not (self.path / LOCK).is_file():
+            return False
+        try:
+            with filelock.FileLock(self.path / LOCK, blocking=False):
+                return False
+        except filelock.Timeout:
+            return True
+        except OSError:  # Not ours to write, so we cannot tell: believe the record.
+            return True
+
+    def config(self) -> dict[str, Any]:
+        """The resolved config as plain data; empty if the run has none."""
+        file = self.path / CONFIG
+        config: dict[str, Any] = plain(read(file)) if file.is_file() else {}
+        return config
+
+    def results(self) -> list[Result]:
+        """The closing table of a finished run, headline first."""
+        return [Result(**row) for row in self.record().get("summary", {}).get("results", [])]
+
+    def journal(self) -> JournalReader:
+        """A new reader, for following the metrics as they come or reading them in chunks."""
+        return JournalReader(self.path / JOURNAL)
+
+    def metrics(self) -> dict[str, Series]:
+        return self.journal().read()
+
+    def events(self) -> list[dict[str, Any]]:
+        file = self.path / EVENTS
+        events = []
+        for line in file.read_bytes().splitlines() if file.is_file() else []:
+            with contextlib.suppress(ValueError):  # A kill can cut a line short.
+                events.append(json.loads(line))
+        return events

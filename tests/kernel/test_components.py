@@ -1,0 +1,107 @@
+import os
+from pathlib import Path
+
+import pytest
+
+import rlkernel
+from tests import toy
+from tests.support import invoke, spawn
+
+PLUGIN = '''
+import attrs, rlkernel
+
+@attrs.define
+class Constant:
+    """Pay the same for everything."""
+    value: float = 1.0
+
+    @rlkernel.hookimpl
+    def compute_reward(self, batch):
+        return self.value
+'''
+
+
+def test_an_entry_point_makes_a_component_usable_by_name(install):
+    install("paying", PLUGIN, "[rlkernel.rewards]\nconstant = paying:Constant")
+    run = rlkernel.run(toy.config(), ["rewards.Constant.weight=2", "rewards.constant.value=5"])
+    metrics = run.metrics()
+    assert metrics["rewards/constant"].value[0] == 5
+    assert metrics["rewards/total"].value == pytest.approx(metrics["rewards/near"].value + 10)
+    assert run.record()["versions"]["paying"] == "1.0"
+
+
+def test_two_equal_instances_are_both_called():
+    run = rlkernel.run(toy.config(), {"rewards.again.use": toy.use("Near")})
+    metrics = run.metrics()
+    assert metrics["rewards/total"].value == pytest.approx(2 * metrics["rewards/again"].value)
+
+
+def test_a_class_can_be_given_from_python():
+    run = rlkernel.run(toy.config(), {"trainer.use": toy.Climber, "rewards.near.use": toy.Near})
+    assert run.config()["rewards"]["near"]["use"] == "tests.toy:Near"
+
+
+def test_a_broken_package_is_listed_and_disturbs_only_runs_that_name_it(install):
+    install("broken", "raise SystemExit('no licence')", "[rlkernel.rewards]\nbad = broken:Bad")
+    assert "no licence" in invoke("plugins").stdout
+    assert rlkernel.run(toy.config()).status() == "finished"
+    with pytest.raises(rlkernel.InputError, match="'bad' from broken cannot be loaded"):
+        rlkernel.run(toy.config(), ["rewards.bad.weight=1"])
+
+
+def test_two_packages_with_one_name_are_both_named(install):
+    for name in ("first", "second"):
+        install(name, PLUGIN, f"[rlkernel.rewards]\nconstant = {name}:Constant")
+    with pytest.raises(rlkernel.InputError, match="first and second both offer"):
+        rlkernel.run(toy.config(), ["rewards.constant.weight=1"])
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("    @rlkernel.hookimpl\n", "", "needs the decorator @rlkernel.hookimpl"),
+        ("compute_reward", "compute_rewrd", "did you mean compute_reward"),
+        ("compute_reward(self, batch)", "on_step(self)", "lacks the hook compute_reward"),
+        ("batch)", "levels)", "levels"),
+        ("batch)", "batch: dict)", "takes a dict, but would get a PointBatch"),
+        ("batch)", "batch: 'AudioBatch')", "takes a AudioBatch, but would get a PointBatch"),
+        ("value: float", "weight: float", "reserved key"),
+        ("class Constant", "class Konstant", "did you mean 'Konstant'"),
+        ("import attrs,", "import attrs,,", "cannot be imported: SyntaxError"),
+    ],
+)
+def test_a_faulty_component_is_refused_before_a_folder_is_made(old, new, message):
+    Path("mine.py").write_text(PLUGIN.replace(old, new))
+    with pytest.raises(rlkernel.InputError, match=message):
+        rlkernel.run(toy.config(), ["rewards.mine.use=mine.py:Constant"])
+    assert not Path("runs").exists()
+
+
+def test_a_run_that_names_a_file_runs_it_again_only_with_trust():
+    Path("mine.py").write_text(PLUGIN + "\nopen('imported', 'w').close()")
+    rlkernel.run(toy.config(), ["rewards.mine.use=mine.py:Constant"], out="run")
+    Path("imported").unlink()
+    for verb in ("evaluate", "resume"):
+        refused = spawn(verb, "run")
+        assert (refused.returncode, "--trust" in refused.stderr) == (2, True)
+    assert not Path("imported").exists()
+    assert spawn("evaluate", "run", "--trust").returncode == 0
+    assert Path("imported").exists()
+
+
+def test_help_describes_a_plugins_command_without_importing_it(install):
+    source = '''
+    import click
+    print("imported")
+
+    @click.command()
+    def hello():
+        """Greet the user."""
+        click.echo("hello")
+    '''
+    site = install("greeter", source, "[rlkernel.commands]\nhello = greeter:hello")
+    environment = os.environ | {"PYTHONPATH": str(site)}
+    text = spawn("--help", env=environment).stdout
+    assert "Greet the user." in text
+    assert "imported" not in text
+    assert spawn("hello", env=environment).stdout == "imported\nhello\n"

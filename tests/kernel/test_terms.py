@@ -1,0 +1,76 @@
+import attrs
+import numpy as np
+import pytest
+import torch
+
+import rlkernel
+from tests import toy
+
+MASK = np.array([[True, True, True], [True, False, False]])
+
+
+@attrs.define
+class Fixed:
+    value: object = attrs.field(init=False, default=None)
+
+    @rlkernel.hookimpl
+    def compute_reward(self):
+        return self.value
+
+
+class Mean:
+    @rlkernel.hookimpl
+    def compute_loss(self, batch):
+        return batch.points.mean()
+
+
+@attrs.define
+class Pieces(toy.Climber):
+    @rlkernel.hookimpl
+    def on_step(self, run):
+        points = torch.tensor([1.0, 2.0, 3.0, 10.0], requires_grad=True)
+        for piece in points.split(3):
+            run.loss(toy.PointBatch(points=piece), len(piece) / 4).backward()
+        run.record("gradient_spread", points.grad.max() - points.grad.min())
+        run.record("gradient", points.grad[0])
+
+
+@pytest.fixture
+def reward():
+    rlkernel.run(toy.config(), out="run")
+    overrides = {"rewards": {"fixed": {"use": Fixed, "weight": 2}}}
+    with rlkernel.load("run", overrides, trust=True) as trainer:
+
+        def reward(value):
+            trainer.run.config.rewards["fixed"].instance.value = value
+            return trainer.run.reward(toy.PointBatch(points=np.zeros((2, 3)), mask=MASK)).tolist()
+
+        yield reward
+
+
+def test_scores_are_broadcast_from_the_left_weighted_and_masked(reward):
+    assert reward(np.array([1, 2])) == [[2, 2, 2], [4, 0, 0]]
+    assert reward(np.where(MASK, 1, np.nan)) == [[2, 2, 2], [2, 0, 0]]
+
+
+@pytest.mark.parametrize(
+    ("value", "message"),
+    [
+        (np.ones(3), r"the shape \(3,\) for a batch of shape \(2, 3\)"),
+        (np.array([1, np.inf]), "NaN or infinite"),
+        (None, "returned nothing"),
+        ("high", "did not return an array of numbers"),
+    ],
+)
+def test_a_bad_score_names_its_reward(reward, value, message):
+    with pytest.raises(rlkernel.RunError, match=f"reward 'fixed' .*{message}"):
+        reward(value)
+
+
+def test_unequal_pieces_give_the_loss_and_gradient_of_the_whole():
+    config = toy.config(
+        trainer={"use": Pieces}, rewards={}, losses={"mean": {"use": Mean, "weight": 3}}
+    )
+    first = {name: series.value[0] for name, series in rlkernel.run(config).metrics().items()}
+    assert (first["losses/mean"], first["losses/total"]) == (4, 12)
+    assert (first["gradient"], first["gradient_spread"]) == (0.75, 0)
