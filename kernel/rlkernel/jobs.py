@@ -33,9 +33,9 @@ def run(
 ) -> RunDirectory:
     """Train from a recipe, a YAML file or a mapping.
 
-    ``overrides`` is a list of ``KEY=VALUE`` or a mapping of dotted keys. ``out`` must be new or
-    empty. Ctrl-C raises ``Interrupted`` once the run is checkpointed; a stop that a component
-    requests returns, with the status ``stopped``.
+    ``overrides`` is a mapping of dotted keys, or a list of such mappings and of ``KEY=VALUE``.
+    ``out`` must be new or empty. Ctrl-C raises ``Interrupted`` once the run is checkpointed; a stop
+    that a component requests returns, with the status ``stopped``.
     """
     config = structure(read(source, overrides), trust=True)
     check_batches(config)

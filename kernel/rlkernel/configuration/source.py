@@ -20,7 +20,7 @@ _GUESSED_TAGS = {
 }
 
 Source: TypeAlias = str | Path | Mapping[str, Any]
-Overrides: TypeAlias = Sequence[str] | Mapping[str, Any]
+Overrides: TypeAlias = Mapping[str, Any] | Sequence[str | Mapping[str, Any]]
 
 
 @attrs.frozen
@@ -54,12 +54,10 @@ def read(source: Source, overrides: Overrides = ()) -> dict[str, Any]:
     tree = _from_python(source) if isinstance(source, Mapping) else _read_file(locate(source))
     if not isinstance(tree, dict):
         raise InputError(f"{source} is not a config: it needs keys such as `trainer:` and `stop:`")
-    if isinstance(overrides, Mapping):
-        changes = [(key, _from_python(value)) for key, value in overrides.items()]
-    else:
-        changes = [_parse_override(override) for override in overrides]
-    for key, value in changes:
-        _override(tree, key.split("."), value)
+    for override in [overrides] if isinstance(overrides, Mapping | str) else overrides:
+        changes = _parse_override(override) if isinstance(override, str) else _from_python(override)
+        for key, value in changes.items():
+            _override(tree, key.split("."), value)
     return tree
 
 
@@ -149,16 +147,16 @@ class _Parser:
         return merged | own
 
 
-def _parse_override(override: str) -> tuple[str, Any]:
+def _parse_override(override: str) -> dict[str, Any]:
     key, equals, text = (part.strip() for part in override.partition("="))
     if not equals or not all(key.split(".")):
         raise InputError(f"an override is KEY=VALUE, as in stop.updates=100; got {override!r}")
     parser = _Parser(f"the override {key}", Path.cwd())
     if text.startswith(("[", "{", '"', "'")):
-        return key, parser.parse(text)
+        return {key: parser.parse(text)}
     # Anything else is one scalar, even with a colon or a hash in it.
     tag = parser.loader.resolve(yaml.ScalarNode, text, (True, False))  # type: ignore[no-untyped-call]
-    return key, parser.convert(yaml.ScalarNode(tag, text), depth=0)
+    return {key: parser.convert(yaml.ScalarNode(tag, text), depth=0)}
 
 
 def _from_python(value: Any) -> Any:

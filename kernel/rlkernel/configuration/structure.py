@@ -128,16 +128,16 @@ class _Reader:
                 field = fields.get(registry.fold(key))
                 if field is None:
                     raise ValueError(f"unknown key; {suggest(key, fields)}")
-                if field in given:
+                if field.name in given:
                     raise ValueError("is given twice")
-                given.add(field)
+                given.add(field.name)
                 value = values[field.name] = self.read(item, option_type(cls, field))
                 if field.validator:
                     # One that reads other fields has its turn in the constructor.
                     with contextlib.suppress(AttributeError):
                         field.validator(None, field, value)
         for field in fields.values():
-            if field not in given and field.default is attrs.NOTHING:
+            if field.name not in given and field.default is attrs.NOTHING:
                 problems.found.append(((field.name,), "is required"))
         problems.raise_any()
         return cls(**values)
