@@ -1,0 +1,46 @@
+"""Level generators trained by reinforcement learning. Importing this registers their envs."""
+
+import itertools
+
+import gymnasium
+
+from rlkernel_pcgrl.batch import LevelBatch, PolicyBatch, StepBatch
+from rlkernel_pcgrl.envs.gym import LevelEnv, LevelVectorEnv
+from rlkernel_pcgrl.formats import write_levels
+from rlkernel_pcgrl.games.game import Game, Goal, Stats, Tile
+from rlkernel_pcgrl.games.sokoban import Sokoban, Solution
+from rlkernel_pcgrl.generation import generate
+from rlkernel_pcgrl.grid import Grid
+from rlkernel_pcgrl.judging import check
+from rlkernel_pcgrl.level import Level
+from rlkernel_pcgrl.rewards.level_quality import LevelQuality
+
+__all__ = [
+    "Game",
+    "Goal",
+    "Grid",
+    "Level",
+    "LevelBatch",
+    "LevelEnv",
+    "LevelQuality",
+    "LevelVectorEnv",
+    "PolicyBatch",
+    "Sokoban",
+    "Solution",
+    "Stats",
+    "StepBatch",
+    "Tile",
+    "check",
+    "generate",
+    "write_levels",
+]
+
+for _game, _representation in itertools.product(
+    ("binary", "zelda", "sokoban"), ("narrow", "turtle", "wide")
+):
+    gymnasium.register(
+        f"pcgrl/{_game}-{_representation}-v0",
+        entry_point="rlkernel_pcgrl:LevelEnv",
+        vector_entry_point="rlkernel_pcgrl:LevelVectorEnv",
+        kwargs={"game": _game, "representation": _representation},
+    )

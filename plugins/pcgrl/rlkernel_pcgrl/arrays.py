@@ -1,0 +1,21 @@
+"""Names for the arrays that recur, and the decorator that compiles kernels."""
+
+from collections.abc import Callable
+from typing import Any, TypeAlias, TypeVar, cast
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+Levels: TypeAlias = NDArray[np.int8]
+"""``(B, height, width)`` tile indices, or one level without the ``B``."""
+Ints: TypeAlias = NDArray[np.integer[Any]]
+Floats: TypeAlias = NDArray[np.floating[Any]]
+Flags: TypeAlias = NDArray[np.bool_]
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+
+def compiled(function: _Function) -> _Function:
+    """Compile with Numba on the first call, and cache the result on disk."""
+    return cast(_Function, numba.njit(cache=True, nogil=True)(function))

@@ -1,0 +1,63 @@
+"""The batches that this plugin gives to rewards and losses."""
+
+from typing import TYPE_CHECKING, Any
+
+import attrs
+
+import rlkernel
+from rlkernel_pcgrl.arrays import Flags, Floats, Levels
+from rlkernel_pcgrl.games.game import Stats
+
+if TYPE_CHECKING:
+    import torch
+
+
+@attrs.frozen(kw_only=True, eq=False)
+class LevelBatch(rlkernel.Batch):
+    """One step of each env of ``pcgrl``. ``work`` is the solver's states, where a game has one."""
+
+    levels: Levels
+    """``(B, height, width)`` tile indices after the step."""
+    previous_levels: Levels
+    stats: Stats
+    """``stats["regions"]``, ``stats.playable``, ``stats.wins``: ``(B,)`` each."""
+    previous_stats: Stats
+    changed: Flags
+    """``(B,)``: the step changed a tile."""
+    ended: Flags
+    """``(B,)``: the step was its episode's last."""
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.levels.shape[:1]
+
+
+@attrs.frozen(kw_only=True, eq=False)
+class StepBatch(rlkernel.Batch):
+    """One step of each env of ``gymnasium``. Rewards are added to the env's own."""
+
+    observations: Any
+    """After the step, and before any reset."""
+    previous_observations: Any
+    env_rewards: Floats
+    ended: Flags
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.env_rewards.shape
+
+
+@attrs.frozen(kw_only=True, eq=False)
+class PolicyBatch(rlkernel.Batch):
+    """One minibatch of PPO or A2C, as tensors that carry gradients. Losses are added to theirs."""
+
+    observations: Any
+    values: "torch.Tensor"
+    """``(B,)``: the critic's estimates."""
+    log_probs: "torch.Tensor"
+    """``(B,)``: of ``actions``, under the policy as it now is."""
+    entropy: "torch.Tensor | None"
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(self.log_probs.shape)

@@ -1,0 +1,12 @@
+"""``rlkernel pcgrl``."""
+
+import click
+
+from rlkernel_pcgrl.commands.check import check
+from rlkernel_pcgrl.commands.generate import generate
+from rlkernel_pcgrl.commands.train import train
+
+
+@click.group(commands=[train, generate, check])
+def pcgrl() -> None:
+    """Train level generators, make levels and judge level files."""

@@ -1,0 +1,164 @@
+"""``rlkernel pcgrl train``: the flags of RAPCG-MetaRL's training script, as an ordinary run."""
+
+import importlib.metadata
+import importlib.resources
+from pathlib import Path
+from typing import Any
+
+import click
+
+import rlkernel
+from rlkernel.cli import overrides_argument, print_outcome
+from rlkernel_pcgrl import streams
+from rlkernel_pcgrl.envs.task import Task
+from rlkernel_pcgrl.sb3 import tuned
+from rlkernel_pcgrl.sb3.options import Sb3
+
+_GAMES = ["zelda", "sokoban", "binary"]
+_REPRESENTATIONS = ["narrow", "turtle", "wide"]
+_PAIRS = [f"{game}-{representation}" for game in _GAMES for representation in _REPRESENTATIONS]
+_COUNT = click.IntRange(1)
+_LEAST_UPDATES = 50
+
+
+def _choice(names: list[str]) -> click.Choice[str]:
+    return click.Choice(names, case_sensitive=False)
+
+
+@click.command()
+@click.option(
+    "--game",
+    type=_choice(_GAMES + _PAIRS),
+    metavar="GAME",
+    help="zelda, sokoban or binary; zelda-narrow sets both.  [default: zelda]",
+)
+@click.option("--representation", type=_choice(_REPRESENTATIONS), help="[default: narrow]")
+@click.option("--algorithm", type=_choice(["ppo", "a2c", "sac"]), help="[default: ppo]")
+@click.option(
+    "--timesteps", type=_COUNT, default=50_000, show_default=True, help="Env steps in all."
+)
+@click.option("--n-steps", type=_COUNT, help="Steps of each env in one update (PPO, A2C).")
+@click.option("--batch-size", type=_COUNT, help="Samples in one gradient step (PPO, SAC).")
+@click.option("--lr", type=click.FloatRange(0, min_open=True), help="The learning rate.")
+@click.option("--n-envs", type=_COUNT, help="Envs stepped together.")
+@click.option("--device", default="auto", show_default=True, help="auto, cpu, mps, cuda or cuda:N.")
+@click.option("--seed", type=int, default=0, show_default=True)
+@click.option("--experiment-name", metavar="NAME", help="The run goes to runs/NAME.")
+@click.option("--checkpoint-freq", type=_COUNT, help="Env steps between checkpoints.")
+@click.option(
+    "--sokoban-penalty", type=click.FloatRange(0), help="For an unsolvable level.  [default: 25]"
+)
+@click.option("--no-solvability-tuning", is_flag=True, help="Use gym-pcgrl's goal weights.")
+@click.option("--no-gpu-monitoring", is_flag=True, help="Sample the CPU and memory, but no GPU.")
+@click.option("--evaluate", is_flag=True, help="Then print the reward and length of 10 episodes.")
+@click.option("--deterministic", is_flag=True, help="Take the likeliest actions in those episodes.")
+@click.option(
+    "--load-model",
+    type=click.Path(exists=True, path_type=Path),
+    help="Start from a run's weights, or a model.zip's.",
+)
+@overrides_argument
+def train(overrides: tuple[str, ...], evaluate: bool, deterministic: bool, **flags: Any) -> None:
+    """Train with flags in place of a config. Those left out take tuned values."""
+    if deterministic and not evaluate:
+        _notice("--deterministic applies only to --evaluate")
+    name = flags["experiment_name"]
+    if name is not None and (name in {"", ".."} or Path(name).name != name):
+        raise click.BadParameter("it names one folder under runs/", param_hint="--experiment-name")
+    recipe, settings = _translate(flags)
+    directory = rlkernel.run(recipe, [settings, *overrides], out=name and Path("runs", name))
+    if evaluate and directory.status() == "finished":
+        _evaluate(directory, deterministic)
+    print_outcome(directory)
+
+
+def _notice(text: str) -> None:
+    click.echo(f"Notice: {text}, and is ignored.", err=True)
+
+
+def _what_to_train(flags: dict[str, Any]) -> tuple[str, str, str]:
+    """The game, representation and algorithm: as flagged, else as in a loaded run, else usual."""
+    game, _, suffix = (flags["game"] or "").partition("-")
+    if suffix and flags["representation"] not in {None, suffix}:
+        raise click.UsageError(
+            f"--game {flags['game']} contradicts --representation {flags['representation']}"
+        )
+    usual = ("zelda", "narrow", "ppo")
+    if flags["load_model"] and flags["load_model"].is_dir():
+        config = rlkernel.RunDirectory(flags["load_model"]).config()
+        env = config.get("env") or {}
+        if env.get("use") == "pcgrl" and env["game"]["use"] in _GAMES:
+            usual = (env["game"]["use"], env["representation"], config["trainer"]["algorithm"])
+    return (
+        game or usual[0],
+        suffix or flags["representation"] or usual[1],
+        flags["algorithm"] or usual[2],
+    )
+
+
+def _translate(flags: dict[str, Any]) -> tuple[str, dict[str, Any]]:
+    """A recipe, and the overrides that the flags stand for."""
+    game, representation, algorithm = _what_to_train(flags)
+    pair = f"{game}-{representation}"
+    has_recipe = (importlib.resources.files("rlkernel_pcgrl.recipes") / f"{pair}.yaml").is_file()
+    settings: dict[str, Any] = {
+        "name": flags["experiment_name"] or f"{pair}-{algorithm}",
+        "seed": flags["seed"],
+        "device": flags["device"],
+        "stop": {"steps": flags["timesteps"]},
+        "checkpoint.every_steps": flags["checkpoint_freq"],
+        "env.representation": representation,
+        "env.change_fraction": None,
+    }
+    if algorithm != "ppo" or not (has_recipe or representation == "wide"):
+        settings["trainer"] = {
+            "use": "sb3",
+            "algorithm": algorithm,
+        }  # The recipe's are for another.
+    task = Task(game=game, representation=representation)  # type: ignore[arg-type]
+    settings |= _trainer(flags, algorithm, task) | _rewards(flags, task)
+    if "system" in importlib.metadata.entry_points(group="rlkernel.observers").names:
+        settings["observers.system"] = {"gpu": not flags["no_gpu_monitoring"]}
+    return f"pcgrl/{pair if has_recipe else game}", settings
+
+
+def _trainer(flags: dict[str, Any], algorithm: Any, task: Task) -> dict[str, Any]:
+    given = {name: flags[name] for name in ("n_steps", "batch_size", "lr", "n_envs") if flags[name]}
+    lacked = {"a2c": "batch_size", "sac": "n_steps"}.get(algorithm, "")
+    if given.pop(lacked, None):
+        _notice(f"--{lacked.replace('_', '-')} does not apply to {algorithm.upper()}")
+    # The tuned number of envs would spend a short run in a handful of updates.
+    usual: Any = tuned.fill(Sb3(algorithm=algorithm), task)
+    most = flags["timesteps"] // (_LEAST_UPDATES * given.get("n_steps", usual.n_steps))
+    if "n_envs" not in given and most < usual.n_envs:
+        given["n_envs"] = max(1, most)
+        if algorithm == "ppo":
+            given.setdefault("batch_size", max(16, usual.batch_size * most // usual.n_envs))
+    given["initial_weights"] = flags["load_model"]
+    return {f"trainer.{name}": value for name, value in given.items()}
+
+
+def _rewards(flags: dict[str, Any], task: Task) -> dict[str, Any]:
+    settings: dict[str, Any] = {}
+    if "solvability" in task.rules.presets and not flags["no_solvability_tuning"]:
+        # Under these weights one sokoban edit can pay over a thousand.
+        settings |= {"rewards.level_quality.preset": "solvability", "trainer.normalize": "rewards"}
+    penalty = flags["sokoban_penalty"]
+    if task.game.use == "sokoban":  # At the weight that the recipes give level_quality.
+        settings["rewards.unsolvable"] = {"weight": 0.1} | (
+            {} if penalty is None else {"penalty": penalty}
+        )
+    elif penalty is not None:
+        _notice(f"--sokoban-penalty does not apply to {task.game.use}")
+    return settings
+
+
+def _evaluate(directory: rlkernel.RunDirectory, deterministic: bool) -> None:
+    trainer: Any
+    with rlkernel.load(directory, {"trainer.deterministic": deterministic}, trust=True) as trainer:
+        rewards, lengths = trainer.exam.episodes(trainer.agent(), 10, streams.EVALUATION)
+    click.echo(
+        f"Over 10 episodes with {'the likeliest' if deterministic else 'sampled'} actions: "
+        f"mean reward {rewards.mean():.2f} ± {rewards.std():.2f}, "
+        f"mean length {lengths.mean():.1f} ± {lengths.std():.1f}\n"
+    )

@@ -1,0 +1,1 @@
+"""Level editing as Gymnasium envs, and other registered envs as components."""

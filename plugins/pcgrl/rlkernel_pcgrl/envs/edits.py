@@ -1,0 +1,42 @@
+"""Trying edits without making them: what look-ahead and the searches share."""
+
+import numpy as np
+
+from rlkernel_pcgrl.arrays import Ints, Levels
+from rlkernel_pcgrl.games.game import Game, Stats
+
+PLAYABLE_BONUS = 5.0
+"""What being playable adds to the score that edits are compared by."""
+
+
+def distinct_tiles(game: Game) -> Ints:
+    """The tiles that the rules can tell apart."""
+    return np.array([index for index, tile in enumerate(game.tiles) if tile.like is None])
+
+
+def try_edits(
+    levels: Levels, stats: Stats, parents: Ints, cells: Ints, tiles: Ints
+) -> tuple[Levels, Stats]:
+    """For each ``i``, the level ``parents[i]`` with ``tiles[i]`` in ``cells[i]``, and its stats."""
+    edited = levels.take(parents, 0)
+    edited.put(cells + np.arange(0, edited.size, levels[0].size), tiles)
+    return edited, Stats(stats.game, stats.game.table(edited), stats.bounds.take(parents, 2))
+
+
+def all_edits(game: Game, levels: Levels) -> tuple[Ints, Ints, Ints]:
+    """The parents, cells and tiles of every edit that changes one of ``levels``."""
+    tiles = distinct_tiles(game)
+    parents, cells, choices = np.nonzero(levels.reshape(len(levels), -1, 1) != tiles)
+    return parents, cells, tiles[choices]
+
+
+def edits_at(levels: Levels, stats: Stats, cursor: Ints) -> tuple[Ints, Ints, Stats]:
+    """The parents, tiles and stats of every edit that changes a level at its cursor."""
+    tiles = distinct_tiles(stats.game)
+    present = levels.reshape(len(levels), -1)[np.arange(len(levels)), cursor]
+    parents, choices = np.nonzero(present[:, None] != tiles)
+    return (
+        parents,
+        tiles[choices],
+        try_edits(levels, stats, parents, cursor[parents], tiles[choices])[1],
+    )

@@ -1,0 +1,105 @@
+"""The policy's inputs, derived from what a game declares. Their number does not depend on size.
+
+Distances to the landmarks matter most: with them, "put the key far from the player and the door"
+is a sum of two inputs of one cell.
+"""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from rlkernel_pcgrl.arrays import Floats, Ints, Levels
+from rlkernel_pcgrl.envs import edits
+from rlkernel_pcgrl.envs.episodes import Episodes
+from rlkernel_pcgrl.games.game import UNBOUNDED, Stats
+
+_MOVES = np.float32(1 / 12)  # Distances are scaled alike at every size, as goals are in moves.
+_OUTCOMES = 3
+
+
+def observe(episodes: Episodes) -> Floats:
+    """``(B, features)``: every cell's inputs (wide) or the cursor's view, then the level's."""
+    task = episodes.task
+    cells, level = inputs(episodes)
+    left = 1 - episodes.changes[:, None].astype(np.float32) / task.max_changes
+    if task.representation == "wide":
+        view = [cells.reshape(len(cells), -1)]
+    else:
+        view = _view(episodes, cells)
+    return np.concatenate([*view, level, left], axis=1, dtype=np.float32)
+
+
+def inputs(episodes: Episodes) -> tuple[Floats, Floats]:
+    """``(B, cells, channels)`` and ``(B, n)``, recomputed only for the levels that have changed."""
+    look_ahead = episodes.task.look_ahead and episodes.task.representation == "wide"
+    (stale,) = episodes.stale.nonzero()
+    if episodes.inputs is None or episodes.task.representation == "wide":
+        episodes.inputs = _compute(episodes.levels, episodes.stats, look_ahead)
+    elif len(stale):
+        fresh = _compute(episodes.levels[stale], episodes.stats.take(stale), look_ahead)
+        episodes.inputs[0][stale], episodes.inputs[1][stale] = fresh
+    episodes.stale[:] = False
+    return episodes.inputs
+
+
+def _compute(levels: Levels, stats: Stats, look_ahead: bool) -> tuple[Floats, Floats]:
+    game, grid = stats.game, stats.game.grid(levels)
+    island, cuts, neighbours, touched, mainland = np.moveaxis(grid.topology(game.passable), -1, 0)
+    is_open = grid.holds(game.passable)
+    # The tile comes first: the wide policy reads it to rule out edits that change nothing.
+    planes: list[ArrayLike] = [levels == tile for tile in range(len(game.tiles))]
+    planes += [island > 0, island == 1, cuts, neighbours * 0.25, mainland]
+    planes += [touched == 0, touched > 1, touched > 2]
+    # Of no use to the games' own goals; they let a user's reward ask for symmetry.
+    planes += [is_open[:, :, ::-1], is_open[:, ::-1]]
+    farthest = []
+    for landmark in game.landmarks:
+        moves = grid.distances(grid.holds(landmark), game.passable)
+        planes += [np.clip(moves, 0, 48).astype(np.float32) * _MOVES, (moves >= 0) & (moves <= 3)]
+        farthest.append(np.minimum(moves.max((1, 2)), 48) * _MOVES)
+    planes += game.planes(grid)
+    if look_ahead:
+        parents, cells, tiles = edits.all_edits(game, levels)
+        _, after = edits.try_edits(levels, stats, parents, cells, tiles)
+        outcomes = np.zeros((len(game.tiles), _OUTCOMES, len(levels), levels[0].size), np.float32)
+        outcomes[tiles, :, parents, cells] = _outcomes(stats, parents, after)
+        planes += list(outcomes.reshape(-1, *levels.shape))
+    stacked = np.array(planes, np.float32).reshape(len(planes), len(levels), -1)
+    level = np.array([*_standing(stats), *farthest], np.float32)
+    return np.ascontiguousarray(stacked.transpose(1, 2, 0)), np.ascontiguousarray(level.T)
+
+
+def _standing(stats: Stats) -> list[ArrayLike]:
+    """How each statistic stands to its range."""
+    values, (low, high) = stats.table[: len(stats)], stats.bounds
+    return [
+        *(values < low),
+        *(values > high),
+        *(values == low),
+        *((values == high) & (high < UNBOUNDED)),
+        *(np.log1p(np.minimum(stats.gaps, 48), dtype=np.float32) / 2),
+        *(np.clip(values, 0, 36) * _MOVES),
+        stats.playable,
+    ]
+
+
+def _outcomes(before: Stats, parents: Ints, after: Stats) -> Floats:
+    """``(edits, 3)``: each edit's gain in score, and whether it leaves a playable level; a win."""
+    gain = after.score(edits.PLAYABLE_BONUS) - before.score(edits.PLAYABLE_BONUS)[parents]
+    return np.stack([np.sign(gain) * np.log1p(abs(gain)) / 2, after.playable, after.wins], 1)
+
+
+def _view(episodes: Episodes, cells: Floats) -> list[Floats]:
+    """What narrow and turtle see from the cursor. Turtle also sees the cells that it can go to."""
+    task, rows = episodes.task, np.arange(len(episodes))
+    view = [cells[rows, episodes.cursor]]
+    if task.representation == "turtle":
+        y, x = np.divmod(episodes.cursor, task.shape[1])
+        for to in [(y, x - 1), (y, x + 1), (y - 1, x), (y + 1, x)]:
+            there = np.ravel_multi_index(to, task.shape, "wrap" if task.wrap else "clip")
+            view.append(cells[rows, there] * (there != episodes.cursor)[:, None])
+    if task.look_ahead:
+        parents, tiles, after = edits.edits_at(episodes.levels, episodes.stats, episodes.cursor)
+        outcomes = np.zeros((len(rows), len(task.rules.tiles), _OUTCOMES), np.float32)
+        outcomes[parents, tiles] = _outcomes(episodes.stats, parents, after)
+        view.append(outcomes.reshape(len(rows), -1))
+    return view

@@ -1,0 +1,154 @@
+"""Level editing behind Gymnasium's two interfaces."""
+
+import math
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import gymnasium
+import numpy as np
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space, iterate
+
+from rlkernel_pcgrl.arrays import Flags, Floats, Ints, Levels
+from rlkernel_pcgrl.batch import LevelBatch
+from rlkernel_pcgrl.envs import observations
+from rlkernel_pcgrl.envs.episodes import Episodes
+from rlkernel_pcgrl.envs.representations import representation
+from rlkernel_pcgrl.envs.task import Task
+from rlkernel_pcgrl.formats import picture, text
+from rlkernel_pcgrl.rewards.level_quality import LevelQuality
+
+Reward: TypeAlias = Callable[[LevelBatch], Floats]
+Info: TypeAlias = dict[str, Any]
+_METADATA = {"render_modes": ["ansi", "rgb_array"], "render_fps": 10}
+
+
+class _Editing:
+    """What one env and a vector of them share."""
+
+    episodes: Episodes
+    render_mode: str | None
+
+    def _configure(
+        self, task: Task, reward: Reward | None, render_mode: str | None
+    ) -> tuple[gymnasium.Space[Any], gymnasium.Space[Any]]:
+        self.task, self.render_mode = task, render_mode
+        self._reward = reward or LevelQuality().compute_reward
+        self.action_factors = representation(task).factors
+        return observations.space(task), gymnasium.spaces.Discrete(math.prod(self.action_factors))
+
+    def _begin(
+        self, count: int, generator: np.random.Generator, options: Info | None, first: bool
+    ) -> None:
+        levels = None
+        if options and "map" in options:
+            levels = np.broadcast_to(options["map"], (count, *self.task.shape)).copy()
+        self.episodes = Episodes.begin(self.task, count, generator, levels, first=first)
+
+    def _act(self, actions: Any) -> tuple[Floats, Flags, Flags]:
+        chosen: Ints = (
+            np.asarray(actions).astype(np.int64, casting="same_kind").reshape(len(self.episodes))
+        )
+        if chosen.min() < 0 or chosen.max() >= math.prod(self.action_factors):
+            raise ValueError(f"an action must be from 0 to {math.prod(self.action_factors) - 1}")
+        batch, terminated = self.episodes.step(chosen)
+        return self._reward(batch), terminated, batch.ended & ~terminated
+
+    def _info(self) -> Info:
+        stats = self.episodes.stats
+        return {**stats, "playable": stats.playable, "win": stats.wins}
+
+    def _draw(self, level: Levels) -> Any:
+        if self.render_mode == "ansi":
+            return text.draw(self.task.rules, level)
+        return np.asarray(picture.draw(self.task.rules, level)) if self.render_mode else None
+
+
+class LevelEnv(_Editing, gymnasium.Env[Any, Any]):
+    """One level. It takes the options of the env ``pcgrl``; ``reset`` takes the option ``map``."""
+
+    metadata = _METADATA
+
+    def __init__(
+        self, reward: Reward | None = None, render_mode: str | None = None, **options: Any
+    ) -> None:
+        self.observation_space, self.action_space = self._configure(
+            Task(**options), reward, render_mode
+        )
+
+    def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Any, Info]:
+        super().reset(seed=seed)
+        self._begin(1, self.np_random, options, seed is not None or not hasattr(self, "episodes"))
+        return self._look()
+
+    def step(self, action: Any) -> tuple[Any, float, bool, bool, Info]:
+        rewards, terminated, truncated = self._act(action)
+        observation, info = self._look()
+        return observation, float(rewards[0]), bool(terminated[0]), bool(truncated[0]), info
+
+    def _look(self) -> tuple[Any, Info]:
+        seen = observations.observe(self.episodes)
+        first = {key: part[0] for key, part in seen.items()} if isinstance(seen, dict) else seen[0]
+        return first, {key: values[0].item() for key, values in self._info().items()}
+
+    def render(self) -> Any:
+        return self._draw(self.episodes.levels[0])
+
+
+class LevelVectorEnv(_Editing, VectorEnv[Any, Any, Any]):
+    """Many levels in one process. An episode that ends is reset in the same step."""
+
+    metadata = _METADATA | {"autoreset_mode": AutoresetMode.SAME_STEP}
+
+    def __init__(
+        self,
+        num_envs: int = 1,
+        reward: Reward | None = None,
+        render_mode: str | None = None,
+        task: Task | None = None,
+        **options: Any,
+    ) -> None:
+        observed, acted = self._configure(task or Task(**options), reward, render_mode)
+        self.num_envs = num_envs
+        self.single_observation_space, self.single_action_space = observed, acted
+        self.observation_space = batch_space(observed, num_envs)
+        self.action_space = batch_space(acted, num_envs)
+
+    def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Any, Info]:
+        super().reset(seed=seed)
+        self._begin(
+            self.num_envs,
+            self.np_random,
+            options,
+            seed is not None or not hasattr(self, "episodes"),
+        )
+        return observations.observe(self.episodes), {}
+
+    def step(self, actions: Any) -> tuple[Any, Floats, Flags, Flags, Info]:
+        rewards, terminated, truncated = self._act(actions)
+        ended, info = terminated | truncated, {}
+        (rows,) = ended.nonzero()
+        if len(rows):
+            final = np.full(self.num_envs, None)
+            seen = observations.observe(self.episodes.take(rows))
+            for row, observation in zip(rows, iterate(self.observation_space, seen), strict=False):
+                final[row] = observation
+            stats = self._info()
+            masks = {f"_{key}": ended for key in stats}
+            info = {
+                "final_obs": final,
+                "_final_obs": ended,
+                "final_info": stats | masks,
+                "_final_info": ended,
+            }
+            self.episodes.restart(rows)
+        return observations.observe(self.episodes), rewards, terminated, truncated, info
+
+    def render(self) -> Any:
+        return tuple(map(self._draw, self.episodes.levels)) if self.render_mode else None
+
+    def save_state(self) -> Info:
+        return self.episodes.state()
+
+    def load_state(self, state: Info) -> None:
+        self.episodes.load_state(state)

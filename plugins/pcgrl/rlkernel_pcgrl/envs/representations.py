@@ -1,0 +1,79 @@
+"""The three meanings of an action, after Khalifa et al. (2020). Cells are numbered row by row."""
+
+from typing import Protocol
+
+import attrs
+import numpy as np
+
+from rlkernel_pcgrl.arrays import Ints
+from rlkernel_pcgrl.envs.task import Task
+
+
+class Representation(Protocol):
+    @property
+    def factors(self) -> tuple[int, ...]:
+        """An action is one index into an array of this shape."""
+
+    def apply(
+        self, actions: Ints, cursor: Ints, generator: np.random.Generator
+    ) -> tuple[Ints, Ints, Ints]:
+        """The cell that each action writes, its tile (negative for none), and the next cursor."""
+
+
+@attrs.frozen
+class Wide:
+    """``(y * width + x) * tiles + tile``."""
+
+    task: Task
+
+    @property
+    def factors(self) -> tuple[int, ...]:
+        return (*self.task.shape, len(self.task.rules.tiles))
+
+    def apply(
+        self, actions: Ints, cursor: Ints, generator: np.random.Generator
+    ) -> tuple[Ints, Ints, Ints]:
+        kinds = len(self.task.rules.tiles)
+        cells = actions // kinds
+        return cells, actions - cells * kinds, cursor
+
+
+@attrs.frozen
+class Narrow:
+    """0 keeps the cursor's cell, and ``a`` writes the tile ``a - 1``."""
+
+    task: Task
+
+    @property
+    def factors(self) -> tuple[int, ...]:
+        return (1 + len(self.task.rules.tiles),)
+
+    def apply(
+        self, actions: Ints, cursor: Ints, generator: np.random.Generator
+    ) -> tuple[Ints, Ints, Ints]:
+        if self.task.cursor == "scan":
+            return cursor, actions - 1, (cursor + 1) % self.task.cells
+        return cursor, actions - 1, generator.integers(self.task.cells, size=len(cursor))
+
+
+@attrs.frozen
+class Turtle:
+    """0 to 3 move left, right, up and down, and ``a`` writes the tile ``a - 4``."""
+
+    task: Task
+
+    @property
+    def factors(self) -> tuple[int, ...]:
+        return (4 + len(self.task.rules.tiles),)
+
+    def apply(
+        self, actions: Ints, cursor: Ints, generator: np.random.Generator
+    ) -> tuple[Ints, Ints, Ints]:
+        y, x = np.divmod(cursor, self.task.shape[1])
+        to = y - (actions == 2) + (actions == 3), x - (actions == 0) + (actions == 1)
+        moved = np.ravel_multi_index(to, self.task.shape, "wrap" if self.task.wrap else "clip")
+        return cursor, actions - 4, np.asarray(moved)
+
+
+def representation(task: Task) -> Representation:
+    return {"wide": Wide(task), "narrow": Narrow(task), "turtle": Turtle(task)}[task.representation]  # type: ignore[return-value]

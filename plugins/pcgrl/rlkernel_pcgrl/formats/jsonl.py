@@ -1,0 +1,42 @@
+"""JSON Lines: one object per level, whose ``map`` is rows of tile indices."""
+
+import json
+from collections.abc import Sequence
+
+from rlkernel_pcgrl.arrays import Levels
+from rlkernel_pcgrl.formats.maps import Mistake, rectangle
+from rlkernel_pcgrl.games.game import Game
+from rlkernel_pcgrl.level import Level
+
+
+def encode(levels: Sequence[Level]) -> bytes:
+    objects = ({"map": level.map.tolist(), **level.verdict()} for level in levels)
+    return "".join(json.dumps(each) + "\n" for each in objects).encode()
+
+
+def decode(lines: Sequence[str], game: Game) -> list[Levels]:
+    return [_map(line, number, game) for number, line in enumerate(lines, 1) if line.strip()]
+
+
+def _map(line: str, number: int, game: Game) -> Levels:
+    try:
+        fields = json.loads(line)
+    except (ValueError, RecursionError) as error:
+        problem = getattr(error, "msg", "too long or too deep")
+        raise Mistake(number, f"expected one JSON object on each line ({problem})") from None
+    rows = (
+        {key.lower(): value for key, value in fields.items()}.get("map")
+        if isinstance(fields, dict)
+        else None
+    )
+    if not (isinstance(rows, list) and rows and all(isinstance(row, list) and row for row in rows)):
+        raise Mistake(number, 'expected an object whose "map" is a list of rows of tile indices')
+    known = range(len(game.tiles) + len(game.overlaps))
+    for row in rows:
+        for tile in row:
+            if isinstance(tile, bool) or tile not in known:
+                raise Mistake(
+                    number,
+                    f"{json.dumps(tile)[:40]} is no tile of this game, which has 0 to {known[-1]}",
+                )
+    return rectangle(rows, [number] * len(rows))

@@ -1,0 +1,33 @@
+"""What every reader checks of a map."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from rlkernel_pcgrl.arrays import Levels
+
+MAX_SIDE = 1000
+
+
+class Mistake(Exception):
+    """Something wrong at one line of a file."""
+
+    def __init__(self, line: int, message: str) -> None:
+        super().__init__(message)
+        self.line = line
+
+
+def check_size(height: int, width: int, line: int) -> None:
+    if max(height, width) > MAX_SIDE:
+        raise Mistake(line, f"the level is {width} × {height}, over the limit of {MAX_SIDE} a side")
+
+
+def rectangle(rows: Sequence[Sequence[int]], lines: Sequence[int]) -> Levels:
+    """A map from its rows, each of which stands on one of ``lines``."""
+    check_size(len(rows), len(rows[0]), lines[0])
+    for number, (row, line) in enumerate(zip(rows, lines, strict=True), 1):
+        if len(row) != len(rows[0]):
+            raise Mistake(
+                line, f"row {number} has {len(row)} tiles, but the first has {len(rows[0])}"
+            )
+    return np.array(rows, np.int8)

@@ -1,0 +1,1 @@
+"""Games: tiles, statistics and goals, one game to a file."""

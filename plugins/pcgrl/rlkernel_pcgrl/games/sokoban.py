@@ -1,0 +1,133 @@
+"""The sokoban problem of gym-pcgrl (Khalifa et al., 2020), with an exact solver."""
+
+from collections.abc import Mapping
+from typing import Any, ClassVar, Literal
+
+import attrs
+import numpy as np
+from attrs.validators import gt, le
+from numpy.typing import ArrayLike
+
+from rlkernel_pcgrl.arrays import Levels
+from rlkernel_pcgrl.games.game import Game, Goal, Tile
+from rlkernel_pcgrl.grid import Grid, crates
+
+EMPTY, SOLID, PLAYER, CRATE, TARGET, CRATE_ON_TARGET, PLAYER_ON_TARGET = range(7)
+PLAYERS, CRATES = (PLAYER, PLAYER_ON_TARGET), (CRATE, CRATE_ON_TARGET)
+TARGETS = (TARGET, CRATE_ON_TARGET, PLAYER_ON_TARGET)
+OPEN = (EMPTY, PLAYER, CRATE, *TARGETS)
+_BOARD = np.zeros(7, np.int8)
+for _tiles, _bit in [
+    ([SOLID], crates.WALL),
+    (PLAYERS, crates.PLAYER),
+    (CRATES, crates.CRATE),
+    (TARGETS, crates.TARGET),
+]:
+    _BOARD[list(_tiles)] += _bit
+
+
+@attrs.frozen
+class Solution:
+    answer: Literal["solved", "unsolvable", "undecided"]
+    moves: str | None
+    """A shortest solution: ``lrud`` for walks and ``LRUD`` for pushes."""
+    states: int
+
+
+@attrs.define(slots=False, kw_only=True)
+class Sokoban(Game):
+    """A puzzle: push every crate onto a target, in 18 moves or more."""
+
+    size = (5, 5)
+    tiles = (
+        Tile("empty", ".", 0.45),
+        Tile("solid", "#", 0.40),
+        Tile("player", "P", 0.05),
+        Tile("crate", "C", 0.05),
+        Tile("target", "T", 0.05),
+    )
+    overlaps = (Tile("crate-on-target", "*"), Tile("player-on-target", "+"))
+    goals = (
+        Goal("player", 1, 1, weight=3, label="the number of players"),
+        Goal("crate", 1, 3, weight=2, label="the number of crates"),
+        Goal("target", 1, 3, weight=2, label="the number of targets"),
+        Goal("ratio", 0, 0, weight=2, label="the difference between crates and targets"),
+        Goal("regions", 1, 1, weight=5, label="the number of separate regions"),
+        Goal("dist-win", 0, 0, weight=0),
+        Goal(
+            "sol-length",
+            18,
+            None,
+            weight=1,
+            to_win=True,
+            growing=True,
+            label="the shortest solution",
+        ),
+    )
+    passable = OPEN
+    landmarks = (PLAYER, CRATE, TARGET)
+    presets: ClassVar = {
+        "solvability": {
+            **dict.fromkeys(["player", "ratio", "dist-win", "sol-length"], 5),
+            "crate": 3,
+            "target": 3,
+            "regions": 10,
+        }
+    }
+
+    budget: int = attrs.field(default=200_000, validator=[gt(0), le(10**9)])
+    """The solver calls a level undecided after this many states."""
+
+    def solve(self, level: ArrayLike) -> Solution:
+        """Solve one ``(height, width)`` level with one player and as many crates as targets."""
+        levels = np.asarray(level)[None]
+        stats = self.grid(levels)
+        if stats.count(PLAYERS) != 1 or stats.count(CRATES) != stats.count(TARGETS):
+            raise ValueError("the solver needs one player, and as many crates as targets")
+        (length,), (states,), moves = crates.solve(_BOARD[levels], self.budget)
+        if length < 0:
+            return Solution(
+                "unsolvable" if length == crates.UNSOLVABLE else "undecided", None, int(states)
+            )
+        return Solution("solved", "".join(crates.MOVES[move] for move in moves), int(states))
+
+    def measure(self, grid: Grid) -> Mapping[str, ArrayLike]:
+        player, crate, target = map(grid.count, (PLAYERS, CRATES, TARGETS))
+        regions = grid.regions(OPEN)
+        tried = (player == 1) & (crate == target) & (crate > 0) & (regions == 1)
+        length, work = np.full(len(tried), crates.UNSOLVABLE), np.zeros(len(tried))
+        if tried.any():
+            length[tried], work[tried], _ = crates.solve(_BOARD[grid.levels[tried]], self.budget)
+        _, height, width = grid.levels.shape
+        # Stands in for the estimate at which gym-pcgrl's own search happens to give up.
+        unsolved = crate * (width + height) // 2
+        return {
+            "player": player,
+            "crate": crate,
+            "target": target,
+            "ratio": abs(crate - target),
+            "regions": regions,
+            "dist-win": np.where(tried, unsolved * (length < 0), width * height * (width + height)),
+            "sol-length": np.maximum(length, 0),
+            "playable": length >= 0,
+            "work": work,
+        }
+
+    def planes(self, grid: Grid) -> list[ArrayLike]:
+        """The cells from which a crate could reach a target, and the ways that it could move."""
+        walls = np.pad(grid.levels == SOLID, [(0, 0), (1, 1), (1, 1)], constant_values=True)
+        across = ~(walls[:, 1:-1, :-2] | walls[:, 1:-1, 2:])
+        along = ~(walls[:, :-2, 1:-1] | walls[:, 2:, 1:-1])
+        return [crates.live_cells(_BOARD[grid.levels]), across, along, across | along]
+
+    def details(self, level: Levels, stats: Mapping[str, int]) -> dict[str, Any]:
+        if stats["player"] != 1 or stats["regions"] != 1 or stats["ratio"] or not stats["crate"]:
+            return {"solver": "not-run", "solution": None}
+        solution = self.solve(level)
+        details: dict[str, Any] = {"solver": solution.answer, "solution": solution.moves}
+        if solution.answer == "unsolvable":
+            details["faults"] = ["no sequence of moves solves it"]
+        elif solution.answer == "undecided":
+            details["faults"] = [f"the solver gave up after {solution.states:,} states"]
+            details |= {"playable": None, "win": None}
+        return details

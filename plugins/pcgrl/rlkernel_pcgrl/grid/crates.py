@@ -1,0 +1,204 @@
+"""An exact Sokoban solver: breadth-first over moves, so that its solution is a shortest one.
+
+Cells are laid out flat, with walls round the level. Each arrangement of crates is stored once, as
+a bit per cell, beside a bit for each cell that the player has stood on in it. A walk then costs
+one bit test, and only a push needs the hash table. A push is pruned only where it can be proved
+hopeless: onto a cell from which no target can be reached, or into a frozen 2 × 2 block.
+"""
+
+import numpy as np
+
+from rlkernel_pcgrl.arrays import Flags, Ints, compiled
+
+WALL, PLAYER, CRATE, TARGET = 1, 2, 4, 8
+"""A board's cell is a sum of these."""
+UNSOLVABLE, UNDECIDED = -1, -2
+MOVES = "lrudLRUD"
+"""Walks, then pushes, in the order of the codes that ``solve`` returns."""
+
+
+@compiled
+def solve(boards: Ints, budget: int) -> tuple[Ints, Ints, Ints]:
+    """Solve ``(B, height, width)`` boards, each with one player and as many crates as targets.
+
+    Returns the ``(B,)`` lengths (or ``UNSOLVABLE``, or ``UNDECIDED`` after ``budget`` states), the
+    ``(B,)`` states visited, and the last board's moves.
+    """
+    batch, height, width = boards.shape
+    stride = width + 1
+    cells = np.full((height + 2) * stride + 2, WALL, np.int8)
+    words = (len(cells) + 63) // 64
+    # Sized for the budget, at 32 bytes a state or less; only the pages in use are ever touched.
+    states = np.empty((budget + 4, 3), np.int32)
+    arrangements = np.empty((max(budget // words, 64), 2, words), np.int64)
+    table = np.empty(4 * len(arrangements) + 256, np.int32)
+    lengths, visited = np.empty(batch, np.int32), np.empty(batch, np.int32)
+    for board in range(batch):
+        for y in range(height):
+            for x in range(width):
+                cells[(y + 1) * stride + x + 1] = boards[board, y, x]
+        solved, visited[board] = _search(cells, stride, budget, states, arrangements, table)
+        lengths[board] = solved
+        if solved >= 0:
+            moves = _trace(states, visited[board] - 1, stride)
+            lengths[board] = len(moves)
+        else:
+            moves = np.empty(0, np.int8)
+    return lengths, visited, moves
+
+
+@compiled
+def live_cells(boards: Ints) -> Flags:
+    """``(B, height, width)``: the cells from which a lone crate could be pushed to a target."""
+    batch, height, width = boards.shape
+    stride = width + 1
+    cells = np.full((height + 2) * stride + 2, WALL, np.int8)
+    out = np.empty((batch, height, width), np.bool_)
+    for board in range(batch):
+        for y in range(height):
+            for x in range(width):
+                cells[(y + 1) * stride + x + 1] = boards[board, y, x]
+        live = _live(cells, stride)
+        for y in range(height):
+            for x in range(width):
+                out[board, y, x] = live[(y + 1) * stride + x + 1]
+    return out
+
+
+@compiled
+def _live(cells: Ints, stride: int) -> Flags:
+    """Pull a crate away from each target in every way that there is room for."""
+    live: Flags = cells & TARGET != 0
+    stack, size = np.empty(len(cells), np.int64), 0
+    for cell in range(len(cells)):
+        stack[size] = cell
+        size += live[cell]
+    while size:
+        size -= 1
+        cell = stack[size]
+        for step in (-1, 1, -stride, stride):
+            to = cell + step
+            if not (live[to] or cells[to] & WALL or cells[to + step] & WALL):
+                live[to], stack[size] = True, to
+                size += 1
+    return live
+
+
+@compiled
+def _search(
+    cells: Ints, stride: int, budget: int, states: Ints, arrangements: Ints, table: Ints
+) -> tuple[int, int]:
+    """Return 0 (solved, by the last state), ``UNSOLVABLE`` or ``UNDECIDED``, and the states used.
+
+    A state is its arrangement, its player and its parent state.
+    """
+    live, words = _live(cells, stride), arrangements.shape[2]
+    targets = np.zeros(words, np.int64)
+    arrangements[0] = 0
+    for cell in range(len(cells)):
+        bit = 1 << (cell & 63)
+        if cells[cell] & CRATE and not live[cell]:
+            return UNSOLVABLE, 1
+        if cells[cell] & CRATE:
+            arrangements[0, 0, cell >> 6] |= bit
+        if cells[cell] & TARGET:
+            targets[cell >> 6] |= bit
+        if cells[cell] & PLAYER:
+            arrangements[0, 1, cell >> 6] |= bit
+            states[0, 0], states[0, 1], states[0, 2] = 0, cell, -1
+    if (arrangements[0, 0] == targets).all():
+        return 0, 1
+    known, slots, head, tail = 1, 256, 0, 1
+    _index(arrangements, known, table, slots)
+    while head < tail:
+        if tail > budget or known + 4 >= len(arrangements):
+            return UNDECIDED, tail
+        now, player = states[head, 0], states[head, 1]
+        for step in (-1, 1, -stride, stride):
+            to, then, solved = player + step, now, False
+            if cells[to] & WALL:
+                continue
+            if arrangements[now, 0, to >> 6] >> (to & 63) & 1:
+                beyond = to + step
+                if not live[beyond] or arrangements[now, 0, beyond >> 6] >> (beyond & 63) & 1:
+                    continue
+                for word in range(words):
+                    arrangements[known, 0, word] = arrangements[now, 0, word]
+                    arrangements[known, 1, word] = 0
+                arrangements[known, 0, to >> 6] ^= 1 << (to & 63)
+                arrangements[known, 0, beyond >> 6] ^= 1 << (beyond & 63)
+                slot = _slot(arrangements, known, table, slots)
+                then = table[slot]
+                if then < 0:
+                    if _frozen(cells, stride, arrangements, known, beyond):
+                        continue
+                    solved = True
+                    for word in range(words):
+                        solved &= arrangements[known, 0, word] == targets[word]
+                    then = table[slot] = known
+                    known += 1
+                    if 2 * known > slots:
+                        slots *= 2
+                        _index(arrangements, known, table, slots)
+            states[tail, 0], states[tail, 1], states[tail, 2] = then, to, head
+            tail += 1 - (arrangements[then, 1, to >> 6] >> (to & 63) & 1)
+            arrangements[then, 1, to >> 6] |= 1 << (to & 63)
+            if solved:
+                return 0, tail
+        head += 1
+    return UNSOLVABLE, tail
+
+
+@compiled
+def _slot(arrangements: Ints, which: int, table: Ints, slots: int) -> int:
+    """The slot that holds this arrangement's twin, or the empty one where it belongs."""
+    mixed = 0
+    for word in range(arrangements.shape[2]):
+        mixed = (mixed ^ arrangements[which, 0, word]) * 0x2545F4914F6CDD1D
+        mixed = (mixed ^ mixed >> 32 & 0xFFFFFFFF) * 0x2545F4914F6CDD1D
+    slot = mixed >> 32 & (slots - 1)
+    while table[slot] >= 0:
+        same = True
+        for word in range(arrangements.shape[2]):
+            same &= arrangements[table[slot], 0, word] == arrangements[which, 0, word]
+        if same:
+            break
+        slot = (slot + 1) & (slots - 1)
+    return slot
+
+
+@compiled
+def _index(arrangements: Ints, known: int, table: Ints, slots: int) -> None:
+    table[:slots] = -1
+    for which in range(known):
+        table[_slot(arrangements, which, table, slots)] = which
+
+
+@compiled
+def _frozen(cells: Ints, stride: int, arrangements: Ints, which: int, crate: int) -> bool:
+    """Whether a crate completes a 2 × 2 block of walls and crates with one of them off target."""
+    for corner in (crate, crate - 1, crate - stride, crate - stride - 1):
+        blocked, astray = True, False
+        for cell in (corner, corner + 1, corner + stride, corner + stride + 1):
+            has_crate = arrangements[which, 0, cell >> 6] >> (cell & 63) & 1 == 1
+            blocked &= has_crate | (cells[cell] & WALL != 0)
+            astray |= has_crate & (cells[cell] & TARGET == 0)
+        if blocked and astray:
+            return True
+    return False
+
+
+@compiled
+def _trace(states: Ints, last: int, stride: int) -> Ints:
+    length, state = 0, last
+    while state:
+        length, state = length + 1, states[state, 2]
+    moves, state = np.empty(length, np.int8), last
+    for move in range(length - 1, -1, -1):
+        parent = states[state, 2]
+        step = states[state, 1] - states[parent, 1]
+        moves[move] = (
+            (step > 0) + 2 * (abs(step) == stride) + 4 * (states[state, 0] != states[parent, 0])
+        )
+        state = parent
+    return moves

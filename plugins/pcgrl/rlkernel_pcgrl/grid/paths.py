@@ -1,0 +1,122 @@
+"""Compiled breadth-first searches. A set of tiles is an integer, one bit each.
+
+They work on one flat row of cells, with a wall between the level's rows and a row of walls above
+and below, so that a move needs no bounds check.
+"""
+
+import numpy as np
+
+from rlkernel_pcgrl.arrays import Flags, Ints, Levels, compiled
+
+_FAR = 1 << 30
+
+
+@compiled
+def _scratch(levels: Levels) -> tuple[int, Ints, Ints, Ints]:
+    stride = levels.shape[2] + 1
+    size = (levels.shape[1] + 2) * stride
+    return stride, np.zeros(size, np.uint8), np.empty(size, np.int32), np.empty(size + 1, np.uint32)
+
+
+@compiled
+def _spread(unseen: Ints, depth: Ints, queue: Ints, sources: int, stride: int) -> int:
+    """Search from the first ``sources`` cells of the queue, and return how many it then holds.
+
+    It clears ``unseen`` as it goes. ``depth`` is by place in the queue, so that no step branches.
+    """
+    head, tail = np.uint32(0), np.uint32(sources)
+    depth[:sources] = 0
+    while head < tail:
+        cell, further = queue[head], depth[head] + 1
+        head = np.uint32(head + 1)
+        for step in (-stride, -1, 1, stride):
+            neighbour = np.uint32(cell + step)
+            queue[tail], depth[tail] = neighbour, further
+            tail = np.uint32(tail + unseen[neighbour])
+            unseen[neighbour] = 0
+    return int(tail)
+
+
+@compiled
+def distance(levels: Levels, start: int, goal: int, through: int, where: Flags) -> Ints:
+    batch, height, width = levels.shape
+    stride, unseen, depth, queue = _scratch(levels)
+    is_goal = np.zeros(len(unseen), np.bool_)
+    found = np.zeros(batch, np.int32)
+    # A way that passes through a goal has already ended, so goals may as well be open.
+    enterable = (through | goal) & ~start
+    for level in range(batch):
+        if not where[level]:
+            continue
+        sources = np.uint32(0)
+        for y in range(height):
+            for x in range(width):
+                cell, tile = np.uint32((y + 1) * stride + x), levels[level, y, x]
+                unseen[cell], is_goal[cell] = enterable >> tile & 1, goal >> tile & 1
+                queue[sources] = cell
+                sources = np.uint32(sources + (start >> tile & 1))
+        found[level] = -1
+        for place in range(_spread(unseen, depth, queue, int(sources), stride)):
+            if is_goal[queue[place]]:
+                found[level] = depth[place]
+                break
+    return found
+
+
+@compiled
+def distances(levels: Levels, start: Flags, through: int) -> Ints:
+    batch, height, width = levels.shape
+    stride, unseen, depth, queue = _scratch(levels)
+    field = np.empty(len(unseen), np.int32)
+    out = np.empty((batch, height, width), np.int32)
+    for level in range(batch):
+        sources = 0
+        for y in range(height):
+            for x in range(width):
+                cell = (y + 1) * stride + x
+                unseen[cell] = (through >> levels[level, y, x] & 1) > start[level, y, x]
+                queue[sources] = cell
+                sources += start[level, y, x]
+        field[:] = _FAR
+        for place in range(_spread(unseen, depth, queue, sources, stride)):
+            field[queue[place]] = depth[place]
+        for y in range(height):
+            for x in range(width):
+                cell = (y + 1) * stride + x
+                beside = min(
+                    field[cell - 1], field[cell + 1], field[cell - stride], field[cell + stride]
+                )
+                moves = min(field[cell], beside + 1)
+                out[level, y, x] = moves if moves < _FAR else -1
+    return out
+
+
+@compiled
+def longest(levels: Levels, through: int) -> tuple[Ints, Ints]:
+    """In each region: from its first cell to the first of the farthest, then as far as it goes."""
+    batch, height, width = levels.shape
+    stride, unseen, depth, queue = _scratch(levels)
+    lengths, ends = np.zeros(batch, np.int32), np.full((batch, 2), -1, np.int32)
+    for level in range(batch):
+        for y in range(height):
+            for x in range(width):
+                unseen[(y + 1) * stride + x] = through >> levels[level, y, x] & 1
+        for first in range(stride, len(unseen) - stride):
+            if not unseen[first]:
+                continue
+            queue[0], unseen[first] = first, 0
+            size = _spread(unseen, depth, queue, 1, stride)
+            if size - 1 <= lengths[level] and ends[level, 0] >= 0:
+                continue  # Too small to hold a longer path.
+            far = queue[size - 1]
+            for place in range(size):
+                unseen[queue[place]] = 1
+                if depth[place] == depth[size - 1]:
+                    far = min(far, queue[place])
+            queue[0], unseen[far] = far, 0
+            _spread(unseen, depth, queue, 1, stride)
+            if depth[size - 1] > lengths[level] or ends[level, 0] < 0:
+                lengths[level] = depth[size - 1]
+                for end, cell in enumerate((far, queue[size - 1])):
+                    ends[level, end] = (cell // stride - 1) * width + cell % stride
+    return lengths, ends

@@ -1,0 +1,67 @@
+"""One level, with the verdict on it."""
+
+from collections.abc import Iterator
+from typing import Any, Self
+
+import attrs
+import numpy as np
+
+from rlkernel_pcgrl.arrays import Levels
+from rlkernel_pcgrl.games.game import UNBOUNDED, Game, Stats
+
+
+@attrs.frozen(eq=False)
+class Level:
+    game: Game = attrs.field(repr=False)
+    map: Levels
+    """``(height, width)`` tile indices."""
+    stats: dict[str, int]
+    playable: bool | None
+    """``None`` if a solver could not decide."""
+    win: bool | None
+    """gym-pcgrl's win test; ``None`` if it is undecided, or needs a start map that is unknown."""
+    meets_every_goal: bool | None
+    faults: list[str]
+    """What is wrong with it, in words."""
+    details: dict[str, Any]
+    """The game's own additions: for sokoban, ``solver`` and ``solution``."""
+
+    @classmethod
+    def judge(cls, tiles: Levels, stats: Stats, row: int, *, start_known: bool = True) -> Self:
+        """The verdict on ``tiles``, which is level ``row`` of ``stats``."""
+        game, stats = stats.game, stats.take(np.array([row]))
+        values = {name: int(stats[name][0]) for name in stats}
+        verdict: dict[str, Any] = {
+            "playable": bool(stats.playable[0]),
+            "win": bool(stats.passes_win_test[0]),
+            "meets_every_goal": bool(stats.meets_every_goal[0]),
+        }
+        if not start_known and any(goal.relative for goal in game.goals):
+            verdict |= {"win": None, "meets_every_goal": None}
+        details = game.details(tiles, values)
+        verdict |= {key: details.pop(key) for key in verdict.keys() & details.keys()}
+        faults = [*details.pop("faults", []), *_missed(stats, start_known)]
+        return cls(game, tiles, values, faults=faults, details=details, **verdict)
+
+    def verdict(self) -> dict[str, Any]:
+        """All but the map, as JSON can hold it."""
+        flags = {name: getattr(self, name) for name in ("playable", "win", "meets_every_goal")}
+        return {"stats": self.stats, **flags, **self.details, "faults": self.faults}
+
+
+def _missed(stats: Stats, start_known: bool) -> Iterator[str]:
+    for row, goal in enumerate(stats.game.goals):
+        value, (low, high) = stats.table[row, 0], stats.bounds[:, row, 0]
+        # Paths and solutions are measured only on playable levels; elsewhere they mean nothing.
+        unmeasured = goal.to_win and not stats.playable[0] and goal.high is None
+        if (
+            low <= value <= high
+            or not goal.weight
+            or unmeasured
+            or (goal.relative and not start_known)
+        ):
+            continue
+        wanted = (
+            low if low == high else f"{low} or more" if high >= UNBOUNDED else f"{low} to {high}"
+        )
+        yield f"{goal.label or goal.statistic} is {value}, and should be {wanted}"

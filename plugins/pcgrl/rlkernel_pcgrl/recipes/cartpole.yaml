@@ -1,0 +1,7 @@
+# PPO on Gymnasium's CartPole: a start for any other registered env.
+#   rlkernel run pcgrl/cartpole
+name: cartpole
+stop: {updates: 30}
+validate: {every_updates: 10}
+env: {use: gymnasium, id: CartPole-v1}
+trainer: {use: sb3, algorithm: ppo, batch_size: 256, lr: 1e-3}

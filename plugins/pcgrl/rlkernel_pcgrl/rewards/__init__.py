@@ -1,0 +1,1 @@
+"""Rewards for edits to levels."""

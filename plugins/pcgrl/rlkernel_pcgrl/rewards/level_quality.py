@@ -1,0 +1,64 @@
+"""The game's own reward."""
+
+import attrs
+import numpy as np
+
+import rlkernel
+from rlkernel_pcgrl.arrays import Floats
+from rlkernel_pcgrl.batch import LevelBatch
+from rlkernel_pcgrl.games.game import Game, require_known
+
+
+@attrs.define
+class LevelQuality:
+    """Pay for each edit that brings a level nearer its game's goals.
+
+    With no options, this is gym-pcgrl's reward.
+    """
+
+    preset: str | None = None
+    """A set of goal weights that the game names: zelda and sokoban have `solvability`."""
+    weights: dict[str, float] = attrs.Factory(dict)
+    """Single goals' weights, as in {regions: 10}."""
+    capped: bool = False
+    """Stop paying for a longer path or solution once it is long enough."""
+    playable_bonus: float = 0.0
+    """Paid when a level becomes playable, and taken back when it stops being so."""
+    goal_bonus: float = 0.0
+    """Paid when an episode ends on a level that meets every goal."""
+    edit_cost: float = 0.0
+    """Charged for each tile changed."""
+
+    @rlkernel.hookimpl
+    def on_start(self, run: rlkernel.Run) -> None:
+        if game := getattr(run.config.env and run.config.env.instance, "game", None):
+            self.goal_weights(game.instance)
+
+    def goal_weights(self, game: Game) -> Floats:
+        if self.preset is None and not self.weights:
+            return game.weights
+        preset = {self.preset.lower(): None} if self.preset else {}
+        require_known("preset", preset, list(game.presets))
+        require_known("statistic", self.weights, [goal.statistic for goal in game.goals])
+        chosen = {**game.presets.get((self.preset or "").lower(), {}), **self.weights}
+        return np.array([chosen.get(goal.statistic, goal.weight) for goal in game.goals])
+
+    @rlkernel.hookimpl
+    def compute_reward(self, batch: LevelBatch) -> Floats:
+        before, after = batch.previous_stats, batch.stats
+        gains = before.gaps - after.gaps
+        for row, goal in enumerate(after.game.goals):
+            if goal.growing and not self.capped:
+                low, high = after.bounds[:, row]
+                old, new = (
+                    np.minimum(np.maximum(s.table[row], low), high) for s in (before, after)
+                )
+                gains[row] += new - old
+        reward: Floats = self.goal_weights(after.game) @ gains.astype(np.float64)
+        if self.playable_bonus:
+            reward += self.playable_bonus * (after["playable"] - before["playable"])
+        if self.goal_bonus:
+            reward += self.goal_bonus * (batch.ended & after.meets_every_goal)
+        if self.edit_cost:
+            reward -= self.edit_cost * batch.changed
+        return reward

@@ -1,0 +1,108 @@
+"""A Gymnasium vector env as Stable-Baselines3 wants one."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium import spaces
+from gymnasium.vector import AutoresetMode, VectorEnv
+from stable_baselines3.common.vec_env import VecEnv
+from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
+
+import rlkernel
+from rlkernel_pcgrl import streams
+from rlkernel_pcgrl.envs.replay import ReplayableVector
+
+
+def make_vector(run: rlkernel.Run, count: int) -> VectorEnv[Any, Any, Any]:
+    """``count`` of the run's env, whether its component makes one at a time or all at once."""
+    made = run.make_env(count)
+    if isinstance(made, gymnasium.Env):
+        envs = [made, *(run.make_env(count) for _ in range(count - 1))]
+        return ReplayableVector([lambda env=env: env for env in envs])
+    if not isinstance(made, VectorEnv):
+        raise rlkernel.InputError(
+            f"{run.config.env} made a {type(made).__name__}, not a Gymnasium env"
+        )
+    if made.metadata.get("autoreset_mode") is not AutoresetMode.SAME_STEP:
+        raise rlkernel.InputError(
+            f"the vector of {run.config.env} needs the autoreset mode SAME_STEP"
+        )
+    return made
+
+
+class Adapter(VecEnv):
+    """Also tallies episodes, and for SAC turns a continuous action into a discrete one.
+
+    That action is one number per choice, and the largest wins. Where an action has factors (wide's
+    row, column and tile), each factor has its own numbers.
+    """
+
+    def __init__(self, vector: VectorEnv[Any, Any, Any], *, continuous: bool) -> None:
+        self.vector = vector
+        self.finished: list[tuple[float, int]] = []
+        """The return and length of each episode that has ended; the reader clears it."""
+        self.returns = np.zeros(vector.num_envs)
+        self.lengths = np.zeros(vector.num_envs, np.int64)
+        self._seed: int | None = None
+        self._factors: tuple[int, ...] = ()
+        actions = vector.single_action_space
+        if continuous and isinstance(actions, spaces.Discrete):
+            self._factors = getattr(vector.unwrapped, "action_factors", (int(actions.n),))
+            actions = spaces.Box(-1, 1, (sum(self._factors),), np.float32)
+        super().__init__(vector.num_envs, vector.single_observation_space, actions)
+
+    def decode(self, actions: Any) -> Any:
+        """The model's actions as the env takes them."""
+        if not self._factors:
+            return actions
+        parts = np.split(actions, np.cumsum(self._factors)[:-1], axis=1)
+        return np.ravel_multi_index([part.argmax(1) for part in parts], self._factors)
+
+    def seed(self, seed: int | None = None) -> Sequence[int | None]:
+        # Not seed + index, which would give the envs of seed 0 to seed 1 as well.
+        self._seed = None if seed is None else streams.seed(streams.TRAINING, seed)
+        return [self._seed] * self.num_envs
+
+    def reset(self) -> Any:
+        observations, _ = self.vector.reset(seed=self._seed)
+        self._seed = None
+        return observations
+
+    def step_async(self, actions: Any) -> None:
+        self._actions = self.decode(actions)
+
+    def step_wait(self) -> VecEnvStepReturn:
+        observations, rewards, terminated, truncated, info = self.vector.step(self._actions)
+        ended = terminated | truncated
+        self.returns += rewards
+        self.lengths += 1
+        infos: list[dict[str, Any]] = [{}] * self.num_envs  # Shared, since nothing writes to it.
+        for row in np.flatnonzero(ended):
+            infos[row] = {
+                "terminal_observation": info["final_obs"][row],
+                "TimeLimit.truncated": not terminated[row],
+            }
+        self.finished += zip(
+            self.returns[ended].tolist(), self.lengths[ended].tolist(), strict=True
+        )
+        self.returns[ended], self.lengths[ended] = 0, 0
+        return observations, rewards.astype(np.float32), ended, infos
+
+    def close(self) -> None:
+        self.vector.close()
+
+    def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
+        return [getattr(self.vector, attr_name) for _ in self._get_indices(indices)]
+
+    def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
+        setattr(self.vector, attr_name, value)
+
+    def env_method(
+        self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
+    ) -> list[Any]:
+        return [getattr(self.vector, method_name)(*args, **kwargs)]
+
+    def env_is_wrapped(self, wrapper_class: type, indices: VecEnvIndices = None) -> list[bool]:
+        return [False for _ in self._get_indices(indices)]

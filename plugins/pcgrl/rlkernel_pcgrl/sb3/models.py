@@ -1,0 +1,106 @@
+"""Building a Stable-Baselines3 model from the trainer's options."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+import torch
+from gymnasium import spaces
+from stable_baselines3 import A2C, PPO, SAC
+from stable_baselines3.common.logger import Logger
+from stable_baselines3.common.policies import ActorCriticPolicy
+from stable_baselines3.common.preprocessing import is_image_space
+from stable_baselines3.common.utils import LinearSchedule
+from stable_baselines3.common.vec_env import VecEnv, VecNormalize
+
+import rlkernel
+from rlkernel_pcgrl.envs import features
+from rlkernel_pcgrl.envs.episodes import Episodes
+from rlkernel_pcgrl.envs.task import Task
+from rlkernel_pcgrl.sb3 import tuned
+from rlkernel_pcgrl.sb3.options import Sb3
+from rlkernel_pcgrl.sb3.policies import CellPolicy, SharedBody, Softmax
+
+Model: TypeAlias = PPO | A2C | SAC
+_REPLAY_BYTES = 128 << 20
+
+
+def build(options: Sb3, env: VecEnv, task: Task | None, seed: int, device: str) -> Model:
+    """An untrained model. ``options`` has been through ``tuned.fill``."""
+    assert options.lr is not None
+    given = {name: getattr(options, name) for name in ("gamma", *tuned.ONLY[options.algorithm])}
+    arguments = {name: value for name, value in given.items() if value is not None}
+    arguments["learning_rate"] = (
+        LinearSchedule(options.lr, 0.0, 1.0) if options.anneal else options.lr
+    )
+    if options.algorithm == "sac":
+        fitting = _REPLAY_BYTES // (8 * spaces.flatdim(env.observation_space))
+        arguments.setdefault("buffer_size", int(np.clip(fitting, 8 * env.num_envs, 1_000_000)))
+        arguments["train_freq"] = options.n_steps
+    else:
+        arguments["n_steps"] = options.n_steps
+    if options.algorithm == "ppo":
+        arguments["batch_size"] = min(arguments["batch_size"], arguments["n_steps"] * env.num_envs)
+    if options.normalize not in {None, "none"}:
+        env = _normalized(env, options)
+    policy, policy_options = _policy(options, env.observation_space, task)
+    if task is not None and options.algorithm == "a2c":
+        arguments |= {"use_rms_prop": False, "normalize_advantage": True}
+    algorithm: type[Model] = {"ppo": PPO, "a2c": A2C, "sac": SAC}[options.algorithm]  # type: ignore[assignment]
+    try:
+        model = algorithm(
+            policy, env, seed=seed, device=device, policy_kwargs=policy_options, **arguments
+        )
+    except (AssertionError, NotImplementedError) as error:  # How it refuses a space or a size.
+        raise rlkernel.InputError(f"{options.algorithm} cannot train this env: {error}") from error
+    if (
+        isinstance(model.policy, ActorCriticPolicy)
+        and isinstance(env.action_space, spaces.Discrete)
+        and task
+    ):
+        model.policy.action_dist = Softmax(int(env.action_space.n))
+    model.set_logger(Logger(None, []))  # The default one leaves a temporary folder behind.
+    return model
+
+
+def _normalized(env: VecEnv, options: Sb3) -> VecNormalize:
+    space, keys = env.observation_space, None
+    if isinstance(space, spaces.Dict):
+        keys = [key for key, part in space.items() if isinstance(part, spaces.Box)]
+    return VecNormalize(
+        env,
+        norm_obs=options.normalize != "rewards",
+        norm_reward=options.normalize != "observations",
+        gamma=0.99 if options.gamma is None else options.gamma,
+        norm_obs_keys=keys,
+    )
+
+
+def _policy(
+    options: Sb3, space: spaces.Space[Any], task: Task | None
+) -> tuple[Any, dict[str, Any]]:
+    if task is None or task.observation != "features" or options.algorithm == "sac":
+        name = (
+            "MultiInput"
+            if isinstance(space, spaces.Dict)
+            else "Cnn"
+            if is_image_space(space)
+            else "Mlp"
+        )
+        return f"{name}Policy", {"net_arch": list(options.hidden)} if options.hidden else {}
+    adam = {"optimizer_class": torch.optim.Adam, "optimizer_kwargs": {"eps": 1e-5, "fused": True}}
+    if task.representation != "wide":
+        body = {"hidden": options.hidden or [128, 64]}
+        return "MlpPolicy", adam | {
+            "features_extractor_class": SharedBody,
+            "features_extractor_kwargs": body,
+            "net_arch": [],
+        }
+    cells, _ = features.inputs(Episodes.begin(task, 1, np.random.default_rng(0)))
+    layout = {
+        "cells": task.cells,
+        "channels": cells.shape[2],
+        "level_inputs": spaces.flatdim(space) - cells.size,
+        "tiles": len(task.rules.tiles),
+        "hidden": options.hidden or [32, 32],
+    }
+    return CellPolicy, adam | {"layout": layout}

@@ -1,0 +1,121 @@
+"""Networks for the features of ``pcgrl``. A ``model.zip`` names these classes: do not move them."""
+
+import itertools
+from collections.abc import Sequence
+from typing import Any, Self
+
+import torch
+from gymnasium import spaces
+from stable_baselines3.common.distributions import CategoricalDistribution, Distribution
+from stable_baselines3.common.policies import ActorCriticPolicy
+from stable_baselines3.common.torch_layers import BaseFeaturesExtractor, create_mlp
+from stable_baselines3.common.type_aliases import Schedule
+from torch import Tensor, nn
+
+_LEVEL_UNITS = 64
+
+
+class Softmax(CategoricalDistribution):
+    """The same distribution, sampled with one random number where torch draws one per choice."""
+
+    def proba_distribution(self, action_logits: Tensor) -> Self:
+        self.log_probs = action_logits.log_softmax(1)
+        self.probs = action_logits.softmax(1)
+        return self
+
+    def log_prob(self, actions: Tensor) -> Tensor:
+        return self.log_probs.gather(1, actions.long()[:, None])[:, 0]
+
+    def entropy(self) -> Tensor:
+        return -(self.probs * self.log_probs).sum(1)
+
+    def sample(self) -> Tensor:
+        totals = self.probs.cumsum(1)
+        drawn = (1 - torch.rand_like(totals[:, :1])) * totals[:, -1:]
+        return torch.searchsorted(totals, drawn)[:, 0].clamp(max=totals.shape[1] - 1)
+
+    def mode(self) -> Tensor:
+        return self.probs.argmax(1)
+
+
+class SharedBody(BaseFeaturesExtractor):
+    """One ReLU network under both the actor and the critic."""
+
+    def __init__(self, observation_space: spaces.Box, hidden: Sequence[int]) -> None:
+        super().__init__(observation_space, hidden[-1])
+        self.layers = nn.Sequential(*create_mlp(observation_space.shape[0], -1, list(hidden)))
+
+    def forward(self, observations: Tensor) -> Tensor:
+        features: Tensor = self.layers(observations)
+        return features
+
+
+class CellNetwork(nn.Module):
+    """One small network, shared by all cells, gives each a logit per tile. So it fits any size."""
+
+    def __init__(
+        self, cells: int, channels: int, level_inputs: int, tiles: int, hidden: Sequence[int]
+    ) -> None:
+        super().__init__()
+        self.cells, self.channels, self.tiles = cells, channels, tiles
+        self.level = nn.Sequential(nn.Linear(level_inputs, _LEVEL_UNITS), nn.ReLU())
+        self.level_to_cells = nn.Linear(_LEVEL_UNITS, hidden[0])
+        self.level_to_logits = nn.Linear(_LEVEL_UNITS, tiles)
+        self.first = nn.Linear(channels, hidden[0], bias=False)
+        self.rest = nn.ModuleList(nn.Linear(*sizes) for sizes in itertools.pairwise(hidden))
+        self.logits = nn.Linear(hidden[-1], tiles, bias=False)
+        self.value = nn.Sequential(*create_mlp(_LEVEL_UNITS + hidden[-1], 1, [_LEVEL_UNITS]))
+        for layer in (self.logits, self.level_to_logits):  # Start near uniform.
+            nn.init.orthogonal_(layer.weight, 0.01)
+        nn.init.zeros_(self.level_to_logits.bias)
+
+    def forward(self, observations: Tensor) -> tuple[Tensor, Tensor]:
+        """``(B, cells * tiles)`` logits and ``(B, 1)`` values."""
+        split = self.cells * self.channels
+        cells = observations[:, :split].reshape(-1, self.cells, self.channels).contiguous()
+        level = self.level(observations[:, split:])
+        hidden = (self.first(cells) + self.level_to_cells(level)[:, None]).relu_().flatten(0, 1)
+        for layer in self.rest:
+            hidden = layer(hidden).relu_()
+        hidden = hidden.unflatten(0, (-1, self.cells))
+        logits = self.logits(hidden) + self.level_to_logits(level)[:, None]
+        # The first channels say which tile a cell holds, and writing that again does nothing.
+        logits = logits.sub(cells[..., : self.tiles], alpha=1e4)
+        return logits.flatten(1), self.value(torch.cat([level, hidden.mean(1)], 1))
+
+
+class CellPolicy(ActorCriticPolicy):
+    """The actor and critic for wide: one softmax over every pair of a cell and a tile."""
+
+    action_dist: CategoricalDistribution
+
+    def __init__(self, *arguments: Any, layout: dict[str, Any], **options: Any) -> None:
+        self.layout = layout
+        super().__init__(*arguments, **options)
+
+    def _build(self, lr_schedule: Schedule) -> None:
+        self.network = CellNetwork(**self.layout)
+        options = {"lr": lr_schedule(1), **self.optimizer_kwargs}
+        self.optimizer = self.optimizer_class(self.parameters(), **options)
+
+    def _get_constructor_parameters(self) -> dict[str, Any]:
+        return super()._get_constructor_parameters() | {"layout": self.layout}
+
+    def _heads(self, obs: Any) -> tuple[Distribution, Tensor]:
+        logits, values = self.network(obs)
+        return self.action_dist.proba_distribution(logits), values
+
+    def forward(self, obs: Tensor, deterministic: bool = False) -> tuple[Tensor, Tensor, Tensor]:
+        distribution, values = self._heads(obs)
+        actions = distribution.get_actions(deterministic)
+        return actions, values, distribution.log_prob(actions)
+
+    def evaluate_actions(self, obs: Any, actions: Tensor) -> tuple[Tensor, Tensor, Tensor | None]:
+        distribution, values = self._heads(obs)
+        return values, distribution.log_prob(actions), distribution.entropy()
+
+    def get_distribution(self, obs: Any) -> Distribution:
+        return self._heads(obs)[0]
+
+    def predict_values(self, obs: Any) -> Tensor:
+        return self._heads(obs)[1]

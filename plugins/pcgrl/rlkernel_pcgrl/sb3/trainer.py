@@ -1,0 +1,206 @@
+"""One update is one rollout and the training on it: a single turn of ``model.learn``'s loop."""
+
+import contextlib
+import gc
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import attrs
+import numpy as np
+import torch
+from stable_baselines3 import SAC
+
+import rlkernel
+import rlkernel.torch
+from rlkernel_pcgrl import streams
+from rlkernel_pcgrl.envs.task import Task
+from rlkernel_pcgrl.exams import Agent, LevelExam, ReturnExam
+from rlkernel_pcgrl.sb3 import models, snapshots, tuned, warm_start
+from rlkernel_pcgrl.sb3.adapter import Adapter, make_vector
+from rlkernel_pcgrl.sb3.losses import with_losses
+from rlkernel_pcgrl.sb3.options import Sb3
+
+
+class Sb3Trainer:
+    def __init__(self, options: Sb3, run: rlkernel.Run) -> None:
+        env = run.config.env.instance if run.config.env else None
+        self.run, self.task = run, env if isinstance(env, Task) else None
+        self.options = tuned.fill(options, self.task)
+        self.halvings = 0
+        self.exam: LevelExam | ReturnExam = ReturnExam(lambda count: make_vector(run, count))
+        if self.task:
+            self.exam = LevelExam(run, self.task)
+            self.next_command = "rlkernel pcgrl generate {directory} -n 24 --out levels.png"
+        self._build()
+        if run.training and run.step == 0:
+            self._announce(options)
+            if options.initial_weights:
+                warm_start.load_weights(self.model, options.initial_weights)
+
+    def _announce(self, given: Sb3) -> None:
+        for name in sorted(tuned.inapplicable(given.algorithm)):
+            if getattr(given, name) is not None:
+                message = f"{given.algorithm.upper()} has no {name}, so that setting is ignored"
+                self.run.log.info("ignored_option", message=message)
+        self.run.log.info(
+            "settings", **attrs.asdict(self.options, filter=lambda field, _: field.init)
+        )
+
+    def _build(self) -> None:
+        options, run = self.options, self.run
+        assert options.n_envs is not None
+        count = max(1, options.n_envs >> self.halvings) if run.training else 2
+        if options.batch_size:
+            options = attrs.evolve(options, batch_size=max(2, options.batch_size >> self.halvings))
+        seed = run.seed if not self.halvings else streams.seed(run.seed, self.halvings) % 2**32
+        self.adapter = Adapter(make_vector(run, count), continuous=options.algorithm == "sac")
+        with self._torch():
+            self.model = models.build(options, self.adapter, self.task, seed, run.device)
+        _, self._callback = self.model._setup_learn(1 << 62)
+
+    @contextlib.contextmanager
+    def _torch(self) -> Iterator[None]:
+        # Checking each distribution's arguments costs a tenth of an update; we check the weights.
+        checking = torch.distributions.Distribution._validate_args
+        torch.distributions.Distribution.set_default_validate_args(False)
+        try:
+            with rlkernel.torch.threads(self.options.threads):
+                yield
+        finally:
+            torch.distributions.Distribution.set_default_validate_args(checking)
+
+    def update(self) -> int:
+        before = self.model.num_timesteps
+        with self._torch():
+            self._collect()
+            self._learn()
+            weights = torch.nn.utils.parameters_to_vector(self.model.policy.parameters())
+            if not weights.isfinite().all():
+                raise rlkernel.RunError(
+                    "the policy's weights are no longer finite; lower trainer.lr"
+                )
+        for name, value in self.model.logger.name_to_value.items():
+            self.run.record(name, value)
+        self.model.logger.dump()
+        if self.adapter.finished:
+            reward, length = np.mean(self.adapter.finished, axis=0)
+            self.run.record("episodes/reward", reward)
+            self.run.record("episodes/length", length)
+            self.run.record("episodes/count", len(self.adapter.finished))
+            self.adapter.finished.clear()
+        return self.model.num_timesteps - before
+
+    def _collect(self) -> None:
+        model = self.model
+        assert model.env is not None
+        if isinstance(model, SAC):
+            assert model.replay_buffer is not None
+            frequency: Any = model.train_freq
+            model.collect_rollouts(
+                model.env,
+                self._callback,
+                frequency,
+                model.replay_buffer,
+                learning_starts=model.learning_starts,
+            )
+        else:
+            model.collect_rollouts(model.env, self._callback, model.rollout_buffer, model.n_steps)
+
+    def _learn(self) -> None:
+        model, options = self.model, self.options
+        model._current_progress_remaining = remaining = 1 - self.run.progress
+        if isinstance(model, SAC):
+            if model.num_timesteps > model.learning_starts:
+                model.train(model.gradient_steps, model.batch_size)
+            return
+        if options.anneal and options.ent_coef:
+            model.ent_coef = options.ent_coef * remaining
+        with (
+            with_losses(model.policy, self.run)
+            if self.run.config.losses
+            else contextlib.nullcontext()
+        ):
+            model.train()
+
+    def agent(self, policy: Any = None) -> Agent:
+        """The trained policy, or another like it, from raw observations to the env's actions."""
+        normalizer, policy = self.model.get_vec_normalize_env(), policy or self.model.policy
+
+        def act(observations: Any) -> Any:
+            seen = normalizer.normalize_obs(observations) if normalizer else observations
+            with self._torch():
+                actions, _ = policy.predict(seen, deterministic=self.options.deterministic)
+            return self.adapter.decode(actions)
+
+        return act
+
+    @property
+    def _episodes(self) -> int:
+        return self.options.episodes or self.exam.default_episodes
+
+    def validate(self) -> float:
+        returns, lengths = self.exam.episodes(
+            self.agent(), -(-self._episodes // 4), streams.VALIDATION
+        )
+        self.run.record("length", lengths.mean())
+        return float(returns.mean())
+
+    def evaluate(self) -> list[rlkernel.Result]:
+        # Of a fixed seed, so that every run is compared with the same untrained policy.
+        bare = attrs.evolve(
+            self.options, normalize=None, buffer_size=None if self.options.algorithm != "sac" else 1
+        )
+        with self._torch():
+            untrained = models.build(bare, self.adapter, self.task, 0, self.run.device).policy
+        return self.exam.table(
+            {"untrained": self.agent(untrained), "trained": self.agent()}, self._episodes
+        )
+
+    def shrink(self) -> bool:
+        """Halve the envs and the minibatch, or SAC's replay buffer."""
+        if buffer := getattr(self.model, "replay_buffer", None):
+            return snapshots.halve(buffer)
+        if self.model.n_envs < 2 or self.model.n_envs // 2 * (self.options.n_steps or 0) < 2:
+            return False
+        learned = snapshots.learned(self.model)
+        self._rebuild(self.halvings + 1)
+        snapshots.load_learned(self.model, learned)
+        return True
+
+    def _rebuild(self, halvings: int) -> None:
+        self.adapter.close()
+        del self.model, self.adapter, self._callback
+        gc.collect()  # The model and its callback hold each other, and the rollout with them.
+        self.halvings = halvings
+        self._build()
+
+    def save(self, directory: Path) -> None:
+        snapshots.write(directory / "learned.pt", snapshots.learned(self.model))
+        state = snapshots.in_progress(self.model, self.adapter) | {"halvings": self.halvings}
+        snapshots.write(directory / "in_progress.pt", state)
+
+    def load(self, directory: Path) -> None:
+        if self.run.training:
+            state = snapshots.read(directory / "in_progress.pt")
+            if state["halvings"] != self.halvings:
+                self._rebuild(state["halvings"])
+            if not snapshots.load_in_progress(self.model, self.adapter, state):
+                message = "this env has no save_state, so the episodes under way start afresh"
+                self.run.log.warning("inexact_resume", message=message)
+        learned = snapshots.read(directory / "learned.pt")
+        try:
+            snapshots.load_learned(self.model, learned)
+        except RuntimeError:
+            raise rlkernel.InputError(
+                "the checkpoint does not fit this config; drop the overrides of env and trainer"
+            ) from None
+
+    def export(self, directory: Path) -> None:
+        self.model.save(directory / "model.zip", exclude=["_last_obs", "_last_original_obs"])
+        if normalizer := self.model.get_vec_normalize_env():
+            normalizer.save(str(directory / "vecnormalize.pkl"))
+        if self.task:
+            from rlkernel_pcgrl.generation import write_samples
+
+            write_samples(self.task, self.agent(), directory, min(24, self._episodes))
