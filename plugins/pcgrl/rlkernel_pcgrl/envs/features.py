@@ -54,7 +54,7 @@ def _compute(levels: Levels, stats: Stats, look_ahead: bool) -> tuple[Floats, Fl
     farthest = []
     for landmark in game.landmarks:
         moves = grid.distances(grid.holds(landmark), game.passable)
-        planes += [np.clip(moves, 0, 48).astype(np.float32) * _MOVES, (moves >= 0) & (moves <= 3)]
+        planes += [np.minimum(np.maximum(moves, 0), 48, dtype=np.float32) * _MOVES, (moves >= 0) & (moves <= 3)]
         farthest.append(np.minimum(moves.max((1, 2)), 48) * _MOVES)
     planes += game.planes(grid)
     if look_ahead:

@@ -99,6 +99,8 @@ class LevelVectorEnv(_Editing, VectorEnv[Any, Any, Any]):
     """Many levels in one process. An episode that ends is reset in the same step."""
 
     metadata = _METADATA | {"autoreset_mode": AutoresetMode.SAME_STEP}
+    observe_terminated = True
+    """Turn this off to get ``final_obs`` only for truncated episodes, which is quicker."""
 
     def __init__(
         self,
@@ -130,9 +132,11 @@ class LevelVectorEnv(_Editing, VectorEnv[Any, Any, Any]):
         (rows,) = ended.nonzero()
         if len(rows):
             final = np.full(self.num_envs, None)
-            seen = observations.observe(self.episodes.take(rows))
-            for row, observation in zip(rows, iterate(self.observation_space, seen), strict=False):
-                final[row] = observation
+            observed = rows if self.observe_terminated else np.flatnonzero(truncated)
+            if len(observed):
+                seen = observations.observe(self.episodes.take(observed))
+                for row, last in zip(observed, iterate(self.observation_space, seen), strict=False):
+                    final[row] = last
             stats = self._info()
             masks = {f"_{key}": ended for key in stats}
             info = {

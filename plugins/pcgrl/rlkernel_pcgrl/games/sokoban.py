@@ -8,7 +8,7 @@ import numpy as np
 from attrs.validators import gt, le
 from numpy.typing import ArrayLike
 
-from rlkernel_pcgrl.arrays import Levels
+from rlkernel_pcgrl.arrays import Flags, Levels
 from rlkernel_pcgrl.games.game import Game, Goal, Tile
 from rlkernel_pcgrl.grid import Grid, crates
 
@@ -114,11 +114,15 @@ class Sokoban(Game):
         }
 
     def planes(self, grid: Grid) -> list[ArrayLike]:
-        """The cells from which a crate could reach a target, and the ways that it could move."""
-        walls = np.pad(grid.levels == SOLID, [(0, 0), (1, 1), (1, 1)], constant_values=True)
-        across = ~(walls[:, 1:-1, :-2] | walls[:, 1:-1, 2:])
-        along = ~(walls[:, :-2, 1:-1] | walls[:, 2:, 1:-1])
-        return [crates.live_cells(_BOARD[grid.levels]), across, along, across | along]
+        """The ways in which a crate on each cell could move, and how far it is in pushes."""
+        walls = _beside(grid.levels == SOLID, outside=True)
+        across, along = ~(walls[0] | walls[1]), ~(walls[2] | walls[3])
+        planes: list[ArrayLike] = [across | along, across & along]
+        for start in (crates.CRATE, crates.TARGET):
+            pushes = crates.pushes(_BOARD[grid.levels], start)
+            planes += [pushes >= 0, np.minimum(pushes + 1, 12) / 4]
+        planes += [sum(_beside(grid.levels == tile, outside=False)) for tile in (CRATE, TARGET)]
+        return planes
 
     def details(self, level: Levels, stats: Mapping[str, int]) -> dict[str, Any]:
         if stats["player"] != 1 or stats["regions"] != 1 or stats["ratio"] or not stats["crate"]:
@@ -131,3 +135,11 @@ class Sokoban(Game):
             details["faults"] = [f"the solver gave up after {solution.states:,} states"]
             details |= {"playable": None, "win": None}
         return details
+
+
+def _beside(cells: Flags, *, outside: bool) -> list[Flags]:
+    """Each cell's neighbour to the left, right, top and bottom."""
+    batch, height, width = cells.shape
+    padded = np.full((batch, height + 2, width + 2), outside)
+    padded[:, 1:-1, 1:-1] = cells
+    return [padded[:, 1:-1, :-2], padded[:, 1:-1, 2:], padded[:, :-2, 1:-1], padded[:, 2:, 1:-1]]

@@ -8,7 +8,7 @@ hopeless: onto a cell from which no target can be reached, or into a frozen 2 ×
 
 import numpy as np
 
-from rlkernel_pcgrl.arrays import Flags, Ints, compiled
+from rlkernel_pcgrl.arrays import Ints, compiled
 
 WALL, PLAYER, CRATE, TARGET = 1, 2, 4, 8
 """A board's cell is a sum of these."""
@@ -34,9 +34,7 @@ def solve(boards: Ints, budget: int) -> tuple[Ints, Ints, Ints]:
     table = np.empty(4 * len(arrangements) + 256, np.int32)
     lengths, visited = np.empty(batch, np.int32), np.empty(batch, np.int32)
     for board in range(batch):
-        for y in range(height):
-            for x in range(width):
-                cells[(y + 1) * stride + x + 1] = boards[board, y, x]
+        _lay_out(boards[board], cells)
         solved, visited[board] = _search(cells, stride, budget, states, arrangements, table)
         lengths[board] = solved
         if solved >= 0:
@@ -48,40 +46,52 @@ def solve(boards: Ints, budget: int) -> tuple[Ints, Ints, Ints]:
 
 
 @compiled
-def live_cells(boards: Ints) -> Flags:
-    """``(B, height, width)``: the cells from which a lone crate could be pushed to a target."""
+def pushes(boards: Ints, start: int) -> Ints:
+    """``(B, height, width)``: a lone crate's fewest pushes, or -1 where it has no way.
+
+    With ``CRATE`` they are from any crate to each cell; with ``TARGET``, from each cell to a target.
+    """
     batch, height, width = boards.shape
     stride = width + 1
     cells = np.full((height + 2) * stride + 2, WALL, np.int8)
-    out = np.empty((batch, height, width), np.bool_)
+    out = np.empty((batch, height, width), np.int32)
     for board in range(batch):
+        _lay_out(boards[board], cells)
+        counts = _pushes(cells, stride, start)
         for y in range(height):
             for x in range(width):
-                cells[(y + 1) * stride + x + 1] = boards[board, y, x]
-        live = _live(cells, stride)
-        for y in range(height):
-            for x in range(width):
-                out[board, y, x] = live[(y + 1) * stride + x + 1]
+                out[board, y, x] = counts[(y + 1) * stride + x + 1]
     return out
 
 
 @compiled
-def _live(cells: Ints, stride: int) -> Flags:
-    """Pull a crate away from each target in every way that there is room for."""
-    live: Flags = cells & TARGET != 0
-    stack, size = np.empty(len(cells), np.int64), 0
+def _lay_out(board: Ints, cells: Ints) -> None:
+    height, width = board.shape
+    for y in range(height):
+        for x in range(width):
+            cells[(y + 1) * (width + 1) + x + 1] = board[y, x]
+
+
+@compiled
+def _pushes(cells: Ints, stride: int, start: int) -> Ints:
+    counts, queue = np.empty((2, len(cells)), np.int32)
+    head = tail = 0
     for cell in range(len(cells)):
-        stack[size] = cell
-        size += live[cell]
-    while size:
-        size -= 1
-        cell = stack[size]
+        counts[cell], queue[tail] = (cells[cell] & start != 0) - 1, cell
+        tail += counts[cell] + 1
+    while head < tail:
+        cell = queue[head]
+        head += 1
         for step in (-1, 1, -stride, stride):
             to = cell + step
-            if not (live[to] or cells[to] & WALL or cells[to + step] & WALL):
-                live[to], stack[size] = True, to
-                size += 1
-    return live
+            if counts[to] >= 0 or cells[to] & WALL:
+                continue
+            # The player stands behind a crate that is pushed, and ahead of one traced backwards.
+            if not cells[cell - step if start == CRATE else to + step] & WALL:
+                counts[to], queue[tail] = counts[cell] + 1, to
+                tail += 1
+    reached: Ints = counts
+    return reached
 
 
 @compiled
@@ -92,7 +102,7 @@ def _search(
 
     A state is its arrangement, its player and its parent state.
     """
-    live, words = _live(cells, stride), arrangements.shape[2]
+    live, words = _pushes(cells, stride, TARGET) >= 0, arrangements.shape[2]
     targets = np.zeros(words, np.int64)
     arrangements[0] = 0
     for cell in range(len(cells)):

@@ -12,6 +12,7 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvS
 
 import rlkernel
 from rlkernel_pcgrl import streams
+from rlkernel_pcgrl.envs.gym import LevelVectorEnv
 from rlkernel_pcgrl.envs.replay import ReplayableVector
 
 
@@ -41,6 +42,8 @@ class Adapter(VecEnv):
 
     def __init__(self, vector: VectorEnv[Any, Any, Any], *, continuous: bool) -> None:
         self.vector = vector
+        if isinstance(vector, LevelVectorEnv):
+            vector.observe_terminated = False  # Nothing is bootstrapped from there.
         self.finished: list[tuple[float, int]] = []
         """The return and length of each episode that has ended; the reader clears it."""
         self.returns = np.zeros(vector.num_envs)
@@ -79,10 +82,10 @@ class Adapter(VecEnv):
         self.returns += rewards
         self.lengths += 1
         infos: list[dict[str, Any]] = [{}] * self.num_envs  # Shared, since nothing writes to it.
-        for row in np.flatnonzero(ended):
+        for row in np.flatnonzero(truncated & ~terminated):
             infos[row] = {
                 "terminal_observation": info["final_obs"][row],
-                "TimeLimit.truncated": not terminated[row],
+                "TimeLimit.truncated": True,
             }
         self.finished += zip(
             self.returns[ended].tolist(), self.lengths[ended].tolist(), strict=True
