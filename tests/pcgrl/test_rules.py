@@ -97,6 +97,18 @@ def test_the_solver_equals_a_search_that_prunes_nothing():
     assert answers.count("solved") > 30
 
 
+def test_the_outlook_for_a_last_target_equals_trying_every_cell():
+    game, longest = Sokoban(), []
+    for seed in range(100):
+        level = scatter(random_level(seed, 4, 4, [1, 0.1]), [[2, 3], [2, 3, 3, 4]][seed % 2], seed)
+        completions = [
+            np.where(np.arange(16).reshape(4, 4) == c, 4, level) for c in np.flatnonzero(level == 0)
+        ]
+        longest.append(max(plain.shortest_solution(each) or 0 for each in completions))
+        assert game.outlook(game.grid(level[None]))[0] * 12 == pytest.approx([longest[-1]])
+    assert max(longest) > 15
+
+
 def test_a_spent_budget_is_undecided_and_never_playable(golden):
     level = max(golden("sokoban"), key=lambda row: row["optimal"] or 0)["map"]
     assert Sokoban(budget=100).solve(level).answer == "undecided"

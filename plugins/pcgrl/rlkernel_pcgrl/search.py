@@ -49,7 +49,8 @@ def _merit(stats: Stats) -> np.ndarray[tuple[int, ...], np.dtype[np.float64]]:
 
 def greedy_at_cursor(episodes: Episodes) -> Ints:
     """A narrow agent that writes the tile that most improves the score, if any does."""
-    parents, tiles, after = edits.edits_at(episodes.levels, episodes.stats, episodes.cursor)
+    parents, cells, tiles = edits.edits_at(episodes.task.rules, episodes.levels, episodes.cursor)
+    _, after = edits.try_edits(episodes.levels, episodes.stats, parents, cells, tiles)
     gains = np.zeros((len(episodes), 1 + len(episodes.task.rules.tiles)))
     before = episodes.stats.score(edits.PLAYABLE_BONUS)
     gains[parents, 1 + tiles] = after.score(edits.PLAYABLE_BONUS) - before[parents]

@@ -30,13 +30,9 @@ def all_edits(game: Game, levels: Levels) -> tuple[Ints, Ints, Ints]:
     return parents, cells, tiles[choices]
 
 
-def edits_at(levels: Levels, stats: Stats, cursor: Ints) -> tuple[Ints, Ints, Stats]:
-    """The parents, tiles and stats of every edit that changes a level at its cursor."""
-    tiles = distinct_tiles(stats.game)
+def edits_at(game: Game, levels: Levels, cursor: Ints) -> tuple[Ints, Ints, Ints]:
+    """As ``all_edits``, but only at each level's cursor."""
+    tiles = distinct_tiles(game)
     present = levels.reshape(len(levels), -1)[np.arange(len(levels)), cursor]
     parents, choices = np.nonzero(present[:, None] != tiles)
-    return (
-        parents,
-        tiles[choices],
-        try_edits(levels, stats, parents, cursor[parents], tiles[choices])[1],
-    )
+    return parents, cursor[parents], tiles[choices]

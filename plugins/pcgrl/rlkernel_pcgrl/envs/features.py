@@ -4,22 +4,24 @@ Distances to the landmarks matter most: with them, "put the key far from the pla
 is a sum of two inputs of one cell.
 """
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike
 
 from rlkernel_pcgrl.arrays import Floats, Ints, Levels
 from rlkernel_pcgrl.envs import edits
 from rlkernel_pcgrl.envs.episodes import Episodes
+from rlkernel_pcgrl.envs.task import Task
 from rlkernel_pcgrl.games.game import UNBOUNDED, Stats
 
 _MOVES = np.float32(1 / 12)  # Distances are scaled alike at every size, as goals are in moves.
-_OUTCOMES = 3
 
 
 def observe(episodes: Episodes) -> Floats:
     """``(B, features)``: every cell's inputs (wide) or the cursor's view, then the level's."""
     task = episodes.task
-    cells, level = inputs(episodes)
+    cells, level = _inputs(episodes)
     left = 1 - episodes.changes[:, None].astype(np.float32) / task.max_changes
     if task.representation == "wide":
         view = [cells.reshape(len(cells), -1)]
@@ -28,7 +30,22 @@ def observe(episodes: Episodes) -> Floats:
     return np.concatenate([*view, level, left], axis=1, dtype=np.float32)
 
 
-def inputs(episodes: Episodes) -> tuple[Floats, Floats]:
+def layout(task: Task) -> dict[str, Any]:
+    """The sizes of the parts of a wide observation."""
+    sample = Episodes.begin(task, 1, np.random.default_rng(0))
+    cells, level = _inputs(sample)
+    channels, tiles = cells.shape[2], len(task.rules.tiles)
+    without_look_ahead = _compute(sample.levels, sample.stats, look_ahead=False)[0].shape[2]
+    return {
+        "cells": task.cells,
+        "channels": channels,
+        "level_inputs": level.shape[1] + 1,
+        "tiles": tiles,
+        "outcomes": (channels - without_look_ahead) // tiles,
+    }
+
+
+def _inputs(episodes: Episodes) -> tuple[Floats, Floats]:
     """``(B, cells, channels)`` and ``(B, n)``, recomputed only for the levels that have changed."""
     look_ahead = episodes.task.look_ahead and episodes.task.representation == "wide"
     (stale,) = episodes.stale.nonzero()
@@ -54,14 +71,19 @@ def _compute(levels: Levels, stats: Stats, look_ahead: bool) -> tuple[Floats, Fl
     farthest = []
     for landmark in game.landmarks:
         moves = grid.distances(grid.holds(landmark), game.passable)
-        planes += [np.minimum(np.maximum(moves, 0), 48, dtype=np.float32) * _MOVES, (moves >= 0) & (moves <= 3)]
+        planes += [
+            np.minimum(np.maximum(moves, 0), 48, dtype=np.float32) * _MOVES,
+            (moves >= 0) & (moves <= 3),
+        ]
         farthest.append(np.minimum(moves.max((1, 2)), 48) * _MOVES)
     planes += game.planes(grid)
     if look_ahead:
         parents, cells, tiles = edits.all_edits(game, levels)
-        _, after = edits.try_edits(levels, stats, parents, cells, tiles)
-        outcomes = np.zeros((len(game.tiles), _OUTCOMES, len(levels), levels[0].size), np.float32)
-        outcomes[tiles, :, parents, cells] = _outcomes(stats, parents, after)
+        tried = _outcomes(levels, stats, parents, cells, tiles)
+        outcomes = np.zeros(
+            (len(game.tiles), tried.shape[1], len(levels), levels[0].size), np.float32
+        )
+        outcomes[tiles, :, parents, cells] = tried
         planes += list(outcomes.reshape(-1, *levels.shape))
     stacked = np.array(planes, np.float32).reshape(len(planes), len(levels), -1)
     level = np.array([*_standing(stats), *farthest], np.float32)
@@ -82,10 +104,13 @@ def _standing(stats: Stats) -> list[ArrayLike]:
     ]
 
 
-def _outcomes(before: Stats, parents: Ints, after: Stats) -> Floats:
-    """``(edits, 3)``: each edit's gain in score, and whether it leaves a playable level; a win."""
+def _outcomes(levels: Levels, before: Stats, parents: Ints, cells: Ints, tiles: Ints) -> Floats:
+    """``(edits, n)``: each edit's gain in score, and what the level would then be like."""
+    edited, after = edits.try_edits(levels, before, parents, cells, tiles)
     gain = after.score(edits.PLAYABLE_BONUS) - before.score(edits.PLAYABLE_BONUS)[parents]
-    return np.stack([np.sign(gain) * np.log1p(abs(gain)) / 2, after.playable, after.wins], 1)
+    outlook = before.game.outlook(before.game.grid(edited))
+    scaled = np.sign(gain) * np.log1p(abs(gain)) / 2
+    return np.array([scaled, after.playable, after.wins, *outlook], np.float32).T
 
 
 def _view(episodes: Episodes, cells: Floats) -> list[Floats]:
@@ -98,8 +123,9 @@ def _view(episodes: Episodes, cells: Floats) -> list[Floats]:
             there = np.ravel_multi_index(to, task.shape, "wrap" if task.wrap else "clip")
             view.append(cells[rows, there] * (there != episodes.cursor)[:, None])
     if task.look_ahead:
-        parents, tiles, after = edits.edits_at(episodes.levels, episodes.stats, episodes.cursor)
-        outcomes = np.zeros((len(rows), len(task.rules.tiles), _OUTCOMES), np.float32)
-        outcomes[parents, tiles] = _outcomes(episodes.stats, parents, after)
+        parents, at, tiles = edits.edits_at(task.rules, episodes.levels, episodes.cursor)
+        tried = _outcomes(episodes.levels, episodes.stats, parents, at, tiles)
+        outcomes = np.zeros((len(rows), len(task.rules.tiles), tried.shape[1]), np.float32)
+        outcomes[parents, tiles] = tried
         view.append(outcomes.reshape(len(rows), -1))
     return view

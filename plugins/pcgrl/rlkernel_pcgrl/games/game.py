@@ -84,6 +84,10 @@ class Game(abc.ABC):
         """More inputs for the policy: ``(B, height, width)`` arrays of about 0 to 1."""
         return []
 
+    def outlook(self, grid: Grid) -> list[ArrayLike]:
+        """More for look-ahead to say of the levels that edits would leave: ``(B,)`` arrays."""
+        return []
+
     def start_maps(
         self, generator: np.random.Generator, shape: tuple[int, int, int], *, first: bool
     ) -> Levels:

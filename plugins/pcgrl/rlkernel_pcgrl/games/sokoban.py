@@ -16,6 +16,7 @@ EMPTY, SOLID, PLAYER, CRATE, TARGET, CRATE_ON_TARGET, PLAYER_ON_TARGET = range(7
 PLAYERS, CRATES = (PLAYER, PLAYER_ON_TARGET), (CRATE, CRATE_ON_TARGET)
 TARGETS = (TARGET, CRATE_ON_TARGET, PLAYER_ON_TARGET)
 OPEN = (EMPTY, PLAYER, CRATE, *TARGETS)
+_OUTLOOK_STATES = 1500
 _BOARD = np.zeros(7, np.int8)
 for _tiles, _bit in [
     ([SOLID], crates.WALL),
@@ -123,6 +124,19 @@ class Sokoban(Game):
             planes += [pushes >= 0, np.minimum(pushes + 1, 12) / 4]
         planes += [sum(_beside(grid.levels == tile, outside=False)) for tile in (CRATE, TARGET)]
         return planes
+
+    def outlook(self, grid: Grid) -> list[ArrayLike]:
+        """Where only a target is missing, the solution that it could give, and if that is enough.
+
+        A crate and its target take two edits, and without this the first would be made blind.
+        """
+        player, crate, target = map(grid.count, (PLAYER, CRATE, TARGET))
+        nearly = (
+            (player == 1) & (crate == target + 1) & (crate <= self.bounds[1, self.rows["crate"]])
+        )
+        moves = np.zeros(len(nearly))
+        moves[nearly] = crates.best_last_target(_BOARD[grid.levels[nearly]], _OUTLOOK_STATES)
+        return [np.minimum(moves, 36) / 12, moves >= self.bounds[0, self.rows["sol-length"]]]
 
     def details(self, level: Levels, stats: Mapping[str, int]) -> dict[str, Any]:
         if stats["player"] != 1 or stats["regions"] != 1 or stats["ratio"] or not stats["crate"]:

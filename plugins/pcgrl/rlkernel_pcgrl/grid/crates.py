@@ -24,25 +24,55 @@ def solve(boards: Ints, budget: int) -> tuple[Ints, Ints, Ints]:
     Returns the ``(B,)`` lengths (or ``UNSOLVABLE``, or ``UNDECIDED`` after ``budget`` states), the
     ``(B,)`` states visited, and the last board's moves.
     """
-    batch, height, width = boards.shape
-    stride = width + 1
-    cells = np.full((height + 2) * stride + 2, WALL, np.int8)
+    cells, states, arrangements, table = _scratch(boards, budget)
+    stride = boards.shape[2] + 1
+    lengths, visited = np.empty(len(boards), np.int32), np.empty(len(boards), np.int32)
+    moves: Ints = np.empty(0, np.int8)
+    for board in range(len(boards)):
+        _lay_out(boards[board], cells)
+        found, visited[board] = _search(cells, stride, budget, False, states, arrangements, table)
+        moves = _trace(states, visited[board] - 1 if found >= 0 else 0, stride)
+        lengths[board] = len(moves) if found >= 0 else found
+    return lengths, visited, moves
+
+
+@compiled
+def best_last_target(boards: Ints, budget: int) -> Ints:
+    """``(B,)``: for boards that lack one target, the longest solution that placing it could give.
+
+    One search with a spare crate answers for every free cell at once. It is a lower bound if the
+    search takes more than ``budget`` states.
+    """
+    cells, states, arrangements, table = _scratch(boards, budget)
+    stride = boards.shape[2] + 1
+    depth, best = np.zeros(len(states), np.int32), np.zeros(len(boards), np.int32)
+    for board in range(len(boards)):
+        _lay_out(boards[board], cells)
+        _, visited = _search(cells, stride, budget, True, states, arrangements, table)
+        newest = 0
+        for state in range(1, visited):
+            depth[state] = depth[states[state, 2]] + 1
+            if states[state, 0] > newest:  # The first, and so the shortest, way to an arrangement.
+                newest, astray, free = states[state, 0], 0, False
+                for cell in range(stride, len(cells) - stride):
+                    if (
+                        arrangements[newest, 0, cell >> 6] >> (cell & 63) & 1
+                        > cells[cell] // TARGET
+                    ):
+                        astray, free = astray + 1, cells[cell] == 0
+                if astray == 1 and free:
+                    best[board] = depth[state]
+    return best
+
+
+@compiled
+def _scratch(boards: Ints, budget: int) -> tuple[Ints, Ints, Ints, Ints]:
+    """Room for a search: about 40 bytes a state, of which only the pages in use are ever touched."""
+    cells = np.full((boards.shape[1] + 2) * (boards.shape[2] + 1) + 2, WALL, np.int8)
     words = (len(cells) + 63) // 64
-    # Sized for the budget, at 32 bytes a state or less; only the pages in use are ever touched.
-    states = np.empty((budget + 4, 3), np.int32)
     arrangements = np.empty((max(budget // words, 64), 2, words), np.int64)
     table = np.empty(4 * len(arrangements) + 256, np.int32)
-    lengths, visited = np.empty(batch, np.int32), np.empty(batch, np.int32)
-    for board in range(batch):
-        _lay_out(boards[board], cells)
-        solved, visited[board] = _search(cells, stride, budget, states, arrangements, table)
-        lengths[board] = solved
-        if solved >= 0:
-            moves = _trace(states, visited[board] - 1, stride)
-            lengths[board] = len(moves)
-        else:
-            moves = np.empty(0, np.int8)
-    return lengths, visited, moves
+    return cells, np.empty((budget + 4, 3), np.int32), arrangements, table
 
 
 @compiled
@@ -96,19 +126,27 @@ def _pushes(cells: Ints, stride: int, start: int) -> Ints:
 
 @compiled
 def _search(
-    cells: Ints, stride: int, budget: int, states: Ints, arrangements: Ints, table: Ints
+    cells: Ints,
+    stride: int,
+    budget: int,
+    spare: bool,
+    states: Ints,
+    arrangements: Ints,
+    table: Ints,
 ) -> tuple[int, int]:
     """Return 0 (solved, by the last state), ``UNSOLVABLE`` or ``UNDECIDED``, and the states used.
 
-    A state is its arrangement, its player and its parent state.
+    A state is its arrangement, its player and its parent state. With a ``spare`` crate nothing
+    counts as solved, and one crate may go anywhere.
     """
     live, words = _pushes(cells, stride, TARGET) >= 0, arrangements.shape[2]
-    targets = np.zeros(words, np.int64)
+    targets, dead, lost = np.zeros(words, np.int64), np.zeros(words, np.int64), 0
     arrangements[0] = 0
     for cell in range(len(cells)):
         bit = 1 << (cell & 63)
-        if cells[cell] & CRATE and not live[cell]:
-            return UNSOLVABLE, 1
+        if not live[cell]:
+            dead[cell >> 6] |= bit
+            lost += cells[cell] & CRATE != 0
         if cells[cell] & CRATE:
             arrangements[0, 0, cell >> 6] |= bit
         if cells[cell] & TARGET:
@@ -116,6 +154,8 @@ def _search(
         if cells[cell] & PLAYER:
             arrangements[0, 1, cell >> 6] |= bit
             states[0, 0], states[0, 1], states[0, 2] = 0, cell, -1
+    if lost > spare:
+        return UNSOLVABLE, 1
     if (arrangements[0, 0] == targets).all():
         return 0, 1
     known, slots, head, tail = 1, 256, 0, 1
@@ -130,8 +170,14 @@ def _search(
                 continue
             if arrangements[now, 0, to >> 6] >> (to & 63) & 1:
                 beyond = to + step
-                if not live[beyond] or arrangements[now, 0, beyond >> 6] >> (beyond & 63) & 1:
+                if cells[beyond] & WALL or arrangements[now, 0, beyond >> 6] >> (beyond & 63) & 1:
                     continue
+                if not live[beyond]:
+                    lost = 0
+                    for word in range(words):
+                        lost |= arrangements[now, 0, word] & dead[word]
+                    if not spare or (lost and live[to]):
+                        continue
                 for word in range(words):
                     arrangements[known, 0, word] = arrangements[now, 0, word]
                     arrangements[known, 1, word] = 0
@@ -140,7 +186,7 @@ def _search(
                 slot = _slot(arrangements, known, table, slots)
                 then = table[slot]
                 if then < 0:
-                    if _frozen(cells, stride, arrangements, known, beyond):
+                    if not spare and _frozen(cells, stride, arrangements, known, beyond):
                         continue
                     solved = True
                     for word in range(words):

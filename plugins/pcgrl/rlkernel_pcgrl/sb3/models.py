@@ -18,7 +18,7 @@ from rlkernel_pcgrl.envs.episodes import Episodes
 from rlkernel_pcgrl.envs.task import Task
 from rlkernel_pcgrl.sb3 import tuned
 from rlkernel_pcgrl.sb3.options import Sb3
-from rlkernel_pcgrl.sb3.policies import CellPolicy, SharedBody, Softmax
+from rlkernel_pcgrl.sb3.policies import CellNetwork, CellPolicy, SharedBody, Softmax
 
 Model: TypeAlias = PPO | A2C | SAC
 _REPLAY_BYTES = 128 << 20
@@ -52,14 +52,19 @@ def build(options: Sb3, env: VecEnv, task: Task | None, seed: int, device: str) 
         )
     except (AssertionError, NotImplementedError) as error:  # How it refuses a space or a size.
         raise rlkernel.InputError(f"{options.algorithm} cannot train this env: {error}") from error
-    if (
-        isinstance(model.policy, ActorCriticPolicy)
-        and isinstance(env.action_space, spaces.Discrete)
-        and task
-    ):
-        model.policy.action_dist = Softmax(int(env.action_space.n))
+    if task is not None and isinstance(model.policy, ActorCriticPolicy):
+        _adapt(model.policy, task, calibrate=options.normalize not in {"observations", "both"})
     model.set_logger(Logger(None, []))  # The default one leaves a temporary folder behind.
     return model
+
+
+def _adapt(policy: ActorCriticPolicy, task: Task, *, calibrate: bool) -> None:
+    """Give a policy for levels the quicker sampler, and the statistics of its inputs."""
+    policy.action_dist = Softmax(spaces.flatdim(policy.action_space))
+    networks = [each for each in policy.modules() if isinstance(each, CellNetwork | SharedBody)]
+    if networks and calibrate:
+        sample = Episodes.begin(task, max(8, 20_000 // task.cells), np.random.default_rng(0))
+        networks[0].calibrate(torch.as_tensor(features.observe(sample), device=policy.device))
 
 
 def _normalized(env: VecEnv, options: Sb3) -> VecNormalize:
@@ -95,12 +100,5 @@ def _policy(
             "features_extractor_kwargs": body,
             "net_arch": [],
         }
-    cells, _ = features.inputs(Episodes.begin(task, 1, np.random.default_rng(0)))
-    layout = {
-        "cells": task.cells,
-        "channels": cells.shape[2],
-        "level_inputs": spaces.flatdim(space) - cells.size,
-        "tiles": len(task.rules.tiles),
-        "hidden": options.hidden or [32, 32],
-    }
+    layout = features.layout(task) | {"hidden": options.hidden or [32, 32]}
     return CellPolicy, adam | {"layout": layout}

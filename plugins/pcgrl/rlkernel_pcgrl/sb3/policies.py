@@ -38,15 +38,43 @@ class Softmax(CategoricalDistribution):
         return self.probs.argmax(1)
 
 
+class StandardisedLinear(nn.Linear):
+    """A linear layer on inputs shifted and scaled by fixed statistics, folded into its weights.
+
+    Centred inputs of like spread let Adam reach the same quality in under half the steps.
+    """
+
+    mean: Tensor
+    scale: Tensor
+
+    def __init__(self, inputs: int, outputs: int, least_spread: float) -> None:
+        super().__init__(inputs, outputs)
+        self.least_spread = least_spread  # An input that is rare in the sample must not explode.
+        self.register_buffer("mean", torch.zeros(inputs))
+        self.register_buffer("scale", torch.ones(inputs))
+
+    def calibrate(self, sample: Tensor) -> None:
+        self.mean.copy_(sample.mean(0))
+        self.scale.copy_(1 / sample.std(0).clamp(min=self.least_spread))
+
+    def forward(self, inputs: Tensor, offset: Tensor | float = 0.0) -> Tensor:
+        weight = self.weight * self.scale
+        return nn.functional.linear(inputs, weight).add_(self.bias - weight @ self.mean + offset)
+
+
 class SharedBody(BaseFeaturesExtractor):
     """One ReLU network under both the actor and the critic."""
 
     def __init__(self, observation_space: spaces.Box, hidden: Sequence[int]) -> None:
         super().__init__(observation_space, hidden[-1])
-        self.layers = nn.Sequential(*create_mlp(observation_space.shape[0], -1, list(hidden)))
+        self.first = StandardisedLinear(observation_space.shape[0], hidden[0], least_spread=0.5)
+        self.rest = nn.Sequential(nn.ReLU(), *create_mlp(hidden[0], -1, list(hidden[1:])))
+
+    def calibrate(self, observations: Tensor) -> None:
+        self.first.calibrate(observations)
 
     def forward(self, observations: Tensor) -> Tensor:
-        features: Tensor = self.layers(observations)
+        features: Tensor = self.rest(self.first(observations))
         return features
 
 
@@ -54,31 +82,52 @@ class CellNetwork(nn.Module):
     """One small network, shared by all cells, gives each a logit per tile. So it fits any size."""
 
     def __init__(
-        self, cells: int, channels: int, level_inputs: int, tiles: int, hidden: Sequence[int]
+        self,
+        cells: int,
+        channels: int,
+        level_inputs: int,
+        tiles: int,
+        outcomes: int,
+        hidden: Sequence[int],
     ) -> None:
         super().__init__()
         self.cells, self.channels, self.tiles = cells, channels, tiles
-        self.level = nn.Sequential(nn.Linear(level_inputs, _LEVEL_UNITS), nn.ReLU())
+        self.level = StandardisedLinear(level_inputs, _LEVEL_UNITS, least_spread=1)
         self.level_to_cells = nn.Linear(_LEVEL_UNITS, hidden[0])
         self.level_to_logits = nn.Linear(_LEVEL_UNITS, tiles)
-        self.first = nn.Linear(channels, hidden[0], bias=False)
+        self.first = StandardisedLinear(channels, hidden[0], least_spread=0.25)
         self.rest = nn.ModuleList(nn.Linear(*sizes) for sizes in itertools.pairwise(hidden))
         self.logits = nn.Linear(hidden[-1], tiles, bias=False)
         self.value = nn.Sequential(*create_mlp(_LEVEL_UNITS + hidden[-1], 1, [_LEVEL_UNITS]))
+        # Look-ahead's outcomes, the last channels, also add straight to the logit of their own
+        # edit, with weights that all tiles share and the level sets.
+        self.outcomes = outcomes
+        if outcomes:
+            self.level_to_outcomes = nn.Linear(_LEVEL_UNITS, outcomes)
+            nn.init.zeros_(self.level_to_outcomes.weight)
+            nn.init.zeros_(self.level_to_outcomes.bias)
         for layer in (self.logits, self.level_to_logits):  # Start near uniform.
             nn.init.orthogonal_(layer.weight, 0.01)
         nn.init.zeros_(self.level_to_logits.bias)
+
+    def calibrate(self, observations: Tensor) -> None:
+        split = self.cells * self.channels
+        self.first.calibrate(observations[:, :split].reshape(-1, self.channels))
+        self.level.calibrate(observations[:, split:])
 
     def forward(self, observations: Tensor) -> tuple[Tensor, Tensor]:
         """``(B, cells * tiles)`` logits and ``(B, 1)`` values."""
         split = self.cells * self.channels
         cells = observations[:, :split].reshape(-1, self.cells, self.channels).contiguous()
-        level = self.level(observations[:, split:])
-        hidden = (self.first(cells) + self.level_to_cells(level)[:, None]).relu_().flatten(0, 1)
+        level = self.level(observations[:, split:]).relu_()
+        hidden = self.first(cells, self.level_to_cells(level)[:, None]).relu_().flatten(0, 1)
         for layer in self.rest:
             hidden = layer(hidden).relu_()
         hidden = hidden.unflatten(0, (-1, self.cells))
         logits = self.logits(hidden) + self.level_to_logits(level)[:, None]
+        if self.outcomes:
+            ahead = cells[..., -self.tiles * self.outcomes :].reshape(len(cells), -1, self.outcomes)
+            logits = logits + (ahead @ self.level_to_outcomes(level)[..., None]).view_as(logits)
         # The first channels say which tile a cell holds, and writing that again does nothing.
         logits = logits.sub(cells[..., : self.tiles], alpha=1e4)
         return logits.flatten(1), self.value(torch.cat([level, hidden.mean(1)], 1))

@@ -1,0 +1,53 @@
+"""What each algorithm learns on each pair in a few CPU-seconds, beside a random agent.
+
+Every run has gym-pcgrl's rules (20% of the cells may change, and a win ends the episode), the tuned
+defaults, and one shaped reward. Each cell of the table is playable / wins on 200 held-out maps.
+
+    python -m benchmarks.pcgrl.algorithms [SECONDS]
+"""
+
+import itertools
+import sys
+import tempfile
+
+import numpy as np
+
+import rlkernel
+from rlkernel_pcgrl import exams, streams
+from rlkernel_pcgrl.envs.representations import representation as actions_of
+from rlkernel_pcgrl.envs.observations import observe
+from rlkernel_pcgrl.games.game import Stats
+
+SECONDS = float(sys.argv[1]) if len(sys.argv) > 1 else 15
+
+
+def score(exam, act):
+    start, game = exam.begin(200, streams.EVALUATION), exam.task.rules
+    stats = Stats(game, game.table(exams.play(start, act).levels), start.stats.bounds)
+    return f"{stats.playable.mean():.0%} / {stats.wins.mean():.0%}"
+
+
+def train(game, representation, algorithm):
+    settings = {
+        "env": {"use": "pcgrl", "game": game, "representation": representation},
+        "trainer": {"use": "sb3", "algorithm": algorithm, "episodes": 1},
+        "stop": {"minutes": SECONDS / 60},
+        "validate.every_updates": 10**9,
+    }
+    with tempfile.TemporaryDirectory() as out:
+        rlkernel.run(f"pcgrl/{game}", settings, out=out, quiet=True)
+        with rlkernel.load(out, checkpoint="last") as trainer:
+            agent = trainer.agent()
+            return trainer.exam, score(trainer.exam, lambda now: agent(observe(now)))
+
+
+def at_random(episodes):
+    choices = np.prod(actions_of(episodes.task).factors)
+    return episodes.generator.integers(choices, size=len(episodes))
+
+
+print("| game | representation | random | PPO | A2C | SAC |\n|---|---|---|---|---|---|")
+for pair in itertools.product(["binary", "zelda", "sokoban"], ["wide", "narrow", "turtle"]):
+    runs = [train(*pair, algorithm) for algorithm in ("ppo", "a2c", "sac")]
+    cells = [*pair, score(runs[0][0], at_random), *(cell for _, cell in runs)]
+    print("|", " | ".join(cells), "|", flush=True)

@@ -1,0 +1,71 @@
+"""Train a recipe, then judge 1,000 `--raw` levels by the plain Python rules.
+
+The CPU time is that of the whole `rlkernel run`: start-up, validation and closing table included.
+
+    python -m benchmarks.pcgrl.quality pcgrl/zelda --seeds 0 1 2
+"""
+
+import argparse
+import resource
+import subprocess
+import sys
+import tempfile
+
+import numpy as np
+
+import rlkernel
+import rlkernel_pcgrl
+from tests.pcgrl import plain
+
+
+def zelda(levels):
+    stats = [plain.zelda(level.map.tolist()) for level in levels]
+    wins = [
+        level.playable and each["nearest-enemy"] >= 4 and each["path-length"] >= 16
+        for level, each in zip(levels, stats, strict=True)
+    ]
+    goals = [win and 2 <= each["enemies"] <= 5 for win, each in zip(wins, stats, strict=True)]
+    return {"playable": [level.playable for level in levels], "win": wins, "meet every goal": goals}
+
+
+def sokoban(levels):
+    """Every solution is replayed; the tests hold the solver's lengths equal to a plain search's."""
+    moves = [level.details["solution"] or "" for level in levels]
+    solved = [
+        bool(m) and plain.solves(level.map, m) for level, m in zip(levels, moves, strict=True)
+    ]
+    return {"solvable": solved, "take 18 moves or more": [len(each) >= 18 for each in moves]}
+
+
+def binary(levels):
+    connected = [plain.binary(level.map.tolist())["regions"] == 1 for level in levels]
+    return {"playable": connected, "win": [level.win for level in levels]}
+
+
+def children_cpu():
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("recipe")
+parser.add_argument("overrides", nargs="*")
+parser.add_argument("--seeds", type=int, nargs="+", default=[0])
+arguments = parser.parse_args()
+
+for seed in arguments.seeds:
+    with tempfile.TemporaryDirectory() as out:
+        command = ["run", arguments.recipe, *arguments.overrides, f"seed={seed}", "--out", out]
+        start = children_cpu()
+        subprocess.run([sys.executable, "-m", "rlkernel", *command], check=True)
+        seconds = children_cpu() - start
+        judge = globals()[rlkernel.RunDirectory(out).config()["env"]["game"]["use"]]
+        levels = rlkernel_pcgrl.generate(out, 1000, raw=True)
+    maps = np.array([level.map.ravel() for level in levels])
+    differing = np.mean([(maps[i] != maps[i + 1 :]).mean(1).sum() for i in range(999)]) / 500
+    shares = ", ".join(f"{np.mean(flags):.1%} {name}" for name, flags in judge(levels).items())
+    print(
+        f"{arguments.recipe} seed {seed}: {seconds:.0f} CPU-seconds; {shares}; "
+        f"{len(np.unique(maps, axis=0))} distinct; two differ in {differing:.1%} of cells",
+        flush=True,
+    )
