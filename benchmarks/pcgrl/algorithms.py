@@ -1,13 +1,13 @@
-"""What each algorithm learns on each pair in a few CPU-seconds, beside a random agent.
+"""What each algorithm learns on each pair in a short run, beside a random agent.
 
-Every run has gym-pcgrl's rules (20% of the cells may change, and a win ends the episode), the tuned
-defaults, and one shaped reward. Each cell of the table is playable / wins on 200 held-out maps.
+Every run has gym-pcgrl's rules (20% of the cells may change, and a win ends the episode) with a
+limit of 1,000 steps, the tuned defaults, and the reward of its game's recipe. Each cell of the table
+is playable / wins on 200 held-out maps.
 
-    python -m benchmarks.pcgrl.algorithms [SECONDS]
+    python -m benchmarks.pcgrl.algorithms
 """
 
 import itertools
-import sys
 import tempfile
 
 import numpy as np
@@ -18,7 +18,8 @@ from rlkernel_pcgrl.envs.representations import representation as actions_of
 from rlkernel_pcgrl.envs.observations import observe
 from rlkernel_pcgrl.games.game import Stats
 
-SECONDS = float(sys.argv[1]) if len(sys.argv) > 1 else 15
+STEPS = {"wide": 60_000, "narrow": 400_000, "turtle": 400_000}
+SAC_STEPS = 25_000
 
 
 def score(exam, act):
@@ -31,9 +32,12 @@ def train(game, representation, algorithm):
     settings = {
         "env": {"use": "pcgrl", "game": game, "representation": representation},
         "trainer": {"use": "sb3", "algorithm": algorithm, "episodes": 1},
-        "stop": {"minutes": SECONDS / 60},
+        "stop": {"steps": SAC_STEPS if algorithm == "sac" else STEPS[representation]},
+        "env.max_steps": 1000,
         "validate.every_updates": 10**9,
     }
+    if game == "sokoban":
+        del settings["env.max_steps"]  # Its own limit is lower.
     with tempfile.TemporaryDirectory() as out:
         rlkernel.run(f"pcgrl/{game}", settings, out=out, quiet=True)
         with rlkernel.load(out, checkpoint="last") as trainer:

@@ -36,6 +36,8 @@ def build(options: Sb3, env: VecEnv, task: Task | None, seed: int, device: str) 
         fitting = _REPLAY_BYTES // (8 * spaces.flatdim(env.observation_space))
         arguments.setdefault("buffer_size", int(np.clip(fitting, 8 * env.num_envs, 1_000_000)))
         arguments["train_freq"] = options.n_steps
+        if task is not None:  # From SB3's 1, entropy would drown an edit's reward for a long time.
+            arguments["ent_coef"] = "auto_0.02"
     else:
         arguments["n_steps"] = options.n_steps
     if options.algorithm == "ppo":

@@ -30,7 +30,7 @@ _SAC = {
     "n_steps": 8,
     "gradient_steps": 8,
     "gamma": 0.5,
-    "lr": 1e-3,
+    "lr": 3e-3,
     "hidden": [64, 64],
     "learning_starts": 1024,
 }
