@@ -28,7 +28,7 @@ MAX_STEPS = 10_000
 """An agent that never acts is cut off here, even where the env's own limit is later or missing."""
 _BATCH_CELLS = 20_000  # Levels played at once, times their cells: the policy's work stays in cache.
 _POLICY_EFFORT = 8e6  # Levels, times cells, times edits.
-_SEARCH_EFFORT = 1.8e9  # Cells read, at the most, by one search over all of its levels.
+_SEARCH_EFFORT = 1.5e9  # Cells read, at the most, by one search over all of its levels.
 
 
 @attrs.frozen(eq=False)
@@ -94,7 +94,7 @@ class LevelExam:
             systems["greedy at the cursor"] = (by(search.greedy_at_cursor), count)
         for name, width in [("greedy search", 1), ("beam search", 8)]:
             cost = self.task.cells**2 * self.task.max_changes * len(self.task.rules.tiles) * width
-            if (affordable := int(_SEARCH_EFFORT // cost)) >= min(count, 20):
+            if (affordable := min(500, int(_SEARCH_EFFORT // cost))) >= min(count, 20):
                 systems[name] = (self._searcher(width), min(count, affordable))
             else:
                 self.run.log.info("no_search", message=f"Levels this large are too slow for {name}")

@@ -41,7 +41,7 @@ def _choice(names: list[str]) -> click.Choice[str]:
 @click.option("--batch-size", type=_COUNT, help="Samples in one gradient step (PPO, SAC).")
 @click.option("--lr", type=click.FloatRange(0, min_open=True), help="The learning rate.")
 @click.option("--n-envs", type=_COUNT, help="Envs stepped together.")
-@click.option("--device", default="auto", show_default=True, help="auto, cpu, mps, cuda or cuda:N.")
+@click.option("--device", default="cpu", show_default=True, help="cpu, auto, mps, cuda or cuda:N.")
 @click.option("--seed", type=int, default=0, show_default=True)
 @click.option("--experiment-name", metavar="NAME", help="The run goes to runs/NAME.")
 @click.option("--checkpoint-freq", type=_COUNT, help="Env steps between checkpoints.")

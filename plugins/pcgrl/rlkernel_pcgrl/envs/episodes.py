@@ -72,8 +72,8 @@ class Episodes:
         done = self.stats.passes_win_test if task.until == "win" else self.stats.meets_every_goal
         terminated = done | (self.changes >= task.max_changes)
         batch = LevelBatch(
-            levels=self.levels,
-            previous_levels=levels_before,
+            levels=_read_only(self.levels),
+            previous_levels=_read_only(levels_before),
             stats=self.stats,
             previous_stats=before,
             changed=changed,
@@ -118,6 +118,13 @@ class Episodes:
         self.generator.bit_generator.state = state["generator"]
         self.waiting = state["waiting"] and dict(state["waiting"])
         self.stale[:] = True
+
+
+def _read_only(levels: Levels) -> Levels:
+    """A reward that wrote to the levels would change the episodes behind the rules' back."""
+    view = levels.view()
+    view.flags.writeable = False
+    return view
 
 
 @compiled

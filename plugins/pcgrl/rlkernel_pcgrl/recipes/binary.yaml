@@ -1,6 +1,7 @@
 # A generator of 14 × 14 mazes.
 #   rlkernel run pcgrl/binary
 name: binary
+device: cpu  # Where the envs run, and where this was measured.
 stop: {updates: 100}
 validate: {every_updates: 50}
 env: {use: pcgrl, game: binary, representation: wide}

@@ -1,6 +1,7 @@
 # A generator of 5 × 5 sokoban puzzles, with only gym-pcgrl's 5 edits to a map.
 #   rlkernel run pcgrl/sokoban-5-edits
 name: sokoban-5-edits
+device: cpu  # Where the envs run, and where this was measured.
 stop: {updates: 140}
 validate: {every_updates: 70}
 env: {use: pcgrl, game: sokoban, representation: wide, look_ahead: true}

@@ -1,6 +1,7 @@
 # A zelda generator that edits only where a random cursor puts it.
 #   rlkernel run pcgrl/zelda-narrow
 name: zelda-narrow
+device: cpu  # Where the envs run, and where this was measured.
 stop: {updates: 300}
 validate: {every_updates: 100}
 env: {use: pcgrl, game: zelda, representation: narrow, until: goals, look_ahead: true}

@@ -1,6 +1,7 @@
 # A generator of zelda dungeons, in about a minute on one core.
 #   rlkernel run pcgrl/zelda
 name: zelda
+device: cpu  # Where the envs run, and where this was measured.
 stop: {updates: 150}
 validate: {every_updates: 25}
 env: {use: pcgrl, game: zelda, representation: wide, until: goals}
