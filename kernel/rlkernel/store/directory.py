@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 from pathlib import Path
 from typing import Any
 
@@ -36,9 +37,16 @@ class RunDirectory:
     def __fspath__(self) -> str:
         return str(self.path)
 
+    def file(self, name: str | Path) -> Path:
+        """The path of one of the run's files, refused if a link leads out of the run."""
+        path = self.path / name
+        if not Path(os.path.realpath(path)).is_relative_to(os.path.realpath(self.path)):
+            raise InputError(f"{path} leads outside its run; put the file itself there")
+        return path
+
     def record(self) -> dict[str, Any]:
         """The contents of ``run.json``."""
-        file = self.path / RECORD
+        file = self.file(RECORD)
         if not file.is_file():
             problem = f"has no {RECORD}" if self.path.exists() else "does not exist"
             raise InputError(f"{self.path} is not a run directory: it {problem}")
@@ -63,10 +71,10 @@ class RunDirectory:
         return "killed" if status == "running" else status
 
     def _locked(self) -> bool:
-        if not (self.path / LOCK).is_file():
+        if not self.file(LOCK).is_file():
             return False
         try:
-            with filelock.FileLock(self.path / LOCK, blocking=False):
+            with filelock.FileLock(self.file(LOCK), blocking=False):
                 return False
         except filelock.Timeout:
             return True
@@ -75,7 +83,7 @@ class RunDirectory:
 
     def config(self) -> dict[str, Any]:
         """The resolved config as plain data; empty if the run has none."""
-        file = self.path / CONFIG
+        file = self.file(CONFIG)
         config: dict[str, Any] = plain(read(file)) if file.is_file() else {}
         return config
 
@@ -85,13 +93,13 @@ class RunDirectory:
 
     def journal(self) -> JournalReader:
         """A new reader, for following the metrics as they come or reading them in chunks."""
-        return JournalReader(self.path / JOURNAL)
+        return JournalReader(self.file(JOURNAL))
 
     def metrics(self) -> dict[str, Series]:
         return self.journal().read()
 
     def events(self) -> list[dict[str, Any]]:
-        file = self.path / EVENTS
+        file = self.file(EVENTS)
         events = []
         for line in file.read_bytes().splitlines() if file.is_file() else []:
             with contextlib.suppress(ValueError):  # A kill can cut a line short.

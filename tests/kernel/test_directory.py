@@ -1,0 +1,27 @@
+from pathlib import Path
+
+import pytest
+
+import rlkernel
+from tests import toy
+
+
+@pytest.mark.parametrize(
+    ("name", "reading"),
+    [
+        ("run.json", "status"),
+        ("config.yaml", "config"),
+        ("events.jsonl", "events"),
+        ("metrics.journal", "metrics"),
+    ],
+)
+def test_a_link_out_of_a_run_is_not_followed(name, reading):
+    run = rlkernel.run(toy.config(), out="run", quiet=True)
+    (run.path / name).symlink_to((run.path / name).rename("elsewhere").absolute())
+    with pytest.raises(rlkernel.InputError, match=f"{name} leads outside its run"):
+        getattr(run, reading)()
+
+
+def test_a_run_may_itself_be_reached_through_a_link():
+    Path("latest").symlink_to(rlkernel.run(toy.config(), out="run", quiet=True).path)
+    assert len(rlkernel.RunDirectory("latest").metrics()["point"]) == 20
