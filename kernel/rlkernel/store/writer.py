@@ -41,12 +41,17 @@ class RunWriter:
         self.journal = JournalWriter(path / JOURNAL)
 
     @classmethod
-    def create(cls, path: Path | str, name: str, config: str | None = None) -> Self:
-        """Start a run in a folder that is new or empty. ``config`` is the text of its config."""
+    def create(
+        cls, path: Path | str, name: str, config: str | None = None, *, shared: bool = False
+    ) -> Self:
+        """Start a run in a folder that is new or empty. ``config`` is the text of its config.
+
+        A ``shared`` folder, for a run without a config, may hold any files but metrics.
+        """
         path = Path(path).absolute()
-        _require_empty(path)
+        _require_empty(path, shared)
         with _locking(path) as lock:
-            _require_empty(path)  # Another run may have finished here while we waited.
+            _require_empty(path, shared)  # Another run may have finished here while we waited.
             if config is not None:
                 write_text(path / CONFIG, config)
             now = _now()
@@ -122,13 +127,15 @@ def new_folder(name: str) -> Path:
     return path
 
 
-def _require_empty(path: Path) -> None:
+def _require_empty(path: Path, shared: bool) -> None:
     if (path / RECORD).exists():
         raise InputError(f"{path} already holds a run; resume it, or choose another folder")
     if path.exists() and not path.is_dir():
         raise InputError(f"{path} is a file; choose a new or empty folder")
     with _writing(path):
         names = {entry.name for entry in path.iterdir()} if path.exists() else set()
+    if shared:
+        names &= {JOURNAL, HDF5}
     # All that a run which was killed in its first instant can have left.
     stillborn = (
         {LOCK, CONFIG, f".{CONFIG}{PARTIAL}", f".{RECORD}{PARTIAL}"} if LOCK in names else set()
