@@ -50,7 +50,8 @@ class Component(Generic[T_co]):
             self._manager.register(self.instance, self.label)
         except pluggy.PluginValidationError as error:
             raise InputError(" ".join(str(error).split())) from None
-        for caller in self._manager.get_hookcallers(self.instance) or ():
+        # Not get_hookcallers, whose == reads fields that only on_start will set.
+        for caller in vars(self._manager.hook).values():
             if not caller.has_spec():
                 nearest = difflib.get_close_matches(caller.name, HOOKS, n=1, cutoff=0)[0]
                 raise InputError(f"{caller.name} is not a hook; did you mean {nearest}?")

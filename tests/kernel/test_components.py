@@ -105,3 +105,10 @@ def test_help_describes_a_plugins_command_without_importing_it(install):
     assert "Greet the user." in text
     assert "imported" not in text
     assert spawn("hello", env=environment).stdout == "imported\nhello\n"
+
+
+def test_a_field_of_state_may_stay_unset_until_the_start(install):
+    source = PLUGIN.replace("value: float = 1.0", "model: object = attrs.field(init=False)")
+    install("late", source.replace("self.value", "1"), "[rlkernel.rewards]\nlate = late:Constant")
+    run = rlkernel.run(toy.config(), ["rewards.late.weight=1"])
+    assert run.status() == "finished"
