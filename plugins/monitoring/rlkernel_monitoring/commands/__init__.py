@@ -1,0 +1,1 @@
+"""The commands of the group ``rlkernel.commands``. They parse and print."""

@@ -1,0 +1,55 @@
+"""``rlkernel metrics``."""
+
+import sys
+from pathlib import Path
+
+import click
+
+import rlkernel
+from rlkernel.cli import print_table
+from rlkernel_monitoring.commands.parameters import directory_argument, metric_option
+from rlkernel_monitoring.metrics.export import write_points_csv, write_points_json
+from rlkernel_monitoring.metrics.reading import read_points, read_statistics
+from rlkernel_monitoring.text import number, printable, to_json
+
+_COLUMNS = ["count", "mean", "std", "min", "max", "latest"]
+
+
+@click.command()
+@directory_argument
+@metric_option
+@click.option("--window", type=click.IntRange(1), metavar="N", help="Use the last N points alone.")
+@click.option("--json", "as_json", is_flag=True, help="Print the statistics as JSON.")
+@click.option(
+    "--export",
+    type=click.Choice(["json", "csv"], case_sensitive=False),
+    help="Print the points themselves.",
+)
+def metrics(
+    directory: Path,
+    patterns: tuple[str, ...],
+    window: int | None,
+    as_json: bool,
+    export: str | None,
+) -> None:
+    """Print the statistics of a run's metrics, or export their points."""
+    if as_json and export:
+        raise click.UsageError("--json prints statistics and --export prints points; choose one")
+    run = rlkernel.RunDirectory(directory)
+    if export:
+        write = write_points_json if export == "json" else write_points_csv
+        write(read_points(run, patterns, window), sys.stdout)
+        return
+    figures = {n: each.figures() for n, each in read_statistics(run, patterns, window).items()}
+    if as_json:
+        click.echo(to_json(figures))
+    elif figures:
+        flagged = any("non_finite" in row for row in figures.values())
+        columns = _COLUMNS + ["non_finite"] * flagged
+        rows = (
+            [printable(name), *(number(row[key]) if key in row else "" for key in columns)]
+            for name, row in figures.items()
+        )
+        print_table(["metric", *columns], rows)
+    else:
+        click.echo(f"{directory} has no metrics yet.", err=True)

@@ -1,0 +1,39 @@
+"""``rlkernel report``."""
+
+from pathlib import Path
+
+import click
+
+from rlkernel_monitoring.commands.parameters import metric_option
+from rlkernel_monitoring.report.building import build
+from rlkernel_monitoring.report.charts import AXIS_TITLES, Axis
+from rlkernel_monitoring.runs.overview import find
+
+
+@click.command()
+@click.argument(
+    "directories", metavar="DIR...", nargs=-1, required=True, type=click.Path(path_type=Path)
+)
+@click.option(
+    "--out",
+    type=click.Path(dir_okay=False, path_type=Path),
+    default="report.html",
+    show_default=True,
+    help="F.html for the page, or F.png for the curves as a picture.",
+)
+@metric_option
+@click.option(
+    "--by",
+    type=click.Choice(list(AXIS_TITLES), case_sensitive=False),
+    default="update",
+    show_default=True,
+    help="What the curves run along. A step is an env step or a token.",
+)
+def report(directories: tuple[Path, ...], out: Path, patterns: tuple[str, ...], by: Axis) -> None:
+    """Plot and compare runs, in one offline page or a picture.
+
+    Each DIR is a run, or a folder of runs. Seeds of one config show as a mean and a band.
+    """
+    found = [path for each in directories for path in list(find(each)) or [each]]
+    build(list({path.resolve(): path for path in found}.values()), out, metrics=patterns, axis=by)
+    click.echo(f"Wrote {out}")

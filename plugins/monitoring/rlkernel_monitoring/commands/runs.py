@@ -1,0 +1,96 @@
+"""``rlkernel runs``."""
+
+import datetime
+import sys
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import attrs
+import click
+
+import rlkernel
+from rlkernel.cli import print_table
+from rlkernel_monitoring.runs.groups import Group, group
+from rlkernel_monitoring.runs.overview import Overview, find
+from rlkernel_monitoring.text import duration, printable, to_json, write_csv
+
+_FIGURE = ["measure", "value", "low", "high"]
+
+
+@attrs.frozen
+class _Listing:
+    """Rows in two forms: data under ``keys``, and words under ``titles``."""
+
+    keys: list[str]
+    titles: list[str]
+    rows: list[tuple[list[Any], list[str]]]
+
+
+@click.command()
+@click.argument("folders", metavar="[FOLDER]...", nargs=-1, type=click.Path(path_type=Path))
+@click.option("--group", "grouped", is_flag=True, help="One row for each config, over its seeds.")
+@click.option("--json", "form", flag_value="json", help="Print a list of rows as JSON.")
+@click.option("--csv", "form", flag_value="csv", help="Print the rows as CSV.")
+def runs(folders: tuple[Path, ...], grouped: bool, form: str | None) -> None:
+    """List runs, each with its status, age and headline figure.
+
+    Looks under each FOLDER, or else under ./runs.
+    """
+    for folder in folders:
+        if not folder.is_dir():
+            raise rlkernel.InputError(f"there is no folder {folder}")
+    folders = folders or (Path("runs"),)
+    found = dict(sorted(_read(folders), key=lambda pair: pair[0].created))
+    listing = _of_groups(group(list(found))) if grouped else _of_runs(found)
+    if form == "json":
+        click.echo(to_json([dict(zip(listing.keys, row, strict=True)) for row, _ in listing.rows]))
+    elif form == "csv":
+        write_csv(listing.keys, (row for row, _ in listing.rows), sys.stdout)
+    elif not found:
+        click.echo(f"There is no run under {', '.join(map(str, folders))}.", err=True)
+    else:
+        print_table(listing.titles, ([printable(w) for w in words] for _, words in listing.rows))
+        if grouped:
+            click.echo("Means over the finished seeds, with 95% intervals across them.")
+
+
+_Standing = tuple[int | None, rlkernel.Result | None]
+
+
+def _read(folders: Sequence[Path]) -> Iterator[tuple[Overview, _Standing]]:
+    for path in {path.resolve(): path for folder in folders for path in find(folder)}.values():
+        try:
+            run = Overview.read(path)
+            yield run, run.standing()
+        except (rlkernel.InputError, OSError) as error:  # One bad run must not hide the others.
+            click.echo(f"Warning: {printable(error)}", err=True)
+
+
+def _of_runs(found: dict[Overview, _Standing]) -> _Listing:
+    now, rows = datetime.datetime.now(datetime.UTC), []
+    for run, (updates, figure) in found.items():
+        known = [str(run.path), run.name, run.status]
+        data = [*known, run.created.isoformat(), run.seed, updates, *_figure(figure)]
+        age = duration((now - run.created).total_seconds())
+        rows.append((data, [*known, age, "" if updates is None else f"{updates:,}", _say(figure)]))
+    keys = ["path", "name", "status", "created", "seed", "updates", *_FIGURE]
+    return _Listing(keys, ["run", "name", "status", "age", "updates", "headline"], rows)
+
+
+def _of_groups(groups: Sequence[Group]) -> _Listing:
+    rows = []
+    for each in groups:
+        figure, seeds = each.headline()
+        counts = [each.label, len(each.runs), seeds]
+        rows.append(([*counts, *_figure(figure)], [*map(str, counts), _say(figure)]))
+    titles = ["config", "runs", "seeds"]
+    return _Listing([*titles, *_FIGURE], [*titles, "headline"], rows)
+
+
+def _figure(result: rlkernel.Result | None) -> list[Any]:
+    return [getattr(result, key, None) for key in _FIGURE]
+
+
+def _say(result: rlkernel.Result | None) -> str:
+    return f"{result.measure} {result}" if result else ""

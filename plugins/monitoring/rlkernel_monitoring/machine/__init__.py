@@ -1,0 +1,1 @@
+"""Readings of the machine, each against the tightest limit that binds this process."""

@@ -1,0 +1,59 @@
+"""How busy the cores are that this process may use, and how much of that is its own doing."""
+
+import time
+
+import attrs
+import psutil
+
+from rlkernel_monitoring.machine import cgroups
+
+_SHORTEST_SECONDS = 0.05  # The system counts in ticks of 10 ms.
+
+
+@attrs.frozen
+class CpuLoad:
+    """Percentages of all the cores allowed, by affinity and by a container's quota."""
+
+    total: float
+    own: float
+    cores: float
+
+
+@attrs.frozen
+class _Clocks:
+    wall: float
+    own: float
+    busy: float
+
+
+class Cpu:
+    """Keeps its own clocks: ``psutil.cpu_percent`` shares one interval among a thread's callers."""
+
+    def __init__(self) -> None:
+        process = psutil.Process()
+        every = list(range(psutil.cpu_count() or 1))
+        self._allowed = process.cpu_affinity() if hasattr(process, "cpu_affinity") else every
+        self._quota = cgroups.cpu_quota(below=len(self._allowed))
+        self._cores = self._quota.cores if self._quota else len(self._allowed)
+        self._last = self._clocks()
+
+    def read(self, seconds: float = _SHORTEST_SECONDS) -> CpuLoad | None:
+        """The load since the last reading, or ``None`` until ``seconds`` have passed."""
+        if time.monotonic() - self._last.wall < seconds:
+            return None
+        before, now = self._last, self._clocks()
+        self._last, capacity = now, self._cores * (now.wall - before.wall)
+        own = min(1, (now.own - before.own) / capacity)
+        total = min(1, max(own, (now.busy - before.busy) / capacity))
+        return CpuLoad(100 * total, 100 * own, self._cores)
+
+    def _clocks(self) -> _Clocks:
+        wall = time.monotonic()
+        if self._quota:
+            return _Clocks(wall, time.process_time(), self._quota.seconds())
+        cores = psutil.cpu_times(percpu=True)
+        # Where the system shows only the container's cores, their numbers are not the affinity's.
+        if max(self._allowed) < len(cores):
+            cores = [cores[index] for index in self._allowed]
+        idle = sum(core.idle + getattr(core, "iowait", 0) for core in cores)
+        return _Clocks(wall, time.process_time(), len(cores) * wall - idle)

@@ -1,0 +1,76 @@
+"""One NVIDIA GPU through NVML, and torch's allocator if the run has loaded torch."""
+
+import contextlib
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+import attrs
+import pynvml
+
+from rlkernel_monitoring.machine.memory import MB, Usage
+
+
+@attrs.frozen
+class Gpu:
+    _handle: Any
+    _device: str | None
+
+    def memory(self) -> Usage:
+        info = pynvml.nvmlDeviceGetMemoryInfo(self._handle)
+        return Usage("GPU memory", info.used, info.total)
+
+    def pressure(self) -> Usage:
+        """As ``memory``, less torch's cache, which it gives up before it runs out."""
+        usage, (allocated, reserved) = self.memory(), _allocator(self._device) or (0, 0)
+        return attrs.evolve(usage, used=usage.used - (reserved - allocated))
+
+    def metrics(self) -> dict[str, float]:
+        memory = self.memory()
+        figures = {"gpu_memory_mb": memory.used / MB, "gpu_memory_percent": memory.percent}
+        with contextlib.suppress(pynvml.NVMLError_NotSupported):  # As on a GPU split by MIG.
+            figures["gpu_percent"] = pynvml.nvmlDeviceGetUtilizationRates(self._handle).gpu
+        return figures
+
+
+class NoGpuError(Exception):
+    """There is no GPU to read. The message says why."""
+
+
+@contextlib.contextmanager
+def open_gpu(device: str | None) -> Iterator[Gpu]:
+    """The GPU behind a CUDA device of torch's; with ``None``, the machine's first."""
+    with contextlib.ExitStack() as stack:
+        try:
+            pynvml.nvmlInit()
+            stack.callback(pynvml.nvmlShutdown)
+            if device is None:
+                handle = pynvml.nvmlDeviceGetHandleByIndex(0)
+            else:  # NVML ignores CUDA_VISIBLE_DEVICES and orders GPUs its own way.
+                uuid = sys.modules["torch"].cuda.get_device_properties(device).uuid
+                handle = pynvml.nvmlDeviceGetHandleByUUID(f"GPU-{uuid}")
+            gpu = Gpu(handle, device)
+            gpu.memory()  # A GPU that shares the machine's RAM cannot report it.
+        except pynvml.NVMLError as error:
+            raise NoGpuError(f"No NVIDIA GPU can be read ({error})") from None
+        yield gpu
+
+
+def cuda_device(device: str) -> str | None:
+    """A run's device, if it is a GPU of NVIDIA's."""
+    return device if device.startswith("cuda") else None
+
+
+def torch_metrics(device: str | None) -> dict[str, float]:
+    """What torch holds on a device, by default its current one; empty if it has not used CUDA."""
+    if held := _allocator(device):
+        return {"gpu_allocated_mb": held[0] / MB, "gpu_reserved_mb": held[1] / MB}
+    return {}
+
+
+def _allocator(device: str | None) -> tuple[int, int] | None:
+    # Another thread may be half way through importing torch.
+    cuda = getattr(sys.modules.get("torch"), "cuda", None)
+    if cuda is None or not cuda.is_initialized():
+        return None
+    return cuda.memory_allocated(device), cuda.memory_reserved(device)

@@ -1,0 +1,1 @@
+"""Reducing a journal of any length, as it grows, in memory that stays flat."""

@@ -1,0 +1,155 @@
+"""The observer ``guard``."""
+
+import contextlib
+import shutil
+import time
+from collections.abc import Callable
+
+import attrs
+from attrs.validators import ge, gt, le
+
+import rlkernel
+from rlkernel_monitoring.machine.cpu import Cpu
+from rlkernel_monitoring.machine.gpu import NoGpuError, cuda_device, open_gpu
+from rlkernel_monitoring.machine.memory import MB, Memory, Usage
+from rlkernel_monitoring.observers.background import Chore, repeating
+
+_MOVED_POINTS = 2  # Less than this, and memory stands where it stood at the last shrink.
+_DISK_SECONDS = 1
+_SATURATED_PERCENT = 90
+_RIVALS_PERCENT = 25
+
+
+@attrs.define
+class Guard:
+    """Shrink the trainer as memory runs short, and stop with a checkpoint before it runs out."""
+
+    shrink_at: float = attrs.field(default=90.0, validator=[gt(0), le(100)])
+    """The percentage of RAM or GPU memory at which the trainer is asked to use less."""
+    stop_at: float = attrs.field(default=96.0, validator=[gt(0), le(100)])
+    """The percentage at which the run stops, if a shrink has not brought it lower."""
+    min_free_disk_mb: float = attrs.field(default=200.0, validator=ge(0))
+    """Stop when the disk has less than this left, beside room for two checkpoints."""
+    contention_seconds: float = attrs.field(default=10.0, validator=gt(0))
+    """Warn when other processes have competed for the CPU this long."""
+    every_seconds: float = attrs.field(default=0.1, validator=gt(0))
+    """The time between readings of memory, which peaks in the middle of an update."""
+
+    _watches: list["_MemoryWatch"] = attrs.field(init=False, factory=list)
+    _disk: "_DiskWatch" = attrs.field(init=False)
+    _open: contextlib.ExitStack = attrs.field(init=False, factory=contextlib.ExitStack)
+
+    def __attrs_post_init__(self) -> None:
+        if self.stop_at < self.shrink_at:
+            raise ValueError(f"stop_at ({self.stop_at:g}) is below shrink_at ({self.shrink_at:g})")
+
+    @rlkernel.hookimpl
+    def on_start(self, run: rlkernel.Run) -> None:
+        gauges = [Memory().read]
+        if device := cuda_device(run.device):
+            try:
+                gauges.append(self._open.enter_context(open_gpu(device)).pressure)
+            except NoGpuError as error:
+                run.log.warning("no_gpu", message=f"{error}, so its memory is not guarded")
+        self._watches = [_MemoryWatch(run, gauge, self) for gauge in gauges]
+        self._disk = _DiskWatch(run, self.min_free_disk_mb * MB)
+        contention = _ContentionWatch(run, self.contention_seconds)
+
+        def sample() -> None:
+            for watch in self._watches:
+                watch.sample()
+            contention.sample()
+
+        self._open.enter_context(repeating(Chore(run, "the guard", sample), self.every_seconds))
+
+    @rlkernel.hookimpl
+    def on_step(self) -> None:
+        for watch in self._watches:
+            watch.act()
+        self._disk.act()
+
+    @rlkernel.hookimpl
+    def on_checkpoint(self) -> None:
+        self._disk.checkpoint_bytes = None
+
+    @rlkernel.hookimpl
+    def on_finish(self) -> None:
+        self._open.close()
+
+
+@attrs.define
+class _MemoryWatch:
+    """Judges a shrink by what memory does next, so one that frees nothing is not repeated."""
+
+    run: rlkernel.Run
+    read: Callable[[], Usage]
+    limits: Guard
+    _readings: list[tuple[int, Usage]] = attrs.Factory(list)
+    _shrunk_after: int = -1
+    _shrunk_at: float | None = None
+
+    def sample(self) -> None:
+        self._readings.append((self.run.step, self.read()))
+
+    def act(self) -> None:
+        readings, self._readings = self._readings, []
+        # Those of the step that asked for a shrink may be from before it was made.
+        current = (usage for step, usage in readings if step > self._shrunk_after)
+        peak = max(current, key=lambda usage: usage.percent, default=None)
+        if peak is None:
+            return
+        if peak.percent < self.limits.shrink_at - _MOVED_POINTS:
+            self._shrunk_at = None
+        elif peak.percent >= self.limits.shrink_at:
+            self._relieve(peak)
+
+    def _relieve(self, peak: Usage) -> None:
+        run, last = self.run, self._shrunk_at
+        if last is not None and peak.percent >= self.limits.stop_at:
+            run.request("stop", f"{peak}, and shrinking has not been enough")
+        elif last is None or abs(peak.percent - last) >= _MOVED_POINTS:
+            run.log.info("pressure", resource=peak.name, used=peak.used, limit=peak.limit)
+            run.request("shrink", str(peak))
+            run.request("checkpoint")
+            self._shrunk_after, self._shrunk_at = run.step, peak.percent
+
+
+@attrs.define
+class _DiskWatch:
+    run: rlkernel.Run
+    reserve: float
+    checkpoint_bytes: int | None = None
+    """The size of the largest checkpoint, or ``None`` when one has been written since."""
+    _next: float = 0.0
+
+    def act(self) -> None:
+        if self.checkpoint_bytes is None:
+            sizes = (
+                sum(file.stat().st_size for file in folder.rglob("*"))
+                for folder in self.run.directory.glob("checkpoints/*")
+            )
+            self.checkpoint_bytes = max(sizes, default=0)
+        elif time.monotonic() < self._next:
+            return
+        self._next = time.monotonic() + _DISK_SECONDS
+        free = shutil.disk_usage(self.run.directory).free
+        if free < (needed := self.reserve + 2 * self.checkpoint_bytes):
+            reason = f"the disk has {free / MB:,.0f} MB free; make it {needed / MB:,.0f} or more"
+            self.run.request("stop", reason)
+
+
+@attrs.define
+class _ContentionWatch:
+    run: rlkernel.Run
+    seconds: float
+    _cpu: Cpu = attrs.Factory(Cpu)
+    _reported: bool = False
+
+    def sample(self) -> None:
+        if self._reported or not (load := self._cpu.read(self.seconds)):
+            return
+        rivals = load.total - load.own
+        if load.total >= _SATURATED_PERCENT and rivals >= _RIVALS_PERCENT:
+            message = f"other processes take {rivals:.0f}% of the CPU that this run may use"
+            self.run.log.warning("cpu_contention", message=message, percent=rivals)
+            self._reported = True

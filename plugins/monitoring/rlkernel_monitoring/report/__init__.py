@@ -1,0 +1,1 @@
+"""Runs as one offline page, or as a picture of their curves."""

@@ -1,0 +1,47 @@
+"""From run directories to a report's file."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import rlkernel
+from rlkernel_monitoring.report.charts import Axis, Source, charts
+from rlkernel_monitoring.runs.groups import Group, group
+from rlkernel_monitoring.runs.overview import Overview
+
+
+def build(
+    paths: Sequence[Path], out: Path, *, metrics: Sequence[str] = (), axis: Axis = "update"
+) -> None:
+    """Write a page or a picture, as the suffix of ``out`` says."""
+    suffix = out.suffix.lower()
+    if suffix not in {".html", ".htm", ".png"}:
+        raise rlkernel.InputError(f"a report is a .html or a .png file; got {out}")
+    groups = list(_seeds_together([Overview.read(path) for path in paths]))
+    sources = [Source.read(each.label, [run.directory for run in each.runs]) for each in groups]
+    drawn = charts(sources, metrics)
+    if suffix == ".png" and not drawn:
+        raise rlkernel.InputError("there is nothing to draw: no metric has been recorded yet")
+    try:
+        out.parent.mkdir(parents=True, exist_ok=True)
+        with rlkernel.write_aside(out) as partial:
+            if suffix == ".png":
+                from rlkernel_monitoring.report.picture import draw
+
+                draw(drawn, axis, partial)
+            else:
+                from rlkernel_monitoring.report.page import write_page
+
+                write_page(groups, drawn, axis, partial)
+    except OSError as error:
+        raise rlkernel.InputError(f"cannot make {out}: {error}") from None
+
+
+def _seeds_together(runs: Sequence[Overview]) -> Iterator[Group]:
+    """Runs that repeat a seed are there to be told apart, so they keep a colour each."""
+    for each in group(runs):
+        if len({run.seed for run in each.runs}) < len(each.runs):
+            yield from (Group(str(run.path), [run]) for run in each.runs)
+        elif len(each.runs) > 1:
+            yield Group(f"{each.label} ({len(each.runs)} seeds)", each.runs)
+        else:
+            yield each

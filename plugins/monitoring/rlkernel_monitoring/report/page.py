@@ -1,0 +1,93 @@
+"""One HTML file that needs no network, and whose policy lets only our own scripts run."""
+
+import base64
+import hashlib
+import importlib.resources
+import math
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import attrs
+import jinja2
+import plotly.offline
+
+import rlkernel
+from rlkernel_monitoring import text
+from rlkernel_monitoring.metrics.thinning import Floats
+from rlkernel_monitoring.report.artifacts import MEDIA_BYTES, artifacts
+from rlkernel_monitoring.report.charts import AXIS_TITLES, Axis, Chart, Line, colour
+from rlkernel_monitoring.rewards.ledger import CostliestActions
+from rlkernel_monitoring.runs.groups import Group, differences, spell
+from rlkernel_monitoring.runs.overview import Event, Overview
+
+_MAX_EVENTS = 200
+
+
+@attrs.frozen
+class Table:
+    """Systems down the side and measures along the top, or the reverse if that is narrower."""
+
+    header: list[str]
+    rows: dict[str, list[str]]
+
+
+def write_page(groups: Sequence[Group], charts: Sequence[Chart], axis: Axis, file: Path) -> None:
+    runs = [run for group in groups for run in group.runs]
+    scripts = [plotly.offline.get_plotlyjs(), _own("page.js")]
+    environment = jinja2.Environment(
+        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    environment.filters |= {"number": text.number, "spell": spell}
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    page = environment.from_string(_own("page.html.jinja")).render(
+        groups=[(group, colour(index), _table(group)) for index, group in enumerate(groups)],
+        runs=runs,
+        charts=charts,
+        lines=[[_encode(line) for line in chart.lines] for chart in charts],
+        axes=AXIS_TITLES,
+        axis=axis,
+        differences=differences([run.settings for run in runs]),
+        events={run: _events(run) for run in runs},
+        costs={run: CostliestActions.read(run.directory) for run in runs},
+        artifacts={run: artifacts(run.directory, MEDIA_BYTES // len(runs)) for run in runs},
+        style=_own("page.css"),
+        scripts=scripts,
+        digests=[base64.b64encode(hashlib.sha256(s.encode()).digest()).decode() for s in scripts],
+    )
+    file.write_text(page, "utf-8", errors="replace")
+
+
+def _own(name: str) -> str:
+    return (importlib.resources.files("rlkernel_monitoring.report") / name).read_text("utf-8")
+
+
+def _table(group: Group) -> Table:
+    results: list[rlkernel.Result] = group.runs[0].results
+    if len(group.runs) > 1:
+        results = [result for result, _ in group.results().values()]
+    cells = {(row.system, row.measure): str(row) for row in results}
+    if len({measure for _, measure in cells}) > max(6, len({system for system, _ in cells})):
+        cells = {(measure, system): figure for (system, measure), figure in cells.items()}
+    header = list(dict.fromkeys(column for _, column in cells))
+    return Table(header, {row: [cells.get((row, c), "") for c in header] for row, _ in cells})
+
+
+def _events(run: Overview) -> tuple[list[Event], list[Event]]:
+    """The last of the notable events, and of the routine ones."""
+    events = run.events()
+    notable = [event for event in events if event.notable]
+    return notable[-_MAX_EVENTS:], [event for event in events if not event.notable][-_MAX_EVENTS:]
+
+
+def _encode(line: Line) -> dict[str, Any]:
+    encoded: dict[str, Any] = {"label": line.label, "colour": line.colour}
+    encoded["x"] = {
+        axis: _rounded(x, ".3f" if axis == "time" else ".0f") for axis, x in line.x.items()
+    }
+    columns = {"mean": line.mean} | ({"low": line.low, "high": line.high} if line.has_band else {})
+    return encoded | {name: _rounded(values, ".7g") for name, values in columns.items()}
+
+
+def _rounded(values: Floats, style: str) -> list[float | None]:
+    return [float(format(v, style)) if math.isfinite(v) else None for v in values.tolist()]

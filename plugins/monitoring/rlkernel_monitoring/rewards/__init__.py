@@ -1,0 +1,1 @@
+"""The components of the group ``rlkernel.rewards``."""

@@ -1,0 +1,241 @@
+"""Metrics from a training loop of your own, in a run directory that the commands can read."""
+
+import contextlib
+import math
+import operator
+import os
+import sys
+import tempfile
+import warnings
+import weakref
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any, NoReturn, Self, SupportsFloat, SupportsIndex
+
+import rlkernel
+from rlkernel_monitoring.machine.gpu import NoGpuError, open_gpu, torch_metrics
+from rlkernel_monitoring.metrics.export import read_points_json, write_points_json
+from rlkernel_monitoring.metrics.following import Follower
+from rlkernel_monitoring.metrics.statistics import Statistics, Tail
+
+_OPEN: "weakref.WeakValueDictionary[Path, MetricsTracker]" = weakref.WeakValueDictionary()
+
+
+class MetricsTracker:
+    """Logs to ``log_dir``, and goes on from what an earlier tracker left there.
+
+    A point reaches the file within a quarter of a second, and none is kept in memory. The tracker
+    closes with ``close``, at the end of a ``with`` block or of the program, or when this process
+    opens another on the same folder, as a notebook's cell does when it is run again.
+    """
+
+    def __init__(self, log_dir: str | os.PathLike[str]) -> None:
+        self.log_dir = Path(log_dir).expanduser().resolve()
+        if earlier := _OPEN.get(self.log_dir):
+            earlier.close()
+        self._writer = _open(self.log_dir)
+        self._write: Callable[[str, float, int], None] = self._writer.journal.write
+        self._finish = weakref.finalize(self, _finish_unattended, self._writer, _last_error())
+        self._warned: set[str] = set()
+        self._start_reading()
+        self.step = max((each.highest_step for each in self._read().values()), default=-1) + 1
+        """The step that points get when none is given."""
+        _OPEN[self.log_dir] = self
+
+    def log_metric(
+        self, name: str, value: SupportsFloat, step: SupportsIndex | None = None
+    ) -> None:
+        """Add a number, a NumPy scalar or a one-element tensor. The step counter stays."""
+        if type(value) is not float:
+            value = _number(name, value)
+        try:
+            self._write(name, value, self.step if step is None else operator.index(step))
+        except (TypeError, ValueError) as error:
+            raise rlkernel.InputError(f"cannot log {name!r} at step {step!r}: {error}") from None
+        if not math.isfinite(value):
+            self._warn_once(name, f"the metric {name!r} is {value}; it is kept, and flagged")
+
+    def log_metrics(
+        self, metrics: Mapping[str, SupportsFloat], step: SupportsIndex | None = None
+    ) -> None:
+        """Add a point to each metric, and move the step counter past this step."""
+        for name, value in metrics.items():
+            self.log_metric(name, value, step)
+        self.step = self.step + 1 if step is None else max(self.step, operator.index(step) + 1)
+
+    def log_training_metrics(
+        self,
+        episode: SupportsIndex,
+        reward: SupportsFloat,
+        loss: SupportsFloat,
+        learning_rate: SupportsFloat,
+        **more: SupportsFloat,
+    ) -> None:
+        """Log each figure under its argument's name, with the episode as the step."""
+        figures = {"reward": reward, "loss": loss, "learning_rate": learning_rate}
+        self.log_metrics(figures | more, episode)
+
+    def log_gpu_memory(self, step: SupportsIndex | None = None) -> None:
+        """Log the GPU's use under ``system/``, with torch's share. Without a GPU, warn once."""
+        figures = torch_metrics(None)
+        try:
+            with open_gpu("cuda" if figures else None) as gpu:
+                figures |= gpu.metrics()
+        except NoGpuError as error:
+            self._warn_once("system/gpu", str(error))
+        for name, value in figures.items():
+            self.log_metric(f"system/{name}", value, step)
+
+    def get_metric(self, name: str) -> list[dict[str, float]]:
+        """``[{"step": s, "value": v}, …]``; empty for an unknown name."""
+        chunks = self._journal().chunks()
+        return [point for chunk in chunks if name in chunk for point in _listed(chunk[name])]
+
+    def get_all_metrics(self) -> dict[str, list[dict[str, float]]]:
+        return {name: _listed(series) for name, series in self._journal().read().items()}
+
+    def get_metric_names(self) -> list[str]:
+        return list(self._read())
+
+    def get_latest_value(self, name: str) -> float | None:
+        statistics = self._read().get(name)
+        return statistics.latest if statistics else None
+
+    def get_metric_statistics(self, name: str) -> dict[str, float]:
+        """``count``, ``mean``, population ``std``, ``min`` and ``max``; zeros for an unknown name.
+
+        NaN and infinity are left out of all but ``count``, and add the key ``non_finite``.
+        """
+        if statistics := self._read().get(name):
+            return {key: value for key, value in statistics.figures().items() if key != "latest"}
+        return {"count": 0} | dict.fromkeys(["mean", "std", "min", "max"], 0.0)
+
+    def aggregate_metrics(self, window_size: int = 10) -> dict[str, float]:
+        """The mean of the last ``window_size`` points, for each metric that has as many."""
+        if window_size < 1:
+            raise rlkernel.InputError(f"window_size must be 1 or more, got {window_size}")
+        journal = self._journal()
+        if window_size not in self._tails:
+            self._tails[window_size] = Follower(journal, lambda: Tail(window_size))
+        tails = self._tails[window_size].update()
+        windows = {name: Statistics.of(tail.series()) for name, tail in tails.items()}
+        return {name: each.mean for name, each in windows.items() if each.count == window_size}
+
+    def summary(self) -> dict[str, Any]:
+        """``total_steps`` (the step counter), ``num_metrics``, and each metric's statistics."""
+        metrics = {name: self.get_metric_statistics(name) for name in self.get_metric_names()}
+        return {"total_steps": self.step, "num_metrics": len(metrics), "metrics": metrics}
+
+    def save_metrics(self, filename: str | os.PathLike[str] = "metrics.json") -> Path:
+        """Write every point as JSON, and return the path. A relative one is in ``log_dir``."""
+        path, metrics = self.log_dir / filename, self._journal().read()
+        with rlkernel.write_aside(path) as partial, partial.open("w", encoding="utf-8") as file:
+            write_points_json(metrics, file)
+        return path
+
+    def load_metrics(self, filename: str | os.PathLike[str] = "metrics.json") -> None:
+        """Replace all points with a saved file's. The step counter goes on from its last step."""
+        path = self.log_dir / filename
+        points = [(n, v, step) for n, each in read_points_json(path).items() for step, v in each]
+        # A rehearsal, so that a name or step which a journal refuses costs nothing that is here.
+        with (
+            tempfile.TemporaryDirectory() as folder,
+            rlkernel.JournalWriter(Path(folder, "journal")) as rehearsal,
+        ):
+            try:
+                for point in points:
+                    rehearsal.write(*point)
+            except ValueError as error:
+                raise rlkernel.InputError(f"{path}: {error}") from None
+        self.reset()
+        for point in points:
+            self._write(*point)
+        self.step = max((step for *_, step in points), default=-1) + 1
+
+    def reset(self) -> None:
+        """Delete every point, from the disk too, and set the step counter to 0."""
+        if not self._finish.alive:
+            _refuse()
+        self._writer.journal.cut(0)
+        self._start_reading()
+        self.step = 0
+
+    def close(self) -> None:
+        """Write ``metrics.h5`` and mark the run as finished. The points can still be read."""
+        self._end("finished")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, _type: object, error: BaseException | None, _traceback: object) -> None:
+        self._end(_status(error))
+
+    def _end(self, status: str) -> None:
+        self._write = _refuse
+        if self._finish.detach():
+            _finish(self._writer, status)
+
+    def _start_reading(self) -> None:
+        self._statistics = Follower(self._journal(), Statistics)
+        self._tails: dict[int, Follower[Tail]] = {}
+
+    def _journal(self) -> rlkernel.JournalReader:
+        self._writer.journal.flush()
+        return rlkernel.JournalReader(self._writer.journal.path)
+
+    def _read(self) -> dict[str, Statistics]:
+        self._writer.journal.flush()
+        return self._statistics.update()
+
+    def _warn_once(self, key: str, message: str) -> None:
+        if key not in self._warned:
+            self._warned.add(key)
+            warnings.warn(message, RuntimeWarning, stacklevel=3)
+
+
+def _open(path: Path) -> rlkernel.RunWriter:
+    if not (path / "run.json").exists():
+        return rlkernel.RunWriter.create(path, path.name, shared=True)
+    if "versions" in rlkernel.RunDirectory(path).record():
+        raise rlkernel.InputError(f"{path} holds a run that rlkernel trains; log to another folder")
+    writer = rlkernel.RunWriter.open(path)
+    writer.update(status="running")
+    return writer
+
+
+def _finish(writer: rlkernel.RunWriter, status: str) -> None:
+    with writer, contextlib.suppress(FileNotFoundError):  # A temporary folder may have gone.
+        writer.rebuild_hdf5()
+        writer.update(status=status)
+
+
+def _finish_unattended(writer: rlkernel.RunWriter, earlier_error: BaseException | None) -> None:
+    error = _last_error()
+    _finish(writer, _status(None if error is earlier_error else error))
+
+
+def _last_error() -> BaseException | None:
+    """The last exception that reached the top of the program."""
+    return getattr(sys, "last_value", None)
+
+
+def _status(error: BaseException | None) -> str:
+    if isinstance(error, KeyboardInterrupt):
+        return "interrupted"
+    return "failed" if isinstance(error, Exception) else "finished"
+
+
+def _refuse(*_: object) -> NoReturn:
+    raise rlkernel.InputError("this tracker is closed; open a new MetricsTracker on its folder")
+
+
+def _number(name: str, value: Any) -> float:
+    try:
+        return float(value.item() if hasattr(value, "item") else value)
+    except (TypeError, ValueError, RuntimeError) as error:
+        raise rlkernel.InputError(f"the metric {name!r} needs one number: {error}") from None
+
+
+def _listed(series: rlkernel.Series) -> list[dict[str, float]]:
+    points = zip(series.step.tolist(), series.value.tolist(), strict=True)
+    return [{"step": step, "value": value} for step, value in points]
