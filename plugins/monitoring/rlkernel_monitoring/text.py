@@ -6,6 +6,10 @@ import math
 from collections.abc import Iterable, Sequence
 from typing import Any, TextIO
 
+import attrs
+
+import rlkernel
+
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 
 
@@ -16,6 +20,11 @@ def printable(text: object) -> str:
 
 def number(value: float) -> str:
     return f"{value:,.0f}" if 1000 <= abs(value) < 1e12 else f"{value:.4g}"
+
+
+def figure(result: rlkernel.Result) -> str:
+    """A result with its interval, unless that is a point, as a baseline's is across seeds."""
+    return str(attrs.evolve(result, low=None) if result.low == result.high else result)
 
 
 def duration(seconds: float) -> str:

@@ -13,7 +13,7 @@ import rlkernel
 from rlkernel.cli import print_table
 from rlkernel_monitoring.runs.groups import Group, group
 from rlkernel_monitoring.runs.overview import Overview, find
-from rlkernel_monitoring.text import duration, printable, to_json, write_csv
+from rlkernel_monitoring.text import duration, figure, printable, to_json, write_csv
 
 _FIGURE = ["measure", "value", "low", "high"]
 
@@ -69,11 +69,13 @@ def _read(folders: Sequence[Path]) -> Iterator[tuple[Overview, _Standing]]:
 
 def _of_runs(found: dict[Overview, _Standing]) -> _Listing:
     now, rows = datetime.datetime.now(datetime.UTC), []
-    for run, (updates, figure) in found.items():
+    for run, (updates, headline) in found.items():
         known = [str(run.path), run.name, run.status]
-        data = [*known, run.created.isoformat(), run.seed, updates, *_figure(figure)]
+        data = [*known, run.created.isoformat(), run.seed, updates, *_fields(headline)]
         age = duration((now - run.created).total_seconds())
-        rows.append((data, [*known, age, "" if updates is None else f"{updates:,}", _say(figure)]))
+        rows.append(
+            (data, [*known, age, "" if updates is None else f"{updates:,}", _say(headline)])
+        )
     keys = ["path", "name", "status", "created", "seed", "updates", *_FIGURE]
     return _Listing(keys, ["run", "name", "status", "age", "updates", "headline"], rows)
 
@@ -81,16 +83,16 @@ def _of_runs(found: dict[Overview, _Standing]) -> _Listing:
 def _of_groups(groups: Sequence[Group]) -> _Listing:
     rows = []
     for each in groups:
-        figure, seeds = each.headline()
+        headline, seeds = each.headline()
         counts = [each.label, len(each.runs), seeds]
-        rows.append(([*counts, *_figure(figure)], [*map(str, counts), _say(figure)]))
+        rows.append(([*counts, *_fields(headline)], [*map(str, counts), _say(headline)]))
     titles = ["config", "runs", "seeds"]
     return _Listing([*titles, *_FIGURE], [*titles, "headline"], rows)
 
 
-def _figure(result: rlkernel.Result | None) -> list[Any]:
+def _fields(result: rlkernel.Result | None) -> list[Any]:
     return [getattr(result, key, None) for key in _FIGURE]
 
 
 def _say(result: rlkernel.Result | None) -> str:
-    return f"{result.measure} {result}" if result else ""
+    return f"{result.measure} {figure(result)}" if result else ""

@@ -66,9 +66,9 @@ def _table(group: Group) -> Table:
     results: list[rlkernel.Result] = group.runs[0].results
     if len(group.runs) > 1:
         results = [result for result, _ in group.results().values()]
-    cells = {(row.system, row.measure): str(row) for row in results}
+    cells = {(row.system, row.measure): text.figure(row) for row in results}
     if len({measure for _, measure in cells}) > max(6, len({system for system, _ in cells})):
-        cells = {(measure, system): figure for (system, measure), figure in cells.items()}
+        cells = {(measure, system): words for (system, measure), words in cells.items()}
     header = list(dict.fromkeys(column for _, column in cells))
     return Table(header, {row: [cells.get((row, c), "") for c in header] for row, _ in cells})
 

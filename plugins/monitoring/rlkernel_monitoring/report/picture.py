@@ -24,6 +24,7 @@ _STYLE = {
     "axes.titlelocation": "left",
     "axes.titley": 1.0,  # Spares matplotlib from measuring every label to place the title.
     "axes.grid": True,
+    "axes.axisbelow": True,
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.edgecolor": "#b5bac2",

@@ -1,0 +1,115 @@
+"""Real but tiny components that cost work, or memory."""
+
+import json
+import time
+from typing import ClassVar
+
+import attrs
+import numpy as np
+
+import rlkernel
+from tests import toy
+
+MB = 2**20
+WORK = np.array([0, 10, 400, 50])
+PAY = np.array([0.0, 0.8, 1.0, 0.1])
+
+
+@attrs.frozen(kw_only=True, eq=False)
+class PullBatch(rlkernel.Batch):
+    @property
+    def shape(self):
+        return self.actions.shape
+
+
+@attrs.define
+class Bandit:
+    """REINFORCE on four arms, of which the best paid causes by far the most work."""
+
+    reward_batch: ClassVar = PullBatch
+
+    @rlkernel.hookimpl
+    def make_trainer(self, run):
+        return Pulling(run)
+
+
+@attrs.define
+class Pulling:
+    run: rlkernel.Run
+    logits: np.ndarray = attrs.Factory(lambda: np.zeros(4))
+
+    def pull(self, count):
+        chances = np.exp(self.logits) / np.exp(self.logits).sum()
+        arms = np.random.choice(4, count, p=chances)
+        return arms, PAY[arms] + self.run.reward(PullBatch(actions=arms, work=WORK[arms]))
+
+    def update(self):
+        arms, rewards = self.pull(64)
+        self.logits += 2 * np.bincount(arms, rewards - rewards.mean(), minlength=4) / 64
+        return 64
+
+    def validate(self):
+        return self.pull(100)[1].mean()
+
+    def shrink(self):
+        return False
+
+    def save(self, directory):
+        (directory / "logits.json").write_text(json.dumps(self.logits.tolist()))
+
+    def load(self, directory):
+        self.logits = np.array(json.loads((directory / "logits.json").read_text()))
+
+    def export(self, directory):
+        self.save(directory)
+
+    def evaluate(self):
+        return [rlkernel.Result.of_mean("trained", "work", WORK[self.pull(200)[0]])]
+
+
+@attrs.define
+class Hungry:
+    """Take memory for each sample while scoring it, and keep some more for good."""
+
+    mb_per_sample: int = 0
+    mb_kept: int = 0
+    kept: list = attrs.field(init=False, factory=list)
+
+    @rlkernel.hookimpl
+    def compute_reward(self, batch):
+        if batch.shape[0] <= 16:  # Training's, which shrink; not validation's.
+            self.kept.append(np.empty(self.mb_kept * MB, np.uint8))
+            scratch = np.empty(batch.shape[0] * self.mb_per_sample * MB, np.uint8)
+            time.sleep(0.05)
+            del scratch
+        return 0.0
+
+
+@attrs.define
+class Ulimit:
+    """Hold this process to what it has now, and so many megabytes more."""
+
+    mb: int
+
+    @rlkernel.hookimpl
+    def on_start(self):
+        import psutil
+
+        limit = psutil.Process().memory_info().data + self.mb * MB
+        psutil.Process().rlimit(psutil.RLIMIT_DATA, (limit, limit))
+
+
+def use(name, **options):
+    return {"use": f"{__file__}:{name}", **options}
+
+
+def bandit(**changes):
+    return toy.config(trainer=use("Bandit"), rewards={}) | changes
+
+
+def train(out="run", *overrides, **changes):
+    return rlkernel.run(toy.config(**changes), overrides, out=out, quiet=True)
+
+
+def events(run, name):
+    return [event for event in run.events() if event["event"] == name]
