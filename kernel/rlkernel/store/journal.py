@@ -116,11 +116,12 @@ class JournalReader:
         counts = np.bincount(points["name"])
         # NumPy's stable sort is a radix sort on the narrowest integers.
         order = np.argsort(points["name"].astype(np.min_scalar_type(len(counts))), kind="stable")
-        groups = np.split(order, np.cumsum(counts)[:-1])
+        # Whole records are gathered faster than their unaligned fields are.
+        groups = np.split(points.take(order), np.cumsum(counts)[:-1])
         return {
-            name: Series(*(points[column][rows] for column in COLUMNS))
-            for name, rows in zip(self.names, groups, strict=False)
-            if len(rows)
+            name: Series(*(group[column].copy() for column in COLUMNS))
+            for name, group in zip(self.names, groups, strict=False)
+            if len(group)
         }
 
 
