@@ -39,11 +39,11 @@ def main():
     rounds = [{name: rate(*each) for name, each in contestants.items()} for _ in range(ROUNDS)]
     for name in contestants:
         speed = statistics.median(each[name] for each in rounds)
-        ratios = sorted(each["MetricsTracker"] / each[name] for each in rounds)
-        print(
-            f"{name:28}{speed:12,.0f} points a second; the tracker is "
-            f"{statistics.median(ratios):.1f} times as fast ({ratios[0]:.1f} to {ratios[-1]:.1f})"
-        )
+        print(f"{name}: {speed:,.0f} points a second")
+        if name != "MetricsTracker":
+            low, *_, high = ratios = sorted(each["MetricsTracker"] / each[name] for each in rounds)
+            median = statistics.median(ratios)
+            print(f"  the tracker is {median:.1f} times as fast ({low:.1f} to {high:.1f})")
 
 
 if __name__ == "__main__":

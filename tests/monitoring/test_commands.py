@@ -49,6 +49,13 @@ def test_a_group_is_one_config_with_students_interval_across_its_seeds():
     assert {float(row["value"]) for row in table} == {usual["value"], slow["value"]}
 
 
+def test_a_term_that_only_some_configs_have_labels_them_by_its_weight():
+    train("runs/without")
+    train("runs/with", {"rewards.far": {"use": toy.use("Near"), "goal": 9}})
+    labels = {row["config"] for row in rows("runs", "--group")}
+    assert labels == {"toy rewards.far.weight=null", "toy rewards.far.weight=1.0"}
+
+
 def test_metrics_gives_statistics_of_all_points_or_the_last():
     values = train().metrics()["point"].value
     for window, part in [([], values), (["--window", 5], values[-5:])]:

@@ -95,6 +95,16 @@ def test_a_run_with_no_metric_yet_has_a_page_but_no_picture():
         assert "nothing to draw" in invoke("report", "run", "--out", "r.png").stderr
 
 
+@pytest.mark.parametrize("out", ["r.html", "r.png"])
+def test_a_run_that_diverged_can_be_reported(out):
+    with rlkernel.RunWriter.create("run", "diverged") as writer:
+        for step, value in enumerate([1, 1e150, 1.7e308, -1.7e308, np.inf, np.nan]):
+            writer.journal.write("loss", value, step)
+            writer.journal.write("gradient", np.nan, step)
+    assert invoke("report", "run", "--out", out).stdout == f"Wrote {out}\n"
+    assert "!!!!!!" in invoke("watch", "run").stdout
+
+
 def test_the_picture_has_a_colour_for_each_config():
     train("runs/a", r"name=$\oops$"), train("runs/b", "trainer.lr=0.01")
     invoke("report", "runs", "--out", "Curves.PNG", "-m", "point", "--by", "time")

@@ -1,5 +1,7 @@
 """Metrics from a training loop of your own, in a run directory that the commands can read."""
 
+from __future__ import annotations
+
 import contextlib
 import math
 import operator
@@ -13,12 +15,11 @@ from pathlib import Path
 from typing import Any, NoReturn, Self, SupportsFloat, SupportsIndex
 
 import rlkernel
-from rlkernel_monitoring.machine.gpu import NoGpuError, open_gpu, torch_metrics
 from rlkernel_monitoring.metrics.export import read_points_json, write_points_json
 from rlkernel_monitoring.metrics.following import Follower
 from rlkernel_monitoring.metrics.statistics import Statistics, Tail
 
-_OPEN: "weakref.WeakValueDictionary[Path, MetricsTracker]" = weakref.WeakValueDictionary()
+_OPEN: weakref.WeakValueDictionary[Path, MetricsTracker] = weakref.WeakValueDictionary()
 
 
 class MetricsTracker:
@@ -77,6 +78,8 @@ class MetricsTracker:
 
     def log_gpu_memory(self, step: SupportsIndex | None = None) -> None:
         """Log the GPU's use under ``system/``, with torch's share. Without a GPU, warn once."""
+        from rlkernel_monitoring.machine.gpu import NoGpuError, open_gpu, torch_metrics
+
         figures = torch_metrics(None)
         try:
             with open_gpu("cuda" if figures else None) as gpu:

@@ -85,7 +85,7 @@ class _MemoryWatch:
     read: Callable[[], Usage]
     limits: Guard
     _readings: list[tuple[int, Usage]] = attrs.Factory(list)
-    _shrunk_after: int = -1
+    _since: int = attrs.Factory(lambda self: self.run.step, takes_self=True)
     _shrunk_at: float | None = None
 
     def sample(self) -> None:
@@ -93,8 +93,8 @@ class _MemoryWatch:
 
     def act(self) -> None:
         readings, self._readings = self._readings, []
-        # Those of the step that asked for a shrink may be from before it was made.
-        current = (usage for step, usage in readings if step > self._shrunk_after)
+        # Not those from loading the model, nor from before the last shrink.
+        current = (usage for step, usage in readings if step > self._since)
         peak = max(current, key=lambda usage: usage.percent, default=None)
         if peak is None:
             return
@@ -111,7 +111,7 @@ class _MemoryWatch:
             run.log.info("pressure", resource=peak.name, used=peak.used, limit=peak.limit)
             run.request("shrink", str(peak))
             run.request("checkpoint")
-            self._shrunk_after, self._shrunk_at = run.step, peak.percent
+            self._since, self._shrunk_at = run.step, peak.percent
 
 
 @attrs.define
