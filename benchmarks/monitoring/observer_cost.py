@@ -44,10 +44,9 @@ def main():
     whole = time.process_time() - start
     print(f"the run: {whole:.1f} CPU-seconds")
     for name, thread in THREADS.items():
-        print(
-            f"{name}: {1000 * spent[name]:.0f} ms loading and in hooks, {1000 * spent[thread]:.0f} ms"
-            f" sampling; {(spent[name] + spent[thread]) / whole:.2%} of the run"
-        )
+        hooks, sampling = spent[name], spent[thread]
+        parts = f"{1000 * hooks:.0f} ms loading and in hooks, {1000 * sampling:.0f} ms sampling"
+        print(f"{name}: {parts}; {(hooks + sampling) / whole:.2%} of the run")
 
 
 if __name__ == "__main__":

@@ -66,7 +66,8 @@ def main():
         jobs = reads | reports
         rounds = [{name: seconds(job) for name, job in jobs.items()} for _ in range(ROUNDS)]
         medians = {name: statistics.median(each[name] for each in rounds) for name in jobs}
-        print(f"journal {journal.stat().st_size / 1e6:.0f} MB, page {page.stat().st_size / 1e6:.2f} MB")
+        for file in (journal, page):
+            print(f"{file.name}: {file.stat().st_size / 1e6:.2f} MB")
         for name in reports:
             print(f"{name}: {medians[name]:.2f} CPU-seconds")
         for name in reads:

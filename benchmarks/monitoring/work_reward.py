@@ -3,29 +3,33 @@
 Each policy makes the same number of levels from held-out start maps, with no search or filter.
 """
 
-import statistics
 import tempfile
+
+import numpy as np
 
 import rlkernel
 import rlkernel_pcgrl
 
-PRICES = [0, 0.001, 0.003]
-SEEDS = [0, 1, 2]
+PRICES = [0, 0.0002, 0.001]
+SEEDS = [0, 1]
+UPDATES = 200
 LEVELS = 1000
 
 
 def measure(price, seed):
-    settings = {"seed": seed, "stop.updates": 200, "trainer.episodes": 200}
+    settings = {"seed": seed, "stop.updates": UPDATES, "trainer.episodes": 200}
+    settings |= {"env.until": None, "trainer.ent_coef": None}  # Their defaults, not the recipe's.
     with tempfile.TemporaryDirectory() as folder:
         charged = {"rewards.resource_cost.price": price}
         run = rlkernel.run("pcgrl/sokoban", settings | charged, out=folder, quiet=True)
         levels = rlkernel_pcgrl.generate(run, LEVELS, raw=True)
         training = run.metrics()["resource_cost/work"].value.mean()
-    good = [level.stats["work"] for level in levels if level.meets_every_goal]
+    states = levels[0].game.stats(np.stack([level.map for level in levels]))["work"]
+    good = states[[bool(level.meets_every_goal) for level in levels]]
     return {
         "states per training step": training,
-        "states per level": statistics.fmean(level.stats["work"] for level in levels),
-        "states per level that meets every goal": statistics.fmean(good or [float("nan")]),
+        "states per level": states.mean(),
+        "states per level that meets every goal": good.mean(),
         "% that meet every goal": 100 * len(good) / LEVELS,
         "% playable": 100 * sum(bool(level.playable) for level in levels) / LEVELS,
     }
@@ -42,7 +46,7 @@ def main():
         print(f"price {price}: the mean over seeds, and their range")
         for name in seeds[0]:
             values = [row[name] for row in seeds]
-            print(f"  {name}: {statistics.fmean(values):.1f} ({min(values):.1f}–{max(values):.1f})")
+            print(f"  {name}: {np.mean(values):.1f} ({min(values):.1f}–{max(values):.1f})")
 
 
 if __name__ == "__main__":

@@ -58,6 +58,7 @@ def colour(index: int) -> str:
     return COLOURS[index % len(COLOURS)]
 
 
+@np.errstate(over="ignore", invalid="ignore")
 def charts(sources: Sequence[Source], patterns: Sequence[str] = ()) -> list[Chart]:
     """One chart for each metric that matches, within one budget of points for them all."""
     runs = [run for source in sources for run in source.runs]

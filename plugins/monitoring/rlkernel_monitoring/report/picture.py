@@ -16,6 +16,7 @@ from rlkernel_monitoring.text import printable
 MAX_CHARTS = 36
 
 _WIDTH, _HEIGHT, _LEGEND_ROW = 3.7, 2.5, 0.24  # inches
+_LARGEST = 1e300  # Beyond this, matplotlib's arithmetic on an axis overflows.
 _STYLE = {
     "text.parse_math": False,  # A name with dollar signs in it is no formula.
     "text.usetex": False,
@@ -61,10 +62,11 @@ def _panel(axes: Axes, chart: Chart, axis: Axis) -> None:
     axes.set_title(printable(chart.name) + flag)
     for line in chart.lines:
         x = line.x[axis]
+        low, mean, high = np.clip([line.low, line.mean, line.high], -_LARGEST, _LARGEST)
         if line.has_band:
-            axes.fill_between(x, line.low, line.high, color=line.colour, alpha=0.2, linewidth=0.6)
-        few = np.isfinite(line.mean).sum() < 20
-        axes.plot(x, line.mean, color=line.colour, linewidth=1.3, marker="." if few else "")
+            axes.fill_between(x, low, high, color=line.colour, alpha=0.2, linewidth=0.6)
+        few = np.isfinite(mean).sum() < 20
+        axes.plot(x, mean, color=line.colour, linewidth=1.3, marker="." if few else "")
     axes.xaxis.set_major_locator(MaxNLocator(5, integer=axis != "time", steps=[1, 2, 5, 10]))
     axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: _short(value)))
     axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
