@@ -4,10 +4,10 @@ from pathlib import Path
 
 import click
 
+from rlkernel_monitoring.catalogue.overview import find
 from rlkernel_monitoring.commands.parameters import metric_option
 from rlkernel_monitoring.report.building import build
 from rlkernel_monitoring.report.charts import AXIS_TITLES, Axis
-from rlkernel_monitoring.runs.overview import find
 
 
 @click.command()

@@ -11,8 +11,8 @@ import click
 
 import rlkernel
 from rlkernel.cli import print_table
-from rlkernel_monitoring.runs.groups import Group, group
-from rlkernel_monitoring.runs.overview import Overview, find
+from rlkernel_monitoring.catalogue.groups import Group, group
+from rlkernel_monitoring.catalogue.overview import Overview, find
 from rlkernel_monitoring.text import duration, figure, printable, to_json, write_csv
 
 _FIGURE = ["measure", "value", "low", "high"]

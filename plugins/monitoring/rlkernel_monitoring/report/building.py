@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import rlkernel
+from rlkernel_monitoring.catalogue.groups import Group, group
+from rlkernel_monitoring.catalogue.overview import Overview
 from rlkernel_monitoring.report.charts import Axis, Source, charts
-from rlkernel_monitoring.runs.groups import Group, group
-from rlkernel_monitoring.runs.overview import Overview
 
 
 def build(

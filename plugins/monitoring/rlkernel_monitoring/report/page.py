@@ -14,12 +14,12 @@ import plotly.offline
 
 import rlkernel
 from rlkernel_monitoring import text
+from rlkernel_monitoring.catalogue.groups import Group, differences, spell
+from rlkernel_monitoring.catalogue.overview import Event, Overview
 from rlkernel_monitoring.metrics.thinning import Floats
 from rlkernel_monitoring.report.artifacts import MEDIA_BYTES, artifacts
 from rlkernel_monitoring.report.charts import AXIS_TITLES, Axis, Chart, Line, colour
 from rlkernel_monitoring.rewards.ledger import CostliestActions
-from rlkernel_monitoring.runs.groups import Group, differences, spell
-from rlkernel_monitoring.runs.overview import Event, Overview
 
 _MAX_EVENTS = 200
 

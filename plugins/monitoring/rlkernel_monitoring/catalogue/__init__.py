@@ -1,0 +1,1 @@
+"""What can be said of runs without plotting them."""

@@ -1,0 +1,97 @@
+"""Runs of one config, and their figures across seeds."""
+
+import json
+import math
+import statistics
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import attrs
+
+import rlkernel
+from rlkernel_monitoring.catalogue.overview import Overview
+
+_INCIDENTAL = {"name", "seed", "checkpoint", "observers"}  # Not part of what is learned, or how.
+_KEYS_IN_A_LABEL = 3
+
+# The 97.5% points of Student's t, from 1 degree of freedom to 10.
+_T = [12.706, 4.303, 3.182, 2.776, 2.571, 2.447, 2.365, 2.306, 2.262, 2.228]
+
+
+@attrs.frozen
+class Group:
+    label: str
+    runs: list[Overview]
+
+    def results(self) -> dict[tuple[str, str], tuple[rlkernel.Result, int]]:
+        """By system and measure, the mean over seeds with its interval, and how many seeds."""
+        rows: dict[tuple[str, str], dict[int | None, list[rlkernel.Result]]] = {}
+        for run in self.runs:
+            for row in run.results:
+                rows.setdefault((row.system, row.measure), {}).setdefault(run.seed, []).append(row)
+        return {key: (_across(list(seeds.values())), len(seeds)) for key, seeds in rows.items()}
+
+    def headline(self) -> tuple[rlkernel.Result | None, int]:
+        first = next((run.headline for run in self.runs if run.headline), None)
+        return self.results()[first.system, first.measure] if first else (None, 0)
+
+
+def group(runs: Sequence[Overview]) -> list[Group]:
+    """One group for each config, labelled by name and by what sets it apart from namesakes."""
+    by_config: dict[object, list[Overview]] = {}
+    for run in runs:
+        key = json.dumps(_essentials(run), sort_keys=True) if run.settings else run
+        by_config.setdefault(key, []).append(run)
+    firsts = [members[0] for members in by_config.values()]
+    return [Group(_label(members[0], firsts), members) for members in by_config.values()]
+
+
+def differences(settings: Sequence[Mapping[str, Any]]) -> dict[str, list[Any]]:
+    """The keys on which configs disagree, with each one's value, or ``None`` where it has none."""
+    keys = dict.fromkeys(key for each in settings for key in each)
+    values = {key: [each.get(key) for each in settings] for key in keys}
+    return {key: row for key, row in values.items() if any(value != row[0] for value in row)}
+
+
+def spell(value: object) -> str:
+    """A config's value as an override would give it."""
+    return value if isinstance(value, str) else json.dumps(value)
+
+
+def _essentials(run: Overview) -> dict[str, Any]:
+    return {k: value for k, value in run.settings.items() if k.split(".")[0] not in _INCIDENTAL}
+
+
+def _label(run: Overview, all_runs: Sequence[Overview]) -> str:
+    namesakes = [other for other in all_runs if other.name == run.name]
+    differing = differences([_essentials(other) for other in namesakes])
+    keys = [key for key in differing if not _implied(key, differing)]
+    if len(namesakes) > 1 and not 0 < len(keys) <= _KEYS_IN_A_LABEL:
+        return str(run.path)
+    return " ".join([run.name, *(f"{key}={spell(run.settings.get(key))}" for key in keys)])
+
+
+def _implied(key: str, differing: Mapping[str, list[Any]]) -> bool:
+    """Whether a key differs only because some runs lack its term, as the term's weight shows."""
+    weight = ".".join([*key.split(".")[:2], "weight"])
+    given = {spell(value) for value in differing[key] if value is not None}
+    return key != weight and None in differing.get(weight, []) and len(given) == 1
+
+
+def _across(seeds: Sequence[Sequence[rlkernel.Result]]) -> rlkernel.Result:
+    """Repeats of one seed count as one. With so few samples, a bootstrap would be too narrow."""
+    values = [sum(row.value for row in repeats) / len(repeats) for repeats in seeds]
+    mean = attrs.evolve(seeds[0][0], value=sum(values) / len(values), low=None, high=None)
+    if len(values) < 2 or not math.isfinite(mean.value):
+        return mean
+    reach = _student(len(values) - 1) * statistics.stdev(values) / math.sqrt(len(values))
+    least, most = (0, 1) if mean.percent else (-math.inf, math.inf)
+    return attrs.evolve(
+        mean, low=max(least, mean.value - reach), high=min(most, mean.value + reach)
+    )
+
+
+def _student(freedom: int) -> float:
+    if freedom <= len(_T):
+        return _T[freedom - 1]
+    return 1.96 + 2.372 / freedom + 2.823 / freedom**2  # Abramowitz and Stegun, 26.7.5

@@ -1,0 +1,120 @@
+"""A run as one screen of a terminal, read afresh each time without touching the writer."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import attrs
+import numpy as np
+from rich.console import Group, RenderableType
+from rich.progress_bar import ProgressBar
+from rich.table import Column, Table
+from rich.text import Text
+
+import rlkernel
+from rlkernel_monitoring.catalogue.overview import Overview
+from rlkernel_monitoring.metrics.following import Follower, select
+from rlkernel_monitoring.metrics.statistics import Statistics
+from rlkernel_monitoring.metrics.thinning import Thinner
+from rlkernel_monitoring.text import duration, number, printable
+
+_BARS = "▁▂▃▄▅▆▇█"
+_EVENTS = 3
+_FIGURES_WIDTH = 38
+_LOAD = {"system/cpu_percent": "CPU", "system/ram_percent": "RAM", "system/gpu_percent": "GPU"}
+
+
+@attrs.define
+class _Metric:
+    statistics: Statistics = attrs.Factory(Statistics)
+    thinner: Thinner = attrs.Factory(Thinner)
+
+    def add(self, series: rlkernel.Series) -> None:
+        self.statistics.add(series)
+        self.thinner.add(series)
+
+    @np.errstate(over="ignore", invalid="ignore")
+    def sparkline(self, width: int) -> str:
+        """The whole series, with ``!`` where it has no finite value."""
+        buckets = self.thinner.buckets
+        starts = np.linspace(0, len(buckets), min(width, len(buckets)), endpoint=False)
+        means = buckets.merged(starts.astype(np.intp)).mean
+        finite = means[np.isfinite(means)]
+        if not len(finite):
+            return "!" * len(means)
+        edges = np.linspace(finite.min(), finite.max(), len(_BARS) + 1)
+        levels = np.searchsorted(edges[1:-1], means)
+        return "".join(
+            _BARS[i] if np.isfinite(m) else "!" for i, m in zip(levels, means, strict=True)
+        )
+
+
+class LiveView:
+    def __init__(self, path: Path, patterns: Sequence[str] = ()) -> None:
+        self._patterns = patterns
+        self.run = Overview.read(path)
+        self._follower = Follower(self.run.directory.journal(), _Metric)
+
+    def frame(self, width: int, height: int | None) -> RenderableType:
+        """The run as it now stands. Metrics that ``height`` has no room for are counted."""
+        # The status first: if it says that the run has ended, the metrics are then complete.
+        self.run = Overview.read(self.run.path)
+        metrics = self._follower.update()
+        events = [event for event in self.run.events() if event.notable][-_EVENTS:]
+        names = select(metrics, self._patterns, wait=self.run.status == "running")
+        room = len(names) if height is None else max(1, height - len(events) - 7)
+        parts = [*self._head(metrics), Text(), _table({n: metrics[n] for n in names[:room]}, width)]
+        if len(names) > room:
+            parts.append(_line(f"and {len(names) - room} more; choose with --metric", "dim"))
+        parts.append(Text())
+        for event in events:
+            style = "dim" if event.level == "info" else "yellow"
+            parts.append(_line(f"update {event.step}: {event.text or event.name}", style))
+        return Group(*parts)
+
+    def _head(self, metrics: Mapping[str, _Metric]) -> list[RenderableType]:
+        run = self.run
+        latest = {name: metric.statistics.latest for name, metric in metrics.items()}
+        update = max((metric.statistics.highest_step for metric in metrics.values()), default=0)
+        style = "green" if run.status in {"running", "finished"} else "yellow"
+        title = _line(f"{run.name}  ", "bold") + _line(run.status, f"not bold {style}")
+        title += _line(f"  {run.path}", "not bold dim")
+        facts = [f"update {update:,}"]
+        if np.isfinite(seconds := latest.get("time/seconds", np.nan)):
+            facts.append(duration(seconds))
+        facts += [f"{word} {latest[name]:.0f}%" for name, word in _LOAD.items() if name in latest]
+        used = {"updates": update, "steps": latest.get("steps", 0), "minutes": seconds / 60}
+        shares = [
+            amount / limit
+            for unit, amount in used.items()
+            if isinstance(limit := run.settings.get(f"stop.{unit}"), int | float)
+            and limit > 0
+            and np.isfinite(amount)
+        ]
+        progress = Table.grid(padding=(0, 1))
+        if shares:
+            share = min(1, max(shares))
+            progress.add_row(ProgressBar(1, share, 20), f"{share:.0%}", _line(", ".join(facts)))
+        else:
+            progress.add_row(_line(", ".join(facts)))
+        return [title, progress]
+
+
+def _table(metrics: Mapping[str, _Metric], width: int) -> Table:
+    name_width = min(width // 3, max(map(len, metrics), default=6))
+    spark_width = int(np.clip(width - name_width - _FIGURES_WIDTH, 8, 60))
+    figures = (Column(title, justify="right", no_wrap=True) for title in ("latest", "min", "max"))
+    table = Table(
+        Column("metric", no_wrap=True, max_width=name_width),
+        *figures,
+        Column("whole run", style="cyan", no_wrap=True),
+        box=None,
+        pad_edge=False,
+    )
+    for name, metric in metrics.items():
+        values = metric.statistics.latest, metric.statistics.low, metric.statistics.high
+        table.add_row(_line(name), *map(number, values), metric.sparkline(spark_width))
+    return table
+
+
+def _line(words: str, style: str = "") -> Text:
+    return Text(printable(words), style, no_wrap=True, overflow="ellipsis")
