@@ -12,13 +12,12 @@ import rlkernel_pcgrl
 
 PRICES = [0, 0.0002, 0.001]
 SEEDS = [0, 1]
-UPDATES = 200
+UPDATES = 150
 LEVELS = 1000
 
 
 def measure(price, seed):
-    settings = {"seed": seed, "stop.updates": UPDATES, "trainer.episodes": 200}
-    settings |= {"env.until": None, "trainer.ent_coef": None}  # Their defaults, not the recipe's.
+    settings = {"seed": seed, "stop.updates": UPDATES, "trainer.episodes": 100}
     with tempfile.TemporaryDirectory() as folder:
         charged = {"rewards.resource_cost.price": price}
         run = rlkernel.run("pcgrl/sokoban", settings | charged, out=folder, quiet=True)

@@ -1,7 +1,7 @@
 """What each algorithm learns on each pair in a short run, beside a random agent.
 
 Every run has gym-pcgrl's rules (20% of the cells may change, and a win ends the episode) with a
-limit of 1,000 steps, the tuned defaults, and the reward of its game's recipe. Each cell of the table
+limit of 1,000 steps, the tuned defaults, and the reward of its game's recipe. Each cell
 is playable / wins on 200 held-out maps.
 
     python -m benchmarks.pcgrl.algorithms
@@ -14,8 +14,8 @@ import numpy as np
 
 import rlkernel
 from rlkernel_pcgrl import exams, streams
-from rlkernel_pcgrl.envs.representations import representation as actions_of
 from rlkernel_pcgrl.envs.observations import observe
+from rlkernel_pcgrl.envs.representations import representation as actions_of
 from rlkernel_pcgrl.games.game import Stats
 
 STEPS = {"wide": 60_000, "narrow": 400_000, "turtle": 400_000}

@@ -67,7 +67,7 @@ def best_last_target(boards: Ints, budget: int) -> Ints:
 
 @compiled
 def _scratch(boards: Ints, budget: int) -> tuple[Ints, Ints, Ints, Ints]:
-    """Room for a search: about 40 bytes a state, of which only the pages in use are ever touched."""
+    """Room for a search, about 40 bytes a state. Only the pages in use are ever touched."""
     cells = np.full((boards.shape[1] + 2) * (boards.shape[2] + 1) + 2, WALL, np.int8)
     words = (len(cells) + 63) // 64
     arrangements = np.empty((max(budget // words, 64), 2, words), np.int64)
@@ -79,7 +79,7 @@ def _scratch(boards: Ints, budget: int) -> tuple[Ints, Ints, Ints, Ints]:
 def pushes(boards: Ints, start: int) -> Ints:
     """``(B, height, width)``: a lone crate's fewest pushes, or -1 where it has no way.
 
-    With ``CRATE`` they are from any crate to each cell; with ``TARGET``, from each cell to a target.
+    With ``CRATE`` they are from any crate to each cell; with ``TARGET``, from each to a target.
     """
     batch, height, width = boards.shape
     stride = width + 1
