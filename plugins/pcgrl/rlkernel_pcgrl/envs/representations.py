@@ -1,5 +1,6 @@
 """The three meanings of an action, after Khalifa et al. (2020). Cells are numbered row by row."""
 
+from collections.abc import Callable
 from typing import Protocol
 
 import attrs
@@ -75,5 +76,12 @@ class Turtle:
         return cursor, actions - 4, np.asarray(moved)
 
 
+_KINDS: dict[str, Callable[[Task], Representation]] = {
+    "wide": Wide,
+    "narrow": Narrow,
+    "turtle": Turtle,
+}
+
+
 def representation(task: Task) -> Representation:
-    return {"wide": Wide(task), "narrow": Narrow(task), "turtle": Turtle(task)}[task.representation]  # type: ignore[return-value]
+    return _KINDS[task.representation](task)

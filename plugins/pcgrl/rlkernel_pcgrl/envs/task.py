@@ -1,5 +1,6 @@
 """The env component ``pcgrl``: which game is edited, how, and for how long."""
 
+import functools
 import math
 from typing import Annotated, Any, ClassVar, Literal
 
@@ -61,24 +62,24 @@ class Task:
     look_ahead: bool = False
     """Add to the features what each possible edit would do to the score."""
 
-    @property
+    @functools.cached_property
     def rules(self) -> Game:
         return self.game.instance
 
-    @property
+    @functools.cached_property
     def shape(self) -> tuple[int, int]:
         """Height and width."""
         return self.height or self.rules.size[1], self.width or self.rules.size[0]
 
-    @property
+    @functools.cached_property
     def cells(self) -> int:
         return math.prod(self.shape)
 
-    @property
+    @functools.cached_property
     def max_changes(self) -> int:
         return max(1, math.floor(self.change_fraction * self.cells + 1e-9))
 
-    @property
+    @functools.cached_property
     def step_limit(self) -> int:
         return self.max_steps or self.max_changes * self.cells
 

@@ -10,7 +10,6 @@ from rlkernel_pcgrl.arrays import Flags, Ints, Levels
 from rlkernel_pcgrl.grid import paths, regions
 
 Tiles: TypeAlias = int | Sequence[int]
-MAX_TILES = 63
 
 
 @functools.cache
@@ -29,10 +28,7 @@ class Grid:
     def __init__(self, levels: Levels, kinds: int) -> None:
         self.levels = np.ascontiguousarray(levels, dtype=np.int8)
         self._kinds = kinds
-
-    @functools.cached_property
-    def _counts(self) -> Ints:
-        return regions.histogram(self.levels, self._kinds)
+        self._counts: Ints | None = None
 
     def holds(self, tiles: Tiles) -> Flags:
         """``(B, height, width)``: the cells that hold one of ``tiles``."""
@@ -40,8 +36,11 @@ class Grid:
 
     def count(self, tiles: Tiles) -> Ints:
         """``(B,)``: how many cells hold one of ``tiles``."""
-        first, *rest = (tiles,) if isinstance(tiles, int) else tiles
-        counts: Ints = sum((self._counts[tile] for tile in rest), self._counts[first])
+        if self._counts is None:
+            self._counts = regions.histogram(self.levels, self._kinds)
+        if isinstance(tiles, int):
+            return self._counts[tiles, :]
+        counts: Ints = functools.reduce(np.add, [self._counts[tile] for tile in tiles])
         return counts
 
     def regions(self, tiles: Tiles) -> Ints:

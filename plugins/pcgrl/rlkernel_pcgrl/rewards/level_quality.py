@@ -54,7 +54,7 @@ class LevelQuality:
                     np.minimum(np.maximum(s.table[row], low), high) for s in (before, after)
                 )
                 gains[row] += new - old
-        reward: Floats = self.goal_weights(after.game) @ gains.astype(np.float64)
+        reward: Floats = np.dot(self.goal_weights(after.game), gains.astype(np.float64))
         if self.playable_bonus:
             reward += self.playable_bonus * (after["playable"] - before["playable"])
         if self.goal_bonus:
