@@ -8,7 +8,7 @@ import torch
 
 from rlkernel.errors import InputError
 
-__all__ = ["choose_device", "threads"]
+__all__ = ["choose_device", "choose_precision", "threads"]
 
 
 def choose_device(wanted: str) -> str:
@@ -18,6 +18,22 @@ def choose_device(wanted: str) -> str:
     if wanted != "auto" and wanted not in present:
         raise InputError(f"device: torch finds no {wanted} here, only {', '.join(present)}")
     return present[0] if wanted == "auto" else wanted
+
+
+def choose_precision(wanted: str, device: str) -> torch.dtype:
+    """The dtype named, or for ``auto`` bfloat16 where ``device`` has it in hardware.
+
+    Elsewhere it is float32: emulated bfloat16 is several times slower than that.
+    """
+    if wanted != "auto":
+        dtype: torch.dtype = getattr(torch, wanted)
+        return dtype
+    if device.startswith("cuda"):
+        native = torch.cuda.get_device_capability(device) >= (8, 0)
+    else:
+        features = torch.cpu.get_capabilities()
+        native = device == "cpu" and any(map(features.get, ["avx512_bf16", "amx_bf16"]))
+    return torch.bfloat16 if native else torch.float32
 
 
 @contextlib.contextmanager
