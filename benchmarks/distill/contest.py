@@ -1,0 +1,146 @@
+"""Running a contender in a process of its own, on one thread, and timing its updates alone."""
+
+import argparse
+import concurrent.futures
+import json
+import multiprocessing
+import resource
+import tempfile
+import time
+from pathlib import Path
+
+import attrs
+import torch
+
+import rlkernel
+from rlkernel.cli import print_table
+
+STUDENT = "HuggingFaceTB/SmolLM2-135M-Instruct"
+TEACHER = "HuggingFaceTB/SmolLM2-360M-Instruct"
+
+
+@attrs.frozen
+class Lap:
+    tokens: int
+    seconds: float
+    peak_bytes: int = attrs.Factory(
+        lambda: 1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    )
+
+
+@attrs.define
+class Stopwatch:
+    """Records the CPU time of this process, at the first checkpoint and after each update."""
+
+    @rlkernel.hookimpl
+    def on_checkpoint(self, run):
+        if run.step == 0:
+            STAMPS.append(time.process_time())
+
+    @rlkernel.hookimpl
+    def on_step(self):
+        STAMPS.append(time.process_time())
+
+
+STAMPS = []
+
+
+def parser(description):
+    arguments = argparse.ArgumentParser(description=description)
+    arguments.add_argument("data", type=Path, help="the folder of data files")
+    return arguments
+
+
+def read_rows(path, split):
+    rows = map(json.loads, path.read_text("utf-8").splitlines())
+    return [row for row in rows if row["split"] == split]
+
+
+def write_rows(rows, path):
+    path.write_text("".join(json.dumps(row) + "\n" for row in rows), "utf-8")
+    return path
+
+
+def alone(function, *arguments):
+    context = multiprocessing.get_context("spawn")
+    with concurrent.futures.ProcessPoolExecutor(1, context, torch.set_num_threads, (1,)) as pool:
+        return pool.submit(function, *arguments).result()
+
+
+def ours(rows, overrides):
+    """One epoch of the recipe over ``rows``, with nothing held out."""
+    with tempfile.TemporaryDirectory() as folder:
+        settings = {
+            "device": "cpu",
+            "checkpoint.every_minutes": 1000,
+            "observers.stopwatch.use": Stopwatch,
+            "trainer.data": write_rows(rows, Path(folder, "rows.jsonl")),
+            "trainer.validation_share": 0,
+            "trainer.test_share": 0,
+        }
+        run = rlkernel.run("distill/chat", settings | overrides, out=Path(folder, "run"), quiet=True)
+        return Lap(run.record()["summary"]["steps"], STAMPS[-1] - STAMPS[0])
+
+
+def trl(trainer_class, config_class, rows, **settings):
+    """One epoch of a TRL trainer, with the same models, adapter and precision as ``ours``."""
+    import datasets
+    import peft
+    import transformers
+
+    from rlkernel.torch import choose_precision
+
+    dtype = choose_precision("auto", "cpu")
+    student, teacher = (
+        transformers.AutoModelForCausalLM.from_pretrained(name, dtype=dtype)
+        for name in (STUDENT, TEACHER)
+    )
+    with tempfile.TemporaryDirectory() as folder:
+        config = config_class(
+            output_dir=folder,
+            use_cpu=True,
+            bf16=dtype == torch.bfloat16,
+            gradient_checkpointing=False,
+            num_train_epochs=1,
+            learning_rate=5e-4,
+            temperature=1.0,
+            save_strategy="no",
+            logging_strategy="no",
+            disable_tqdm=True,
+            report_to="none",
+            **settings,
+        )
+        trainer = trainer_class(
+            model=student,
+            teacher_model=teacher,
+            args=config,
+            train_dataset=datasets.Dataset.from_list(rows),
+            processing_class=transformers.AutoTokenizer.from_pretrained(STUDENT),
+            peft_config=peft.LoraConfig(
+                task_type="CAUSAL_LM", r=16, lora_alpha=32, target_modules="all-linear"
+            ),
+        )
+        start = time.process_time()
+        trainer.train()
+        return Lap(trainer.tokens, time.process_time() - start)
+
+
+def report(laps):
+    """Print each lap beside the fastest of TRL's."""
+    peers = [lap for name, lap in laps.items() if name.startswith("TRL")]
+    peer = max(peers, key=lambda lap: lap.tokens / lap.seconds)
+    print_table(
+        ["", "tokens", "CPU-s", "tokens a CPU-s", "× TRL", "rows a CPU-s, × TRL", "peak GB"],
+        [
+            [
+                name,
+                f"{lap.tokens:,}",
+                f"{lap.seconds:.1f}",
+                f"{lap.tokens / lap.seconds:.1f}",
+                f"{lap.tokens / lap.seconds / (peer.tokens / peer.seconds):.2f}",
+                f"{peer.seconds / lap.seconds:.2f}",
+                f"{lap.peak_bytes / 1e9:.2f}",
+            ]
+            for name, lap in laps.items()
+        ],
+    )

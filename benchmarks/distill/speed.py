@@ -1,0 +1,52 @@
+"""Supervised tokens a CPU-second, and peak memory, against TRL's GKDTrainer."""
+
+import tempfile
+
+import contest
+
+ROWS_AN_UPDATE = 4
+
+
+def gkd(rows, batch):
+    from trl.experimental.gkd import GKDConfig, GKDTrainer
+
+    class Counting(GKDTrainer):
+        tokens = 0
+
+        def compute_loss(self, model, inputs, *arguments, **options):
+            self.tokens += int((inputs["labels"] != -100).sum())
+            return super().compute_loss(model, inputs, *arguments, **options)
+
+    return contest.trl(
+        Counting,
+        GKDConfig,
+        rows,
+        lmbda=0.0,
+        beta=0.0,
+        per_device_train_batch_size=batch,
+        gradient_accumulation_steps=ROWS_AN_UPDATE // batch,
+    )
+
+
+def main():
+    parser = contest.parser(__doc__)
+    parser.add_argument("--rows", type=int, default=32)
+    parser.add_argument("--trl-batches", type=int, nargs="+", default=[1, 2, 4])
+    arguments = parser.parse_args()
+    rows = contest.read_rows(arguments.data / "chat.jsonl", "train")[: arguments.rows]
+    rows = [{"messages": row["messages"]} for row in rows]
+    laps = {
+        f"TRL, batch {batch} × {ROWS_AN_UPDATE // batch}": contest.alone(gkd, rows, batch)
+        for batch in arguments.trl_batches
+    }
+    with tempfile.TemporaryDirectory() as cache:
+        for name, overrides in {
+            "live teacher": {"trainer.cache.enabled": False},
+            "cache, once filled": {"trainer.cache.folder": cache},
+        }.items():
+            laps[name] = contest.alone(contest.ours, rows, overrides)
+    contest.report(laps)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,196 @@
+"""What a loss and a module are given."""
+
+import functools
+import itertools
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, SupportsFloat
+
+import attrs
+import torch
+import torch.utils.checkpoint
+
+import rlkernel
+from rlkernel_distill.data.encoding import Example
+from rlkernel_distill.models.language_model import LanguageModel
+
+
+@attrs.frozen(eq=False)
+class TeacherOutput:
+    logits: torch.Tensor
+    """``(N, vocabulary)`` from a live teacher; ``(N, k)`` from the cache."""
+    indices: torch.Tensor | None = None
+    """``(N, k)``: the tokens whose logits the cache kept."""
+    tails: Mapping[float, torch.Tensor] = attrs.Factory(dict)
+    """By temperature, ``(N,)``: the log-sum-exp of all the other logits at that temperature."""
+
+    def log_probs(self, temperature: float) -> torch.Tensor:
+        if self.indices is None:
+            return (self.logits / temperature).log_softmax(1)
+        if temperature not in self.tails:
+            raise rlkernel.InputError(
+                f"the teacher cache has no temperature {temperature}: give the loss that asks for "
+                "it an option `temperature`, or set trainer.cache.enabled=false"
+            )
+        tail = self.tails[temperature][:, None]
+        return torch.cat([self.logits / temperature, tail], dim=1).log_softmax(1)
+
+
+@attrs.frozen(kw_only=True, eq=False, slots=False)
+class TokenBatch(rlkernel.Batch):
+    """``N`` supervised positions. One example's positions may fall in several batches."""
+
+    student_logits: torch.Tensor
+    """``(N, vocabulary)``, float32: the prediction of each of ``labels``, with no shift to make."""
+    labels: torch.Tensor
+    """``(N,)``"""
+    examples: Sequence[Example]
+    """The whole micro-batch."""
+    rows: torch.Tensor
+    """``(N,)``: which of ``examples`` each position is from."""
+    sampled: bool
+    """Whether the student wrote these tokens itself."""
+    model: torch.nn.Module
+    """The student, for losses on its weights."""
+    _teacher: TeacherOutput | None
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(self.labels.shape)
+
+    @property
+    def has_teacher(self) -> bool:
+        return self._teacher is not None
+
+    @functools.cached_property
+    def teacher_logits(self) -> torch.Tensor:
+        """``(N, vocabulary)``. From the cache, all but the top share what mass is left evenly."""
+        teacher = self._required_teacher()
+        if teacher.indices is None:
+            return teacher.logits
+        others = self.student_logits.shape[1] - teacher.indices.shape[1]
+        floor = teacher.tails[1.0][:, None] - math.log(others)
+        return floor.expand_as(self.student_logits).scatter(1, teacher.indices, teacher.logits)
+
+    def log_probs(self, temperature: float = 1.0) -> tuple[torch.Tensor, torch.Tensor]:
+        """The student's and the teacher's log-probabilities, over the same outcomes.
+
+        Those are the vocabulary, or with a cache the teacher's top tokens and "any other".
+        """
+        teacher = self._required_teacher()
+        logits = self.student_logits if temperature == 1 else self.student_logits / temperature
+        if teacher.indices is not None:
+            tail = logits.scatter(1, teacher.indices, -torch.inf).logsumexp(1, keepdim=True)
+            logits = torch.cat([logits.gather(1, teacher.indices), tail], dim=1)
+        return logits.log_softmax(1), teacher.log_probs(temperature)
+
+    def cross_entropy(self) -> torch.Tensor:
+        """``(N,)``: the negative log-likelihood of each label."""
+        return torch.nn.functional.cross_entropy(self.student_logits, self.labels, reduction="none")
+
+    def forward_kl(self, temperature: float = 1.0) -> torch.Tensor:
+        """``(N,)``: KL(teacher ‖ student)."""
+        student, teacher = self.log_probs(temperature)
+        return kl(teacher, student)
+
+    def _required_teacher(self) -> TeacherOutput:
+        if self._teacher is None:
+            raise rlkernel.InputError("a loss asks for the teacher's outputs; set trainer.teacher")
+        return self._teacher
+
+
+def kl(first: torch.Tensor, second: torch.Tensor) -> torch.Tensor:
+    """``(N,)``: KL(first ‖ second), from ``(N, outcomes)`` log-probabilities."""
+    return (first.exp() * (first - second)).sum(1)
+
+
+def chunks(
+    student: LanguageModel,
+    examples: Sequence[Example],
+    teacher: Iterator[TeacherOutput] | None,
+    *,
+    sampled: bool = False,
+) -> Iterator[tuple[torch.Tensor, Callable[[torch.Tensor], TokenBatch]]]:
+    """Run the student. For each chunk, yield its states and the way from states to a batch.
+
+    The caller chooses when logits are made and how long they live: they are most of the memory.
+    """
+    pairs = [(label, row) for row, example in enumerate(examples) for label in example.labels]
+    size = student.budget.logits
+    places = torch.tensor(pairs, device=student.device).split(size)
+
+    def batch(
+        place: torch.Tensor, taught: TeacherOutput | None, states: torch.Tensor
+    ) -> TokenBatch:
+        return TokenBatch(
+            student_logits=student.logits(states),
+            labels=place[:, 0],
+            examples=examples,
+            rows=place[:, 1],
+            sampled=sampled,
+            model=student.model,
+            teacher=taught,
+        )
+
+    outputs = teacher or itertools.repeat(None)
+    for states, place, taught in zip(
+        student.states(examples).split(size), places, outputs, strict=False
+    ):
+        yield states, functools.partial(batch, place, taught)
+
+
+@attrs.frozen
+class Case:
+    """One row, ready for the models."""
+
+    examples: tuple[Example, ...]
+    """What the student reads."""
+    label: Any = None
+    """Whatever else the loss and the score need."""
+    targets: tuple[Example, ...] = ()
+    """What the teacher reads, if anything: one for each example, with the same labels."""
+
+
+@attrs.frozen(kw_only=True, eq=False)
+class ModuleBatch(rlkernel.Batch):
+    """Some of a module's cases. Its loss is a mean over them."""
+
+    cases: Sequence[Case]
+    student: LanguageModel
+    _teacher: Iterator[TeacherOutput] | None
+    _record: Callable[[str, SupportsFloat], None]
+    _chunks: list[Any] = attrs.field(init=False, factory=list)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return (len(self.cases),)
+
+    def record(self, name: str, value: SupportsFloat) -> None:
+        """Add to the metric ``modules/LABEL/name``."""
+        self._record(name, value)
+
+    def per_token(self, function: Callable[[TokenBatch], torch.Tensor]) -> list[list[torch.Tensor]]:
+        """``function``'s value at each supervised token, of each example, of each case.
+
+        It maps ``N`` positions to ``(N, ...)``. It is called again during the backward pass, so
+        that only one chunk's logits are ever held.
+        """
+        examples = [example for case in self.cases for example in case.examples]
+        if not self._chunks:
+            self._chunks.extend(chunks(self.student, examples, self._teacher))
+
+        def value(states: torch.Tensor, batch: Any) -> torch.Tensor:
+            return function(batch(states))
+
+        values = [
+            torch.utils.checkpoint.checkpoint(value, *chunk, use_reentrant=False)
+            if torch.is_grad_enabled() and len(self._chunks) > 1
+            else value(*chunk)
+            for chunk in self._chunks
+        ]
+        parts = iter(torch.split(torch.cat(values), [len(each.supervised) for each in examples]))
+        return [[next(parts) for _ in case.examples] for case in self.cases]
+
+    def likelihoods(self) -> list[list[torch.Tensor]]:
+        """The log-probability of each supervised token, of each example, of each case."""
+        return self.per_token(lambda tokens: -tokens.cross_entropy())

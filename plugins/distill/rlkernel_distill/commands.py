@@ -1,0 +1,91 @@
+"""``rlkernel distill``"""
+
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import click
+
+import rlkernel_distill
+from rlkernel import cli
+from rlkernel_distill.using import Speaker
+
+
+@click.group()
+def distill() -> None:
+    """Use a distilled language model, or train a set of agent types."""
+
+
+@distill.command()
+@click.argument("directory", metavar="DIR")
+@cli.overrides_argument
+@click.option("--prompt", "prompts", multiple=True, help="Say this and exit. May be repeated.")
+@click.option("--system", help="A system message.")
+@click.option("--base", is_flag=True, help="Also show the untrained student's replies.")
+@click.option("--teacher", is_flag=True, help="Also show the teacher's replies.")
+@click.option("--max-new-tokens", type=click.IntRange(min=1), default=256, show_default=True)
+@click.option(
+    "--temperature", type=click.FloatRange(min=0), default=0.0, help="0, the default, is greedy."
+)
+@cli.checkpoint_option
+@cli.trust_option
+def chat(
+    directory: str,
+    overrides: tuple[str, ...],
+    prompts: tuple[str, ...],
+    base: bool,
+    teacher: bool,
+    max_new_tokens: int,
+    temperature: float,
+    **opening: Any,
+) -> None:
+    """Talk to a run's student, a line of standard input at a time."""
+    wanted: dict[Speaker, bool] = {"student": True, "base": base, "teacher": teacher}
+    speakers = [speaker for speaker, shown in wanted.items() if shown]
+    with rlkernel_distill.chat(directory, overrides, **opening) as conversation:
+        for text in prompts or _lines():
+            for speaker in speakers:
+                reply = conversation.say(
+                    text, speaker, max_new_tokens=max_new_tokens, temperature=temperature
+                )
+                click.echo(f"{speaker}: {reply}\n" if base or teacher else reply)
+
+
+def _lines() -> Iterator[str]:
+    while True:
+        if sys.stdin.isatty():
+            click.echo("you: ", nl=False, err=True)
+        if not (line := sys.stdin.readline()):
+            return
+        if line.strip():
+            yield line.strip()
+
+
+@distill.command()
+@click.argument("directory", metavar="DIR")
+@cli.overrides_argument
+@click.option("--out", required=True, metavar="FOLDER", help="A new or empty folder.")
+@cli.checkpoint_option
+@cli.trust_option
+def export(directory: str, overrides: tuple[str, ...], out: str, **opening: Any) -> None:
+    """Merge the adapter into a model that transformers loads."""
+    rlkernel_distill.export(directory, overrides, out=out, **opening)
+    click.echo(f"The merged model is in {out}.")
+
+
+@distill.command()
+@click.argument("source", metavar="CONFIG")
+@cli.overrides_argument
+@click.option(
+    "--out",
+    required=True,
+    type=click.Path(path_type=Path),
+    metavar="DIR",
+    help="Each agent's run goes in DIR/NAME. One that is there already is resumed.",
+)
+def agents(source: str, overrides: tuple[str, ...], out: Path) -> None:
+    """Make a run for each agent type in a config."""
+    for name, directory in rlkernel_distill.train_agents(source, overrides, out=out):
+        click.echo(f"\nAgent {name}")
+        cli.print_outcome(directory)

@@ -1,0 +1,166 @@
+"""The main course: ``trainer.data`` under the config's ``losses``."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING
+
+import attrs
+import torch
+
+from rlkernel_distill.batches import Case, TeacherOutput, TokenBatch, chunks
+from rlkernel_distill.courses.course import (
+    Course,
+    Lesson,
+    examples_of,
+    micro_batches,
+    supervised_tokens,
+    taught,
+)
+from rlkernel_distill.data import conversations
+from rlkernel_distill.data.encoding import Encoder, Example
+from rlkernel_distill.data.records import Record
+from rlkernel_distill.losses.likelihood import Likelihood
+from rlkernel_distill.options import Distill
+from rlkernel_distill.scores import Score
+
+if TYPE_CHECKING:
+    from rlkernel_distill.models.pair import Pair
+
+
+@attrs.frozen(kw_only=True, eq=False)
+class Dialogues(Course):
+    """A case's label is its conversation. One with no examples is for the student to answer."""
+
+    options: Distill
+
+    def samples_at(self, step: int) -> bool:
+        """Whether an update is on-policy. Those that are come evenly spaced."""
+        share = self.options.on_policy
+        return math.floor(step * share + 1e-9) > math.floor((step - 1) * share + 1e-9)
+
+    def cases(self, records: Iterable[Record], pair: Pair, *, held_out: bool = False) -> list[Case]:
+        cases = super().cases(records, pair)
+        open_ones = [i for i, case in enumerate(cases) if self._teacher_answers(case, held_out)]
+        if open_ones:
+            room = self.options.max_new_tokens
+            prompts = [pair.encoder.prompt(cases[index].label, room) for index in open_ones]
+            answered = map(Example.of_reply, prompts, pair.teacher.answers(prompts, room))
+            for index, example in zip(open_ones, answered, strict=True):
+                cases[index] = self._of((example,), cases[index].label)
+        return cases
+
+    def learn(self, pair: Pair) -> Lesson:
+        records = list(self.batch(self.run.step))
+        if self.samples_at(self.run.step):
+            fixed, unanswered = [], [self.case(record, pair.encoder) for record in records]
+        else:
+            cases = self.cases(records, pair)
+            fixed = [case for case in cases if case.examples]
+            unanswered = [case for case in cases if not case.examples]
+        sampled = self._sample(unanswered, pair)
+        tokens = supervised_tokens([*fixed, *sampled])
+        loss = self._loss(fixed, pair, tokens) + self._loss(sampled, pair, tokens, sampled=True)
+        return Lesson(loss, tokens)
+
+    def study(self, cases: Sequence[Case], pair: Pair) -> Lesson:
+        tokens = supervised_tokens(cases)
+        return Lesson(self._loss(cases, pair, tokens), tokens)
+
+    def tests(self, pair: Pair) -> Iterator[list[Case]]:
+        return micro_batches(self.stream(self.splits.rows["test"], pair, held_out=True), pair)
+
+    def score(self, pair: Pair) -> Mapping[str, Score]:
+        head = pair.teacher.head() if self.options.teacher else None
+        totals, counts = [], []
+        for group in self.tests(pair):
+            examples = examples_of(group)
+            teacher = pair.teacher.exact(examples, pair.budget.logits, head) if head else None
+            parts = [
+                _figures(make(states)) for states, make in chunks(pair.student, examples, teacher)
+            ]
+            sizes = [supervised_tokens([case]) for case in group]
+            totals += [part.sum(0).tolist() for part in torch.split(torch.cat(parts), sizes)]
+            counts += sizes
+        loss, *others = zip(*totals, strict=True)
+        if not others:
+            return {"loss": Score.mean(loss, counts)}
+        return {
+            "kl": Score.mean(others[0], counts),
+            "agreement": Score.mean(others[1], counts, percent=True),
+            "loss": Score.mean(loss, counts),
+        }
+
+    def _case(self, record: Record, encoder: Encoder) -> Case:
+        conversation = conversations.read(record)
+        if not conversation.teaches:
+            encoder.prompt(conversation, room=0)  # The template may refuse it.
+        return self._of(encoder.examples(conversation), conversation)
+
+    def _of(self, examples: tuple[Example, ...], conversation: conversations.Conversation) -> Case:
+        listening = any(not isinstance(term.instance, Likelihood) for term in self.terms)
+        return Case(examples, conversation, examples if self.options.teacher and listening else ())
+
+    def _teacher_answers(self, case: Case, held_out: bool) -> bool:
+        writes = self.options.teacher_writes
+        if writes == "all":
+            return bool(case.label.messages)
+        # Held-out text must not change as the student does.
+        return case.label.awaits_answer if writes == "missing" else held_out and not case.examples
+
+    def _sample(self, cases: Sequence[Case], pair: Pair) -> list[Case]:
+        room = self.options.max_new_tokens
+        prompts = [pair.encoder.prompt(case.label, room) for case in cases]
+        replies = pair.student.generate(prompts, room, self.options.sampling_temperature)
+        for reply in replies:
+            self.run.record("sample_length", len(reply))
+        return [Case((example,)) for example in map(Example.of_reply, prompts, replies)]
+
+    def _loss(
+        self, cases: Sequence[Case], pair: Pair, tokens: int, *, sampled: bool = False
+    ) -> float:
+        """These cases' part of the mean loss over ``tokens``, however they are divided up."""
+        total, size = 0.0, self.options.batch_size
+        for start in range(0, len(cases), size):
+            for group in micro_batches(cases[start : start + size], pair):
+                examples = examples_of(group)
+                live = pair.teacher.live(examples, pair.budget.logits) if sampled else None
+                total += self._pass(examples, live or taught(group, pair), pair, tokens, sampled)
+        return total
+
+    def _pass(
+        self,
+        examples: Sequence[Example],
+        teacher: Iterator[TeacherOutput] | None,
+        pair: Pair,
+        tokens: int,
+        sampled: bool,
+    ) -> float:
+        """Each chunk's gradient stops at its states, which frees its logits before the next's.
+
+        The body of the model then has one backward pass for all of them.
+        """
+        total, outputs, gradients = 0.0, [], []
+        with pair.student.learning():
+            for states, make in chunks(pair.student, examples, teacher, sampled=sampled):
+                cut = states.detach().requires_grad_(states.requires_grad)
+                loss = self.run.loss(make(cut), len(states) / tokens, of=self.terms)
+                total += loss.item()
+                if loss.requires_grad:
+                    loss.backward()
+                if cut.grad is not None:
+                    outputs.append(states)
+                    gradients.append(cut.grad)
+            if outputs:
+                torch.autograd.backward(outputs, gradients)
+        return total
+
+
+def _figures(batch: TokenBatch) -> torch.Tensor:
+    """``(N, 1)``: the loss; with a teacher, ``(N, 3)``: also the KL and whether they agree."""
+    figures = [batch.cross_entropy()]
+    if batch.has_teacher:
+        agree = batch.student_logits.argmax(1) == batch.teacher_logits.argmax(1)
+        figures += [batch.forward_kl(), agree.float()]
+    return torch.stack(figures, dim=1)

@@ -1,0 +1,74 @@
+"""A module's course."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
+
+import attrs
+
+import rlkernel
+from rlkernel_distill.batches import Case, ModuleBatch
+from rlkernel_distill.courses.course import Course, Lesson, micro_batches, supervised_tokens, taught
+from rlkernel_distill.data.encoding import Encoder
+from rlkernel_distill.data.records import Record
+from rlkernel_distill.modules.module import AnyModule
+from rlkernel_distill.scores import Score
+
+if TYPE_CHECKING:
+    from rlkernel_distill.models.pair import Pair
+
+
+@attrs.frozen(kw_only=True, eq=False)
+class Skill(Course):
+    has_teacher: bool
+
+    @property
+    def module(self) -> rlkernel.Component[AnyModule]:
+        return self.terms[0]
+
+    def study(self, cases: Sequence[Case], pair: Pair) -> Lesson:
+        total = 0.0
+        with pair.student.learning():
+            for group in micro_batches(cases, pair):
+                batch = ModuleBatch(
+                    cases=group,
+                    student=pair.student,
+                    teacher=taught(group, pair),
+                    record=lambda name, value: self.run.record(
+                        f"modules/{self.label}/{name}", value
+                    ),
+                )
+                loss = self.run.loss(batch, len(group) / len(cases), of=self.terms)
+                total += loss.item()
+                if loss.requires_grad:
+                    loss.backward()
+        return Lesson(total, supervised_tokens(cases))
+
+    def score(self, pair: Pair) -> Mapping[str, Score]:
+        cases = self.cases(self.splits.rows["test"], pair)
+        with self.module.blamed("score"):
+            scores = self.module.instance.score(cases, pair.student)
+            if not isinstance(scores.get("score"), Score):
+                raise TypeError("it must return a mapping with a Score under the key 'score'")
+        return self._labelled(scores)
+
+    def baseline(self, pair: Pair) -> Mapping[str, Score]:
+        cases = self.cases(self.splits.rows["test"], pair)
+        with self.module.blamed("baseline"):
+            return self._labelled(self.module.instance.baseline(cases))
+
+    def _labelled(self, scores: Mapping[str, Score]) -> dict[str, Score]:
+        return {f"{self.label}/{name}": score for name, score in scores.items()}
+
+    def _case(self, record: Record, encoder: Encoder) -> Case:
+        module = self.module.instance
+        with self.module.blamed(f"prepare, at {record.place}"):
+            case = module.prepare(module.read(record), encoder)
+            wanted = [example.labels for example in case.examples]
+        if case.targets and [target.labels for target in case.targets] != wanted:
+            raise record.mistake(
+                f"{self.module} gives the teacher other labels than the student; "
+                "if the row was cut, raise trainer.max_length"
+            )
+        return case if self.has_teacher or module.self_taught else attrs.evolve(case, targets=())

@@ -1,0 +1,95 @@
+"""A checked data file, divided into training, validation and test rows."""
+
+import array
+import hashlib
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import Literal, TypeAlias, get_args
+
+import attrs
+import numpy as np
+from numpy.typing import NDArray
+
+import rlkernel
+from rlkernel_distill.data import files
+from rlkernel_distill.data.records import Record
+from rlkernel_distill.spool import Spool
+
+Split: TypeAlias = Literal["train", "validation", "test"]
+
+SPLITS: tuple[Split, ...] = get_args(Split)
+MOST_HELD_OUT = {"validation": 64, "test": 256}
+_SPELLINGS = {
+    **dict.fromkeys(["train", "training"], "train"),
+    **dict.fromkeys(["validation", "valid", "val", "dev", "eval"], "validation"),
+    **dict.fromkeys(["test", "testing"], "test"),
+}
+
+
+@attrs.frozen
+class Rows:
+    """Some of a file's rows."""
+
+    spool: Spool[Record]
+    indices: NDArray[np.intp]
+
+    def __len__(self) -> int:
+        return len(self.indices)
+
+    def __iter__(self) -> Iterator[Record]:
+        return self.at(range(len(self)))
+
+    def at(self, places: Iterable[int]) -> Iterator[Record]:
+        return (self.spool[self.indices[place]] for place in places)
+
+
+@attrs.frozen
+class Splits:
+    path: Path
+    rows: dict[Split, Rows]
+    digest: str
+    """Changes if any row's meaning, split or place does."""
+
+
+def read(
+    path: Path, question: Callable[[Record], object], validation_share: float, test_share: float
+) -> Splits:
+    """Check every row, and hold some out for each split that the file does not name.
+
+    ``question`` checks a row and returns what it asks. Rows are held out by a hash of that, so
+    the choice does not depend on the seed or the order, and repeats fall on one side.
+    """
+    spool: Spool[Record] = Spool()
+    keys, codes, digest = array.array("Q"), array.array("b"), hashlib.sha256()
+    for record in files.read(path):
+        asked = hashlib.sha256(repr(question(record)).encode()).digest()
+        keys.append(int.from_bytes(asked[:8]))
+        codes.append(SPLITS.index(_split(record)))
+        digest.update(repr(record.fields).encode())
+        spool.append(record)
+    if not len(spool):
+        raise rlkernel.InputError(f"{path} has no rows")
+    hashes, splits = np.array(keys), np.array(codes)
+    total = len(np.unique(hashes[splits == 0]))
+    for code, share in [(2, test_share), (1, validation_share)]:
+        if share and code not in splits:
+            questions = np.unique(hashes[splits == 0])
+            wanted = min(max(1, round(share * total)), MOST_HELD_OUT[SPLITS[code]])
+            chosen = questions[:-1][:wanted]  # At least one is left to train on.
+            splits[(splits == 0) & np.isin(hashes, chosen)] = code
+    rows = {name: Rows(spool, np.flatnonzero(splits == code)) for code, name in enumerate(SPLITS)}
+    return Splits(path, rows, digest.hexdigest())
+
+
+def read_for_testing(path: Path, question: Callable[[Record], object]) -> Rows:
+    """A file's test rows, or all of its rows if it marks none."""
+    rows = read(path, question, validation_share=0, test_share=0).rows
+    spool = rows["test"].spool
+    return rows["test"] or Rows(spool, np.arange(len(spool)))
+
+
+def _split(record: Record) -> str:
+    name = record.text("split").strip().lower() if "split" in record else "train"
+    if name not in _SPELLINGS:
+        raise record.mistake(f"unknown split {name!r}; {rlkernel.suggest(name, SPLITS)}")
+    return _SPELLINGS[name]

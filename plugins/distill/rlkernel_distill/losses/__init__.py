@@ -1,0 +1,1 @@
+"""Losses over a ``TokenBatch``, one to a file."""

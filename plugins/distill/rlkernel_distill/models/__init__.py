@@ -1,0 +1,1 @@
+"""The student, the teacher, and the fast way to run them."""

@@ -1,0 +1,186 @@
+"""Running a causal language model on examples, by the fastest path that is right for it."""
+
+import itertools
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import attrs
+import torch
+
+from rlkernel_distill.data.encoding import Encoder, Example, Tokens
+from rlkernel_distill.models import packing
+from rlkernel_distill.models.head import Head
+
+_PROBE = "The ferry leaves at nine, so we ate early and walked down to the harbour in the rain."
+_WINDOWS = ("sliding_window", "attention_chunk_size", "window_size")
+
+
+@attrs.define
+class Budget:
+    """How much is computed at once. This changes memory and speed, and results only by rounding."""
+
+    tokens: int
+    """In one forward pass."""
+    logits: int
+    """Positions whose logits are held at a time."""
+    replies: int
+    """Generated side by side."""
+
+
+class LanguageModel:
+    """A student or a teacher. Modules score with ``likelihoods`` and ``reply``."""
+
+    def __init__(
+        self, model: Any, encoder: Encoder, budget: Budget, precision: torch.dtype, width: int
+    ) -> None:
+        self.model, self.encoder, self.budget = model, encoder, budget
+        self.device: torch.device = model.device
+        self._precision = precision
+        self.head = Head(width)
+        self._has_own_head = self._packs = self._by_branch = False
+        config = vars(model.config.get_text_config())
+        self._window = min(filter(None, map(config.get, _WINDOWS)), default=None)
+
+    @property
+    def stops(self) -> list[int]:
+        """The tokens that end a reply, by the chat template or by the model's own account."""
+        declared = self.model.generation_config.eos_token_id
+        listed = declared if isinstance(declared, list) else [declared]
+        return sorted({*self.encoder.stops, *listed} - {None})
+
+    @torch.no_grad()
+    def likelihoods(self, examples: Iterable[Example]) -> list[torch.Tensor]:
+        """For each example, the log-probability of each of its supervised tokens."""
+        found: list[torch.Tensor] = []
+        for group in packing.groups(examples, lambda example: [example], self.budget.tokens):
+            labels = torch.tensor([label for example in group for label in example.labels])
+            states, size = self.states(group), self.budget.logits
+            losses = [
+                torch.nn.functional.cross_entropy(
+                    self.logits(part), wanted.to(self.device), reduction="none"
+                )
+                for part, wanted in zip(states.split(size), labels.split(size), strict=True)
+            ]
+            found += (-torch.cat(losses)).cpu().split([len(each.supervised) for each in group])
+        return found
+
+    def reply(self, prompts: Iterable[str], max_new_tokens: int) -> list[str]:
+        """The greedy reply to each prompt."""
+        encoded = [self.encoder.prompt(prompt, max_new_tokens) for prompt in prompts]
+        return [self.encoder.decode(reply) for reply in self.generate(encoded, max_new_tokens)]
+
+    def generate(
+        self, prompts: Sequence[Tokens], max_new_tokens: int, temperature: float = 0.0
+    ) -> list[Tokens]:
+        """A reply to each prompt, with its stop token if it came to one. 0 degrees is greedy."""
+        # Prompts of like length go together, for less padding.
+        order = sorted(range(len(prompts)), key=lambda index: len(prompts[index]))
+        replies: dict[int, Tokens] = {}
+        for start in range(0, len(order), self.budget.replies):
+            chosen = order[start : start + self.budget.replies]
+            made = self._generate([prompts[index] for index in chosen], max_new_tokens, temperature)
+            replies |= zip(chosen, made, strict=True)
+        return [replies[index] for index in range(len(prompts))]
+
+    def states(self, examples: Sequence[Example]) -> torch.Tensor:
+        """``(N, ...)``: what ``logits`` takes, for each supervised token of each example."""
+        with self._autocast():
+            # A mask of ours would override a sliding window.
+            fits = self._window is None or packing.packed_size(examples) <= self._window
+            if self._packs and fits and len(examples) > 1:
+                return self._packed(examples)
+            return torch.cat([self._alone(example) for example in examples])
+
+    def logits(self, states: torch.Tensor) -> torch.Tensor:
+        """``(N, vocabulary)``, in float32."""
+        with self._autocast():
+            return self.head(states)
+
+    @torch.no_grad()
+    def speed_up(self) -> str | None:
+        """Take each shortcut that gives the model's own logits. Say which one does not, if any."""
+        from rlkernel_distill.models.attention import attend_by_branch
+
+        words = tuple(self.encoder.tokenizer(_PROBE).input_ids[: min(12, self._window or 12)])
+        third = len(words) // 3
+        probes = [
+            Example.of_reply(words[:1], words[1 : 2 * third]),
+            Example.of_reply(words[:2], words[2 * third :]),
+            Example.of_reply(words[-1:], words[:third]),
+        ]
+        expected, plain = self.logits(self.states(probes)), self.head
+        self.head, self._has_own_head = Head.of(self.model, plain.width), True
+        if not self._agrees(lambda: self.states(probes), expected):
+            self.head, self._has_own_head = plain, False
+            return "its output head gives other logits when it is run apart"
+        self._by_branch = attend_by_branch(self.model)
+        self._packs = self._agrees(lambda: self._packed(probes), expected)
+        return None if self._packs else "it gives other logits for packed rows"
+
+    def _agrees(self, states: Callable[[], torch.Tensor], expected: torch.Tensor) -> bool:
+        try:
+            with self._autocast():
+                error = (self.logits(states()) - expected).std(dim=1)
+        except (ArithmeticError, AttributeError, LookupError, RuntimeError, TypeError, ValueError):
+            return False  # An architecture may refuse a shortcut in any of these ways.
+        tolerance = 1e-3 if self._precision == torch.float32 else 0.1
+        return bool(error.norm() <= tolerance * expected.std(dim=1).norm())
+
+    def _autocast(self) -> torch.autocast:
+        reduced = self._precision != torch.float32
+        return torch.autocast(self.device.type, self._precision if reduced else None, reduced)
+
+    def _alone(self, example: Example) -> torch.Tensor:
+        tokens = torch.tensor([example.inputs], device=self.device)
+        return self._forward(tokens)[[place - 1 for place in example.supervised]]
+
+    def _packed(self, examples: Sequence[Example]) -> torch.Tensor:
+        pack = packing.Pack.of(examples, self.device)
+        states = self._forward(
+            pack.tokens,
+            position_ids=pack.positions,
+            attention_mask=pack.bias(self._precision),
+            **({"branches": pack.branches} if self._by_branch else {}),
+        )
+        return states.index_select(0, pack.predictors)
+
+    def _forward(self, tokens: torch.Tensor, **inputs: Any) -> torch.Tensor:
+        if not self._has_own_head:
+            logits: torch.Tensor = self.model(input_ids=tokens, use_cache=False, **inputs).logits
+            return logits[0]
+        taken: list[torch.Tensor] = []
+
+        def take(_layer: torch.nn.Module, arguments: tuple[torch.Tensor, ...]) -> torch.Tensor:
+            """Keep the output layer's input, and give that layer no positions to work on."""
+            taken.append(arguments[0])
+            return arguments[0][:, :0]
+
+        with self.head.layer.register_forward_pre_hook(take):
+            self.model(input_ids=tokens, use_cache=False, **inputs)
+        return taken[0][0]
+
+    @torch.no_grad()
+    def _generate(
+        self, prompts: Sequence[Tokens], max_new_tokens: int, temperature: float
+    ) -> list[Tokens]:
+        stops, longest = self.stops, max(map(len, prompts))
+        padded = [(-1,) * (longest - len(prompt)) + prompt for prompt in prompts]
+        tokens = torch.tensor(padded, device=self.device)
+        unused = range(len(self.encoder.tokenizer), self.model.config.get_text_config().vocab_size)
+        sampling = {"temperature": temperature, "top_k": 0, "top_p": 1.0} if temperature else {}
+        with self._autocast():
+            made = self.model.generate(
+                input_ids=tokens.clamp(min=0),
+                attention_mask=(tokens >= 0).long(),
+                max_new_tokens=min(max_new_tokens, self.encoder.max_length - longest),
+                eos_token_id=stops,
+                pad_token_id=stops[0],
+                suppress_tokens=list(unused) or None,
+                repetition_penalty=1.0,
+                do_sample=temperature > 0,
+                **sampling,
+            )
+        return [
+            tuple(reply[: 1 + len([*itertools.takewhile(lambda t: t not in stops, reply)])])
+            for reply in made[:, longest:].tolist()
+        ]

@@ -1,0 +1,150 @@
+"""A run's student and teacher, each loaded when it is first needed."""
+
+import contextlib
+import functools
+import tempfile
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+import attrs
+import platformdirs
+import torch
+import transformers
+
+import rlkernel
+import rlkernel.torch
+from rlkernel_distill.data.encoding import Encoder
+from rlkernel_distill.models.cache import Cache, digest
+from rlkernel_distill.models.language_model import Budget, LanguageModel
+from rlkernel_distill.models.sources import Source, require_one_vocabulary
+from rlkernel_distill.models.student import Student
+from rlkernel_distill.models.teacher import Teacher
+from rlkernel_distill.options import Distill
+
+_LEAST_TOKENS = 32
+
+
+class Pair:
+    def __init__(self, options: Distill, run: rlkernel.Run) -> None:
+        self.options, self.run = options, run
+        transformers.logging.disable_progress_bar()  # They would tear the run's own.
+        self.student_source = Source(
+            "student",
+            options.student,
+            options.student_revision,
+            rlkernel.torch.choose_device(options.student_device or run.device),
+            options.student_dtype,
+        )
+        on_cpu = self.student_source.device == "cpu"
+        budget = Budget(384, 128, 32) if on_cpu else Budget(2048, 512, 32)
+        self.budget = attrs.evolve(budget, tokens=options.micro_batch_tokens or budget.tokens)
+        self.recomputes = options.gradient_checkpointing
+        self.shrinks = 0
+        self._checkpoint: Mapping[str, torch.Tensor] | None = None
+
+    @functools.cached_property
+    def teacher_source(self) -> Source:
+        """With no teacher, the untrained student stands in for the modules that allow it."""
+        options = self.options
+        if options.teacher is None:
+            return self.student_source
+        device = rlkernel.torch.choose_device(options.teacher_device or self.run.device)
+        source = Source(
+            "teacher", options.teacher, options.teacher_revision, device, options.teacher_dtype
+        )
+        require_one_vocabulary(self.student_source, source)
+        return source
+
+    @functools.cached_property
+    def encoder(self) -> Encoder:
+        limits = (source.context for source in self._sources)
+        length = min(
+            self.options.max_length, *(limit or self.options.max_length for limit in limits)
+        )
+        return Encoder(self.student_source.tokenizer, length)
+
+    @functools.cached_property
+    def student(self) -> Student:
+        student = Student(self.student_source, self.options, self.encoder, self.budget, self._width)
+        self._speed_up(student, "student")
+        if self.recomputes:
+            student.recompute_activations()
+        if self._checkpoint is not None:
+            student.assign(self._checkpoint)
+            self._checkpoint = None
+        return student
+
+    @functools.cached_property
+    def teacher(self) -> Teacher:
+        options, source = self.options, self.teacher_source
+        if options.cache.enabled and self.run.training:
+            root = options.cache.folder or platformdirs.user_cache_path("rlkernel") / "distill"
+            key = source.fingerprint(), source.precision, self._width, options.fast
+            folder = root / digest((*key, self.encoder.max_length, self.encoder.stops))
+        else:  # A run that is only being opened may be a stranger's: it names no place to write.
+            self._scratch = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
+            folder = Path(self._scratch.name)
+        terms = [*self.run.config.losses.values(), *options.modules.values()]
+        temperatures = {float(getattr(term.instance, "temperature", 1)) for term in terms}
+        return Teacher(
+            self._load_teacher,
+            Cache(folder),
+            options.cache.top_k if options.cache.enabled else None,
+            tuple(sorted({1.0, *temperatures})),
+            self.student_source.device,
+        )
+
+    @contextlib.contextmanager
+    def consulting_teacher(self, *, keep: bool) -> Iterator[None]:
+        """Unload the teacher after the block, unless it is to be kept."""
+        yield
+        if not keep and "teacher" in vars(self):
+            self.teacher.unload()
+
+    def restore(self, weights: Mapping[str, torch.Tensor]) -> None:
+        """Give the student these weights, but do not load it before the teacher's turn."""
+        if "student" in vars(self):
+            self.student.assign(weights)
+        else:
+            self._checkpoint = weights
+
+    def merge(self, folder: Path) -> None:
+        """Write a student that has not loaded yet as one float32 model."""
+        self.student_source = attrs.evolve(self.student_source, dtype="float32")
+        self.student.save_whole(folder)
+
+    def shrink(self) -> bool:
+        """Halve the micro-batch; once it is down to single rows, recompute activations."""
+        budget = self.budget
+        if budget.tokens > _LEAST_TOKENS:
+            budget.tokens //= 2
+            budget.logits = max(budget.logits // 2, _LEAST_TOKENS)
+            budget.replies = max(budget.replies // 2, 1)
+        elif not self.recomputes and self.student.model.supports_gradient_checkpointing:
+            self.recomputes = True
+            self.student.recompute_activations()
+        else:
+            return False
+        self.shrinks += 1
+        return True
+
+    @property
+    def _sources(self) -> tuple[Source, Source]:
+        return self.student_source, self.teacher_source
+
+    @property
+    def _width(self) -> int:
+        return min(source.width for source in self._sources)
+
+    def _load_teacher(self) -> LanguageModel:
+        source = self.teacher_source
+        self.run.log.info("load_teacher", message=f"Loading the teacher, {source.name}")
+        model = source.load(source.precision).requires_grad_(False)
+        teacher = LanguageModel(model, self.encoder, self.budget, source.precision, self._width)
+        self._speed_up(teacher, "teacher")
+        return teacher
+
+    def _speed_up(self, model: LanguageModel, role: str) -> None:
+        if self.options.fast and (reason := model.speed_up()):
+            message = f"The {role} takes the plain, slower path, because {reason}"
+            self.run.log.warning("plain_path", message=message, model=role)

@@ -1,0 +1,109 @@
+"""Finding and loading models, by hub name or folder. None of their own code is ever run."""
+
+import contextlib
+import functools
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import attrs
+import huggingface_hub
+import torch
+import transformers
+
+import rlkernel
+import rlkernel.torch
+
+TOKENIZER_FILES = (
+    "added_tokens.json",
+    "merges.txt",
+    "special_tokens_map.json",
+    "spiece.model",
+    "tokenizer.model",
+    "vocab.json",
+)
+"""What a tokenizer may have come with, beside the files that transformers saves."""
+
+
+@attrs.frozen(slots=False)
+class Source:
+    role: str
+    """``student`` or ``teacher``."""
+    name: str
+    revision: str | None
+    device: str
+    dtype: str
+
+    @property
+    def precision(self) -> torch.dtype:
+        return rlkernel.torch.choose_precision(self.dtype, self.device)
+
+    @functools.cached_property
+    def config(self) -> Any:
+        return self._fetch(transformers.AutoConfig)
+
+    @functools.cached_property
+    def tokenizer(self) -> Any:
+        tokenizer = self._fetch(transformers.AutoTokenizer)
+        if tokenizer.eos_token is None or len(tokenizer) <= len(tokenizer.all_special_ids):
+            raise self.mistake("has no tokenizer with a vocabulary and an end-of-text token")
+        return tokenizer
+
+    @property
+    def width(self) -> int:
+        return int(self.config.get_text_config().vocab_size)
+
+    @property
+    def context(self) -> int | None:
+        return getattr(self.config.get_text_config(), "max_position_embeddings", None)
+
+    def load(self, dtype: torch.dtype) -> Any:
+        model = self._fetch(transformers.AutoModelForCausalLM, dtype=dtype, device_map=self.device)
+        return model.eval()
+
+    def folder(self) -> Path:
+        """Where the config and the tokenizer's files are."""
+        if Path(self.name).is_dir():
+            return Path(self.name)
+        with self._explained():
+            wanted = ["config.json", *TOKENIZER_FILES]
+            return Path(
+                huggingface_hub.snapshot_download(
+                    self.name, revision=self.revision, allow_patterns=wanted
+                )
+            )
+
+    def fingerprint(self) -> object:
+        """Changes when the weights do: a hub's commit, or a folder's files."""
+        if not Path(self.name).is_dir():
+            return self.name, self.folder().name
+        files = ((file.name, file.stat()) for file in sorted(Path(self.name).iterdir()))
+        return self.name, [(name, stat.st_size, stat.st_mtime_ns) for name, stat in files]
+
+    def mistake(self, problem: str) -> rlkernel.InputError:
+        return rlkernel.InputError(f"trainer.{self.role}: {self.name} {problem}")
+
+    def _fetch(self, loader: Any, **options: Any) -> Any:
+        with self._explained():
+            return loader.from_pretrained(
+                self.name, revision=self.revision, trust_remote_code=False, **options
+            )
+
+    @contextlib.contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except (OSError, ValueError) as error:
+            cause = str(error).strip().partition("\n")[0]
+            raise self.mistake(f"cannot be loaded as a folder or from the hub: {cause}") from error
+
+
+def require_one_vocabulary(student: Source, teacher: Source) -> None:
+    """Refuse a pair to which one token number means two things: their KL would be noise."""
+    theirs = teacher.tokenizer.get_vocab()
+    ours = student.tokenizer.get_vocab()
+    if differing := sum(theirs.get(token) != number for token, number in ours.items()):
+        raise teacher.mistake(
+            f"has another tokenizer than the student: {differing:,} of {len(ours):,} tokens "
+            "differ. Choose a teacher from the student's family"
+        )

@@ -1,0 +1,114 @@
+"""The model that learns: its trainable weights, and the ways to save them."""
+
+import contextlib
+import shutil
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import peft
+import torch
+import transformers
+from transformers.pytorch_utils import Conv1D
+
+import rlkernel
+from rlkernel_distill.data.encoding import Encoder
+from rlkernel_distill.models.language_model import Budget, LanguageModel
+from rlkernel_distill.models.sources import TOKENIZER_FILES, Source
+from rlkernel_distill.options import Distill
+from rlkernel_distill.spool import Spool
+
+
+class Student(LanguageModel):
+    def __init__(
+        self, source: Source, options: Distill, encoder: Encoder, budget: Budget, width: int
+    ) -> None:
+        whole = options.train == "all"
+        model = source.load(torch.float32 if whole else source.precision)
+        self.source = source
+        self.adapted = None if whole else _adapt(model, options, source.revision)
+        super().__init__(model, encoder, budget, source.precision, width)
+        self.weights: dict[str, torch.nn.Parameter] = {
+            name: weight for name, weight in model.named_parameters() if weight.requires_grad
+        }
+        self._initial: Spool[torch.Tensor] = Spool()
+        for weight in self.weights.values():
+            weight.data = weight.data.float()  # Small steps would round away in 16 bits.
+            self._initial.append(weight.detach().to("cpu", copy=True))
+        self._switched = [
+            module
+            for name, module in model.eval().named_modules()
+            if "lora_dropout" in name or isinstance(module, transformers.GradientCheckpointingLayer)
+        ]
+
+    def recompute_activations(self) -> None:
+        self.model.activation_checkpointing_enable()
+
+    @contextlib.contextmanager
+    def learning(self) -> Iterator[None]:
+        """Where gradients are on, turn on checkpointing and LoRA's dropout, but no other."""
+        for module in self._switched:
+            module.training = torch.is_grad_enabled()
+        try:
+            yield
+        finally:
+            for module in self._switched:
+                module.training = False
+
+    @contextlib.contextmanager
+    def untrained(self) -> Iterator[None]:
+        """Be the model that training began with, for the length of the block."""
+        trained = {name: each.detach().to("cpu", copy=True) for name, each in self.weights.items()}
+        self.assign(dict(zip(self.weights, self._initial, strict=True)))
+        try:
+            yield
+        finally:
+            self.assign(trained)
+
+    @torch.no_grad()
+    def assign(self, weights: Mapping[str, torch.Tensor]) -> None:
+        shapes = {name: weight.shape for name, weight in weights.items()}
+        if shapes != {name: weight.shape for name, weight in self.weights.items()}:
+            raise self.source.mistake("does not fit the checkpoint, as it is now configured")
+        for name, weight in self.weights.items():
+            weight.copy_(weights[name])
+
+    def save_adapter(self, folder: Path) -> None:
+        assert self.adapted is not None
+        # "auto" would ask the hub whether the vocabulary has been resized.
+        self.adapted.save_pretrained(str(folder), save_embedding_layers=False)
+        (folder / "README.md").unlink(missing_ok=True)  # A model card with nothing filled in.
+        self.encoder.tokenizer.save_pretrained(folder)
+
+    def save_whole(self, folder: Path) -> None:
+        """Write a model that needs no peft. An adapter is merged into this one for good."""
+        model = self.model if self.adapted is None else self.adapted.merge_and_unload()
+        model.generation_config.eos_token_id = self.stops
+        model.save_pretrained(folder)
+        original = self.source.folder()
+        for name in TOKENIZER_FILES:
+            if (original / name).is_file():
+                shutil.copyfile(original / name, folder / name)
+        self.encoder.tokenizer.save_pretrained(folder)
+
+
+def _adapt(model: Any, options: Distill, revision: str | None) -> Any:
+    """Put LoRA layers into ``model``, and return peft's wrapper around it."""
+    ends = (model.get_input_embeddings(), model.get_output_embeddings())
+    saved = [name.rpartition(".")[2] for name, layer in model.named_modules() if layer in ends]
+    embeddings = options.train == "lora_and_embeddings"
+    config = peft.LoraConfig(
+        task_type="CAUSAL_LM",
+        revision=revision,
+        r=options.lora.rank,
+        lora_alpha=options.lora.alpha,
+        lora_dropout=options.lora.dropout,
+        target_modules=options.lora.layers or "all-linear",
+        fan_in_fan_out=any(isinstance(layer, Conv1D) for layer in model.modules()),
+        modules_to_save=saved if embeddings else None,
+        ensure_weight_tying=embeddings and ends[0].weight is ends[1].weight,
+    )
+    try:
+        return peft.get_peft_model(model, config)
+    except ValueError as error:
+        raise rlkernel.InputError(f"trainer.lora.layers: {error}") from None

@@ -1,0 +1,124 @@
+"""The teacher's outputs, live or from its cache. It is loaded only when it has to be asked."""
+
+import gc
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+import attrs
+import filelock
+import torch
+
+from rlkernel_distill.batches import TeacherOutput
+from rlkernel_distill.data.encoding import Example, Tokens
+from rlkernel_distill.models.cache import Cache, Entry, digest
+from rlkernel_distill.models.head import Head
+from rlkernel_distill.models.language_model import LanguageModel
+
+
+@attrs.define
+class Teacher:
+    """For rows that are trained on, the cache holds the top logits and the mass of the rest.
+
+    For test rows it holds the states before the head, and the head, which give the exact KL with
+    the rest of the teacher unloaded.
+    """
+
+    load: Callable[[], LanguageModel]
+    cache: Cache
+    top_k: int | None
+    """``None`` for a teacher that stays loaded, and of which only written answers are kept."""
+    temperatures: tuple[float, ...]
+    """Those at which the mass outside the top is kept. 1 is always among them."""
+    device: str
+    """The student's, where the outputs are wanted."""
+    _model: LanguageModel | None = None
+
+    @property
+    def model(self) -> LanguageModel:
+        if self._model is None:
+            self._model = self.load()
+        return self._model
+
+    def unload(self) -> None:
+        with filelock.FileLock(self._head_file.with_suffix(".lock")):
+            if not self._head_file.exists():
+                self.model.head.save(self._head_file)
+        self._model = None
+        gc.collect()
+        if torch.cuda.is_available():
+            torch.cuda.empty_cache()
+
+    @torch.no_grad()
+    def live(self, examples: Sequence[Example], size: int) -> Iterator[TeacherOutput]:
+        """Every logit, for ``size`` supervised positions at a time."""
+        for states in self.model.states(examples).split(size):
+            yield TeacherOutput(self.model.logits(states).to(self.device))
+
+    def outputs(self, examples: Sequence[Example], size: int) -> Iterator[TeacherOutput]:
+        """What a loss is given, for ``size`` supervised positions at a time."""
+        if self.top_k is None:
+            yield from self.live(examples, size)
+            return
+        entries = self.top(examples)
+        logits, indices, tails = (
+            torch.cat([entry[name] for entry in entries]).to(self.device).split(size)
+            for name in ("logits", "indices", "tails")
+        )
+        for top, where, rest in zip(logits, indices, tails, strict=True):
+            yield TeacherOutput(
+                top, where.long(), dict(zip(self.temperatures, rest.T, strict=True))
+            )
+
+    def exact(self, examples: Sequence[Example], size: int, head: Head) -> Iterator[TeacherOutput]:
+        """As ``live``, from the states in the cache."""
+        for states in torch.cat([entry["states"] for entry in self.states(examples)]).split(size):
+            yield TeacherOutput(head(states).to(self.device))
+
+    def kept_mass(self, examples: Sequence[Example]) -> torch.Tensor:
+        """``(N,)``: the probability of the top tokens at the highest temperature."""
+        size = sum(len(example.supervised) for example in examples)
+        return 1 - next(self.outputs(examples, size)).log_probs(max(self.temperatures))[:, -1].exp()
+
+    def top(self, examples: Sequence[Example]) -> list[Entry]:
+        return self._recall(("top", self.top_k, self.temperatures), examples, self._summarise)
+
+    def states(self, examples: Sequence[Example]) -> list[Entry]:
+        return self._recall("states", examples, lambda states: {"states": states.clone()})
+
+    def head(self) -> Head:
+        return self._model.head if self._model else Head.load(self._head_file, self.device)
+
+    def answers(self, prompts: Sequence[Tokens], max_new_tokens: int) -> list[Tokens]:
+        """The teacher's greedy answer to each prompt."""
+        keys = [digest(("answer", max_new_tokens, prompt)) for prompt in prompts]
+        if missing := {k: p for k, p in zip(keys, prompts, strict=True) if k not in self.cache}:
+            written = self.model.generate(list(missing.values()), max_new_tokens)
+            entries = [{"tokens": torch.tensor(answer)} for answer in written]
+            self.cache.add(dict(zip(missing, entries, strict=True)))
+        return [tuple(self.cache[key]["tokens"].tolist()) for key in keys]
+
+    @property
+    def _head_file(self) -> Path:
+        return self.cache.folder / "head.safetensors"
+
+    @torch.no_grad()
+    def _recall(
+        self, kind: object, examples: Sequence[Example], keep: Callable[[torch.Tensor], Entry]
+    ) -> list[Entry]:
+        keys = [digest((kind, example.inputs, example.supervised)) for example in examples]
+        if missing := {k: e for k, e in zip(keys, examples, strict=True) if k not in self.cache}:
+            states = self.model.states(list(missing.values()))
+            parts = states.split([len(example.supervised) for example in missing.values()])
+            self.cache.add({key: keep(part) for key, part in zip(missing, parts, strict=True)})
+        return [self.cache[key] for key in keys]
+
+    def _summarise(self, states: torch.Tensor) -> Entry:
+        assert self.top_k is not None
+        parts = []
+        for part in states.split(self.model.budget.logits):
+            logits = self.model.logits(part)
+            top, indices = logits.topk(min(self.top_k, logits.shape[1] - 1))
+            rest = logits.scatter(1, indices, -torch.inf)
+            tails = torch.stack([(rest / each).logsumexp(1) for each in self.temperatures], dim=1)
+            parts.append({"logits": top, "indices": indices.int(), "tails": tails})
+        return {name: torch.cat([part[name] for part in parts]) for name in parts[0]}

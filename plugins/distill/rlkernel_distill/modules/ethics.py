@@ -1,0 +1,38 @@
+from typing import ClassVar
+
+import attrs
+import torch
+from attrs.validators import ge, gt
+
+import rlkernel
+from rlkernel_distill.batches import ModuleBatch
+from rlkernel_distill.data.records import Record
+from rlkernel_distill.modules.choosing import Choice, Choosing
+from rlkernel_distill.modules.module import SAMPLES
+
+
+@attrs.define(kw_only=True)
+class Ethics(Choosing):
+    """Prefer one reply to another. Rows: prompt, chosen, rejected.
+
+    The loss is SimPO (Meng, Xia and Chen, 2024), which needs no reference model.
+    """
+
+    sample: ClassVar = SAMPLES / "ethics.jsonl"
+
+    beta: float = attrs.field(default=2.0, validator=gt(0))
+    """Scales the lead of the chosen reply, in mean log-probability a token."""
+    margin: float = attrs.field(default=1.0, validator=ge(0))
+    """The scaled lead that is asked for."""
+    likelihood_weight: float = attrs.field(default=0.1, validator=ge(0))
+    """Also learn the chosen reply, so that the lead is not won by making both unlikely."""
+
+    def read(self, record: Record) -> Choice:
+        return Choice(record.text("prompt"), [record.text("chosen"), record.text("rejected")], 0)
+
+    @rlkernel.hookimpl
+    def compute_loss(self, batch: ModuleBatch) -> torch.Tensor:
+        chosen, rejected = torch.stack(self.merits(batch)).unbind(1)
+        batch.record("lead", (chosen - rejected).mean())
+        preference = -torch.nn.functional.logsigmoid(self.beta * (chosen - rejected) - self.margin)
+        return (preference - self.likelihood_weight * chosen).mean()

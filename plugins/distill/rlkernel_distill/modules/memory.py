@@ -1,0 +1,90 @@
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from typing import ClassVar
+
+import attrs
+import torch
+from attrs.validators import ge, gt, le
+
+import rlkernel
+from rlkernel_distill.batches import Case, ModuleBatch, TokenBatch
+from rlkernel_distill.data.encoding import Encoder
+from rlkernel_distill.data.records import Record
+from rlkernel_distill.models.language_model import LanguageModel
+from rlkernel_distill.modules.module import SAMPLES, Module
+from rlkernel_distill.scores import Score
+
+
+@attrs.frozen
+class Story:
+    context: list[str]
+    evidence: list[int]
+    prompt: str
+    answer: str
+
+
+@attrs.define(kw_only=True)
+class Memory(Module[Story]):
+    """Find the facts that matter in a context. Rows: context, evidence, prompt, answer.
+
+    This is context distillation: the student reads every statement, and is drawn towards a
+    teacher that reads only the evidence.
+    """
+
+    sample: ClassVar = SAMPLES / "memory.jsonl"
+    self_taught: ClassVar = True
+
+    teacher_share: float = attrs.field(default=0.25, validator=[ge(0), le(1)])
+    """How much of the loss is KL to the reader of the evidence. The rest is likelihood."""
+    instruction: str = "Answer in as few words as you can."
+    """Put after each question."""
+    max_new_tokens: int = attrs.field(default=8, validator=gt(0), metadata=rlkernel.ADJUSTABLE)
+    """The longest answer written for the score."""
+
+    def read(self, record: Record) -> Story:
+        context = record.texts("context")
+        evidence = sorted(record.indices("evidence", len(context)))
+        return Story(context, evidence, record.text("prompt"), record.text("answer"))
+
+    def prepare(self, row: Story, encoder: Encoder) -> Case:
+        whole = encoder.exchange(self._question(row, row.context), row.answer)
+        evidence = (row.context[index] for index in row.evidence)
+        focused = encoder.exchange(self._question(row, evidence), row.answer)
+        return Case((whole,), row, (focused,) if self.teacher_share else ())
+
+    @rlkernel.hookimpl
+    def compute_loss(self, batch: ModuleBatch) -> torch.Tensor:
+        means = [losses.mean(0) for (losses,) in batch.per_token(self._losses)]
+        answer, divergence = torch.stack(means).mean(0)
+        batch.record("answer_loss", answer)
+        if self.teacher_share:
+            batch.record("kl", divergence)
+        return torch.lerp(answer, divergence, self.teacher_share)
+
+    def score(self, cases: Sequence[Case], student: LanguageModel) -> Mapping[str, Score]:
+        """The share of greedy replies that are the answer, but for case, marks and articles."""
+        questions = [self._question(case.label, case.label.context) for case in cases]
+        return {"score": _matches(cases, student.reply(questions, self.max_new_tokens))}
+
+    def baseline(self, cases: Sequence[Case]) -> Mapping[str, Score]:
+        """Of the answers to all these cases, give the one that the context mentions most."""
+        answers = sorted({_plain(case.label.answer) for case in cases})
+        contexts = (_plain(" ".join(case.label.context)) for case in cases)
+        return {"score": _matches(cases, [max(answers, key=text.count) for text in contexts])}
+
+    def _question(self, story: Story, statements: Iterable[str]) -> str:
+        return "\n".join([*statements, "", f"{story.prompt} {self.instruction}".strip()])
+
+    def _losses(self, tokens: TokenBatch) -> torch.Tensor:
+        answer = tokens.cross_entropy()
+        return torch.stack([answer, tokens.forward_kl() if tokens.has_teacher else answer], dim=1)
+
+
+def _matches(cases: Sequence[Case], replies: Sequence[str]) -> Score:
+    pairs = zip(cases, replies, strict=True)
+    return Score.share([_plain(reply) == _plain(case.label.answer) for case, reply in pairs])
+
+
+def _plain(text: str) -> str:
+    words = re.findall(r"\w+", text.casefold())
+    return " ".join([word for word in words if word not in {"a", "an", "the"}] or words)

@@ -1,0 +1,69 @@
+"""What a skill module is."""
+
+import abc
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, ClassVar, Generic, TypeAlias, TypeVar
+
+import attrs
+import torch
+from attrs.validators import gt, optional
+
+from rlkernel_distill.batches import Case, ModuleBatch
+from rlkernel_distill.data.encoding import Encoder
+from rlkernel_distill.data.records import Record
+from rlkernel_distill.models.language_model import LanguageModel
+from rlkernel_distill.scores import Score
+
+Row = TypeVar("Row")
+
+SAMPLES = Path(__file__).parents[1] / "samples"
+
+
+@attrs.define(kw_only=True)
+class Module(abc.ABC, Generic[Row]):
+    """A loss that brings its own rows and its own held-out score.
+
+    Subclass it, and name the class in the entry point group ``rlkernel.modules``. Like any
+    component, it may have more options and more hooks.
+    """
+
+    sample: ClassVar[Path | None] = None
+    """The rows to use when ``data`` is not set."""
+    self_taught: ClassVar[bool] = False
+    """In a run with no teacher, whether the untrained student reads this module's targets."""
+
+    enabled: bool = True
+    """If false, it is left out. At weight 0 it is not trained, but is still scored."""
+    data: Path | None = None
+    """Its rows, in any format that trainer.data takes. By default, a model-written sample."""
+    batch_size: int = attrs.field(default=4, validator=gt(0))
+    """Its rows in each update."""
+    learning_rate: float | None = attrs.field(default=None, validator=optional(gt(0)))
+    """If set, it takes a step of its own at this rate, after the shared one."""
+
+    @abc.abstractmethod
+    def read(self, record: Record) -> Row:
+        """Check one row, before any model loads, and return what ``prepare`` needs of it.
+
+        Rows whose results have the same ``repr`` are held out together.
+        """
+
+    @abc.abstractmethod
+    def prepare(self, row: Row, encoder: Encoder) -> Case:
+        """Turn a row into token sequences. The same row must always give the same case."""
+
+    @abc.abstractmethod
+    def compute_loss(self, batch: ModuleBatch) -> torch.Tensor:
+        """The mean loss over ``batch.cases``. Mark it with ``@rlkernel.hookimpl``."""
+
+    @abc.abstractmethod
+    def score(self, cases: Sequence[Case], student: LanguageModel) -> Mapping[str, Score]:
+        """Figures on the test cases. The key ``score`` is required, and higher is better."""
+
+    def baseline(self, cases: Sequence[Case]) -> Mapping[str, Score]:
+        """The same figures for a simple rule that needs no model, if there is one."""
+        return {}
+
+
+AnyModule: TypeAlias = Module[Any]

@@ -1,0 +1,1 @@
+"""The configs that ``rlkernel run distill/NAME`` runs."""

@@ -1,0 +1,98 @@
+"""Talking to a trained student, and exporting it."""
+
+import contextlib
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Literal, TypeAlias
+
+import attrs
+
+import rlkernel
+from rlkernel_distill.data.conversations import Conversation, Message
+from rlkernel_distill.trainer import Distillation
+
+Folder: TypeAlias = str | os.PathLike[str]
+Choice: TypeAlias = int | Literal["best", "last"]
+Speaker: TypeAlias = Literal["student", "base", "teacher"]
+
+
+@attrs.define
+class Chat:
+    """A conversation with each of a run's models. ``chat`` makes one."""
+
+    _trainer: Distillation
+    _system: str | None
+    _histories: dict[Speaker, list[Message]] = attrs.field(init=False, factory=dict)
+
+    def say(
+        self,
+        text: str,
+        to: Speaker = "student",
+        *,
+        max_new_tokens: int = 256,
+        temperature: float = 0.0,
+    ) -> str:
+        """The reply of the student, of the ``base`` model that it began as, or of the teacher."""
+        pair = self._trainer.pair
+        if to == "teacher" and pair.options.teacher is None:
+            raise rlkernel.InputError("this run has no teacher")
+        opening = [{"role": "system", "content": self._system}] if self._system else []
+        messages = [*self._histories.get(to, opening), {"role": "user", "content": text}]
+        prompt = pair.encoder.prompt(Conversation(messages), max_new_tokens)
+        model = pair.teacher.model if to == "teacher" else pair.student
+        with pair.student.untrained() if to == "base" else contextlib.nullcontext():
+            (tokens,) = model.generate([prompt], max_new_tokens, temperature)
+        reply = pair.encoder.decode(tokens)
+        self._histories[to] = [*messages, {"role": "assistant", "content": reply}]
+        return reply
+
+
+@contextlib.contextmanager
+def chat(
+    directory: Folder,
+    overrides: Sequence[str] = (),
+    *,
+    system: str | None = None,
+    checkpoint: Choice = "best",
+    trust: bool = False,
+) -> Iterator[Chat]:
+    """Open a run to talk to. ``system`` replaces the chat template's own system message."""
+    with _opened(directory, overrides, checkpoint, trust) as trainer:
+        yield Chat(trainer, system)
+
+
+def export(
+    directory: Folder,
+    overrides: Sequence[str] = (),
+    *,
+    out: Folder,
+    checkpoint: Choice = "best",
+    trust: bool = False,
+) -> None:
+    """Write the student, with its adapter merged in, as a model that transformers loads.
+
+    It is float32, since 16 bits would round much of a small adapter away.
+    """
+    folder = Path(out).resolve()
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise rlkernel.InputError(f"{out} is not empty; choose a new folder")
+    with _opened(directory, ["device=cpu", *overrides], checkpoint, trust) as trainer:
+        try:
+            folder.parent.mkdir(parents=True, exist_ok=True)
+            with rlkernel.write_aside(folder) as partial:
+                trainer.pair.merge(partial)
+                if folder.exists():
+                    folder.rmdir()  # Windows renames nothing onto a folder.
+        except OSError as error:
+            raise rlkernel.InputError(f"{out} cannot be written: {error}") from error
+
+
+@contextlib.contextmanager
+def _opened(
+    directory: Folder, overrides: Sequence[str], checkpoint: Choice, trust: bool
+) -> Iterator[Distillation]:
+    with rlkernel.load(directory, overrides, checkpoint=checkpoint, trust=trust) as trainer:
+        if not isinstance(trainer, Distillation):
+            raise rlkernel.InputError(f"{directory} is not a distillation run")
+        yield trainer

@@ -1,0 +1,131 @@
+import hypothesis
+import peft
+import pytest
+import torch
+from hypothesis import strategies as st
+
+from rlkernel_distill import Encoder, Example, LanguageModel
+from rlkernel_distill.models.language_model import Budget
+from tests.distill import tiny
+
+ARCHITECTURES = {
+    "llama": {},
+    "gpt2": {},
+    "qwen3": {},
+    "gpt_neox": {},
+    "mistral": {"sliding_window": 16},
+    "gemma2": {"final_logit_softcapping": 2.0, "attn_logit_softcapping": None},
+    "granite": {"logits_scaling": 4.0},
+}
+ONE_PLAIN_STEP = {
+    "optimizer": "sgd",
+    "learning_rate": 1.0,
+    "warmup_updates": 0,
+    "max_grad_norm": 0,
+    "validation_share": 0,
+    "test_share": 0,
+}
+
+
+def plain_kl(student, teacher, words, rows):
+    """The textbook way: a row at a time, with every logit."""
+    parts = []
+    for row in rows:
+        prompt = f"<|start|>user\n{row['prompt']}<|end|>\n<|start|>assistant\n"
+        tokens = words(f"{prompt}{row['completion']}<|end|>", return_tensors="pt").input_ids
+        start = len(words(prompt).input_ids) - 1
+        ours, theirs = (m(tokens).logits[0, start:-1].log_softmax(1) for m in (student, teacher))
+        parts.append((theirs.exp().detach() * (theirs.detach() - ours)).sum(1))
+    return torch.cat(parts).mean()
+
+
+@pytest.mark.parametrize("kind", ARCHITECTURES)
+def test_an_update_has_the_loss_and_gradient_of_the_plain_version(config, teacher, words, kind):
+    student = tiny.save_model("student", kind, words=words, **ARCHITECTURES[kind])
+    rows = tiny.ROWS[:12]  # More supervised tokens than one chunk holds.
+    options = {"student": student, "data": tiny.write_rows(rows), "batch_size": 12}
+    changes = {"stop.updates": 1, "trainer.cache.enabled": False}
+    run = tiny.train(config, changes, **options, **ONE_PLAIN_STEP)
+
+    model = peft.PeftModel.from_pretrained(tiny.load_model(student), "run/artifacts/adapter")
+    ups = [weight for name, weight in model.named_parameters() if "lora_B" in name]
+    moved = [weight.detach().clone() for weight in ups]
+    for weight in ups:  # They began at zero, so the step was minus their gradient.
+        weight.requires_grad_().data.zero_()
+    loss = plain_kl(model, tiny.load_model(teacher), words, rows)
+    assert not tiny.events(run, "plain_path")
+    assert tiny.metric(run, "losses/forward_kl") == pytest.approx([loss.item()], rel=1e-5)
+    for step, gradient in zip(moved, torch.autograd.grad(loss, ups), strict=True):
+        torch.testing.assert_close(step, -gradient, atol=1e-5, rtol=1e-3)
+
+
+@pytest.fixture(scope="module")
+def both_paths(student, words):
+    budget = Budget(tokens=24, logits=5, replies=2)
+    fast, plain = (
+        LanguageModel(tiny.load_model(student), Encoder(words, 64), budget, torch.float32, 400)
+        for _ in range(2)
+    )
+    assert fast.speed_up() is None
+    return fast, plain
+
+
+@st.composite
+def examples(draw):
+    tokens = tuple(draw(st.lists(st.integers(2, 3), min_size=2, max_size=9)))
+    places = draw(st.sets(st.integers(1, len(tokens) - 1), min_size=1))
+    return Example(tokens, tuple(sorted(places)))
+
+
+@hypothesis.given(st.lists(examples(), min_size=1, max_size=7))
+def test_packed_examples_cannot_see_each_other_however_much_they_share(both_paths, batch):
+    fast, plain = both_paths
+    torch.testing.assert_close(fast.likelihoods(batch), plain.likelihoods(batch))
+
+
+def test_replies_made_side_by_side_are_those_made_alone(both_paths):
+    prompts = ["Why is the sky blue, and the grass green?", "Hi", "What is a cat?"]
+    fast, plain = both_paths
+    assert fast.reply(prompts, 6) == [plain.reply([prompt], 6)[0] for prompt in prompts]
+
+
+@pytest.mark.parametrize(("kind", "settings"), [("bloom", {}), ("mpt", {"max_seq_len": 512})])
+def test_a_model_that_packing_would_change_takes_the_plain_path_and_says_so(
+    config, words, kind, settings
+):
+    student = tiny.save_model("student", kind, words=words, **settings)
+    run = tiny.train(config, student=student)
+    plain = tiny.train(config, student=student, fast=False, out="plain")
+    (event,) = tiny.events(run, "plain_path")
+    assert "The student takes the plain" in event["message"]
+    assert tiny.metric(run, "losses/total") == pytest.approx(
+        tiny.metric(plain, "losses/total"), rel=1e-4
+    )
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"batch_size": 1, "accumulation": 4},
+        {"micro_batch_tokens": 50},
+        {"gradient_checkpointing": True},
+        {"fast": False},
+    ],
+    ids=str,
+)
+def test_how_an_update_is_divided_up_does_not_change_it(config, options):
+    whole = tiny.train(config, optimizer="sgd", learning_rate=0.5, out="whole")
+    divided = tiny.train(config, optimizer="sgd", learning_rate=0.5, **options)
+    for name in ("losses/total", "grad_norm"):
+        assert tiny.metric(divided, name) == pytest.approx(tiny.metric(whole, name), rel=1e-4)
+    torch.testing.assert_close(tiny.adapter(divided), tiny.adapter(whole), atol=1e-5, rtol=1e-3)
+
+
+def test_bfloat16_models_train_float32_weights_to_nearly_the_same_losses(config):
+    full = tiny.train(config, out="full")
+    half = tiny.train(config, student_dtype="bfloat16", teacher_dtype="bfloat16")
+    assert tiny.adapter(half).dtype == torch.float32
+    assert not tiny.events(half, "plain_path")
+    losses = [tiny.metric(run, "losses/total") for run in (half, full)]
+    assert losses[0] == pytest.approx(losses[1], rel=0.03)
+    assert losses[0] != losses[1]
