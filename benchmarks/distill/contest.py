@@ -78,7 +78,9 @@ def ours(rows, overrides):
             "trainer.validation_share": 0,
             "trainer.test_share": 0,
         }
-        run = rlkernel.run("distill/chat", settings | overrides, out=Path(folder, "run"), quiet=True)
+        run = rlkernel.run(
+            "distill/chat", settings | overrides, out=Path(folder, "run"), quiet=True
+        )
         return Lap(run.record()["summary"]["steps"], STAMPS[-1] - STAMPS[0])
 
 

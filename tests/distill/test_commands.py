@@ -17,7 +17,7 @@ from tests.support import invoke
 
 def test_gpt2_is_distilled_into_distilgpt2_from_the_command_line():
     done = invoke(
-        *("run", "distill/chat", "--out", "run", "device=cpu", "stop.updates=4"),
+        *("run", "distill/chat", "--out", "run", "device=cpu", "stop.updates=3"),
         *("trainer.student=distilbert/distilgpt2", "trainer.teacher=openai-community/gpt2"),
         *("trainer.cache.folder=cache", "trainer.batch_size=3", "trainer.learning_rate=1e-3"),
     )

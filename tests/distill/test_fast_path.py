@@ -17,6 +17,11 @@ ARCHITECTURES = {
     "gemma2": {"final_logit_softcapping": 2.0, "attn_logit_softcapping": None},
     "granite": {"logits_scaling": 4.0},
 }
+UNPACKABLE = {
+    "bloom": {},
+    "mpt": {"max_seq_len": 512},
+    "gpt_neo": {"attention_types": [[["global", "local"], 1]], "num_layers": 2, "window_size": 24},
+}
 ONE_PLAIN_STEP = {
     "optimizer": "sgd",
     "learning_rate": 1.0,
@@ -89,7 +94,7 @@ def test_replies_made_side_by_side_are_those_made_alone(both_paths):
     assert fast.reply(prompts, 6) == [plain.reply([prompt], 6)[0] for prompt in prompts]
 
 
-@pytest.mark.parametrize(("kind", "settings"), [("bloom", {}), ("mpt", {"max_seq_len": 512})])
+@pytest.mark.parametrize(("kind", "settings"), UNPACKABLE.items())
 def test_a_model_that_packing_would_change_takes_the_plain_path_and_says_so(
     config, words, kind, settings
 ):
@@ -119,6 +124,11 @@ def test_how_an_update_is_divided_up_does_not_change_it(config, options):
     for name in ("losses/total", "grad_norm"):
         assert tiny.metric(divided, name) == pytest.approx(tiny.metric(whole, name), rel=1e-4)
     torch.testing.assert_close(tiny.adapter(divided), tiny.adapter(whole), atol=1e-5, rtol=1e-3)
+
+
+def test_the_check_at_start_up_is_sharp_enough_in_bfloat16(config, words):
+    student = tiny.save_model("student", "mpt", words=words, **UNPACKABLE["mpt"])
+    assert tiny.events(tiny.train(config, student=student, student_dtype="bfloat16"), "plain_path")
 
 
 def test_bfloat16_models_train_float32_weights_to_nearly_the_same_losses(config):

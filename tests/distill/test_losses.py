@@ -53,7 +53,9 @@ def test_with_a_cache_all_but_the_top_tokens_count_as_one(config, logits, loss, 
     found = first_loss(config, loss | {"temperature": 2}, **{"cache.top_k": 8})
     assert found == pytest.approx(4 * definition(*coarse).mean().item(), rel=1e-3)
     run = rlkernel.RunDirectory("run")
-    assert tiny.metric(run, "cache/kept_mass") == pytest.approx([kept[1].sum(1).mean()], rel=1e-4)
+    assert tiny.metric(run, "cache/kept_mass") == pytest.approx(
+        [kept[1].sum(1).mean().item()], rel=1e-4
+    )
     assert "raise trainer.cache.top_k" in tiny.events(run, "cache")[0]["message"]
 
 
@@ -76,7 +78,7 @@ def test_a_users_loss_gets_both_models_logits_and_records_its_own_metrics(config
 def test_from_the_cache_a_users_loss_gets_the_teachers_true_top_probabilities(config, logits):
     first_loss(config, spies.use("LogitError"))
     peak = tiny.metric(rlkernel.RunDirectory("run"), "teacher_peak")
-    assert peak == pytest.approx([logits[1].softmax(1).amax(1).mean()], rel=1e-4)
+    assert peak == pytest.approx([logits[1].softmax(1).amax(1).mean().item()], rel=1e-4)
 
 
 @pytest.mark.parametrize("loss", [{"use": "reverse_kl"}, spies.use("LogitError")])

@@ -60,6 +60,12 @@ def test_a_module_at_weight_0_is_scored_but_not_trained_and_a_disabled_one_is_ab
     assert {measure for _, measure in tiny.results(run) if "/" in measure} == {"ethics/score"}
 
 
+def test_a_run_with_nothing_to_learn_from_ends_at_once_and_says_so(config):
+    run = tiny.train(config, ALONE | {"stop": {"steps": 100}})
+    assert run.record()["summary"]["updates"] == 0
+    assert tiny.events(run, "nothing_to_train")
+
+
 def test_a_weight_scales_a_modules_gradient_and_micro_batches_do_not(config):
     norms = []
     for weight, tokens in [(1, 1000), (3, 10)]:
@@ -71,7 +77,8 @@ def test_a_weight_scales_a_modules_gradient_and_micro_batches_do_not(config):
 
 def test_a_module_with_a_learning_rate_takes_a_step_of_that_size(config):
     options = {"warmup_updates": 0, "validation_share": 0}
-    modules = {"ethics": {"learning_rate": 1e-4}}
+    data = tiny.write_rows([learnable("ethics", 30)], "skill.jsonl")
+    modules = {"ethics": {"learning_rate": 1e-4, "data": data}}
     runs = [
         tiny.train(config, ALONE | {"stop.updates": n}, out=f"{n}", modules=modules, **options)
         for n in (0, 1)
@@ -121,7 +128,7 @@ def test_a_module_that_fails_to_load_stops_the_run(config, install):
         ({"agents": {"tutor": {}}, "agent": "tutr"}, "did you mean 'tutor'"),
         ({"agents": {"tutor": {"modules": {"ethics": 1}}}}, "'ethics', which is no module here"),
         ({"teacher": None, "on_policy": 0.5}, "need trainer.teacher"),
-        ({"lora": {"layers": ["nowhere"]}}, r"trainer\.lora\.layers"),
+        ({"lora": {"layers": ["q_proj", "v_prj"]}}, r"lora\.layers: .*did you mean 'v_proj'"),
         ({"teacher_device": "cuda:7"}, "no cuda:7"),
     ],
 )

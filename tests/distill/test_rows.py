@@ -45,6 +45,7 @@ def encode(words, row, max_length=200):
         {"prompt": [USER], "completion": [ASSISTANT]},
         {"conversations": [{"from": "human", "value": "Café?"}, {"from": "GPT", "value": "Oui."}]},
         {"instruction": "Café?", "input": "", "output": "Oui."},
+        {"instruction": "Café?", "input": float("nan"), "output": "Oui."},
         {"Input": "Café?", "OUTPUT": "Oui.", "text": None},
     ],
 )
@@ -100,6 +101,7 @@ GOOD = b'{"prompt": "a", "completion": "b"}'
         ("a.jsonl", b'{"text": "c", "split": "tset"}', "line 1: unknown split 'tset'"),
         ("a.jsonl", b'{"text": "c", "split": "test"}', "has no training rows"),
         ("a.jsonl", b'{"text": "caf\xe9"}', "not UTF-8"),
+        ("a.jsonl", rb'{"text": "cut \ud83d"}', "line 1: `text` holds half of a character"),
         ("a.jsonl", b"\n", "has no rows"),
         ("a.json", b"[\n" + GOOD + b",\n7\n]", "a.json, line 3: a row must be an object"),
         ("a.json", b"[\n" + GOOD + b",\n", "no closing"),

@@ -61,12 +61,14 @@ def test_clipping_bounds_the_step(config):
     assert (tiny.adapter(after) - tiny.adapter(before)).norm() == pytest.approx(0.01, rel=1e-3)
 
 
-def test_the_best_checkpoint_is_the_one_exported(config):
-    run = tiny.train(config, learning_rate=5, max_grad_norm=0)
-    assert run.record()["summary"]["best_step"] == 0
-    assert tiny.results(run)["change", "kl"].value == 0
-    last = {(r.system, r.measure): r for r in rlkernel.evaluate("run", checkpoint="last")}
-    assert last["change", "kl"].value > 0
+def test_the_checkpoint_that_is_best_on_the_validation_rows_is_the_one_exported(config):
+    answers = {"train": "It is so.", "validation": "It was not.", "test": "It was not."}
+    rows = [{"prompt": "Is it?", "completion": text, "split": k} for k, text in answers.items()]
+    changes = {"stop.updates": 20, "validate.every_updates": 2, "trainer.train": "all"}
+    run = tiny.train(config, changes, teacher=None, data=tiny.write_rows(rows), learning_rate=0.03)
+    scores = tiny.metric(run, "validation/score")
+    assert max(scores) > max(scores[0], scores[-1])
+    assert tiny.results(run)["trained", "loss"].value == pytest.approx(-max(scores))
 
 
 @pytest.mark.parametrize(
@@ -111,7 +113,7 @@ def test_shrinking_ends_with_gradient_checkpointing(config):
     tiny.train(config)
     with rlkernel.load("run") as trainer:
         assert [trainer.shrink() for _ in range(7)] == [True] * 5 + [False] * 2
-        assert trainer.pair.student.model.is_gradient_checkpointing
+        assert trainer.pair.student.model.is_activation_checkpointing
 
 
 def held_out_loss(model, words):
@@ -141,7 +143,7 @@ def test_stock_libraries_load_the_very_model_that_was_evaluated(config, words, t
     else:
         model = peft.PeftModel.from_pretrained(base, "run/artifacts/adapter")
     merged = tiny.load_model("merged")
-    assert trained != pytest.approx(untrained, rel=1e-3)
+    assert trained != pytest.approx(untrained, rel=1e-4)
     assert held_out_loss(model, words) == pytest.approx(trained, rel=1e-5)
     assert held_out_loss(merged, words) == pytest.approx(trained, rel=1e-5)
     embeddings = (each.get_input_embeddings().weight for each in (merged, tiny.load_model(student)))

@@ -6,6 +6,7 @@ from pathlib import Path
 import tokenizers
 import torch
 import transformers
+from safetensors.torch import load_file
 
 import rlkernel
 import rlkernel_distill
@@ -88,7 +89,5 @@ def events(run, name):
 
 def adapter(run):
     """All of a run's exported weights, as one vector."""
-    from safetensors.torch import load_file
-
     weights = load_file(Path(run.path) / "artifacts/adapter/adapter_model.safetensors")
     return torch.cat([weights[name].flatten() for name in sorted(weights)])

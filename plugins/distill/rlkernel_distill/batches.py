@@ -132,7 +132,7 @@ def chunks(
             teacher=taught,
         )
 
-    outputs = teacher or itertools.repeat(None)
+    outputs = itertools.repeat(None) if teacher is None else teacher
     for states, place, taught in zip(
         student.states(examples).split(size), places, outputs, strict=False
     ):
@@ -188,7 +188,7 @@ class ModuleBatch(rlkernel.Batch):
             else value(*chunk)
             for chunk in self._chunks
         ]
-        parts = iter(torch.split(torch.cat(values), [len(each.supervised) for each in examples]))
+        parts = iter(torch.cat(values).split([len(each.supervised) for each in examples]))
         return [[next(parts) for _ in case.examples] for case in self.cases]
 
     def likelihoods(self) -> list[list[torch.Tensor]]:

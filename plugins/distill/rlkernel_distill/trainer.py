@@ -38,6 +38,8 @@ class Distillation:
         if run.training:
             self._consult_teacher()
             self._steps = self._plan_steps()
+            if not self._steps:
+                run.log.warning("nothing_to_train", message="every loss and module has weight 0")
 
     @functools.cached_property
     def courses(self) -> list[Course]:
@@ -51,6 +53,8 @@ class Distillation:
 
     @property
     def length(self) -> int | None:
+        if not self._trained:
+            return 0
         stop = self.run.config.stop
         if self.options.epochs is None and (stop.updates, stop.steps, stop.minutes) != (None,) * 3:
             return None
@@ -61,8 +65,7 @@ class Distillation:
         for stepper, courses in self._steps:
             lessons |= {course: course.learn(self.pair) for course in courses}
             stepper.step(self.run)
-        if self._lead in lessons:
-            self._note_epoch(lessons[self._lead])
+        self._note_epoch(lessons[self._lead])
         return sum(lesson.tokens for lesson in lessons.values())
 
     @torch.no_grad()
@@ -148,7 +151,7 @@ class Distillation:
     @property
     def _lead(self) -> Course:
         """The course whose rows make an epoch."""
-        return (self._trained or self.courses)[0]
+        return self._trained[0]
 
     def _consult_teacher(self) -> None:
         """Let the teacher do its work and leave, before the student needs the room."""
@@ -157,13 +160,16 @@ class Distillation:
         for course in self.courses:
             course.survey(self.pair.encoder)
         options, run = self.options, self.run
-        live = run.training and (options.on_policy > 0 or not options.cache.enabled)
-        with self.pair.consulting_teacher(keep=live):
-            if run.training and options.cache.enabled:
-                limits = [self.length, run.config.stop.updates]
-                updates = min((limit for limit in limits if limit is not None), default=None)
-                fill_for_training(self._trained, self.pair, updates)
-            fill_for_testing(self.courses, self.pair)
+        self.pair.student_source.require_layers(options.lora.layers or ())
+        if run.training and options.cache.enabled:
+            limits = [self.length, run.config.stop.updates]
+            updates = min((limit for limit in limits if limit is not None), default=None)
+            fill_for_training(self._trained, self.pair, updates)
+        fill_for_testing(self.courses, self.pair)
+        if not run.training or (options.cache.enabled and not options.on_policy):
+            self.pair.dismiss_teacher()
+        elif options.teacher:
+            self.pair.teacher.load()
         self._consulted = True
 
     def _plan_steps(self) -> list[tuple[Stepper, list[Course]]]:

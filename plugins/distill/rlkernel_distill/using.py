@@ -4,7 +4,7 @@ import contextlib
 import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Literal, TypeAlias
+from typing import TYPE_CHECKING, Literal, TypeAlias
 
 import attrs
 
@@ -12,16 +12,22 @@ import rlkernel
 from rlkernel_distill.data.conversations import Conversation, Message
 from rlkernel_distill.trainer import Distillation
 
+if TYPE_CHECKING:
+    from rlkernel_distill.models.pair import Pair
+
 Folder: TypeAlias = str | os.PathLike[str]
 Choice: TypeAlias = int | Literal["best", "last"]
 Speaker: TypeAlias = Literal["student", "base", "teacher"]
+
+_CHAT_TOKENS = 8192
 
 
 @attrs.define
 class Chat:
     """A conversation with each of a run's models. ``chat`` makes one."""
 
-    _trainer: Distillation
+    _pair: "Pair"
+    _solo: "Pair"
     _system: str | None
     _histories: dict[Speaker, list[Message]] = attrs.field(init=False, factory=dict)
 
@@ -34,13 +40,13 @@ class Chat:
         temperature: float = 0.0,
     ) -> str:
         """The reply of the student, of the ``base`` model that it began as, or of the teacher."""
-        pair = self._trainer.pair
+        pair = self._pair if to == "teacher" else self._solo
         if to == "teacher" and pair.options.teacher is None:
             raise rlkernel.InputError("this run has no teacher")
         opening = [{"role": "system", "content": self._system}] if self._system else []
         messages = [*self._histories.get(to, opening), {"role": "user", "content": text}]
         prompt = pair.encoder.prompt(Conversation(messages), max_new_tokens)
-        model = pair.teacher.model if to == "teacher" else pair.student
+        model = pair.teacher.load() if to == "teacher" else pair.student
         with pair.student.untrained() if to == "base" else contextlib.nullcontext():
             (tokens,) = model.generate([prompt], max_new_tokens, temperature)
         reply = pair.encoder.decode(tokens)
@@ -59,7 +65,7 @@ def chat(
 ) -> Iterator[Chat]:
     """Open a run to talk to. ``system`` replaces the chat template's own system message."""
     with _opened(directory, overrides, checkpoint, trust) as trainer:
-        yield Chat(trainer, system)
+        yield Chat(trainer.pair, trainer.pair.solo(max_length=_CHAT_TOKENS), system)
 
 
 def export(
@@ -78,10 +84,11 @@ def export(
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise rlkernel.InputError(f"{out} is not empty; choose a new folder")
     with _opened(directory, ["device=cpu", *overrides], checkpoint, trust) as trainer:
+        solo = trainer.pair.solo(student_dtype="float32", student_device="cpu")
         try:
             folder.parent.mkdir(parents=True, exist_ok=True)
             with rlkernel.write_aside(folder) as partial:
-                trainer.pair.merge(partial)
+                solo.student.save_whole(partial)
                 if folder.exists():
                     folder.rmdir()  # Windows renames nothing onto a folder.
         except OSError as error:

@@ -67,7 +67,7 @@ class Course(abc.ABC):
 
     def survey(self, encoder: Encoder) -> None:
         """Encode every row, so that a bad one is met before any model loads."""
-        rows = self.splits.rows
+        rows = {k: v for k, v in self.splits.rows.items() if self.run.training or k == "test"}
         counts = {name: len(part) for name, part in rows.items()}
         message = f"{self.splits.path.name}: " + ", ".join(f"{n:,} {k}" for k, n in counts.items())
         self.run.log.info("rows", message=f"{message} rows", course=self.label, **counts)

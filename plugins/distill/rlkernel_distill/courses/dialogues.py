@@ -81,7 +81,7 @@ class Dialogues(Course):
                 _figures(make(states)) for states, make in chunks(pair.student, examples, teacher)
             ]
             sizes = [supervised_tokens([case]) for case in group]
-            totals += [part.sum(0).tolist() for part in torch.split(torch.cat(parts), sizes)]
+            totals += [part.sum(0).tolist() for part in torch.cat(parts).split(sizes)]
             counts += sizes
         loss, *others = zip(*totals, strict=True)
         if not others:

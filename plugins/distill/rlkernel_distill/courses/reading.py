@@ -32,10 +32,13 @@ def _dialogues(options: Distill, run: rlkernel.Run, agent: Agent) -> Dialogues:
     terms = _losses(options, run)
     question = functools.partial(_question, options)
     path = agent.data or options.data or SAMPLES / "chat.jsonl"
-    rows = splits.read(path, question, options.validation_share, options.test_share)
-    if options.test_data:
-        test = splits.read_for_testing(options.test_data, question)
-        rows = attrs.evolve(rows, rows={**rows.rows, "test": test})
+    if options.test_data and not run.training:
+        rows = splits.read_for_testing(options.test_data, question)
+    else:
+        rows = splits.read(path, question, options.validation_share, options.test_share)
+        if options.test_data:
+            test = splits.read_for_testing(options.test_data, question).rows["test"]
+            rows = attrs.evolve(rows, rows={**rows.rows, "test": test})
     return Dialogues(
         run=run,
         label="trainer.data",

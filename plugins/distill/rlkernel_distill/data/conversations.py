@@ -18,6 +18,7 @@ _ROLES = {
     "function": "tool",
     "observation": "tool",
 }
+_PASSED_ON = ("name", "tool_call_id", "reasoning_content", "thinking")
 _SHAPES = (
     "`messages`, `conversations`, `prompt` and `completion`, `instruction` and `output`, "
     "`input` and `output`, or `text`"
@@ -51,12 +52,14 @@ def read(record: Record) -> Conversation:
     elif "conversations" in record:
         messages = _messages(record, "conversations")
     elif "instruction" in record or "input" in record:
-        parts = [record.text(name) for name in ("instruction", "input") if name in record]
+        parts = [
+            record.text(name) for name in ("instruction", "context", "input") if name in record
+        ]
         messages = [{"role": "user", "content": "\n\n".join(parts)}]
         messages += _turns(record, "assistant", "output", "response")
     elif "prompt" in record:
         messages = _turns(record, "user", "prompt")
-        messages += _turns(record, "assistant", "completion", "response")
+        messages += _turns(record, "assistant", "completion", "response", "output")
     elif "text" in record:
         return Conversation(text=record.text("text"))
     else:
@@ -94,7 +97,7 @@ def _message(record: Record) -> Message | None:
     if role == "system" and body not in record:
         return None
     message: Message = {"role": role, "content": ""}
-    message |= {key: record.text(key) for key in ("name", "tool_call_id") if key in record}
+    message |= {key: record.text(key) for key in _PASSED_ON if key in record}
     if record.fields.get("tool_calls"):
         calls = record.items("tool_calls")
         message["tool_calls"] = [_call(record.nested("tool_calls", call)) for call in calls]

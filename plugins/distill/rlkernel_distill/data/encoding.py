@@ -1,5 +1,6 @@
 """From conversations to token sequences that know which tokens are to be learnt."""
 
+import datetime
 import functools
 from collections.abc import Sequence
 from typing import Any, TypeAlias
@@ -50,6 +51,8 @@ class Encoder:
         if not tokenizer.chat_template:
             starts_with_bos = tokenizer("a").input_ids[0] == tokenizer.bos_token_id
             tokenizer.chat_template = "{{ bos_token }}" * starts_with_bos + templates.PLAIN
+        # Some templates print the date. At midnight, no row would be in the teacher's cache.
+        self._today = datetime.date.today()
         special = (token for token in tokenizer.added_tokens_decoder.values() if token.special)
         self._endings = (tokenizer.eos_token, *(token.content for token in special))
 
@@ -57,7 +60,7 @@ class Encoder:
         """One question and its supervised reply. Unless ``stop``, the reply is left unfinished."""
         messages = [{"role": "user", "content": prompt}, {"role": "assistant", "content": reply}]
         text, start = self._turn(messages, None)
-        end = len(text) if stop else text.rindex(reply.strip()) + len(reply.strip())
+        end = len(text) if stop else text.index(reply.strip(), start) + len(reply.strip())
         return self._example(text[:end], [(start, end)])
 
     def prompt(self, prompt: str | Conversation, room: int) -> Tokens:
@@ -115,7 +118,11 @@ class Encoder:
         if not self._knows_tools:
             messages, tools = templates.spell_out_tools(messages, tools), None
         text: str = self.tokenizer.apply_chat_template(
-            messages, tools=tools, add_generation_prompt=to_answer, tokenize=False
+            messages,
+            tools=tools,
+            add_generation_prompt=to_answer,
+            tokenize=False,
+            strftime_now=self._today.strftime,
         )
         return text
 

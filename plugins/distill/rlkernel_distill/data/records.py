@@ -1,6 +1,8 @@
 """One row of a data file, and the reading of its fields."""
 
 import json
+import math
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -8,15 +10,18 @@ import attrs
 
 import rlkernel
 
+_SURROGATE = re.compile("[\ud800-\udfff]")
 _FLAGS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 
 def _folded(fields: Mapping[str, Any]) -> dict[str, Any]:
-    return {
-        key.strip().casefold(): value
-        for key, value in fields.items()
-        if value is not None and not (isinstance(value, str) and not value.strip())
-    }
+    return {key.strip().casefold(): value for key, value in fields.items() if not _blank(value)}
+
+
+def _blank(value: object) -> bool:
+    if isinstance(value, float):
+        return math.isnan(value)  # An empty cell, as pandas writes it.
+    return value is None or (isinstance(value, str) and not value.strip())
 
 
 @attrs.frozen
@@ -86,8 +91,10 @@ class Record:
         return self.fields[name]
 
     def _as_text(self, name: str, value: object) -> str:
-        if not isinstance(value, str | int | float) or not str(value).strip():
+        if not isinstance(value, str | int | float) or _blank(value):
             raise self.mistake(f"`{name}` must be text, got {value!r:.60}")
+        if half := _SURROGATE.search(str(value)):
+            raise self.mistake(f"`{name}` holds half of a character, {half[0]!r}; remove it")
         return str(value)
 
     def _as_index(self, name: str, value: object, count: int) -> int:

@@ -81,11 +81,12 @@ def read(
     return Splits(path, rows, digest.hexdigest())
 
 
-def read_for_testing(path: Path, question: Callable[[Record], object]) -> Rows:
-    """A file's test rows, or all of its rows if it marks none."""
-    rows = read(path, question, validation_share=0, test_share=0).rows
-    spool = rows["test"].spool
-    return rows["test"] or Rows(spool, np.arange(len(spool)))
+def read_for_testing(path: Path, question: Callable[[Record], object]) -> Splits:
+    """As ``read``, but if the file marks no test rows, all of its rows are."""
+    splits = read(path, question, validation_share=0, test_share=0)
+    marked = splits.rows["test"]
+    test = marked or Rows(marked.spool, np.arange(len(marked.spool)))
+    return attrs.evolve(splits, rows={**splits.rows, "test": test})
 
 
 def _split(record: Record) -> str:

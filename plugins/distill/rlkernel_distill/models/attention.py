@@ -40,7 +40,7 @@ def _attend(
     """``query``, ``key`` and ``value`` are ``(1, heads, T, width)``."""
     if not branches:
         return sdpa_attention_forward(module, query, key, value, attention_mask, **options)
-    parts = torch.split(query, [branch.size for branch in branches], dim=2)
+    parts = query.split([branch.size for branch in branches], dim=2)
     outputs = [
         sdpa_attention_forward(
             module,

@@ -1,7 +1,10 @@
 """What one teacher has said, on disk."""
 
 import hashlib
+import shutil
 import sqlite3
+import tempfile
+import weakref
 from pathlib import Path
 
 import safetensors.torch
@@ -22,11 +25,17 @@ class Cache:
     A key is a hash of the very tokens that the teacher read, so nothing in it can go stale.
     """
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path | None) -> None:
+        """With no folder, the cache lasts only as long as this object."""
+        if folder is None:
+            folder = Path(tempfile.mkdtemp(prefix="rlkernel-"))
+            weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
         self.folder = folder
         try:
             folder.mkdir(parents=True, exist_ok=True)
-            self._database = sqlite3.connect(folder / "entries.sqlite", timeout=600)
+            file = folder / "entries.sqlite"
+            self._database = sqlite3.connect(file, timeout=600, check_same_thread=False)
+            weakref.finalize(self, self._database.close)
             self._database.execute("CREATE TABLE IF NOT EXISTS entries (key PRIMARY KEY, tensors)")
         except (OSError, sqlite3.DatabaseError) as error:
             raise rlkernel.InputError(
@@ -46,6 +55,3 @@ class Cache:
         rows = [(key, safetensors.torch.save(entry)) for key, entry in entries.items()]
         with self._database:
             self._database.executemany("INSERT OR IGNORE INTO entries VALUES (?, ?)", rows)
-
-    def close(self) -> None:
-        self._database.close()

@@ -1,6 +1,7 @@
 """Running a causal language model on examples, by the fastest path that is right for it."""
 
 import itertools
+import math
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
@@ -12,7 +13,7 @@ from rlkernel_distill.models import packing
 from rlkernel_distill.models.head import Head
 
 _PROBE = "The ferry leaves at nine, so we ate early and walked down to the harbour in the rain."
-_WINDOWS = ("sliding_window", "attention_chunk_size", "window_size")
+_WINDOWS = ("sliding_window", "attention_chunk_size")
 
 
 @attrs.define
@@ -39,7 +40,7 @@ class LanguageModel:
         self.head = Head(width)
         self._has_own_head = self._packs = self._by_branch = False
         config = vars(model.config.get_text_config())
-        self._window = min(filter(None, map(config.get, _WINDOWS)), default=None)
+        self._window = min(filter(None, map(config.get, _WINDOWS)), default=math.inf)
 
     @property
     def stops(self) -> list[int]:
@@ -72,7 +73,7 @@ class LanguageModel:
     def generate(
         self, prompts: Sequence[Tokens], max_new_tokens: int, temperature: float = 0.0
     ) -> list[Tokens]:
-        """A reply to each prompt, with its stop token if it came to one. 0 degrees is greedy."""
+        """A reply to each prompt, with its stop token if it came to one. Greedy by default."""
         # Prompts of like length go together, for less padding.
         order = sorted(range(len(prompts)), key=lambda index: len(prompts[index]))
         replies: dict[int, Tokens] = {}
@@ -86,7 +87,7 @@ class LanguageModel:
         """``(N, ...)``: what ``logits`` takes, for each supervised token of each example."""
         with self._autocast():
             # A mask of ours would override a sliding window.
-            fits = self._window is None or packing.packed_size(examples) <= self._window
+            fits = all(len(example.inputs) <= self._window for example in examples)
             if self._packs and fits and len(examples) > 1:
                 return self._packed(examples)
             return torch.cat([self._alone(example) for example in examples])
@@ -101,18 +102,19 @@ class LanguageModel:
         """Take each shortcut that gives the model's own logits. Say which one does not, if any."""
         from rlkernel_distill.models.attention import attend_by_branch
 
-        words = tuple(self.encoder.tokenizer(_PROBE).input_ids[: min(12, self._window or 12)])
-        third = len(words) // 3
+        words = tuple(self.encoder.tokenizer(_PROBE).input_ids[: int(min(16, self._window))])
         probes = [
-            Example.of_reply(words[:1], words[1 : 2 * third]),
-            Example.of_reply(words[:2], words[2 * third :]),
-            Example.of_reply(words[-1:], words[:third]),
+            Example.of_reply(words[:1], words[1:]),
+            Example.of_reply(words[:3], words[:2:-1]),
+            Example.of_reply(words[-1:], words[:4]),
         ]
         expected, plain = self.logits(self.states(probes)), self.head
         self.head, self._has_own_head = Head.of(self.model, plain.width), True
         if not self._agrees(lambda: self.states(probes), expected):
             self.head, self._has_own_head = plain, False
             return "its output head gives other logits when it is run apart"
+        if hasattr(self.model.config, "window_size"):  # GPT-Neo's, which is wider than the probes.
+            return "its attention window would be counted along the pack"
         self._by_branch = attend_by_branch(self.model)
         self._packs = self._agrees(lambda: self._packed(probes), expected)
         return None if self._packs else "it gives other logits for packed rows"
@@ -123,7 +125,7 @@ class LanguageModel:
                 error = (self.logits(states()) - expected).std(dim=1)
         except (ArithmeticError, AttributeError, LookupError, RuntimeError, TypeError, ValueError):
             return False  # An architecture may refuse a shortcut in any of these ways.
-        tolerance = 1e-3 if self._precision == torch.float32 else 0.1
+        tolerance = 1e-3 if self._precision == torch.float32 else 0.05
         return bool(error.norm() <= tolerance * expected.std(dim=1).norm())
 
     def _autocast(self) -> torch.autocast:
@@ -177,6 +179,7 @@ class LanguageModel:
                 pad_token_id=stops[0],
                 suppress_tokens=list(unused) or None,
                 repetition_penalty=1.0,
+                use_cache=True,
                 do_sample=temperature > 0,
                 **sampling,
             )

@@ -51,9 +51,10 @@ class Pack:
             positions += range(shared, len(inputs))
             mask = torch.ones(size, len(path), dtype=torch.bool, device=device).tril(shared)
             branches.append(Branch(size, torch.tensor(path, device=device), mask))
-        predictors = [
-            paths[example.inputs][place - 1] for example in examples for place in example.supervised
-        ]
+        predictors = []
+        for example in examples:
+            path = paths[example.inputs]
+            predictors += [path[place - 1] for place in example.supervised]
         rows = torch.tensor([tokens, positions], device=device)
         return cls(rows[:1], rows[1:], branches, torch.tensor(predictors, device=device))
 

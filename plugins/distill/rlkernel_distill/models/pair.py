@@ -1,10 +1,9 @@
 """A run's student and teacher, each loaded when it is first needed."""
 
-import contextlib
 import functools
-import tempfile
-from collections.abc import Iterator, Mapping
-from pathlib import Path
+import sys
+from collections.abc import Mapping
+from typing import Any
 
 import attrs
 import platformdirs
@@ -27,7 +26,8 @@ _LEAST_TOKENS = 32
 class Pair:
     def __init__(self, options: Distill, run: rlkernel.Run) -> None:
         self.options, self.run = options, run
-        transformers.logging.disable_progress_bar()  # They would tear the run's own.
+        if not sys.stderr.isatty():
+            transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
         self.student_source = Source(
             "student",
             options.student,
@@ -77,15 +77,14 @@ class Pair:
     @functools.cached_property
     def teacher(self) -> Teacher:
         options, source = self.options, self.teacher_source
+        folder = None
+        # A run that is only being opened may be a stranger's, so it names no place to write.
         if options.cache.enabled and self.run.training:
             root = options.cache.folder or platformdirs.user_cache_path("rlkernel") / "distill"
             key = source.fingerprint(), source.precision, self._width, options.fast
             folder = root / digest((*key, self.encoder.max_length, self.encoder.stops))
-        else:  # A run that is only being opened may be a stranger's: it names no place to write.
-            self._scratch = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
-            folder = Path(self._scratch.name)
         terms = [*self.run.config.losses.values(), *options.modules.values()]
-        temperatures = {float(getattr(term.instance, "temperature", 1)) for term in terms}
+        temperatures = {float(getattr(term.instance, "temperature", None) or 1) for term in terms}
         return Teacher(
             self._load_teacher,
             Cache(folder),
@@ -94,11 +93,8 @@ class Pair:
             self.student_source.device,
         )
 
-    @contextlib.contextmanager
-    def consulting_teacher(self, *, keep: bool) -> Iterator[None]:
-        """Unload the teacher after the block, unless it is to be kept."""
-        yield
-        if not keep and "teacher" in vars(self):
+    def dismiss_teacher(self) -> None:
+        if "teacher" in vars(self):
             self.teacher.unload()
 
     def restore(self, weights: Mapping[str, torch.Tensor]) -> None:
@@ -108,10 +104,12 @@ class Pair:
         else:
             self._checkpoint = weights
 
-    def merge(self, folder: Path) -> None:
-        """Write a student that has not loaded yet as one float32 model."""
-        self.student_source = attrs.evolve(self.student_source, dtype="float32")
-        self.student.save_whole(folder)
+    def solo(self, **changes: Any) -> "Pair":
+        """The restored student, not yet loaded, with other options and no need of the teacher."""
+        changes |= {"teacher": None, "on_policy": 0, "teacher_writes": "nothing"}
+        pair = Pair(attrs.evolve(self.options, **changes), self.run)
+        pair._checkpoint = self._checkpoint
+        return pair
 
     def shrink(self) -> bool:
         """Halve the micro-batch; once it is down to single rows, recompute activations."""

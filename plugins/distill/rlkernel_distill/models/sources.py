@@ -1,8 +1,9 @@
 """Finding and loading models, by hub name or folder. None of their own code is ever run."""
 
 import contextlib
+import copy
 import functools
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -60,6 +61,18 @@ class Source:
     def load(self, dtype: torch.dtype) -> Any:
         model = self._fetch(transformers.AutoModelForCausalLM, dtype=dtype, device_map=self.device)
         return model.eval()
+
+    def require_layers(self, wanted: Iterable[str]) -> None:
+        """Check the architecture, and some of its layers' names, without loading any weights."""
+        with self._explained(), torch.device("meta"):
+            loader: Any = transformers.AutoModelForCausalLM
+            skeleton = loader.from_config(copy.deepcopy(self.config), trust_remote_code=False)
+        names = [f".{name}" for name, _ in skeleton.named_modules()]
+        for layer in wanted:
+            if not any(name.endswith(f".{layer}") for name in names):
+                known = {name.rpartition(".")[2] for name in names if name[-1].isalpha()}
+                hint = rlkernel.suggest(layer, known)
+                raise rlkernel.InputError(f"trainer.lora.layers: there is no {layer!r}; {hint}")
 
     def folder(self) -> Path:
         """Where the config and the tokenizer's files are."""

@@ -23,7 +23,7 @@ class Teacher:
     the rest of the teacher unloaded.
     """
 
-    load: Callable[[], LanguageModel]
+    _loader: Callable[[], LanguageModel]
     cache: Cache
     top_k: int | None
     """``None`` for a teacher that stays loaded, and of which only written answers are kept."""
@@ -33,16 +33,15 @@ class Teacher:
     """The student's, where the outputs are wanted."""
     _model: LanguageModel | None = None
 
-    @property
-    def model(self) -> LanguageModel:
+    def load(self) -> LanguageModel:
         if self._model is None:
-            self._model = self.load()
+            self._model = self._loader()
         return self._model
 
     def unload(self) -> None:
         with filelock.FileLock(self._head_file.with_suffix(".lock")):
             if not self._head_file.exists():
-                self.model.head.save(self._head_file)
+                self.load().head.save(self._head_file)
         self._model = None
         gc.collect()
         if torch.cuda.is_available():
@@ -51,8 +50,8 @@ class Teacher:
     @torch.no_grad()
     def live(self, examples: Sequence[Example], size: int) -> Iterator[TeacherOutput]:
         """Every logit, for ``size`` supervised positions at a time."""
-        for states in self.model.states(examples).split(size):
-            yield TeacherOutput(self.model.logits(states).to(self.device))
+        for states in self.load().states(examples).split(size):
+            yield TeacherOutput(self.load().logits(states).to(self.device))
 
     def outputs(self, examples: Sequence[Example], size: int) -> Iterator[TeacherOutput]:
         """What a loss is given, for ``size`` supervised positions at a time."""
@@ -92,7 +91,7 @@ class Teacher:
         """The teacher's greedy answer to each prompt."""
         keys = [digest(("answer", max_new_tokens, prompt)) for prompt in prompts]
         if missing := {k: p for k, p in zip(keys, prompts, strict=True) if k not in self.cache}:
-            written = self.model.generate(list(missing.values()), max_new_tokens)
+            written = self.load().generate(list(missing.values()), max_new_tokens)
             entries = [{"tokens": torch.tensor(answer)} for answer in written]
             self.cache.add(dict(zip(missing, entries, strict=True)))
         return [tuple(self.cache[key]["tokens"].tolist()) for key in keys]
@@ -107,7 +106,7 @@ class Teacher:
     ) -> list[Entry]:
         keys = [digest((kind, example.inputs, example.supervised)) for example in examples]
         if missing := {k: e for k, e in zip(keys, examples, strict=True) if k not in self.cache}:
-            states = self.model.states(list(missing.values()))
+            states = self.load().states(list(missing.values()))
             parts = states.split([len(example.supervised) for example in missing.values()])
             self.cache.add({key: keep(part) for key, part in zip(missing, parts, strict=True)})
         return [self.cache[key] for key in keys]
@@ -115,8 +114,8 @@ class Teacher:
     def _summarise(self, states: torch.Tensor) -> Entry:
         assert self.top_k is not None
         parts = []
-        for part in states.split(self.model.budget.logits):
-            logits = self.model.logits(part)
+        for part in states.split(self.load().budget.logits):
+            logits = self.load().logits(part)
             top, indices = logits.topk(min(self.top_k, logits.shape[1] - 1))
             rest = logits.scatter(1, indices, -torch.inf)
             tails = torch.stack([(rest / each).logsumexp(1) for each in self.temperatures], dim=1)

@@ -38,7 +38,7 @@ class Memory(Module[Story]):
     """How much of the loss is KL to the reader of the evidence. The rest is likelihood."""
     instruction: str = "Answer in as few words as you can."
     """Put after each question."""
-    max_new_tokens: int = attrs.field(default=8, validator=gt(0), metadata=rlkernel.ADJUSTABLE)
+    max_new_tokens: int = attrs.field(default=8, validator=gt(0))
     """The longest answer written for the score."""
 
     def read(self, record: Record) -> Story:

@@ -46,7 +46,7 @@ class Reasoning(Module[Problem]):
     """The weight of the mean loss over the closing sentence."""
     teacher_share: float = attrs.field(default=0.25, validator=[ge(0), le(1)])
     """How much of the loss is KL to the teacher, if there is one. The rest is likelihood."""
-    max_new_tokens: int = attrs.field(default=192, validator=ge(0), metadata=rlkernel.ADJUSTABLE)
+    max_new_tokens: int = attrs.field(default=192, validator=ge(0))
     """The longest solution written to measure exact match. 0 leaves that measure out."""
 
     def read(self, record: Record) -> Problem:

@@ -1,0 +1,88 @@
+"""Each module's score on its test rows, against the same run with its weight at 0."""
+
+from pathlib import Path
+
+import contest
+import torch
+
+import rlkernel
+import rlkernel.cli
+
+ROWS_AN_UPDATE = {"memory": 8, "ethics": 2, "curiosity": 4, "reasoning": 1, "empathy": 2}
+
+
+def config(arguments, trained):
+    """Every run has the same main rows and the same modules; only one weight differs."""
+
+    def training_rows(name):
+        rows = contest.read_rows(arguments.data / f"{name}.jsonl", "train")
+        return contest.write_rows(rows, arguments.out / f"{name}.jsonl")
+
+    modules = {
+        name: {
+            "weight": float(name == trained),
+            "data": training_rows(name),
+            "batch_size": ROWS_AN_UPDATE[name],
+        }
+        for name in arguments.modules
+    }
+    return {
+        "device": "cpu",
+        "stop": {"updates": 40},
+        "trainer": {
+            "use": "distill",
+            "student": contest.STUDENT,
+            "teacher": contest.TEACHER,
+            "data": training_rows("chat"),
+            "batch_size": 1,
+            "learning_rate": 1e-3,
+            "validation_share": 0,
+            "test_share": 0,
+            "modules": modules,
+        },
+        "losses": {"forward_kl": {}},
+    }
+
+
+def compare(arguments, name):
+    """Test rows are given only now, so that no run spends time on a score that is not wanted."""
+    test = {f"trainer.modules.{name}.data": arguments.data / f"{name}.jsonl"}
+    with rlkernel.load(arguments.out / name, test) as trainer:
+        systems = {"trained": trainer.scores()}
+        with trainer.pair.student.untrained():
+            systems["untrained"] = trainer.scores()
+        (course,) = (course for course in trainer.courses if course.label == name)
+        systems["baseline"] = course.baseline(trainer.pair)
+    if name == "reasoning":  # Writing out the solutions costs twice what the score does.
+        test["trainer.modules.reasoning.max_new_tokens"] = 0
+    with rlkernel.load(arguments.out / "control", test) as trainer:
+        # With nothing else to learn from, the control is the untrained model.
+        systems["weight 0"] = trainer.scores() if trainer.run.steps_used else systems["untrained"]
+    results = [
+        score.result(system, measure)
+        for system, scores in systems.items()
+        for measure, score in scores.items()
+    ]
+    return results + [
+        systems["trained"][measure].change(score, f"trained less {system}", measure)
+        for system in ("weight 0", "baseline")
+        for measure, score in systems[system].items()
+    ]
+
+
+def main():
+    parser = contest.parser(__doc__)
+    parser.add_argument("--out", type=Path, required=True, help="a new folder")
+    parser.add_argument("--modules", nargs="+", choices=ROWS_AN_UPDATE, default=[*ROWS_AN_UPDATE])
+    parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
+    arguments = parser.parse_args()
+    arguments.out.mkdir(parents=True)
+    torch.set_num_threads(1)
+    for name in ["control", *arguments.modules]:
+        rlkernel.run(config(arguments, name), arguments.set, out=arguments.out / name, quiet=True)
+        if name != "control":
+            rlkernel.cli.print_results(compare(arguments, name))
+
+
+if __name__ == "__main__":
+    main()
