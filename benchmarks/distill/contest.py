@@ -1,4 +1,7 @@
-"""Running a contender in a process of its own, on one thread, and timing its updates alone."""
+"""Running contenders in processes of their own, on one thread, and timing their updates alone.
+
+They take turns, an update each, so that a machine whose speed drifts treats them all alike.
+"""
 
 import argparse
 import concurrent.futures
@@ -30,19 +33,55 @@ class Lap:
 
 @attrs.define
 class Stopwatch:
-    """Records the CPU time of this process, at the first checkpoint and after each update."""
+    """An observer that does for our trainer what ``Callback`` does for TRL's."""
 
     @rlkernel.hookimpl
     def on_checkpoint(self, run):
         if run.step == 0:
-            STAMPS.append(time.process_time())
+            stamp()
 
     @rlkernel.hookimpl
     def on_step(self):
-        STAMPS.append(time.process_time())
+        stamp()
 
 
 STAMPS = []
+"""This process's CPU time before its first update, and after each."""
+TURNS = {}
+
+
+def stamp():
+    STAMPS.append(time.process_time())
+    if TURNS:
+        if len(STAMPS) > 1:
+            TURNS["floor"].release()
+        TURNS["round"].wait()
+        TURNS["floor"].acquire()
+
+
+def compete(contenders):
+    """Each contender's lap, by name. All must make the same number of updates."""
+    context, count = multiprocessing.get_context("spawn"), len(contenders)
+    turns = {"floor": context.Lock(), "round": context.Barrier(count)}
+    with concurrent.futures.ProcessPoolExecutor(count, context, _enter, (turns,)) as pool:
+        laps = {name: pool.submit(_run, contender) for name, contender in contenders.items()}
+        return {name: lap.result() for name, lap in laps.items()}
+
+
+def _enter(turns):
+    torch.set_num_threads(1)
+    TURNS.update(turns)
+
+
+def _run(contender):
+    try:
+        return contender()
+    except BaseException:
+        TURNS["round"].abort()
+        raise
+    finally:
+        if STAMPS:
+            TURNS["floor"].release()
 
 
 def parser(description):
@@ -59,12 +98,6 @@ def read_rows(path, split):
 def write_rows(rows, path):
     path.write_text("".join(json.dumps(row) + "\n" for row in rows), "utf-8")
     return path
-
-
-def alone(function, *arguments):
-    context = multiprocessing.get_context("spawn")
-    with concurrent.futures.ProcessPoolExecutor(1, context, torch.set_num_threads, (1,)) as pool:
-        return pool.submit(function, *arguments).result()
 
 
 def ours(rows, overrides):
@@ -92,6 +125,12 @@ def trl(trainer_class, config_class, rows, **settings):
 
     from rlkernel.torch import choose_precision
 
+    class Callback(transformers.TrainerCallback):
+        def on_train_begin(self, *_, **__):
+            stamp()
+
+        on_step_end = on_train_begin
+
     dtype = choose_precision("auto", "cpu")
     student, teacher = (
         transformers.AutoModelForCausalLM.from_pretrained(name, dtype=dtype)
@@ -116,15 +155,15 @@ def trl(trainer_class, config_class, rows, **settings):
             model=student,
             teacher_model=teacher,
             args=config,
+            callbacks=[Callback()],
             train_dataset=datasets.Dataset.from_list(rows),
             processing_class=transformers.AutoTokenizer.from_pretrained(STUDENT),
             peft_config=peft.LoraConfig(
                 task_type="CAUSAL_LM", r=16, lora_alpha=32, target_modules="all-linear"
             ),
         )
-        start = time.process_time()
         trainer.train()
-        return Lap(trainer.tokens, time.process_time() - start)
+        return Lap(trainer.tokens, STAMPS[-1] - STAMPS[0])
 
 
 def report(laps):

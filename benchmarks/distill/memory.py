@@ -5,6 +5,7 @@ The model is tiny, so that its weights hide nothing and every row can be read in
 
 import itertools
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import contest
@@ -37,7 +38,7 @@ def main():
     peaks = {}
     with tempfile.TemporaryDirectory() as folder:
         model = Path(folder, "model")
-        contest.alone(save_tiny_model, model, source)
+        contest.compete({"model": partial(save_tiny_model, model, source)})
         for count in (arguments.rows, 10 * arguments.rows):
             # Each row gets a system message of its own, so that the cache shares none.
             rows = [
@@ -49,7 +50,8 @@ def main():
                 "trainer.teacher": model,
                 "trainer.cache.folder": Path(folder, f"cache-{count}"),
             }
-            peaks[count] = contest.alone(contest.ours, rows, overrides).peak_bytes
+            laps = contest.compete({count: partial(contest.ours, rows, overrides)})
+            peaks[count] = laps[count].peak_bytes
     least = peaks[arguments.rows]
     table = [[f"{n:,}", f"{peak / 1e6:.0f}", f"{peak / least:.3f}"] for n, peak in peaks.items()]
     print_table(["rows", "peak MB", "ratio"], table)

@@ -28,7 +28,7 @@ def config(arguments, trained):
     }
     return {
         "device": "cpu",
-        "stop": {"updates": 40},
+        "stop": {"updates": 32},
         "trainer": {
             "use": "distill",
             "student": contest.STUDENT,

@@ -1,5 +1,7 @@
 """Sampled and graded tokens a CPU-second, against TRL's DistillationTrainer."""
 
+from functools import partial
+
 import contest
 
 PROMPTS_AN_UPDATE = 8
@@ -34,8 +36,8 @@ def main():
     arguments = parser.parse_args()
     rows = contest.read_rows(arguments.data / "chat.jsonl", "train")[: arguments.rows]
     rows = [{"prompt": row["messages"][:1]} for row in rows]
-    laps = {
-        f"TRL, batch {n} × {PROMPTS_AN_UPDATE // n}": contest.alone(distillation, rows, n)
+    contenders = {
+        f"TRL, batch {n} × {PROMPTS_AN_UPDATE // n}": partial(distillation, rows, n)
         for n in arguments.trl_batches
     }
     overrides = {
@@ -45,8 +47,8 @@ def main():
         "trainer.batch_size": PROMPTS_AN_UPDATE,
         "trainer.cache.enabled": False,
     }
-    laps["rlkernel"] = contest.alone(contest.ours, rows, overrides)
-    contest.report(laps)
+    contenders["rlkernel"] = partial(contest.ours, rows, overrides)
+    contest.report(contest.compete(contenders))
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """Supervised tokens a CPU-second, and peak memory, against TRL's GKDTrainer."""
 
 import tempfile
+from functools import partial
 
 import contest
 
@@ -30,22 +31,19 @@ def gkd(rows, batch):
 
 def main():
     parser = contest.parser(__doc__)
-    parser.add_argument("--rows", type=int, default=32)
+    parser.add_argument("--rows", type=int, default=16)
     parser.add_argument("--trl-batches", type=int, nargs="+", default=[1, 2, 4])
     arguments = parser.parse_args()
     rows = contest.read_rows(arguments.data / "chat.jsonl", "train")[: arguments.rows]
     rows = [{"messages": row["messages"]} for row in rows]
-    laps = {
-        f"TRL, batch {batch} × {ROWS_AN_UPDATE // batch}": contest.alone(gkd, rows, batch)
+    contenders = {
+        f"TRL, batch {batch} × {ROWS_AN_UPDATE // batch}": partial(gkd, rows, batch)
         for batch in arguments.trl_batches
     }
     with tempfile.TemporaryDirectory() as cache:
-        for name, overrides in {
-            "live teacher": {"trainer.cache.enabled": False},
-            "cache, once filled": {"trainer.cache.folder": cache},
-        }.items():
-            laps[name] = contest.alone(contest.ours, rows, overrides)
-    contest.report(laps)
+        contenders["live teacher"] = partial(contest.ours, rows, {"trainer.cache.enabled": False})
+        contenders["filled cache"] = partial(contest.ours, rows, {"trainer.cache.folder": cache})
+        contest.report(contest.compete(contenders))
 
 
 if __name__ == "__main__":

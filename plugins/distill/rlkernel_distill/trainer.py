@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import json
 import math
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -84,9 +85,8 @@ class Distillation:
     def save(self, directory: Path) -> None:
         weights = {name: each.detach() for name, each in self.pair.student.weights.items()}
         safetensors.torch.save_file(weights, directory / _WEIGHTS)
-        torch.save(
-            [each.optimizer.state_dict() for each, _ in self._steps], directory / _OPTIMIZERS
-        )
+        optimizers = [stepper.optimizer.state_dict() for stepper, _ in self._steps]
+        torch.save(optimizers, directory / _OPTIMIZERS)
         state = {
             "epoch": [self._epoch.loss, self._epoch.tokens],
             "shrinks": self.pair.shrinks,
@@ -122,7 +122,7 @@ class Distillation:
         trained = self.scores()
         with self.pair.student.untrained():
             untrained = self.scores()
-        baselines = {k: v for each in self._tested for k, v in each.baseline(self.pair).items()}
+        baselines = _merged(course.baseline(self.pair) for course in self._tested)
         results = []
         for measure, score in trained.items():
             results += [
@@ -138,7 +138,7 @@ class Distillation:
     def scores(self) -> dict[str, Score]:
         """The student as it now is, on the test rows of every course, by measure."""
         self._consult_teacher()
-        return {k: v for course in self._tested for k, v in course.score(self.pair).items()}
+        return _merged(course.score(self.pair) for course in self._tested)
 
     @property
     def _trained(self) -> list[Course]:
@@ -192,3 +192,7 @@ class Distillation:
             self.run.record("epoch_loss", mean)
             self.run.log.info("epoch", message=f"Epoch {number}: loss {mean:.4g}", loss=mean)
             self._epoch = Lesson(0.0, 0)
+
+
+def _merged(parts: Iterable[Mapping[str, Score]]) -> dict[str, Score]:
+    return {measure: score for part in parts for measure, score in part.items()}

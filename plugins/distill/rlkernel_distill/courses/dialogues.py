@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import collections
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
@@ -36,7 +37,7 @@ class Dialogues(Course):
     options: Distill
 
     def samples_at(self, step: int) -> bool:
-        """Whether an update is on-policy. Those that are come evenly spaced."""
+        """Whether an update is on-policy. Such updates are evenly spaced."""
         share = self.options.on_policy
         return math.floor(step * share + 1e-9) > math.floor((step - 1) * share + 1e-9)
 
@@ -73,23 +74,20 @@ class Dialogues(Course):
 
     def score(self, pair: Pair) -> Mapping[str, Score]:
         head = pair.teacher.head() if self.options.teacher else None
-        totals, counts = [], []
+        totals: dict[str, list[float]] = collections.defaultdict(list)
+        counts: list[int] = []
         for group in self.tests(pair):
-            examples = examples_of(group)
+            examples, sizes = examples_of(group), [supervised_tokens([case]) for case in group]
             teacher = pair.teacher.exact(examples, pair.budget.logits, head) if head else None
-            parts = [
-                _figures(make(states)) for states, make in chunks(pair.student, examples, teacher)
-            ]
-            sizes = [supervised_tokens([case]) for case in group]
-            totals += [part.sum(0).tolist() for part in torch.cat(parts).split(sizes)]
+            batches = (make(states) for states, make in chunks(pair.student, examples, teacher))
+            parts = [_measures(batch) for batch in batches]
+            for name in parts[0]:
+                rows = torch.cat([part[name] for part in parts]).split(sizes)
+                totals[name] += [float(row.sum()) for row in rows]
             counts += sizes
-        loss, *others = zip(*totals, strict=True)
-        if not others:
-            return {"loss": Score.mean(loss, counts)}
         return {
-            "kl": Score.mean(others[0], counts),
-            "agreement": Score.mean(others[1], counts, percent=True),
-            "loss": Score.mean(loss, counts),
+            name: Score.mean(sums, counts, percent=name == "agreement")
+            for name, sums in totals.items()
         }
 
     def _case(self, record: Record, encoder: Encoder) -> Case:
@@ -99,6 +97,7 @@ class Dialogues(Course):
         return self._of(encoder.examples(conversation), conversation)
 
     def _of(self, examples: tuple[Example, ...], conversation: conversations.Conversation) -> Case:
+        """The teacher is spared rows on which no loss would listen to it."""
         listening = any(not isinstance(term.instance, Likelihood) for term in self.terms)
         return Case(examples, conversation, examples if self.options.teacher and listening else ())
 
@@ -157,10 +156,9 @@ class Dialogues(Course):
         return total
 
 
-def _figures(batch: TokenBatch) -> torch.Tensor:
-    """``(N, 1)``: the loss; with a teacher, ``(N, 3)``: also the KL and whether they agree."""
-    figures = [batch.cross_entropy()]
-    if batch.has_teacher:
-        agree = batch.student_logits.argmax(1) == batch.teacher_logits.argmax(1)
-        figures += [batch.forward_kl(), agree.float()]
-    return torch.stack(figures, dim=1)
+def _measures(batch: TokenBatch) -> dict[str, torch.Tensor]:
+    """``(N,)`` for each measure, headline first."""
+    if not batch.has_teacher:
+        return {"loss": batch.cross_entropy()}
+    agreement = batch.student_logits.argmax(1) == batch.teacher_logits.argmax(1)
+    return {"kl": batch.forward_kl(), "agreement": agreement, "loss": batch.cross_entropy()}

@@ -57,11 +57,8 @@ class Pair:
 
     @functools.cached_property
     def encoder(self) -> Encoder:
-        limits = (source.context for source in self._sources)
-        length = min(
-            self.options.max_length, *(limit or self.options.max_length for limit in limits)
-        )
-        return Encoder(self.student_source.tokenizer, length)
+        limits = [self.options.max_length, *(source.context for source in self._sources)]
+        return Encoder(self.student_source.tokenizer, min(filter(None, limits)))
 
     @functools.cached_property
     def student(self) -> Student:
@@ -137,7 +134,8 @@ class Pair:
     def _load_teacher(self) -> LanguageModel:
         source = self.teacher_source
         self.run.log.info("load_teacher", message=f"Loading the teacher, {source.name}")
-        model = source.load(source.precision).requires_grad_(False)
+        with torch.random.fork_rng(devices=[]):  # Whether the cache was full must change nothing.
+            model = source.load(source.precision).requires_grad_(False)
         teacher = LanguageModel(model, self.encoder, self.budget, source.precision, self._width)
         self._speed_up(teacher, "teacher")
         return teacher

@@ -42,10 +42,10 @@ class Teacher:
         with filelock.FileLock(self._head_file.with_suffix(".lock")):
             if not self._head_file.exists():
                 self.load().head.save(self._head_file)
-        self._model = None
-        gc.collect()
-        if torch.cuda.is_available():
-            torch.cuda.empty_cache()
+        if self._model is not None:
+            self._model = None
+            gc.collect()
+            torch.cuda.empty_cache()  # It does nothing where CUDA is not in use.
 
     @torch.no_grad()
     def live(self, examples: Sequence[Example], size: int) -> Iterator[TeacherOutput]:
