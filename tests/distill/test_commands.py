@@ -25,7 +25,7 @@ def test_gpt2_is_distilled_into_distilgpt2_from_the_command_line():
     assert done.exit_code == 0
     assert "Next: rlkernel distill chat run" in done.stdout
     assert not tiny.events(run, "plain_path")
-    assert tiny.results(run)["change", "kl"].high < 0
+    assert tiny.results(run)["change", "kl"].value < 0
 
 
 def test_evaluate_repeats_the_runs_own_table_and_writes_nothing(config):

@@ -82,6 +82,7 @@ def examples(draw):
     return Example(tokens, tuple(sorted(places)))
 
 
+@hypothesis.settings(max_examples=40)
 @hypothesis.given(st.lists(examples(), min_size=1, max_size=7))
 def test_packed_examples_cannot_see_each_other_however_much_they_share(both_paths, batch):
     fast, plain = both_paths

@@ -70,7 +70,8 @@ class Course(abc.ABC):
         rows = {k: v for k, v in self.splits.rows.items() if self.run.training or k == "test"}
         counts = {name: len(part) for name, part in rows.items()}
         message = f"{self.splits.path.name}: " + ", ".join(f"{n:,} {k}" for k, n in counts.items())
-        self.run.log.info("rows", message=f"{message} rows", course=self.label, **counts)
+        if any(counts.values()):
+            self.run.log.info("rows", message=f"{message} rows", course=self.label, **counts)
         truncated, first = 0, None
         for record in itertools.chain(*rows.values()):
             if any(example.truncated for example in self.case(record, encoder).examples):
