@@ -31,7 +31,7 @@ def gkd(rows, batch):
 
 def main():
     parser = contest.parser(__doc__)
-    parser.add_argument("--rows", type=int, default=16)
+    parser.add_argument("--rows", type=int, default=24)
     parser.add_argument("--trl-batches", type=int, nargs="+", default=[1, 2, 4])
     arguments = parser.parse_args()
     rows = contest.read_rows(arguments.data / "chat.jsonl", "train")[: arguments.rows]

@@ -34,8 +34,9 @@ class Memory(Module[Story]):
     sample: ClassVar = SAMPLES / "memory.jsonl"
     self_taught: ClassVar = True
 
-    teacher_share: float = attrs.field(default=0.25, validator=[ge(0), le(1)])
-    """How much of the loss is KL to the reader of the evidence. The rest is likelihood."""
+    teacher_share: float = attrs.field(default=0.05, validator=[ge(0), le(1)])
+    """How much of the loss is KL to the reader of the evidence. The rest is likelihood. Raise it
+    only for a teacher that answers as briefly as the rows do, or the two will pull apart."""
     instruction: str = "Answer in as few words as you can."
     """Put after each question."""
     max_new_tokens: int = attrs.field(default=8, validator=gt(0))
