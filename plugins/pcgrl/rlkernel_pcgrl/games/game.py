@@ -189,7 +189,7 @@ class Stats(Mapping[str, Ints]):
     def passes_win_test(self) -> Flags:
         """gym-pcgrl's test, which a zelda level with a walled-in door can pass."""
         rows = [row for row, goal in enumerate(self.game.goals) if goal.to_win]
-        passes: Flags = ~self.gaps.take(rows, 0).any(0)
+        passes: Flags = self.gaps.take(rows, 0).max(0, initial=0) == 0
         return passes
 
     @property
@@ -198,7 +198,7 @@ class Stats(Mapping[str, Ints]):
 
     @property
     def meets_every_goal(self) -> Flags:
-        meets: Flags = ~self.gaps.any(0) & self.playable
+        meets: Flags = (self.gaps.max(0) == 0) & self.playable
         return meets
 
     def score(self, playable_bonus: float) -> Floats:
