@@ -33,7 +33,7 @@ def test_a_reward_in_one_file():
 
 def test_a_game_in_one_file_learns_and_makes_levels():
     save_example("pcgrl-games.md", "class Escape", "escape.py")
-    settings = {"env.game": "escape.py:Escape", "rewards.level_quality.weights": None}
+    settings = {"env.game": "escape.py:Escape"}
     run = rlkernel.run("pcgrl/zelda", settings | {"stop.updates": 15, "trainer.episodes": 60})
     wins = {row.system: row for row in run.results() if row.measure == "wins"}
     assert wins["untrained"].high < wins["trained"].low

@@ -241,7 +241,7 @@ class Bats:
 
 
 def test_a_third_party_reward_is_learned_and_counts_in_validation():
-    changes = {"rewards": {"bats": {"use": Bats}}, "stop": {"updates": 8}, "trainer.n_envs": 32}
+    changes = {"rewards": {"bats": {"use": Bats}}, "stop": {"updates": 20}, "trainer.n_envs": 32}
     score = rlkernel.run("pcgrl/zelda", TINY | changes).metrics()["validation/score"].value
     assert score[0] < 6 < 13 < score[-1]
 

@@ -7,10 +7,4 @@ validate: {every_updates: 25}
 env: {use: pcgrl, game: zelda, representation: wide, until: goals}
 trainer: {use: sb3, algorithm: ppo, ent_coef: 0.01}
 rewards:
-  level_quality:
-    weight: 0.1
-    weights: {enemies: 3}
-    capped: true
-    playable_bonus: 3
-    goal_bonus: 10
-    edit_cost: 0.3
+  level_quality: {weight: 0.1, capped: true, playable_bonus: 3, goal_bonus: 10, edit_cost: 0.3}
