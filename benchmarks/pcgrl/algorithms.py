@@ -4,10 +4,11 @@ Every run has gym-pcgrl's rules (20% of the cells may change, and a win ends the
 limit of 1,000 steps, the tuned defaults, and the reward of its game's recipe. Each cell
 is playable / wins on 200 held-out maps.
 
-    python -m benchmarks.pcgrl.algorithms
+    python -m benchmarks.pcgrl.algorithms [GAME...]
 """
 
 import itertools
+import sys
 import tempfile
 
 import numpy as np
@@ -20,6 +21,7 @@ from rlkernel_pcgrl.games.game import Stats
 
 STEPS = {"wide": 60_000, "narrow": 400_000, "turtle": 400_000}
 SAC_STEPS = 25_000
+GAMES = sys.argv[1:] or ["binary", "zelda", "sokoban"]
 
 
 def score(exam, act):
@@ -51,7 +53,7 @@ def at_random(episodes):
 
 
 print("| game | representation | random | PPO | A2C | SAC |\n|---|---|---|---|---|---|")
-for pair in itertools.product(["binary", "zelda", "sokoban"], ["wide", "narrow", "turtle"]):
+for pair in itertools.product(GAMES, ["wide", "narrow", "turtle"]):
     runs = [train(*pair, algorithm) for algorithm in ("ppo", "a2c", "sac")]
     cells = [*pair, score(runs[0][0], at_random), *(cell for _, cell in runs)]
     print("|", " | ".join(cells), "|", flush=True)
