@@ -8,10 +8,11 @@ import torch
 import rlkernel
 import rlkernel.cli
 
-ROWS_AN_UPDATE = {"memory": 8, "ethics": 2, "curiosity": 4, "reasoning": 1, "empathy": 2}
+ROWS_AN_UPDATE = {"memory": 8, "ethics": 2, "curiosity": 4, "reasoning": 1, "empathy": 4}
+UPDATES = dict.fromkeys(ROWS_AN_UPDATE, 32) | {"memory": 80}
 
 
-def config(arguments, trained):
+def config(arguments, trained, updates):
     """Every run has the same main rows and the same modules; only one weight differs."""
 
     def training_rows(name):
@@ -28,7 +29,7 @@ def config(arguments, trained):
     }
     return {
         "device": "cpu",
-        "stop": {"updates": 32},
+        "stop": {"updates": updates},
         "trainer": {
             "use": "distill",
             "student": contest.STUDENT,
@@ -44,10 +45,17 @@ def config(arguments, trained):
     }
 
 
+def train(arguments, trained, updates):
+    out = arguments.out / f"{trained}-{updates}"
+    if not out.exists():
+        rlkernel.run(config(arguments, trained, updates), arguments.set, out=out, quiet=True)
+    return out
+
+
 def compare(arguments, name):
     """Test rows are given only now, so that no run spends time on a score that is not wanted."""
     test = {f"trainer.modules.{name}.data": arguments.data / f"{name}.jsonl"}
-    with rlkernel.load(arguments.out / name, test) as trainer:
+    with rlkernel.load(train(arguments, name, UPDATES[name]), test) as trainer:
         systems = {"trained": trainer.scores()}
         with trainer.pair.student.untrained():
             systems["untrained"] = trainer.scores()
@@ -55,7 +63,7 @@ def compare(arguments, name):
         systems["baseline"] = course.baseline(trainer.pair)
     if name == "reasoning":  # Writing out the solutions costs twice what the score does.
         test["trainer.modules.reasoning.max_new_tokens"] = 0
-    with rlkernel.load(arguments.out / "control", test) as trainer:
+    with rlkernel.load(train(arguments, "control", UPDATES[name]), test) as trainer:
         # With nothing else to learn from, the control is the untrained model.
         systems["weight 0"] = trainer.scores() if trainer.run.steps_used else systems["untrained"]
     results = [
@@ -78,10 +86,8 @@ def main():
     arguments = parser.parse_args()
     arguments.out.mkdir(parents=True)
     torch.set_num_threads(1)
-    for name in ["control", *arguments.modules]:
-        rlkernel.run(config(arguments, name), arguments.set, out=arguments.out / name, quiet=True)
-        if name != "control":
-            rlkernel.cli.print_results(compare(arguments, name))
+    for name in arguments.modules:
+        rlkernel.cli.print_results(compare(arguments, name))
 
 
 if __name__ == "__main__":

@@ -65,9 +65,11 @@ class LanguageModel:
             found += (-torch.cat(losses)).cpu().split([len(each.supervised) for each in group])
         return found
 
-    def reply(self, prompts: Iterable[str], max_new_tokens: int) -> list[str]:
-        """The greedy reply to each prompt."""
-        encoded = [self.encoder.prompt(prompt, max_new_tokens) for prompt in prompts]
+    def reply(self, prompts: Iterable[str], max_new_tokens: int, opening: str = "") -> list[str]:
+        """The greedy reply to each prompt, or how it goes on after the words ``opening``."""
+        given = self.encoder.exchange("?", opening, stop=False).labels if opening else ()
+        room = len(given) + max_new_tokens
+        encoded = [self.encoder.prompt(prompt, room) + given for prompt in prompts]
         return [self.encoder.decode(reply) for reply in self.generate(encoded, max_new_tokens)]
 
     def generate(

@@ -4,7 +4,7 @@ from typing import ClassVar
 
 import attrs
 import torch
-from attrs.validators import ge, gt, le
+from attrs.validators import ge, gt, le, min_len
 
 import rlkernel
 from rlkernel_distill.batches import Case, ModuleBatch, TokenBatch
@@ -39,6 +39,9 @@ class Memory(Module[Story]):
     only for a teacher that answers as briefly as the rows do, or the two will pull apart."""
     instruction: str = "Answer in as few words as you can."
     """Put after each question."""
+    opening: str = attrs.field(default="Answer:", validator=min_len(1))
+    """Put before each answer. A word that opens a reply has no space before it, so it is split
+    into other tokens than in the context, and a small model cannot copy it from there."""
     max_new_tokens: int = attrs.field(default=8, validator=gt(0))
     """The longest answer written for the score."""
 
@@ -48,9 +51,10 @@ class Memory(Module[Story]):
         return Story(context, evidence, record.text("prompt"), record.text("answer"))
 
     def prepare(self, row: Story, encoder: Encoder) -> Case:
-        whole = encoder.exchange(self._question(row, row.context), row.answer)
+        reply = f"{self.opening} {row.answer}"
+        whole = encoder.exchange(self._question(row, row.context), reply)
         evidence = (row.context[index] for index in row.evidence)
-        focused = encoder.exchange(self._question(row, evidence), row.answer)
+        focused = encoder.exchange(self._question(row, evidence), reply)
         return Case((whole,), row, (focused,) if self.teacher_share else ())
 
     @rlkernel.hookimpl
@@ -63,9 +67,13 @@ class Memory(Module[Story]):
         return torch.lerp(answer, divergence, self.teacher_share)
 
     def score(self, cases: Sequence[Case], student: LanguageModel) -> Mapping[str, Score]:
-        """The share of greedy replies that are the answer, but for case, marks and articles."""
+        """The share of greedy replies that are the answer, but for case, marks and articles.
+
+        Every model is given the opening, so that none is marked down for not knowing it.
+        """
         questions = [self._question(case.label, case.label.context) for case in cases]
-        return {"score": _matches(cases, student.reply(questions, self.max_new_tokens))}
+        replies = student.reply(questions, self.max_new_tokens, self.opening)
+        return {"score": _matches(cases, replies)}
 
     def baseline(self, cases: Sequence[Case]) -> Mapping[str, Score]:
         """Of the answers to all these cases, give the one that the context mentions most."""
