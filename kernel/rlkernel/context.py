@@ -5,7 +5,7 @@ import math
 import threading
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any, Literal, SupportsFloat, get_args
+from typing import Any, Literal, SupportsFloat, TypeVar, get_args
 
 import attrs
 import numpy as np
@@ -17,10 +17,13 @@ from rlkernel.batch import Batch
 from rlkernel.components import Component
 from rlkernel.configuration.schema import Config
 from rlkernel.errors import InputError, suggest
+from rlkernel.ranks import Ranks
 from rlkernel.store.checkpoints import State
 from rlkernel.store.journal import JournalWriter
+from rlkernel.tallies import Tallies
 
 Request = Literal["checkpoint", "shrink", "stop"]
+T = TypeVar("T")
 
 
 @attrs.define(eq=False)
@@ -33,16 +36,16 @@ class Run:
     """``cpu``, ``mps``, ``cuda`` or ``cuda:N``; never ``auto``."""
     log: FilteringBoundLogger = attrs.field(init=False)
     """Writes to ``events.jsonl``. Warnings, and events with a ``message``, are shown as well."""
-    rank: int = 0
-    """This process's place among those that train the run."""
+    training: bool = False
+    """False when a trained model was opened only to be used. Nothing is recorded then."""
     progress: float = 0.0
     """From 0 to 1, taken before the update. Every schedule reads it."""
+    _ranks: Ranks = attrs.Factory(Ranks)
     _journal: JournalWriter | None = None
     _state: State = attrs.field(init=False, factory=State)
     _thread: int = attrs.field(init=False, factory=threading.get_ident)
     _prefix: str = attrs.field(init=False, default="")
-    _tallies: dict[str, list[float]] = attrs.field(init=False, factory=dict)
-    _loss_weights: dict[str, float] = attrs.field(init=False, factory=dict)
+    _tallies: Tallies = attrs.field(init=False, factory=Tallies)
     _requests: dict[Request, str] = attrs.field(init=False, factory=dict)
     _notes: dict[str, str] = attrs.field(init=False, factory=dict)
 
@@ -57,28 +60,36 @@ class Run:
 
     @property
     def steps_used(self) -> int:
-        """The env steps or tokens that finished updates have used."""
+        """The env steps or tokens that finished updates have used, on all ranks."""
         return self._state.steps_used
 
     @property
-    def training(self) -> bool:
-        """False when a trained model was opened only to be used. Nothing is recorded then."""
-        return self._journal is not None
+    def rank(self) -> int:
+        """This process's place, from 0, among those that train the run. Rank 0 writes it."""
+        return self._ranks.rank
+
+    @property
+    def ranks(self) -> int:
+        """How many processes train the run."""
+        return self._ranks.count
+
+    def gather(self, value: T) -> list[T]:
+        """Each rank's value, in order. Every rank must call this at the same point of an update."""
+        return self._ranks.gather(value)
 
     def record(self, name: str, value: SupportsFloat) -> None:
         """Add a point to a metric.
 
-        Values given under one name during one update become one point, their mean; during
-        validation the name gains the prefix ``validation/``. From a background thread, each value
-        is written at once.
+        Values given under one name during one update, on any rank, become one point, their mean.
+        During validation the name gains the prefix ``validation/``. From a background thread of
+        rank 0, each value is written at once.
         """
         number = float(value.item() if hasattr(value, "item") else value)
-        if self._journal is None:
-            return
         if threading.get_ident() == self._thread:
-            self._journal.declare(self._prefix + name)  # A bad name fails here, in its caller.
+            if self._journal:
+                self._journal.declare(self._prefix + name)  # A bad name fails here, in its caller.
             self._tally(name, number, 1)
-        else:
+        elif self._journal:
             self._journal.write(name, number, self.step)
 
     def show(self, key: str, text: str) -> None:
@@ -136,12 +147,8 @@ class Run:
     def _tally(
         self, name: str, total: float, count: float, loss_weight: float | None = None
     ) -> None:
-        if self._journal and count:
-            tally = self._tallies.setdefault(self._prefix + name, [0.0, 0.0])
-            tally[0] += total
-            tally[1] += count
-            if loss_weight is not None:
-                self._loss_weights[self._prefix + name] = loss_weight
+        if self.training and count:
+            self._tallies.add(self._prefix + name, total, count, loss_weight)
 
     @contextlib.contextmanager
     def _recording_under(self, prefix: str) -> Iterator[None]:
@@ -153,12 +160,8 @@ class Run:
 
     def _commit(self) -> None:
         """Write the mean of each tally as this step's point."""
-        means = {name: total / count for name, (total, count) in self._tallies.items()}
-        # From the terms' means, since terms may have been called on different pieces.
-        for name, weight in self._loss_weights.items():
-            total = f"{name.rpartition('/')[0]}/total"
-            means[total] = means.get(total, 0.0) + weight * means[name]
-        self._tallies, self._loss_weights = {}, {}
+        means = Tallies.merged(self.gather(self._tallies)).means()
+        self._tallies = Tallies()
         if self._journal:
             for name, mean in means.items():
                 self._journal.write(name, mean, self.step)

@@ -3,6 +3,9 @@
 import difflib
 from collections.abc import Iterable
 
+UNREADABLE = (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError)
+"""What comes of reading JSON that is missing, damaged, or not of the shape expected."""
+
 
 class InputError(Exception):
     """The user's mistake. The message names the cause and the cure; the exit code is 2."""

@@ -7,6 +7,9 @@ this order: env, trainer, rewards, losses, observers, each before those among it
 Unless a hook says otherwise, an error in it ends the run with a message that names the component,
 the hook and the update, and the last checkpoint stands. Raise ``rlkernel.InputError`` for a
 mistake of the user's.
+
+Under ``torchrun`` each rank has components of its own, but observers run on rank 0 alone unless
+they have the attribute ``distributed = True``. Only rank 0 should write to ``run.directory``.
 """
 
 from __future__ import annotations

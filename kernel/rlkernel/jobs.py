@@ -6,14 +6,16 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal, TypeAlias
 
-from rlkernel import randomness
-from rlkernel.configuration.checks import check_batches, check_resumable
+from rlkernel import randomness, ranks
+from rlkernel.configuration.checks import check_batches, check_ranks, check_resumable
 from rlkernel.configuration.describe import to_yaml
+from rlkernel.configuration.schema import Config
 from rlkernel.configuration.source import Overrides, Source, read
 from rlkernel.configuration.structure import structure
 from rlkernel.context import Run
 from rlkernel.display import Display
 from rlkernel.errors import InputError
+from rlkernel.following import follow
 from rlkernel.results import Result
 from rlkernel.session import Session, choose_device
 from rlkernel.store.atomic import remove
@@ -35,15 +37,24 @@ def run(
 
     ``overrides`` is a mapping of dotted keys, or a list of such mappings and of ``KEY=VALUE``.
     ``out`` must be new or empty. Ctrl-C raises ``Interrupted`` once the run is checkpointed; a stop
-    that a component requests returns, with the status ``stopped``.
+    that a component requests returns, with the status ``stopped``. Under ``torchrun``, every
+    rank makes the same call.
     """
     config = structure(read(source, overrides), trust=True)
     check_batches(config)
-    device = choose_device(config.device)
+    with _joined(config) as (group, device):
+        if group.rank:
+            return RunDirectory(follow(config, device, group))
+        return _begin(config, device, group, out, Display(quiet=quiet))
+
+
+def _begin(
+    config: Config, device: str, group: ranks.Ranks, out: Folder | None, display: Display
+) -> RunDirectory:
     existed = out is not None and Path(out).exists()
     path = new_folder(config.name) if out is None else Path(out)
     writer = RunWriter.create(path, config.name, to_yaml(config))
-    training = Training(config, device, writer, path, Display(quiet=quiet))
+    training = Training(config, device, group, writer, path, display)
     try:
         with writer:
             training.carry_out()
@@ -60,22 +71,32 @@ def resume(
     directory: Folder, overrides: Overrides = (), *, trust: bool = False, quiet: bool = False
 ) -> RunDirectory:
     """Go on from the last checkpoint, or extend a finished run with a later ``stop``."""
-    file = _config_file(directory)
+    file = _config_file(directory, trust)
     config = structure(read(file, overrides), trust=trust)
     # Only what cannot change is read twice: an override may remove a term that no longer loads.
     stored = structure(read(file, dict.fromkeys(["rewards", "losses", "observers"])), trust=trust)
     check_resumable(stored, config)
     check_batches(config)
-    display = Display(quiet=quiet)
-    with RunWriter.open(Path(directory)) as writer:
-        text, before = to_yaml(config), file.read_text("utf-8-sig")
-        if writer.record["status"] == "finished" and text == before:
-            display.say("This run has finished. To extend it, raise a limit: stop.updates=N")
-            return RunDirectory(Path(directory))
-        device = choose_device(config.device)
-        training = Training(config, device, writer, Path(directory), display)
-        training.carry_out()
-    return RunDirectory(Path(directory))
+    found, display = RunDirectory(Path(directory)), Display(quiet=quiet or ranks.launched()[0] > 0)
+    if found.status() == "finished" and to_yaml(config) == file.read_text("utf-8-sig"):
+        display.say("This run has finished. To extend it, raise a limit: stop.updates=N")
+        return found
+    with _joined(config) as (group, device):
+        if group.rank:
+            follow(config, device, group)
+        else:
+            with RunWriter.open(found.path) as writer:
+                Training(config, device, group, writer, found.path, display).carry_out()
+    return found
+
+
+@contextlib.contextmanager
+def _joined(config: Config) -> Iterator[tuple[ranks.Ranks, str]]:
+    """The processes that are to train, and this one's device."""
+    check_ranks(config, ranks.launched()[1])
+    device = choose_device(config.device)
+    with ranks.joined() as group:
+        yield group, group.place(device)
 
 
 def evaluate(
@@ -107,7 +128,7 @@ def load(
 def _opened(
     directory: Folder, overrides: Overrides, choice: Choice, trust: bool
 ) -> Iterator[Session]:
-    file = _config_file(directory)
+    file = _config_file(directory, trust)
     tree = read(file, overrides)
     tree.pop("observers", None)
     config = structure(tree, trust=trust)
@@ -136,11 +157,18 @@ def _choose(checkpoints: Checkpoints, choice: Choice) -> State:
         raise InputError(f"{checkpoints.root.parent} has no checkpoint yet; resume it first")
     if choice == "last" or last.best_step == last.step:
         return last
-    return checkpoints.read(last.best_step)
+    try:
+        return checkpoints.read(last.best_step)
+    except InputError as error:
+        say(f"Warning: {error}; using the last one")
+        return last
 
 
-def _config_file(directory: Folder) -> Path:
-    file = RunDirectory(Path(directory)).path / CONFIG
+def _config_file(directory: Folder, trust: bool) -> Path:
+    found = RunDirectory(Path(directory))
+    if not trust:
+        found._require_contained()
+    file = found.path / CONFIG
     if not file.is_file():
         raise InputError(f"{file.parent} holds metrics alone: it has no {CONFIG}, and no model")
     return file

@@ -1,64 +1,57 @@
-"""The loop that every kind of training shares."""
+"""The loop that every kind of training shares. All ranks go through it in step."""
 
-import contextlib
 import math
 import time
 
-import attrs
-
 from rlkernel import randomness
+from rlkernel.context import Request
 from rlkernel.display import Display
-from rlkernel.errors import InputError, RunError
+from rlkernel.errors import RunError
+from rlkernel.keeper import Keeper
 from rlkernel.schedule import Schedule, checkpoint_due
 from rlkernel.session import Session
-from rlkernel.store.checkpoints import Checkpoints, State
-from rlkernel.store.writer import RunWriter
 
 
 class Loop:
-    def __init__(
-        self, session: Session, writer: RunWriter, checkpoints: Checkpoints, display: Display
-    ) -> None:
-        self.session, self.writer = session, writer
-        self.checkpoints, self.display = checkpoints, display
+    def __init__(self, session: Session, keeper: Keeper, display: Display) -> None:
+        self.session, self.keeper, self.display = session, keeper, display
         self.run, self.state = session.run, session.run._state
         self.schedule = Schedule(self.run.config.stop, getattr(session.trainer, "length", None))
-        self.saved: State = attrs.evolve(self.state)
-        self.collectors = session.implementing("collect_metrics")
-        self.watchers = session.implementing("on_step")
-        self.complained: set[str] = set()
         self.epoch = time.monotonic() - self.state.seconds
 
     def train(self) -> str | None:
         """Train to the end and return ``None``, or stop early and return the reason."""
-        run, state, requests = self.run, self.state, self.run._requests
+        run, state, keeper = self.run, self.state, self.keeper
         if state.best_value is None or (self.finished and state.validated_step != state.step):
             self.validate()
-            self.checkpoint()
-        while not self.finished:
-            if "stop" in requests:
-                return requests["stop"]
+            keeper.checkpoint()
+        stop = None
+        while not self.finished and (stop := self.requested("stop")) is None:
             self.update()
-            self.collect_metrics()
-            for component in self.watchers.values():
-                component.call("on_step", run=run)
-            if "shrink" in requests:
-                self.shrink(requests.pop("shrink"))
+            self.session.observe()
+            if (reason := self.requested("shrink")) is not None:
+                self.session.shrink(reason)
             if self.finished or state.step % run.config.validate.every_updates == 0:
                 self.validate()
             if (
-                requests.pop("checkpoint", None) is not None
-                or self.finished
+                self.requested("checkpoint") is not None
                 or state.best_step == state.step
-                or checkpoint_due(run.config.checkpoint, self.saved, state)
+                or checkpoint_due(run.config.checkpoint, keeper.saved, state)
             ):
-                self.checkpoint()
+                keeper.checkpoint()
             self.display.advance(self.schedule.completion(state), state.step, run._notes)
-        return None
+        if keeper.saved.step != state.step:
+            keeper.checkpoint()
+        return stop
 
     @property
     def finished(self) -> bool:
         return self.schedule.completion(self.state) >= 1
+
+    def requested(self, action: Request) -> str | None:
+        """The reason, if a component on any rank has asked for ``action``."""
+        reasons = self.run.gather(self.run._requests.pop(action, None))
+        return next((reason for reason in reasons if reason is not None), None)
 
     def update(self) -> None:
         run, state = self.run, self.state
@@ -68,61 +61,24 @@ class Loop:
         used = self.session.ask("update")
         if not hasattr(used, "__index__"):
             raise RunError(f"{run.config.trainer} must return the steps used from update")
-        state.steps_used += int(used)
         now = time.monotonic()
-        state.seconds = now - self.epoch
+        steps, clocks = zip(*run.gather((int(used), now - self.epoch)), strict=True)
+        state.steps_used, state.seconds = state.steps_used + sum(steps), clocks[0]
         run.record("steps", state.steps_used)
         run.record("time/seconds", state.seconds)
         run.record("time/update_seconds", now - start)
 
-    def collect_metrics(self) -> None:
-        for path, component in self.collectors.items():
-            try:
-                with component.blamed("collect_metrics"):
-                    for name, value in (
-                        component.call("collect_metrics", run=self.run) or {}
-                    ).items():
-                        self.run.record(name, value)
-            except (InputError, RunError) as error:
-                if path not in self.complained:
-                    self.complained.add(path)
-                    self.run.log.warning("metrics_failed", message=f"{error}; the run goes on")
-        self.run._commit()
-
-    def shrink(self, reason: str) -> None:
-        because = f": {reason}" if reason else ""
-        if self.session.ask("shrink"):
-            self.run.log.warning("shrink", message=f"the trainer now uses less memory{because}")
-        else:
-            self.run.log.warning("cannot_shrink", message=f"the trainer cannot shrink{because}")
-
     def validate(self) -> None:
-        run, state = self.run, self.state
-        with randomness.fixed(randomness.VALIDATION_SEED), run._recording_under("validation/"):
-            value = float(self.session.ask("validate"))
-            if not math.isfinite(value):
-                raise RunError(f"{run.config.trainer} gave the validation score {value}")
-            run.record("score", value)
+        run, state, value = self.run, self.state, 0.0
+        if run.rank == 0:
+            with randomness.fixed(randomness.VALIDATION_SEED), run._recording_under("validation/"):
+                value = float(self.session.ask("validate"))
+                if not math.isfinite(value):
+                    raise RunError(f"{run.config.trainer} gave the validation score {value}")
+                run.record("score", value)
         run._commit()
-        state.validated_step = state.step
+        value, state.validated_step = run._ranks.first(value), state.step
         if state.best_value is None or value >= state.best_value:
             state.best_step, state.best_value = state.step, value
         run.log.info("validation", score=value, best_step=state.best_step)
         run.show("validation", f"validation {value:.4g}")
-
-    def checkpoint(self) -> None:
-        state = self.state
-        self.run._commit()
-        state.journal_length = self.writer.journal.flush(sync=True)
-        state.generators = randomness.capture()
-        if self.checkpoints.folder(state.step).exists():
-            self.checkpoints.amend(state)
-        else:
-            # Saving must not draw from the generators, or its timing would change the run.
-            with self.checkpoints.write(state) as folder, randomness.fixed(state.step):
-                self.session.save(folder)
-        self.saved = attrs.evolve(state)
-        self.checkpoints.prune(self.run.config.checkpoint.keep, state.best_step)
-        self.run.log.info("checkpoint")
-        with contextlib.suppress(OSError):  # The journal has it all, and the end tries again.
-            self.writer.rebuild_hdf5(if_due=True)

@@ -19,6 +19,12 @@ def seed(value: int) -> None:
         sys.modules["torch"].manual_seed(value)
 
 
+def seed_rank(value: int, rank: int) -> None:
+    """Part a rank's draws from every other's. Rank 0 draws as a run in one process does."""
+    if rank:
+        seed(int(np.random.SeedSequence([value, rank]).generate_state(1)[0]))
+
+
 def capture() -> dict[str, Any]:
     """The generators' states, as JSON can hold them."""
     name, keys, *rest = np.random.get_state()
@@ -27,7 +33,7 @@ def capture() -> dict[str, Any]:
         "numpy": [name, np.asarray(keys).tolist(), *rest],
     }
     if "torch" in sys.modules:
-        from rlkernel.torch import capture_generators
+        from rlkernel.torch.generators import capture_generators
 
         states["torch"] = capture_generators()
     return states
@@ -38,7 +44,7 @@ def restore(states: dict[str, Any]) -> None:
     random.setstate((version, tuple(keys), gauss))
     np.random.set_state(tuple(states["numpy"]))
     if "torch" in states and "torch" in sys.modules:
-        from rlkernel.torch import restore_generators
+        from rlkernel.torch.generators import restore_generators
 
         restore_generators(states["torch"])
 

@@ -15,7 +15,7 @@ from rlkernel.errors import InputError, RunError
 from rlkernel.results import Result
 from rlkernel.trainer import Trainer
 
-_TRAINER = "model"  # No config key has this name, so no component's folder does.
+_TRAINER, _RANKS = "model", "ranks"  # No config key has these names, so no component's folder does.
 
 
 def choose_device(wanted: str) -> str:
@@ -38,11 +38,17 @@ class Session:
     components: dict[str, Component[Any]]
     """By their paths in the config."""
     trainer: Trainer
+    _complaints: set[str] = attrs.field(init=False, factory=set)
 
     @classmethod
     @contextlib.contextmanager
     def start(cls, run: Run) -> Iterator["Session"]:
-        components = dict(walk(run.config))
+        observers = {
+            label: observer
+            for label, observer in run.config.observers.items()
+            if run.rank == 0 or getattr(observer.instance, "distributed", False)
+        }
+        components = dict(walk(attrs.evolve(run.config, observers=observers)))
         with contextlib.ExitStack() as stack:
             randomness.seed(run.seed)
             for component in components.values():
@@ -55,6 +61,7 @@ class Session:
                     name for name in vars(Trainer) if name[0] != "_" and not hasattr(trainer, name)
                 ]
                 raise RunError(f"what {run.config.trainer} made lacks {', '.join(lacks)}")
+            randomness.seed_rank(run.seed, run.rank)  # Only now, so that all have one model.
             yield cls(run, components, trainer)
 
     def implementing(self, hook: str) -> dict[str, Component[Any]]:
@@ -65,21 +72,54 @@ class Session:
         with self.run.config.trainer.blamed(method):
             return getattr(self.trainer, method)(*arguments)
 
-    def save(self, folder: Path) -> None:
-        (folder / _TRAINER).mkdir()
+    def observe(self) -> None:
+        """After an update: collect its metrics, write them, and let the components see it."""
+        run = self.run
+        for path, component in self.implementing("collect_metrics").items():
+            try:
+                with component.blamed("collect_metrics"):
+                    for name, value in (component.call("collect_metrics", run=run) or {}).items():
+                        run.record(name, value)
+            except (InputError, RunError) as error:
+                if path not in self._complaints:
+                    self._complaints.add(path)
+                    run.log.warning("metrics_failed", message=f"{error}; the run goes on")
+        run._commit()
+        for component in self.implementing("on_step").values():
+            component.call("on_step", run=run)
+
+    def shrink(self, reason: str) -> bool:
+        because = f": {reason}" if reason else ""
+        if shrank := bool(self.ask("shrink")):
+            self.run.log.warning("shrink", message=f"the trainer now uses less memory{because}")
+        else:
+            self.run.log.warning("cannot_shrink", message=f"the trainer cannot shrink{because}")
+        return shrank
+
+    def save(self, checkpoint: Path) -> None:
+        folder = self._own(checkpoint)
+        (folder / _TRAINER).mkdir(parents=True)
         self.ask("save", folder / _TRAINER)
         for path, component in self.implementing("on_checkpoint").items():
             (folder / path).mkdir()
             component.call("on_checkpoint", run=self.run, directory=folder / path)
 
-    def load_model(self, folder: Path) -> None:
-        self.ask("load", folder / _TRAINER)
+    def load_model(self, checkpoint: Path) -> None:
+        self.ask("load", self._saved(checkpoint, _TRAINER))
 
-    def restore(self, folder: Path) -> None:
-        self.load_model(folder)
+    def restore(self, checkpoint: Path) -> None:
+        self.load_model(checkpoint)
         for path, component in self.implementing("on_restore").items():
-            if (folder / path).is_dir():
-                component.call("on_restore", run=self.run, directory=folder / path)
+            if (folder := self._saved(checkpoint, path)).is_dir():
+                component.call("on_restore", run=self.run, directory=folder)
+
+    def _own(self, checkpoint: Path) -> Path:
+        return checkpoint / _RANKS / str(self.run.rank) if self.run.rank else checkpoint
+
+    def _saved(self, checkpoint: Path, name: str) -> Path:
+        """This rank's folder of that name, or rank 0's if this one saved nothing there."""
+        own = self._own(checkpoint) / name
+        return own if any(own.glob("*")) else checkpoint / name
 
     def evaluate(self) -> list[Result]:
         with randomness.fixed(randomness.EVALUATION_SEED):

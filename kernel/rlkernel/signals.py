@@ -5,6 +5,8 @@ import signal
 import threading
 from collections.abc import Callable, Iterator
 
+INTERRUPTED = "interrupted"
+"""The reason of a stop that a signal asked for."""
 _SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 

@@ -17,10 +17,14 @@ class Trainer(Protocol):
 
     The kernel seeds, saves and restores the global generators of ``random``, NumPy and torch (if
     it has been imported), and shields them from ``validate``. Other generators are the trainer's.
+
+    Under ``torchrun``, if its component has the attribute ``distributed = True``, each rank makes a
+    trainer from the same seed, and the global generators then part ways. All ranks call ``update``,
+    ``shrink``, ``save`` and ``load``; only rank 0 calls the rest.
     """
 
     def update(self) -> int:
-        """Produce a batch, score it and learn from it. Return the env steps or tokens used."""
+        """Produce a batch, score it and learn from it. Return this rank's env steps or tokens."""
 
     def validate(self) -> float:
         """One figure on fixed held-out cases, the user's own terms included; higher is better."""
@@ -29,7 +33,10 @@ class Trainer(Protocol):
         """Use less memory from now on. Return false if there is nothing left to give."""
 
     def save(self, directory: Path) -> None:
-        """Write all that an exact resume needs into an empty folder."""
+        """Write all that an exact resume needs into an empty folder.
+
+        Each rank has its own. One that leaves it empty is given rank 0's to load.
+        """
 
     def load(self, directory: Path) -> None:
         """Read back what ``save`` wrote, running no code from it."""

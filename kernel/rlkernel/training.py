@@ -1,8 +1,10 @@
-"""One process's turn at a run: restore, train, conclude, and leave a true status behind."""
+"""Rank 0's turn at a run: restore, train, conclude, and leave a true status behind."""
 
 import contextlib
+import gc
 import hashlib
 import json
+import re
 import shlex
 from pathlib import Path
 
@@ -10,17 +12,21 @@ import attrs
 
 from rlkernel import provenance, randomness
 from rlkernel.configuration.checks import needs_trust, objective
-from rlkernel.configuration.describe import to_yaml
+from rlkernel.configuration.describe import to_yaml, unstructure
 from rlkernel.configuration.schema import Config
+from rlkernel.configuration.source import read
+from rlkernel.configuration.structure import structure
 from rlkernel.context import Run
 from rlkernel.display import Display
 from rlkernel.errors import InputError, Interrupted, RunError
+from rlkernel.keeper import Keeper
 from rlkernel.loop import Loop
+from rlkernel.ranks import Ranks
 from rlkernel.session import Session
-from rlkernel.signals import interruptible
+from rlkernel.signals import INTERRUPTED, interruptible
 from rlkernel.store.atomic import write_text
 from rlkernel.store.checkpoints import Checkpoints
-from rlkernel.store.directory import CHECKPOINTS, CONFIG, EVENTS
+from rlkernel.store.directory import CHECKPOINTS, CONFIG, EVENTS, JOURNAL
 from rlkernel.store.events import event_log
 from rlkernel.store.writer import RunWriter
 
@@ -30,59 +36,101 @@ def command(template: str, directory: Path, *, trust: bool) -> str:
     return template.replace("{directory}", shlex.quote(str(directory))) + " --trust" * trust
 
 
+class _OutOfMemoryError(Exception):
+    def __init__(self, error: RunError, step: int, saved: int) -> None:
+        super().__init__(f"at update {step}, {error}")
+        self.saved = saved
+
+
+def _ran_out_of_memory(error: RunError) -> bool:
+    """torch has a class for it on a GPU, but only words on the CPU and on MPS."""
+    cause = error.__cause__
+    said = re.search(r"out of memory|allocate memory|not enough memory", str(cause), re.IGNORECASE)
+    return isinstance(cause, MemoryError) or (isinstance(cause, RuntimeError) and bool(said))
+
+
 class Training:
     def __init__(
-        self, config: Config, device: str, writer: RunWriter, shown: Path, display: Display
+        self,
+        config: Config,
+        device: str,
+        ranks: Ranks,
+        writer: RunWriter,
+        shown: Path,
+        display: Display,
     ) -> None:
         self.writer, self.shown, self.display = writer, shown, display
-        self.run = Run(config, writer.path, device, journal=writer.journal)
+        self.run = Run(
+            config, writer.path, device, training=True, ranks=ranks, journal=writer.journal
+        )
         self.checkpoints = Checkpoints(writer.path / CHECKPOINTS)
-        self.signalled = False
 
     def carry_out(self) -> None:
-        run, events = self.run, self.writer.path / EVENTS
-        resume = command("rlkernel resume {directory}", self.shown, trust=needs_trust(run.config))
-        with event_log(events, self.display.say, lambda: run.step) as run.log, interruptible():
+        events, say, trust = (
+            self.writer.path / EVENTS,
+            self.display.say,
+            needs_trust(self.run.config),
+        )
+        launcher = "rlkernel" if self.run.ranks == 1 else "torchrun [as before] -m rlkernel"
+        resume = command(f"{launcher} resume {{directory}}", self.shown, trust=trust)
+        with event_log(events, say, lambda: self.run.step) as self.run.log, interruptible():
             try:
                 reason = self.train()
             except KeyboardInterrupt:
                 self.end("interrupted")
                 raise Interrupted(f"Interrupted. To go on: {resume}") from None
             except (InputError, RunError, OSError) as error:
-                run.log.error("failure", error=str(error), exc_info=True)
+                self.run.log.error("failure", error=str(error), exc_info=True)
                 self.end("failed", str(error))
                 if isinstance(error, InputError):
                     raise
                 raise RunError(
-                    f"at update {run.step}, {error}\nThe traceback is in {self.shown / EVENTS}. "
-                    f"To go on from the last checkpoint: {resume}"
+                    f"at update {self.run.step}, {error}\nThe traceback is in "
+                    f"{self.shown / EVENTS}. To go on from the last checkpoint: {resume}"
                 ) from error
             if reason is None:
                 self.end("finished")
-            elif self.signalled:
+            elif reason == INTERRUPTED:
                 self.end("interrupted")
-                raise Interrupted(f"Interrupted after update {run.step}. To go on: {resume}")
+                raise Interrupted(f"Interrupted after update {self.run.step}. To go on: {resume}")
             else:
                 self.end("stopped", reason)
-                self.display.say(f"Stopped after update {run.step}: {reason}\nTo go on: {resume}")
+                say(f"Stopped after update {self.run.step}: {reason}\nTo go on: {resume}")
 
     def train(self) -> str | None:
+        """An update that runs out of memory is left half done, so the retry is a whole resume."""
+        shrinks, since = 0, None
+        while True:
+            try:
+                return self.attempt(shrinks)
+            except _OutOfMemoryError as error:
+                self.run.log.warning("out_of_memory", message=f"{error}; trying again with less")
+                # A shrink lasts only once it is in a checkpoint.
+                shrinks, since = shrinks + 1 if error.saved == since else 1, error.saved
+            log, config = self.run.log, structure(read(unstructure(self.run.config)), trust=True)
+            self.run = attrs.evolve(self.run, config=config)
+            self.run.log = log
+            gc.collect()
+
+    def attempt(self, shrinks: int) -> str | None:
         run, writer = self.run, self.writer
         restored = self.rewind()
-        extending = writer.record["status"] == "finished"
-        writer.update(status="running", reason=None)
         verb = f"Resuming from update {run.step}" if restored else "Training"
-        run.log.info("start", message=f"{verb} on {run.device}, in {self.shown}", device=run.device)
+        run._ranks.first((run.directory, run._state))
+        extending = writer.record.get("status") == "finished"
+        writer.update(status="running", reason=None)
+        where = run.device if run.ranks == 1 else f"{run.ranks} ranks ({run.device})"
+        run.log.info("start", message=f"{verb} on {where}, in {self.shown}", device=run.device)
         with Session.start(run) as session:
-            self.note_versions()
-            if restored:
-                session.restore(self.checkpoints.folder(run.step))
-                randomness.restore(run._state.generators)
-                run._tallies.clear()  # What on_start recorded is in the journal already.
-            loop = Loop(session, writer, self.checkpoints, self.display)
+            keeper = Keeper(session, writer)
+            made_with = provenance.note(run, writer.record)
+            keeper.restore()
+            if not all(session.shrink("it ran out") for _ in range(shrinks)):
+                raise RunError("memory ran out with the trainer as small as it can be")
+            loop = Loop(session, keeper, self.display)
             # Only now, so that overrides with which the run cannot start are not kept.
             write_text(writer.path / CONFIG, to_yaml(run.config))
-            writer.update(name=run.config.name, summary={})
+            writer.update(name=run.config.name, summary={}, **made_with)
             if extending and not loop.finished:
                 message = (
                     "Extending a finished run: progress falls back, so a decayed rate rises again"
@@ -90,16 +138,18 @@ class Training:
                 run.log.info("extend", message=message)
             completion = loop.schedule.completion(run._state)
             with interruptible(self.wind_down), self.display.training(completion):
-                reason = loop.train()
-                if loop.saved.step != run.step:
-                    loop.checkpoint()
+                try:
+                    reason = loop.train()
+                except RunError as error:
+                    if run.ranks == 1 and _ran_out_of_memory(error):
+                        raise _OutOfMemoryError(error, run.step, keeper.saved.step) from error
+                    raise
             if reason is None:
                 self.conclude(session)
             return reason
 
     def wind_down(self) -> None:
-        self.signalled = True
-        self.run.request("stop", "interrupted")
+        self.run.request("stop", INTERRUPTED)
         with contextlib.suppress(RuntimeError):  # The signal came in the middle of a print.
             self.display.say("Finishing this update. Ctrl-C again gives it up.")
 
@@ -113,6 +163,11 @@ class Training:
         restored = self.checkpoints.newest(pass_over)
         state = self.run._state = restored or self.run._state
         self.writer.journal.cut(state.journal_length)
+        if self.writer.journal.flush() < state.journal_length:
+            message = (
+                f"{JOURNAL} is damaged, so some earlier metrics are missing; the model is whole"
+            )
+            self.run.log.warning("damaged_journal", message=message)
         terms = json.dumps(objective(self.run.config), sort_keys=True)
         digest = hashlib.sha256(terms.encode()).hexdigest()
         if restored and state.objective != digest:
@@ -121,13 +176,6 @@ class Training:
             state.best_value = None
         state.objective = digest
         return restored is not None
-
-    def note_versions(self) -> None:
-        before, now = self.writer.record.get("versions", {}), provenance.versions()
-        changed = [f"{k} {before[k]} is now {v}" for k, v in now.items() if before.get(k, v) != v]
-        if changed:
-            self.run.log.warning("versions_changed", message=", ".join(changed))
-        self.writer.update(versions=before | now)
 
     def conclude(self, session: Session) -> None:
         """Export and evaluate the best checkpoint."""

@@ -45,10 +45,13 @@ def print_results(results: Sequence[Result]) -> None:
 
 def print_outcome(directory: RunDirectory) -> None:
     """End a training command: the before-and-after table and what to type next, or exit 130."""
+    from rlkernel.ranks import launched
     from rlkernel.training import command
 
+    if launched()[0]:  # Rank 0 speaks for the run.
+        return
     record = directory.record()
-    if record["status"] != "finished":
+    if record.get("status") != "finished":
         raise click.exceptions.Exit(130)
     summary = record["summary"]
     print_results(directory.results())

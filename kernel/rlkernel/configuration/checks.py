@@ -31,6 +31,11 @@ def check_batches(config: Config) -> None:
         raise InputError("\n  ".join(mistakes))
 
 
+def check_ranks(config: Config, count: int) -> None:
+    if count > 1 and not getattr(config.trainer.instance, "distributed", False):
+        raise InputError(f"{config.trainer} trains in one process only; run it without torchrun")
+
+
 def _unmet_batch(hook: Any, offered: type) -> str | None:
     annotation = inspect.get_annotations(hook).get("batch", Batch)
     try:
@@ -73,6 +78,10 @@ def _fixed_changes(path: str, old: Any, new: Any) -> Iterator[str]:
             yield path
             return
         old, new = old.instance, new.instance
+    elif isinstance(old, dict) and isinstance(new, dict) and old.keys() == new.keys():
+        for key in old:
+            yield from _fixed_changes(f"{path}.{key}", old[key], new[key])
+        return
     elif not (attrs.has(type(old)) and type(old) is type(new)):
         if unstructure(old) != unstructure(new):
             yield path

@@ -9,15 +9,19 @@ from pathlib import Path
 PARTIAL = ".partial"
 
 
+def beside(target: Path) -> Path:
+    """Where ``target`` is while it is being written."""
+    return target.with_name(f".{target.name}{PARTIAL}")
+
+
 @contextlib.contextmanager
 def write_aside(target: Path) -> Iterator[Path]:
     """Yield a path beside ``target``. The file or folder made there is synced, then renamed."""
-    partial = target.with_name(f".{target.name}{PARTIAL}")
+    partial = beside(target)
     remove(partial)
     try:
         yield partial
-        for path in [*partial.rglob("*"), partial]:
-            sync(path)
+        sync_all(partial)
         partial.replace(target)
         sync(target.parent)
     finally:
@@ -27,6 +31,11 @@ def write_aside(target: Path) -> Iterator[Path]:
 def write_text(target: Path, text: str) -> None:
     with write_aside(target) as partial:
         partial.write_text(text, "utf-8")
+
+
+def sync_all(path: Path) -> None:
+    for each in [*path.rglob("*"), path]:
+        sync(each)
 
 
 def sync(path: Path) -> None:

@@ -10,7 +10,7 @@ from typing import Any
 import attrs
 import cattrs
 
-from rlkernel.errors import InputError
+from rlkernel.errors import UNREADABLE, InputError
 from rlkernel.store.atomic import PARTIAL, remove, write_aside, write_text
 
 MANIFEST = "checkpoint.json"
@@ -29,7 +29,8 @@ class State:
     objective: str = ""
     """A digest of the rewards and losses under which ``best_value`` was measured."""
     journal_length: int = 0
-    generators: dict[str, Any] = attrs.Factory(dict)
+    generators: list[dict[str, Any]] = attrs.Factory(list)
+    """Each rank's. There are none before the first checkpoint."""
 
 
 @attrs.frozen
@@ -43,12 +44,12 @@ class Checkpoints:
         return sorted(int(path.name) for path in self.root.glob("*") if path.name.isdecimal())
 
     @contextlib.contextmanager
-    def write(self, state: State) -> Iterator[Path]:
-        """Yield an empty folder, which becomes the checkpoint if the block ends well."""
+    def write(self, state: State) -> Iterator[None]:
+        """Make an empty folder ``beside`` the checkpoint, to become it if the block ends well."""
         self.root.mkdir(exist_ok=True)
         with write_aside(self.folder(state.step)) as folder:
             folder.mkdir()
-            yield folder
+            yield
             (folder / MANIFEST).write_text(_manifest(folder, state), "utf-8")
 
     def amend(self, state: State) -> None:
@@ -69,7 +70,7 @@ class Checkpoints:
             damaged = [
                 name for name, digest in manifest["sha256"].items() if files.get(name) != digest
             ]
-        except (OSError, ValueError, LookupError, TypeError, cattrs.BaseValidationError):
+        except (*UNREADABLE, cattrs.BaseValidationError):
             damaged = [MANIFEST]
         if damaged:
             raise InputError(f"the checkpoint {folder} is damaged ({', '.join(damaged)})")

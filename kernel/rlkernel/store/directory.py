@@ -10,7 +10,7 @@ import attrs
 import filelock
 
 from rlkernel.configuration.source import plain, read
-from rlkernel.errors import InputError
+from rlkernel.errors import UNREADABLE, InputError
 from rlkernel.results import Result
 from rlkernel.store.journal import JournalReader, Series
 
@@ -44,6 +44,12 @@ class RunDirectory:
             raise InputError(f"{path} leads outside its run; put the file itself there")
         return path
 
+    def _require_contained(self) -> None:
+        """Refuse a run in which any link leads out."""
+        for folder, folders, files in os.walk(self.path):
+            for name in [*folders, *files]:
+                self.file(Path(folder, name).relative_to(self.path))
+
     def record(self) -> dict[str, Any]:
         """The contents of ``run.json``."""
         file = self.file(RECORD)
@@ -53,7 +59,7 @@ class RunDirectory:
         try:
             record: dict[str, Any] = json.loads(file.read_text("utf-8-sig"))
             newer = record["format"] > FORMAT
-        except (OSError, ValueError, LookupError, TypeError) as error:
+        except UNREADABLE as error:
             raise InputError(f"{file} cannot be read as a run's record: {error!r}") from None
         if newer:
             raise InputError(
@@ -89,7 +95,10 @@ class RunDirectory:
 
     def results(self) -> list[Result]:
         """The closing table of a finished run, headline first."""
-        return [Result(**row) for row in self.record().get("summary", {}).get("results", [])]
+        try:
+            return [Result(**row) for row in self.record().get("summary", {}).get("results", [])]
+        except UNREADABLE as error:
+            raise InputError(f"the results in {self.file(RECORD)} are damaged: {error}") from None
 
     def journal(self) -> JournalReader:
         """A new reader, for following the metrics as they come or reading them in chunks."""

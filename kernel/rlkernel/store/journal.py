@@ -88,7 +88,7 @@ class JournalReader:
             size = os.fstat(file.fileno()).st_size
             start = file.read(len(MAGIC))
             if not MAGIC.startswith(start):
-                raise InputError(f"{self.path} is not a metric journal that this version can read")
+                raise self._foreign()
             position, header = self._last_frame
             file.seek(position)
             if header and file.read(_FRAME.size) != header:
@@ -107,12 +107,24 @@ class JournalReader:
                 if zlib.crc32(body) != checksum:
                     return
                 if name_bytes:
-                    self.names += json.loads(body[:name_bytes])
+                    self.names += self._names(body[:name_bytes])
                 self._last_frame, self.offset = (self.offset, header), end
                 yield memoryview(body)[name_bytes:]
 
+    def _names(self, data: bytes) -> list[str]:
+        with contextlib.suppress(ValueError, RecursionError):
+            names = json.loads(data)
+            if isinstance(names, list) and all(map(_is_name, names)):
+                return names
+        raise self._foreign()
+
+    def _foreign(self) -> InputError:
+        return InputError(f"{self.path} is not a metric journal that this version can read")
+
     def _split(self, data: bytearray) -> dict[str, Series]:
         points = np.frombuffer(data, _POINTS)
+        if points["name"].max() >= len(self.names):
+            raise self._foreign()
         counts = np.bincount(points["name"])
         # NumPy's stable sort is a radix sort on the narrowest integers.
         order = np.argsort(points["name"].astype(np.min_scalar_type(len(counts))), kind="stable")
@@ -217,8 +229,12 @@ class JournalWriter:
         self.close()
 
 
+def _is_name(name: object) -> bool:
+    return isinstance(name, str) and name.isprintable() and not {"", "."} & set(name.split("/"))
+
+
 def _check_name(name: str, others: Iterable[str]) -> None:
-    if not isinstance(name, str) or not name.isprintable() or {"", "."} & set(name.split("/")):
+    if not _is_name(name):
         raise ValueError(f"{name!r} is no metric name; use words joined by /, as in train/loss")
     for other in others:
         short, long = sorted((name, other), key=len)

@@ -14,7 +14,7 @@ import filelock
 
 from rlkernel.errors import InputError
 from rlkernel.store import hdf5
-from rlkernel.store.atomic import PARTIAL, remove, write_text
+from rlkernel.store.atomic import PARTIAL, beside, remove, sync, sync_all, write_text
 from rlkernel.store.directory import (
     ARTIFACTS,
     CONFIG,
@@ -88,16 +88,19 @@ class RunWriter:
     @contextlib.contextmanager
     def artifacts(self) -> Iterator[Path]:
         """Yield an empty folder, whose entries then replace their namesakes in ``artifacts/``."""
-        partial, artifacts = self.path / f".{ARTIFACTS}{PARTIAL}", self.path / ARTIFACTS
+        artifacts = self.path / ARTIFACTS
+        partial = beside(artifacts)
         remove(partial)
         partial.mkdir()
         try:
             yield partial
+            sync_all(partial)
             artifacts.mkdir(exist_ok=True)
             for entry in list(partial.iterdir()):
                 if entry.is_dir():
                     remove(artifacts / entry.name)
                 entry.replace(artifacts / entry.name)
+            sync(artifacts)
         finally:
             remove(partial)
 

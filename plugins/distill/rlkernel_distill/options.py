@@ -39,6 +39,7 @@ class Distill:
     """Distil a language model into a smaller one, or fine-tune one on your rows."""
 
     loss_batch: ClassVar = TokenBatch
+    distributed: ClassVar = True
 
     student: rlkernel.NameOrPath
     """A causal language model: a name on the Hugging Face hub, or a folder."""
@@ -88,7 +89,7 @@ class Distill:
     batch_size: int = attrs.field(default=4, validator=gt(0))
     """The most rows in a micro-batch."""
     accumulation: int = attrs.field(default=1, validator=gt(0))
-    """An update learns from batch_size × accumulation rows, and only that product matters."""
+    """An update learns from batch_size × accumulation rows on each rank."""
     optimizer: Literal["adamw", "adafactor", "sgd"] = "adamw"
     learning_rate: float = attrs.field(default=5e-4, validator=gt(0), metadata=rlkernel.ADJUSTABLE)
     """At its peak."""
@@ -105,7 +106,7 @@ class Distill:
     micro_batch_tokens: int | None = attrs.field(
         default=None, validator=optional(gt(0)), metadata=rlkernel.ADJUSTABLE
     )
-    """The most tokens in a forward pass of several rows: 384 on a CPU, else 2,048, by default."""
+    """The most tokens in a forward pass of several rows: 512 on a CPU, else 2,048, by default."""
     gradient_checkpointing: bool = attrs.field(default=False, metadata=rlkernel.ADJUSTABLE)
     """Recompute activations in the backward pass: much less memory, for a second forward pass."""
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 import torch
 
 import rlkernel
+import rlkernel.torch
 from rlkernel_distill.options import Distill
 
 _DECAYS: dict[str, Callable[[float], float]] = {
@@ -35,6 +36,7 @@ class Stepper:
     def step(self, run: rlkernel.Run) -> None:
         """Spend the gradient that has been gathered."""
         options = self.options
+        rlkernel.torch.pool_gradients(run, self.weights)
         norm = torch.nn.utils.clip_grad_norm_(self.weights, options.max_grad_norm or math.inf)
         if not norm.isfinite():
             raise rlkernel.RunError("the gradient is not finite; lower trainer.learning_rate")

@@ -66,7 +66,7 @@ class Distillation:
         for stepper, courses in self._steps:
             lessons |= {course: course.learn(self.pair) for course in courses}
             stepper.step(self.run)
-        self._note_epoch(lessons[self._lead])
+        self._note_epoch(self.run.gather(lessons[self._lead]))
         return sum(lesson.tokens for lesson in lessons.values())
 
     @torch.no_grad()
@@ -83,6 +83,8 @@ class Distillation:
         return self.pair.shrink()
 
     def save(self, directory: Path) -> None:
+        if self.run.rank:  # Every rank has the same state.
+            return
         weights = {name: each.detach() for name, each in self.pair.student.weights.items()}
         safetensors.torch.save_file(weights, directory / _WEIGHTS)
         optimizers = [stepper.optimizer.state_dict() for stepper, _ in self._steps]
@@ -165,7 +167,8 @@ class Distillation:
             limits = [self.length, run.config.stop.updates]
             updates = min((limit for limit in limits if limit is not None), default=None)
             fill_for_training(self._trained, self.pair, updates)
-        fill_for_testing(self.courses, self.pair)
+        if run.rank == 0:
+            fill_for_testing(self.courses, self.pair)
         if not run.training or (options.cache.enabled and not options.on_policy):
             self.pair.dismiss_teacher()
         elif options.teacher:
@@ -182,7 +185,8 @@ class Distillation:
             if course.learning_rate is not None
         ]
 
-    def _note_epoch(self, lesson: Lesson) -> None:
+    def _note_epoch(self, parts: list[Lesson]) -> None:
+        lesson = Lesson(sum(part.loss for part in parts), sum(part.tokens for part in parts))
         before, tokens = self._epoch, self._epoch.tokens + lesson.tokens
         mean = before.loss + (lesson.loss - before.loss) * lesson.tokens / tokens
         self._epoch = Lesson(mean, tokens)

@@ -31,7 +31,7 @@ _BLOCK = 32
 
 @attrs.frozen
 class Lesson:
-    """What came of one batch."""
+    """What came of one batch, or of this rank's part of it. Parts add up."""
 
     loss: float
     tokens: int
@@ -45,7 +45,7 @@ class Course(abc.ABC):
     splits: Splits
     terms: Sequence[rlkernel.Component[Any]]
     batch_size: int
-    """Rows in an update."""
+    """Rows in an update, on each rank."""
     learning_rate: float | None = None
     """If set, the course takes a step of its own."""
 
@@ -56,14 +56,14 @@ class Course(abc.ABC):
     @property
     def epoch(self) -> int:
         """The updates in one pass over the training rows."""
-        return math.ceil(len(self.splits.rows["train"]) / self.batch_size)
+        return math.ceil(len(self.splits.rows["train"]) / (self.batch_size * self.run.ranks))
 
     def batch(self, step: int) -> Iterator[Record]:
-        """An update's rows. They follow from the seed and the step: there is no state to save."""
-        rows = self.splits.rows["train"]
+        """This rank's rows. They follow from the seed and the step: there is no state to save."""
+        rows, size = self.splits.rows["train"], self.batch_size * self.run.ranks
         epoch, number = divmod(step - 1, self.epoch)
         order = _shuffled(len(rows), self.run.seed, zlib.crc32(self.label.encode()), epoch)
-        return rows.at(order[number * self.batch_size :][: self.batch_size])
+        return rows.at(order[number * size :][self.run.rank : size : self.run.ranks])
 
     def survey(self, encoder: Encoder) -> None:
         """Encode every row, so that a bad one is met before any model loads."""
@@ -100,13 +100,13 @@ class Course(abc.ABC):
         while block := list(itertools.islice(remaining, _BLOCK)):
             yield from self.cases(block, pair, held_out=held_out)
 
+    @abc.abstractmethod
     def learn(self, pair: Pair) -> Lesson:
         """Add the gradient of this update's rows to the student's."""
-        return self.study(self.cases(self.batch(self.run.step), pair), pair)
 
     @abc.abstractmethod
     def study(self, cases: Sequence[Case], pair: Pair) -> Lesson:
-        """The weighted loss on ``cases``, and its backward pass where gradients are on."""
+        """The weighted loss on held-out ``cases``."""
 
     @abc.abstractmethod
     def score(self, pair: Pair) -> Mapping[str, Score]:

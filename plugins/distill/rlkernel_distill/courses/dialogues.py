@@ -23,6 +23,7 @@ from rlkernel_distill.data import conversations
 from rlkernel_distill.data.encoding import Encoder, Example
 from rlkernel_distill.data.records import Record
 from rlkernel_distill.losses.likelihood import Likelihood
+from rlkernel_distill.models import packing
 from rlkernel_distill.options import Distill
 from rlkernel_distill.scores import Score
 
@@ -61,9 +62,10 @@ class Dialogues(Course):
             fixed = [case for case in cases if case.examples]
             unanswered = [case for case in cases if not case.examples]
         sampled = self._sample(unanswered, pair)
-        tokens = supervised_tokens([*fixed, *sampled])
+        own = supervised_tokens([*fixed, *sampled])
+        tokens = sum(self.run.gather(own))
         loss = self._loss(fixed, pair, tokens) + self._loss(sampled, pair, tokens, sampled=True)
-        return Lesson(loss, tokens)
+        return Lesson(loss, own)
 
     def study(self, cases: Sequence[Case], pair: Pair) -> Lesson:
         tokens = supervised_tokens(cases)
@@ -122,10 +124,17 @@ class Dialogues(Course):
         """These cases' part of the mean loss over ``tokens``, however they are divided up."""
         total, size = 0.0, self.options.batch_size
         for start in range(0, len(cases), size):
-            for group in micro_batches(cases[start : start + size], pair):
-                examples = examples_of(group)
-                live = pair.teacher.live(examples, pair.budget.logits) if sampled else None
-                total += self._pass(examples, live or taught(group, pair), pair, tokens, sampled)
+            rows = cases[start : start + size]
+            for span in packing.groups(
+                rows, lambda case: case.examples, pair.budget.teacher_tokens
+            ):
+                if sampled or (span[0].targets and not self.options.cache.enabled):
+                    pair.teacher.read_ahead(examples_of(span))
+                for group in micro_batches(span, pair):
+                    examples = examples_of(group)
+                    live = pair.teacher.live(examples, pair.budget.logits) if sampled else None
+                    teacher = live or taught(group, pair)
+                    total += self._pass(examples, teacher, pair, tokens, sampled)
         return total
 
     def _pass(

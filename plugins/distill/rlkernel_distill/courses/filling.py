@@ -23,14 +23,17 @@ def fill_for_training(courses: Sequence[Course], pair: Pair, updates: int | None
     """Cache the rows of the first ``updates`` updates, or all rows, and the validation rows."""
     mass, tokens = 0.0, 0
     for course in courses:
+        validation = () if pair.run.rank else course.splits.rows["validation"]
         cases = itertools.chain(
             course.stream(_reporting(_visited(course, updates), course), pair),
-            course.stream(course.splits.rows["validation"], pair, held_out=True),
+            course.stream(validation, pair, held_out=True),
         )
         targets = (target for case in cases for target in case.targets)
-        for group in packing.groups(targets, lambda target: [target], pair.budget.tokens):
+        for group in packing.groups(targets, lambda target: [target], pair.budget.teacher_tokens):
             kept = pair.teacher.kept_mass(group)
             mass, tokens = mass + float(kept.sum()), tokens + len(kept)
+    # Each rank has read its own part, and in later epochs will want the others'.
+    mass, tokens = map(sum, zip(*pair.run.gather((mass, tokens)), strict=True))
     if tokens:
         _report_mass(pair, mass / tokens)
 

@@ -27,7 +27,15 @@ class Skill(Course):
     def module(self) -> rlkernel.Component[AnyModule]:
         return self.terms[0]
 
+    def learn(self, pair: Pair) -> Lesson:
+        cases = self.cases(self.batch(self.run.step), pair)
+        return self._lesson(cases, pair, sum(self.run.gather(len(cases))))
+
     def study(self, cases: Sequence[Case], pair: Pair) -> Lesson:
+        return self._lesson(cases, pair, len(cases))
+
+    def _lesson(self, cases: Sequence[Case], pair: Pair, count: int) -> Lesson:
+        """These cases' part of the mean loss over ``count``."""
         total = 0.0
         with pair.student.learning():
             for group in micro_batches(cases, pair):
@@ -39,7 +47,7 @@ class Skill(Course):
                         f"modules/{self.label}/{name}", value
                     ),
                 )
-                loss = self.run.loss(batch, len(group) / len(cases), of=self.terms)
+                loss = self.run.loss(batch, len(group) / count, of=self.terms)
                 total += loss.item()
                 if loss.requires_grad:
                     loss.backward()

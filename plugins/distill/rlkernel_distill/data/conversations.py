@@ -18,6 +18,7 @@ _ROLES = {
     "function": "tool",
     "observation": "tool",
 }
+MAX_MESSAGES = 2_000
 _PASSED_ON = ("name", "tool_call_id", "reasoning_content", "thinking")
 _SHAPES = (
     "`messages`, `conversations`, `prompt` and `completion`, `instruction` and `output`, "
@@ -64,6 +65,8 @@ def read(record: Record) -> Conversation:
         return Conversation(text=record.text("text"))
     else:
         raise record.mistake(f"a row needs {_SHAPES}; found {', '.join(record.fields) or 'none'}")
+    if len(messages) > MAX_MESSAGES:
+        raise record.mistake(f"the row is over the limit of {MAX_MESSAGES:,} messages")
     if messages[0]["role"] != "system":
         messages = _turns(record, "system", "system") + messages
     if messages[0]["role"] == "assistant":

@@ -16,6 +16,8 @@ Tokens: TypeAlias = tuple[int, ...]
 
 def shared_length(first: Sequence[object], second: Sequence[object]) -> int:
     """How far two sequences agree, from their start."""
+    if first == second[: len(first)]:  # The usual case, and far quicker to see.
+        return len(first)
     differences = (i for i, (a, b) in enumerate(zip(first, second, strict=False)) if a != b)
     return next(differences, min(len(first), len(second)))
 
@@ -97,6 +99,8 @@ class Encoder:
                 text, start = self._turn(conversation.messages[: index + 1], conversation.tools)
                 earlier = texts.pop()[1] if texts and text.startswith(texts[-1][0]) else []
                 texts.append((text, [*earlier, (start, len(text))]))
+                if earlier and len(self._tokens(text[earlier[0][0] :])) > self.max_length:
+                    break  # All later turns would be cut, and each costs the whole row to find.
         return tuple(self._example(text, spans) for text, spans in texts)
 
     @functools.cached_property

@@ -1,5 +1,6 @@
 """Reading JSON Lines, JSON, CSV and Parquet, a row at a time."""
 
+import contextlib
 import csv
 import itertools
 import json
@@ -10,7 +11,8 @@ from pathlib import Path
 import rlkernel
 from rlkernel_distill.data.records import Record
 
-MAX_CELL = 10_000_000
+MAX_ROW = 2_000_000
+"""Characters in a row: some 500,000 tokens."""
 _HEADER_LINES = 20
 _NAME = re.compile(r"\s*[^\W\d][\w.-]*\s*")
 _KNOWN_COLUMNS = {"conversations", "input", "instruction", "messages", "prompt", "text"}
@@ -25,11 +27,18 @@ def read(path: Path) -> Iterator[Record]:
     if reader is None:
         raise rlkernel.InputError(f"{path}: a data file ends in one of {', '.join(_READERS)}")
     try:
-        yield from reader(path)
+        for record in reader(path):
+            if len(repr(record.fields)) > MAX_ROW:
+                raise _too_long(record.place)
+            yield record
     except UnicodeDecodeError:
         raise rlkernel.InputError(f"{path} is not UTF-8 text; save it as UTF-8") from None
     except OSError as error:
         raise rlkernel.InputError(f"{path} cannot be read: {error}") from None
+
+
+def _too_long(place: str) -> rlkernel.InputError:
+    return rlkernel.InputError(f"{place}: the row is over the limit of {MAX_ROW:,} characters")
 
 
 def _record(place: str, row: object) -> Record:
@@ -38,16 +47,25 @@ def _record(place: str, row: object) -> Record:
     return Record(place, row)
 
 
+@contextlib.contextmanager
+def _decoding(place: str) -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, RecursionError) as error:
+        problem = "it is nested too deep" if isinstance(error, RecursionError) else error
+        raise rlkernel.InputError(f"{place}: not JSON: {getattr(error, 'msg', problem)}") from None
+
+
 def _json_lines(path: Path) -> Iterator[Record]:
     with path.open(encoding="utf-8-sig") as file:
-        for number, line in enumerate(file, 1):
-            if not line.strip():
-                continue
+        for number, line in enumerate(iter(lambda: file.readline(MAX_ROW + 1), ""), 1):
             place = f"{path}, line {number}"
-            try:
-                yield _record(place, json.loads(line))
-            except json.JSONDecodeError as error:
-                raise rlkernel.InputError(f"{place}: not JSON: {error.msg}") from None
+            if len(line) > MAX_ROW:
+                raise _too_long(place)
+            if line.strip():
+                with _decoding(place):
+                    row = json.loads(line)
+                yield _record(place, row)
 
 
 def _json(path: Path) -> Iterator[Record]:
@@ -61,16 +79,14 @@ def _json(path: Path) -> Iterator[Record]:
     decoder, line, counted = json.JSONDecoder(), 1, 0
     while (gap := _BETWEEN_ROWS.match(text, start)) and (start := gap.end()) < end:
         line, counted = line + text.count("\n", counted, start), start
-        try:
+        place = f"{path}, line {line}"
+        with _decoding(place):
             row, start = decoder.raw_decode(text, start)
-        except json.JSONDecodeError as error:
-            message = f"{path}, line {error.lineno}: not JSON: {error.msg}"
-            raise rlkernel.InputError(message) from None
-        yield _record(f"{path}, line {line}", row)
+        yield _record(place, row)
 
 
 def _csv(path: Path) -> Iterator[Record]:
-    csv.field_size_limit(MAX_CELL)
+    csv.field_size_limit(MAX_ROW)
     with path.open(encoding="utf-8-sig") as file:
         opening = list(itertools.islice(file, _HEADER_LINES))
         skipped, delimiter = _find_header(opening)

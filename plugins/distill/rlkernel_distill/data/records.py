@@ -75,7 +75,7 @@ class Record:
         value = self._required(name)
         try:
             return json.loads(value) if isinstance(value, str) else value
-        except json.JSONDecodeError:
+        except (ValueError, RecursionError):
             raise self.mistake(f"`{name}` must be JSON, got {value!r:.60}") from None
 
     def nested(self, name: str, value: object) -> "Record":

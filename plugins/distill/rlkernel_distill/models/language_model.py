@@ -26,6 +26,12 @@ class Budget:
     """Positions whose logits are held at a time."""
     replies: int
     """Generated side by side."""
+    lead: int = 1
+    """Micro-batches in one pass of the teacher, which has no activations to keep."""
+
+    @property
+    def teacher_tokens(self) -> int:
+        return self.lead * self.tokens
 
 
 class LanguageModel:

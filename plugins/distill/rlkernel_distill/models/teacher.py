@@ -32,6 +32,7 @@ class Teacher:
     device: str
     """The student's, where the outputs are wanted."""
     _model: LanguageModel | None = None
+    _ahead: dict[Example, torch.Tensor] = attrs.Factory(dict)
 
     def load(self) -> LanguageModel:
         if self._model is None:
@@ -43,14 +44,22 @@ class Teacher:
             if not self._head_file.exists():
                 self.load().head.save(self._head_file)
         if self._model is not None:
-            self._model = None
+            self._model, self._ahead = None, {}
             gc.collect()
             torch.cuda.empty_cache()  # It does nothing where CUDA is not in use.
 
     @torch.no_grad()
+    def read_ahead(self, examples: Sequence[Example]) -> None:
+        """Read in one pass what ``live`` will be asked about in several."""
+        states = self.load().states(examples).split([len(each.supervised) for each in examples])
+        self._ahead = dict(zip(examples, states, strict=True))
+
+    @torch.no_grad()
     def live(self, examples: Sequence[Example], size: int) -> Iterator[TeacherOutput]:
         """Every logit, for ``size`` supervised positions at a time."""
-        for states in self.load().states(examples).split(size):
+        if not self._ahead.keys() >= set(examples):
+            self.read_ahead(examples)
+        for states in torch.cat([self._ahead[example] for example in examples]).split(size):
             yield TeacherOutput(self.load().logits(states).to(self.device))
 
     def outputs(self, examples: Sequence[Example], size: int) -> Iterator[TeacherOutput]:

@@ -4,6 +4,7 @@ import contextlib
 import shutil
 import time
 from collections.abc import Callable
+from typing import ClassVar
 
 import attrs
 from attrs.validators import ge, gt, le
@@ -23,6 +24,8 @@ _RIVALS_PERCENT = 25
 @attrs.define
 class Guard:
     """Shrink the trainer as memory runs short, and stop with a checkpoint before it runs out."""
+
+    distributed: ClassVar = True  # Each rank may be on a machine of its own.
 
     shrink_at: float = attrs.field(default=90.0, validator=[gt(0), le(100)])
     """The percentage of RAM or GPU memory at which the trainer is asked to use less."""
@@ -63,10 +66,11 @@ class Guard:
         self._open.enter_context(repeating(Chore(run, "the guard", sample), self.every_seconds))
 
     @rlkernel.hookimpl
-    def on_step(self) -> None:
+    def on_step(self, run: rlkernel.Run) -> None:
         for watch in self._watches:
             watch.act()
-        self._disk.act()
+        if run.rank == 0:
+            self._disk.act()
 
     @rlkernel.hookimpl
     def on_checkpoint(self) -> None:

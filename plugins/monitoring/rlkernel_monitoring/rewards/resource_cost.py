@@ -97,7 +97,8 @@ class ResourceCost:
     @rlkernel.hookimpl
     def on_checkpoint(self, run: rlkernel.Run, directory: Path) -> None:
         self._ledger.save(directory)
-        self._ledger.publish(run.directory)
+        if run.rank == 0:
+            self._ledger.publish(run.directory)
 
     @rlkernel.hookimpl
     def on_restore(self, directory: Path) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 import attrs
 from attrs.validators import deep_iterable, ge, gt, le, optional
@@ -22,6 +22,8 @@ class Sb3:
 
     An option left null takes our tuned value for the env, or else Stable-Baselines3's default.
     """
+
+    distributed: ClassVar = True
 
     algorithm: Literal["ppo", "a2c", "sac"] = "ppo"
     """ppo, a2c or sac. An option left null takes a value tuned for it and the env."""

@@ -20,6 +20,7 @@ from rlkernel_pcgrl.sb3 import models, snapshots, tuned, warm_start
 from rlkernel_pcgrl.sb3.adapter import Adapter, make_vector
 from rlkernel_pcgrl.sb3.losses import with_losses
 from rlkernel_pcgrl.sb3.options import Sb3
+from rlkernel_pcgrl.sb3.pooling import pooled
 
 
 class Sb3Trainer:
@@ -57,6 +58,8 @@ class Sb3Trainer:
         self.adapter = Adapter(make_vector(run, count), continuous=options.algorithm == "sac")
         with self._torch():
             self.model = models.build(options, self.adapter, self.task, seed, run.device)
+        if run.rank:  # The same weights as rank 0, and other envs and actions.
+            self.model.set_random_seed(streams.seed(seed, self.halvings, run.rank) % 2**32)
         _, self._callback = self.model._setup_learn(1 << 62)
 
     @contextlib.contextmanager
@@ -74,7 +77,8 @@ class Sb3Trainer:
         before = self.model.num_timesteps
         with self._torch():
             self._collect()
-            self._learn()
+            with pooled(self.model, self.run):
+                self._learn()
             weights = torch.nn.utils.parameters_to_vector(self.model.policy.parameters())
             if not weights.isfinite().all():
                 raise rlkernel.RunError(
@@ -177,7 +181,8 @@ class Sb3Trainer:
 
     def save(self, directory: Path) -> None:
         snapshots.write(directory / "learned.pt", snapshots.learned(self.model))
-        state = snapshots.in_progress(self.model, self.adapter) | {"halvings": self.halvings}
+        own = {"halvings": self.halvings, "rank": self.run.rank}
+        state = snapshots.in_progress(self.model, self.adapter) | own
         snapshots.write(directory / "in_progress.pt", state)
 
     def load(self, directory: Path) -> None:
@@ -185,7 +190,9 @@ class Sb3Trainer:
             state = snapshots.read(directory / "in_progress.pt")
             if state["halvings"] != self.halvings:
                 self._rebuild(state["halvings"])
-            if not snapshots.load_in_progress(self.model, self.adapter, state):
+            # A rank that has just joined is given rank 0's folder, and keeps its own fresh envs.
+            own = state["rank"] == self.run.rank
+            if own and not snapshots.load_in_progress(self.model, self.adapter, state):
                 message = "this env has no save_state, so the episodes under way start afresh"
                 self.run.log.warning("inexact_resume", message=message)
         learned = snapshots.read(directory / "learned.pt")

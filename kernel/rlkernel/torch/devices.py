@@ -1,14 +1,11 @@
-"""What trainers share about torch. ``import rlkernel`` never loads this module."""
+"""Where a model runs, at what precision, and on how many threads."""
 
-import base64
 import contextlib
 from collections.abc import Iterator
 
 import torch
 
 from rlkernel.errors import InputError
-
-__all__ = ["choose_device", "choose_precision", "threads"]
 
 
 def choose_device(wanted: str) -> str:
@@ -45,27 +42,3 @@ def threads(count: int | None) -> Iterator[None]:
         yield
     finally:
         torch.set_num_threads(before)
-
-
-def capture_generators() -> dict[str, str]:
-    states = {"cpu": torch.get_rng_state()}
-    if torch.cuda.is_initialized():  # type: ignore[no-untyped-call]
-        states |= {f"cuda:{i}": state for i, state in enumerate(torch.cuda.get_rng_state_all())}
-    if torch.backends.mps.is_available():
-        states["mps"] = torch.mps.get_rng_state()
-    return {
-        name: base64.b64encode(state.numpy().tobytes()).decode() for name, state in states.items()
-    }
-
-
-def restore_generators(states: dict[str, str]) -> None:
-    """Restore the generators of those devices that this machine has too."""
-    for name, text in states.items():
-        state = torch.frombuffer(bytearray(base64.b64decode(text)), dtype=torch.uint8)
-        device = torch.device(name)
-        if name == "cpu":
-            torch.set_rng_state(state)
-        elif name == "mps" and torch.backends.mps.is_available():
-            torch.mps.set_rng_state(state)
-        elif device.type == "cuda" and device.index < torch.cuda.device_count():
-            torch.cuda.set_rng_state(state, device)

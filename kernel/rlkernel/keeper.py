@@ -1,0 +1,63 @@
+"""Taking checkpoints and going back to them, on every rank at once."""
+
+import contextlib
+
+import attrs
+
+from rlkernel import randomness
+from rlkernel.session import Session
+from rlkernel.store.atomic import beside
+from rlkernel.store.checkpoints import Checkpoints
+from rlkernel.store.directory import CHECKPOINTS
+from rlkernel.store.writer import RunWriter
+from rlkernel.tallies import Tallies
+
+
+class Keeper:
+    """Rank 0 has the writer. The others only add their own state to the folder that it opens."""
+
+    def __init__(self, session: Session, writer: RunWriter | None) -> None:
+        self.session, self.writer, self.run = session, writer, session.run
+        self.checkpoints = Checkpoints(self.run.directory / CHECKPOINTS)
+        self.saved = attrs.evolve(self.run._state)
+        """The state at the last checkpoint."""
+
+    def restore(self) -> None:
+        """Bring the session to the run's state, if that came from a checkpoint."""
+        run, generators = self.run, self.run._state.generators
+        if generators:
+            self.session.restore(self.checkpoints.folder(run.step))
+            run._tallies = Tallies()  # What on_start recorded is in the journal already.
+        if run.rank < len(generators):
+            randomness.restore(generators[run.rank])
+
+    def checkpoint(self) -> None:
+        run, state = self.run, self.run._state
+        run._commit()
+        state.generators = run.gather(randomness.capture())
+        if self.writer:
+            self._write(self.writer)
+        elif run._ranks.first(False):
+            self._save()
+        self.saved = attrs.evolve(state)
+
+    def _write(self, writer: RunWriter) -> None:
+        run, state = self.run, self.run._state
+        state.journal_length = writer.journal.flush(sync=True)
+        if self.checkpoints.folder(state.step).exists():
+            run._ranks.first(False)
+            self.checkpoints.amend(state)
+        else:
+            with self.checkpoints.write(state):
+                run._ranks.first(True)
+                self._save()
+        self.checkpoints.prune(run.config.checkpoint.keep, state.best_step)
+        run.log.info("checkpoint")
+        with contextlib.suppress(OSError):  # The journal has it all, and the end tries again.
+            writer.rebuild_hdf5(if_due=True)
+
+    def _save(self) -> None:
+        # Saving must not draw from the generators, or its timing would change the run.
+        with randomness.fixed(self.run.step):
+            self.session.save(beside(self.checkpoints.folder(self.run.step)))
+        self.run.gather(None)  # The folder is sealed only once every rank has written its part.

@@ -1,0 +1,29 @@
+"""One gradient from those of all the ranks."""
+
+from collections.abc import Iterable
+
+import torch
+
+from rlkernel.context import Run
+
+
+def pool_gradients(run: Run, parameters: Iterable[torch.Tensor], share: float = 1.0) -> None:
+    """Give each parameter the sum over the ranks of ``share`` times its gradient.
+
+    Every rank calls this between the backward pass and the optimiser's step; in one process it does
+    nothing. Leave ``share`` at 1 if the loss had its share already, from ``run.loss``. For a loss
+    that is each rank's own mean, ``1 / run.ranks`` gives the average.
+    """
+    if run.ranks == 1:
+        return
+    weights = [weight for weight in parameters if weight.requires_grad]
+    reached = weights[0].new_tensor([weight.grad is not None for weight in weights])
+    gradients = [torch.zeros_like(each) if each.grad is None else each.grad for each in weights]
+    message = torch.cat([*(gradient.flatten() for gradient in gradients), reached]).mul_(share)
+    run._ranks.add_up(message)
+    *sums, reached = message.split([*(weight.numel() for weight in weights), len(weights)])
+    for weight, gradient, total, used in zip(
+        weights, gradients, sums, reached.tolist(), strict=True
+    ):
+        # An optimiser leaves alone a weight that no loss reached, which it would not do for zeros.
+        weight.grad = gradient.copy_(total.view_as(gradient)) if used else None
