@@ -1,12 +1,18 @@
 """What tests of every package ask of a run."""
 
+import os
+import socket
 import subprocess
 import sys
+from pathlib import Path
 
 from click.testing import CliRunner
 
-import rlkernel
 from rlkernel.cli import main
+
+ROOT = Path(__file__).parents[1]
+TRAINER_JOBS = ["pcgrl", "distill"]
+"""A tiny job for each trainer."""
 
 
 def invoke(*arguments):
@@ -23,10 +29,17 @@ def spawn(*arguments, **options):
     return subprocess.run(command(*arguments), capture_output=True, text=True, **options)
 
 
-def repeatable_metrics(path):
-    """Every point that must repeat exactly, as plain lists."""
-    return {
-        name: (series.step.tolist(), series.value.tolist())
-        for name, series in rlkernel.RunDirectory(path).metrics().items()
-        if not name.startswith(("time/", "system/"))
-    }
+def torchrun(*arguments, ranks=2):
+    """Run a script, or ``-m`` and a module, on several ranks that meet on loopback."""
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    addresses = ["--master-addr=127.0.0.1", "--local-addr=127.0.0.1", f"--master-port={port}"]
+    launcher = [sys.executable, "-m", "torch.distributed.run", f"--nproc-per-node={ranks}"]
+    settings = {"GLOO_SOCKET_IFNAME": "lo", "OMP_NUM_THREADS": "1", "PYTHONPATH": str(ROOT)}
+    return subprocess.run(
+        [*launcher, *addresses, *map(str, arguments)],
+        env=os.environ | settings,
+        capture_output=True,
+        text=True,
+        timeout=600,
+    )

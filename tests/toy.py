@@ -28,6 +28,7 @@ class Climber:
 
     reward_batch: ClassVar = PointBatch
     loss_batch: ClassVar = PointBatch
+    distributed: ClassVar = True
 
     samples: int = attrs.field(default=16, validator=attrs.validators.gt(0))
     """Points tried in each update."""
@@ -52,7 +53,8 @@ class Climb:
         time.sleep(self.options.pause)
         noise = np.random.normal(size=self.samples) * random.uniform(0.9, 1.1)
         rewards = self.run.reward(PointBatch(points=self.point + noise))
-        self.point += self.options.lr * float(np.mean((rewards - rewards.mean()) * noise))
+        slopes = self.run.gather(np.mean((rewards - rewards.mean()) * noise))
+        self.point += self.options.lr * float(np.mean(slopes))
         self.run.record("point", self.point)
         self.run.record("progress", self.run.progress)
         return self.samples
@@ -118,14 +120,19 @@ class Count:
 class Ask:
     """Make a request, or send a signal to this process, at one update."""
 
+    distributed: ClassVar = True
+
     action: str
     at: int
+    rank: int = 0
 
     @rlkernel.hookimpl
     def on_step(self, run):
-        if run.step == self.at and self.action.startswith("SIG"):
+        if (run.step, run.rank) != (self.at, self.rank):
+            return
+        if self.action.startswith("SIG"):
             os.kill(os.getpid(), getattr(signal, self.action))
-        elif run.step == self.at:
+        else:
             run.request(self.action, "the test asked")
 
 

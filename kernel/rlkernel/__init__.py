@@ -15,8 +15,10 @@ if TYPE_CHECKING:
     from rlkernel.errors import InputError, Interrupted, RunError, suggest
     from rlkernel.hookspecs import hookimpl
     from rlkernel.jobs import evaluate, load, resume, run
-    from rlkernel.registry import plugins, resolve
+    from rlkernel.listing import plugins
+    from rlkernel.registry import resolve
     from rlkernel.results import Result
+    from rlkernel.scaffold import new
     from rlkernel.store.atomic import write_aside
     from rlkernel.store.directory import RunDirectory
     from rlkernel.store.journal import JournalReader, JournalWriter, Series
@@ -44,6 +46,7 @@ __all__ = [
     "evaluate",
     "hookimpl",
     "load",
+    "new",
     "plugins",
     "resolve",
     "resume",
@@ -61,8 +64,10 @@ _HOMES = {
     "errors": ["InputError", "Interrupted", "RunError", "suggest"],
     "hookspecs": ["hookimpl"],
     "jobs": ["evaluate", "load", "resume", "run"],
-    "registry": ["plugins", "resolve"],
+    "listing": ["plugins"],
+    "registry": ["resolve"],
     "results": ["Result"],
+    "scaffold": ["new"],
     "store.atomic": ["write_aside"],
     "store.directory": ["RunDirectory"],
     "store.journal": ["JournalReader", "JournalWriter", "Series"],

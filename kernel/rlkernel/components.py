@@ -13,7 +13,7 @@ from rlkernel import hookspecs
 from rlkernel.errors import InputError, RunError
 
 HOOKS = tuple(name for name, value in vars(hookspecs).items() if hasattr(value, "rlkernel_spec"))
-_NEEDED_HOOK = {
+NEEDED_HOOK = {
     "trainers": "make_trainer",
     "envs": "make_env",
     "rewards": "compute_reward",
@@ -58,7 +58,7 @@ class Component(Generic[T_co]):
         for hook in HOOKS:
             if hasattr(self.instance, hook) and not self.implements(hook):
                 raise InputError(f"the method {hook} needs the decorator @rlkernel.hookimpl")
-        needed = _NEEDED_HOOK.get(self.kind)
+        needed = NEEDED_HOOK.get(self.kind)
         if needed and not self.implements(needed):
             raise InputError(f"{self.use} is no {singular(self.kind)}: it lacks the hook {needed}")
 

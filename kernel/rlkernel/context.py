@@ -31,7 +31,9 @@ class Run:
     """The run that a hook is part of."""
 
     config: Config
+    """The resolved config, with each component's ``instance``."""
     directory: Path
+    """The run directory, as an absolute path."""
     device: str
     """``cpu``, ``mps``, ``cuda`` or ``cuda:N``; never ``auto``."""
     log: FilteringBoundLogger = attrs.field(init=False)
@@ -51,6 +53,7 @@ class Run:
 
     @property
     def seed(self) -> int:
+        """The config's. It is the same on every rank."""
         return self.config.seed
 
     @property

@@ -11,22 +11,9 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-import attrs
-
+from rlkernel import catalogue
 from rlkernel.components import Component, explain, singular
 from rlkernel.errors import InputError, suggest
-
-
-@attrs.frozen
-class Installed:
-    """A component, command or recipe that some package offers."""
-
-    kind: str
-    name: str
-    package: str
-    summary: str
-    error: str | None = None
-    """Why it cannot be loaded, if it cannot."""
 
 
 def fold(name: str) -> str:
@@ -34,22 +21,28 @@ def fold(name: str) -> str:
     return name.casefold().replace("-", "_")
 
 
-def entry_point(kind: str, name: str) -> importlib.metadata.EntryPoint:
+def claims(kind: str, name: str) -> list[importlib.metadata.EntryPoint]:
     group = importlib.metadata.entry_points(group=f"rlkernel.{kind}")
-    claims = [entry for entry in group if fold(entry.name) == fold(name)]
-    if not claims:
-        raise InputError(f"no {singular(kind)} {name!r} is installed; {suggest(name, group.names)}")
-    if len(claims) > 1:
-        packages = " and ".join(sorted(_package(entry) for entry in claims))
+    return [entry for entry in group if fold(entry.name) == fold(name)]
+
+
+def entry_point(kind: str, name: str) -> importlib.metadata.EntryPoint:
+    found = claims(kind, name)
+    if not found:
+        known = importlib.metadata.entry_points(group=f"rlkernel.{kind}").names
+        hint = catalogue.hint(kind, fold(name)) or suggest(name, known)
+        raise InputError(f"no {singular(kind)} {name!r} is installed; {hint}")
+    if len(found) > 1:
+        packages = " and ".join(sorted(package_of(entry) for entry in found))
         raise InputError(f"{packages} both offer the {singular(kind)} {name!r}; uninstall one")
-    return claims[0]
+    return found[0]
 
 
 def load_entry_point(entry: importlib.metadata.EntryPoint) -> Any:
     try:
         return entry.load()
     except (Exception, SystemExit) as error:
-        message = f"{entry.name!r} from {_package(entry)} cannot be loaded: {explain(error)}"
+        message = f"{entry.name!r} from {package_of(entry)} cannot be loaded: {explain(error)}"
         raise InputError(message) from error
 
 
@@ -107,11 +100,13 @@ def _import_file(file: str) -> ModuleType:
 def find_recipe(name: str) -> Path:
     """The file of a recipe such as ``pcgrl/zelda``."""
     known: dict[str, Path] = {}
-    group = importlib.metadata.entry_points(group="rlkernel.recipes")
-    named = [entry for entry in group if fold(entry.name) == fold(name.partition("/")[0])]
-    for entry in named or group:
+    family = fold(name.partition("/")[0])
+    named = claims("recipes", family)
+    if len(named) > 1 or (not named and catalogue.hint("recipes", family)):
+        entry_point("recipes", family)  # It words both mistakes.
+    for entry in named or importlib.metadata.entry_points(group="rlkernel.recipes"):
         try:
-            known |= _recipes(entry)
+            known |= recipes(entry)
         except InputError:
             if named:
                 raise
@@ -121,39 +116,14 @@ def find_recipe(name: str) -> Path:
     raise InputError(f"{name!r} is neither a file nor an installed recipe; {suggest(name, known)}")
 
 
-def _recipes(entry: importlib.metadata.EntryPoint) -> dict[str, Path]:
+def recipes(entry: importlib.metadata.EntryPoint) -> dict[str, Path]:
     folder = Path(str(importlib.resources.files(load_entry_point(entry))))
     return {f"{entry.name}/{path.stem}": path for path in sorted(folder.glob("*.yaml"))}
-
-
-def plugins() -> list[Installed]:
-    """All that installed packages offer. One that is broken is listed with its error."""
-    everything = importlib.metadata.entry_points()
-    found: list[Installed] = []
-    for group in sorted(name for name in everything.groups if name.startswith("rlkernel.")):
-        kind = group.removeprefix("rlkernel.")
-        for entry in sorted(everything.select(group=group), key=lambda entry: entry.name):
-            try:
-                found += [
-                    Installed(kind, name, _package(entry), text) for name, text in _offers(entry)
-                ]
-            except InputError as error:
-                found.append(Installed(kind, entry.name, _package(entry), "", str(error)))
-    return found
-
-
-def _offers(entry: importlib.metadata.EntryPoint) -> list[tuple[str, str]]:
-    if entry.group == "rlkernel.recipes":
-        return [
-            (name, path.read_text("utf-8-sig").partition("\n")[0].removeprefix("# "))
-            for name, path in _recipes(entry).items()
-        ]
-    return [(entry.name, summary(load_entry_point(entry)))]
 
 
 def summary(thing: object) -> str:
     return (inspect.getdoc(thing) or "").partition("\n")[0]
 
 
-def _package(entry: importlib.metadata.EntryPoint) -> str:
+def package_of(entry: importlib.metadata.EntryPoint) -> str:
     return entry.dist.name if entry.dist else entry.module

@@ -72,6 +72,14 @@ class Session:
         with self.run.config.trainer.blamed(method):
             return getattr(self.trainer, method)(*arguments)
 
+    def write(self, method: str, folder: Path) -> None:
+        """Have the trainer write into a folder. On a full disk torch's error does not say so."""
+        try:
+            self.ask(method, folder)
+        except RunError:
+            (folder / "room").write_bytes(bytes(1 << 20))
+            raise
+
     def observe(self) -> None:
         """After an update: collect its metrics, write them, and let the components see it."""
         run = self.run
@@ -87,6 +95,7 @@ class Session:
         run._commit()
         for component in self.implementing("on_step").values():
             component.call("on_step", run=run)
+        run._commit()
 
     def shrink(self, reason: str) -> bool:
         because = f": {reason}" if reason else ""
@@ -99,7 +108,7 @@ class Session:
     def save(self, checkpoint: Path) -> None:
         folder = self._own(checkpoint)
         (folder / _TRAINER).mkdir(parents=True)
-        self.ask("save", folder / _TRAINER)
+        self.write("save", folder / _TRAINER)
         for path, component in self.implementing("on_checkpoint").items():
             (folder / path).mkdir()
             component.call("on_checkpoint", run=self.run, directory=folder / path)

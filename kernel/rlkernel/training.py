@@ -193,7 +193,7 @@ class Training:
             "export", message=f"Exporting and evaluating the checkpoint of update {chosen}"
         )
         with self.writer.artifacts() as folder, randomness.fixed(randomness.EVALUATION_SEED):
-            session.ask("export", folder)
+            session.write("export", folder)
         summary = {
             "updates": state.step,
             "steps": state.steps_used,

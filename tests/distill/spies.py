@@ -71,3 +71,7 @@ class Sign(Module):
 
 def use(name, **options):
     return {"use": f"{__file__}:{name}", **options}
+
+
+def counting(function, calls):
+    return lambda *arguments, **options: calls.append(1) or function(*arguments, **options)

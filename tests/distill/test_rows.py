@@ -109,6 +109,12 @@ GOOD = b'{"prompt": "a", "completion": "b"}'
         ("a.csv", b"prompt,completion\na,b,c\n", "line 2: more cells than columns"),
         ("a.parquet", b"not really", "not a Parquet file"),
         ("a.txt", b"a", "ends in one of .jsonl"),
+        pytest.param("a.jsonl", b"[" * 99_999, "line 1: .*nested too deep", id="deep"),
+        pytest.param("a.jsonl", b"x" * 2_000_001, "line 1: .*over the limit", id="long line"),
+        pytest.param("a.json", b'{"text": "%s"}' % (b"x" * 2_000_001), "the limit", id="long row"),
+        pytest.param(
+            "a.json", json.dumps({"messages": [USER] * 2001}).encode(), "2,000 messages", id="turns"
+        ),
     ],
 )
 def test_a_bad_row_is_named_before_any_model_loads(config, tmp_path, name, content, message):
@@ -205,3 +211,11 @@ def test_rows_are_held_out_by_their_prompt_whatever_the_seed_and_order(config, w
         Path("notes.jsonl").unlink()
     assert held_out[0] == held_out[1]
     assert len(held_out[0]) == 3
+
+
+def test_turns_past_the_length_limit_cost_nothing_and_change_nothing(words, monkeypatch):
+    encoder, rendered = Encoder(words, 64), []
+    short = encoder.examples(conversations.Conversation([USER, ASSISTANT] * 10))
+    monkeypatch.setattr(encoder, "_render", spies.counting(encoder._render, rendered))
+    assert encoder.examples(conversations.Conversation([USER, ASSISTANT] * 1000)) == short
+    assert len(rendered) < 20

@@ -5,8 +5,8 @@ import pytest
 import torch
 
 import rlkernel
+from rlkernel.testing import repeatable_metrics
 from tests.distill import spies, tiny
-from tests.support import repeatable_metrics
 
 NOTES = {"losses.notes": spies.use("Notes")}
 PROMPTS = [{"prompt": row["prompt"]} for row in tiny.ROWS]

@@ -8,9 +8,9 @@ import transformers
 
 import rlkernel
 import rlkernel_distill
+from rlkernel.testing import repeatable_metrics
 from tests import toy
 from tests.distill import spies, tiny
-from tests.support import repeatable_metrics
 
 
 def ask(action, at):

@@ -1,62 +1,16 @@
-"""Real but tiny language models, and short runs of them."""
+"""Short runs of tiny language models, and the reading of them."""
 
 import json
 from pathlib import Path
 
-import tokenizers
 import torch
 import transformers
 from safetensors.torch import load_file
 
 import rlkernel
-import rlkernel_distill
+from rlkernel_distill.tiny import CHATML, ROWS, SAMPLES, VOCABULARY, save_model, tokenizer
 
-SAMPLES = Path(rlkernel_distill.__file__).parent / "samples"
-VOCABULARY = 400
-CHATML = (
-    "{% for m in messages %}<|start|>{{ m.role }}\n{{ m.content }}<|end|>\n{% endfor %}"
-    "{% if add_generation_prompt %}<|start|>assistant\n{% endif %}"
-)
-SIZES = {
-    "hidden_size": 32,
-    "intermediate_size": 48,
-    "num_hidden_layers": 2,
-    "num_attention_heads": 4,
-    "num_key_value_heads": 2,
-    "head_dim": 8,
-    "max_position_embeddings": 512,
-    "initializer_range": 0.15,
-}
-ROWS = [
-    {
-        "prompt": f"What comes after {number}?",
-        "completion": f"It is {number + 1}." + " Yes." * extra,
-    }
-    for number, extra in zip(range(10, 34), [0, 3, 1, 7] * 6, strict=True)
-]
-
-
-def tokenizer(template=CHATML, sample="chat"):
-    """Byte-level BPE whose padding token is its end-of-text token."""
-    model = tokenizers.ByteLevelBPETokenizer()
-    text = (SAMPLES / f"{sample}.jsonl").read_text("utf-8").splitlines()
-    special = ["<|end|>", "<|start|>"]
-    model.train_from_iterator(text, VOCABULARY, special_tokens=special, show_progress=False)
-    return transformers.PreTrainedTokenizerFast(
-        tokenizer_object=tokenizers.Tokenizer.from_str(model.to_str()),
-        eos_token="<|end|>",
-        pad_token="<|end|>",
-        chat_template=template,
-    )
-
-
-def save_model(folder, kind="llama", *, seed=0, words=None, **settings):
-    torch.manual_seed(seed)
-    ids = {"vocab_size": VOCABULARY, "bos_token_id": 1, "eos_token_id": 0, "pad_token_id": 0}
-    config = transformers.AutoConfig.for_model(kind, **SIZES | ids | settings)
-    transformers.AutoModelForCausalLM.from_config(config).save_pretrained(folder)
-    (words or tokenizer()).save_pretrained(folder)
-    return str(folder)
+__all__ = ["CHATML", "ROWS", "SAMPLES", "VOCABULARY", "save_model", "tokenizer"]
 
 
 def load_model(folder):

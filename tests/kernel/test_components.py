@@ -1,3 +1,5 @@
+import importlib.metadata
+import json
 import os
 from pathlib import Path
 
@@ -112,3 +114,30 @@ def test_a_field_of_state_may_stay_unset_until_the_start(install):
     install("late", source.replace("self.value", "1"), "[rlkernel.rewards]\nlate = late:Constant")
     run = rlkernel.run(toy.config(), ["rewards.late.weight=1"])
     assert run.status() == "finished"
+
+
+def test_a_components_options_are_listed_by_its_name(install):
+    install("paying", PLUGIN, "[rlkernel.rewards]\nconstant = paying:Constant")
+    rows = [line.split() for line in invoke("plugins", "Constant").stdout.splitlines()]
+    assert rows[2][:4] == ["rewards", "constant", "paying", "Pay"]
+    assert rows[-1] == ["value", "number", "1.0"]
+    assert "did you mean 'constant'" in invoke("plugins", "constnt").stderr
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        "run pcgrl/zelda",
+        "run c.yaml rewards.level_quality.weight=1",
+        "pcgrl generate",
+        "plugins sb3",
+        "new game mine",
+    ],
+)
+def test_naming_what_is_ours_but_not_installed_says_which_package_has_it(monkeypatch, arguments):
+    others = [each for each in importlib.metadata.distributions() if each.name != "rlkernel-pcgrl"]
+    monkeypatch.setattr(importlib.metadata, "distributions", lambda: others)
+    Path("c.yaml").write_text(json.dumps(toy.config()))
+    result = invoke(*arguments.split())
+    assert result.exit_code == 2
+    assert "it is in rlkernel-pcgrl" in result.stderr

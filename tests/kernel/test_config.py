@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import rlkernel
+from rlkernel.configuration.source import Dumper
 from tests import toy
 
 TOY = f"""\
@@ -191,3 +192,34 @@ def test_any_override_is_taken_or_refused_but_never_crashes(key, text):
     except rlkernel.InputError as error:
         printed = str(error)
     assert key.partition(".")[0] in printed
+
+
+TREES = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | st.text(max_size=8),
+    lambda inner: (
+        st.lists(inner, max_size=3) | st.dictionaries(st.text(max_size=4), inner, max_size=3)
+    ),
+    max_leaves=8,
+)
+
+
+@given(
+    TREES, st.booleans(), st.sampled_from(["utf-8", "utf-8-sig"]), st.sampled_from(["\n", "\r\n"])
+)
+def test_any_value_comes_back_from_a_file_however_it_was_saved(value, flow, encoding, newline):
+    observer = {"use": f"{__file__}:Options", "anything": {"it": value}}
+    stored = resolved(toy.config(observers={"o": observer}))
+    text = yaml.dump(stored, Dumper=Dumper, default_flow_style=flow)
+    Path("c.yaml").write_text(f"\n{text}\n\n", encoding, newline=newline)
+    assert resolved("c.yaml")["observers"]["o"]["anything"] == {"it": value}
+
+
+@given(
+    st.integers(0, len(TOY)), st.integers(0, 3), st.text("ae0 \t\n:-[]{}&*!<>|'\"#?%", max_size=6)
+)
+def test_a_file_with_a_slip_anywhere_is_taken_or_refused_but_never_crashes(at, dropped, typed):
+    try:
+        taken = resolved(write(TOY[:at] + typed + TOY[at + dropped :]))
+    except rlkernel.InputError as error:
+        taken = {"trainer": str(error)}
+    assert taken["trainer"]

@@ -35,3 +35,12 @@ def test_a_shared_folder_may_hold_other_files_but_no_other_metrics():
         assert rlkernel.RunDirectory("notes").status() == "running"
     with pytest.raises(rlkernel.InputError, match="already holds other files"):
         rlkernel.RunWriter.create("metrics", "run", shared=True)
+
+
+@pytest.mark.parametrize("name", ["metrics.journal", "events.jsonl", "checkpoints/00000020/model"])
+@pytest.mark.parametrize("command", [rlkernel.resume, rlkernel.evaluate])
+def test_a_strangers_link_is_neither_read_nor_written_through(name, command):
+    run = rlkernel.run(toy.config(), out="run", quiet=True)
+    (run.path / name).symlink_to((run.path / name).rename("elsewhere").absolute())
+    with pytest.raises(rlkernel.InputError, match="leads outside its run"):
+        command(run, ["stop.updates=30"])

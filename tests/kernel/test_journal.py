@@ -1,12 +1,16 @@
 import math
+import struct
 import time
+import zlib
 from pathlib import Path
 
 import h5py
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
-from rlkernel import JournalReader, JournalWriter, RunDirectory, RunWriter
+from rlkernel import InputError, JournalReader, JournalWriter, RunDirectory, RunWriter
 
 
 def values(reader):
@@ -76,3 +80,37 @@ def test_a_journal_and_a_record_make_a_run_of_any_length():
     with h5py.File("run/metrics.h5") as file:
         assert np.array_equal(file["a/step"], np.arange(0, 200_000, 2))
         assert np.array_equal(file["a/b/value"], run.metrics()["a/b"].step / 2)
+
+
+POINTS = st.tuples(st.sampled_from(["a", "é", "a/b"]), st.floats(allow_nan=False))
+
+
+@settings(max_examples=15)
+@given(st.lists(st.lists(POINTS, min_size=1, max_size=3), max_size=4))
+def test_a_reader_that_follows_any_journal_byte_by_byte_gets_each_point_once(frames):
+    Path("whole").unlink(missing_ok=True)
+    ends, expected, seen = {}, {}, {}
+    with JournalWriter("whole") as writer:
+        for frame in frames:
+            for name, value in frame:
+                writer.write(name, value, 0)
+            ends[writer.flush()] = frame
+    data, reader = Path("whole").read_bytes(), JournalReader("growing")
+    for cut in range(len(data) + 1):
+        Path("growing").write_bytes(data[:cut])
+        for name, new in values(reader).items():
+            seen[name] = seen.get(name, []) + new
+        for name, value in ends.get(cut, []):
+            expected[name] = [*expected.get(name, []), value]
+        assert seen == expected or cut not in ends  # The writer's own clock may split a frame.
+
+
+@pytest.mark.parametrize(
+    ("names", "index"), [(b"{", 0), (b"[7]", 0), (b'["/"]', 0), (b'["a"]', 2**31)]
+)
+def test_a_frame_that_no_writer_of_ours_made_is_refused(names, index):
+    body = names + struct.pack("<Iqdd", index, 0, 0, 0)
+    header = struct.pack("<III", len(names), 28, zlib.crc32(body))
+    Path("forged").write_bytes(b"rlkernel-journal-1\n" + header + body)
+    with pytest.raises(InputError, match="not a metric journal"):
+        JournalReader("forged").read()

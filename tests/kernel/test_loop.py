@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 import rlkernel
+from rlkernel.testing import repeatable_metrics
 from tests import toy
-from tests.support import repeatable_metrics
 
 
 def events(run, name):

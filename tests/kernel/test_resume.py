@@ -7,11 +7,14 @@ import subprocess
 import time
 from pathlib import Path
 
+import attrs
+import numpy as np
 import pytest
 
 import rlkernel
+from rlkernel.testing import repeatable_metrics
 from tests import toy
-from tests.support import command, repeatable_metrics, spawn
+from tests.support import command, spawn
 
 CONFIG = toy.config(
     observers={"count": {"use": toy.use("Count")}}, checkpoint={"every_updates": 3, "keep": 2}
@@ -130,3 +133,29 @@ def test_a_newer_format_is_refused_by_name():
         writer.update(format=99)
     with pytest.raises(rlkernel.InputError, match="has format 99"):
         rlkernel.resume("run")
+
+
+@attrs.define
+class Hungry:
+    room: int
+
+    @rlkernel.hookimpl
+    def compute_reward(self, run, batch):
+        if run.step == 8 and self.room < batch.shape[0] <= 16:
+            raise MemoryError
+        return 0
+
+
+def test_an_update_that_runs_out_of_memory_is_tried_again_until_it_fits():
+    run = rlkernel.run(CONFIG, {"rewards.hungry": {"use": Hungry, "room": 4}}, quiet=True)
+    metrics = run.metrics()
+    assert np.diff(metrics["steps"].value).tolist() == [16] * 5 + [4] * 14
+    assert metrics["seen"].value.tolist() == list(range(1, 21))
+
+
+def test_a_damaged_journal_is_reported_and_the_model_goes_on(undisturbed, capsys):
+    run = rlkernel.run(CONFIG, [ask("stop", 8)])
+    (run.path / "metrics.journal").write_bytes(b"")
+    rlkernel.resume(run, trust=True)
+    assert "metrics.journal is damaged" in capsys.readouterr().err
+    assert repeatable_metrics(run)["point"][1] == undisturbed["point"][1][8:]

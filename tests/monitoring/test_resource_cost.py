@@ -3,9 +3,10 @@ import json
 import pytest
 
 import rlkernel
+from rlkernel.testing import repeatable_metrics
 from tests import toy
 from tests.monitoring.workloads import MB, WORK, bandit, events, train
-from tests.support import invoke, repeatable_metrics
+from tests.support import invoke
 
 
 def pull(out, *overrides):

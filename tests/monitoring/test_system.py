@@ -7,9 +7,10 @@ import psutil
 import pytest
 
 import rlkernel
+from rlkernel.testing import repeatable_metrics
 from tests import toy
 from tests.monitoring.workloads import MB, events, train
-from tests.support import invoke, repeatable_metrics
+from tests.support import invoke
 
 SYSTEM = "observers.system.every_seconds=0.06"
 

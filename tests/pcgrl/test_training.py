@@ -13,10 +13,11 @@ import torch
 
 import rlkernel
 import rlkernel.torch
+from rlkernel.testing import repeatable_metrics
 from rlkernel_pcgrl import LevelBatch, PolicyBatch, StepBatch
 from rlkernel_pcgrl.sb3.options import Sb3
 from tests import toy
-from tests.support import repeatable_metrics, spawn
+from tests.support import spawn
 
 TINY = {
     "stop": {"updates": 4},

@@ -72,8 +72,10 @@ def _finite(number: float | None) -> float | None:
 
 
 @main.command()
-def plugins() -> None:
-    """List the installed components, commands and recipes."""
+@click.argument("name", required=False)
+def plugins(name: str | None) -> None:
+    """List the installed components, commands and recipes, or give the options of NAME."""
+    installed = rlkernel.plugins(name)
     rows = [
         [
             each.kind,
@@ -81,12 +83,28 @@ def plugins() -> None:
             each.package,
             f"BROKEN: {each.error}" if each.error else each.summary,
         ]
-        for each in rlkernel.plugins()
+        for each in installed
     ]
-    if rows:
-        print_table(["kind", "name", "package", "summary"], rows)
-    else:
-        click.echo("No plugin is installed.")
+    print_table(["kind", "name", "package", "summary"], rows)
+    for each in installed if name else []:
+        if each.options:
+            click.echo(f"\nOptions of {each.name}, among the {each.kind}:")
+            cells = [[o.name, o.type, o.default, o.meaning] for o in each.options]
+            print_table(["option", "type", "default", "meaning"], cells)
+
+
+@main.command()
+@click.argument("kind")
+@click.argument("name")
+@click.option("--out", metavar="DIR", help="A new or empty folder.  [default: NAME]")
+def new(kind: str, name: str, out: str | None) -> None:
+    """Write a plugin's package, ready to install, test and run.
+
+    KIND is reward, loss, observer or trainer; with rlkernel-pcgrl, game or env; with
+    rlkernel-distill, module.
+    """
+    folder = rlkernel.new(kind, name, out=out)
+    click.echo(f"The package is in {folder}.\n\n{(folder / 'README.md').read_text('utf-8')}")
 
 
 @main.command()

@@ -8,6 +8,7 @@ from typing import Any
 
 import click
 
+from rlkernel import catalogue
 from rlkernel.errors import InputError, Interrupted, RunError
 
 
@@ -16,7 +17,8 @@ class RootGroup(click.Group):
         return [*self.commands, *sorted(_installed().keys() - self.commands.keys())]
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name in self.commands or cmd_name not in _installed():
+        known = cmd_name in _installed() or catalogue.hint("commands", cmd_name)
+        if cmd_name in self.commands or not known:
             return self.commands.get(cmd_name)
         from rlkernel import registry
 

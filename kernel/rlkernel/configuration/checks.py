@@ -2,13 +2,13 @@
 
 import inspect
 import typing
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import attrs
 
 from rlkernel.batch import Batch
-from rlkernel.components import Component, options, walk
+from rlkernel.components import NEEDED_HOOK, Component, options, singular, walk
 from rlkernel.configuration.describe import unstructure
 from rlkernel.configuration.options import ADJUSTABLE, evaluate_annotation
 from rlkernel.configuration.schema import Config
@@ -18,17 +18,25 @@ from rlkernel.errors import InputError
 def check_batches(config: Config) -> None:
     """Refuse each term that the trainer would never call, or would call with another batch."""
     mistakes = []
-    for terms, noun in [(config.rewards, "reward"), (config.losses, "loss")]:
-        owners = [owner.instance for owner in (config.env, config.trainer) if owner]
-        offered = next(filter(None, (getattr(o, f"{noun}_batch", None) for o in owners)), None)
-        for term in terms.values():
-            where = f"{term.kind}.{term.label}"
-            if offered is None:
-                mistakes.append(f"{where}: as configured, {config.trainer} takes no {term.kind}")
-            elif wanted := _unmet_batch(getattr(term.instance, f"compute_{noun}"), offered):
-                mistakes.append(f"{where}: takes a {wanted}, but would get a {offered.__name__}")
+    for term in [*config.rewards.values(), *config.losses.values()]:
+        where, offered = f"{term.kind}.{term.label}", offered_batch(config, term.kind)
+        if offered is None:
+            mistakes.append(f"{where}: as configured, {config.trainer} takes no {term.kind}")
+        elif wanted := _unmet_batch(getattr(term.instance, NEEDED_HOOK[term.kind]), offered):
+            mistakes.append(f"{where}: takes a {wanted}, but would get a {offered.__name__}")
     if mistakes:
         raise InputError("\n  ".join(mistakes))
+
+
+def offered_batch(config: Config, kind: str) -> type | None:
+    """The batch that the env, or else the trainer, gives to ``rewards`` or to ``losses``."""
+    owners = [owner.instance for owner in (config.env, config.trainer) if owner]
+    return next(filter(None, (getattr(o, f"{singular(kind)}_batch", None) for o in owners)), None)
+
+
+def wanted_batch(hook: Any, names: Mapping[str, type] = {}) -> Any:
+    annotation = inspect.get_annotations(hook).get("batch", Batch)
+    return evaluate_annotation(annotation, hook.__module__, names)
 
 
 def check_ranks(config: Config, count: int) -> None:
@@ -37,12 +45,10 @@ def check_ranks(config: Config, count: int) -> None:
 
 
 def _unmet_batch(hook: Any, offered: type) -> str | None:
-    annotation = inspect.get_annotations(hook).get("batch", Batch)
     try:
-        lineage = {cls.__name__: cls for cls in offered.__mro__}
-        wanted = evaluate_annotation(annotation, hook.__module__, lineage)
+        wanted = wanted_batch(hook, {cls.__name__: cls for cls in offered.__mro__})
     except NameError:  # Imported for type checkers only, and not one of the offered classes.
-        return str(annotation)
+        return str(inspect.get_annotations(hook)["batch"])
     classes = typing.get_args(wanted) or (wanted,)
     if wanted is Any or issubclass(offered, classes):
         return None

@@ -51,7 +51,7 @@ def _children(value: Any) -> dict[str, Any] | None:
 
 
 def _lines(value: Any, indent: str = "") -> Iterator[str]:
-    comments = _docstrings(type(value.instance if isinstance(value, Component) else value))
+    comments = docstrings(type(value.instance if isinstance(value, Component) else value))
     for key, child in (_children(value) or {}).items():
         comment = comments.get(key) or (
             summary(child.instance) if isinstance(child, Component) else ""
@@ -59,20 +59,20 @@ def _lines(value: Any, indent: str = "") -> Iterator[str]:
         for line in textwrap.wrap(comment.replace("``", "`"), 96 - len(indent)):
             yield f"{indent}# {line}"
         if _children(child):
-            yield f"{indent}{_inline(key)}:"
+            yield f"{indent}{inline(key)}:"
             yield from _lines(child, indent + "  ")
         else:
-            yield f"{indent}{_inline(key)}: {_inline(unstructure(child))}"
+            yield f"{indent}{inline(key)}: {inline(unstructure(child))}"
 
 
-def _inline(value: Any) -> str:
+def inline(value: Any) -> str:
     text: str = yaml.dump(
         [value], Dumper=Dumper, default_flow_style=True, allow_unicode=True, width=math.inf
     )
     return text.strip()[1:-1]
 
 
-def _docstrings(cls: type) -> dict[str, str]:
+def docstrings(cls: type) -> dict[str, str]:
     """The string under each field. Python discards these, so they are read from the source."""
     found = {}
     for base in filter(attrs.has, reversed(cls.__mro__)):

@@ -56,7 +56,9 @@ class Config:
     validate: Validate = Validate()
     checkpoint: Checkpoint = Checkpoint()
     env: Annotated[Component[Any], Kind("envs")] | None = None
+    """`use: NAME` and its options, for a trainer that needs one."""
     trainer: Annotated[Component[Any], Kind("trainers")]
+    """`use: NAME` and its options."""
     rewards: dict[str, Annotated[Component[Any], Kind("rewards", weighted=True)]] = attrs.Factory(
         dict
     )

@@ -1,26 +1,69 @@
 """``metrics.h5``, rebuilt from the journal. Appending to HDF5 in place does not survive a kill."""
 
+import contextlib
+import io
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any, BinaryIO
 
 import h5py
 
 from rlkernel.store.atomic import write_aside
-from rlkernel.store.journal import COLUMNS, JournalReader
+from rlkernel.store.journal import COLUMNS, JournalReader, Series
 
 
 def rebuild(journal: Path, target: Path) -> None:
     """Write one group per metric, with datasets ``step``, ``value`` and ``time``."""
-    # Through a Python file, so that a full disk is an OSError rather than a crash inside HDF5.
-    with write_aside(target) as partial, partial.open("w+b") as raw, h5py.File(raw, "w") as file:
-        for chunk in JournalReader(journal).chunks():
-            for name, series in chunk.items():
-                group = file.require_group(name)
-                for column in COLUMNS:
-                    values = getattr(series, column)
-                    if column in group:
-                        dataset = group[column]
-                        dataset.resize((len(dataset) + len(values),))
-                        dataset[-len(values) :] = values
-                    else:
-                        size = max(len(values), 256)
-                        group.create_dataset(column, data=values, maxshape=(None,), chunks=(size,))
+    with write_aside(target) as partial, partial.open("w+b", buffering=0) as raw:
+        cushion = _Cushion(raw)
+        with h5py.File(cushion, "w") as file:
+            for chunk in JournalReader(journal).chunks():
+                if cushion.error:
+                    break
+                for name, series in chunk.items():
+                    _append(file.require_group(name), series)
+        if cushion.error:
+            raise cushion.error
+
+
+def _append(group: Any, series: Series) -> None:
+    for column in COLUMNS:
+        values = getattr(series, column)
+        if column in group:
+            dataset = group[column]
+            dataset.resize((len(dataset) + len(values),))
+            dataset[-len(values) :] = values
+        else:
+            size = max(len(values), 256)
+            group.create_dataset(column, data=values, maxshape=(None,), chunks=(size,))
+
+
+class _Cushion:
+    """A file that goes on in memory once the disk refuses it: a failed write can crash HDF5."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        self._file = file
+        self.error: OSError | None = None
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._file, name)
+
+    def write(self, data: Any) -> None:
+        rest = memoryview(data).cast("B")
+        while rest:
+            with self._cushioned():
+                rest = rest[self._file.write(rest) :]
+
+    def truncate(self, size: int) -> None:
+        with self._cushioned():
+            self._file.truncate(size)
+
+    @contextlib.contextmanager
+    def _cushioned(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            position, self.error = self._file.tell(), error
+            self._file.seek(0)
+            self._file = io.BytesIO(self._file.read())
+            self._file.seek(position)

@@ -72,6 +72,12 @@ class TokenBatch(rlkernel.Batch):
         floor = teacher.tails[1.0][:, None] - math.log(others)
         return floor.expand_as(self.student_logits).scatter(1, teacher.indices, teacher.logits)
 
+    @property
+    def entropy(self) -> torch.Tensor:
+        """``(N,)``: of the student's prediction."""
+        log_probs = self.student_logits.log_softmax(1)
+        return -(log_probs.exp() * log_probs).sum(1)
+
     def log_probs(self, temperature: float = 1.0) -> tuple[torch.Tensor, torch.Tensor]:
         """The student's and the teacher's log-probabilities, over the same outcomes.
 

@@ -60,7 +60,7 @@ class Distill:
     teacher_device: str | None = attrs.field(default=None, metadata=rlkernel.ADJUSTABLE)
     cache: CacheOptions = CacheOptions()
 
-    data: Path | None = None
+    data: Path | None = attrs.field(default=None, metadata=rlkernel.ADJUSTABLE)
     """Rows in JSON Lines, JSON, CSV or Parquet. By default, a small model-written sample."""
     test_data: Path | None = attrs.field(default=None, metadata=rlkernel.ADJUSTABLE)
     """Evaluate on this file instead: on its test rows, or on all of it if it marks none."""

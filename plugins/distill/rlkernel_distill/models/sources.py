@@ -1,9 +1,8 @@
 """Finding and loading models, by hub name or folder. None of their own code is ever run."""
 
-import contextlib
 import copy
 import functools
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +12,7 @@ import torch
 import transformers
 
 import rlkernel
+import rlkernel.hub
 import rlkernel.torch
 
 TOKENIZER_FILES = (
@@ -64,9 +64,13 @@ class Source:
 
     def require_layers(self, wanted: Iterable[str]) -> None:
         """Check the architecture, and some of its layers' names, without loading any weights."""
-        with self._explained(), torch.device("meta"):
-            loader: Any = transformers.AutoModelForCausalLM
-            skeleton = loader.from_config(copy.deepcopy(self.config), trust_remote_code=False)
+        loader: Any = transformers.AutoModelForCausalLM
+        try:
+            with torch.device("meta"):
+                skeleton = loader.from_config(copy.deepcopy(self.config), trust_remote_code=False)
+        except ValueError as error:
+            cause = str(error).partition("\n")[0]
+            raise self.mistake(f"is not a causal language model: {cause}") from error
         names = [f".{name}" for name, _ in skeleton.named_modules()]
         for layer in wanted:
             if not any(name.endswith(f".{layer}") for name in names):
@@ -78,13 +82,8 @@ class Source:
         """Where the config and the tokenizer's files are."""
         if Path(self.name).is_dir():
             return Path(self.name)
-        with self._explained():
-            wanted = ["config.json", *TOKENIZER_FILES]
-            return Path(
-                huggingface_hub.snapshot_download(
-                    self.name, revision=self.revision, allow_patterns=wanted
-                )
-            )
+        wanted = ["config.json", *TOKENIZER_FILES]
+        return Path(self._ask(huggingface_hub.snapshot_download, allow_patterns=wanted))
 
     def fingerprint(self) -> object:
         """Changes when the weights do: a hub's commit, or a folder's files."""
@@ -97,18 +96,11 @@ class Source:
         return rlkernel.InputError(f"trainer.{self.role}: {self.name} {problem}")
 
     def _fetch(self, loader: Any, **options: Any) -> Any:
-        with self._explained():
-            return loader.from_pretrained(
-                self.name, revision=self.revision, trust_remote_code=False, **options
-            )
+        return self._ask(loader.from_pretrained, trust_remote_code=False, **options)
 
-    @contextlib.contextmanager
-    def _explained(self) -> Iterator[None]:
-        try:
-            yield
-        except (OSError, ValueError) as error:
-            cause = str(error).strip().partition("\n")[0]
-            raise self.mistake(f"cannot be loaded as a folder or from the hub: {cause}") from error
+    def _ask(self, load: Callable[..., Any], **options: Any) -> Any:
+        with rlkernel.hub.fetching(self.name, what=f"trainer.{self.role}: {self.name}"):
+            return load(self.name, revision=self.revision, **options)
 
 
 def require_one_vocabulary(student: Source, teacher: Source) -> None:

@@ -9,6 +9,7 @@ import attrs
 import torch
 from attrs.validators import gt, optional
 
+import rlkernel
 from rlkernel_distill.batches import Case, ModuleBatch
 from rlkernel_distill.data.encoding import Encoder
 from rlkernel_distill.data.records import Record
@@ -35,7 +36,7 @@ class Module(abc.ABC, Generic[Row]):
 
     enabled: bool = True
     """If false, it is left out. At weight 0 it is not trained, but is still scored."""
-    data: Path | None = None
+    data: Path | None = attrs.field(default=None, metadata=rlkernel.ADJUSTABLE)
     """Its rows, in any format that trainer.data takes. By default, a model-written sample."""
     batch_size: int = attrs.field(default=4, validator=gt(0))
     """Its rows in each update."""

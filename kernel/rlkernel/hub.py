@@ -1,0 +1,49 @@
+"""Models from the Hugging Face hub, for plugins that depend on its client."""
+
+import contextlib
+import functools
+from collections.abc import Iterator
+from pathlib import Path
+
+from huggingface_hub import constants, errors, get_session
+
+from rlkernel.errors import InputError
+
+__all__ = ["fetching"]
+
+_PATIENCE_SECONDS = 5
+
+
+@contextlib.contextmanager
+def fetching(name: str, *, what: str) -> Iterator[None]:
+    """For a block that loads the folder, or the repository on the hub, ``name``.
+
+    If the hub does not answer, the cache alone is used: the client would retry each file for
+    minutes. A failure becomes an ``InputError`` that begins with ``what``.
+    """
+    local, before = Path(name).is_dir(), constants.HF_HUB_OFFLINE
+    if not local and (Path(name).is_absolute() or name.startswith((".", "~"))):
+        raise InputError(f"{what} is not a folder")
+    offline = not local and (before or not _answers(constants.ENDPOINT))
+    # Not local_files_only, which transformers does not pass on to every request.
+    constants.HF_HUB_OFFLINE = before or offline
+    try:
+        yield
+    except (OSError, ValueError, errors.EntryNotFoundError) as error:
+        if offline:
+            problem = "is not in the cache, and the hub cannot be reached; connect, or use a copy"
+        else:
+            cause = str(error).strip().partition("\n")[0]
+            problem = f"cannot be loaded as a folder or from the hub: {cause}"
+        raise InputError(f"{what} {problem}") from error
+    finally:
+        constants.HF_HUB_OFFLINE = before
+
+
+@functools.cache
+def _answers(endpoint: str) -> bool:
+    try:
+        answer = get_session().head(endpoint, timeout=_PATIENCE_SECONDS)
+    except Exception:  # The client's HTTP library, and so its errors, changes between releases.
+        return False
+    return bool(answer.status_code < 500)

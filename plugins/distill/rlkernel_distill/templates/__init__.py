@@ -1,0 +1,1 @@
+"""What ``rlkernel new module`` writes."""

@@ -1,0 +1,1 @@
+"""What ``rlkernel new game`` and ``rlkernel new env`` write."""

@@ -1,0 +1,33 @@
+"""Runs as earlier releases stored them. These files are never made again."""
+
+import json
+import tarfile
+from pathlib import Path
+
+import pytest
+
+import rlkernel
+from rlkernel.store.directory import FORMAT
+from rlkernel.testing import repeatable_metrics
+from tests.support import TRAINER_JOBS, invoke
+
+STORED = sorted(Path(__file__).with_name("stored").glob("*.tar.xz"))
+
+
+def test_each_trainer_has_a_run_stored_in_todays_format():
+    assert {f"format-{FORMAT}-{job}.tar.xz" for job in TRAINER_JOBS} <= {a.name for a in STORED}
+
+
+@pytest.mark.parametrize("archive", STORED, ids=lambda archive: archive.name)
+def test_a_stored_run_is_read_evaluated_reported_and_extended(archive):
+    with tarfile.open(archive) as opened:
+        opened.extractall(filter="data")
+    run = rlkernel.RunDirectory("run")
+    assert run.status() == "finished"
+    assert json.dumps(repeatable_metrics(run)) == Path("metrics.json").read_text()
+    stored = {(each.system, each.measure) for each in run.results()}
+    assert stored <= {(each.system, each.measure) for each in rlkernel.evaluate(run)}
+    assert invoke("report", "run", "--out", "report.html").exit_code == 0
+    rlkernel.resume(run, {"stop.updates": 3}, quiet=True)
+    assert [event["step"] for event in run.events() if event["event"] == "start"] == [0, 2]
+    assert run.metrics()["steps"].step.tolist() == [1, 2, 3]

@@ -1,0 +1,91 @@
+"""All that a user's program may rely on, a line each: ``python -m tools.public_api`` lists it."""
+
+import importlib
+import inspect
+from pathlib import Path
+
+import attrs
+import click
+
+import rlkernel
+from rlkernel import hookspecs
+from rlkernel.cli import main
+from rlkernel.components import HOOKS
+from rlkernel.configuration.schema import Config
+from rlkernel.listing import describe_options
+
+PLUGINS = sorted(path.name for path in Path(__file__).parents[1].glob("plugins/*/rlkernel_*"))
+MODULES = [
+    "rlkernel",
+    "rlkernel.cli",
+    "rlkernel.hub",
+    "rlkernel.testing",
+    "rlkernel.torch",
+    *PLUGINS,
+]
+
+
+def installed():
+    ours = {module.replace("_", "-") for module in MODULES}
+    return [each for each in rlkernel.plugins() if each.package in ours]
+
+
+def lines():
+    for name in MODULES:
+        module = importlib.import_module(name)
+        for each in module.__all__:
+            yield from _python(f"{name}.{each}", getattr(module, each))
+    yield from (f"hook {name}{_signature(getattr(hookspecs, name))}" for name in HOOKS)
+    yield from (f"key {option.name}: {option.type}" for option in describe_options(Config))
+    for each in installed():
+        yield f"{each.kind} {each.name}"
+        yield from (f"{each.kind} {each.name} {o.name}: {o.type}" for o in each.options)
+    yield from _command("rlkernel", main)
+
+
+def _python(name, thing):
+    if not isinstance(thing, type):
+        yield name + (_signature(thing) if inspect.isfunction(thing) else "")
+        return
+    yield name
+    ours = [base for base in thing.__mro__ if base.__module__.startswith("rlkernel")]
+    members = {key: value for base in reversed(ours) for key, value in vars(base).items()}
+    for key, member in sorted(members.items()):
+        function = getattr(member, "__func__", member)
+        if key[0] != "_" or (key == "__init__" and thing not in _MADE_BY_THE_KERNEL):
+            yield f"{name}.{key}" + (_signature(function) if inspect.isfunction(function) else "")
+    fields = attrs.fields(thing) if attrs.has(thing) else ()
+    yield from (f"{name}.{f.name}" for f in fields if f.name[0] != "_" and f.name not in members)
+
+
+_MADE_BY_THE_KERNEL = (rlkernel.Run, rlkernel.RunWriter, rlkernel.Trainer)
+
+
+def _signature(function):
+    """Names, order, kinds and plain defaults. Annotations may be widened freely."""
+    plain = (bool, int, float, str, type(None))
+    parameters = [
+        each.replace(
+            annotation=each.empty,
+            default=each.default
+            if each.default is each.empty or type(each.default) in plain
+            else ...,
+        )
+        for each in inspect.signature(function).parameters.values()
+    ]
+    return str(inspect.Signature(parameters)).replace("Ellipsis", "…")
+
+
+def _command(words, command):
+    arguments = [p.name.upper() for p in command.params if isinstance(p, click.Argument)]
+    yield " ".join(["$", words, *arguments])
+    for option in (each for each in command.params if isinstance(each, click.Option)):
+        yield from (f"$ {words} {flag}" for flag in [*option.opts, *option.secondary_opts])
+    if isinstance(command, click.Group):
+        context = click.Context(command)
+        for name in command.list_commands(context):
+            yield from _command(f"{words} {name}", command.get_command(context, name))
+
+
+if __name__ == "__main__":
+    print("\n".join(lines()))

@@ -1,0 +1,35 @@
+"""Store a small run of each trainer, for later releases to open: ``python -m tools.store_runs``.
+
+Run it once for each new format. Runs that are stored already are never made again.
+"""
+
+import json
+import shutil
+import tempfile
+from pathlib import Path
+
+import rlkernel
+from rlkernel.store.directory import FORMAT
+from rlkernel.testing import repeatable_metrics, tiny_config
+from tests.support import ROOT, TRAINER_JOBS
+
+
+def store(job, target):
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch).resolve() / job
+        config = tiny_config(job, folder / "inputs")
+        run = rlkernel.run(config, {"checkpoint.keep": 1, "stop.updates": 2}, out=folder / "run")
+        # A relative path in a config is relative to that file, so the folder can go anywhere.
+        for name in ("config.yaml", "events.jsonl", "run.json"):
+            file = run.path / name
+            file.write_text(file.read_text("utf-8").replace(str(folder), ".."), "utf-8")
+        metrics = repeatable_metrics(run)
+        (folder / "metrics.json").write_text(json.dumps(metrics))
+        shutil.make_archive(target, "xztar", folder, owner="root", group="root")
+
+
+if __name__ == "__main__":
+    for name in TRAINER_JOBS:
+        stem = ROOT / f"tests/project/stored/format-{FORMAT}-{name}"
+        if not stem.with_suffix(".tar.xz").exists():
+            store(name, stem)
