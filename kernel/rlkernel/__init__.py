@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from rlkernel.store.directory import RunDirectory
     from rlkernel.store.journal import JournalReader, JournalWriter, Series
     from rlkernel.store.writer import RunWriter
+    from rlkernel.text import read_text
     from rlkernel.trainer import Trainer
 
 __all__ = [
@@ -48,6 +49,7 @@ __all__ = [
     "load",
     "new",
     "plugins",
+    "read_text",
     "resolve",
     "resume",
     "run",
@@ -72,6 +74,7 @@ _HOMES = {
     "store.directory": ["RunDirectory"],
     "store.journal": ["JournalReader", "JournalWriter", "Series"],
     "store.writer": ["RunWriter"],
+    "text": ["read_text"],
     "trainer": ["Trainer"],
 }
 

@@ -10,6 +10,7 @@ import yaml
 
 from rlkernel import registry
 from rlkernel.errors import InputError
+from rlkernel.text import read_text
 
 MAX_BYTES = 1_000_000
 MAX_VALUES = 100_000
@@ -61,6 +62,12 @@ def read(source: Source, overrides: Overrides = ()) -> dict[str, Any]:
     return tree
 
 
+def fold_key(key: str) -> str:
+    """The form in which keys are compared. ``lr`` is the field's own short for the long name."""
+    folded = registry.fold(key)
+    return "learning_rate" if folded == "lr" else folded
+
+
 def locate(source: str | Path) -> Path:
     path = Path(source).expanduser()
     if path.is_file():
@@ -73,14 +80,7 @@ def locate(source: str | Path) -> Path:
 
 
 def _read_file(path: Path) -> Any:
-    try:
-        if path.stat().st_size > MAX_BYTES:
-            raise InputError(f"{path} is over the limit of {MAX_BYTES:,} bytes for a config")
-        text = path.read_text("utf-8-sig")
-    except UnicodeDecodeError:
-        raise InputError(f"{path} is not UTF-8 text; save it as UTF-8") from None
-    except OSError as error:
-        raise InputError(f"{path} cannot be read: {error.strerror}") from None
+    text = read_text(path, max_bytes=MAX_BYTES)
     return _Parser(str(path), path.resolve().parent).parse(text)
 
 
@@ -170,7 +170,7 @@ def _from_python(value: Any) -> Any:
 
 
 def _override(tree: dict[str, Any], path: list[str], value: Any) -> None:
-    key = next((key for key in tree if registry.fold(key) == registry.fold(path[0])), path[0])
+    key = next((key for key in tree if fold_key(key) == fold_key(path[0])), path[0])
     if len(path) == 1 and value is None:
         tree.pop(key, None)
     elif len(path) == 1:

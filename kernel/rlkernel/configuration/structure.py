@@ -16,7 +16,7 @@ from rlkernel.components import Component, explain, options
 from rlkernel.configuration import scalars
 from rlkernel.configuration.options import Kind, is_a, kind_of, option_type
 from rlkernel.configuration.schema import Config
-from rlkernel.configuration.source import Scalar
+from rlkernel.configuration.source import Scalar, fold_key
 from rlkernel.errors import InputError, suggest
 
 _MISTAKES = (ValueError, TypeError, InputError, cattrs.StructureHandlerNotFoundError)
@@ -121,11 +121,11 @@ class _Reader:
 
     def instance(self, node: Any, cls: type) -> Any:
         """An attrs instance. Each validator runs alone, so that all of them are heard."""
-        fields = {registry.fold(field.name): field for field in options(cls)}
+        fields = {fold_key(field.name): field for field in options(cls)}
         problems, values, given = _Problems(), {}, set()
         for key, item in _as_mapping(node).items():
             with problems.at(key):
-                field = fields.get(registry.fold(key))
+                field = fields.get(fold_key(key))
                 if field is None:
                     raise ValueError(f"unknown key; {suggest(key, fields)}")
                 if field.name in given:

@@ -1,4 +1,4 @@
-"""An optimiser, with its clipping and its schedule."""
+"""An optimiser, with its schedule."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -22,7 +22,7 @@ class Stepper:
     def __init__(
         self, weights: Sequence[torch.nn.Parameter], options: Distill, rate: float, prefix: str = ""
     ) -> None:
-        self.weights, self.options, self.rate, self.prefix = weights, options, rate, prefix
+        self.options, self.rate, self.prefix = options, rate, prefix
         decay = options.weight_decay
         self.optimizer: torch.optim.Optimizer
         match options.optimizer:
@@ -36,15 +36,6 @@ class Stepper:
     def step(self, run: rlkernel.Run) -> None:
         """Spend the gradient that has been gathered."""
         options = self.options
-        rlkernel.torch.pool_gradients(run, self.weights)
-        norm = torch.nn.utils.clip_grad_norm_(self.weights, options.max_grad_norm or math.inf)
-        if not norm.isfinite():
-            raise rlkernel.RunError("the gradient is not finite; lower trainer.learning_rate")
         warmth = min(1.0, run.step / max(1, options.warmup_updates))
         rate = self.rate * warmth * _DECAYS[options.schedule](run.progress)
-        for group in self.optimizer.param_groups:
-            group["lr"] = rate
-        self.optimizer.step()
-        self.optimizer.zero_grad()
-        run.record(f"{self.prefix}learning_rate", rate)
-        run.record(f"{self.prefix}grad_norm", norm)
+        rlkernel.torch.step(run, self.optimizer, rate, options.max_grad_norm, self.prefix)

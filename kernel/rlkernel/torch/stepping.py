@@ -1,10 +1,37 @@
-"""One gradient from those of all the ranks."""
+"""From the gradient that each rank has gathered to one step of one model."""
 
+import math
 from collections.abc import Iterable
 
 import torch
 
 from rlkernel.context import Run
+from rlkernel.errors import RunError
+
+
+def step(
+    run: Run,
+    optimizer: torch.optim.Optimizer,
+    learning_rate: float,
+    max_grad_norm: float = 0.0,
+    prefix: str = "",
+) -> None:
+    """Pool the gradient over the ranks, clip it unless the limit is 0, spend it and clear it.
+
+    A gradient that is not finite ends the run before it reaches a weight. The metrics
+    ``learning_rate`` and ``grad_norm`` are recorded, after ``prefix``.
+    """
+    weights = [weight for group in optimizer.param_groups for weight in group["params"]]
+    pool_gradients(run, weights)
+    norm = torch.nn.utils.clip_grad_norm_(weights, max_grad_norm or math.inf)
+    if not norm.isfinite():
+        raise RunError("the gradient is not finite; lower trainer.learning_rate")
+    for group in optimizer.param_groups:
+        group["lr"] = learning_rate
+    optimizer.step()
+    optimizer.zero_grad()
+    run.record(f"{prefix}learning_rate", learning_rate)
+    run.record(f"{prefix}grad_norm", norm)
 
 
 def pool_gradients(run: Run, parameters: Iterable[torch.Tensor], share: float = 1.0) -> None:
