@@ -7,7 +7,10 @@ import gymnasium
 from rlkernel_pcgrl.batch import LevelBatch, PolicyBatch, StepBatch
 from rlkernel_pcgrl.envs.gym import LevelEnv, LevelVectorEnv
 from rlkernel_pcgrl.formats import write_levels
-from rlkernel_pcgrl.games.game import Game, Goal, Stats, Tile
+from rlkernel_pcgrl.games.game import Game, Goal
+from rlkernel_pcgrl.games.statistics import Count, Function, Nearest, Regions, Route
+from rlkernel_pcgrl.games.stats import Stats
+from rlkernel_pcgrl.games.tiles import Tile
 from rlkernel_pcgrl.games.sokoban import Sokoban, Solution
 from rlkernel_pcgrl.generation import generate
 from rlkernel_pcgrl.grid import Grid
@@ -16,6 +19,8 @@ from rlkernel_pcgrl.level import Level
 from rlkernel_pcgrl.rewards.level_quality import LevelQuality
 
 __all__ = [
+    "Count",
+    "Function",
     "Game",
     "Goal",
     "Grid",
@@ -24,7 +29,10 @@ __all__ = [
     "LevelEnv",
     "LevelQuality",
     "LevelVectorEnv",
+    "Nearest",
     "PolicyBatch",
+    "Regions",
+    "Route",
     "Sokoban",
     "Solution",
     "Stats",

@@ -6,7 +6,7 @@ import attrs
 
 import rlkernel
 from rlkernel_pcgrl.arrays import Flags, Floats, Levels
-from rlkernel_pcgrl.games.game import Stats
+from rlkernel_pcgrl.games.stats import Stats
 
 if TYPE_CHECKING:
     import torch

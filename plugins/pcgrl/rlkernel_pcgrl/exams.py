@@ -3,9 +3,10 @@
 Taking the first episodes to end from a stream of them would favour the short ones.
 """
 
+import functools
 import time
-from collections.abc import Callable, Mapping
-from typing import Any, TypeAlias
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
 
 import attrs
 import numpy as np
@@ -14,55 +15,13 @@ from gymnasium.vector import VectorEnv
 import rlkernel
 from rlkernel import Result
 from rlkernel_pcgrl import search, streams
-from rlkernel_pcgrl.arrays import Floats, Ints, Levels
-from rlkernel_pcgrl.batch import LevelBatch
+from rlkernel_pcgrl.arrays import Floats, Ints
 from rlkernel_pcgrl.envs.episodes import Episodes
-from rlkernel_pcgrl.envs.observations import observe
 from rlkernel_pcgrl.envs.task import Task
-from rlkernel_pcgrl.games.game import Stats
+from rlkernel_pcgrl.play import MAX_STEPS, Agent, Maker, by_agent, play
 
-Agent: TypeAlias = Callable[[Any], Any]
-"""From a batch of observations to a batch of actions."""
-
-MAX_STEPS = 10_000
-"""An agent that never acts is cut off here, even where the env's own limit is later or missing."""
-_BATCH_CELLS = 20_000  # Levels played at once, times their cells: the policy's work stays in cache.
 _POLICY_EFFORT = 8e6  # Levels, times cells, times edits.
 _SEARCH_EFFORT = 1.5e9  # Cells read, at the most, by one search over all of its levels.
-
-
-@attrs.frozen(eq=False)
-class Played:
-    returns: Floats
-    lengths: Ints
-    levels: Levels
-
-
-def play(
-    episodes: Episodes,
-    act: Callable[[Episodes], Ints],
-    reward: Callable[[LevelBatch], Floats] | None = None,
-) -> Played:
-    count, limit = len(episodes), min(episodes.task.step_limit, MAX_STEPS)
-    episodes = attrs.evolve(episodes, task=attrs.evolve(episodes.task, max_steps=limit))
-    played = Played(np.zeros(count), np.zeros(count, np.int64), episodes.levels.copy())
-    share = (
-        count
-        if episodes.task.representation != "wide"
-        else max(1, _BATCH_CELLS // episodes.task.cells)
-    )
-    for first in range(0, count, share):
-        rows = np.arange(first, min(first + share, count))
-        going = episodes.take(rows)
-        while len(rows):
-            batch, _ = going.step(act(going))
-            if reward:
-                played.returns[rows] += reward(batch)
-            if batch.ended.any():
-                played.levels[rows], played.lengths[rows] = going.levels, going.steps
-                (left,) = (~batch.ended).nonzero()
-                rows, going = rows[left], going.take(left)
-    return played
 
 
 @attrs.frozen
@@ -79,51 +38,33 @@ class LevelExam:
 
     def episodes(self, agent: Agent, count: int, stream: int) -> tuple[Floats, Ints]:
         """Each episode's return under the run's rewards, and its length."""
-        played = play(self.begin(count, stream), lambda now: agent(observe(now)), self.run.reward)
+        played = by_agent(agent, self.run.reward)(self.begin(count, stream))
         return played.returns, played.lengths
 
     def table(self, agents: Mapping[str, Agent], count: int) -> list[Result]:
-        def by(act: Callable[[Episodes], Ints]) -> Callable[[Episodes], Levels]:
-            return lambda start: play(start, act).levels
-
-        def seeing(agent: Agent) -> Callable[[Episodes], Levels]:
-            return by(lambda now: agent(observe(now)))
-
-        systems = {"untrained": (seeing(agents["untrained"]), count)}
-        if self.task.representation == "narrow":
-            systems["greedy at the cursor"] = (by(search.greedy_at_cursor), count)
-        for name, width in [("greedy search", 1), ("beam search", 8)]:
-            cost = self.task.cells**2 * self.task.max_changes * len(self.task.rules.tiles) * width
-            if (affordable := min(500, int(_SEARCH_EFFORT // cost))) >= min(count, 20):
-                systems[name] = (self._searcher(width), min(count, affordable))
-            else:
-                self.run.log.info("no_search", message=f"Levels this large are too slow for {name}")
-        systems["trained"] = (seeing(agents["trained"]), count)
-        return [
-            row for name, (make, n) in systems.items() for row in self._rows(name, make, n, count)
+        systems = [
+            ("untrained", by_agent(agents["untrained"]), count),
+            *self._searches(count),
+            ("trained", by_agent(agents["trained"]), count),
         ]
+        return [row for name, make, n in systems for row in self._rows(name, make, n, count)]
 
-    def _searcher(self, width: int) -> Callable[[Episodes], Levels]:
-        def searched(start: Episodes) -> Levels:
-            return np.stack(
-                [
-                    search.beam(
-                        level, start.stats.take(np.array([row])), self.task.max_changes, width
-                    )
-                    for row, level in enumerate(start.levels)
-                ]
-            )
+    def _searches(self, count: int) -> Iterator[tuple[str, Maker, int]]:
+        """Each search, with as many of the maps as it has time for."""
+        if self.task.representation == "narrow":
+            yield "greedy at the cursor", functools.partial(play, act=search.at_cursor), count
+        for name, width in [("greedy search", 1), ("beam search", search.BEAM_WIDTH)]:
+            affordable = min(500, int(_SEARCH_EFFORT // search.cost(self.task, width)))
+            if affordable >= min(count, 20):
+                yield name, functools.partial(search.beam, width=width), min(count, affordable)
+            else:
+                self.run.log.info("no_search", message=f"The table leaves out {name}, as too slow")
 
-        return searched
-
-    def _rows(
-        self, system: str, make: Callable[[Episodes], Levels], count: int, of: int
-    ) -> list[Result]:
-        start, game = self.begin(of, streams.EVALUATION).take(np.arange(count)), self.task.rules
+    def _rows(self, system: str, make: Maker, count: int, of: int) -> list[Result]:
+        start = self.begin(of, streams.EVALUATION).take(np.arange(count))
         began = time.process_time()
-        levels = make(start)
+        stats = make(start).stats
         milliseconds = 1000 * (time.process_time() - began) / count
-        stats = Stats(game, game.table(levels), start.stats.bounds)
         return [
             Result.of_share(system, "meets every goal", stats.meets_every_goal),
             Result.of_share(system, "wins", stats.wins),

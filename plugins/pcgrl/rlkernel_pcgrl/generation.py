@@ -13,9 +13,9 @@ from rlkernel_pcgrl import streams
 from rlkernel_pcgrl.envs.episodes import Episodes
 from rlkernel_pcgrl.envs.observations import observe
 from rlkernel_pcgrl.envs.task import Task
-from rlkernel_pcgrl.exams import Agent, play
+from rlkernel_pcgrl.play import Agent, play
 from rlkernel_pcgrl.formats import write_levels
-from rlkernel_pcgrl.games.game import Stats
+from rlkernel_pcgrl.games.stats import Stats
 from rlkernel_pcgrl.level import Level
 
 PATIENCE = 2000

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import attrs
 
-from rlkernel_pcgrl.envs.task import as_game
+from rlkernel_pcgrl.games.files import find_game
 from rlkernel_pcgrl.formats import read_maps
 from rlkernel_pcgrl.games.game import Game
 from rlkernel_pcgrl.games.sokoban import Sokoban
@@ -23,7 +23,7 @@ def check(
     The whole file is read first, so a mistake in it is raised here. ``budget`` is the states that
     the Sokoban solver may visit on each level.
     """
-    rules = as_game(game).instance
+    rules = find_game(game)
     if isinstance(rules, Sokoban):
         rules = attrs.evolve(rules, budget=budget)
     maps = read_maps(Path(file), rules)

@@ -7,7 +7,9 @@ import attrs
 import numpy as np
 
 from rlkernel_pcgrl.arrays import Levels
-from rlkernel_pcgrl.games.game import UNBOUNDED, Game, Stats
+from rlkernel_pcgrl.games.game import Game
+from rlkernel_pcgrl.games.statistics import UNBOUNDED
+from rlkernel_pcgrl.games.stats import Stats
 
 
 @attrs.frozen(eq=False)

@@ -11,6 +11,7 @@ import rlkernel
 from rlkernel.cli import overrides_argument, print_outcome
 from rlkernel_pcgrl import streams
 from rlkernel_pcgrl.envs.task import Task
+from rlkernel_pcgrl.games.sokoban import Sokoban
 from rlkernel_pcgrl.sb3 import tuned
 from rlkernel_pcgrl.sb3.options import Sb3
 
@@ -144,12 +145,12 @@ def _rewards(flags: dict[str, Any], task: Task) -> dict[str, Any]:
         # Under these weights one sokoban edit can pay over a thousand.
         settings |= {"rewards.level_quality.preset": "solvability", "trainer.normalize": "rewards"}
     penalty = flags["sokoban_penalty"]
-    if task.game.use == "sokoban":  # At the weight that the recipes give level_quality.
+    if isinstance(task.rules, Sokoban):  # At the weight that the recipes give level_quality.
         settings["rewards.unsolvable"] = {"weight": 0.1} | (
             {} if penalty is None else {"penalty": penalty}
         )
     elif penalty is not None:
-        _notice(f"--sokoban-penalty does not apply to {task.game.use}")
+        _notice(f"--sokoban-penalty does not apply to {type(task.rules).__name__.lower()}")
     return settings
 
 

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from rlkernel_pcgrl.arrays import Ints, Levels
-from rlkernel_pcgrl.games.game import Game, Stats
+from rlkernel_pcgrl.arrays import Flags, Ints, Levels
+from rlkernel_pcgrl.games.game import Game
+from rlkernel_pcgrl.games.stats import Stats
 
 PLAYABLE_BONUS = 5.0
 """What being playable adds to the score that edits are compared by."""
@@ -23,10 +24,13 @@ def try_edits(
     return edited, Stats(stats.game, stats.game.table(edited), stats.bounds.take(parents, 2))
 
 
-def all_edits(game: Game, levels: Levels) -> tuple[Ints, Ints, Ints]:
+def all_edits(game: Game, levels: Levels, pinned: Flags | None = None) -> tuple[Ints, Ints, Ints]:
     """The parents, cells and tiles of every edit that changes one of ``levels``."""
     tiles = distinct_tiles(game)
-    parents, cells, choices = np.nonzero(levels.reshape(len(levels), -1, 1) != tiles)
+    changes = levels.reshape(len(levels), -1, 1) != tiles
+    if pinned is not None:
+        changes[:, pinned] = False
+    parents, cells, choices = np.nonzero(changes)
     return parents, cells, tiles[choices]
 
 

@@ -10,7 +10,7 @@ from rlkernel_pcgrl.arrays import Flags, Floats, Ints, Levels, compiled
 from rlkernel_pcgrl.batch import LevelBatch
 from rlkernel_pcgrl.envs.representations import representation
 from rlkernel_pcgrl.envs.task import Task
-from rlkernel_pcgrl.games.game import Stats
+from rlkernel_pcgrl.games.stats import Stats
 
 _PER_LEVEL = ("levels", "cursor", "changes", "steps", "heatmap")
 
@@ -33,6 +33,8 @@ class Episodes:
     """The policy's inputs for each cell and each level, kept here for levels that stay the same."""
     waiting: dict[str, Ints] | None = None
     """Start maps for later episodes: drawing and measuring a few at each step is far slower."""
+    pinned: Flags | None = None
+    """``(cells,)``: the cells that no action changes."""
 
     @classmethod
     def begin(
@@ -51,9 +53,20 @@ class Episodes:
         changes, steps = np.zeros((2, count), np.int32)
         heatmap, stale = np.zeros((count, task.cells), np.int16), np.ones(count, bool)
         stats = task.rules.stats(levels)
-        return cls(
+        episodes = cls(
             task, generator, stats, levels.astype(np.int8), cursor, changes, steps, heatmap, stale
         )
+        for statistic, target in task.steered.items():
+            choices = (target.high - target.low) // target.step + 1
+            values = target.low + target.step * generator.integers(choices, size=count)
+            episodes.aim(statistic, values)
+        return episodes
+
+    def aim(self, statistic: str, values: Ints) -> None:
+        """Before the first step, give each level its own target for a steered statistic."""
+        tolerance, bounds = self.task.steered[statistic].tolerance, self.stats.bounds.copy()
+        bounds[:, self.task.rules.rows[statistic]] = values - tolerance, values + tolerance
+        self.stats = attrs.evolve(self.stats, bounds=bounds)
 
     def __len__(self) -> int:
         return len(self.levels)
@@ -62,6 +75,8 @@ class Episodes:
         """Apply ``(B,)`` actions. Also return which episodes ended other than by the step limit."""
         task, levels_before, before = self.task, self.levels, self.stats
         cells, tiles, self.cursor = representation(task).apply(actions, self.cursor, self.generator)
+        if self.pinned is not None:
+            tiles = np.where(self.pinned[cells], -1, tiles)
         self.levels, changed, edited = _write(self.levels, cells, tiles, self.heatmap)
         if len(edited):
             table = _merge(before.table, changed, task.rules.table(edited))

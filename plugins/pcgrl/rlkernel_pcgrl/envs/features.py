@@ -10,10 +10,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rlkernel_pcgrl.arrays import Floats, Ints, Levels
-from rlkernel_pcgrl.envs import edits
+from rlkernel_pcgrl.envs import edits, routes
 from rlkernel_pcgrl.envs.episodes import Episodes
+from rlkernel_pcgrl.envs.representations import Turtle
 from rlkernel_pcgrl.envs.task import Task
-from rlkernel_pcgrl.games.game import UNBOUNDED, Stats
+from rlkernel_pcgrl.games.statistics import UNBOUNDED
+from rlkernel_pcgrl.games.stats import Stats
 
 _MOVES = np.float32(1 / 12)  # Distances are scaled alike at every size, as goals are in moves.
 
@@ -24,7 +26,7 @@ def observe(episodes: Episodes) -> Floats:
     cells, level = _inputs(episodes)
     left = 1 - episodes.changes[:, None].astype(np.float32) / task.max_changes
     if task.representation == "wide":
-        view = [cells.reshape(len(cells), -1)]
+        view = _every_cell(episodes, cells)
     else:
         view = _view(episodes, cells)
     return np.concatenate([*view, level, left], axis=1, dtype=np.float32)
@@ -35,9 +37,9 @@ def layout(task: Task) -> dict[str, Any]:
     sample = Episodes.begin(task, 1, np.random.default_rng(0))
     cells, level = _inputs(sample)
     channels, tiles = cells.shape[2], len(task.rules.tiles)
-    without_look_ahead = _compute(sample.levels, sample.stats, look_ahead=False)[0].shape[2]
+    without_look_ahead = _compute(task, sample.levels, sample.stats, look_ahead=False)[0].shape[2]
     return {
-        "cells": task.cells,
+        "cells": task.room,
         "channels": channels,
         "level_inputs": level.shape[1] + 1,
         "tiles": tiles,
@@ -50,33 +52,38 @@ def _inputs(episodes: Episodes) -> tuple[Floats, Floats]:
     look_ahead = episodes.task.look_ahead and episodes.task.representation == "wide"
     (stale,) = episodes.stale.nonzero()
     if episodes.inputs is None or episodes.task.representation == "wide":
-        episodes.inputs = _compute(episodes.levels, episodes.stats, look_ahead)
+        episodes.inputs = _compute(episodes.task, episodes.levels, episodes.stats, look_ahead)
     elif len(stale):
-        fresh = _compute(episodes.levels[stale], episodes.stats.take(stale), look_ahead)
+        fresh = _compute(episodes.task, episodes.levels[stale], episodes.stats.take(stale), look_ahead)
         episodes.inputs[0][stale], episodes.inputs[1][stale] = fresh
     episodes.stale[:] = False
     return episodes.inputs
 
 
-def _compute(levels: Levels, stats: Stats, look_ahead: bool) -> tuple[Floats, Floats]:
+def _compute(task: Task, levels: Levels, stats: Stats, look_ahead: bool) -> tuple[Floats, Floats]:
     game, grid = stats.game, stats.game.grid(levels)
-    island, cuts, neighbours, touched, mainland = np.moveaxis(grid.topology(game.passable), -1, 0)
-    is_open = grid.holds(game.passable)
+    passable = game.legend.passable
+    island, cuts, neighbours, touched, mainland = np.moveaxis(grid.topology(passable), -1, 0)
+    is_open = grid.holds(passable)
     # The tile comes first: the wide policy reads it to rule out edits that change nothing.
     planes: list[ArrayLike] = [levels == tile for tile in range(len(game.tiles))]
     planes += [island > 0, island == 1, cuts, neighbours * 0.25, mainland]
     planes += [touched == 0, touched > 1, touched > 2]
     # Of no use to the games' own goals; they let a user's reward ask for symmetry.
     planes += [is_open[:, :, ::-1], is_open[:, ::-1]]
-    farthest = []
+    whole = _standing(stats)
     for landmark in game.landmarks:
-        moves = grid.distances(grid.holds(landmark), game.passable)
+        moves = grid.distances(grid.holds(landmark), passable)
         planes += [
             np.minimum(np.maximum(moves, 0), 48, dtype=np.float32) * _MOVES,
             (moves >= 0) & (moves <= 3),
         ]
-        farthest.append(np.minimum(moves.max((1, 2)), 48) * _MOVES)
+        whole.append(np.minimum(moves.max((1, 2)), 48) * _MOVES)
     planes += game.planes(grid)
+    for statistic in game.routes if task.route_inputs else ():
+        of_cells, of_level = routes.inputs(statistic, grid, stats)
+        planes += of_cells
+        whole += of_level
     if look_ahead:
         parents, cells, tiles = edits.all_edits(game, levels)
         tried = _outcomes(levels, stats, parents, cells, tiles)
@@ -86,7 +93,7 @@ def _compute(levels: Levels, stats: Stats, look_ahead: bool) -> tuple[Floats, Fl
         outcomes[tiles, :, parents, cells] = tried
         planes += list(outcomes.reshape(-1, *levels.shape))
     stacked = np.array(planes, np.float32).reshape(len(planes), len(levels), -1)
-    level = np.array([*_standing(stats), *farthest], np.float32)
+    level = np.array(whole, np.float32)
     return np.ascontiguousarray(stacked.transpose(1, 2, 0)), np.ascontiguousarray(level.T)
 
 
@@ -113,14 +120,24 @@ def _outcomes(levels: Levels, before: Stats, parents: Ints, cells: Ints, tiles: 
     return np.array([scaled, after.playable, after.wins, *outlook], np.float32).T
 
 
+def _every_cell(episodes: Episodes, cells: Floats) -> list[Floats]:
+    """What wide sees. A pinned cell, like the padding, seems to hold every tile at once, so that
+    the policy rules out all edits there as ones that change nothing."""
+    task, tiles = episodes.task, len(episodes.task.rules.tiles)
+    padding = np.zeros((len(cells), task.room - task.cells, cells.shape[2]), np.float32)
+    padding[..., :tiles] = 1
+    if episodes.pinned is not None:
+        cells[:, episodes.pinned, :tiles] = 1
+    return [part.reshape(len(cells), -1) for part in (cells, padding)]
+
+
 def _view(episodes: Episodes, cells: Floats) -> list[Floats]:
     """What narrow and turtle see from the cursor. Turtle also sees the cells that it can go to."""
     task, rows = episodes.task, np.arange(len(episodes))
     view = [cells[rows, episodes.cursor]]
     if task.representation == "turtle":
-        y, x = np.divmod(episodes.cursor, task.shape[1])
-        for to in [(y, x - 1), (y, x + 1), (y - 1, x), (y + 1, x)]:
-            there = np.ravel_multi_index(to, task.shape, "wrap" if task.wrap else "clip")
+        for move in range(4):
+            there = Turtle(task).moved(episodes.cursor, move)
             view.append(cells[rows, there] * (there != episodes.cursor)[:, None])
     if task.look_ahead:
         parents, at, tiles = edits.edits_at(task.rules, episodes.levels, episodes.cursor)

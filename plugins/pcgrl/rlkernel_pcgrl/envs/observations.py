@@ -10,8 +10,6 @@ from rlkernel_pcgrl.envs import features
 from rlkernel_pcgrl.envs.episodes import Episodes
 from rlkernel_pcgrl.envs.task import Task
 
-_SOLID = 1
-
 
 def observe(episodes: Episodes) -> Any:
     """A batch of observations: an array, or for ``raw`` a dict of them."""
@@ -48,7 +46,7 @@ def _onehot(episodes: Episodes) -> Ints:
     task, levels = episodes.task, episodes.levels
     if task.representation != "wide":
         reach = max(task.shape)
-        padded = np.pad(levels, [(0, 0), (reach, reach), (reach, reach)], constant_values=_SOLID)
+        padded = np.pad(levels, [(0, 0), (reach, reach), (reach, reach)], constant_values=task.rules.legend.wall)
         windows = np.lib.stride_tricks.sliding_window_view(padded, (2 * reach, 2 * reach), (1, 2))
         levels = windows[(np.arange(len(levels)), *np.divmod(episodes.cursor, task.shape[1]))]
     kinds = len(task.rules.tiles)

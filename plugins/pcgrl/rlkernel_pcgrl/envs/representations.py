@@ -1,7 +1,7 @@
 """The three meanings of an action, after Khalifa et al. (2020). Cells are numbered row by row."""
 
 from collections.abc import Callable
-from typing import Protocol
+from typing import Literal, Protocol
 
 import attrs
 import numpy as np
@@ -29,14 +29,18 @@ class Wide:
 
     @property
     def factors(self) -> tuple[int, ...]:
-        return (*self.task.shape, len(self.task.rules.tiles))
+        places = (self.task.room,) if self.task.sizes else self.task.shape
+        return (*places, len(self.task.rules.tiles))
 
     def apply(
         self, actions: Ints, cursor: Ints, generator: np.random.Generator
     ) -> tuple[Ints, Ints, Ints]:
         kinds = len(self.task.rules.tiles)
         cells = actions // kinds
-        return cells, actions - cells * kinds, cursor
+        tiles = actions - cells * kinds
+        if self.task.sizes:  # Writing on the padding does nothing.
+            return cells % self.task.cells, np.where(cells < self.task.cells, tiles, -1), cursor
+        return cells, tiles, cursor
 
 
 @attrs.frozen
@@ -70,10 +74,13 @@ class Turtle:
     def apply(
         self, actions: Ints, cursor: Ints, generator: np.random.Generator
     ) -> tuple[Ints, Ints, Ints]:
+        return cursor, actions - 4, self.moved(cursor, actions)
+
+    def moved(self, cursor: Ints, actions: Ints | int) -> Ints:
         y, x = np.divmod(cursor, self.task.shape[1])
         to = y - (actions == 2) + (actions == 3), x - (actions == 0) + (actions == 1)
-        moved = np.ravel_multi_index(to, self.task.shape, "wrap" if self.task.wrap else "clip")
-        return cursor, actions - 4, np.asarray(moved)
+        mode: Literal["wrap", "clip"] = "wrap" if self.task.wrap else "clip"
+        return np.asarray(np.ravel_multi_index(to, self.task.shape, mode))
 
 
 _KINDS: dict[str, Callable[[Task], Representation]] = {

@@ -2,28 +2,36 @@
 
 import functools
 import math
-from typing import Annotated, Any, ClassVar, Literal
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 import attrs
 from attrs.validators import ge, gt, in_, le, optional
 
 import rlkernel
+from rlkernel_pcgrl import notation
 from rlkernel_pcgrl.batch import LevelBatch
+from rlkernel_pcgrl.games.files import as_component, find_game
 from rlkernel_pcgrl.games.game import Game
 
-_SIDE = optional([ge(3), le(64)])
+_SIDE = optional([ge(notation.SIDES[0]), le(notation.SIDES[-1])])
 
 
-def as_game(game: "str | Game | rlkernel.Component[Game]") -> rlkernel.Component[Game]:
-    """Python callers may give a game's name or an instance."""
-    if isinstance(game, str):
-        game = rlkernel.resolve("games", game)
-    elif isinstance(game, Game):
-        name = type(game).__name__
-        game = rlkernel.Component("games", f"{type(game).__module__}:{name}", name, game)
-    if not isinstance(game.instance, Game):
-        raise rlkernel.InputError(f"{game.use} is no game: it must subclass rlkernel_pcgrl.Game")
-    return game
+@attrs.frozen
+class Target:
+    """The values of one statistic that training asks for, a new one in each episode."""
+
+    low: int = attrs.field(validator=ge(0))
+    high: int = attrs.field(validator=le(10**9))
+    step: int = attrs.field(default=1, validator=gt(0))
+    """Draw only every so many, which leaves the others for a held-out test."""
+    tolerance: int = attrs.field(default=0, validator=[ge(0), le(10**6)])
+    """An episode has hit its target once it is this near."""
+
+    def __attrs_post_init__(self) -> None:
+        if self.low > self.high:
+            raise ValueError("low must be at most high")
 
 
 @attrs.frozen(kw_only=True)
@@ -32,9 +40,10 @@ class Task:
 
     reward_batch: ClassVar = LevelBatch
 
-    game: Annotated[rlkernel.Component[Game], rlkernel.Kind("games")] = attrs.field(
-        default="zelda", converter=as_game
+    game: Annotated[rlkernel.Component[Any], rlkernel.Kind("games")] | Path = attrs.field(
+        default="zelda", converter=as_component
     )
+    """An installed game, or a .yaml or .py file that holds your own."""
     representation: Literal["wide", "narrow", "turtle"] = attrs.field(
         default="wide", validator=in_(("wide", "narrow", "turtle"))
     )
@@ -43,6 +52,10 @@ class Task:
     """3 to 64; by default the game's own."""
     height: int | None = attrs.field(default=None, validator=_SIDE)
     """3 to 64; by default the game's own."""
+    sizes: Sequence[str] = attrs.field(default=())
+    """Train on all of these at once, as in [9x7, 12x9]. Validation keeps width and height."""
+    targets: dict[str, Target] = attrs.Factory(dict)
+    """Statistics to steer, as in {path-length: {low: 16, high: 40, tolerance: 1}}."""
     change_fraction: float = attrs.field(default=0.2, validator=[ge(0), le(1)])
     """An episode may change this share of the cells, and at least one."""
     max_steps: int | None = attrs.field(default=None, validator=optional(gt(0)))
@@ -61,10 +74,32 @@ class Task:
     """features learn fastest; onehot and raw are gym-pcgrl's training and raw observations."""
     look_ahead: bool = False
     """Add to the features what each possible edit would do to the score."""
+    route_inputs: bool = False
+    """Add to the features how long each route would be with a wall or a waypoint at each cell."""
+
+    @sizes.validator
+    def _of_features(self, _field: object, sizes: Sequence[str]) -> None:
+        if [notation.size(size) for size in sizes] and self.observation != "features":
+            raise ValueError("sizes needs the observation `features`")
+
+    @property
+    def imports(self) -> Sequence[str]:
+        """The kernel asks for trust once this is built, so building it must not touch ``rules``."""
+        return getattr(as_component(self.game).instance, "imports", ())
 
     @functools.cached_property
     def rules(self) -> Game:
-        return self.game.instance
+        return find_game(self.game)
+
+    @functools.cached_property
+    def steered(self) -> dict[str, Target]:
+        """``targets``, under the game's own spelling."""
+        return {self.rules.goal(name).statistic: each for name, each in self.targets.items()}
+
+    def at(self, size: tuple[int, int]) -> Self:
+        """The same task at one of its ``sizes``, with the same ``room``."""
+        sizes = [*self.sizes, f"{self.shape[1]}x{self.shape[0]}"]
+        return attrs.evolve(self, width=size[0], height=size[1], sizes=sizes)
 
     @functools.cached_property
     def shape(self) -> tuple[int, int]:
@@ -74,6 +109,11 @@ class Task:
     @functools.cached_property
     def cells(self) -> int:
         return math.prod(self.shape)
+
+    @functools.cached_property
+    def room(self) -> int:
+        """The cells of the largest size. Wide observations and actions are padded to as many."""
+        return max([self.cells, *(math.prod(notation.size(size)) for size in self.sizes)])
 
     @functools.cached_property
     def max_changes(self) -> int:
@@ -86,7 +126,10 @@ class Task:
     @rlkernel.hookimpl
     def make_env(self, run: rlkernel.Run, count: int) -> Any:
         from rlkernel_pcgrl.envs.gym import LevelVectorEnv
+        from rlkernel_pcgrl.envs.mixed import MixedSizes
 
         if run.training and not run.config.rewards:
             raise rlkernel.InputError("rewards: there is none; add rewards.level_quality.weight=1")
+        if self.sizes:
+            return MixedSizes(count, self, run.reward)
         return LevelVectorEnv(count, task=self, reward=run.reward)

@@ -12,7 +12,8 @@ from PIL import Image, ImageColor, ImageDraw, ImageFont
 import rlkernel
 from rlkernel_pcgrl.arrays import Levels
 from rlkernel_pcgrl.formats.sprites import PALETTE, SPRITES
-from rlkernel_pcgrl.games.game import Game, Tile
+from rlkernel_pcgrl.games.game import Game
+from rlkernel_pcgrl.games.tiles import Tile
 from rlkernel_pcgrl.level import Level
 
 _SIDE = 24

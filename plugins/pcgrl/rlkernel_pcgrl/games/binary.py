@@ -7,7 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rlkernel_pcgrl.arrays import Levels
-from rlkernel_pcgrl.games.game import Game, Goal, Tile
+from rlkernel_pcgrl.games.game import Game, Goal
+from rlkernel_pcgrl.games.statistics import Regions
+from rlkernel_pcgrl.games.tiles import Tile
 from rlkernel_pcgrl.grid import Grid
 
 EMPTY, SOLID = range(2)
@@ -18,9 +20,9 @@ class Binary(Game):
     """A maze: one region, whose longest path is 20 moves longer than the start map's."""
 
     size = (14, 14)
-    tiles = (Tile("empty", ".", 0.5), Tile("solid", "#", 0.5))
+    tiles = (Tile("empty", ".", 0.5), Tile("solid", "#", 0.5, passable=False))
     goals = (
-        Goal("regions", 1, 1, weight=5, to_win=True, label="the number of separate regions"),
+        Goal("regions", 1, 1, of=Regions(), to_win=True, label="the number of separate regions"),
         Goal(
             "path-length",
             20,
@@ -32,7 +34,6 @@ class Binary(Game):
             label="the longest path",
         ),
     )
-    passable = EMPTY
 
     random_density: bool = True
     """After the first episode, draw each start map's share of empty cells uniformly."""

@@ -1,8 +1,7 @@
 """What a game declares, and what follows from it."""
 
-import abc
 import functools
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
 import attrs
@@ -10,21 +9,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 import rlkernel
-from rlkernel_pcgrl.arrays import Flags, Floats, Ints, Levels
-from rlkernel_pcgrl.grid import Grid, Tiles
-
-UNBOUNDED = 1 << 30
-
-
-@attrs.frozen
-class Tile:
-    name: str
-    symbol: str
-    """Its character in the text form."""
-    probability: float = 0.0
-    """Its share of a start map's cells."""
-    like: str | None = None
-    """A tile that the rules cannot tell it from, which spares searches from trying both."""
+from rlkernel_pcgrl import notation
+from rlkernel_pcgrl.arrays import Floats, Ints, Levels
+from rlkernel_pcgrl.games.statistics import NO_VALUE, UNBOUNDED, Route, Statistic
+from rlkernel_pcgrl.games.stats import Stats
+from rlkernel_pcgrl.games.tiles import Legend, Tile
+from rlkernel_pcgrl.grid import Grid
 
 
 @attrs.frozen
@@ -34,9 +24,11 @@ class Goal:
     statistic: str
     low: int
     high: int | None
-    weight: float
+    of: Statistic | None = attrs.field(default=None, kw_only=True)
+    """What it measures. Only a game that writes its own ``measure`` may leave this out."""
+    weight: float = attrs.Factory(lambda goal: (goal.of or Statistic).weight, takes_self=True)
     to_win: bool = attrs.field(default=False, kw_only=True)
-    """It is part of the win test."""
+    """It is part of the win test. If no goal says so, all are."""
     growing: bool = attrs.field(default=False, kw_only=True)
     """More keeps paying after ``low`` is reached."""
     relative: bool = attrs.field(default=False, kw_only=True)
@@ -46,20 +38,16 @@ class Goal:
 
 
 @attrs.define(slots=False, kw_only=True)
-class Game(abc.ABC):
-    """Subclass this, set the class attributes, and write ``measure``."""
+class Game:
+    """Subclass this, and set ``size``, ``tiles`` and ``goals``."""
 
     size: ClassVar[tuple[int, int]]
     """The default width and height."""
     tiles: ClassVar[Sequence[Tile]]
-    """In index order. Tile 1 surrounds the map without being stored."""
+    """In index order. The first that is not passable surrounds the map without being stored."""
     overlaps: ClassVar[Sequence[Tile]] = ()
     """Further tiles, which level files may hold and agents never write."""
     goals: ClassVar[Sequence[Goal]]
-    passable: ClassVar[Tiles]
-    """The tiles whose connectivity the policy is shown."""
-    landmarks: ClassVar[Sequence[Tiles]] = ()
-    """The policy is shown each cell's distance to each of these."""
     presets: ClassVar[Mapping[str, Mapping[str, float]]] = {}
     """Named sets of goal weights, for ``level_quality``."""
 
@@ -69,16 +57,39 @@ class Game(abc.ABC):
     """Goals' ranges in place of the game's own, as in {path-length: [24, null]}."""
 
     def __attrs_post_init__(self) -> None:
-        require_known("tile", self.probabilities, [tile.name for tile in self.tiles])
-        require_known("statistic", self.ranges, [goal.statistic for goal in self.goals])
+        if missing := [name for name in ("size", "tiles", "goals") if not getattr(self, name, ())]:
+            raise rlkernel.InputError(f"the game needs {' and '.join(missing)}")
+        notation.checked_size(*self.size)
+        if len(self.rows) != len(self.goals) + 2:
+            raise rlkernel.InputError("each goal needs a name of its own, not playable or work")
+        self.probabilities = {
+            notation.known("tile", name, self.legend.names[: len(self.tiles)]): share
+            for name, share in self.probabilities.items()
+        }
+        self.ranges = {self.goal(name).statistic: ends for name, ends in self.ranges.items()}
         if self.shares.min() < 0 or not self.shares.sum():
-            raise ValueError("probabilities must not be negative, nor all zero")
+            raise rlkernel.InputError("probabilities must not be negative, nor all zero")
         if (self.bounds[0] > self.bounds[1]).any():
-            raise ValueError("a range is [low, high], with low at most high")
+            raise rlkernel.InputError("a range is [low, high], with low at most high")
+        for goal in self.goals:
+            for names in goal.of.named() if goal.of else ():
+                self.legend.indices(names)
 
-    @abc.abstractmethod
     def measure(self, grid: Grid) -> Mapping[str, ArrayLike]:
         """Each goal's statistic, ``playable`` and perhaps ``work``, as ``(B,)`` whole numbers."""
+        measured = {}
+        for goal in self.goals:
+            if goal.of is None:
+                raise rlkernel.InputError(f"the goal {goal.statistic} needs of=, its statistic")
+            measured[goal.statistic] = goal.of.measure(self.legend, grid)
+        playable = np.min(list(measured.values()), axis=0) > NO_VALUE
+        return {name: values.clip(0) for name, values in measured.items()} | {"playable": playable}
+
+    @functools.cached_property
+    def landmarks(self) -> Sequence[Sequence[int]]:
+        """The policy is shown each cell's distance to each of these sets of tiles."""
+        named = [names for goal in self.goals if goal.of for names in goal.of.landmarks()]
+        return list(dict.fromkeys(map(self.legend.indices, named)))
 
     def planes(self, grid: Grid) -> list[ArrayLike]:
         """More inputs for the policy: ``(B, height, width)`` arrays of about 0 to 1."""
@@ -98,6 +109,23 @@ class Game(abc.ABC):
         """What to report of one level beside its statistics. ``faults`` lists, in words, what
         makes it unplayable other than a missed goal."""
         return {}
+
+    def goal(self, statistic: str) -> Goal:
+        names = [goal.statistic for goal in self.goals]
+        return self.goals[names.index(notation.known("statistic", statistic, names))]
+
+    @functools.cached_property
+    def legend(self) -> Legend:
+        return Legend((*self.tiles, *self.overlaps))
+
+    @functools.cached_property
+    def routes(self) -> dict[str, Route]:
+        return {goal.statistic: goal.of for goal in self.goals if isinstance(goal.of, Route)}
+
+    @functools.cached_property
+    def win_rows(self) -> list[int]:
+        rows = [row for row, goal in enumerate(self.goals) if goal.to_win]
+        return rows or list(range(len(self.goals)))
 
     @functools.cached_property
     def shares(self) -> Floats:
@@ -126,7 +154,7 @@ class Game(abc.ABC):
         return np.array([goal.weight for goal in self.goals], np.float32)
 
     def grid(self, levels: Levels) -> Grid:
-        return Grid(levels, len(self.tiles) + len(self.overlaps))
+        return Grid(levels, len(self.legend))
 
     def table(self, levels: Levels) -> Ints:
         """``(rows, B)``: what ``measure`` gives, in the order of ``rows``."""
@@ -136,12 +164,10 @@ class Game(abc.ABC):
             table[row] = measured[name]
         return table
 
-    def stats(self, levels: ArrayLike) -> "Stats":
+    def stats(self, levels: ArrayLike) -> Stats:
         """The statistics of ``(B, height, width)`` levels, each taken as its own start map."""
         tiles = np.asarray(levels)
-        if tiles.size and not 0 <= tiles.min() <= tiles.max() < len(self.tiles) + len(
-            self.overlaps
-        ):
+        if tiles.size and not 0 <= tiles.min() <= tiles.max() < len(self.legend):
             raise ValueError(f"a tile index must be from 0 to {len(self.tiles) - 1}")
         table = self.table(tiles)
         bounds = self.bounds.repeat(table.shape[1], axis=2)
@@ -149,68 +175,3 @@ class Game(abc.ABC):
             if goal.relative:
                 bounds[:, row] += table[row]
         return Stats(self, table, bounds)
-
-
-@attrs.frozen(eq=False)
-class Stats(Mapping[str, Ints]):
-    """The statistics of ``B`` levels by name, and how they stand to the goals."""
-
-    game: Game
-    table: Ints
-    """``(rows, B)``, in the order of ``game.rows``."""
-    bounds: Ints
-    """``(2, goals, B)``: each level's own low and high."""
-
-    def __getitem__(self, statistic: str) -> Ints:
-        row: Ints = self.table[self.game.rows[statistic]]
-        return row
-
-    def __iter__(self) -> Iterator[str]:
-        return (goal.statistic for goal in self.game.goals)
-
-    def __len__(self) -> int:
-        return len(self.game.goals)
-
-    def take(self, levels: Ints) -> "Stats":
-        return Stats(self.game, self.table.take(levels, 1), self.bounds.take(levels, 2))
-
-    @functools.cached_property
-    def gaps(self) -> Ints:
-        """``(goals, B)``: how far each statistic is outside its range."""
-        values = self.table[: len(self)]
-        gaps: Ints = np.maximum(self.bounds[0] - values, values - self.bounds[1])
-        return np.maximum(gaps, 0, out=gaps)
-
-    @property
-    def playable(self) -> Flags:
-        return self["playable"] > 0
-
-    @property
-    def passes_win_test(self) -> Flags:
-        """gym-pcgrl's test, which a zelda level with a walled-in door can pass."""
-        rows = [row for row, goal in enumerate(self.game.goals) if goal.to_win]
-        passes: Flags = self.gaps.take(rows, 0).max(0, initial=0) == 0
-        return passes
-
-    @property
-    def wins(self) -> Flags:
-        return self.passes_win_test & self.playable
-
-    @property
-    def meets_every_goal(self) -> Flags:
-        meets: Flags = (self.gaps.max(0) == 0) & self.playable
-        return meets
-
-    def score(self, playable_bonus: float) -> Floats:
-        """What searches climb: minus the weighted gaps, plus a bonus while playable."""
-        return np.float32(playable_bonus) * self.playable - self.game.weights @ self.gaps.astype(
-            np.float32
-        )
-
-
-def require_known(noun: str, given: Mapping[str, object], known: Sequence[str]) -> None:
-    for name in given:
-        if name not in known:
-            raise rlkernel.InputError(
-                f"the game has no {noun} {name!r}; {rlkernel.suggest(name, known)}"
-            )

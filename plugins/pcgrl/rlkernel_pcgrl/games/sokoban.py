@@ -1,5 +1,6 @@
 """The sokoban problem of gym-pcgrl (Khalifa et al., 2020), with an exact solver."""
 
+import functools
 from collections.abc import Mapping
 from typing import Any, ClassVar, Literal
 
@@ -8,8 +9,10 @@ import numpy as np
 from attrs.validators import gt, le
 from numpy.typing import ArrayLike
 
-from rlkernel_pcgrl.arrays import Flags, Levels
-from rlkernel_pcgrl.games.game import Game, Goal, Tile
+from rlkernel_pcgrl.arrays import Flags, Ints, Levels
+from rlkernel_pcgrl.games.game import Game, Goal
+from rlkernel_pcgrl.games.statistics import Count, Regions
+from rlkernel_pcgrl.games.tiles import Tile
 from rlkernel_pcgrl.grid import Grid, crates
 
 EMPTY, SOLID, PLAYER, CRATE, TARGET, CRATE_ON_TARGET, PLAYER_ON_TARGET = range(7)
@@ -42,18 +45,18 @@ class Sokoban(Game):
     size = (5, 5)
     tiles = (
         Tile("empty", ".", 0.45),
-        Tile("solid", "#", 0.40),
+        Tile("solid", "#", 0.40, passable=False),
         Tile("player", "P", 0.05),
         Tile("crate", "C", 0.05),
         Tile("target", "T", 0.05),
     )
     overlaps = (Tile("crate-on-target", "*"), Tile("player-on-target", "+"))
     goals = (
-        Goal("player", 1, 1, weight=3, label="the number of players"),
-        Goal("crate", 1, 3, weight=2, label="the number of crates"),
-        Goal("target", 1, 3, weight=2, label="the number of targets"),
+        Goal("player", 1, 1, of=Count("player"), label="the number of players"),
+        Goal("crate", 1, 3, of=Count("crate"), weight=2, label="the number of crates"),
+        Goal("target", 1, 3, of=Count("target"), weight=2, label="the number of targets"),
         Goal("ratio", 0, 0, weight=2, label="the difference between crates and targets"),
-        Goal("regions", 1, 1, weight=5, label="the number of separate regions"),
+        Goal("regions", 1, 1, of=Regions(), label="the number of separate regions"),
         Goal("dist-win", 0, 0, weight=0),
         Goal(
             "sol-length",
@@ -65,8 +68,6 @@ class Sokoban(Game):
             label="the shortest solution",
         ),
     )
-    passable = OPEN
-    landmarks = (PLAYER, CRATE, TARGET)
     presets: ClassVar = {
         "solvability": {
             **dict.fromkeys(["player", "ratio", "dist-win", "sol-length"], 5),
@@ -85,20 +86,24 @@ class Sokoban(Game):
         stats = self.grid(levels)
         if stats.count(PLAYERS) != 1 or stats.count(CRATES) != stats.count(TARGETS):
             raise ValueError("the solver needs one player, and as many crates as targets")
-        (length,), (states,), moves = crates.solve(_BOARD[levels], self.budget)
+        (length,), (states,), moves = self._search(levels)
         if length < 0:
             return Solution(
                 "unsolvable" if length == crates.UNSOLVABLE else "undecided", None, int(states)
             )
         return Solution("solved", "".join(crates.MOVES[move] for move in moves), int(states))
 
+    def _search(self, levels: Levels) -> tuple[Ints, Ints, Ints]:
+        return _solved(_BOARD[levels].tobytes(), levels.shape, self.budget)
+
     def measure(self, grid: Grid) -> Mapping[str, ArrayLike]:
+        """The counts take in the overlaps, which only level files hold."""
         player, crate, target = map(grid.count, (PLAYERS, CRATES, TARGETS))
         regions = grid.regions(OPEN)
         tried = (player == 1) & (crate == target) & (crate > 0) & (regions == 1)
         length, work = np.full(len(tried), crates.UNSOLVABLE), np.zeros(len(tried))
         if tried.any():
-            length[tried], work[tried], _ = crates.solve(_BOARD[grid.levels[tried]], self.budget)
+            length[tried], work[tried], _ = self._search(grid.levels[tried])
         _, height, width = grid.levels.shape
         # Stands in for the estimate at which gym-pcgrl's own search happens to give up.
         unsolved = crate * (width + height) // 2
@@ -149,6 +154,12 @@ class Sokoban(Game):
             details["faults"] = [f"the solver gave up after {solution.states:,} states"]
             details |= {"playable": None, "win": None}
         return details
+
+
+@functools.lru_cache(maxsize=1)
+def _solved(boards: bytes, shape: tuple[int, ...], budget: int) -> tuple[Ints, Ints, Ints]:
+    """Remembered, since a verdict asks for a level's statistics and then for its moves."""
+    return crates.solve(np.frombuffer(boards, np.int8).reshape(shape).copy(), budget)
 
 
 def _beside(cells: Flags, *, outside: bool) -> list[Flags]:

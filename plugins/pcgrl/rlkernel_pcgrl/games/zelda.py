@@ -8,12 +8,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rlkernel_pcgrl.arrays import Levels
-from rlkernel_pcgrl.games.game import Game, Goal, Tile
+from rlkernel_pcgrl.games.game import Game, Goal
+from rlkernel_pcgrl.games.statistics import Count, Nearest, Regions, Route
+from rlkernel_pcgrl.games.tiles import Tile
 from rlkernel_pcgrl.grid import Grid
 
 EMPTY, SOLID, PLAYER, KEY, DOOR, BAT, SCORPION, SPIDER = range(8)
 ENEMIES = (BAT, SCORPION, SPIDER)
 OPEN = (EMPTY, PLAYER, KEY, *ENEMIES)
+_ENEMY_NAMES = ("bat", "scorpion", "spider")
 
 
 @attrs.define(slots=False, kw_only=True)
@@ -23,33 +26,31 @@ class Zelda(Game):
     size = (11, 7)
     tiles = (
         Tile("empty", ".", 0.58),
-        Tile("solid", "#", 0.30),
+        Tile("solid", "#", 0.30, passable=False),
         Tile("player", "P", 0.02),
         Tile("key", "K", 0.02),
-        Tile("door", "D", 0.02),
+        Tile("door", "D", 0.02, passable=False),
         Tile("bat", "B", 0.02),
         Tile("scorpion", "S", 0.02, like="bat"),
         Tile("spider", "X", 0.02, like="bat"),
     )
     goals = (
-        Goal("player", 1, 1, weight=3, label="the number of players"),
-        Goal("key", 1, 1, weight=3, label="the number of keys"),
-        Goal("door", 1, 1, weight=3, label="the number of doors"),
-        Goal("enemies", 2, 5, weight=1, label="the number of enemies"),
-        Goal("regions", 1, 1, weight=5, label="the number of separate regions"),
-        Goal("nearest-enemy", 4, None, weight=2, to_win=True, label="the way to an enemy"),
+        Goal("player", 1, 1, of=Count("player"), label="the number of players"),
+        Goal("key", 1, 1, of=Count("key"), label="the number of keys"),
+        Goal("door", 1, 1, of=Count("door"), label="the number of doors"),
+        Goal("enemies", 2, 5, of=Count(_ENEMY_NAMES), weight=1, label="the number of enemies"),
+        Goal("regions", 1, 1, of=Regions(), label="the number of separate regions"),
+        Goal("nearest-enemy", 4, None, of=Nearest("player", _ENEMY_NAMES, through="empty"), to_win=True, label="the way to an enemy"),
         Goal(
             "path-length",
             16,
             None,
-            weight=1,
+            of=Route(["player", "key", "door"]),
             to_win=True,
             growing=True,
             label="the way to key and door",
         ),
     )
-    passable = OPEN
-    landmarks = (PLAYER, KEY, DOOR, ENEMIES)
     presets: ClassVar = {
         "solvability": {
             **dict.fromkeys(["player", "key", "door"], 5),
@@ -61,6 +62,7 @@ class Zelda(Game):
     }
 
     def measure(self, grid: Grid) -> Mapping[str, ArrayLike]:
+        """As gym-pcgrl has it, which measures no way until the level is one region."""
         player, key, door = map(grid.count, (PLAYER, KEY, DOOR))
         enemies = grid.count(ENEMIES)
         regions = grid.regions(OPEN)

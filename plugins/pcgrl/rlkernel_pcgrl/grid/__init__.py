@@ -64,6 +64,13 @@ class Grid:
         """
         return paths.distances(self.levels, np.ascontiguousarray(start), _set(through))
 
+    def what_if(self, start: Tiles, goal: Tiles, through: Tiles) -> tuple[Ints, Ints, Ints]:
+        """``(B, height, width)`` each: a cell's ``distances`` from ``start`` and from ``goal``, and
+        the moves between those two if the cell were blocked (if it is open) or opened (if not).
+        """
+        near, far = (self.distances(self.holds(tiles), through) for tiles in (start, goal))
+        return near, far, paths.toggled(self.levels, _set(through), near, far)
+
     def longest_path(self, through: Tiles) -> tuple[Ints, Ints]:
         """``(B,)`` lengths of the longest shortest path by double sweep, and its ``(B, 2)`` ends.
 

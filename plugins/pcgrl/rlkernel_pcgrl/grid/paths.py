@@ -92,6 +92,54 @@ def distances(levels: Levels, start: Flags, through: int) -> Ints:
 
 
 @compiled
+def toggled(levels: Levels, through: int, near: Ints, far: Ints) -> Ints:
+    """``near`` and ``far`` are the ``distances`` from a way's two ends.
+
+    Blocking a cell matters only if every shortest way crosses it, so only those are searched.
+    """
+    batch, height, width = levels.shape
+    stride, unseen, depth, queue = _scratch(levels)
+    is_open, is_goal = np.zeros_like(unseen), np.zeros_like(unseen)
+    abreast, starts = np.empty(len(unseen), np.int32), np.empty(len(unseen), np.uint32)
+    out = np.empty((batch, height, width), np.int32)
+    for level in range(batch):
+        length, sources = _FAR, 0
+        for y in range(height):
+            for x in range(width):
+                cell, a, b = (y + 1) * stride + x, near[level, y, x], far[level, y, x]
+                is_goal[cell] = b == 0
+                is_open[cell] = a != 0 and (b == 0 or through >> levels[level, y, x] & 1)
+                starts[sources] = cell
+                sources += a == 0
+                if b == 0 and a >= 0:
+                    length = min(length, a)
+        abreast[:] = 0
+        for y in range(height):
+            for x in range(width):
+                a, b = near[level, y, x], far[level, y, x]
+                moves = length
+                if a > 0 and b > 0 and not is_open[(y + 1) * stride + x]:
+                    moves = min(length, a + b)
+                elif a > 0 and b > 0 and a + b == length:
+                    abreast[a] += 1
+                out[level, y, x] = moves if moves < _FAR else -1
+        for y in range(height):
+            for x in range(width):
+                cell, a, b = (y + 1) * stride + x, near[level, y, x], far[level, y, x]
+                if a > 0 and b > 0 and a + b == length and is_open[cell] and abreast[a] == 1:
+                    for each in range(len(unseen)):
+                        unseen[each] = is_open[each]
+                    for each in range(sources):
+                        queue[each] = starts[each]
+                    unseen[cell], out[level, y, x] = 0, -1
+                    for place in range(_spread(unseen, depth, queue, sources, stride)):
+                        if is_goal[queue[place]]:
+                            out[level, y, x] = depth[place]
+                            break
+    return out
+
+
+@compiled
 def longest(levels: Levels, through: int) -> tuple[Ints, Ints]:
     """In each region: from its first cell to the first of the farthest, then as far as it goes."""
     batch, height, width = levels.shape

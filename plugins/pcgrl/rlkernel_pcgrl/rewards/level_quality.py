@@ -4,9 +4,10 @@ import attrs
 import numpy as np
 
 import rlkernel
+from rlkernel_pcgrl import notation
 from rlkernel_pcgrl.arrays import Floats
 from rlkernel_pcgrl.batch import LevelBatch
-from rlkernel_pcgrl.games.game import Game, require_known
+from rlkernel_pcgrl.games.game import Game
 
 
 @attrs.define
@@ -29,19 +30,23 @@ class LevelQuality:
     edit_cost: float = 0.0
     """Charged for each tile changed."""
 
+    _resolved: tuple[Game, Floats] | None = attrs.field(
+        default=None, init=False, repr=False, eq=False
+    )
+
     @rlkernel.hookimpl
     def on_start(self, run: rlkernel.Run) -> None:
-        if game := getattr(run.config.env and run.config.env.instance, "game", None):
-            self.goal_weights(game.instance)
+        if game := getattr(run.config.env and run.config.env.instance, "rules", None):
+            self.goal_weights(game)
 
     def goal_weights(self, game: Game) -> Floats:
-        if self.preset is None and not self.weights:
-            return game.weights
-        preset = {self.preset.lower(): None} if self.preset else {}
-        require_known("preset", preset, list(game.presets))
-        require_known("statistic", self.weights, [goal.statistic for goal in game.goals])
-        chosen = {**game.presets.get((self.preset or "").lower(), {}), **self.weights}
-        return np.array([chosen.get(goal.statistic, goal.weight) for goal in game.goals])
+        if self._resolved is None or self._resolved[0] is not game:
+            chosen = {game.goal(name).statistic: weight for name, weight in self.weights.items()}
+            if self.preset:
+                chosen = {**game.presets[notation.known("preset", self.preset, game.presets)], **chosen}
+            weights = [chosen.get(goal.statistic, goal.weight) for goal in game.goals]
+            self._resolved = game, np.array(weights, float)
+        return self._resolved[1]
 
     @rlkernel.hookimpl
     def compute_reward(self, batch: LevelBatch) -> Floats:

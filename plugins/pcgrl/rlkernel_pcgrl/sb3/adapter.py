@@ -13,6 +13,7 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvS
 import rlkernel
 from rlkernel_pcgrl import streams
 from rlkernel_pcgrl.envs.gym import LevelVectorEnv
+from rlkernel_pcgrl.envs.mixed import MixedSizes
 from rlkernel_pcgrl.envs.replay import ReplayableVector
 
 
@@ -42,7 +43,7 @@ class Adapter(VecEnv):
 
     def __init__(self, vector: VectorEnv[Any, Any, Any], *, continuous: bool) -> None:
         self.vector = vector
-        if isinstance(vector, LevelVectorEnv):
+        if isinstance(vector, LevelVectorEnv | MixedSizes):
             vector.observe_terminated = False  # Nothing is bootstrapped from there.
         self.finished: list[tuple[float, int]] = []
         """The return and length of each episode that has ended; the reader clears it."""

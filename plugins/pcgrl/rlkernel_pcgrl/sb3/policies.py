@@ -112,7 +112,8 @@ class CellNetwork(nn.Module):
 
     def calibrate(self, observations: Tensor) -> None:
         split = self.cells * self.channels
-        self.first.calibrate(observations[:, :split].reshape(-1, self.channels))
+        cells = observations[:, :split].reshape(-1, self.channels)
+        self.first.calibrate(cells[cells[:, : self.tiles].sum(1) == 1])  # Not the padding.
         self.level.calibrate(observations[:, split:])
 
     def forward(self, observations: Tensor) -> tuple[Tensor, Tensor]:

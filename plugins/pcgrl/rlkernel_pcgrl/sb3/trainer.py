@@ -15,7 +15,8 @@ import rlkernel
 import rlkernel.torch
 from rlkernel_pcgrl import streams
 from rlkernel_pcgrl.envs.task import Task
-from rlkernel_pcgrl.exams import Agent, LevelExam, ReturnExam
+from rlkernel_pcgrl.exams import LevelExam, ReturnExam
+from rlkernel_pcgrl.play import Agent
 from rlkernel_pcgrl.sb3 import models, snapshots, tuned, warm_start
 from rlkernel_pcgrl.sb3.adapter import Adapter, make_vector
 from rlkernel_pcgrl.sb3.losses import with_losses

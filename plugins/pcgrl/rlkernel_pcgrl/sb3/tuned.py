@@ -60,8 +60,8 @@ def fill(options: Sb3, task: Task | None) -> Sb3:
     tuned = dict(_GENERAL[options.algorithm])
     if task is not None:
         tuned |= _LEVELS[options.algorithm, task.representation]
-        if task.cells > 256:  # Keep a rollout of large levels about the size of one of 16 × 16.
-            tuned["n_envs"] = max(2, tuned["n_envs"] * 256 // task.cells)
+        if task.room > 256:  # Keep a rollout of large levels about the size of one of 16 × 16.
+            tuned["n_envs"] = max(2, tuned["n_envs"] * 256 // task.room)
     values = {name: value for name, value in tuned.items() if getattr(options, name) is None}
     values |= dict.fromkeys(inapplicable(options.algorithm))
     return attrs.evolve(options, **values)

@@ -1,0 +1,170 @@
+"""A game in YAML. It is read from the parser's nodes, so that a mistake is given with its line."""
+
+import contextlib
+import math
+from collections.abc import Callable, Collection, Iterator
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import attrs
+import yaml
+
+import rlkernel
+from rlkernel_pcgrl import notation
+from rlkernel_pcgrl.games.game import Game, Goal
+from rlkernel_pcgrl.games.statistics import Count, Function, Nearest, Regions, Route, Statistic
+from rlkernel_pcgrl.games.tiles import Legend, Names, Tile
+
+Importer: TypeAlias = Callable[[str, str], Callable[..., Any]]
+"""From a file or module, and a name in it, to the function."""
+
+_STATISTICS = {
+    "count": (),
+    "regions": (),
+    "nearest": ("through",),
+    "route": ("through",),
+    "function": ("needs-one",),
+}
+"""Each kind, with the further keys that it takes."""
+
+
+class _Mistake(Exception):
+    def __init__(self, node: yaml.Node, message: object) -> None:
+        super().__init__(f"line {node.start_mark.line + 1}: {message}")
+
+
+def parse(text: str, file: Path, importer: Importer) -> type[Game]:
+    try:
+        root = yaml.compose(text, yaml.BaseLoader)
+        if root is None:
+            raise rlkernel.InputError(f"{file} is empty; a game needs size, tiles and goals")
+        return _game(root, file.stem, importer)
+    except _Mistake as mistake:
+        raise rlkernel.InputError(f"{file}, {mistake}") from None
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        hint = "a symbol such as # needs quotes, and indents are spaces"
+        raise rlkernel.InputError(f"{file}, line {line}: {error.problem} ({hint})") from None
+    except (yaml.YAMLError, RecursionError):
+        raise rlkernel.InputError(f"{file} is not YAML text; save it as UTF-8") from None
+
+
+def _game(root: yaml.Node, name: str, importer: Importer) -> type[Game]:
+    fields = _fields(root, ["size", "tiles", "goals"])
+    with _at(fields["size"]):
+        size = notation.size(_text(fields["size"]))
+    with _at(fields["tiles"]):
+        legend = Legend(tuple(_tile(*entry) for entry in _entries(fields["tiles"]).items()))
+    goals = [_goal(*entry, legend, importer) for entry in _entries(fields["goals"]).items()]
+    cls: type[Game] = type(name, (Game,), {"size": size, "tiles": legend.tiles, "goals": goals})
+    with _at(root):
+        cls()
+    return cls
+
+
+def _tile(name: str, node: yaml.Node) -> Tile:
+    fields = _fields(node, ["symbol"], ["probability", "passable"])
+    probability = _number(fields["probability"]) if "probability" in fields else 0
+    passable = _flag(fields["passable"]) if "passable" in fields else True
+    with _at(node):
+        return Tile(name, _text(fields["symbol"]), probability, passable=passable)
+
+
+def _goal(name: str, node: yaml.Node, legend: Legend, importer: Importer) -> Goal:
+    kinds = [key for key in map(notation.fold, _entries(node)) if key in _STATISTICS]
+    if len(kinds) != 1:
+        raise _Mistake(node, f"the goal {name} needs one of {', '.join(_STATISTICS)}")
+    fields = _fields(node, [kinds[0], "want"], ["weight", *_STATISTICS[kinds[0]]])
+    with _at(node):
+        statistic = _statistic(kinds[0], fields, importer)
+        for names in statistic.named():
+            legend.indices(names)
+        goal = Goal(name, *notation.span(_text(fields["want"])), of=statistic)
+    return attrs.evolve(goal, weight=_number(fields["weight"])) if "weight" in fields else goal
+
+
+def _statistic(kind: str, fields: dict[str, yaml.Node], importer: Importer) -> Statistic:
+    node = fields[kind]
+    through = _names(fields["through"]) if "through" in fields else None
+    match kind:
+        case "count":
+            return Count(_names(node))
+        case "regions":
+            tiles = _names(node)
+            return Regions(None if [*map(notation.fold, tiles)] == ["passable"] else tiles)
+        case "nearest":
+            if len(ends := _places(node)) != 2:
+                raise _Mistake(node, "nearest takes a start and an end, as in [player, monster]")
+            return Nearest(ends[0], ends[1], through=through)
+        case "route":
+            return Route(_places(node), through=through)
+    source, _, name = _text(node).rpartition(":")
+    if not (source and name):
+        raise _Mistake(node, "a function is named as FILE.py:NAME or MODULE:NAME")
+    needs_one = _places(fields["needs-one"]) if "needs-one" in fields else ()
+    return Function(importer(source, name), needs_one=needs_one)
+
+
+@contextlib.contextmanager
+def _at(node: yaml.Node) -> Iterator[None]:
+    try:
+        yield
+    except rlkernel.InputError as error:
+        raise _Mistake(node, error) from None
+
+
+def _entries(node: yaml.Node) -> dict[str, yaml.Node]:
+    if not isinstance(node, yaml.MappingNode):
+        raise _Mistake(node, "expected keys with values")
+    seen = set()
+    for key, _ in node.value:
+        if (name := notation.fold(_text(key))) in seen:
+            raise _Mistake(key, f"{key.value!r} is given twice")
+        seen.add(name)
+    return {key.value: value for key, value in node.value}
+
+
+def _fields(
+    node: yaml.Node, required: Collection[str], optional: Collection[str] = ()
+) -> dict[str, yaml.Node]:
+    fields = {notation.fold(key): value for key, value in _entries(node).items()}
+    for key, _ in node.value:
+        if notation.fold(key.value) not in (allowed := [*required, *optional]):
+            raise _Mistake(key, f"unknown key {key.value!r}; {rlkernel.suggest(key.value, allowed)}")
+    if missing := [key for key in required if key not in fields]:
+        raise _Mistake(node, f"{missing[0]} is missing")
+    return fields
+
+
+def _text(node: yaml.Node) -> str:
+    if not isinstance(node, yaml.ScalarNode):
+        raise _Mistake(node, "expected a single value")
+    return str(node.value)
+
+
+def _number(node: yaml.Node) -> float:
+    with contextlib.suppress(ValueError):
+        if 0 <= (number := float(_text(node))) < math.inf:
+            return number
+    raise _Mistake(node, f"expected a number of 0 or more, got {node.value!r}")
+
+
+def _flag(node: yaml.Node) -> bool:
+    flag = yaml.SafeLoader.bool_values.get(_text(node).lower())
+    if flag is None:
+        raise _Mistake(node, f"expected true or false, got {node.value!r}")
+    return bool(flag)
+
+
+def _items(node: yaml.Node) -> list[yaml.Node]:
+    if not node.value:
+        raise _Mistake(node, "expected a tile's name, or a list of them")
+    return node.value if isinstance(node, yaml.SequenceNode) else [node]
+
+
+def _names(node: yaml.Node) -> tuple[str, ...]:
+    return tuple(map(_text, _items(node)))
+
+
+def _places(node: yaml.Node) -> list[Names]:
+    return list(map(_names, _items(node)))

@@ -1,0 +1,161 @@
+"""Finding a game by its name, or in a user's file."""
+
+import functools
+import hashlib
+import os
+import pkgutil
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from types import ModuleType
+from typing import Any, TypeAlias
+
+import attrs
+
+import rlkernel
+from rlkernel_pcgrl.games import described
+from rlkernel_pcgrl.games.game import Game
+
+GameSource: TypeAlias = str | os.PathLike[str] | Game | rlkernel.Component[Any]
+"""An installed game's name, ``FILE.yaml``, ``FILE.py``, ``FILE.py:Class``, or the game itself."""
+
+MAX_BYTES = 200_000  # The copies must fit in a config.
+
+
+@attrs.define(slots=False, kw_only=True)
+class GameFile:
+    """A game of your own, in a YAML or Python file. The run keeps a copy of it."""
+
+    path: Path
+    class_name: str | None = None
+    """Which game, if a Python file holds several."""
+    options: dict[str, Any] = attrs.Factory(dict)
+    """The game's own options, such as probabilities and ranges."""
+    copies: dict[str, str] = attrs.Factory(dict)
+    """The text of the file and of those that it names, filled in when they are first read."""
+    imports: list[str] = attrs.field(init=False, factory=list)
+
+    def __attrs_post_init__(self) -> None:
+        """Read and check all that can be without running code."""
+        text = self._copy(self.path.name)
+        if self.path.suffix.lower() == ".py":
+            self.imports.append(str(self.path))
+        else:
+            described.parse(text, self.path, self._note)
+
+    def _note(self, source: str, name: str) -> Callable[..., None]:
+        if source.endswith(".py"):
+            self._copy(source)
+        self.imports.append(f"{source}:{name}")
+        return lambda _level: None
+
+    def _copy(self, name: str) -> str:
+        if name not in self.copies:
+            self.copies[name] = _read(self.path.parent / name)
+        return self.copies[name]
+
+    @functools.cached_property
+    def rules(self) -> Game:
+        if self.path.suffix.lower() != ".py":
+            cls = described.parse(self.copies[self.path.name], self.path, self._function)
+        else:
+            module = self._module(self.path.name)
+            games = [
+                each
+                for name, each in vars(module).items()
+                if isinstance(each, type) and issubclass(each, Game)
+                if each.__module__ == module.__name__ and self.class_name in {None, name}
+            ]
+            if len(games) != 1:
+                raise rlkernel.InputError(
+                    f"{self.path} must define one subclass of Game, or be named as FILE.py:Class"
+                )
+            (cls,) = games
+        try:
+            return cls(**self.options)
+        except (rlkernel.InputError, TypeError, ValueError) as error:
+            raise rlkernel.InputError(f"{self.path}: {error}") from error
+
+    def _function(self, source: str, name: str) -> Callable[..., Any]:
+        function = getattr(self._module(source), name, None)
+        if not callable(function):
+            raise rlkernel.InputError(f"{source} has no function {name!r}")
+        return function  # type: ignore[no-any-return]
+
+    def _module(self, source: str) -> Any:
+        try:
+            if source.lower().endswith(".py"):
+                return _executed(self.path.parent / source, self.copies[source])
+            return pkgutil.resolve_name(source)
+        except Exception as error:
+            problem = f"{type(error).__name__}: {error}"
+            raise rlkernel.InputError(f"{source} cannot be imported: {problem}") from error
+
+    @rlkernel.hookimpl
+    def on_start(self, run: rlkernel.Run) -> None:
+        for name, text in self.copies.items():
+            file = self.path.parent / name
+            try:
+                changed = file.is_file() and _read(file) != text
+            except (rlkernel.InputError, OSError):
+                changed = True
+            if changed:
+                message = f"{file} has changed; this run keeps the rules that it began with"
+                run.log.warning("game_changed", message=message)
+
+
+def _read(file: Path) -> str:
+    try:
+        if file.stat().st_size > MAX_BYTES:
+            raise rlkernel.InputError(f"{file} is over the limit of {MAX_BYTES:,} bytes for a game")
+        return file.read_text("utf-8-sig")
+    except UnicodeDecodeError:
+        raise rlkernel.InputError(f"{file} is not UTF-8 text; save it as UTF-8") from None
+    except OSError as error:
+        raise rlkernel.InputError(f"cannot read {file}: {error.strerror}") from None
+
+
+@functools.cache
+def _executed(file: Path, text: str) -> ModuleType:
+    # Named by its text, so that it shadows no package.
+    name = f"_pcgrl_game_{hashlib.sha256(text.encode()).hexdigest()[:12]}"
+    module = sys.modules[name] = ModuleType(name)
+    module.__file__ = str(file)
+    exec(compile(text, file, "exec", dont_inherit=True), vars(module))
+    return module
+
+
+def as_component(game: GameSource) -> rlkernel.Component[Any]:
+    """The form in which a config holds a game. No code of a game file is run."""
+    if isinstance(game, Game):
+        name = type(game).__name__
+        return rlkernel.Component("games", f"{type(game).__module__}:{name}", name, game)
+    given = game.use if isinstance(game, rlkernel.Component) else os.fspath(game)
+    file, class_name = given.rsplit(":", 1) if ".py:" in given else (given, None)
+    if Path(file).suffix.lower() in {".yaml", ".yml", ".py"}:
+        options = _options(game.instance) if isinstance(game, rlkernel.Component) else {}
+        found = GameFile(path=Path(file).resolve(), class_name=class_name, options=options)
+        return rlkernel.Component("games", "file", "file", found)
+    if isinstance(game, rlkernel.Component):
+        return game
+    if isinstance(game, str):
+        return rlkernel.resolve("games", game)
+    # A config's reader falls back on a path for whatever it could not, or may not, load.
+    if ":" in (name := Path(game).name):
+        raise rlkernel.InputError(f"{name} cannot be loaded; env.game.use={name} will say why")
+    return rlkernel.resolve("games", name)
+
+
+def _options(game: object) -> dict[str, Any]:
+    if not isinstance(game, Game):
+        raise rlkernel.InputError(f"{type(game).__name__} must subclass rlkernel_pcgrl.Game")
+    return attrs.asdict(game, recurse=False, filter=lambda field, _: field.init)
+
+
+def find_game(game: GameSource) -> Game:
+    found = as_component(game)
+    if isinstance(found.instance, GameFile):
+        return found.instance.rules
+    if not isinstance(found.instance, Game):
+        raise rlkernel.InputError(f"{found.use} is no game: it must subclass rlkernel_pcgrl.Game")
+    return found.instance
