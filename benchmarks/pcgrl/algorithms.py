@@ -14,10 +14,10 @@ import tempfile
 import numpy as np
 
 import rlkernel
-from rlkernel_pcgrl import exams, streams
+from rlkernel_pcgrl import streams
 from rlkernel_pcgrl.envs.observations import observe
 from rlkernel_pcgrl.envs.representations import representation as actions_of
-from rlkernel_pcgrl.games.game import Stats
+from rlkernel_pcgrl.play import play
 
 STEPS = {"wide": 60_000, "narrow": 400_000, "turtle": 400_000}
 SAC_STEPS = 25_000
@@ -25,8 +25,7 @@ GAMES = sys.argv[1:] or ["binary", "zelda", "sokoban"]
 
 
 def score(exam, act):
-    start, game = exam.begin(200, streams.EVALUATION), exam.task.rules
-    stats = Stats(game, game.table(exams.play(start, act).levels), start.stats.bounds)
+    stats = play(exam.begin(200, streams.EVALUATION), act).stats
     return f"{stats.playable.mean():.0%} / {stats.wins.mean():.0%}"
 
 

@@ -6,13 +6,13 @@ import gymnasium
 
 from rlkernel_pcgrl.batch import LevelBatch, PolicyBatch, StepBatch
 from rlkernel_pcgrl.envs.gym import LevelEnv, LevelVectorEnv
-from rlkernel_pcgrl.formats import write_levels
+from rlkernel_pcgrl.formats.writing import write_levels
 from rlkernel_pcgrl.games.game import Game, Goal
+from rlkernel_pcgrl.games.sokoban import Sokoban, Solution
 from rlkernel_pcgrl.games.statistics import Count, Function, Nearest, Regions, Route
 from rlkernel_pcgrl.games.stats import Stats
 from rlkernel_pcgrl.games.tiles import Tile
-from rlkernel_pcgrl.games.sokoban import Sokoban, Solution
-from rlkernel_pcgrl.generation import generate
+from rlkernel_pcgrl.generation.sources import generate, generate_by_search
 from rlkernel_pcgrl.grid import Grid
 from rlkernel_pcgrl.judging import check
 from rlkernel_pcgrl.level import Level
@@ -40,6 +40,7 @@ __all__ = [
     "Tile",
     "check",
     "generate",
+    "generate_by_search",
     "write_levels",
 ]
 

@@ -6,9 +6,9 @@ from typing import Any, Self
 import attrs
 import numpy as np
 
-from rlkernel_pcgrl.arrays import Levels
+from rlkernel_pcgrl.arrays import Ints, Levels
 from rlkernel_pcgrl.games.game import Game
-from rlkernel_pcgrl.games.statistics import UNBOUNDED
+from rlkernel_pcgrl.games.statistics import UNBOUNDED, Function, Route
 from rlkernel_pcgrl.games.stats import Stats
 
 
@@ -27,6 +27,10 @@ class Level:
     """What is wrong with it, in words."""
     details: dict[str, Any]
     """The game's own additions: for sokoban, ``solver`` and ``solution``."""
+    start: Levels | None = attrs.field(default=None, repr=False)
+    """The map that a generated level was edited from."""
+    edits: Ints = attrs.field(default=np.zeros((0, 2), int), repr=False)
+    """``(n, 2)``: the row-major cell and the tile of each edit, in turn."""
 
     @classmethod
     def judge(cls, tiles: Levels, stats: Stats, row: int, *, start_known: bool = True) -> Self:
@@ -45,6 +49,18 @@ class Level:
         faults = [*details.pop("faults", []), *_missed(stats, start_known)]
         return cls(game, tiles, values, faults=faults, details=details, **verdict)
 
+    @property
+    def headline(self) -> str:
+        """The statistic of the game's last goal, with its value."""
+        name = self.game.goals[-1].statistic
+        return f"{name} {self.stats[name]}"
+
+    def after(self, edits: int) -> Levels:
+        """The map as it was after so many edits."""
+        tiles = (self.map if self.start is None else self.start).copy()
+        tiles.put(*self.edits[:edits].T)
+        return tiles
+
     def verdict(self) -> dict[str, Any]:
         """All but the map, as JSON can hold it."""
         flags = {name: getattr(self, name) for name in ("playable", "win", "meets_every_goal")}
@@ -55,7 +71,8 @@ def _missed(stats: Stats, start_known: bool) -> Iterator[str]:
     for row, goal in enumerate(stats.game.goals):
         value, (low, high) = stats.table[row, 0], stats.bounds[:, row, 0]
         # Paths and solutions are measured only on playable levels; elsewhere they mean nothing.
-        unmeasured = goal.to_win and not stats.playable[0] and goal.high is None
+        is_path = isinstance(goal.of, Route | Function) or (goal.to_win and goal.high is None)
+        unmeasured = is_path and not stats.playable[0]
         if (
             low <= value <= high
             or not goal.weight

@@ -1,18 +1,20 @@
 """``rlkernel pcgrl check``."""
 
 import json
+from typing import Any
 
 import click
 
 import rlkernel_pcgrl
+from rlkernel_pcgrl.commands.parameters import GAME_HELP, tile_ids_option
+from rlkernel_pcgrl.games.files import find_game
 from rlkernel_pcgrl.judging import SOLVER_BUDGET
 
 
 @click.command()
-@click.argument("file")
-@click.option(
-    "--game", required=True, metavar="NAME", help="binary, zelda, sokoban, or a game of your own."
-)
+@click.argument("files", metavar="FILE...", nargs=-1, required=True)
+@click.option("--game", required=True, help=GAME_HELP)
+@tile_ids_option
 @click.option("--json", "as_json", is_flag=True, help="Print one object per level.")
 @click.option(
     "--budget",
@@ -21,12 +23,16 @@ from rlkernel_pcgrl.judging import SOLVER_BUDGET
     show_default=True,
     help="The states that the sokoban solver may visit on each level.",
 )
-def check(file: str, game: str, as_json: bool, budget: int) -> None:
-    """Judge the levels in a JSON Lines, text or XSB file."""
+def check(files: tuple[str, ...], game: str, as_json: bool, **options: Any) -> None:
+    """Judge the levels in JSON Lines, text, XSB or Tiled files."""
+    rules = find_game(game)
+    verdicts = [(file, rlkernel_pcgrl.check(file, rules, **options)) for file in files]
     playable = count = 0
-    for count, level in enumerate(rlkernel_pcgrl.check(file, game, budget=budget), 1):
-        playable += bool(level.playable)
-        click.echo(json.dumps(level.verdict()) if as_json else f"level {count}: {_in_words(level)}")
+    for file, levels in verdicts:
+        for number, level in enumerate(levels, 1):
+            playable, count = playable + bool(level.playable), count + 1
+            name = f"level {number}" if len(files) == 1 else f"{file}, level {number}"
+            click.echo(json.dumps(level.verdict()) if as_json else f"{name}: {_in_words(level)}")
     if not as_json:
         click.echo(f"{playable} of {count} playable.")
 
@@ -35,8 +41,7 @@ def _in_words(level: rlkernel_pcgrl.Level) -> str:
     faults = "; ".join(level.faults)
     if not level.playable:
         return f"{'undecided' if level.playable is None else 'not playable'}: {faults}"
-    headline = level.game.goals[-1].statistic
-    verdict = f"playable ({headline} {level.stats[headline]})"
+    verdict = f"playable ({level.headline})"
     if faults:
         return f"{verdict}, but {faults}"
     return f"{verdict}, and meets every goal" if level.meets_every_goal else verdict

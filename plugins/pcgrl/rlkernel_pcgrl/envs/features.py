@@ -25,10 +25,7 @@ def observe(episodes: Episodes) -> Floats:
     task = episodes.task
     cells, level = _inputs(episodes)
     left = 1 - episodes.changes[:, None].astype(np.float32) / task.max_changes
-    if task.representation == "wide":
-        view = _every_cell(episodes, cells)
-    else:
-        view = _view(episodes, cells)
+    view = (_every_cell if task.representation == "wide" else _view)(episodes, cells)
     return np.concatenate([*view, level, left], axis=1, dtype=np.float32)
 
 
@@ -54,7 +51,9 @@ def _inputs(episodes: Episodes) -> tuple[Floats, Floats]:
     if episodes.inputs is None or episodes.task.representation == "wide":
         episodes.inputs = _compute(episodes.task, episodes.levels, episodes.stats, look_ahead)
     elif len(stale):
-        fresh = _compute(episodes.task, episodes.levels[stale], episodes.stats.take(stale), look_ahead)
+        fresh = _compute(
+            episodes.task, episodes.levels[stale], episodes.stats.take(stale), look_ahead
+        )
         episodes.inputs[0][stale], episodes.inputs[1][stale] = fresh
     episodes.stale[:] = False
     return episodes.inputs

@@ -46,7 +46,9 @@ def _onehot(episodes: Episodes) -> Ints:
     task, levels = episodes.task, episodes.levels
     if task.representation != "wide":
         reach = max(task.shape)
-        padded = np.pad(levels, [(0, 0), (reach, reach), (reach, reach)], constant_values=task.rules.legend.wall)
+        padded = np.pad(
+            levels, [(0, 0), (reach, reach), (reach, reach)], constant_values=task.rules.legend.wall
+        )
         windows = np.lib.stride_tricks.sliding_window_view(padded, (2 * reach, 2 * reach), (1, 2))
         levels = windows[(np.arange(len(levels)), *np.divmod(episodes.cursor, task.shape[1]))]
     kinds = len(task.rules.tiles)

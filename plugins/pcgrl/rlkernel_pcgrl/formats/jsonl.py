@@ -31,7 +31,7 @@ def _map(line: str, number: int, game: Game) -> Levels:
     )
     if not (isinstance(rows, list) and rows and all(isinstance(row, list) and row for row in rows)):
         raise Mistake(number, 'expected an object whose "map" is a list of rows of tile indices')
-    known = range(len(game.tiles) + len(game.overlaps))
+    known = range(len(game.legend))
     for row in rows:
         for tile in row:
             if isinstance(tile, bool) or tile not in known:

@@ -1,12 +1,16 @@
-"""What every reader checks of a map."""
+"""What every reader checks of a file and of a map."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 
+import rlkernel
 from rlkernel_pcgrl.arrays import Levels
 
 MAX_SIDE = 1000
+MAX_BYTES = 200_000_000
+TILED = (".tmj", ".tmx")
 
 
 class Mistake(Exception):
@@ -15,6 +19,15 @@ class Mistake(Exception):
     def __init__(self, line: int, message: str) -> None:
         super().__init__(message)
         self.line = line
+
+
+def read_bytes(file: Path) -> bytes:
+    try:
+        if file.stat().st_size > MAX_BYTES:
+            raise rlkernel.InputError(f"{file} is over the limit of {MAX_BYTES:,} bytes")
+        return file.read_bytes()
+    except OSError as error:
+        raise rlkernel.InputError(f"cannot read {file}: {error.strerror}") from None
 
 
 def check_size(height: int, width: int, line: int) -> None:

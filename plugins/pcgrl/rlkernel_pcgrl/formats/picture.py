@@ -5,7 +5,9 @@ import functools
 import io
 import math
 from collections.abc import Sequence
+from typing import Self
 
+import attrs
 import numpy as np
 from PIL import Image, ImageColor, ImageDraw, ImageFont
 
@@ -13,82 +15,103 @@ import rlkernel
 from rlkernel_pcgrl.arrays import Levels
 from rlkernel_pcgrl.formats.sprites import PALETTE, SPRITES
 from rlkernel_pcgrl.games.game import Game
-from rlkernel_pcgrl.games.tiles import Tile
+from rlkernel_pcgrl.games.tiles import Legend
 from rlkernel_pcgrl.level import Level
 
-_SIDE = 24
+SIDE = 24
 _GAP = 16
 _CAPTION = 20
 _MAX_PIXELS = 170_000_000  # Pillow, and many viewers, refuse to open more.
 
 
+@attrs.frozen(eq=False)
+class Panel:
+    map: Levels
+    caption: str
+    flawed: bool = False
+
+    @classmethod
+    def of(cls, level: Level) -> Self:
+        caption = level.headline if level.playable else "not playable"
+        return cls(level.map, caption, level.meets_every_goal is False)
+
+
 @functools.cache
-def _sprite(tile: Tile, index: int) -> Image.Image:
-    """A tile's art. One that has none is a disc of its own colour, with its symbol."""
-    art = SPRITES.get(tile.name, SPRITES["solid" if index == 1 else "empty"])
+def _sprite(legend: Legend, index: int) -> Image.Image:
+    """A tile's art. One that has none is its symbol on a disc, or on a square if it blocks."""
+    tile = legend.tiles[index]
+    art = SPRITES.get(tile.name, SPRITES["solid" if index == legend.wall else "empty"])
     pixels = [
         [ImageColor.getrgb(PALETTE[top.strip() or floor]) for top, floor in zip(*rows, strict=True)]
         for rows in zip(art, SPRITES["empty"], strict=True)
     ]
     image = Image.fromarray(np.array(pixels, np.uint8)).resize(
-        (_SIDE, _SIDE), Image.Resampling.NEAREST
+        (SIDE, SIDE), Image.Resampling.NEAREST
     )
-    if tile.name not in SPRITES and index > 1:
+    if tile.name not in SPRITES and index not in {legend.floor, legend.wall}:
         colour = tuple(
             round(255 * part) for part in colorsys.hsv_to_rgb(index * 0.382 % 1, 0.8, 0.7)
         )
         pen = ImageDraw.Draw(image)
-        pen.ellipse((1, 1, _SIDE - 3, _SIDE - 3), colour)
+        (pen.ellipse if tile.passable else pen.rectangle)((1, 1, SIDE - 3, SIDE - 3), colour)
         pen.text(
-            (_SIDE / 2 - 1, _SIDE / 2 - 1), tile.symbol, "white", ImageFont.load_default(15), "mm"
+            (SIDE / 2 - 1, SIDE / 2 - 1), tile.symbol, "white", ImageFont.load_default(15), "mm"
         )
     return image
 
 
+def _tiled(legend: Legend, tiles: Levels) -> Image.Image:
+    sprites = np.stack([np.asarray(_sprite(legend, index)) for index in range(len(legend))])
+    return Image.fromarray(sprites[tiles].swapaxes(1, 2).reshape(len(tiles) * SIDE, -1, 3))
+
+
+def strip(legend: Legend) -> Image.Image:
+    """Every tile, in one row."""
+    return _tiled(legend, np.arange(len(legend), dtype=np.int8)[None])
+
+
 def draw(game: Game, level: Levels) -> Image.Image:
     """One level, inside the wall that surrounds it."""
-    tiles = (*game.tiles, *game.overlaps)
-    sprites = np.stack([np.asarray(_sprite(tile, index)) for index, tile in enumerate(tiles)])
-    blocks = sprites[np.pad(level, 1, constant_values=1)]
-    return Image.fromarray(blocks.swapaxes(1, 2).reshape(len(blocks) * _SIDE, -1, 3))
+    return _tiled(game.legend, np.pad(level, 1, constant_values=game.legend.wall))
 
 
-def encode(levels: Sequence[Level]) -> bytes:
-    """A PNG of numbered levels under a legend. The caption of one that misses a goal is red."""
-    game, font = levels[0].game, ImageFont.load_default(13)
-    rows, columns = np.max([level.map.shape for level in levels], axis=0) + 2
-    width, height = int(columns) * _SIDE + _GAP, int(rows) * _SIDE + _GAP + _CAPTION
-    across = min(len(levels), math.ceil(math.sqrt(len(levels) * height / width)))
-    entries = [_SIDE + 6 + round(font.getlength(tile.name)) + _GAP for tile in game.tiles]
-    top = _SIDE + 2 * _GAP
+def sheet(game: Game, panels: Sequence[Panel], max_pixels: int) -> Image.Image:
+    """Numbered levels under a legend. The caption of one that misses a goal is red."""
+    font = ImageFont.load_default(13)
+    rows, columns = np.max([panel.map.shape for panel in panels], axis=0) + 2
+    width, height = int(columns) * SIDE + _GAP, int(rows) * SIDE + _GAP + _CAPTION
+    across = min(len(panels), math.ceil(math.sqrt(len(panels) * height / width)))
+    entries = [SIDE + 6 + round(font.getlength(tile.name)) + _GAP for tile in game.tiles]
+    top = SIDE + 2 * _GAP
     size = (
         _GAP + max(across * width, sum(entries)),
-        top + math.ceil(len(levels) / across) * height,
+        top + math.ceil(len(panels) / across) * height,
     )
-    if math.prod(size) > _MAX_PIXELS:
+    if math.prod(size) > max_pixels:
         raise rlkernel.InputError(
-            f"{len(levels):,} levels are too many for one picture; write .jsonl or .txt"
+            f"{len(panels):,} levels are too many for one picture; write fewer, or another format"
         )
-    sheet = Image.new("RGB", size, "white")
-    pen = ImageDraw.Draw(sheet)
+    image = Image.new("RGB", size, "white")
+    pen = ImageDraw.Draw(image)
     for index, tile in enumerate(game.tiles):
         x = _GAP + sum(entries[:index])
-        sheet.paste(_sprite(tile, index), (x, _GAP))
-        pen.text((x + _SIDE + 6, _GAP + _SIDE / 2), tile.name, PALETTE["k"], font, "lm")
-    for index, level in enumerate(levels):
+        image.paste(_sprite(game.legend, index), (x, _GAP))
+        pen.text((x + SIDE + 6, _GAP + SIDE / 2), tile.name, PALETTE["k"], font, "lm")
+    for index, panel in enumerate(panels):
         x, y = _GAP + index % across * width, top + index // across * height
-        sheet.paste(draw(game, level.map), (x, y))
-        colour = PALETTE["r" if level.meets_every_goal is False else "k"]
+        image.paste(draw(game, panel.map), (x, y))
+        colour = PALETTE["r" if panel.flawed else "k"]
         pen.text(
-            (x, y + height - _GAP - _CAPTION + 3), f"{index + 1}.  {_caption(level)}", colour, font
+            (x, y + height - _GAP - _CAPTION + 3), f"{index + 1}.  {panel.caption}", colour, font
         )
+    return image
+
+
+def png(image: Image.Image) -> bytes:
     buffer = io.BytesIO()
-    sheet.save(buffer, "PNG")
+    image.save(buffer, "PNG")
     return buffer.getvalue()
 
 
-def _caption(level: Level) -> str:
-    if not level.playable:
-        return "not playable"
-    headline = level.game.goals[-1].statistic
-    return f"{headline} {level.stats[headline]}"
+def encode(levels: Sequence[Level]) -> bytes:
+    return png(sheet(levels[0].game, list(map(Panel.of, levels)), _MAX_PIXELS))

@@ -130,7 +130,9 @@ def _fields(
     fields = {notation.fold(key): value for key, value in _entries(node).items()}
     for key, _ in node.value:
         if notation.fold(key.value) not in (allowed := [*required, *optional]):
-            raise _Mistake(key, f"unknown key {key.value!r}; {rlkernel.suggest(key.value, allowed)}")
+            raise _Mistake(
+                key, f"unknown key {key.value!r}; {rlkernel.suggest(key.value, allowed)}"
+            )
     if missing := [key for key in required if key not in fields]:
         raise _Mistake(node, f"{missing[0]} is missing")
     return fields

@@ -108,7 +108,14 @@ class Game:
     def details(self, level: Levels, stats: Mapping[str, int]) -> dict[str, Any]:
         """What to report of one level beside its statistics. ``faults`` lists, in words, what
         makes it unplayable other than a missed goal."""
-        return {}
+        grid = self.grid(level[None])
+        faults = [
+            goal.of.fault(goal.statistic)
+            for goal in self.goals
+            if goal.of and not stats[goal.statistic]
+            if goal.of.measure(self.legend, grid)[0] == NO_VALUE
+        ]
+        return {"faults": faults}
 
     def goal(self, statistic: str) -> Goal:
         names = [goal.statistic for goal in self.goals]

@@ -41,6 +41,10 @@ class Statistic(abc.ABC):
         """Bounds that hold however one level's free cells, of tile ``len(legend)``, are filled."""
         return 0, UNBOUNDED
 
+    def fault(self, name: str) -> str:
+        """What ``NO_VALUE`` means, in words."""
+        return f"{name} has no value"
+
 
 @attrs.frozen
 class Count(Statistic):
@@ -154,6 +158,10 @@ class Route(Statistic):
                     return NO_VALUE, NO_VALUE
                 least += shortest
         return max(least, len(self.waypoints) - 1), most
+
+    def fault(self, name: str) -> str:
+        stops = [each if isinstance(each, str) else " or ".join(each) for each in self.waypoints]
+        return f"there is no way from one {' to one '.join(stops)}"
 
 
 @attrs.frozen

@@ -40,7 +40,14 @@ class Zelda(Game):
         Goal("door", 1, 1, of=Count("door"), label="the number of doors"),
         Goal("enemies", 2, 5, of=Count(_ENEMY_NAMES), weight=1, label="the number of enemies"),
         Goal("regions", 1, 1, of=Regions(), label="the number of separate regions"),
-        Goal("nearest-enemy", 4, None, of=Nearest("player", _ENEMY_NAMES, through="empty"), to_win=True, label="the way to an enemy"),
+        Goal(
+            "nearest-enemy",
+            4,
+            None,
+            of=Nearest("player", _ENEMY_NAMES, through="empty"),
+            to_win=True,
+            label="the way to an enemy",
+        ),
         Goal(
             "path-length",
             16,

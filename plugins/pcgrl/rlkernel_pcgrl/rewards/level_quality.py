@@ -43,7 +43,10 @@ class LevelQuality:
         if self._resolved is None or self._resolved[0] is not game:
             chosen = {game.goal(name).statistic: weight for name, weight in self.weights.items()}
             if self.preset:
-                chosen = {**game.presets[notation.known("preset", self.preset, game.presets)], **chosen}
+                chosen = {
+                    **game.presets[notation.known("preset", self.preset, game.presets)],
+                    **chosen,
+                }
             weights = [chosen.get(goal.statistic, goal.weight) for goal in game.goals]
             self._resolved = game, np.array(weights, float)
         return self._resolved[1]

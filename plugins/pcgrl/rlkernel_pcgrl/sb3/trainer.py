@@ -202,6 +202,6 @@ class Sb3Trainer:
         if normalizer := self.model.get_vec_normalize_env():
             normalizer.save(str(directory / "vecnormalize.pkl"))
         if self.task:
-            from rlkernel_pcgrl.generation import write_samples
+            from rlkernel_pcgrl.generation.sources import write_samples
 
             write_samples(self.task, self.agent(), directory, min(24, self._episodes))

@@ -1,0 +1,31 @@
+"""Flags that several commands share, and the reading of their values."""
+
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+import rlkernel
+from rlkernel_pcgrl.formats.tiled import tilesets
+
+GAME_HELP = "binary, zelda, sokoban, or your own .yaml or .py file."
+
+
+def parsed_by(parse: Callable[[Any], Any]) -> Callable[[click.Context, click.Parameter, Any], Any]:
+    """A callback that reads a flag's value, if it was given, and blames a mistake on the flag."""
+
+    def callback(_context: click.Context, _parameter: click.Parameter, value: Any) -> Any:
+        try:
+            return None if value is None else parse(value)
+        except rlkernel.InputError as error:
+            raise click.BadParameter(str(error)) from None
+
+    return callback
+
+
+tile_ids_option = click.option(
+    "--tile-ids",
+    metavar="NAME=ID,...",
+    callback=parsed_by(tilesets.parse_ids),
+    help="Tiles' ids in your Tiled tileset, where their Class does not name them.",
+)

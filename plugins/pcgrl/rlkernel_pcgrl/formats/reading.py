@@ -1,0 +1,66 @@
+"""Reading levels and sketches, in whichever format they are."""
+
+import os
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+
+import rlkernel
+from rlkernel_pcgrl.arrays import Levels
+from rlkernel_pcgrl.formats import jsonl, text, xsb
+from rlkernel_pcgrl.formats.maps import TILED, Mistake, read_bytes
+from rlkernel_pcgrl.formats.tiled import reading as tiled
+from rlkernel_pcgrl.games.game import Game
+from rlkernel_pcgrl.games.sokoban import Sokoban
+from rlkernel_pcgrl.games.tiles import FREE
+
+
+def read_levels(
+    file: str | os.PathLike[str], game: Game, tile_ids: Mapping[str, int] | None = None
+) -> list[Levels]:
+    maps = _read(Path(file), game, tile_ids or {})
+    for number, level in enumerate(maps, 1):
+        for y, x in np.argwhere(level == FREE)[:1]:
+            raise rlkernel.InputError(
+                f"{file}: level {number} has no tile at {x}, {y}; only a sketch may leave one out"
+            )
+    return maps
+
+
+def read_sketch(
+    file: str | os.PathLike[str], game: Game, tile_ids: Mapping[str, int] | None = None
+) -> Levels:
+    """One map, whose unpinned cells are ``FREE``."""
+    sketch, *others = _read(Path(file), game, tile_ids or {})
+    if others:
+        raise rlkernel.InputError(f"{file} holds {1 + len(others)} levels, and a sketch is one")
+    return sketch
+
+
+def _read(file: Path, game: Game, tile_ids: Mapping[str, int]) -> list[Levels]:
+    if file.suffix.lower() in TILED:
+        return [tiled.decode(file, game.legend, tile_ids)]
+    # Only titles and comments can be in an older encoding, and they go unused.
+    content = read_bytes(file).decode("utf-8-sig", errors="replace")
+    if "\0" in content:
+        raise rlkernel.InputError(f"{file} is not UTF-8 text; save it as UTF-8")
+    try:
+        maps = _decode(re.split(r"\r\n?|\n", content), game)
+    except Mistake as mistake:
+        raise rlkernel.InputError(f"{file}, line {mistake.line}: {mistake}") from None
+    if not maps:
+        raise rlkernel.InputError(f"{file} holds no level")
+    return maps
+
+
+def _decode(lines: list[str], game: Game) -> list[Levels]:
+    """The content tells the format, since XSB is often named ``.txt``."""
+    if xsb.recognise(lines) and not {"@", "$"} & set(game.legend.symbols):
+        if not isinstance(game, Sokoban):
+            raise Mistake(1, "this is an XSB collection; check it with --game sokoban")
+        return xsb.decode(lines)
+    first = next((line.strip()[0] for line in lines if line.strip()), "")
+    is_json = first in {"{", "["} - set(game.legend.symbols)
+    return (jsonl if is_json else text).decode(lines, game)

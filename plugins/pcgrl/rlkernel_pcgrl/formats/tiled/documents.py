@@ -1,0 +1,103 @@
+"""Tiled's maps and tilesets, between XML and the shape that they have in JSON."""
+
+import contextlib
+import json
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, TypeAlias
+from xml.etree import ElementTree
+
+import rlkernel
+from rlkernel_pcgrl.formats.maps import read_bytes
+
+Document: TypeAlias = dict[str, Any]
+
+_LISTS = {"tileset": "tilesets", "tile": "tiles", "object": "objects"} | dict.fromkeys(
+    ["layer", "group", "objectgroup"], "layers"
+)
+_DAMAGE = (
+    ArithmeticError,
+    AttributeError,
+    LookupError,
+    RecursionError,
+    TypeError,
+    ValueError,
+    ElementTree.ParseError,
+    zlib.error,
+)
+
+
+@contextlib.contextmanager
+def reading(file: Path) -> Iterator[Document]:
+    """Yield a file's content; XML leaves its numbers as text. Whatever the block then finds
+    missing or malformed is reported as a mistake in that file."""
+    data = read_bytes(file)
+    if not data.strip():
+        raise rlkernel.InputError(f"{file} is empty")
+    try:
+        if file.suffix.lower() in {".tmj", ".tsj", ".json"}:
+            yield json.loads(data)
+        else:
+            yield _from_xml(ElementTree.fromstring(data.lstrip()))
+    except rlkernel.InputError as error:
+        raise rlkernel.InputError(f"{file}: {error}") from None
+    except _DAMAGE as error:
+        problem = f"it lacks {error}" if isinstance(error, KeyError) else error
+        raise rlkernel.InputError(f"{file} is not as Tiled saves it: {problem}") from None
+
+
+def _from_xml(element: ElementTree.Element) -> Document:
+    document: Document = dict(element.attrib, visible=element.get("visible") != "0")
+    for child in element:
+        if child.tag == "properties":
+            document["properties"] = [{"value": each.text} | each.attrib for each in child]
+        elif child.tag == "data":
+            document |= child.attrib
+            document["data"] = _layer_data(child)
+        elif child.tag in _LISTS:
+            document.setdefault(_LISTS[child.tag], []).append(_from_xml(child))
+    return document
+
+
+def _layer_data(data: ElementTree.Element) -> str | list[str]:
+    if "encoding" not in data.attrib:
+        return [tile.get("gid", "0") for tile in data]
+    text = (data.text or "").strip()
+    return text.split(",") if data.get("encoding") == "csv" else text
+
+
+def properties(document: Document) -> dict[str, str]:
+    return {each["name"]: str(each["value"]) for each in document.get("properties", ())}
+
+
+def to_json(document: Document) -> bytes:
+    return json.dumps(document).encode() + b"\n"
+
+
+def to_xml(document: Document) -> bytes:
+    root = _to_element(document["type"], document)
+    ElementTree.indent(root, " ")
+    return bytes(ElementTree.tostring(root, "UTF-8", xml_declaration=True)) + b"\n"
+
+
+def _to_element(tag: str, document: Document) -> ElementTree.Element:
+    element = ElementTree.Element(tag)
+    for key, value in document.items():
+        if key == "properties":
+            ElementTree.SubElement(element, key).extend(_to_element("property", p) for p in value)
+        elif key == "data":
+            width = document["width"]
+            rows = [value[first : first + width] for first in range(0, len(value), width)]
+            text = ",\n".join(",".join(map(str, row)) for row in rows)
+            ElementTree.SubElement(element, key, encoding="csv").text = f"\n{text}\n"
+        elif key == "image":
+            size = {side: str(document[f"image{side}"]) for side in ("width", "height")}
+            ElementTree.SubElement(element, key, size, source=value)
+        elif isinstance(value, list):
+            element.extend(_to_element(key.removesuffix("s"), each) for each in value)
+        elif isinstance(value, bool):
+            element.set(key, str(value).lower() if tag == "property" else str(int(value)))
+        elif not key.startswith("image") and (key != "type" or tag in {"tile", "property"}):
+            element.set(key, str(value))
+    return element

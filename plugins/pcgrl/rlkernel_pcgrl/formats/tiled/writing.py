@@ -1,0 +1,82 @@
+"""Levels as numbered Tiled maps."""
+
+import os
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+
+import rlkernel
+from rlkernel_pcgrl.formats.tiled import documents, tilesets
+from rlkernel_pcgrl.formats.tiled.documents import Document
+from rlkernel_pcgrl.formats.tiled.tilesets import Tileset
+from rlkernel_pcgrl.level import Level
+
+
+def encode(
+    levels: Sequence[Level],
+    file: Path,
+    tileset: Path | None,
+    tile_ids: Mapping[str, int],
+    wall: bool,
+) -> dict[Path, bytes]:
+    """For ``level.tmx``: ``level-001.tmx`` and so on, and our tileset unless one is given."""
+    game, digits = levels[0].game, max(3, len(str(len(levels))))
+    files: dict[Path, bytes] = {}
+    if tileset:
+        needed = max(len(game.tiles), *(level.map.max() + 1 for level in levels))
+        chosen = tilesets.theirs(tileset, tile_ids, game.legend, needed)
+    elif tile_ids:
+        raise rlkernel.InputError("tile ids are those of your own tileset; name it with --tileset")
+    else:
+        chosen, files = tilesets.ours(file.with_name(f"tiles-{file.stem}.tsx"), game.legend)
+    source = Path(os.path.relpath(chosen.file.resolve(), file.parent.resolve())).as_posix()
+    # Kept in each map, so that it can be read back without the flag.
+    notes = {"tile-ids": ",".join(f"{k}={v}" for k, v in tile_ids.items())} if tile_ids else {}
+    dump = documents.to_xml if file.suffix.lower() == ".tmx" else documents.to_json
+    for number, level in enumerate(levels, 1):
+        numbered = file.with_stem(f"{file.stem}-{number:0{digits}}")
+        files[numbered] = dump(_map(level, chosen, source, wall, notes))
+    _refuse_leftovers(file, files)
+    return files
+
+
+def _map(
+    level: Level, tileset: Tileset, source: str, wall: bool, notes: Mapping[str, str]
+) -> Document:
+    tiles = np.pad(level.map, int(wall), constant_values=level.game.legend.wall)
+    size = {"width": tiles.shape[1], "height": tiles.shape[0]}
+    properties = {**level.stats, "outer-wall": wall, **notes}
+    kinds = {bool: "bool", int: "int", str: "string"}
+    layer = {"type": "tilelayer", "id": 1, "name": "level", "x": 0, "y": 0, **size}
+    gids = np.take(tileset.ids, tiles.ravel()) + 1
+    return {
+        "type": "map",
+        "version": tilesets.VERSION,
+        "tiledversion": f"{tilesets.VERSION}.0",
+        "orientation": "orthogonal",
+        "renderorder": "right-down",
+        **size,
+        "tilewidth": tileset.tile_size[0],
+        "tileheight": tileset.tile_size[1],
+        "infinite": False,
+        "nextlayerid": 2,
+        "nextobjectid": 1,
+        "properties": [
+            {"name": name, "type": kinds[type(value)], "value": value}
+            for name, value in properties.items()
+        ],
+        "tilesets": [{"firstgid": 1, "source": source}],
+        "layers": [layer | {"opacity": 1, "visible": True, "data": gids.tolist()}],
+    }
+
+
+def _refuse_leftovers(file: Path, files: Mapping[Path, bytes]) -> None:
+    """Maps of an earlier, longer series would pass for the end of this one."""
+    numbered = re.compile(rf"{re.escape(file.stem)}-\d+{re.escape(file.suffix)}")
+    for old in sorted(file.parent.glob("*")):
+        if numbered.fullmatch(old.name) and old not in files:
+            raise rlkernel.InputError(
+                f"{old} is from another series; remove those maps, or choose another name"
+            )

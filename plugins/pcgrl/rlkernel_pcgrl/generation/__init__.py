@@ -1,0 +1,1 @@
+"""Levels to order, from a trained run or from search."""

@@ -1,0 +1,111 @@
+"""What the levels should be like, and whether any could be."""
+
+import functools
+from collections.abc import Mapping, Sequence
+from typing import Self, TypeAlias
+
+import attrs
+import numpy as np
+
+import rlkernel
+from rlkernel_pcgrl import notation
+from rlkernel_pcgrl.arrays import Levels
+from rlkernel_pcgrl.envs.episodes import Episodes
+from rlkernel_pcgrl.envs.task import Task
+from rlkernel_pcgrl.games.game import Game
+from rlkernel_pcgrl.games.statistics import NO_VALUE
+from rlkernel_pcgrl.games.tiles import FREE, FREE_SYMBOL
+from rlkernel_pcgrl.generation.curve import Spans
+from rlkernel_pcgrl.grid import Grid
+
+Targets: TypeAlias = Mapping[str, int | tuple[int, int]]
+"""A value, or a range over which to spread the levels, for each statistic."""
+
+
+def spans_of(targets: Targets, game: Game) -> Spans:
+    spans = {
+        game.goal(name).statistic: ends if isinstance(ends, Sequence) else (ends, ends)
+        for name, ends in targets.items()
+    }
+    if not all(0 <= low <= high < 10**9 for low, high in spans.values()):
+        raise rlkernel.InputError("a target is a number of 0 or more, or a range from low to high")
+    return spans
+
+
+@attrs.frozen(eq=False)
+class Request:
+    task: Task
+    spans: Spans
+    sketch: Levels
+    """``(height, width)``: the pinned tiles, and ``FREE`` elsewhere."""
+
+    @classmethod
+    def of(
+        cls, task: Task, size: tuple[int, int] | None, targets: Targets, sketch: Levels | None
+    ) -> Self:
+        """Raise ``InputError`` if it can be seen, without trying, that no level would do."""
+        if sketch is None:
+            sketch = np.full(
+                notation.checked_size(*size)[::-1] if size else task.shape, FREE, np.int8
+            )
+        width, height = notation.checked_size(sketch.shape[1], sketch.shape[0])
+        if size not in {None, (width, height)}:
+            raise rlkernel.InputError(f"the sketch sets the size, {width}x{height}; drop --size")
+        if sketch.shape != task.shape:
+            task = attrs.evolve(task, width=width, height=height, sizes=(), max_steps=None)
+        request = cls(task, spans_of(targets, task.rules), sketch)
+        request._check_fit()
+        request._check_limits()
+        return request
+
+    @classmethod
+    def plain(cls, task: Task) -> Self:
+        return cls(task, {}, np.full(task.shape, FREE, np.int8))
+
+    @functools.cached_property
+    def free_cells(self) -> int:
+        return int(np.count_nonzero(self.sketch == FREE))
+
+    def _check_fit(self) -> None:
+        for name in self.spans.keys() - self.task.steered.keys():
+            raise rlkernel.InputError(
+                f"this run steers {', '.join(self.task.steered) or 'nothing'}, and not {name}; "
+                "train with env.targets, as pcgrl/steerable does, or search with --game"
+            )
+        if not self.free_cells:
+            raise rlkernel.InputError(
+                f"the sketch pins every cell; free some with {FREE_SYMBOL}, or in Tiled erase them"
+            )
+        if (last := self.sketch.max()) >= len(self.task.rules.tiles):
+            raise rlkernel.InputError(f"a sketch cannot hold {self.task.rules.legend.names[last]}")
+
+    def _check_limits(self) -> None:
+        game, (height, width) = self.task.rules, self.sketch.shape
+        free = len(game.legend)
+        grid = Grid(np.where(self.sketch == FREE, free, self.sketch)[None], free + 1)
+        setting = f"at {width}x{height}" if self.free_cells == height * width else "in this sketch"
+        for goal, own in zip(game.goals, game.bounds[..., 0].T, strict=True):
+            if goal.of is None or goal.relative:
+                continue
+            low, high = self.spans.get(goal.statistic, own)
+            least, most = goal.of.limits(game.legend, grid)
+            if most == NO_VALUE:
+                problem = "has no way between its pinned waypoints"
+            elif most < low:
+                problem = f"is at most {most}, and should be at least {low}"
+            elif least > high:
+                problem = f"is at least {least}, and should be at most {high}"
+            else:
+                continue
+            raise rlkernel.InputError(f"that is impossible: {setting}, {goal.statistic} {problem}")
+
+    def begin(self, aims: Sequence[Spans], generator: np.random.Generator) -> Episodes:
+        """An episode for each of ``aims``, with a target drawn from within it."""
+        maps = self.task.rules.start_maps(generator, (len(aims), *self.task.shape), first=False)
+        pinned = self.sketch != FREE
+        start = Episodes.begin(self.task, len(aims), generator, np.where(pinned, self.sketch, maps))
+        start.pinned = pinned.ravel()
+        for name in self.spans:
+            low, high = np.transpose([aim[name] for aim in aims])
+            start.aim(name, generator.integers(low, high, endpoint=True))
+        return start
