@@ -13,12 +13,12 @@ import tempfile
 
 import numpy as np
 
-import rlkernel
 import rlkernel_pcgrl
 from tests.pcgrl import plain
 
 
 def zelda(levels):
+    """By the game's own goals, whatever target a steered policy was given."""
     stats = [plain.zelda(level.map.tolist()) for level in levels]
     wins = [
         level.playable and each["nearest-enemy"] >= 4 and each["path-length"] >= 16
@@ -42,6 +42,27 @@ def binary(levels):
     return {"playable": connected, "win": [level.win for level in levels]}
 
 
+def two_keys(levels):
+    stats = [plain.two_keys(level.map.tolist()) for level in levels]
+    goals = [
+        (each["path-length"] or 0) >= 40
+        and (each["regions"] == 1 and 3 <= each["monsters"] <= 6 and 1 <= each["potions"] <= 2)
+        and (each["nearest-monster"] >= 5 and each["key-to-chest"] >= 8)
+        for each in stats
+    ]
+    return {"playable": [bool(each["path-length"]) for each in stats], "meet every goal": goals}
+
+
+def by_its_own_rules(levels):
+    return {
+        "playable": [level.playable for level in levels],
+        "meet every goal": [level.meets_every_goal for level in levels],
+    }
+
+
+JUDGES = {"Zelda": zelda, "Sokoban": sokoban, "Binary": binary, "two-keys": two_keys}
+
+
 def children_cpu():
     usage = resource.getrusage(resource.RUSAGE_CHILDREN)
     return usage.ru_utime + usage.ru_stime
@@ -51,16 +72,18 @@ parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("recipe")
 parser.add_argument("overrides", nargs="*")
 parser.add_argument("--seeds", type=int, nargs="+", default=[0])
+parser.add_argument("--keep", metavar="DIR", help="Keep the run, of one seed, in this folder.")
 arguments = parser.parse_args()
 
 for seed in arguments.seeds:
-    with tempfile.TemporaryDirectory() as out:
+    with tempfile.TemporaryDirectory() as scratch:
+        out = arguments.keep or scratch
         command = ["run", arguments.recipe, *arguments.overrides, f"seed={seed}", "--out", out]
         start = children_cpu()
         subprocess.run([sys.executable, "-m", "rlkernel", *command], check=True)
         seconds = children_cpu() - start
-        judge = globals()[rlkernel.RunDirectory(out).config()["env"]["game"]["use"]]
-        levels = rlkernel_pcgrl.generate(out, 1000, raw=True)
+        levels = rlkernel_pcgrl.generate(out, 1000, raw=True, trust=True)
+    judge = JUDGES.get(type(levels[0].game).__name__, by_its_own_rules)
     maps = np.array([level.map.ravel() for level in levels])
     differing = np.mean([(maps[i] != maps[i + 1 :]).mean(1).sum() for i in range(999)]) / 500
     shares = ", ".join(f"{np.mean(flags):.1%} {name}" for name, flags in judge(levels).items())

@@ -66,6 +66,36 @@ def zelda(level):
     }
 
 
+def two_keys(level):
+    """The statistics of examples/games/two-keys.yaml. A route without a way is None."""
+    players, keys, chests, doors, monsters, potions = (cells(level, {t}) for t in range(2, 8))
+    floor = cells(level, {0, 2, 3, 6, 7})
+
+    def nearest(starts, ends, through):
+        reaches = [distances(start, {*through, *ends}) for start in starts]
+        return min((reach[end] for reach in reaches for end in ends if end in reach), default=None)
+
+    legs = [
+        nearest(players, keys, floor),
+        nearest(keys, chests, floor),
+        nearest(chests, doors, floor),
+    ]
+    complete = len(players) == len(keys) == len(chests) == len(doors) == 1 and all(legs)
+    area = len(level) * len(level[0])
+    return {
+        "players": len(players),
+        "keys": len(keys),
+        "chests": len(chests),
+        "doors": len(doors),
+        "monsters": len(monsters),
+        "potions": len(potions),
+        "regions": len(regions(floor)),
+        "nearest-monster": nearest(players, monsters, floor) or area,
+        "key-to-chest": legs[1] or area,
+        "path-length": sum(legs) if complete else None,
+    }
+
+
 def board(level):
     """A sokoban level's floor, player, crates and targets."""
     floor = set(cells(level, {0, 2, 3, 4, 5, 6}))
