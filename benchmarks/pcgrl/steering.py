@@ -99,7 +99,9 @@ def sketches(systems, count):
         results, kept = {}, []
         for name, group in groups.items():
             for sketch in group:
-                levels = attempt(trainer, None, [None] * -(-count // part // len(group)), sketch, make)
+                levels = attempt(
+                    trainer, None, [None] * -(-count // part // len(group)), sketch, make
+                )
                 kept += [(level == sketch)[sketch != FREE].all() for level in levels]
                 results.setdefault(name, []).extend(bool(path_length(x.tolist())) for x in levels)
         each = ", ".join(f"{name} {np.mean(flags):.1%}" for name, flags in results.items())

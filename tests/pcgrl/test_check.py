@@ -1,16 +1,21 @@
 import json
 from pathlib import Path
 
+import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
+from hypothesis.extra.numpy import array_shapes, arrays
 
 import rlkernel
 import rlkernel_pcgrl
+from rlkernel_pcgrl.games.zelda import Zelda
+from rlkernel_pcgrl.grid import crates
 from tests.pcgrl import plain
 from tests.support import invoke
 
 GOLDEN = Path(__file__).parent / "golden"
+SHAPES = array_shapes(min_dims=2, max_dims=2)
 
 # Model-written levels, laid out in the ways that published collections are.
 COLLECTION = """\
@@ -104,6 +109,36 @@ def test_the_default_budget_solves_ten_by_ten_with_four_crates():
     )
 
 
+def test_a_level_is_solved_once(monkeypatch):
+    calls, solve = [], crates.solve
+    monkeypatch.setattr(crates, "solve", lambda *given: calls.append(given) or solve(*given))
+    assert verdicts("P.C.T", "sokoban")[0]["solution"] == "rRR"
+    assert len(calls) == 1
+
+
+@given(st.data())
+@settings(max_examples=40)
+def test_text_is_read_however_it_was_saved(tmp_path_factory, data):
+    levels = data.draw(
+        st.lists(arrays(np.int8, SHAPES, elements=st.integers(0, 7)), min_size=1, max_size=3)
+    )
+    spell, gap, end, newline, encoding = (
+        data.draw(st.sampled_from(choices))
+        for choices in (
+            [str.upper, str.lower],
+            ["\n", " \n\n", "; née\n"],
+            ["\n", " \t\n"],
+            ["\n", "\r\n", "\r"],
+            ["utf-8", "utf-8-sig"],
+        )
+    )
+    blocks = ["".join("".join(".#PKDBSX"[t] for t in row) + end for row in each) for each in levels]
+    file = tmp_path_factory.getbasetemp() / "niveaux d'été.TXT"
+    file.write_text(spell(gap + gap.join(blocks)), encoding, newline=newline)
+    found = rlkernel_pcgrl.check(file, Zelda())
+    assert [level.map.tolist() for level in found] == [level.tolist() for level in levels]
+
+
 def test_faults_are_given_in_words():
     levels = "P.K#D\n\n; another\npp..b\n##.##\n#k#.d\n\nP.K.D\n...BS\n"
     assert check(levels, "zelda").stdout.splitlines() == [
@@ -148,6 +183,7 @@ def test_what_is_written_reads_back(game, suffix):
     [
         ("\n\n", "zelda", "holds no level"),
         ("P.K\n..\n", "zelda", "line 2: row 2 has 2 tiles, but the first has 3"),
+        ("P.K\n.?D", "zelda", "level 1 has no tile at 1, 1; only a sketch"),
         ("\nP.Z\n", "zelda", "line 2: 'Z' is no tile"),
         ('{"map": [[0]]}\n{"map": [[0, 1], [0]]}', "binary", "line 2: row 2 has 1 tiles"),
         ('{"map": [[2]]}', "binary", "2 is no tile of this game, which has 0 to 1"),
@@ -159,7 +195,7 @@ def test_what_is_written_reads_back(game, suffix):
         ("P.K".encode("utf-16"), "zelda", "save it as UTF-8"),
         ("P.K", "zleda", "did you mean 'zelda'"),
     ],
-    ids=range(12),
+    ids=range(13),
 )
 def test_a_bad_file_is_refused_with_its_line(content, game, message):
     result = check(content, game)

@@ -42,12 +42,12 @@ def test_raw_levels_are_the_first_attempts_and_follow_the_seed(zelda_run):
 
 
 def test_generate_says_how_many_it_could_find():
-    impossible = ["env.width=3", "env.height=3", "stop.updates=0", "trainer.episodes=4"]
+    impossible = ["env.width=4", "env.height=3", "stop.updates=0", "trainer.episodes=4"]
     rlkernel.run("pcgrl/zelda", impossible, out="none")
     result = invoke("pcgrl", "generate", "none", "--out", "levels.png")
     assert (result.exit_code, Path("levels.png").exists()) == (1, False)
     assert "found 0 of 24" in result.stderr
-    few = [*impossible, "env.game.ranges={path-length: [-99, null]}"]
+    few = [*impossible, "env.width=3", "env.game.ranges={path-length: [-99, null]}"]
     rlkernel.run("pcgrl/binary", few, out="few")
     result = invoke("pcgrl", "generate", "few", "-n", 1000, "--out", "levels.txt")
     assert int(re.search(r"found only (\d+) of 1000", result.stderr)[1]) == len(
@@ -64,7 +64,7 @@ def test_the_contact_sheet_draws_each_tile_differently(zelda_run):
     assert min((a != b).any(-1).mean() for i, a in enumerate(tiles) for b in tiles[:i]) > 0.2
 
 
-@pytest.mark.parametrize(("out", "message"), [("a.gif", "must end in"), ("a.xsb", "only sokoban")])
+@pytest.mark.parametrize(("out", "message"), [("a.bmp", "must end in"), ("a.xsb", "only sokoban")])
 def test_a_format_that_cannot_be_written_is_refused(zelda_run, out, message):
     result = invoke("pcgrl", "generate", zelda_run.path, "--out", out)
     assert (result.exit_code, message in result.stderr, Path(out).exists()) == (2, True, False)

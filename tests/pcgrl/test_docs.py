@@ -1,6 +1,8 @@
 """The manual's examples, run as they are printed."""
 
 import re
+import runpy
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -11,6 +13,7 @@ from tests.support import invoke
 
 DOCS = Path(__file__).parents[2] / "docs"
 SHORT = {"stop.updates": 2, "trainer.n_envs": 8, "trainer.episodes": 4}
+BRIEFLY = ["stop.updates=30", "trainer.n_envs=48", "trainer.batch_size=96", "trainer.episodes=16"]
 
 
 def save_example(page, holding, name):
@@ -31,17 +34,45 @@ def test_a_reward_in_one_file():
     assert len(rlkernel_pcgrl.generate("run", 2, raw=True)) == 2
 
 
-def test_a_game_in_one_file_learns_and_makes_levels():
-    save_example("pcgrl-games.md", "class Escape", "escape.py")
-    settings = {"env.game": "escape.py:Escape"}
-    run = rlkernel.run("pcgrl/zelda", settings | {"stop.updates": 15, "trainer.episodes": 60})
-    wins = {row.system: row for row in run.results() if row.measure == "wins"}
-    assert wins["untrained"].high < wins["trained"].low
-    with pytest.raises(rlkernel.InputError, match="--trust"):
-        rlkernel_pcgrl.generate(run, 5)
-    rlkernel_pcgrl.write_levels(rlkernel_pcgrl.generate(run, 5, trust=True), "levels.txt")
-    checked = rlkernel_pcgrl.check("levels.txt", "escape.py:Escape")
-    assert [level.stats["way"] >= 12 for level in checked] == [True] * 5
+def test_the_guide_goes_from_rules_to_levels():
+    """Each command as printed, with a shorter training and fewer levels."""
+    save_example("pcgrl-guide.md", "size: 11x7", "dungeon.yaml")
+    save_example("pcgrl-guide.md", "P????", "vault.txt")
+    Path("art.tsx").write_text('<tileset tilewidth="16" tileheight="16" tilecount="64"/>')
+    guide = (DOCS / "pcgrl-guide.md").read_text("utf-8").replace("-n 500", "-n 25")
+    for command in re.findall(r"^rlkernel (.*)", guide, re.M):
+        words = [file for word in command.split() for file in sorted(Path().glob(word)) or [word]]
+        result = invoke(*words, *(BRIEFLY if command.startswith("run") else ()))
+        assert (result.exit_code, "Warning" in result.stderr) == (0, False), result.output
+    lengths = re.findall(r"path-length (\d+)\), and meets every goal", result.stdout)
+    assert lengths == [str(length) for length in range(16, 41)]
+    assert len(list(Path("world").glob("*.tmx"))) == 25
+    results = rlkernel.RunDirectory("runs/dungeon").results()
+    goals = {row.system: row for row in results if row.measure == "meets every goal"}
+    assert goals["untrained"].high < goals["trained"].low
+
+
+def test_the_game_in_yaml_is_the_game_in_python_and_takes_a_function():
+    save_example("pcgrl-own-game.md", "size: 8x6", "escape.yaml")
+    save_example("pcgrl-own-game.md", "class Escape", "escape.py")
+    save_example("pcgrl-own-game.md", "def rows_apart", "rules.py")
+    save_example("pcgrl-own-game.md", "climb:", "goal.yaml")
+    games = ["escape.yaml", "escape.py", "escape.py:Escape"]
+    found = [rlkernel_pcgrl.generate_by_search(game, 1)[0] for game in games]
+    assert len({(level.map.tobytes(), level.headline) for level in found}) == 1
+    Path("climb.yaml").write_text(Path("escape.yaml").read_text() + Path("goal.yaml").read_text())
+    (level,) = rlkernel_pcgrl.generate_by_search("climb.yaml", 1, targets={"climb": 5})
+    assert sorted((level.map > 1).nonzero()[0]) == [0, 5]
+
+
+def test_the_reward_package_passes_its_test_and_is_found_by_name(install):
+    package = DOCS.parent / "examples/level_reward"
+    points = tomllib.loads((package / "pyproject.toml").read_text())["project"]["entry-points"]
+    entry = f"[rlkernel.rewards]\nsymmetry = {points['rlkernel.rewards']['symmetry']}"
+    install("rlkernel_symmetry", (package / "rlkernel_symmetry.py").read_text(), entry)
+    runpy.run_path(package / "test_symmetry.py")["test_a_wall_costs_until_it_is_mirrored"]()
+    run = rlkernel.run("pcgrl/zelda", SHORT | {"rewards.symmetry.weight": 2})
+    assert run.metrics()["rewards/symmetry"].value.any()
 
 
 @pytest.mark.parametrize(

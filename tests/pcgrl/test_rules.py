@@ -136,6 +136,17 @@ def test_the_policys_inputs_equal_their_definitions(seed, height, width):
         assert field[y, x] == reach.get((y, x), -1)
 
 
+@given(SEEDS, st.integers(2, 7), st.integers(2, 7), st.sampled_from([[2, 3], [2, 2, 3, 3], [2]]))
+def test_what_if_equals_trying_each_cell(seed, height, width, ends):
+    level = scatter(random_level(seed, height, width, [0.7, 0.3]), ends, seed)
+    toggled = Grid(level[None], 4).what_if(2, 3, through=0)[2][0]
+    starts, goals, floor = (set(plain.cells(level, {tile})) for tile in (2, 3, 0))
+    for cell in np.ndindex(level.shape):
+        reaches = [plain.distances(start, floor ^ {cell} | starts | goals) for start in starts]
+        moves = [reach[goal] for reach in reaches for goal in goals & reach.keys()]
+        assert toggled[cell] == min(moves, default=-1)
+
+
 def test_a_vector_of_envs_equals_as_many_twins():
     env, generator = LevelVectorEnv(8, observation="raw"), np.random.default_rng(0)
     seen, _ = env.reset(seed=0)

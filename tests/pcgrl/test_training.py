@@ -147,6 +147,7 @@ WRAPPED = {
     ("recipe", "changes"),
     [
         ("zelda-narrow", {"env.max_steps": 10}),
+        ("steerable", {"env.sizes": ["4x4", "5x6"], "env.width": 5, "env.height": 3}),
         ("sokoban", {"trainer.algorithm": "a2c", "trainer.normalize": "both"}),
         ("sokoban", SAC | {"trainer.buffer_size": 48}),
         ("binary", ask("shrink", 1) | {"env.width": 5, "env.height": 5}),

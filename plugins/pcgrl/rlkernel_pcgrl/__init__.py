@@ -6,6 +6,7 @@ import gymnasium
 
 from rlkernel_pcgrl.batch import LevelBatch, PolicyBatch, StepBatch
 from rlkernel_pcgrl.envs.gym import LevelEnv, LevelVectorEnv
+from rlkernel_pcgrl.envs.task import Target
 from rlkernel_pcgrl.formats.writing import write_levels
 from rlkernel_pcgrl.games.game import Game, Goal
 from rlkernel_pcgrl.games.sokoban import Sokoban, Solution
@@ -37,6 +38,7 @@ __all__ = [
     "Solution",
     "Stats",
     "StepBatch",
+    "Target",
     "Tile",
     "check",
     "generate",

@@ -40,10 +40,11 @@ def read_sketch(
 
 
 def _read(file: Path, game: Game, tile_ids: Mapping[str, int]) -> list[Levels]:
-    if file.suffix.lower() in TILED:
+    data, suffix = read_bytes(file), file.suffix.lower()
+    if suffix in TILED or (suffix == ".json" and b'"tilesets"' in data):
         return [tiled.decode(file, game.legend, tile_ids)]
     # Only titles and comments can be in an older encoding, and they go unused.
-    content = read_bytes(file).decode("utf-8-sig", errors="replace")
+    content = data.decode("utf-8-sig", errors="replace")
     if "\0" in content:
         raise rlkernel.InputError(f"{file} is not UTF-8 text; save it as UTF-8")
     try:
