@@ -15,8 +15,8 @@ goals:
   keys: {count: key, want: 1}
   chests: {count: chest, want: 1}
   doors: {count: door, want: 1}
-  monsters: {count: monster, want: 3..6, weight: 1}
-  potions: {count: potion, want: 1..2, weight: 1}
+  monsters: {count: monster, want: 3..6}
+  potions: {count: potion, want: 1..2}
   regions: {regions: passable, want: 1}
   nearest-monster: {nearest: [player, monster], want: 5..}
   key-to-chest: {nearest: [key, chest], want: 8..}

@@ -98,7 +98,7 @@ def test_a_game_file_is_read_however_it_was_saved(tmp_path_factory, encoding, ne
         ("count: exit", "total: exit", "needs one of count, regions"),
         (", want: 12..", "", "line 11: want is missing"),
         ("12..", "12..3", "runs backwards"),
-        ("count: exit", "function: rules.py:f", "rules.py: No such file"),
+        ("count: exit", "function: rules.py:f", "line 10: there is no file"),
         ("count: exit", "function: math:f", "math has no function 'f'"),
     ],
     ids=range(16),

@@ -16,7 +16,7 @@ from rlkernel_pcgrl.generation.novelty import Dissimilar
 from tests.pcgrl import plain
 from tests.support import invoke
 
-SHORT = {"stop.updates": 1, "trainer.n_envs": 30, "trainer.episodes": 1}
+SHORT = {"stop.updates": 1, "trainer.n_envs": 16, "trainer.episodes": 1}
 SKETCH = "P???#????\n????#????\n????.????\n????#????\n?B??#???D\n"
 DRAWN = set()
 
@@ -31,7 +31,7 @@ class Watch:
 
 
 def test_training_draws_only_the_sizes_and_targets_that_it_is_given():
-    target = {"env.targets.path-length.high": 20, "rewards.watch.use": Watch}
+    target = {"env.targets.path-length.high": 20, "trainer.n_envs": 32, "rewards.watch.use": Watch}
     rlkernel.run(
         "pcgrl/steerable",
         SHORT | target | {"env.sizes": ["4x3", "5x6"], "env.width": 4, "env.height": 3},
@@ -56,7 +56,7 @@ def keeps_pins(level):
 def test_pins_hold_against_any_agent_and_against_search():
     Path("sketch.txt").write_text(SKETCH)
     run = rlkernel.run(
-        "pcgrl/zelda", SHORT | {"env.representation": "narrow", "env.change_fraction": 1}
+        "pcgrl/zelda", SHORT | {"env.representation": "narrow", "env.max_steps": 100}
     )
     levels = rlkernel_pcgrl.generate(run, 20, sketch="sketch.txt", raw=True)
     levels += rlkernel_pcgrl.generate_by_search("zelda", 2, sketch="sketch.txt")

@@ -24,8 +24,8 @@ from tests.support import invoke
 ZELDA = Zelda()
 NAMES = ZELDA.legend.names
 IDS = {name: 10 + 3 * index for index, name in enumerate(NAMES)}
-ART = """<tileset version="1.10" name="art" tilewidth="16" tileheight="32" tilecount="64" columns="8">
-<image source="art.png" width="128" height="256"/></tileset>"""
+ART = """<tileset version="1.10" name="art" tilewidth="16" tileheight="32"
+tilecount="64" columns="8"><image source="art.png" width="128" height="256"/></tileset>"""
 CLASSES = "".join(f'<tile id="{n}" type="{name.title()}"/>' for n, name in enumerate(NAMES))
 TMX = f"""<?xml version="1.0" encoding="UTF-8"?>
 <map orientation="orthogonal" width="3" height="1" tilewidth="8" tileheight="8" infinite="0">

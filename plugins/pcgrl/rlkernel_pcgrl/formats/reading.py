@@ -22,7 +22,8 @@ def read_levels(
 ) -> list[Levels]:
     maps = _read(Path(file), game, tile_ids or {})
     for number, level in enumerate(maps, 1):
-        for y, x in np.argwhere(level == FREE)[:1]:
+        if (level == FREE).any():
+            y, x = np.argwhere(level == FREE)[0]
             raise rlkernel.InputError(
                 f"{file}: level {number} has no tile at {x}, {y}; only a sketch may leave one out"
             )
@@ -64,4 +65,4 @@ def _decode(lines: list[str], game: Game) -> list[Levels]:
         return xsb.decode(lines)
     first = next((line.strip()[0] for line in lines if line.strip()), "")
     is_json = first in {"{", "["} - set(game.legend.symbols)
-    return (jsonl if is_json else text).decode(lines, game)
+    return jsonl.decode(lines, game) if is_json else text.decode(lines, game)

@@ -37,14 +37,19 @@ class GameFile:
 
     def __attrs_post_init__(self) -> None:
         """Read and check all that can be without running code."""
-        text = self._copy(self.path.name)
-        if self.path.suffix.lower() == ".py":
+        text = self._copy(self._main)
+        if _is_python(self._main):
             self.imports.append(str(self.path))
         else:
             described.parse(text, self.path, self._note)
 
+    @property
+    def _main(self) -> str:
+        """The game's own entry in ``copies``. A path from another system may not split here."""
+        return next(iter(self.copies), self.path.name)
+
     def _note(self, source: str, name: str) -> Callable[..., None]:
-        if source.endswith(".py"):
+        if _is_python(source):
             self._copy(source)
         self.imports.append(f"{source}:{name}")
         return lambda _level: None
@@ -56,25 +61,28 @@ class GameFile:
 
     @functools.cached_property
     def rules(self) -> Game:
-        if self.path.suffix.lower() != ".py":
-            cls = described.parse(self.copies[self.path.name], self.path, self._function)
+        if _is_python(self._main):
+            cls = self._class()
         else:
-            module = self._module(self.path.name)
-            games = [
-                each
-                for name, each in vars(module).items()
-                if isinstance(each, type) and issubclass(each, Game)
-                if each.__module__ == module.__name__ and self.class_name in {None, name}
-            ]
-            if len(games) != 1:
-                raise rlkernel.InputError(
-                    f"{self.path} must define one subclass of Game, or be named as FILE.py:Class"
-                )
-            (cls,) = games
+            cls = described.parse(self.copies[self._main], self.path, self._function)
         try:
             return cls(**self.options)
         except (rlkernel.InputError, TypeError, ValueError) as error:
             raise rlkernel.InputError(f"{self.path}: {error}") from error
+
+    def _class(self) -> type[Game]:
+        module = self._module(self._main)
+        games = [
+            each
+            for name, each in vars(module).items()
+            if isinstance(each, type) and issubclass(each, Game)
+            if each.__module__ == module.__name__ and self.class_name in {None, name}
+        ]
+        if len(games) != 1:
+            raise rlkernel.InputError(
+                f"{self.path} must define one subclass of Game, or be named as FILE.py:Class"
+            )
+        return games[0]
 
     def _function(self, source: str, name: str) -> Callable[..., Any]:
         function = getattr(self._module(source), name, None)
@@ -84,7 +92,7 @@ class GameFile:
 
     def _module(self, source: str) -> Any:
         try:
-            if source.lower().endswith(".py"):
+            if _is_python(source):
                 return _executed(self.path.parent / source, self.copies[source])
             return pkgutil.resolve_name(source)
         except Exception as error:
@@ -104,8 +112,14 @@ class GameFile:
                 run.log.warning("game_changed", message=message)
 
 
+def _is_python(name: str) -> bool:
+    return name.lower().endswith(".py")
+
+
 def _read(file: Path) -> str:
     try:
+        if not file.is_file():
+            raise rlkernel.InputError(f"there is no file {file}")
         if file.stat().st_size > MAX_BYTES:
             raise rlkernel.InputError(f"{file} is over the limit of {MAX_BYTES:,} bytes for a game")
         return file.read_text("utf-8-sig")

@@ -17,6 +17,12 @@ from rlkernel_pcgrl.games.tiles import Legend, Tile
 from rlkernel_pcgrl.grid import Grid
 
 
+def _a_statistic(of: Statistic | None) -> Statistic | None:
+    if not isinstance(of, Statistic | None):
+        raise TypeError("of= takes Count, Regions, Nearest, Route, or Function(your_function)")
+    return of
+
+
 @attrs.frozen
 class Goal:
     """A statistic's range, and the reward for each unit by which an edit nears it."""
@@ -24,7 +30,7 @@ class Goal:
     statistic: str
     low: int
     high: int | None
-    of: Statistic | None = attrs.field(default=None, kw_only=True)
+    of: Statistic | None = attrs.field(default=None, kw_only=True, converter=_a_statistic)
     """What it measures. Only a game that writes its own ``measure`` may leave this out."""
     weight: float = attrs.Factory(lambda goal: (goal.of or Statistic).weight, takes_self=True)
     to_win: bool = attrs.field(default=False, kw_only=True)

@@ -95,7 +95,8 @@ class Nearest(Statistic):
     """By default the passable tiles."""
 
     def measure(self, legend: Legend, grid: Grid) -> Ints:
-        moves = grid.distance(*map(legend.indices, (self.start, self.end, self.through)))
+        start, end, through = map(legend.indices, (self.start, self.end, self.through))
+        moves = grid.distance(start, end, through)
         return np.where(moves < 0, grid.levels.shape[1] * grid.levels.shape[2], moves)
 
     def landmarks(self) -> Sequence[Names]:

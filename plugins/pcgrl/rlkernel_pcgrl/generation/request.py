@@ -45,12 +45,14 @@ class Request:
     ) -> Self:
         """Raise ``InputError`` if it can be seen, without trying, that no level would do."""
         if sketch is None:
-            sketch = np.full(
-                notation.checked_size(*size)[::-1] if size else task.shape, FREE, np.int8
-            )
-        width, height = notation.checked_size(sketch.shape[1], sketch.shape[0])
-        if size not in {None, (width, height)}:
-            raise rlkernel.InputError(f"the sketch sets the size, {width}x{height}; drop --size")
+            width, height = notation.checked_size(*size or task.shape[::-1])
+            sketch = np.full((height, width), FREE, np.int8)
+        else:
+            width, height = notation.checked_size(sketch.shape[1], sketch.shape[0])
+            if size not in {None, (width, height)}:
+                raise rlkernel.InputError(
+                    f"the sketch sets the size, {width}x{height}; drop --size"
+                )
         if sketch.shape != task.shape:
             task = attrs.evolve(task, width=width, height=height, sizes=(), max_steps=None)
         request = cls(task, spans_of(targets, task.rules), sketch)
@@ -67,9 +69,10 @@ class Request:
         return int(np.count_nonzero(self.sketch == FREE))
 
     def _check_fit(self) -> None:
-        for name in self.spans.keys() - self.task.steered.keys():
+        if unsteered := [name for name in self.spans if name not in self.task.steered]:
             raise rlkernel.InputError(
-                f"this run steers {', '.join(self.task.steered) or 'nothing'}, and not {name}; "
+                f"this run steers {', '.join(self.task.steered) or 'nothing'}, "
+                f"and not {unsteered[0]}; "
                 "train with env.targets, as pcgrl/steerable does, or search with --game"
             )
         if not self.free_cells:
@@ -107,5 +110,5 @@ class Request:
         start.pinned = pinned.ravel()
         for name in self.spans:
             low, high = np.transpose([aim[name] for aim in aims])
-            start.aim(name, generator.integers(low, high, endpoint=True))
+            start.aim(name, generator.integers(low, high, len(aims), endpoint=True))
         return start

@@ -2,7 +2,7 @@
 #   rlkernel run pcgrl/custom env.game=my-game.yaml
 name: custom
 device: cpu  # Where the envs run, and where this was measured.
-stop: {updates: 250}
+stop: {updates: 150}
 validate: {every_updates: 50}
 env: {use: pcgrl, game: ../games/escape.yaml, change_fraction: 0.4, route_inputs: true}
 trainer: {use: sb3, algorithm: ppo, ent_coef: 0.04}

@@ -2,7 +2,7 @@
 #   rlkernel run pcgrl/steerable
 name: steerable
 device: cpu  # Where the envs run, and where this was measured.
-stop: {updates: 250}
+stop: {updates: 150}
 validate: {every_updates: 50}
 env:
   use: pcgrl
@@ -13,6 +13,6 @@ env:
   change_fraction: 0.4
   until: goals
   route_inputs: true
-trainer: {use: sb3, algorithm: ppo, gamma: 0.9, ent_coef: 0.03}
+trainer: {use: sb3, algorithm: ppo, gamma: 0.9, ent_coef: 0.02}
 rewards:
   level_quality: {weight: 0.1, capped: true, playable_bonus: 3, goal_bonus: 10, edit_cost: 0.3}
