@@ -57,15 +57,16 @@ def test_a_python_function_is_a_statistic():
     assert found[1].faults[0] == "unseen-moves has no value"
 
 
-def test_route_inputs_mark_the_cells_where_a_waypoint_would_hit_the_target():
+def test_goal_inputs_mark_the_edits_that_would_help():
     target = rlkernel_pcgrl.Target(5, 5)
-    options = {"width": 4, "height": 3, "targets": {"path-length": target}, "route_inputs": True}
+    options = {"width": 4, "height": 3, "targets": {"path-length": target}, "goal_inputs": True}
     Path("escape.yaml").write_text(ESCAPE)
     level = [[2, 1, 0, 0], [0, 1, 0, 1], [0, 0, 0, 0]]
     seen, _ = LevelVectorEnv(1, game="escape.yaml", **options).reset(options={"map": level})
-    channels = 4 + 10 + 2 * 2 + 3 * 3
-    exit_hits = seen[0, : 12 * channels].reshape(3, 4, channels)[..., -7]
-    assert np.argwhere(exit_hits).tolist() == [[1, 2], [2, 3]]
+    channels = 4 + 10 + 2 * 2 + 3 * 3 + 4  # Tiles, regions, landmarks, the route, and counts.
+    cells = seen[0, : 12 * channels].reshape(3, 4, channels)
+    assert np.argwhere(cells[..., -11]).tolist() == [[1, 2], [2, 3]]  # An exit, 5 moves away.
+    assert cells[0, :3, -4:].tolist() == [[-1, -1, 0, 0], [0, 0, -1, 1], [0, 0, -1, 1]]
 
 
 @given(

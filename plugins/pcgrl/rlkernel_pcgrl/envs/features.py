@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rlkernel_pcgrl.arrays import Floats, Ints, Levels
-from rlkernel_pcgrl.envs import edits, routes
+from rlkernel_pcgrl.envs import counts, edits, routes
 from rlkernel_pcgrl.envs.episodes import Episodes
 from rlkernel_pcgrl.envs.representations import Turtle
 from rlkernel_pcgrl.envs.task import Task
@@ -33,33 +33,28 @@ def layout(task: Task) -> dict[str, Any]:
     """The sizes of the parts of a wide observation."""
     sample = Episodes.begin(task, 1, np.random.default_rng(0))
     cells, level = _inputs(sample)
-    channels, tiles = cells.shape[2], len(task.rules.tiles)
-    without_look_ahead = _compute(task, sample.levels, sample.stats, look_ahead=False)[0].shape[2]
     return {
         "cells": task.room,
-        "channels": channels,
+        "channels": cells.shape[2],
         "level_inputs": level.shape[1] + 1,
-        "tiles": tiles,
-        "outcomes": (channels - without_look_ahead) // tiles,
+        "tiles": len(task.rules.tiles),
+        "outcomes": _of_every_edit(task, sample.levels, sample.stats).shape[1],
     }
 
 
 def _inputs(episodes: Episodes) -> tuple[Floats, Floats]:
     """``(B, cells, channels)`` and ``(B, n)``, recomputed only for the levels that have changed."""
-    look_ahead = episodes.task.look_ahead and episodes.task.representation == "wide"
     (stale,) = episodes.stale.nonzero()
     if episodes.inputs is None or episodes.task.representation == "wide":
-        episodes.inputs = _compute(episodes.task, episodes.levels, episodes.stats, look_ahead)
+        episodes.inputs = _compute(episodes.task, episodes.levels, episodes.stats)
     elif len(stale):
-        fresh = _compute(
-            episodes.task, episodes.levels[stale], episodes.stats.take(stale), look_ahead
-        )
+        fresh = _compute(episodes.task, episodes.levels[stale], episodes.stats.take(stale))
         episodes.inputs[0][stale], episodes.inputs[1][stale] = fresh
     episodes.stale[:] = False
     return episodes.inputs
 
 
-def _compute(task: Task, levels: Levels, stats: Stats, look_ahead: bool) -> tuple[Floats, Floats]:
+def _compute(task: Task, levels: Levels, stats: Stats) -> tuple[Floats, Floats]:
     game, grid = stats.game, stats.game.grid(levels)
     passable = game.legend.passable
     island, cuts, neighbours, touched, mainland = np.moveaxis(grid.topology(passable), -1, 0)
@@ -79,18 +74,11 @@ def _compute(task: Task, levels: Levels, stats: Stats, look_ahead: bool) -> tupl
         ]
         whole.append(np.minimum(moves.max((1, 2)), 48) * _MOVES)
     planes += game.planes(grid)
-    for statistic in game.routes if task.route_inputs else ():
+    for statistic in game.routes if task.goal_inputs else ():
         of_cells, of_level = routes.inputs(statistic, grid, stats)
         planes += of_cells
         whole += of_level
-    if look_ahead:
-        parents, cells, tiles = edits.all_edits(game, levels)
-        tried = _outcomes(levels, stats, parents, cells, tiles)
-        outcomes = np.zeros(
-            (len(game.tiles), tried.shape[1], len(levels), levels[0].size), np.float32
-        )
-        outcomes[tiles, :, parents, cells] = tried
-        planes += list(outcomes.reshape(-1, *levels.shape))
+    planes += list(_of_every_edit(task, levels, stats).reshape(-1, *levels.shape))
     stacked = np.array(planes, np.float32).reshape(len(planes), len(levels), -1)
     level = np.array(whole, np.float32)
     return np.ascontiguousarray(stacked.transpose(1, 2, 0)), np.ascontiguousarray(level.T)
@@ -108,6 +96,20 @@ def _standing(stats: Stats) -> list[ArrayLike]:
         *(np.clip(values, 0, 36) * _MOVES),
         stats.playable,
     ]
+
+
+def _of_every_edit(task: Task, levels: Levels, stats: Stats) -> Floats:
+    """``(tiles, n, B, cells)``. These come last: the wide policy adds them to each edit's logit."""
+    kinds, shape = len(task.rules.tiles), (len(levels), task.cells)
+    outcomes: list[Floats] = [np.zeros((kinds, 0, *shape), np.float32)]
+    if task.goal_inputs:
+        outcomes.append(counts.outcomes(levels, stats))
+    if task.look_ahead and task.representation == "wide":
+        parents, cells, tiles = edits.all_edits(task.rules, levels)
+        tried = _outcomes(levels, stats, parents, cells, tiles)
+        outcomes.append(np.zeros((kinds, tried.shape[1], *shape), np.float32))
+        outcomes[-1][tiles, :, parents, cells] = tried
+    return np.concatenate(outcomes, axis=1)
 
 
 def _outcomes(levels: Levels, before: Stats, parents: Ints, cells: Ints, tiles: Ints) -> Floats:

@@ -74,8 +74,8 @@ class Task:
     """features learn fastest; onehot and raw are gym-pcgrl's training and raw observations."""
     look_ahead: bool = False
     """Add to the features what each possible edit would do to the score."""
-    route_inputs: bool = False
-    """Add to the features how long each route would be with a wall or a waypoint at each cell."""
+    goal_inputs: bool = False
+    """Add to the features what an edit at each cell would do to the goals' counts and routes."""
 
     @sizes.validator
     def _of_features(self, _field: object, sizes: Sequence[str]) -> None:

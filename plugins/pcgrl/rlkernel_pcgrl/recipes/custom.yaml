@@ -2,9 +2,9 @@
 #   rlkernel run pcgrl/custom env.game=my-game.yaml
 name: custom
 device: cpu  # Where the envs run, and where this was measured.
-stop: {updates: 150}
-validate: {every_updates: 50}
-env: {use: pcgrl, game: ../games/escape.yaml, change_fraction: 0.4, route_inputs: true}
-trainer: {use: sb3, algorithm: ppo, ent_coef: 0.04}
+stop: {updates: 120}
+validate: {every_updates: 40}
+env: {use: pcgrl, game: ../games/escape.yaml, change_fraction: 0.4, goal_inputs: true}
+trainer: {use: sb3, algorithm: ppo, ent_coef: 0.02}
 rewards:
   level_quality: {weight: 0.1, capped: true, playable_bonus: 3, goal_bonus: 10, edit_cost: 0.3}

@@ -2,8 +2,8 @@
 #   rlkernel run pcgrl/steerable
 name: steerable
 device: cpu  # Where the envs run, and where this was measured.
-stop: {updates: 150}
-validate: {every_updates: 50}
+stop: {updates: 120}
+validate: {every_updates: 40}
 env:
   use: pcgrl
   game: zelda
@@ -12,7 +12,7 @@ env:
     path-length: {low: 16, high: 40, step: 2, tolerance: 1}
   change_fraction: 0.4
   until: goals
-  route_inputs: true
+  goal_inputs: true
 trainer: {use: sb3, algorithm: ppo, gamma: 0.9, ent_coef: 0.02}
 rewards:
   level_quality: {weight: 0.1, capped: true, playable_bonus: 3, goal_bonus: 10, edit_cost: 0.3}

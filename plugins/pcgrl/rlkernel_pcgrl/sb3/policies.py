@@ -99,7 +99,7 @@ class CellNetwork(nn.Module):
         self.rest = nn.ModuleList(nn.Linear(*sizes) for sizes in itertools.pairwise(hidden))
         self.logits = nn.Linear(hidden[-1], tiles, bias=False)
         self.value = nn.Sequential(*create_mlp(_LEVEL_UNITS + hidden[-1], 1, [_LEVEL_UNITS]))
-        # Look-ahead's outcomes, the last channels, also add straight to the logit of their own
+        # The edits' outcomes, the last channels, also add straight to the logit of their own
         # edit, with weights that all tiles share and the level sets.
         self.outcomes = outcomes
         if outcomes:
