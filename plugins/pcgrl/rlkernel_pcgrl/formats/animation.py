@@ -4,6 +4,7 @@ import io
 from collections.abc import Sequence
 
 import numpy as np
+from PIL import Image
 
 import rlkernel
 from rlkernel_pcgrl.formats import picture
@@ -27,7 +28,10 @@ def encode(levels: Sequence[Level]) -> bytes:
             else picture.Panel.of(level)
             for level in levels
         ]
-        frames.append(picture.sheet(levels[0].game, panels, _MAX_PIXELS).quantize())
+        frames.append(picture.sheet(levels[0].game, panels, _MAX_PIXELS))
+    # With one palette for all, a frame stores only what has changed.
+    palette = frames[-1].quantize()
+    frames = [frame.quantize(palette=palette, dither=Image.Dither.NONE) for frame in frames]
     times = [_MILLISECONDS[kind] for kind in ["first", *["edit"] * (len(frames) - 2), "last"]]
     buffer = io.BytesIO()
     frames[0].save(buffer, "GIF", save_all=True, append_images=frames[1:], duration=times, loop=0)
