@@ -1,0 +1,23 @@
+"""Tune a text-to-speech voice, or a speech enhancer, by reinforcement learning."""
+
+from rlkernel_voice_rl.batch import AudioBatch, PolicyBatch
+from rlkernel_voice_rl.rl.actor import Choice, Shift
+from rlkernel_voice_rl.rl.algorithm import Algorithm, Rollout
+from rlkernel_voice_rl.using import enhance, export, say
+from rlkernel_voice_rl.voices.voice import Line, Take, Voice, VoiceModel
+
+__all__ = [
+    "Algorithm",
+    "AudioBatch",
+    "Choice",
+    "Line",
+    "PolicyBatch",
+    "Rollout",
+    "Shift",
+    "Take",
+    "Voice",
+    "VoiceModel",
+    "enhance",
+    "export",
+    "say",
+]

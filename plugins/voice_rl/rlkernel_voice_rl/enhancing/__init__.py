@@ -1,0 +1,1 @@
+"""The trainer and the env that make a speech enhancer."""

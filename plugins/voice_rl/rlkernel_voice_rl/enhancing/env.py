@@ -1,0 +1,60 @@
+"""Cleaning a clip, as a Gymnasium env."""
+
+from collections.abc import Callable
+from typing import Any
+
+import gymnasium
+import numpy as np
+import torch
+
+from rlkernel_voice_rl.arrays import Array
+from rlkernel_voice_rl.batch import AudioBatch
+from rlkernel_voice_rl.enhancing.bands import BANDS, HOP, RATE, Spectrogram
+from rlkernel_voice_rl.enhancing.clips import SAMPLES, Clip
+from rlkernel_voice_rl.enhancing.corpus import Corpus
+from rlkernel_voice_rl.enhancing.network import MOST_GAIN
+
+_FRAMES = SAMPLES // HOP + 1
+
+
+class EnhanceEnv(gymnasium.Env[Array, Array]):
+    """An episode is one step: hear a noisy clip, and choose a gain for each frame and band.
+
+    The observation is two seconds of audio, and ``info["samples"]`` of it are not padding. The
+    reward is the mean over the real frames of the enhanced clip. ``reset`` takes a clip of one's
+    own as ``options["clip"]``, to try several actions on it.
+    """
+
+    def __init__(self, corpus: Corpus, reward: Callable[[AudioBatch], Array]) -> None:
+        self.corpus, self._reward = corpus, reward
+        self.observation_space = gymnasium.spaces.Box(-1, 1, (SAMPLES,), np.float32)
+        self.action_space = gymnasium.spaces.Box(0, MOST_GAIN, (_FRAMES, BANDS), np.float32)
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Array, dict[str, Any]]:
+        super().reset(seed=seed)
+        self._clip: Clip = (options or {}).get("clip") or self.corpus.training.draw(self.np_random)
+        self._seed = int(self.np_random.integers(2**32))
+        return _observation(self._clip.noisy), {"samples": len(self._clip.noisy)}
+
+    def step(self, action: Array) -> tuple[Array, float, bool, bool, dict[str, Any]]:
+        clip = self._clip
+        noisy = Spectrogram.of(torch.from_numpy(clip.noisy))
+        gains = torch.tensor(action[: len(noisy.values)], dtype=torch.float32)
+        audio = noisy.audio(gains).numpy()
+        batch = AudioBatch(
+            audio=audio[None],
+            reference=None if clip.clean is None else clip.clean[None],
+            lengths=np.array([len(audio)]),
+            sample_rate=RATE,
+            hop=HOP,
+            seed=self._seed,
+            actions=gains.numpy()[None],
+        )
+        return _observation(audio), float(self._reward(batch).mean()), True, False, {}
+
+
+def _observation(audio: Array) -> Array:
+    shown = audio[:SAMPLES]
+    return np.pad(shown / max(1.0, float(np.abs(shown).max())), (0, SAMPLES - len(shown)))

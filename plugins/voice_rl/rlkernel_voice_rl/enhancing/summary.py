@@ -1,0 +1,36 @@
+"""A finished run's rewards and losses in a few figures, from its metrics."""
+
+import json
+from pathlib import Path
+
+import rlkernel
+
+_FAIR = 1.5  # The most by which the control's time may differ from RL's, as a factor.
+
+
+def write(run: rlkernel.Run, supervised_steps: int, file: Path) -> None:
+    metrics = {
+        name: each.value for name, each in rlkernel.RunDirectory(run.directory).metrics().items()
+    }
+    figures = {}
+    if (rewards := metrics.get("validation/rewards/total")) is not None:
+        figures |= {"best validation reward": rewards.max(), "final validation reward": rewards[-1]}
+    means = {
+        "mean training reward": "rewards/total",
+        "mean RL loss": "policy_loss",
+        "mean supervised loss": "supervised/loss",
+    }
+    figures |= {label: metrics[name].mean() for label, name in means.items() if name in metrics}
+    file.write_text(
+        json.dumps({key: float(value) for key, value in figures.items()}, indent=2), "utf-8"
+    )
+    words = ", ".join(f"{label} {value:.4g}" for label, value in figures.items())
+    run.log.info("summary", message=f"Summary: {words}")
+
+    if "time/rl_cpu_seconds" in metrics:
+        rl, control = (metrics[f"time/{name}_cpu_seconds"].sum() for name in ("rl", "control"))
+        message = f"After the warm start, RL had {rl:.0f} CPU-seconds and its control {control:.0f}"
+        if max(rl, control) > _FAIR * min(rl, control) > 0:
+            fair = max(1, round(supervised_steps * rl / control))
+            message += f"; trainer.supervised_steps={fair} would make them equal"
+        run.log.info("control_time", message=message)

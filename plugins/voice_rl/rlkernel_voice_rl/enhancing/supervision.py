@@ -1,0 +1,49 @@
+"""Supervised training, for the warm start and for the control that goes on from it."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+
+from rlkernel_voice_rl.enhancing.bands import Spectrogram
+from rlkernel_voice_rl.enhancing.clips import Clip
+from rlkernel_voice_rl.enhancing.network import Network
+
+_COMPRESSION = 0.3
+_SDR_WEIGHT = 0.02
+
+
+def loss(network: Network, clips: Sequence[Clip]) -> torch.Tensor:
+    """The mean over clips, of which only those of one length run together: none is padded."""
+    losses = []
+    for length in sorted({len(clip.noisy) for clip in clips}):
+        alike = [clip for clip in clips if len(clip.noisy) == length]
+        noisy = torch.from_numpy(np.stack([clip.noisy for clip in alike]))
+        clean = torch.from_numpy(np.stack([clip.reference() for clip in alike]))
+        losses.append(_losses(network, Spectrogram.of(noisy), Spectrogram.of(clean)))
+    return torch.cat(losses).mean()
+
+
+def _losses(network: Network, noisy: Spectrogram, clean: Spectrogram) -> torch.Tensor:
+    """``(B,)``: the error in compressed magnitudes, less a little of the SI-SDR in dB."""
+    gains, over = noisy.spread(network(noisy)[0].sigmoid()) + 1e-6, (-2, -1)
+    noisy_power, clean_power = noisy.power(), clean.power()
+    given, wanted = ((each + 1e-12) ** (_COMPRESSION / 2) for each in (noisy_power, clean_power))
+    error = (gains**_COMPRESSION * given - wanted).square().sum(over)
+    scale = wanted.square().sum(over) + 0.1 * given.square().sum(over)
+    # The window keeps energy, so the ratio can be taken on spectra, with no inverse transform.
+    shared = (gains * (noisy.values * clean.values.conj()).real).sum(over).square()
+    share = shared / ((gains.square() * noisy_power).sum(over) * clean_power.sum(over) + 1e-12)
+    si_sdr = 10 * torch.log10((share + 0.01) / (1.001 - share))
+    return error / scale - _SDR_WEIGHT * si_sdr
+
+
+@torch.no_grad()
+def follow(average: Network, learner: Network, steps: int) -> None:
+    """Keep a mean of about the last tenth of the learner's weights.
+
+    That does the work of a falling rate with no end in view, so the control is as good as it can
+    be at whichever checkpoint turns out the best.
+    """
+    for mean, weights in zip(average.parameters(), learner.parameters(), strict=True):
+        mean.lerp_(weights, min(1.0, 20 / (steps + 19)))

@@ -1,0 +1,157 @@
+"""The trainer: a supervised warm start, and then RL beside a supervised control."""
+
+import copy
+import functools
+import time
+from pathlib import Path
+
+import numpy as np
+import torch
+
+import rlkernel
+from rlkernel_voice_rl import snapshots
+from rlkernel_voice_rl.arrays import Array, generator_of_update
+from rlkernel_voice_rl.enhancing import exam, summary, supervision
+from rlkernel_voice_rl.enhancing.bands import RATE, Spectrogram
+from rlkernel_voice_rl.enhancing.clips import Clip
+from rlkernel_voice_rl.enhancing.env import EnhanceEnv
+from rlkernel_voice_rl.enhancing.network import SIZES, Mask, Network
+from rlkernel_voice_rl.enhancing.options import Enhance
+from rlkernel_voice_rl.rl.agent import Agent
+from rlkernel_voice_rl.stepper import Stepper
+
+_SUPERVISED_CLIPS = 8
+
+
+class Models(torch.nn.Module):
+    """All that a checkpoint holds."""
+
+    micro_batch: torch.Tensor
+
+    def __init__(self, agent: Agent) -> None:
+        super().__init__()
+        self.agent = agent
+        self.learner = Network()
+        self.control = copy.deepcopy(self.learner)  # The mean of the learner's recent weights.
+        self.warm_start = copy.deepcopy(self.learner)  # The control, as it was when RL began.
+        self.register_buffer("micro_batch", torch.tensor(_SUPERVISED_CLIPS))
+
+
+class Enhancing:
+    next_command = "rlkernel voice enhance {directory} noisy.wav --out clean.wav"
+
+    def __init__(self, options: Enhance, run: rlkernel.Run) -> None:
+        self.options, self.run = options, run
+        env = run.make_env(1)
+        if not isinstance(env, EnhanceEnv):
+            raise rlkernel.InputError("env: the trainer enhance needs env.use=recordings")
+        self.env, self.corpus = env, env.corpus
+        self._digests = self.corpus.digests if run.training else {}
+        self.models = Models(Agent(options, run, SIZES))
+        self.rl_stepper = Stepper(self.models.agent, options.max_grad_norm)
+        self.supervised_stepper = Stepper(self.models.learner, options.max_grad_norm, "supervised/")
+
+    def update(self) -> int:
+        run, start = self.run, time.process_time()
+        clips = self._supervise()
+        if run.step <= self.options.warm_updates:
+            self.models.warm_start.load_state_dict(self.models.control.state_dict())
+            return clips
+        middle = time.process_time()
+        clips = self._reinforce()
+        run.record("time/control_cpu_seconds", middle - start)
+        run.record("time/rl_cpu_seconds", time.process_time() - middle)
+        return clips
+
+    def validate(self) -> float:
+        """The mean reward of the likeliest actions, less the weighted losses."""
+        agent, scores = self.models.agent, []
+        for seed, clip in enumerate(self.corpus.validation):
+            mask = self._mask(clip)
+            reward = self._score(clip, mask, seed, agent.act(mask.choice)[None]).item()
+            scores.append(reward - agent.penalty(mask.choice))
+        return float(np.mean(scores))
+
+    def shrink(self) -> bool:
+        """Halve the clips in a supervised pass. RL holds only one at a time as it is."""
+        if self.models.micro_batch == 1:
+            return False
+        self.models.micro_batch //= 2
+        return True
+
+    def save(self, directory: Path) -> None:
+        snapshots.save(directory, self.models, self._steppers, self._digests)
+
+    def load(self, directory: Path) -> None:
+        snapshots.require_unchanged(directory, self._digests, self.run.config)
+        snapshots.load(directory, self.models, self._steppers)
+
+    def export(self, directory: Path) -> None:
+        summary.write(self.run, self.options.supervised_steps, directory / "summary.json")
+        exam.write_clips(self._test, self.enhanced, directory / "clips")
+
+    def evaluate(self) -> list[rlkernel.Result]:
+        warm_start, control = (
+            functools.partial(_unsteered, each)
+            for each in (self.models.warm_start, self.models.control)
+        )
+        return exam.results(self._test, warm_start, control, self.enhanced)
+
+    def enhanced(self, audio: Array, rate: int = RATE) -> Array:
+        """One channel of a few seconds, cleaned."""
+        noisy = Spectrogram.of(torch.from_numpy(audio), rate)
+        mask = self.models.warm_start.mask(noisy)
+        return np.asarray(noisy.audio(mask.gains(self.models.agent.act(mask.choice))).numpy())
+
+    @functools.cached_property
+    def _test(self) -> list[Clip]:
+        return self.corpus.test()
+
+    @property
+    def _steppers(self) -> list[Stepper]:
+        return [self.supervised_stepper, self.rl_stepper]
+
+    def _supervise(self) -> int:
+        run, options, models = self.run, self.options, self.models
+        generator, size = generator_of_update(run, "supervised"), int(models.micro_batch)
+        for step in range(1, options.supervised_steps + 1):
+            for _ in range(_SUPERVISED_CLIPS // size):
+                clips = [self.corpus.supervised.draw(generator) for _ in range(size)]
+                loss = supervision.loss(models.learner, clips)
+                run.record("supervised/loss", loss)
+                torch.autograd.backward(loss * size / _SUPERVISED_CLIPS)
+            self.supervised_stepper.step(run, options.supervised_rate)
+            taken = (run.step - 1) * options.supervised_steps + step
+            supervision.follow(models.control, models.learner, taken)
+        return options.supervised_steps * _SUPERVISED_CLIPS
+
+    def _reinforce(self) -> int:
+        run, options, agent = self.run, self.options, self.models.agent
+        if run.step == options.warm_updates + 1:
+            agent.actor.calibrate([self._mask(clip).choice for clip in self.corpus.validation])
+        generator = generator_of_update(run, "rl")
+        for _ in range(options.batch_size):
+            clip = self.corpus.training.draw(generator)
+            mask = self._mask(clip)
+            score = functools.partial(self._score, clip, mask, int(generator.integers(2**32)))
+            agent.learn(mask.choice, score, generator)
+        # The part of the run that the warm start took, if progress goes at an even pace.
+        warm = run.progress * options.warm_updates / max(1, run.step - 1)
+        self.rl_stepper.step(run, options.rate_at((run.progress - warm) / (1 - warm)))
+        return 2 * options.pairs * options.batch_size
+
+    def _mask(self, clip: Clip) -> Mask:
+        return self.models.warm_start.mask(Spectrogram.of(torch.from_numpy(clip.noisy)))
+
+    def _score(self, clip: Clip, mask: Mask, seed: int, actions: Array) -> Array:
+        """An episode for each action, all on one clip."""
+        rewards = []
+        for action in actions:
+            self.env.reset(seed=seed, options={"clip": clip})
+            rewards.append([self.env.step(mask.gains(action).numpy())[1]])
+        return np.array(rewards)
+
+
+def _unsteered(network: Network, audio: Array) -> Array:
+    noisy = Spectrogram.of(torch.from_numpy(audio))
+    return np.asarray(noisy.audio(network.mask(noisy).gains()).numpy())

@@ -1,0 +1,67 @@
+"""Running an ONNX model, or a part of one."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+
+import onnx
+import onnxruntime
+import torch
+
+from rlkernel_voice_rl.arrays import Array
+
+
+class Session:
+    """Runs on the CPU, with as many threads as torch has."""
+
+    def __init__(self, model: onnx.ModelProto) -> None:
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = torch.get_num_threads()
+        options.log_severity_level = 4  # Errors are raised, and need not be printed too.
+        self._session = onnxruntime.InferenceSession(
+            model.SerializeToString(), options, providers=["CPUExecutionProvider"]
+        )
+        self._inputs = [each.name for each in self._session.get_inputs()]
+
+    def __call__(self, tensors: Mapping[str, Array]) -> list[Array]:
+        """The outputs. Tensors that the model does not take are passed over."""
+        return list(self._session.run(None, {name: tensors[name] for name in self._inputs}))
+
+
+def part(model: onnx.ModelProto, given: Collection[str], wanted: Sequence[str]) -> onnx.ModelProto:
+    """The nodes that compute the float tensors ``wanted`` from those ``given`` and the inputs.
+
+    onnx's own extractor needs every tensor's shape, which it cannot infer for a Piper voice.
+    """
+    needed, nodes = set(wanted), []
+    for node in reversed(model.graph.node):
+        if any(name in needed and name not in given for name in node.output):
+            nodes.append(node)
+            needed.update(node.input)
+    inputs = [each for each in model.graph.input if each.name in needed]
+    inputs += [_float(name) for name in given if name in needed]
+    weights = [each for each in model.graph.initializer if each.name in needed]
+    graph = onnx.helper.make_graph(nodes[::-1], "part", inputs, [*map(_float, wanted)], weights)
+    return onnx.helper.make_model(
+        graph, opset_imports=model.opset_import, ir_version=model.ir_version
+    )
+
+
+def downstream(graph: onnx.GraphProto, tensor: str) -> Iterator[onnx.NodeProto]:
+    """The nodes that depend on a tensor, in the order in which they run."""
+    reached = {tensor}
+    for node in graph.node:
+        if reached.intersection(node.input):
+            reached.update(node.output)
+            yield node
+
+
+def upstream(graph: onnx.GraphProto, tensor: str) -> Iterator[onnx.NodeProto]:
+    """The nodes on which a tensor depends, the latest first."""
+    reached = {tensor}
+    for node in reversed(graph.node):
+        if reached.intersection(node.output):
+            reached.update(node.input)
+            yield node
+
+
+def _float(name: str) -> onnx.ValueInfoProto:
+    return onnx.helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, None)

@@ -1,0 +1,1 @@
+"""Models and measures that listen to speech."""

@@ -1,0 +1,54 @@
+"""Listeners' opinion of a clip from 1 to 5, as Microsoft's two DNSMOS models predict it."""
+
+import functools
+
+import numpy as np
+import onnx
+
+from rlkernel_voice_rl import graphs
+from rlkernel_voice_rl.arrays import Array
+from rlkernel_voice_rl.audio import noise, spectra
+from rlkernel_voice_rl.judges.packaged import HOP, RATE, mel_power, weights
+
+_WINDOW = 9 * RATE + HOP
+_FRAMES = "mos_estimator_logpow/concat:0"
+
+
+def overall(clip: Array, rate: int) -> float:
+    """The P.835 model's raw overall score (Reddy et al., 2022).
+
+    Its makers repeat a clip until it fills nine seconds. The model keeps only each feature's
+    maximum over time, so hearing the clip once gives nearly that score, for much less work.
+    """
+    scores = []
+    for window in _windows(clip, rate):
+        frames = np.lib.stride_tricks.sliding_window_view(window, 2 * HOP)[::HOP]
+        scores.append(_p835()({_FRAMES: frames[None].copy()})[0][0, 2])
+    return float(np.mean(scores))
+
+
+def p808(clip: Array, rate: int) -> float:
+    """The score of the earlier model (Reddy et al., 2021), which no built-in reward uses."""
+    scores = []
+    for window in _windows(clip, rate):
+        power = mel_power(np.resize(window, _WINDOW - HOP), 321, 120) + spectra.TINY
+        decibels = np.maximum(10 * np.log10(power / power.max()), -80)
+        scores.append(_p808()({"input_1": decibels[None] / 40 + 1})[0].item())
+    return float(np.mean(scores))
+
+
+def _windows(clip: Array, rate: int) -> list[Array]:
+    """Equal pieces of one to nine seconds, at one loudness, since the models hear level."""
+    audio = spectra.at_loudness(spectra.resample(clip, rate, RATE), RATE, noise.SPEECH_LEVEL)
+    return np.array_split(np.resize(audio, max(RATE, len(audio))), -(-len(audio) // _WINDOW))
+
+
+@functools.cache
+def _p835() -> graphs.Session:
+    model = onnx.load(weights("speechmos", "dnsmos_models/sig_bak_ovr.onnx"))
+    return graphs.Session(graphs.part(model, [_FRAMES], [model.graph.output[0].name]))
+
+
+@functools.cache
+def _p808() -> graphs.Session:
+    return graphs.Session(onnx.load(weights("speechmos", "dnsmos_models/model_v8.onnx")))

@@ -1,0 +1,117 @@
+"""Speech to text, by a Whisper or a CTC model. None of a model's own code is ever run."""
+
+import contextlib
+import functools
+import itertools
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import torch
+
+import rlkernel
+from rlkernel_voice_rl.arrays import Array
+from rlkernel_voice_rl.audio import spectra
+
+WINDOW_SECONDS = 30
+"""Whisper hears this much at a time, and costs the same for less."""
+
+_RATE = 16_000
+_WINDOWS_A_BATCH = 8
+_TOKENS_A_SECOND = {"en": 6}  # Twice what speech needs: a model that loops is cut short.
+
+
+class Recogniser:
+    def __init__(self, name: str, device: str) -> None:
+        self.name, self.device = name, device
+        self._config = self._fetch("AutoConfig")
+        self._whisper = self._config.model_type == "whisper"
+
+    def require_language(self, language: str) -> None:
+        if self._whisper and language != "en" and f"<|{language}|>" not in self._languages:
+            raise rlkernel.InputError(
+                f"the recogniser {self.name} does not know the language {language!r}; "
+                "choose one that does"
+            )
+
+    def transcribe(self, clips: Sequence[Array], rate: int, language: str) -> list[str]:
+        """What each clip says. One that is longer than a window is heard in pieces."""
+        size = WINDOW_SECONDS * _RATE
+        resampled = [spectra.resample(clip, rate, _RATE) for clip in clips]
+        pieces = [[clip[i : i + size] for i in range(0, len(clip), size)] for clip in resampled]
+        texts = self._hear([piece for each in pieces for piece in each], language)
+        return [" ".join(itertools.islice(texts, len(each))) for each in pieces]
+
+    def _hear(self, windows: Sequence[Array], language: str) -> Iterator[str]:
+        if not self._whisper:
+            yield from map(self._align, windows)
+            return
+        for start in range(0, len(windows), _WINDOWS_A_BATCH):
+            yield from self._generate(windows[start : start + _WINDOWS_A_BATCH], language)
+
+    @torch.no_grad()
+    def _align(self, window: Array) -> str:
+        if len(window) < _RATE // 10:  # Shorter than the model's first filters.
+            return ""
+        inputs = self._processor(audio=window, sampling_rate=_RATE, return_tensors="pt")
+        return str(
+            self._processor.decode(self._model(**inputs.to(self.device)).logits[0].argmax(-1))
+        )
+
+    @torch.no_grad()
+    def _generate(self, windows: Sequence[Array], language: str) -> list[str]:
+        inputs = self._processor(audio=list(windows), sampling_rate=_RATE, return_tensors="pt")
+        task = {"language": language, "task": "transcribe"} if self._languages else {}
+        most = 10 + max(map(len, windows)) * _TOKENS_A_SECOND.get(language, 14) // _RATE
+        with _quietly():
+            features = inputs.input_features.to(self.device)
+            tokens = self._model.generate(features, max_new_tokens=most, num_beams=1, **task)
+            return list(self._processor.batch_decode(tokens, skip_special_tokens=True))
+
+    @functools.cached_property
+    def _languages(self) -> dict[str, int]:
+        """Empty for a Whisper that knows English alone."""
+        return getattr(self._fetch("GenerationConfig"), "lang_to_id", None) or {}
+
+    @functools.cached_property
+    def _processor(self) -> Any:
+        return self._fetch("AutoProcessor")
+
+    @functools.cached_property
+    def _model(self) -> Any:
+        loader = "AutoModelForSpeechSeq2Seq" if self._whisper else "AutoModelForCTC"
+        return self._fetch(loader, dtype=torch.float32).to(self.device).eval()
+
+    def _fetch(self, loader: str, **options: Any) -> Any:
+        """From the cache if it is there, so that a hub out of reach costs no waiting."""
+        import transformers  # It takes seconds.
+
+        load = getattr(transformers, loader).from_pretrained
+        for offline in (True, False):
+            try:
+                # Loading draws random weights first, and when that happens must not matter.
+                with _quietly(), torch.random.fork_rng(devices=[]):
+                    return load(
+                        self.name, local_files_only=offline, trust_remote_code=False, **options
+                    )
+            except (OSError, ValueError, TypeError) as error:
+                cause = str(error).strip().partition("\n")[0]
+        raise rlkernel.InputError(
+            f"the recogniser {self.name} cannot be loaded as a folder or from the hub: {cause}"
+        )
+
+
+@contextlib.contextmanager
+def _quietly() -> Iterator[None]:
+    """Hold back transformers' advice and bars, which would break into the progress line."""
+    import transformers
+
+    logging: Any = transformers.logging
+    verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+    try:
+        yield
+    finally:
+        logging.set_verbosity(verbosity)
+        if bars:
+            logging.enable_progress_bar()

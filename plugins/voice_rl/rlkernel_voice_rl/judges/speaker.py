@@ -1,0 +1,36 @@
+"""Whether two clips have one speaker, by Resemblyzer's encoder (after Wan et al., 2018)."""
+
+import functools
+
+import torch
+
+from rlkernel_voice_rl.arrays import Array
+from rlkernel_voice_rl.audio import noise, spectra
+from rlkernel_voice_rl.judges.packaged import RATE, mel_power, weights
+
+_BANDS, _WIDTH = 40, 256
+_SPAN, _STRIDE = 160, 40  # In frames. The encoder was trained on 1.6 seconds at a time.
+
+
+def similarity(clip: Array, other: Array, rate: int) -> float:
+    """The cosine of two clips' embeddings."""
+    return float(torch.cosine_similarity(_embedding(clip, rate), _embedding(other, rate), dim=0))
+
+
+@torch.no_grad()
+def _embedding(clip: Array, rate: int) -> torch.Tensor:
+    audio = spectra.at_loudness(spectra.resample(clip, rate, RATE), RATE, noise.SPEECH_LEVEL)
+    mels = torch.from_numpy(mel_power(audio, 400, _BANDS))
+    encoder = _encoder()
+    _, (hidden, _) = encoder["lstm"](mels.unfold(0, min(_SPAN, len(mels)), _STRIDE).mT)
+    return torch.nn.functional.normalize(encoder["linear"](hidden[-1]).relu()).mean(0)
+
+
+@functools.cache
+def _encoder() -> torch.nn.ModuleDict:
+    with torch.device("meta"):
+        lstm = torch.nn.LSTM(_BANDS, _WIDTH, 3, batch_first=True)
+        encoder = torch.nn.ModuleDict({"lstm": lstm, "linear": torch.nn.Linear(_WIDTH, _WIDTH)})
+    state = torch.load(weights("resemblyzer", "pretrained.pt"), "cpu", weights_only=True)
+    encoder.load_state_dict({k: state["model_state"][k] for k in encoder.state_dict()}, assign=True)
+    return encoder

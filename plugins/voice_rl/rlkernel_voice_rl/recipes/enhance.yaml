@@ -1,0 +1,19 @@
+# Train a speech enhancer: a supervised warm start, then actor-critic RL on a quality score
+#
+#   rlkernel run voice/enhance env.data=recordings
+#
+# Without env.data it makes its own speech with Piper, and its own noise.
+name: enhance
+stop: {updates: 500}
+validate: {every_updates: 50}
+env: {use: recordings}
+trainer:
+  use: enhance
+  warm_updates: 300
+  batch_size: 6
+  learning_rate: 0.02
+rewards:
+  speech_quality: {weight: 1.0, pesq: true}
+  fidelity: {weight: 3.0}
+losses:
+  policy_kl: {weight: 0.002}

@@ -1,0 +1,1 @@
+"""Rewards on an ``AudioBatch``, one to a file."""

@@ -1,0 +1,25 @@
+import attrs
+import numpy as np
+from attrs.validators import gt
+
+import rlkernel
+from rlkernel_voice_rl.arrays import Array
+from rlkernel_voice_rl.batch import AudioBatch
+
+
+@attrs.frozen
+class SpeakingRate:
+    """Minus how far each clip's pace is from a target, as a log ratio.
+
+    A Piper voice can change its pace only with ``trainer.model.tune=timing``.
+    """
+
+    words_per_minute: float = attrs.field(default=180.0, validator=gt(0))
+    """The target. Words are what spaces separate."""
+
+    @rlkernel.hookimpl
+    def compute_reward(self, batch: AudioBatch) -> Array:
+        if batch.text is None:
+            raise rlkernel.InputError("speaking_rate needs each clip's text, so it is for voices")
+        minutes = batch.lengths / batch.sample_rate / 60
+        return np.asarray(-abs(np.log(len(batch.text.split()) / minutes / self.words_per_minute)))

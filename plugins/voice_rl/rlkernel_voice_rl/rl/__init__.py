@@ -1,0 +1,1 @@
+"""The reinforcement learning that both trainers share."""

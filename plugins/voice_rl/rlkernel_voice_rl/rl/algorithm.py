@@ -1,0 +1,40 @@
+"""What the trainers ask of an RL algorithm."""
+
+from typing import Protocol, runtime_checkable
+
+import attrs
+import torch
+from torch.distributions import Normal
+
+
+@attrs.frozen(eq=False)
+class Rollout:
+    """A group of attempts at one clip. They come in mirrored pairs: the mean ± the same noise."""
+
+    states: torch.Tensor
+    """``(steps, features)``"""
+    policy: Normal
+    """``(steps, actions)``, with its gradient."""
+    actions: torch.Tensor
+    """``(group, steps, actions)``"""
+    rewards: torch.Tensor
+    """``(group, steps)``"""
+
+    def advantages(self, window: int = 1) -> torch.Tensor:
+        """``(group, steps)``: rewards less the group's mean, smoothed over steps and rescaled."""
+        centred = self.rewards - self.rewards.mean(0)
+        smooth = torch.nn.functional.conv1d(
+            centred[:, None], torch.ones(1, 1, window), padding="same"
+        )
+        return (smooth[:, 0] / (smooth.square().mean().sqrt() + 1e-12)).clamp(-3, 3)
+
+
+@runtime_checkable
+class Algorithm(Protocol):
+    """A component in the group ``rlkernel.algorithms``."""
+
+    def make_loss(self, features: int, actions: int) -> torch.nn.Module:
+        """A module from a ``Rollout`` to a scalar loss.
+
+        Its parameters, if it has any, are trained and checkpointed with the actor's.
+        """

@@ -1,0 +1,14 @@
+import attrs
+import torch
+
+import rlkernel
+from rlkernel_voice_rl.batch import PolicyBatch
+
+
+@attrs.frozen
+class PolicyKL:
+    """Hold a voice or an enhancer near what it was before RL: their KL, in nats a step."""
+
+    @rlkernel.hookimpl
+    def compute_loss(self, batch: PolicyBatch) -> torch.Tensor:
+        return torch.distributions.kl_divergence(batch.policy, batch.original).sum(-1).mean()

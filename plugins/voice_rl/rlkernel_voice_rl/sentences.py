@@ -1,0 +1,30 @@
+"""Sentences to speak, from a text file."""
+
+from pathlib import Path
+
+import rlkernel
+
+SAMPLE = Path(__file__).parent / "samples" / "sentences.txt"
+MOST_CHARACTERS = 400
+
+
+def read(file: Path) -> list[str]:
+    """The distinct lines of a file that have a letter or a digit in them."""
+    try:
+        text = file.read_text("utf-8-sig")
+    except OSError as error:
+        raise rlkernel.InputError(f"{file} cannot be read: {error.strerror}") from error
+    except UnicodeDecodeError as error:
+        raise rlkernel.InputError(f"{file} is not UTF-8 text; save it as that") from error
+    if "\0" in text:
+        raise rlkernel.InputError(f"{file} is not UTF-8 text; save it as that")
+    lines = [" ".join(line.split()) for line in text.splitlines()]
+    for number, line in enumerate(lines, 1):
+        if len(line) > MOST_CHARACTERS:
+            raise rlkernel.InputError(
+                f"{file}, line {number}: {len(line):,} characters, where {MOST_CHARACTERS} are "
+                "allowed; put one sentence on each line"
+            )
+    if sentences := [line for line in dict.fromkeys(lines) if any(map(str.isalnum, line))]:
+        return sentences
+    raise rlkernel.InputError(f"{file} holds no sentence; put one on each line")

@@ -1,0 +1,1 @@
+"""The trainer that tunes a voice."""

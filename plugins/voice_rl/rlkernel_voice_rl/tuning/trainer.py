@@ -1,0 +1,156 @@
+"""The trainer: each update speaks a sentence in mirrored ways, and learns from the difference."""
+
+import contextlib
+import functools
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+import rlkernel
+from rlkernel_voice_rl import snapshots
+from rlkernel_voice_rl.arrays import Array, generator_of, generator_of_update, padded
+from rlkernel_voice_rl.batch import AudioBatch
+from rlkernel_voice_rl.judges.recogniser import Recogniser
+from rlkernel_voice_rl.rewards.word_errors import WordErrors
+from rlkernel_voice_rl.rl.agent import Agent
+from rlkernel_voice_rl.stepper import Stepper
+from rlkernel_voice_rl.tuning import exam
+from rlkernel_voice_rl.tuning.material import Material
+from rlkernel_voice_rl.tuning.options import Tune
+
+_CACHED_LINES = 512
+
+
+class Tuning:
+    """When a run is only opened, its sentences and noise load as needed: speaking needs neither."""
+
+    next_command = 'rlkernel voice say {directory} "Mind the gap." --original --out said.wav'
+
+    def __init__(self, options: Tune, run: rlkernel.Run) -> None:
+        self.options, self.run = options, run
+        validation = self.material.splits.validation if run.training else []
+        self.voice = options.model.instance.load(options.voice, options.speaker)
+        self.agent = Agent(options, run, self.voice.sizes)
+        self.stepper = Stepper(self.agent, options.max_grad_norm)
+        self._line = functools.lru_cache(_CACHED_LINES)(self.voice.prepare)
+        if run.training:
+            self._check_inputs()
+            self.agent.actor.calibrate([self._line(text).choice for text in validation])
+
+    @functools.cached_property
+    def material(self) -> Material:
+        return Material.read(self.options)
+
+    def update(self) -> int:
+        generator, steps = generator_of_update(self.run, "speech"), 0
+        texts = self.material.splits.training
+        for index in generator.integers(len(texts), size=self.options.batch_size):
+            choice = self._line(texts[index]).choice
+            score = functools.partial(self._score, texts[index], int(generator.integers(2**32)))
+            self.agent.learn(choice, score, generator)
+            steps += 2 * self.options.pairs * len(choice.mean)
+        self.stepper.step(self.run, self.options.rate_at(self.run.progress))
+        return steps
+
+    def validate(self) -> float:
+        """The mean reward of a fixed sample of actions, less the weighted losses.
+
+        Not of the likeliest ones: those make the reference itself, so untrained they would win.
+        """
+        scores = []
+        for seed, text in enumerate(self.material.splits.validation):
+            choice = self._line(text).choice
+            noise = generator_of(text).standard_normal((1, *choice.std.shape), np.float32)
+            rewards = self._score(text, seed, self.agent.act(choice) + noise * choice.std)
+            scores.append(rewards.mean() - self.agent.penalty(choice))
+        return float(np.mean(scores))
+
+    def shrink(self) -> bool:
+        """Keep no more encoded sentences and references. What is learned does not change."""
+        if self._line.cache_info().maxsize == 1:
+            return False
+        self._line = functools.lru_cache(1)(self.voice.prepare)
+        return True
+
+    def save(self, directory: Path) -> None:
+        snapshots.save(directory, self.agent, [self.stepper], self._digests())
+
+    def load(self, directory: Path) -> None:
+        snapshots.require_unchanged(directory, self._digests(), self.run.config)
+        snapshots.load(directory, self.agent, [self.stepper])
+
+    def export(self, directory: Path) -> None:
+        file = directory / self.voice.file_name
+        self.write_voice(file)
+        self._exam().write_clips(file, directory / "clips")
+
+    def evaluate(self) -> list[rlkernel.Result]:
+        self._check_inputs()
+        with self.exported() as file:
+            return self._exam().results(file, Recogniser(self.options.judge, self.run.device))
+
+    @contextlib.contextmanager
+    def exported(self) -> Iterator[Path]:
+        """The tuned voice, in a temporary file."""
+        with tempfile.TemporaryDirectory() as folder:
+            self.write_voice(file := Path(folder) / self.voice.file_name)
+            yield file
+
+    def write_voice(self, file: Path) -> None:
+        self.voice.export(self.agent.actor.shift(), file)
+
+    @functools.cached_property
+    def _noises(self) -> tuple[Array, Array]:
+        return self.material.noises(self.voice)
+
+    def _exam(self) -> exam.Exam:
+        texts = self.material.splits.test
+        return exam.Exam(self.voice, texts, self._noises[1], self.options.test_snr)
+
+    def _score(self, text: str, seed: int, actions: Array) -> Array:
+        """Speak, and give each step the mean reward of the frames that it made."""
+        takes = [self._line(text).render(each) for each in actions]
+        batch = AudioBatch(
+            audio=padded([take.audio for take in takes]),
+            reference=padded([take.reference for take in takes]),
+            lengths=np.array([len(take.audio) for take in takes]),
+            sample_rate=self.voice.sample_rate,
+            hop=self.voice.hop,
+            text=text,
+            language=self.voice.language,
+            noise=self._noises[0],
+            seed=seed,
+            actions=actions,
+        )
+        pairs = zip(takes, self.run.reward(batch), strict=True)
+        return np.stack(
+            [_by_step(take.steps, rewards, actions.shape[1]) for take, rewards in pairs]
+        )
+
+    def _digests(self) -> dict[str, str]:
+        others = self.material.digests if self.run.training else {}
+        return {"trainer.voice": self.voice.digest, **others}
+
+    def _check_inputs(self) -> None:
+        """Find out now what would otherwise stop the run at its very end."""
+        options, language = self.options, self.voice.language
+        if language != "en" and options.data is None:
+            raise rlkernel.InputError(
+                f"the language of {options.voice} is {language!r}, and the default sentences are "
+                "English; give a file of sentences in its language: trainer.data=FILE"
+            )
+        for label, term in self.run.config.rewards.items():
+            reward = term.instance
+            if isinstance(reward, WordErrors) and reward.name_for(language) == options.judge:
+                raise rlkernel.InputError(
+                    f"rewards.{label} uses {options.judge}, which therefore cannot judge the "
+                    "result; choose another trainer.judge"
+                )
+        Recogniser(options.judge, self.run.device).require_language(language)
+
+
+def _by_step(steps: Array, rewards: Array, count: int) -> Array:
+    totals = np.bincount(steps, rewards[: len(steps)], count)
+    return np.asarray(totals / np.maximum(1, np.bincount(steps, minlength=count)))

@@ -1,0 +1,111 @@
+"""Using a trained voice or enhancer."""
+
+import contextlib
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Literal, TypeAlias, TypeVar
+
+import numpy as np
+
+import rlkernel
+from rlkernel_voice_rl.audio import files, noise
+
+PathLike: TypeAlias = str | os.PathLike[str]
+Checkpoint: TypeAlias = int | Literal["best", "last"]
+_T = TypeVar("_T")
+
+
+def say(
+    directory: PathLike,
+    text: str,
+    overrides: Sequence[str] = (),
+    *,
+    out: PathLike,
+    original: bool = False,
+    checkpoint: Checkpoint = "best",
+    trust: bool = False,
+) -> list[Path]:
+    """Speak into ``out``, and with ``original`` as the untuned voice into ``NAME-original``."""
+    from rlkernel_voice_rl.tuning.trainer import Tuning
+
+    file = Path(out)
+    files.require_suffix(file)
+    if not text.strip():
+        raise rlkernel.InputError("there is no text to say")
+    with _opened(Tuning, "a voice", directory, overrides, checkpoint, trust) as trainer:
+        voice = trainer.voice
+        with trainer.exported() as tuned:
+            clips = {file: voice.speak([text], tuned)[0]}
+        if original:
+            clips[file.with_stem(f"{file.stem}-original")] = voice.speak([text])[0]
+    level = {name: noise.in_a_row([clip], voice.sample_rate, gap=0) for name, clip in clips.items()}
+    peak = max(np.abs(clip).max() for clip in level.values()) or 1  # One gain keeps them as loud.
+    for name, clip in level.items():
+        files.write(name, clip * (0.95 / peak), voice.sample_rate)
+    return list(clips)
+
+
+def export(
+    directory: PathLike,
+    overrides: Sequence[str] = (),
+    *,
+    out: PathLike,
+    checkpoint: Checkpoint = "best",
+    trust: bool = False,
+) -> None:
+    """Write the tuned voice in the format that it came in: for Piper, ONNX and its JSON."""
+    from rlkernel_voice_rl.tuning.trainer import Tuning
+
+    file = Path(out)
+    with _opened(Tuning, "a voice", directory, overrides, checkpoint, trust) as trainer:
+        if file.suffix != (suffix := Path(trainer.voice.file_name).suffix):
+            raise rlkernel.InputError(f"{out} must end in {suffix}")
+        if file.resolve() == Path(trainer.options.voice).resolve():
+            raise rlkernel.InputError(f"{out} is the original voice, which the run still needs")
+        try:
+            file.parent.mkdir(parents=True, exist_ok=True)
+            trainer.write_voice(file)
+        except OSError as error:
+            raise rlkernel.InputError(f"{out} cannot be written: {error}") from error
+
+
+def enhance(
+    directory: PathLike,
+    source: PathLike,
+    overrides: Sequence[str] = (),
+    *,
+    out: PathLike,
+    checkpoint: Checkpoint = "best",
+    trust: bool = False,
+) -> list[Path]:
+    """Clean a file, or every audio file in a folder, keeping its rate, length and channels."""
+    from rlkernel_voice_rl.enhancing.streaming import clean_file
+    from rlkernel_voice_rl.enhancing.trainer import Enhancing
+
+    given, target = Path(source), Path(out)
+    if target.resolve().is_relative_to(given.resolve()):
+        raise rlkernel.InputError(f"{out} is the input, or inside it; choose another place")
+    jobs = {given / n: target / n for n in files.find(given)} if given.is_dir() else {given: target}
+    for noisy, clean in jobs.items():
+        with files.opened(noisy):
+            files.require_suffix(clean)
+    with _opened(Enhancing, "an enhancer", directory, overrides, checkpoint, trust) as trainer:
+        for noisy, clean in jobs.items():
+            clean_file(noisy, clean, trainer.enhanced)
+    return list(jobs.values())
+
+
+@contextlib.contextmanager
+def _opened(
+    kind: type[_T],
+    noun: str,
+    directory: PathLike,
+    overrides: Sequence[str],
+    checkpoint: Checkpoint,
+    trust: bool,
+) -> Iterator[_T]:
+    with rlkernel.load(directory, overrides, checkpoint=checkpoint, trust=trust) as trainer:
+        if not isinstance(trainer, kind):
+            raise rlkernel.InputError(f"{directory} is not a run that trained {noun}")
+        yield trainer

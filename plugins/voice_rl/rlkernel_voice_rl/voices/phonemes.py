@@ -1,0 +1,51 @@
+"""Text to phoneme ids, by Piper itself. It is GPL, so it is an extra, imported only here."""
+
+from typing import Any
+
+import numpy as np
+
+import rlkernel
+from rlkernel_voice_rl.arrays import Array
+from rlkernel_voice_rl.voices.piper_files import PiperFiles
+
+MOST_PHONEMES = 1500
+"""In one sentence. A voice's memory grows with the square of this."""
+
+
+class Phonemiser:
+    def __init__(self, files: PiperFiles) -> None:
+        try:
+            import piper
+        except ImportError as error:
+            raise rlkernel.InputError(
+                "speaking needs Piper's phonemiser, which is under the GPL and so is not installed "
+                "by default: pip install piper-tts"
+            ) from error
+        no_model: Any = None
+        try:
+            self._piper = piper.PiperVoice(no_model, piper.PiperConfig.from_dict(files.settings))
+            self._piper.phonemize("a")
+        except (ImportError, KeyError, RuntimeError, ValueError) as error:
+            raise rlkernel.InputError(
+                f"Piper cannot make phonemes by the JSON of {files.model}: {error!r}"
+            ) from error
+
+    def sentences(self, text: str) -> list[Array]:
+        """The ids of each sentence, which is how Piper speaks a text."""
+        return [self._ids(phonemes, text) for phonemes in self._phonemes(text)]
+
+    def whole(self, text: str) -> Array:
+        """The ids of a text that is spoken in one breath."""
+        return self._ids([p for each in self._phonemes(text) for p in (" ", *each)][1:], text)
+
+    def _phonemes(self, text: str) -> list[list[str]]:
+        if sentences := [each for each in self._piper.phonemize(text) if each]:
+            return sentences
+        raise rlkernel.InputError(f"there is nothing to say in {text!r}")
+
+    def _ids(self, phonemes: list[str], text: str) -> Array:
+        if len(phonemes) > MOST_PHONEMES:
+            raise rlkernel.InputError(
+                f"a sentence in {text[:40]!r}… has over {MOST_PHONEMES:,} phonemes; split it"
+            )
+        return np.array(self._piper.phonemes_to_ids(phonemes), np.int64)
