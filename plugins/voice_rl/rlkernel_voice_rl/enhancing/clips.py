@@ -7,6 +7,7 @@ import numpy as np
 
 from rlkernel_voice_rl.arrays import Array
 from rlkernel_voice_rl.audio import noise, spectra
+from rlkernel_voice_rl.enhancing import disguises
 from rlkernel_voice_rl.enhancing.bands import RATE
 
 SAMPLES = 2 * RATE
@@ -15,6 +16,7 @@ SAMPLES = 2 * RATE
 _HERTZ = np.linspace(0, RATE / 2, 257)
 _PINK = 1 / np.sqrt(np.maximum(_HERTZ, 50))
 _SPEECH_SHAPED = np.minimum(_HERTZ / 150, 1) / np.hypot(1, _HERTZ / 600)
+_NOISES = ["speech-shaped", "pink", "pulsing", "babble"]
 _TALKERS = 6
 
 
@@ -50,31 +52,34 @@ class Speech(Protocol):
 
 @attrs.frozen(eq=False)
 class Mixtures:
-    """Clean speech in made noise: speech-shaped, pink, pulsing or babble."""
+    """Clean speech in made noise."""
 
     speech: Speech
 
     def draw(self, generator: np.random.Generator) -> Clip:
-        """One voice is made to stand for many, by changing its pitch and its colour."""
-        stretch = generator.uniform(0.55, 1.15)
-        piece = noise.excerpt(self._any(generator), int(SAMPLES * stretch) + 2, generator)
-        clean = _coloured(_stretched(piece, stretch), generator)
+        longer, kind = int(SAMPLES * disguises.HIGHEST_PITCH) + 2, generator.choice(_NOISES)
+        speech = noise.excerpt(self._any(generator), longer, generator)
+        clean = disguises.coloured(disguises.repitched(speech, SAMPLES, generator), generator)
+        if kind == "babble":  # Or pitch alone would tell it from the speech.
+            masker = disguises.repitched(self._noise(kind, longer, generator), SAMPLES, generator)
+        else:
+            masker = self._noise(kind, SAMPLES, generator)
         # Now and then there is hardly any speech, or hardly any noise.
         snr = generator.choice([generator.uniform(-5, 10), -30, 25], p=[0.9, 0.04, 0.06])
-        return _mixed(clean, _coloured(self._noise(SAMPLES, generator), generator), snr)
+        return _mixed(clean, disguises.coloured(masker, generator), snr)
 
     def cases(self) -> list[Clip]:
-        generator = np.random.default_rng(0)
-        return [
-            _mixed(clean, self._noise(len(clean), generator), generator.uniform(0, 5))
-            for clean in (self.speech[index] for index in range(len(self.speech)))
-        ]
+        generator, clips = np.random.default_rng(0), []
+        for index in range(len(self.speech)):
+            clean = self.speech[index]
+            masker = self._noise(generator.choice(_NOISES), len(clean), generator)
+            clips.append(_mixed(clean, masker, generator.uniform(0, 5)))
+        return clips
 
     def _any(self, generator: np.random.Generator) -> Array:
         return self.speech[int(generator.integers(len(self.speech)))]
 
-    def _noise(self, samples: int, generator: np.random.Generator) -> Array:
-        kind = generator.choice(["speech-shaped", "pink", "pulsing", "babble"])
+    def _noise(self, kind: str, samples: int, generator: np.random.Generator) -> Array:
         if kind == "babble":
             talkers = [
                 noise.excerpt(self._any(generator), samples, generator) for _ in range(_TALKERS)
@@ -88,16 +93,6 @@ class Mixtures:
             + generator.random()
         )
         return np.asarray(steady * (1 + 0.8 * np.sin(2 * np.pi * turns)))
-
-
-def _stretched(piece: Array, stretch: float) -> Array:
-    return spectra.resample(piece, RATE * stretch, RATE)[:SAMPLES]
-
-
-def _coloured(audio: Array, generator: np.random.Generator) -> Array:
-    """Through a random, smooth equaliser."""
-    decibels = np.interp(_HERTZ, [0, 200, 500, 1000, 2000, 4000, 8000], generator.normal(0, 4, 7))
-    return spectra.filtered(audio, 10 ** (decibels / 20))
 
 
 def _mixed(clean: Array, masker: Array, snr: float) -> Clip:

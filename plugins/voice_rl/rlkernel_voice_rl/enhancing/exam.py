@@ -58,7 +58,10 @@ def write_clips(clips: Sequence[Clip], trained: Enhancer, folder: Path) -> None:
 
 
 def _gated(audio: Array) -> Array:
+    """At the best of five settings on the recipe's validation clips. Its defaults do worse."""
     import noisereduce
 
     with np.errstate(invalid="ignore"):  # It divides silence by silence.
-        return np.nan_to_num(noisereduce.reduce_noise(audio, RATE))
+        return np.nan_to_num(
+            noisereduce.reduce_noise(audio, RATE, stationary=True, prop_decrease=0.7)
+        )

@@ -10,7 +10,9 @@ from rlkernel_voice_rl.arrays import Array
 from rlkernel_voice_rl.audio import noise, spectra
 from rlkernel_voice_rl.judges.packaged import HOP, RATE, mel_power, weights
 
-_WINDOW = 9 * RATE + HOP
+WINDOW_SECONDS = 9
+
+_WINDOW = WINDOW_SECONDS * RATE + HOP
 _FRAMES = "mos_estimator_logpow/concat:0"
 
 

@@ -17,7 +17,7 @@ WINDOW_SECONDS = 30
 
 _RATE = 16_000
 _WINDOWS_A_BATCH = 8
-_TOKENS_A_SECOND = {"en": 6}  # Twice what speech needs: a model that loops is cut short.
+_MOST_TOKENS = 440
 
 
 class Recogniser:
@@ -33,20 +33,27 @@ class Recogniser:
                 "choose one that does"
             )
 
-    def transcribe(self, clips: Sequence[Array], rate: int, language: str) -> list[str]:
-        """What each clip says. One that is longer than a window is heard in pieces."""
+    def transcribe(
+        self, clips: Sequence[Array], rate: int, language: str, said: Sequence[str] = ()
+    ) -> list[str]:
+        """What each clip says. One that is longer than a window is heard in pieces.
+
+        The model never sees ``said``. If it loops, it is stopped at half as long again as that.
+        """
+        counts = [len(self._processor.tokenizer.tokenize(text)) for text in said]
+        most = min(_MOST_TOKENS, 10 + max(counts, default=_MOST_TOKENS) * 3 // 2)
         size = WINDOW_SECONDS * _RATE
         resampled = [spectra.resample(clip, rate, _RATE) for clip in clips]
         pieces = [[clip[i : i + size] for i in range(0, len(clip), size)] for clip in resampled]
-        texts = self._hear([piece for each in pieces for piece in each], language)
+        texts = self._hear([piece for each in pieces for piece in each], language, most)
         return [" ".join(itertools.islice(texts, len(each))) for each in pieces]
 
-    def _hear(self, windows: Sequence[Array], language: str) -> Iterator[str]:
+    def _hear(self, windows: Sequence[Array], language: str, most: int) -> Iterator[str]:
         if not self._whisper:
             yield from map(self._align, windows)
             return
         for start in range(0, len(windows), _WINDOWS_A_BATCH):
-            yield from self._generate(windows[start : start + _WINDOWS_A_BATCH], language)
+            yield from self._generate(windows[start : start + _WINDOWS_A_BATCH], language, most)
 
     @torch.no_grad()
     def _align(self, window: Array) -> str:
@@ -58,10 +65,9 @@ class Recogniser:
         )
 
     @torch.no_grad()
-    def _generate(self, windows: Sequence[Array], language: str) -> list[str]:
+    def _generate(self, windows: Sequence[Array], language: str, most: int) -> list[str]:
         inputs = self._processor(audio=list(windows), sampling_rate=_RATE, return_tensors="pt")
         task = {"language": language, "task": "transcribe"} if self._languages else {}
-        most = 10 + max(map(len, windows)) * _TOKENS_A_SECOND.get(language, 14) // _RATE
         with _quietly():
             features = inputs.input_features.to(self.device)
             tokens = self._model.generate(features, max_new_tokens=most, num_beams=1, **task)

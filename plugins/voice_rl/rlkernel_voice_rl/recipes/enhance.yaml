@@ -4,16 +4,15 @@
 #
 # Without env.data it makes its own speech with Piper, and its own noise.
 name: enhance
-stop: {updates: 500}
-validate: {every_updates: 50}
+stop: {updates: 360}
+validate: {every_updates: 40}
 env: {use: recordings}
 trainer:
   use: enhance
-  warm_updates: 300
-  batch_size: 6
-  learning_rate: 0.02
+  batch_size: 8
+  learning_rate: 0.005
 rewards:
   speech_quality: {weight: 1.0, pesq: true}
-  fidelity: {weight: 3.0}
+  fidelity: {weight: 3.5}
 losses:
   policy_kl: {weight: 0.002}

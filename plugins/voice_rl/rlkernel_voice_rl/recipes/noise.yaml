@@ -4,12 +4,12 @@
 #
 # Without those it tunes en_US-ljspeech-medium for noise that has the voice's own spectrum.
 name: noise
-stop: {updates: 600}
-validate: {every_updates: 200}
+stop: {updates: 500}
+validate: {every_updates: 250}
 trainer:
   use: voice
   model: {use: piper, noise_scale: 0.333}
 rewards:
   intelligibility: {weight: 1.0}
 losses:
-  policy_kl: {weight: 0.002}
+  policy_kl: {weight: 0.0035}

@@ -40,7 +40,7 @@ class WordErrors:
         else:
             said = [batch.text] * len(batch.audio)
         clips = [self._as_heard(clip, batch) for clip in batch.clips()]
-        pairs = zip(said, self._model.transcribe(clips, rate, language), strict=True)
+        pairs = zip(said, self._model.transcribe(clips, rate, language, said), strict=True)
         edits, counts = np.transpose([transcripts.mistakes(*pair, language) for pair in pairs])
         return np.asarray(-edits / counts)
 

@@ -1,4 +1,4 @@
-"""An actor that climbs a learned critic."""
+"""REINFORCE, with a learned critic to take out some of its noise."""
 
 import attrs
 import torch
@@ -10,7 +10,7 @@ from rlkernel_voice_rl.rl.algorithm import Rollout
 
 @attrs.frozen
 class ActorCritic:
-    """The deterministic policy gradient with a compatible critic (Silver et al., 2014)."""
+    """The actor climbs a critic, and REINFORCE corrects it, as in Q-Prop (Gu et al., 2017)."""
 
     rank: int = attrs.field(default=4, validator=gt(0))
     """The critic's width."""
@@ -28,8 +28,12 @@ class _Loss(torch.nn.Module):
 
     def forward(self, rollout: Rollout) -> torch.Tensor:
         mean, std = rollout.policy.mean, rollout.policy.stddev
+        offsets = (rollout.actions - mean.detach()) / std
         slope: torch.Tensor = self.critic(rollout.states)
-        predicted = (slope * (rollout.actions - mean.detach()) / std).sum(-1)
-        critic_loss = (predicted - rollout.advantages()).square().mean()
-        actor_loss = -(slope.detach() * (mean - mean.detach()) / std).sum(-1).mean()
-        return critic_loss + actor_loss
+        # Each clip's advantages get one scale, so that the critic can fit any reward.
+        spread = rollout.advantages.square().mean().sqrt() + 1e-12
+        surprise = (rollout.advantages / spread).clamp(-3, 3) - (slope * offsets).sum(-1)
+        # The critic lags the actor, which would overshoot if it followed the slope alone.
+        direction = (slope + (surprise[..., None] * offsets).mean(0)).detach()
+        actor_loss = -(direction * (mean - mean.detach()) / std).sum(-1).mean()
+        return surprise.square().mean() + actor_loss

@@ -20,13 +20,10 @@ class Rollout:
     rewards: torch.Tensor
     """``(group, steps)``"""
 
-    def advantages(self, window: int = 1) -> torch.Tensor:
-        """``(group, steps)``: rewards less the group's mean, smoothed over steps and rescaled."""
-        centred = self.rewards - self.rewards.mean(0)
-        smooth = torch.nn.functional.conv1d(
-            centred[:, None], torch.ones(1, 1, window), padding="same"
-        )
-        return (smooth[:, 0] / (smooth.square().mean().sqrt() + 1e-12)).clamp(-3, 3)
+    @property
+    def advantages(self) -> torch.Tensor:
+        """``(group, steps)``: rewards less the group's mean."""
+        return self.rewards - self.rewards.mean(0)
 
 
 @runtime_checkable

@@ -9,7 +9,10 @@ from rlkernel_voice_rl.rl.algorithm import Rollout
 
 @attrs.frozen
 class GRPO:
-    """Group relative policy optimisation (Shao et al., 2024), one on-policy step at a time."""
+    """Group relative policy optimisation (Shao et al., 2024), one on-policy step at a time.
+
+    Advantages stay in the rewards' units, so a loss's weight means the same as in validation.
+    """
 
     window: int = attrs.field(default=3, validator=gt(0))
     """The steps around an action whose rewards it is credited with."""
@@ -27,4 +30,6 @@ class _Loss(torch.nn.Module):
         # Each rollout is used once, so the probability ratio is 1 and needs no clipping.
         scores = ((rollout.actions - rollout.policy.mean) / rollout.policy.stddev).square()
         log_probability = -scores.sum(-1) / 2  # Up to a constant.
-        return -(rollout.advantages(self.window) * log_probability).mean()
+        window = torch.ones(1, 1, self.window)
+        credit = torch.nn.functional.conv1d(rollout.advantages[:, None], window, padding="same")
+        return -(credit[:, 0] * log_probability).mean()

@@ -40,7 +40,7 @@ class Exam:
     def results(self, tuned: Path, judge: Recogniser) -> list[rlkernel.Result]:
         untrained, trained = (self.voice.speak(self.texts, file) for file in (None, tuned))
         settings = [untrained, *self.voice.rivals(self.texts)]
-        windows = list(self._pack([*settings, trained]))
+        windows = list(self._pack([*settings, trained], WINDOW_SECONDS))
 
         def errors(speech: Speech, *, noisy: bool = True) -> Array:
             return self._errors(speech, windows, judge, noisy=noisy)
@@ -70,19 +70,23 @@ class Exam:
         ]
 
     def _guards(self, systems: dict[str, Speech]) -> Iterator[rlkernel.Result]:
+        """On passages of the length that DNSMOS was made for: a short clip scores much lower."""
         rate, mean = self.voice.sample_rate, rlkernel.Result.of_mean
+        runs = list(self._pack(list(systems.values()), dnsmos.WINDOW_SECONDS))
+        passages = []
         for system, speech in systems.items():
-            yield mean(system, "DNSMOS", [dnsmos.overall(clip, rate) for clip in speech])
+            passages.append([noise.in_a_row(speech[each], rate, _GAP) for each in runs])
+            yield mean(system, "DNSMOS", [dnsmos.overall(each, rate) for each in passages[-1]])
             yield rlkernel.Result(system, "seconds", sum(map(len, speech)) / rate)
-        pairs = zip(*systems.values(), strict=True)
-        yield mean("trained", "speaker cosine", [speaker.similarity(*pair, rate) for pair in pairs])
+        pairs = zip(*passages, strict=True)
+        yield mean("trained", "speaker cosine", [speaker.similarity(a, b, rate) for a, b in pairs])
 
-    def _pack(self, systems: Sequence[Speech]) -> Iterator[slice]:
-        """Runs of sentences that fit in one of the recogniser's windows, whoever speaks them."""
+    def _pack(self, systems: Sequence[Speech], limit: float) -> Iterator[slice]:
+        """Runs of sentences that fit in ``limit`` seconds, whichever system speaks them."""
         seconds = np.array([[*map(len, speech)] for speech in systems]) / self.voice.sample_rate
         start = 0
         for index in range(1, len(self.texts)):
-            if (seconds[:, start : index + 1] + _GAP).sum(1).max() + _GAP > WINDOW_SECONDS:
+            if (seconds[:, start : index + 1] + _GAP).sum(1).max() + _GAP > limit:
                 yield slice(start, index)
                 start = index
         yield slice(start, None)
@@ -99,13 +103,11 @@ class Exam:
         """``(windows, 2)``: the mistakes, and the words or characters said."""
         language = self.voice.language
         audio = [self._window(speech[each], n, noisy=noisy) for n, each in enumerate(windows)]
-        pairs = zip(windows, judge.transcribe(audio, self.voice.sample_rate, language), strict=True)
-        return np.array(
-            [
-                transcripts.mistakes(" ".join(self.texts[each]), heard, language)
-                for each, heard in pairs
-            ]
+        said = [" ".join(self.texts[each]) for each in windows]
+        pairs = zip(
+            said, judge.transcribe(audio, self.voice.sample_rate, language, said), strict=True
         )
+        return np.array([transcripts.mistakes(*pair, language) for pair in pairs])
 
 
 def _rate(system: str, measure: str, counts: Array) -> rlkernel.Result:

@@ -1,0 +1,135 @@
+import json
+import tracemalloc
+from pathlib import Path
+
+import numpy as np
+import pytest
+import soundfile
+import torch
+from gymnasium.utils.env_checker import check_env
+
+import rlkernel
+from rlkernel_voice_rl.enhancing import supervision
+from rlkernel_voice_rl.enhancing.bands import BANDS, Spectrogram
+from rlkernel_voice_rl.enhancing.clips import Clip
+from rlkernel_voice_rl.enhancing.corpus import Corpus
+from rlkernel_voice_rl.enhancing.env import EnhanceEnv
+from rlkernel_voice_rl.enhancing.network import Network
+from rlkernel_voice_rl.enhancing.options import Recordings
+from rlkernel_voice_rl.enhancing.streaming import clean_file
+from rlkernel_voice_rl.judges import intrusive
+from tests.support import invoke
+from tests.voice_rl import spies, tiny
+
+
+def train(*overrides):
+    return rlkernel.run("voice/enhance", list(overrides), out="run", quiet=True)
+
+
+def piper_stand_ins():
+    voice = str(tiny.voice("voice"))
+    return {"env.voices": [voice], "env.test_voice": voice, "env.sentences": tiny.lines()}
+
+
+def test_a_trained_enhancer_cleans_files_of_any_rate_and_keeps_their_shape(enhancing):
+    run = train(enhancing, {"trainer.supervised_steps": 4})
+    rows = {(each.system, each.measure): each.value for each in run.results()}
+    systems = {"untrained", "spectral gating", "supervised", "matched equaliser", "trained"}
+    assert {(s, m) for s in systems for m in ("PESQ", "STOI", "DNSMOS P.808")} <= set(rows)
+    assert rows["trained", "SI-SDR"] > rows["untrained", "SI-SDR"] + 3
+    summary = json.loads((run.path / "artifacts/summary.json").read_text())
+    assert summary["mean RL loss"] == run.metrics()["policy_loss"].value.mean()
+    assert summary["best validation reward"] >= summary["final validation reward"]
+
+    Path("recordings").rename("moved")
+    assert invoke("voice", "enhance", "run", "moved/noisy", "--out", "out").exit_code == 0
+    for file in Path("moved/noisy").iterdir():
+        folders = ("moved/noisy", "out", "moved/clean")
+        (noisy, rate), (cleaned, new_rate), (clean, _) = (
+            soundfile.read(Path(f, file.name)) for f in folders
+        )
+        assert (cleaned.shape, new_rate) == (noisy.shape, rate)
+        before, after = (intrusive.si_sdr(each.ravel(), clean.ravel()) for each in (noisy, cleaned))
+        assert after > before + 2
+    onto_itself = invoke("voice", "enhance", "run", "moved/noisy", "--out", "moved/noisy")
+    assert (onto_itself.exit_code, "is the input" in onto_itself.output) == (2, True)
+
+
+@pytest.mark.parametrize("algorithm", ["actor_critic", "grpo"])
+def test_rl_raises_a_black_box_reward_on_held_out_clips(enhancing, algorithm):
+    treble = {
+        "rewards": None,
+        "rewards.treble.use": spies.use("Treble"),
+        "trainer.algorithm.use": algorithm,
+        "trainer.warm_updates": 0,
+        "trainer.learning_rate": 0.1,
+        "trainer.pairs": 4,
+        "stop.updates": 10,
+        "validate.every_updates": 10,
+    }
+    before, after = train(enhancing, treble).metrics()["validation/rewards/treble"].value
+    assert after > before + 0.05
+
+
+def test_the_warm_start_is_kept_if_rl_only_does_harm(enhancing):
+    run = train(enhancing, {"losses.policy_kl.weight": 100, "trainer.learning_rate": 1})
+    assert run.record()["summary"]["best_step"] == 2
+    assert {each.value for each in run.results() if each.system == "change from warm start"} == {0}
+
+
+def test_recordings_with_no_reference_are_scored_and_judged_without_one(enhancing):
+    folder = tiny.recordings("field", parts=["day one"])
+    run = train(enhancing, piper_stand_ins(), {"env.data": folder, "stop.updates": 3})
+    assert {each.measure for each in run.results()} == {"DNSMOS", "DNSMOS P.808"}
+    assert run.metrics()["grad_norm"].value[0] > 0
+
+
+@pytest.mark.parametrize("clean_only", [False, True])
+def test_noise_is_made_for_piper_speech_or_for_clean_recordings(enhancing, clean_only):
+    data = {"env.data": tiny.recordings("studio", parts=["clean"]) if clean_only else None}
+    untrained = train(enhancing, piper_stand_ins(), data, {"stop.updates": 1}).results()
+    (snr,) = (
+        each.value for each in untrained if (each.system, each.measure) == ("untrained", "SI-SDR")
+    )
+    assert -1 < snr < 6
+
+
+def test_the_env_is_a_gymnasium_env_whose_reward_ignores_padding():
+    corpus = Corpus(Recordings(data=Path(tiny.recordings("recordings"))))
+    env = EnhanceEnv(corpus, lambda batch: batch.power().sum(-1))
+    check_env(env, skip_render_check=True)
+    gains, rewards = np.ones(env.action_space.shape, np.float32), []
+    for beyond in (0, 1):
+        observation, info = env.reset(seed=0)
+        gains[info["samples"] // 256 + 2 :] = beyond
+        rewards.append(env.step(gains)[1])
+    assert not observation[info["samples"] :].any()
+    assert rewards[0] == rewards[1] > 0
+
+
+def test_a_clip_has_the_same_loss_whatever_it_is_batched_with():
+    network = Network()
+    torch.nn.init.normal_(network.leave.weight, std=0.1)
+    clips = [Clip(each + tiny.hiss(len(each)), each) for each in map(tiny.hum, (0.3, 1.0, 0.3))]
+    alone = torch.stack([supervision.loss(network, [clip]) for clip in clips])
+    torch.testing.assert_close(supervision.loss(network, clips), alone.mean())
+
+
+@pytest.mark.parametrize(("rate", "samples"), [(8000, 1), (8000, 32_000), (44_100, 400_001)])
+def test_gains_of_one_give_a_file_back_across_every_join(rate, samples):
+    def unchanged(audio, rate):
+        noisy = Spectrogram.of(torch.from_numpy(audio), rate)
+        return noisy.audio(torch.ones(len(noisy.values), BANDS)).numpy()
+
+    soundfile.write("in.wav", audio := tiny.hiss((samples, 2)), rate, "FLOAT")
+    clean_file(Path("in.wav"), Path("out.wav"), unchanged)
+    np.testing.assert_allclose(soundfile.read("out.wav")[0], audio, atol=1e-5)
+
+
+def test_a_long_file_is_never_held_whole():
+    soundfile.write("in.wav", audio := tiny.hiss(300 * 8000), 8000)
+    tracemalloc.start()
+    clean_file(Path("in.wav"), Path("out.wav"), lambda block, rate: block)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < audio.nbytes / 5

@@ -1,0 +1,87 @@
+"""What both trainers promise about checkpoints."""
+
+from pathlib import Path
+
+import pytest
+import safetensors.torch
+import soundfile
+import torch
+
+import rlkernel
+from tests.support import repeatable_metrics
+from tests.voice_rl import spies, tiny
+
+CRASH = {"observers.crash.use": spies.use("Crash"), "checkpoint.every_updates": 2}
+
+
+@pytest.fixture(params=["noise", "enhance"])
+def train(request):
+    small = request.getfixturevalue({"noise": "tuning", "enhance": "enhancing"}[request.param])
+    if request.param == "enhance":
+        small["trainer.warm_updates"] = 1  # So that the checkpoint holds RL's state too.
+
+    def train(out, *overrides):
+        return rlkernel.run(f"voice/{request.param}", [small, *overrides], out=out, quiet=True)
+
+    return train
+
+
+def weights(folder):
+    last = sorted(Path(folder, "checkpoints").iterdir())[-1]
+    tensors = safetensors.torch.load_file(last / "model/weights.safetensors")
+    return {name: each for name, each in tensors.items() if each.is_floating_point()}
+
+
+def crashed(recipe, *overrides):
+    Path("crash").touch()
+    with pytest.raises(rlkernel.RunError, match="crashed"):
+        rlkernel.run(recipe, [*overrides, CRASH], out="run", quiet=True)
+    Path("crash").unlink()
+
+
+def test_a_crashed_run_resumes_to_the_same_weights_and_metrics(train):
+    whole = train("whole", CRASH)
+    crashed(whole.path / "config.yaml")
+    resumed = rlkernel.resume("run", trust=True, quiet=True)
+    torch.testing.assert_close(weights("run"), weights("whole"), rtol=0, atol=0)
+    assert repeatable_metrics("run") == repeatable_metrics("whole")
+    assert resumed.results() == whole.results()
+
+
+def test_shrinking_ends_and_leaves_the_training_as_it_was(train):
+    plain, shrunk = train("plain"), train("shrunk", {"observers.shrink.use": spies.use("Shrink")})
+    events = (shrunk.path / "events.jsonl").read_text()
+    assert ('"shrink"' in events, '"cannot_shrink"' in events) == (True, True)
+    scores = [run.metrics()["validation/score"].value for run in (plain, shrunk)]
+    assert scores[0] == pytest.approx(scores[1], abs=1e-3)
+
+
+def test_a_gradient_that_is_not_finite_is_refused(train):
+    with pytest.raises(rlkernel.RunError, match="gradient is not finite"):
+        train("run", {"losses.steep.use": spies.use("Steep")})
+
+
+@pytest.mark.parametrize(
+    ("named", "change"),
+    [
+        (r"trainer\.data .*sentences\.txt", lambda: tiny.lines(tiny.SENTENCES[1:])),
+        (r"trainer\.voice .*tiny\.onnx", lambda: tiny.voice("voice", seed=1)),
+        (
+            r"trainer\.noise .*car\.wav",
+            lambda: soundfile.write("car.wav", tiny.hiss(9000, 1), 8000),
+        ),
+    ],
+)
+def test_a_changed_input_of_a_voice_is_named(tuning, named, change):
+    soundfile.write("car.wav", tiny.hiss((9000, 2)), 8000)
+    crashed("voice/noise", tuning, {"trainer.noise": "car.wav"})
+    change()
+    with pytest.raises(rlkernel.InputError, match=f"{named}.* has changed"):
+        rlkernel.resume("run", trust=True, quiet=True)
+
+
+def test_a_changed_recording_is_named(enhancing):
+    crashed("voice/enhance", enhancing)
+    soundfile.write("recordings/noisy/clip0.wav", tiny.hum(0.6), tiny.RATE)
+    with pytest.raises(rlkernel.InputError, match=r"env\.data .*recordings.* has changed"):
+        rlkernel.resume("run", trust=True, quiet=True)

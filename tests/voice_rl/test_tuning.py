@@ -1,0 +1,159 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import onnx
+import piper
+import pytest
+import soundfile
+
+import rlkernel
+import rlkernel_voice_rl
+from rlkernel_voice_rl.voices.options import Piper
+from tests.support import invoke
+from tests.voice_rl import spies, tiny
+
+TREBLE = {
+    "rewards.intelligibility": None,
+    "rewards.treble.use": spies.use("Treble"),
+    "trainer.learning_rate": 0.05,
+    "stop.updates": 30,
+    "validate.every_updates": 30,
+}
+
+
+def train(*overrides):
+    return rlkernel.run("voice/noise", list(overrides), out="run", quiet=True)
+
+
+def stock(file, text="big new words", speaker=None):
+    """What stock Piper says, with no noise."""
+    still = piper.SynthesisConfig(speaker, noise_scale=0, noise_w_scale=0, normalize_audio=False)
+    return next(iter(piper.PiperVoice.load(file).synthesize(text, still))).audio_float_array
+
+
+def treble(audio):
+    power = np.abs(np.fft.rfft(audio)) ** 2
+    return power[len(power) // 8 :].sum() / power.sum()
+
+
+def test_a_reward_changes_what_stock_piper_says_but_not_how_long_it_takes(tuning):
+    run = train(tuning, TREBLE)
+    before, after = stock("voice/tiny.onnx"), stock(run.path / "artifacts/tiny-tuned.onnx")
+    assert len(after) == len(before)
+    assert treble(after) > treble(before) + 0.2
+
+
+def test_the_kl_term_holds_the_voice_near_the_original(tuning):
+    def distance(weight):
+        overrides = [tuning, TREBLE, {"losses.policy_kl.weight": weight}]
+        run = rlkernel.run("voice/noise", overrides, out=f"run{weight}", quiet=True)
+        return run.metrics()["validation/losses/policy_kl"].value[-1]
+
+    assert distance(5) < distance(0.001) / 10
+
+
+@pytest.mark.parametrize("tune", ["sound", "timing"])
+def test_the_export_does_what_the_policy_does_and_for_one_speaker_alone(tuning, tune):
+    original = tiny.voice("several", speakers=3)
+    chosen = {"trainer.voice": str(original), "trainer.speaker": "p1", "trainer.model.tune": tune}
+    train(tuning, TREBLE, chosen)
+    rlkernel_voice_rl.export("run", out="tuned.onnx", checkpoint="last", trust=True)
+    for other in (0, 2):
+        assert np.array_equal(stock("tuned.onnx", speaker=other), stock(original, speaker=other))
+    assert json.loads(Path("tuned.onnx.json").read_text()) == json.loads(
+        Path(f"{original}.json").read_text()
+    )
+
+    with rlkernel.load("run", checkpoint="last", trust=True) as trainer:
+        choice = trainer.voice.prepare("big new words").choice
+        wanted = trainer.agent.act(choice)
+    again = Piper(tune).load("tuned.onnx", 1).prepare("big new words").choice
+    assert np.abs(wanted - choice.mean).max() > 0.05
+    np.testing.assert_allclose(again.mean, wanted, atol=1e-4)
+
+
+def test_timing_learns_a_speaking_rate(tuning):
+    slower = {
+        "rewards.treble": None,
+        "rewards.speaking_rate.words_per_minute": 100,
+        "trainer.model.tune": "timing",
+    }
+    run = train(tuning, TREBLE, slower)
+    assert len(stock(run.path / "artifacts/tiny-tuned.onnx")) > 1.2 * len(stock("voice/tiny.onnx"))
+
+
+def test_a_run_ends_with_controls_guards_and_clips_and_its_commands_write_nothing_in_it(tuning):
+    run = train(tuning, TREBLE, {"rewards.same_speaker.weight": 0.1, "stop.updates": 5})
+    rows = {(each.system, each.measure): each.value for each in run.results()}
+    for system in ("untrained", "best knobs", "matched equaliser", "trained"):
+        assert 0 <= rows[system, "word errors at 0 dB"] <= 1
+    assert {("trained", m) for m in ("word errors in quiet", "DNSMOS", "speaker cosine")} <= set(
+        rows
+    )
+    assert rows["trained", "seconds"] == rows["untrained", "seconds"]
+    clips = {file.stem for file in (run.path / "artifacts/clips").iterdir()}
+    assert clips == {"before", "after", "before-in-noise", "after-in-noise"}
+
+    contents = {file: file.stat().st_mtime_ns for file in run.path.rglob("*")}
+    assert rlkernel.evaluate("run", trust=True) == run.results()
+    Path("sentences.txt").unlink()
+    said = invoke("voice", "say", "run", "hi there", "--original", "--out", "a/hi.flac", "--trust")
+    assert said.exit_code == 0
+    tuned, original = (soundfile.read(f"a/{name}.flac")[0] for name in ("hi", "hi-original"))
+    assert len(tuned) == len(original)
+    assert not np.array_equal(tuned, original)
+
+    assert invoke("voice", "export", "run", "--out", "b/new.onnx", "--trust").exit_code == 0
+    assert onnx.load("b/new.onnx").metadata_props[0].value == "CC0"
+    assert json.loads(Path("b/new.onnx.json").read_text())["inference"]["noise_scale"] == 0.333
+    for arguments, message in [
+        (["export", "run", "--out", "c.onnx"], "--trust"),
+        (["export", "run", "--out", "voice/tiny.onnx", "--trust"], "is the original voice"),
+        (["export", "run", "--out", "c.wav", "--trust"], "must end in .onnx"),
+        (["say", "run", " ", "--out", "c.wav"], "no text"),
+        (["say", "run", "a" * 2000, "--out", "c.wav", "--trust"], "split it"),
+        (["enhance", "run", "a/hi.flac", "--out", "c.wav", "--trust"], "not a run that trained an"),
+    ]:
+        refused = invoke("voice", *arguments)
+        assert (refused.exit_code, message in refused.output) == (2, True), refused.output
+    assert contents == {file: file.stat().st_mtime_ns for file in run.path.rglob("*")}
+
+
+def test_another_language_needs_sentences_and_is_judged_by_characters(tuning):
+    french = {"trainer.voice": str(tiny.voice("french", language="fr_FR"))}
+    with pytest.raises(rlkernel.InputError, match=r"'fr'.*trainer\.data=FILE"):
+        train(tuning, french, {"trainer.data": None})
+    data = tiny.lines(["un café", "le thé", "une idée", "l été"])
+    assert (
+        train(tuning, french, {"trainer.data": data}).results()[0].measure
+        == "character errors at 0 dB"
+    )
+
+
+def test_a_third_party_brings_a_voice_model_and_an_algorithm(tuning):
+    theirs = {
+        "trainer.model": None,
+        "trainer.model.use": spies.use("Whistle"),
+        "trainer.algorithm.use": spies.use("Imitate"),
+    }
+    run = train(tuning, TREBLE, theirs)
+    scores = run.metrics()["validation/rewards/treble"].value
+    assert scores[-1] > scores[0] + 0.3
+    assert float((run.path / "artifacts/whistle.txt").read_text().split()[1]) > 0
+
+
+def test_the_real_voice_trains_and_stock_piper_speaks_with_the_result(tuning):
+    real = {
+        "trainer.voice": None,
+        "trainer.data": tiny.lines(["Yes.", "Go on.", "Stop."]),
+        "stop.updates": 1,
+    }
+    train(tuning, real)
+    rlkernel_voice_rl.export("run", out="tuned.onnx", checkpoint="last")
+    command = [sys.executable, "-m", "piper", "-m", "tuned.onnx", "-f", "said.wav", "--", "Hello."]
+    subprocess.run(command, check=True, capture_output=True)
+    audio, rate = soundfile.read("said.wav")
+    assert (rate, 0.3 < len(audio) / rate < 2, audio.std() > 0.02) == (22_050, True, True)
