@@ -1,0 +1,18 @@
+# Train a speech enhancer: a supervised warm start, then actor-critic RL on a quality score
+#
+#   rlkernel run voice/enhance env.data=recordings
+#
+# Without env.data it makes its own speech with Piper, and its own noise.
+name: enhance
+stop: {updates: 360}
+validate: {every_updates: 40}
+env: {use: recordings}
+trainer:
+  use: enhance
+  batch_size: 8
+  learning_rate: 0.005
+rewards:
+  speech_quality: {weight: 1.0, pesq: true}
+  fidelity: {weight: 3.5}
+losses:
+  policy_kl: {weight: 0.002}
