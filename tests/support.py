@@ -11,7 +11,7 @@ from click.testing import CliRunner
 from rlkernel.cli import main
 
 ROOT = Path(__file__).parents[1]
-TRAINER_JOBS = ["pcgrl", "distill"]
+TRAINER_JOBS = ["pcgrl", "distill", "voice", "enhance"]
 """A tiny job for each trainer."""
 
 

@@ -45,7 +45,7 @@ def test_a_cached_model_trains_after_one_try_of_the_hub(asked):
     assert len(asked) == 1
 
 
-@pytest.mark.parametrize("recipe", ["distill/chat"])
+@pytest.mark.parametrize("recipe", ["distill/chat", "voice/noise", "voice/enhance"])
 def test_a_missing_model_is_named_after_one_try_of_the_hub(asked, recipe):
     result = invoke("run", recipe, "--out", "run")
     assert (result.exit_code, len(asked)) == (2, 1)

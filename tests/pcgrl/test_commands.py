@@ -103,7 +103,7 @@ def test_each_flag_reaches_the_run():
         0.2,
     )
     assert config["rewards"]["level_quality"]["preset"] is None
-    assert (metrics["steps"].value[0], metrics["train/learning_rate"].value[0]) == (32, 0.002)
+    assert (metrics["steps"].value[0], metrics["learning_rate"].value[0]) == (32, 0.002)
     assert {3, 6} <= {event["step"] for event in run.events() if event["event"] == "checkpoint"}
     ends = metrics["episodes/count"].value.sum()
     assert metrics["rewards/unsolvable"].value.sum() * 32 == pytest.approx(-7 * ends)

@@ -14,15 +14,17 @@ def step(
     optimizer: torch.optim.Optimizer,
     learning_rate: float,
     max_grad_norm: float = 0.0,
+    *,
+    share: float = 1.0,
     prefix: str = "",
 ) -> None:
     """Pool the gradient over the ranks, clip it unless the limit is 0, spend it and clear it.
 
-    A gradient that is not finite ends the run before it reaches a weight. The metrics
-    ``learning_rate`` and ``grad_norm`` are recorded, after ``prefix``.
+    A gradient that is not finite ends the run before it reaches a weight. ``share`` is as in
+    ``pool_gradients``. The metrics ``learning_rate`` and ``grad_norm`` go under ``prefix``.
     """
     weights = [weight for group in optimizer.param_groups for weight in group["params"]]
-    pool_gradients(run, weights)
+    pool_gradients(run, weights, share)
     norm = torch.nn.utils.clip_grad_norm_(weights, max_grad_norm or math.inf)
     if not norm.isfinite():
         raise RunError("the gradient is not finite; lower trainer.learning_rate")

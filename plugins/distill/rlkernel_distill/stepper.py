@@ -38,4 +38,4 @@ class Stepper:
         options = self.options
         warmth = min(1.0, run.step / max(1, options.warmup_updates))
         rate = self.rate * warmth * _DECAYS[options.schedule](run.progress)
-        rlkernel.torch.step(run, self.optimizer, rate, options.max_grad_norm, self.prefix)
+        rlkernel.torch.step(run, self.optimizer, rate, options.max_grad_norm, prefix=self.prefix)

@@ -2,6 +2,7 @@
 
 import attrs
 import numpy as np
+import torch
 from torch.distributions import Normal
 
 import rlkernel
@@ -77,3 +78,9 @@ class PolicyBatch(rlkernel.Batch):
     @property
     def shape(self) -> tuple[int, ...]:
         return (len(self.policy.mean),)
+
+    @property
+    def entropy(self) -> torch.Tensor:
+        """``(steps,)``. It has no gradient: only the mean is trained."""
+        entropy: torch.Tensor = self.policy.entropy()  # type: ignore[no-untyped-call]
+        return entropy.sum(-1)

@@ -6,16 +6,12 @@ import rlkernel
 
 SAMPLE = Path(__file__).parent / "samples" / "sentences.txt"
 MOST_CHARACTERS = 400
+MOST_BYTES = 100_000_000
 
 
 def read(file: Path) -> list[str]:
     """The distinct lines of a file that have a letter or a digit in them."""
-    try:
-        text = file.read_text("utf-8-sig")
-    except OSError as error:
-        raise rlkernel.InputError(f"{file} cannot be read: {error.strerror}") from error
-    except UnicodeDecodeError as error:
-        raise rlkernel.InputError(f"{file} is not UTF-8 text; save it as that") from error
+    text = rlkernel.read_text(file, max_bytes=MOST_BYTES)
     if "\0" in text:
         raise rlkernel.InputError(f"{file} is not UTF-8 text; save it as that")
     lines = [" ".join(line.split()) for line in text.splitlines()]

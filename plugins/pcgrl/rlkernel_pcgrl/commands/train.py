@@ -40,7 +40,9 @@ def _choice(names: list[str]) -> click.Choice[str]:
 )
 @click.option("--n-steps", type=_COUNT, help="Steps of each env in one update (PPO, A2C).")
 @click.option("--batch-size", type=_COUNT, help="Samples in one gradient step (PPO, SAC).")
-@click.option("--lr", type=click.FloatRange(0, min_open=True), help="The learning rate.")
+@click.option(
+    "--lr", "learning_rate", type=click.FloatRange(0, min_open=True), help="The learning rate."
+)
 @click.option("--n-envs", type=_COUNT, help="Envs stepped together.")
 @click.option("--device", default="cpu", show_default=True, help="cpu, auto, mps, cuda or cuda:N.")
 @click.option("--seed", type=int, default=0, show_default=True)
@@ -124,7 +126,11 @@ def _translate(flags: dict[str, Any]) -> tuple[str, dict[str, Any]]:
 
 
 def _trainer(flags: dict[str, Any], algorithm: Any, task: Task) -> dict[str, Any]:
-    given = {name: flags[name] for name in ("n_steps", "batch_size", "lr", "n_envs") if flags[name]}
+    given = {
+        name: flags[name]
+        for name in ("n_steps", "batch_size", "learning_rate", "n_envs")
+        if flags[name]
+    }
     lacked = {"a2c": "batch_size", "sac": "n_steps"}.get(algorithm, "")
     if given.pop(lacked, None):
         _notice(f"--{lacked.replace('_', '-')} does not apply to {algorithm.upper()}")

@@ -56,7 +56,7 @@ class GameFile:
 
     def _copy(self, name: str) -> str:
         if name not in self.copies:
-            self.copies[name] = _read(self.path.parent / name)
+            self.copies[name] = rlkernel.read_text(self.path.parent / name, max_bytes=MAX_BYTES)
         return self.copies[name]
 
     @functools.cached_property
@@ -104,7 +104,7 @@ class GameFile:
         for name, text in self.copies.items():
             file = self.path.parent / name
             try:
-                changed = file.is_file() and _read(file) != text
+                changed = file.is_file() and rlkernel.read_text(file, max_bytes=MAX_BYTES) != text
             except (rlkernel.InputError, OSError):
                 changed = True
             if changed:
@@ -114,19 +114,6 @@ class GameFile:
 
 def _is_python(name: str) -> bool:
     return name.lower().endswith(".py")
-
-
-def _read(file: Path) -> str:
-    try:
-        if not file.is_file():
-            raise rlkernel.InputError(f"there is no file {file}")
-        if file.stat().st_size > MAX_BYTES:
-            raise rlkernel.InputError(f"{file} is over the limit of {MAX_BYTES:,} bytes for a game")
-        return file.read_text("utf-8-sig")
-    except UnicodeDecodeError:
-        raise rlkernel.InputError(f"{file} is not UTF-8 text; save it as UTF-8") from None
-    except OSError as error:
-        raise rlkernel.InputError(f"cannot read {file}: {error.strerror}") from None
 
 
 @functools.cache

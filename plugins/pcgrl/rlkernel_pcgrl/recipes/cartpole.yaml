@@ -5,4 +5,4 @@ device: cpu  # Where the envs run, and where this was measured.
 stop: {updates: 30}
 validate: {every_updates: 10}
 env: {use: gymnasium, id: CartPole-v1}
-trainer: {use: sb3, algorithm: ppo, batch_size: 256, lr: 1e-3}
+trainer: {use: sb3, algorithm: ppo, batch_size: 256, learning_rate: 1e-3}

@@ -26,11 +26,11 @@ _REPLAY_BYTES = 128 << 20
 
 def build(options: Sb3, env: VecEnv, task: Task | None, seed: int, device: str) -> Model:
     """An untrained model. ``options`` has been through ``tuned.fill``."""
-    assert options.lr is not None
+    assert options.learning_rate is not None
     given = {name: getattr(options, name) for name in ("gamma", *tuned.ONLY[options.algorithm])}
     arguments = {name: value for name, value in given.items() if value is not None}
     arguments["learning_rate"] = (
-        LinearSchedule(options.lr, 0.0, 1.0) if options.anneal else options.lr
+        LinearSchedule(options.learning_rate, 0.0, 1.0) if options.anneal else options.learning_rate
     )
     if options.algorithm == "sac":
         fitting = _REPLAY_BYTES // (8 * spaces.flatdim(env.observation_space))

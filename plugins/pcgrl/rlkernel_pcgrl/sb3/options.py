@@ -35,12 +35,12 @@ class Sb3:
     """Samples in one gradient step (PPO, SAC)."""
     n_epochs: int | None = _option(gt(0))
     """Passes over each rollout (PPO)."""
-    lr: float | None = _option(gt(0))
-    """The learning rate."""
+    learning_rate: float | None = _option(gt(0))
+    """Of the optimiser, at the start."""
     ent_coef: float | None = _option(ge(0))
     """The weight of the entropy bonus (PPO, A2C; SAC tunes its own)."""
     anneal: bool | None = _option()
-    """Lower lr and ent_coef in a line to zero over the run."""
+    """Lower learning_rate and ent_coef in a line to zero over the run."""
     gamma: float | None = _option(ge(0), le(1))
     """The discount."""
     gae_lambda: float | None = _option(ge(0), le(1))

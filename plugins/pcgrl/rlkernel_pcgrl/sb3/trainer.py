@@ -23,6 +23,8 @@ from rlkernel_pcgrl.sb3.losses import with_losses
 from rlkernel_pcgrl.sb3.options import Sb3
 from rlkernel_pcgrl.sb3.pooling import pooled
 
+_OUR_NAMES = {"train/learning_rate": "learning_rate"}
+
 
 class Sb3Trainer:
     def __init__(self, options: Sb3, run: rlkernel.Run) -> None:
@@ -83,10 +85,10 @@ class Sb3Trainer:
             weights = torch.nn.utils.parameters_to_vector(self.model.policy.parameters())
             if not weights.isfinite().all():
                 raise rlkernel.RunError(
-                    "the policy's weights are no longer finite; lower trainer.lr"
+                    "the policy's weights are no longer finite; lower trainer.learning_rate"
                 )
         for name, value in self.model.logger.name_to_value.items():
-            self.run.record(name, value)
+            self.run.record(_OUR_NAMES.get(name, name), value)
         self.model.logger.dump()
         if self.adapter.finished:
             reward, length = np.mean(self.adapter.finished, axis=0)

@@ -17,20 +17,26 @@ ONLY = {
 
 # Stable-Baselines3's own, but for several envs at once, and SAC's steps gathered into updates.
 _GENERAL: dict[str, dict[str, Any]] = {
-    "ppo": {"n_envs": 8, "n_steps": 256, "batch_size": 64, "lr": 3e-4},
-    "a2c": {"n_envs": 8, "n_steps": 5, "lr": 7e-4},
-    "sac": {"n_envs": 1, "n_steps": 32, "gradient_steps": 32, "batch_size": 256, "lr": 3e-4},
+    "ppo": {"n_envs": 8, "n_steps": 256, "batch_size": 64, "learning_rate": 3e-4},
+    "a2c": {"n_envs": 8, "n_steps": 5, "learning_rate": 7e-4},
+    "sac": {
+        "n_envs": 1,
+        "n_steps": 32,
+        "gradient_steps": 32,
+        "batch_size": 256,
+        "learning_rate": 3e-4,
+    },
 }
 
 # An edit's effect shows at once, so short horizons learn far faster than the usual 0.99.
-_WIDE = {"gamma": 0.8, "gae_lambda": 0.7, "ent_coef": 0.02, "lr": 1e-2, "anneal": True}
-_CURSOR = {"gamma": 0.5, "gae_lambda": 0.5, "ent_coef": 0.1, "lr": 3e-3, "anneal": True}
+_WIDE = {"gamma": 0.8, "gae_lambda": 0.7, "ent_coef": 0.02, "learning_rate": 1e-2, "anneal": True}
+_CURSOR = {"gamma": 0.5, "gae_lambda": 0.5, "ent_coef": 0.1, "learning_rate": 3e-3, "anneal": True}
 _SAC = {
     "n_envs": 32,
     "n_steps": 8,
     "gradient_steps": 8,
     "gamma": 0.5,
-    "lr": 3e-3,
+    "learning_rate": 3e-3,
     "hidden": [64, 64],
     "learning_starts": 1024,
 }

@@ -18,7 +18,7 @@ class Recordings:
 
     reward_batch: ClassVar = AudioBatch
 
-    data: Path | None = None
+    data: Path | None = attrs.field(default=None, metadata=rlkernel.ADJUSTABLE)
     """A folder of noisy recordings; or one that holds noisy/ and clean/, or clean/ alone."""
     test_data: Path | None = attrs.field(default=None, metadata=rlkernel.ADJUSTABLE)
     """Evaluate on this folder instead."""
@@ -49,6 +49,7 @@ class Enhance(AgentOptions):
     """Train a speech enhancer: a supervised warm start, and then RL."""
 
     loss_batch: ClassVar = PolicyBatch
+    distributed: ClassVar = True
 
     algorithm: Annotated[rlkernel.Component[Algorithm], rlkernel.Kind("algorithms")] = (
         attrs.Factory(lambda: rlkernel.resolve("algorithms", "actor_critic"))

@@ -9,6 +9,7 @@ from typing import Any
 import torch
 
 import rlkernel
+import rlkernel.hub
 from rlkernel_voice_rl.arrays import Array
 from rlkernel_voice_rl.audio import spectra
 
@@ -88,22 +89,16 @@ class Recogniser:
         return self._fetch(loader, dtype=torch.float32).to(self.device).eval()
 
     def _fetch(self, loader: str, **options: Any) -> Any:
-        """From the cache if it is there, so that a hub out of reach costs no waiting."""
         import transformers  # It takes seconds.
 
-        load = getattr(transformers, loader).from_pretrained
-        for offline in (True, False):
-            try:
-                # Loading draws random weights first, and when that happens must not matter.
-                with _quietly(), torch.random.fork_rng(devices=[]):
-                    return load(
-                        self.name, local_files_only=offline, trust_remote_code=False, **options
-                    )
-            except (OSError, ValueError, TypeError) as error:
-                cause = str(error).strip().partition("\n")[0]
-        raise rlkernel.InputError(
-            f"the recogniser {self.name} cannot be loaded as a folder or from the hub: {cause}"
-        )
+        with (
+            rlkernel.hub.fetching(self.name, what=f"the recogniser {self.name}"),
+            # Loading draws random weights first, and when that happens must not matter.
+            torch.random.fork_rng(devices=[]),
+            _quietly(),
+        ):
+            load = getattr(transformers, loader).from_pretrained
+            return load(self.name, trust_remote_code=False, **options)
 
 
 @contextlib.contextmanager

@@ -19,6 +19,7 @@ class Tune(AgentOptions):
 
     reward_batch: ClassVar = AudioBatch
     loss_batch: ClassVar = PolicyBatch
+    distributed: ClassVar = True
 
     algorithm: Annotated[rlkernel.Component[Algorithm], rlkernel.Kind("algorithms")] = (
         attrs.Factory(lambda: rlkernel.resolve("algorithms", "grpo"))
@@ -33,7 +34,7 @@ class Tune(AgentOptions):
     )
     """The family of the voice."""
 
-    data: Path | None = None
+    data: Path | None = attrs.field(default=None, metadata=rlkernel.ADJUSTABLE)
     """A text file with a sentence on each line. By default, 250 model-written English ones."""
     test_data: Path | None = attrs.field(default=None, metadata=rlkernel.ADJUSTABLE)
     """Evaluate on all the sentences of this file instead."""
@@ -42,7 +43,7 @@ class Tune(AgentOptions):
     test_share: float = attrs.field(default=0.4, validator=[gt(0), lt(0.5)])
     """Held out to evaluate on, up to 120 sentences."""
 
-    noise: Path | None = None
+    noise: Path | None = attrs.field(default=None, metadata=rlkernel.ADJUSTABLE)
     """A recording of where the voice will be heard. By default, noise with its own spectrum."""
     test_snr: float = attrs.field(default=0.0, metadata=rlkernel.ADJUSTABLE)
     """The speech's level above the noise's in the evaluation, in dB."""

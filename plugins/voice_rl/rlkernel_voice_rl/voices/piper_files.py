@@ -9,6 +9,7 @@ import attrs
 import huggingface_hub
 
 import rlkernel
+import rlkernel.hub
 from rlkernel_voice_rl import snapshots
 
 _REPOSITORY = "rhasspy/piper-voices"
@@ -44,20 +45,10 @@ class PiperFiles:
             )
         locale, language, speaker, quality = match.groups()
         model = f"{language}/{locale}/{speaker}/{quality}/{name}.onnx"
-        for offline in (True, False):
-            try:
-                _, found = (
-                    huggingface_hub.hf_hub_download(_REPOSITORY, file, local_files_only=offline)
-                    for file in (f"{model}.json", model)
-                )
-            except (OSError, huggingface_hub.errors.EntryNotFoundError) as error:
-                cause = str(error).strip().partition("\n")[0]
-            else:
-                return cls.read(Path(found))
-        raise rlkernel.InputError(
-            f"the voice {name} is not in the cache, and cannot be fetched from {_REPOSITORY} on "
-            f"the hub. Check its name and the network, or give an .onnx file. ({cause})"
-        )
+        with rlkernel.hub.fetching(_REPOSITORY, what=f"the voice {name}"):
+            huggingface_hub.hf_hub_download(_REPOSITORY, f"{model}.json")
+            found = huggingface_hub.hf_hub_download(_REPOSITORY, model)
+        return cls.read(Path(found))
 
     @classmethod
     def read(cls, model: Path) -> Self:
