@@ -21,8 +21,8 @@ class PointBatch(rlkernel.Batch):
     @classmethod
     def near(cls, centre: float) -> "PointBatch":
         steps = np.random.randint(-2, 3, _SAMPLES)
-        entropy = np.full(_SAMPLES, np.log(5))
-        return cls(points=centre + steps, actions=steps, work=abs(steps), entropy=entropy)
+        points, entropy = np.asarray(centre + steps, float), np.full(_SAMPLES, np.log(5))
+        return cls(points=points, actions=steps, work=abs(steps), entropy=entropy)
 
     @property
     def shape(self) -> tuple[int, ...]:

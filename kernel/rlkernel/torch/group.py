@@ -9,6 +9,7 @@ from typing import Any, Self, TypeVar
 
 import torch
 import torch.distributed as dist
+from torch.distributed import PrefixStore, Store, rendezvous  # type: ignore[attr-defined]
 
 from rlkernel.errors import InputError, RunError
 from rlkernel.ranks import Ranks
@@ -22,7 +23,7 @@ _JOBS = itertools.count()
 
 
 class Group(Ranks):
-    def __init__(self, store: dist.Store, rank: int, count: int) -> None:
+    def __init__(self, store: Store, rank: int, count: int) -> None:
         self._store, self.rank, self.count = store, rank, count
 
     @classmethod
@@ -30,12 +31,12 @@ class Group(Ranks):
     def join(cls) -> Iterator[Self]:
         """A rank that fails in the block leaves the cause where the others will look."""
         try:
-            shared, rank, count = next(dist.rendezvous("env://", timeout=_PATIENCE))
+            shared, rank, count = next(rendezvous("env://", timeout=_PATIENCE))
         except ValueError as error:
             raise InputError(f"RANK is set, but not as torchrun sets it: {error}") from None
         # The launcher's store outlives a job, and would give the next one dead addresses.
         attempt = os.environ.get("TORCHELASTIC_RESTART_COUNT", "0")
-        store = dist.PrefixStore(f"rlkernel/{attempt}/{next(_JOBS)}", shared)
+        store = PrefixStore(f"rlkernel/{attempt}/{next(_JOBS)}", shared)
         backend = "cpu:gloo,cuda:nccl" if torch.cuda.is_available() else "gloo"
         dist.init_process_group(
             backend, store=store, rank=rank, world_size=count, timeout=_PATIENCE
