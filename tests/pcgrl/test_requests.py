@@ -151,4 +151,4 @@ def test_the_gif_replays_the_edits_that_made_a_level(zelda_run):
     with Image.open("a.gif") as gif, Image.open("a.png") as still:
         assert gif.n_frames == len(levels[0].edits) + 1
         gif.seek(gif.n_frames - 1)
-        assert abs(np.asarray(gif.convert("RGB"), int) - np.asarray(still)).mean() < 1
+        assert abs(np.asarray(gif.convert("RGB"), int) - np.asarray(still)).max() < 8
