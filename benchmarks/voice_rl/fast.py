@@ -60,6 +60,7 @@ def main():
         "trainer.model=null",
         "trainer.model.use=fast:Fast",
         "trainer.test_snr=60",
+        "stop.updates=300",
         "rewards.intelligibility.snr=[5,20]",
         *arguments.overrides,
     ]

@@ -151,9 +151,10 @@ def test_the_real_voice_trains_and_stock_piper_speaks_with_the_result(tuning):
         "trainer.data": tiny.lines(["Yes.", "Go on.", "Stop."]),
         "stop.updates": 1,
     }
-    train(tuning, real)
-    rlkernel_voice_rl.export("run", out="tuned.onnx", checkpoint="last")
-    command = [sys.executable, "-m", "piper", "-m", "tuned.onnx", "-f", "said.wav", "--", "Hello."]
+    run = train(tuning, real)
+    assert run.metrics()["validation/losses/policy_kl"].value[-1] > 0
+    tuned = run.path / "artifacts/en_US-ljspeech-medium-tuned.onnx"
+    command = [sys.executable, "-m", "piper", "-m", tuned, "-f", "said.wav", "--", "Hello."]
     subprocess.run(command, check=True, capture_output=True)
     audio, rate = soundfile.read("said.wav")
     assert (rate, 0.3 < len(audio) / rate < 2, audio.std() > 0.02) == (22_050, True, True)

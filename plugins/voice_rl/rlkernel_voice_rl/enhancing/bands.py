@@ -7,6 +7,8 @@ import attrs
 import numpy as np
 import torch
 
+from rlkernel_voice_rl.arrays import Array
+
 RATE = 16_000
 """Of the audio that an enhancer is trained and judged on."""
 HOP = 256
@@ -58,7 +60,7 @@ def _framing(rate: int) -> tuple[int, torch.Tensor]:
     return hop, torch.hann_window(2 * hop).sqrt()
 
 
-def _frequencies(rate: int) -> np.ndarray:
+def _frequencies(rate: int) -> Array:
     return np.fft.rfftfreq(2 * _framing(rate)[0], 1 / rate)
 
 

@@ -51,7 +51,7 @@ class Corpus:
     def digests(self) -> dict[str, str]:
         """Of all that training reads. Making them checks every input, and loads no model."""
         options, digests = self.options, {}
-        if self._folder and self._folder_splits:
+        if self._folder:
             digests["env.data"] = self._folder.digest()
         if not (self._test_folder or self._folder):
             PiperFiles.find(options.test_voice)

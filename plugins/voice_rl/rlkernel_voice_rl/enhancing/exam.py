@@ -62,6 +62,5 @@ def _gated(audio: Array) -> Array:
     import noisereduce
 
     with np.errstate(invalid="ignore"):  # It divides silence by silence.
-        return np.nan_to_num(
-            noisereduce.reduce_noise(audio, RATE, stationary=True, prop_decrease=0.7)
-        )
+        gated: Array = noisereduce.reduce_noise(audio, RATE, stationary=True, prop_decrease=0.7)
+    return np.nan_to_num(gated)

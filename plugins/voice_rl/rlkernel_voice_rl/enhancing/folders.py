@@ -73,7 +73,7 @@ class _Recorded:
     stretches: Sequence[Stretch]
 
     def draw(self, generator: np.random.Generator) -> Clip:
-        whole = self.stretches[generator.integers(len(self.stretches))]
+        whole = self.stretches[int(generator.integers(len(self.stretches)))]
         seconds = min(whole.seconds, SAMPLES / RATE)
         start = whole.start + generator.uniform(0, whole.seconds - seconds)
         return Clip(*(clip[:SAMPLES] for clip in Stretch(whole.files, start, seconds).read()))
@@ -94,7 +94,7 @@ class _Speech:
 
 
 def _cut(recordings: dict[Path, tuple[Path, ...]]) -> dict[str, Stretch]:
-    stretches = {}
+    stretches: dict[str, Stretch] = {}
     for name, twins in recordings.items():
         lengths = [_seconds(file) for file in twins]
         if max(lengths) - min(lengths) > _SLACK_SECONDS:

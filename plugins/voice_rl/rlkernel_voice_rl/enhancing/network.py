@@ -42,7 +42,7 @@ class Mask:
         curves = torch.nn.functional.interpolate(knots, BANDS, mode="linear", align_corners=True)
         offset, sharpness, level = curves[0]
         gains = torch.sigmoid(self.logits * sharpness.exp() + offset) * level.exp()
-        return gains.clamp(max=MOST_GAIN)
+        return torch.clamp(gains, max=MOST_GAIN)
 
 
 class Network(torch.nn.Module):

@@ -12,7 +12,7 @@ def write(run: rlkernel.Run, supervised_steps: int, file: Path) -> None:
     metrics = {
         name: each.value for name, each in rlkernel.RunDirectory(run.directory).metrics().items()
     }
-    figures = {}
+    figures: dict[str, float] = {}
     if (rewards := metrics.get("validation/rewards/total")) is not None:
         figures |= {"best validation reward": rewards.max(), "final validation reward": rewards[-1]}
     means = {

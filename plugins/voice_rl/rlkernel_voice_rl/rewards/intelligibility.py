@@ -52,7 +52,7 @@ class Intelligibility:
         return np.stack(
             [
                 _bands(noise.excerpt(batch.noise, samples, generator), batch)[0] / 10 ** (snr / 10)
-                for snr in generator.uniform(*sorted(self.snr), _DRAWS)
+                for snr in generator.uniform(min(self.snr), max(self.snr), _DRAWS)
             ]
         )
 

@@ -1,6 +1,6 @@
 """The evaluation: a recogniser listens to the exported voice, and to what it must beat."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TypeAlias
 
@@ -69,7 +69,7 @@ class Exam:
             *self._guards(both),
         ]
 
-    def _guards(self, systems: dict[str, Speech]) -> Iterator[rlkernel.Result]:
+    def _guards(self, systems: Mapping[str, Speech]) -> Iterator[rlkernel.Result]:
         """On passages of the length that DNSMOS was made for: a short clip scores much lower."""
         rate, mean = self.voice.sample_rate, rlkernel.Result.of_mean
         runs = list(self._pack(list(systems.values()), dnsmos.WINDOW_SECONDS))

@@ -30,14 +30,15 @@ class Tuning:
 
     def __init__(self, options: Tune, run: rlkernel.Run) -> None:
         self.options, self.run = options, run
-        validation = self.material.splits.validation if run.training else []
+        # First, so that a mistake in either is found before the voice loads.
+        material, judge = (self.material, self._judge()) if run.training else (None, None)
         self.voice = options.model.instance.load(options.voice, options.speaker)
         self.agent = Agent(options, run, self.voice.sizes)
         self.stepper = Stepper(self.agent, options.max_grad_norm)
         self._line = functools.lru_cache(_CACHED_LINES)(self.voice.prepare)
-        if run.training:
-            self._check_inputs()
-            self.agent.actor.calibrate([self._line(text).choice for text in validation])
+        if material and judge:
+            self._require_fair(judge)
+            self.agent.actor.calibrate([self._line(t).choice for t in material.splits.validation])
 
     @functools.cached_property
     def material(self) -> Material:
@@ -87,9 +88,12 @@ class Tuning:
         self._exam().write_clips(file, directory / "clips")
 
     def evaluate(self) -> list[rlkernel.Result]:
-        self._check_inputs()
+        self._require_fair(judge := self._judge())
+        paper = self._exam()
+        message = f"{judge.name} listens to {len(paper.texts)} sentences, from each system in turn"
+        self.run.log.info("exam", message=message)
         with self.exported() as file:
-            return self._exam().results(file, Recogniser(self.options.judge, self.run.device))
+            return paper.results(file, judge)
 
     @contextlib.contextmanager
     def exported(self) -> Iterator[Path]:
@@ -133,8 +137,11 @@ class Tuning:
         others = self.material.digests if self.run.training else {}
         return {"trainer.voice": self.voice.digest, **others}
 
-    def _check_inputs(self) -> None:
-        """Find out now what would otherwise stop the run at its very end."""
+    def _judge(self) -> Recogniser:
+        return Recogniser(self.options.judge, self.run.device)
+
+    def _require_fair(self, judge: Recogniser) -> None:
+        """Sentences and judge must suit the voice's language, and the judge be no reward."""
         options, language = self.options, self.voice.language
         if language != "en" and options.data is None:
             raise rlkernel.InputError(
@@ -148,7 +155,7 @@ class Tuning:
                     f"rewards.{label} uses {options.judge}, which therefore cannot judge the "
                     "result; choose another trainer.judge"
                 )
-        Recogniser(options.judge, self.run.device).require_language(language)
+        judge.require_language(language)
 
 
 def _by_step(steps: Array, rewards: Array, count: int) -> Array:

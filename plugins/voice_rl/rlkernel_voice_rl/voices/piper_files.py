@@ -85,9 +85,10 @@ class PiperFiles:
             return None
         if speaker is None:
             return int(self.settings.get("default_speaker_id", 0))
-        number = names.get(speaker, speaker)
-        if isinstance(number, int) and 0 <= number < count:
-            return number
+        if isinstance(speaker, int) and 0 <= speaker < count:
+            return speaker
+        if str(speaker) in names:  # Some voices' speakers have numbers for names.
+            return int(names[str(speaker)])
         raise rlkernel.InputError(
             f"trainer.speaker: {self.model.name} has no speaker {speaker!r}; give a number below "
             f"{count}, or a name: {rlkernel.suggest(str(speaker), names)}"
