@@ -1,6 +1,7 @@
 """What tests of every package ask of a run."""
 
 import os
+import re
 import socket
 import subprocess
 import sys
@@ -11,6 +12,7 @@ from click.testing import CliRunner
 from rlkernel.cli import main
 
 ROOT = Path(__file__).parents[1]
+DOCS = ROOT / "docs"
 TRAINER_JOBS = ["pcgrl", "distill", "voice", "enhance"]
 """A tiny job for each trainer."""
 
@@ -43,3 +45,10 @@ def torchrun(*arguments, ranks=2):
         text=True,
         timeout=600,
     )
+
+
+def save_example(page, holding, name):
+    """Write the one code block of a page of the manual that holds some words to a file."""
+    blocks = re.findall(r"^```\w+\n(.*?)^```", (DOCS / page).read_text("utf-8"), re.S | re.M)
+    (block,) = (block for block in blocks if holding in block)
+    Path(name).write_text(block, "utf-8")

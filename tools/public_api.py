@@ -23,6 +23,29 @@ MODULES = [
     "rlkernel.torch",
     *PLUGINS,
 ]
+RECEIVED = {
+    *("Run", "RunWriter", "Component", "Trainer"),
+    *("Chat", "Encoder", "LanguageModel", "ModuleBatch", "Score", "TokenBatch"),
+    *("Level", "Solution", "Stats"),
+    *("Algorithm", "Line", "Voice", "VoiceModel"),
+}
+"""Classes that users are handed, or implement, and never construct."""
+MACHINERY = {
+    "Component": "call implements",
+    "JournalWriter": "cut declare",
+    "RunWriter": "artifacts",
+    "Encoder": "examples stops",
+    "LanguageModel": "logits speed_up states stops",
+    "Game": "bounds goal landmarks overlaps routes rows shares table weights win_rows",
+    "Grid": "topology what_if",
+    "Level": "judge",
+    "LevelQuality": "goal_weights",
+    "LevelVectorEnv": "observe_terminated",
+    "Route": "legs",
+    "Statistic": "fault landmarks limits measure named",
+    "Stats": "bounds table take",
+}
+"""Members that only the package's own modules use, by the class that brings them."""
 
 
 def installed():
@@ -50,15 +73,13 @@ def _python(name, thing):
     yield name
     ours = [base for base in thing.__mro__ if base.__module__.startswith("rlkernel")]
     members = {key: value for base in reversed(ours) for key, value in vars(base).items()}
-    for key, member in sorted(members.items()):
+    fields = dict.fromkeys(attrs.fields_dict(thing) if attrs.has(thing) else ())
+    hidden = {key for base in ours for key in MACHINERY.get(base.__name__, "").split()}
+    for key, member in sorted((fields | members).items()):
         function = getattr(member, "__func__", member)
-        if key[0] != "_" or (key == "__init__" and thing not in _MADE_BY_THE_KERNEL):
+        public = thing.__name__ not in RECEIVED if key == "__init__" else key[0] != "_"
+        if public and key not in hidden:
             yield f"{name}.{key}" + (_signature(function) if inspect.isfunction(function) else "")
-    fields = attrs.fields(thing) if attrs.has(thing) else ()
-    yield from (f"{name}.{f.name}" for f in fields if f.name[0] != "_" and f.name not in members)
-
-
-_MADE_BY_THE_KERNEL = (rlkernel.Run, rlkernel.RunWriter, rlkernel.Trainer)
 
 
 def _signature(function):

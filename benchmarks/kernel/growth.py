@@ -36,10 +36,10 @@ def many_turns(folder, size):
 
 
 def level(folder, size):
-    side = round(size**0.5)
+    side = 4 * round(size**0.5 / 4)
     rows = ["." * side, "#" * (side - 1) + ".", "." * side, "." + "#" * (side - 1)] * (side // 4)
     (file := folder / "level.txt").write_text(
-        "@K" + "\n".join(rows)[2:-side] + "D" + "#" * (side - 1)
+        "PK" + "\n".join(rows)[2:-side] + "D" + "#" * (side - 1)
     )
     return lambda: rlkernel_pcgrl.check(file, "zelda")
 
@@ -48,7 +48,7 @@ INPUTS = {
     "values in a config": (config, 90_000),
     "characters in a row": (long_row, 1_900_000),
     "messages in a row": (many_turns, 2_000),
-    "cells in a level": (level, 256 * 256),
+    "cells in a level": (level, 1000 * 1000),
 }
 
 

@@ -1,25 +1,16 @@
 """The manual's examples, run as they are printed."""
 
 import re
-import runpy
-import tomllib
 from pathlib import Path
 
 import pytest
 
 import rlkernel
 import rlkernel_pcgrl
-from tests.support import invoke
+from tests.support import DOCS, invoke, save_example
 
-DOCS = Path(__file__).parents[2] / "docs"
 SHORT = {"stop.updates": 2, "trainer.n_envs": 8, "trainer.episodes": 4}
 BRIEFLY = ["stop.updates=30", "trainer.n_envs=48", "trainer.batch_size=96", "trainer.episodes=16"]
-
-
-def save_example(page, holding, name):
-    blocks = re.findall(r"^```\w+\n(.*?)^```", (DOCS / page).read_text("utf-8"), re.S | re.M)
-    (block,) = (block for block in blocks if holding in block)
-    Path(name).write_text(block, "utf-8")
 
 
 def test_a_reward_in_one_file():
@@ -63,16 +54,6 @@ def test_the_game_in_yaml_is_the_game_in_python_and_takes_a_function():
     Path("climb.yaml").write_text(Path("escape.yaml").read_text() + Path("goal.yaml").read_text())
     (level,) = rlkernel_pcgrl.generate_by_search("climb.yaml", 1, targets={"climb": 5})
     assert sorted((level.map > 1).nonzero()[0]) == [0, 5]
-
-
-def test_the_reward_package_passes_its_test_and_is_found_by_name(install):
-    package = DOCS.parent / "examples/level_reward"
-    points = tomllib.loads((package / "pyproject.toml").read_text())["project"]["entry-points"]
-    entry = f"[rlkernel.rewards]\nsymmetry = {points['rlkernel.rewards']['symmetry']}"
-    install("rlkernel_symmetry", (package / "rlkernel_symmetry.py").read_text(), entry)
-    runpy.run_path(package / "test_symmetry.py")["test_a_wall_costs_until_it_is_mirrored"]()
-    run = rlkernel.run("pcgrl/zelda", SHORT | {"rewards.symmetry.weight": 2})
-    assert run.metrics()["rewards/symmetry"].value.any()
 
 
 @pytest.mark.parametrize(

@@ -59,7 +59,7 @@ class Enhance(AgentOptions):
     """The first updates, which are supervised alone."""
     supervised_steps: int = attrs.field(default=6, validator=gt(0))
     """In each update. After the warm start they train the control that RL is compared with."""
-    supervised_rate: float = attrs.field(default=3e-3, validator=gt(0))
+    supervised_learning_rate: float = attrs.field(default=3e-3, validator=gt(0))
     """Adam's, for those steps."""
 
     @rlkernel.hookimpl

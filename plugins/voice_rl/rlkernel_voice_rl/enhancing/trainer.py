@@ -120,7 +120,7 @@ class Enhancing:
                 loss = supervision.loss(models.learner, clips)
                 run.record("supervised/loss", loss)
                 torch.autograd.backward(loss * size / _SUPERVISED_CLIPS)
-            self.supervised_stepper.step(run, options.supervised_rate)
+            self.supervised_stepper.step(run, options.supervised_learning_rate)
             taken = (run.step - 1) * options.supervised_steps + step
             supervision.follow(models.control, models.learner, taken)
         return options.supervised_steps * _SUPERVISED_CLIPS

@@ -16,14 +16,19 @@ from rlkernel_voice_rl.rl.actor import Actor, Choice
 from rlkernel_voice_rl.rl.algorithm import Algorithm, Rollout
 
 
+@attrs.frozen
+class Lora:
+    rank: int = attrs.field(default=8, validator=gt(0))
+    """The width of the low-rank layer that RL trains."""
+
+
 @attrs.define(kw_only=True)
 class AgentOptions:
     """The options that both trainers have."""
 
     algorithm: Annotated[rlkernel.Component[Algorithm], rlkernel.Kind("algorithms")]
     """grpo, actor_critic, or one of your own."""
-    rank: int = attrs.field(default=8, validator=gt(0))
-    """The width of the low-rank layer that RL trains."""
+    lora: Lora = Lora()
     batch_size: int = attrs.field(default=1, validator=gt(0))
     """Clips in an update."""
     pairs: int = attrs.field(default=1, validator=gt(0))
@@ -45,7 +50,7 @@ class Agent(torch.nn.Module):
     def __init__(self, options: AgentOptions, run: rlkernel.Run, sizes: tuple[int, int]) -> None:
         super().__init__()
         self.options, self.run = options, run
-        self.actor = Actor(*sizes, options.rank)
+        self.actor = Actor(*sizes, options.lora.rank)
         self.loss = options.algorithm.instance.make_loss(*sizes)
 
     def learn(
