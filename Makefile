@@ -3,20 +3,22 @@ BIN := .venv/bin
 PLUGINS := $(patsubst %/pyproject.toml,%,$(wildcard plugins/*/pyproject.toml))
 DEMO := runs/demo-$(shell date +%Y%m%d-%H%M%S)
 
-.PHONY: install demo test lint
+.PHONY: install demo test lint pytest
 
 install: .venv/installed
 
 .venv/installed: pyproject.toml constraints.txt $(PLUGINS:=/pyproject.toml)
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet -c constraints.txt -e ".[dev]" $(PLUGINS:%=-e "%[dev]")
+	$(BIN)/python -m pip install --quiet --no-compile -c constraints.txt -e ".[dev]" $(PLUGINS:%=-e "%[dev]")
 	touch $@
 
 demo: install
 	$(BIN)/rlkernel run pcgrl/zelda --out $(DEMO)
 	$(BIN)/rlkernel pcgrl generate $(DEMO) -n 24 --out $(DEMO)/levels.png
 
-test: lint
+test: lint pytest
+
+pytest: install
 	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2
 
 lint: install

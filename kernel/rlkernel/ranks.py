@@ -32,9 +32,8 @@ class Ranks:
 
 def launched() -> tuple[int, int]:
     """This process's rank and the number of ranks, as the launcher gave them."""
-    if "RANK" not in os.environ:
-        return 0, 1
-    return int(os.environ["RANK"]), int(os.environ.get("WORLD_SIZE", 1))
+    rank, count = os.environ.get("RANK", ""), os.environ.get("WORLD_SIZE", "")
+    return (int(rank), int(count)) if rank.isdecimal() and count.isdecimal() else (0, 1)
 
 
 @contextlib.contextmanager

@@ -219,3 +219,11 @@ def test_turns_past_the_length_limit_cost_nothing_and_change_nothing(words, monk
     monkeypatch.setattr(encoder, "_render", spies.counting(encoder._render, rendered))
     assert encoder.examples(conversations.Conversation([USER, ASSISTANT] * 1000)) == short
     assert len(rendered) < 20
+
+
+@pytest.mark.parametrize(("prompt", "reply"), [(999, 1), (1, 999), (999, 999)])
+def test_text_far_past_the_length_limit_changes_nothing(words, prompt, reply):
+    encoder = Encoder(words, 64)
+    far = encoder.exchange("Go on. " * prompt, "Yes, do. " * reply)
+    assert far == encoder.exchange("Go on. " * min(prompt, 40), "Yes, do. " * min(reply, 40))
+    assert far.truncated

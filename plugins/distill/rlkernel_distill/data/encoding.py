@@ -13,6 +13,8 @@ from rlkernel_distill.data.conversations import Conversation, Message
 
 Tokens: TypeAlias = tuple[int, ...]
 
+_LONGEST_TOKEN = 32  # characters, on average over a whole row
+
 
 def shared_length(first: Sequence[object], second: Sequence[object]) -> int:
     """How far two sequences agree, from their start."""
@@ -147,6 +149,11 @@ class Encoder:
         return tuple(self.tokenizer(text, add_special_tokens=False, verbose=False).input_ids)
 
     def _example(self, text: str, spans: list[tuple[int, int]]) -> Example:
+        # Tokenizing costs most, so first drop the text that is sure to be cut.
+        first, reach = spans[0][0], _LONGEST_TOKEN * self.max_length
+        gap = max(0, first - 2 * reach)
+        text = text[:reach] + text[reach + gap : first + reach]
+        spans = [(start - gap, end - gap) for start, end in spans]
         encoded = self.tokenizer(
             text, add_special_tokens=False, return_offsets_mapping=True, verbose=False
         )
