@@ -46,9 +46,9 @@ def main():
     overrides = [
         f"env.data={arguments.out / 'field'}",
         f"env.test_data={arguments.out / 'test'}",
-        "trainer.warm_updates=80",
+        "trainer.warm_updates=60",
         "trainer.batch_size=1",
-        "stop.updates=200",
+        "stop.updates=140",
         "validate.every_updates=40",
         *arguments.overrides,
     ]
