@@ -64,8 +64,8 @@ def test_rl_raises_a_black_box_reward_on_held_out_clips(enhancing, algorithm):
         "trainer.warm_updates": 0,
         "trainer.learning_rate": 0.1,
         "trainer.pairs": 4,
-        "stop.updates": 10,
-        "validate.every_updates": 10,
+        "stop.updates": 20,
+        "validate.every_updates": 20,
     }
     before, after = train(enhancing, treble).metrics()["validation/rewards/treble"].value
     assert after > before + 0.05
