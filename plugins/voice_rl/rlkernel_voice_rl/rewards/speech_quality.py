@@ -11,7 +11,7 @@ class SpeechQuality:
     """The opinion score that listeners would give each clip, from 1 to 5, as DNSMOS predicts it."""
 
     pesq: bool = False
-    """Where there is a reference, use PESQ against it instead, which is ten times cheaper."""
+    """Where there is a reference, use PESQ against it instead, which is much cheaper."""
 
     @rlkernel.hookimpl
     def compute_reward(self, batch: AudioBatch) -> Array:
