@@ -35,7 +35,7 @@ TRIALS = {
         "voice say run Hello --out said.wav",
     ],
 }
-EXTRAS = {"voice_rl": "[piper]"}
+BESIDE = {"voice_rl": ["piper-tts"]}
 
 
 def call(*command, **options):
@@ -61,12 +61,11 @@ def read_only(folder):
 
 def requirements(name, wheels):
     """What the user asks pip for, by each route."""
-    url, package = f"git+{ROOT.as_uri()}", f"rlkernel-{name.replace('_', '-')}"
+    url = f"git+{ROOT.as_uri()}"
     wanted = {"wheels": [*wheels.glob("rlkernel-*.whl")], "git": [url]}
     if name != "kernel":
-        extras, (wheel,) = EXTRAS.get(name, ""), wheels.glob(f"rlkernel_{name}-*.whl")
-        wanted["wheels"].append(f"{wheel}{extras}")
-        wanted["git"].append(f"{package}{extras} @ {url}#subdirectory=plugins/{name}")
+        wanted["wheels"] += [*wheels.glob(f"rlkernel_{name}-*.whl"), *BESIDE.get(name, [])]
+        wanted["git"] += [f"{url}#subdirectory=plugins/{name}", *BESIDE.get(name, [])]
     return wanted
 
 

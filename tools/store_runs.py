@@ -18,11 +18,12 @@ def store(job, target):
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch).resolve() / job
         config = tiny_config(job, folder / "inputs")
-        run = rlkernel.run(config, {"checkpoint.keep": 1, "stop.updates": 2}, out=folder / "run")
+        run = rlkernel.run(config, {"checkpoint.keep": 1}, out=folder / "run")
         # A relative path in a config is relative to that file, so the folder can go anywhere.
-        for name in ("config.yaml", "events.jsonl", "run.json"):
-            file = run.path / name
+        named = ["config.yaml", "events.jsonl", "run.json", "artifacts/*/*.json"]
+        for file in [file for pattern in named for file in run.path.glob(pattern)]:
             file.write_text(file.read_text("utf-8").replace(str(folder), ".."), "utf-8")
+        shutil.rmtree(folder / "inputs/cache", ignore_errors=True)
         metrics = repeatable_metrics(run)
         (folder / "metrics.json").write_text(json.dumps(metrics))
         shutil.make_archive(target, "xztar", folder, owner="root", group="root")

@@ -28,6 +28,6 @@ def test_a_stored_run_is_read_evaluated_reported_and_extended(archive):
     stored = {(each.system, each.measure) for each in run.results()}
     assert stored <= {(each.system, each.measure) for each in rlkernel.evaluate(run)}
     assert invoke("report", "run", "--out", "report.html").exit_code == 0
-    rlkernel.resume(run, {"stop.updates": 3}, quiet=True)
-    assert [event["step"] for event in run.events() if event["event"] == "start"] == [0, 2]
-    assert run.metrics()["steps"].step.tolist() == [1, 2, 3]
+    rlkernel.resume(run, {"stop.updates": 5}, quiet=True)
+    assert [event["step"] for event in run.events() if event["event"] == "start"] == [0, 4]
+    assert run.metrics()["steps"].step.tolist() == [1, 2, 3, 4, 5]
