@@ -35,8 +35,9 @@ hookimpl = pluggy.HookimplMarker("rlkernel")
 def on_start(run: Run) -> None:
     """Load models and data here: a constructor only validates.
 
-    Called once in each process, before the trainer is made: on a new run, on a resume, and when a
-    trained model is opened (``run.training`` is then false, and observers are left out).
+    Called once on each instance, before the trainer is made: on a new run, on a resume, and when a
+    trained model is opened (``run.training`` is then false, and observers are left out). A retry
+    after running out of memory is a resume, with new instances.
     """
 
 

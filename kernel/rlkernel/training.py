@@ -64,16 +64,16 @@ class Training:
             config, writer.path, device, training=True, ranks=ranks, journal=writer.journal
         )
         self.checkpoints = Checkpoints(writer.path / CHECKPOINTS)
+        self.grace = contextlib.ExitStack()
+        """While this is open, a first signal only asks for a stop."""
 
     def carry_out(self) -> None:
-        events, say, trust = (
-            self.writer.path / EVENTS,
-            self.display.say,
-            needs_trust(self.run.config),
-        )
-        launcher = "rlkernel" if self.run.ranks == 1 else "torchrun [as before] -m rlkernel"
-        resume = command(f"{launcher} resume {{directory}}", self.shown, trust=trust)
-        with event_log(events, say, lambda: self.run.step) as self.run.log, interruptible():
+        events, say, resume = self.writer.path / EVENTS, self.display.say, self.resume_command()
+        with (
+            event_log(events, say, lambda: self.run.step) as self.run.log,
+            interruptible(),
+            self.grace,
+        ):
             try:
                 reason = self.train()
             except KeyboardInterrupt:
@@ -97,6 +97,11 @@ class Training:
                 self.end("stopped", reason)
                 say(f"Stopped after update {self.run.step}: {reason}\nTo go on: {resume}")
 
+    def resume_command(self) -> str:
+        launcher = "rlkernel" if self.run.ranks == 1 else "torchrun [as before] -m rlkernel"
+        trust = needs_trust(self.run.config)
+        return command(f"{launcher} resume {{directory}}", self.shown, trust=trust)
+
     def train(self) -> str | None:
         """An update that runs out of memory is left half done, so the retry is a whole resume."""
         shrinks, since = 0, None
@@ -107,6 +112,7 @@ class Training:
                 self.run.log.warning("out_of_memory", message=f"{error}; trying again with less")
                 # A shrink lasts only once it is in a checkpoint.
                 shrinks, since = shrinks + 1 if error.saved == since else 1, error.saved
+            self.grace.close()
             log, config = self.run.log, structure(read(unstructure(self.run.config)), trust=True)
             self.run = attrs.evolve(self.run, config=config)
             self.run.log = log
@@ -137,7 +143,9 @@ class Training:
                 )
                 run.log.info("extend", message=message)
             completion = loop.schedule.completion(run._state)
-            with interruptible(self.wind_down), self.display.training(completion):
+            # It stays open after a failure, which torchrun answers with a signal to every rank.
+            self.grace.enter_context(interruptible(self.wind_down))
+            with self.display.training(completion):
                 try:
                     reason = loop.train()
                 except RunError as error:
@@ -145,6 +153,7 @@ class Training:
                         raise _OutOfMemoryError(error, run.step, keeper.saved.step) from error
                     raise
             if reason is None:
+                self.grace.close()
                 self.conclude(session)
             return reason
 

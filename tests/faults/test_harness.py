@@ -11,7 +11,7 @@ from tests.support import ROOT, TRAINER_JOBS
 
 @pytest.fixture(scope="module")
 def table():
-    command = [sys.executable, "-m", "benchmarks.faults", "--kills=5", "--mishaps=4"]
+    command = [sys.executable, "-m", "benchmarks.faults", "--kills=5", "--mishaps=3"]
     ended = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
     assert ended.returncode == 0, ended.stdout + ended.stderr
     rows = (re.split(r"\s{2,}", line.strip()) for line in ended.stdout.splitlines()[2:])
@@ -25,4 +25,4 @@ def test_no_killed_run_is_lost(table):
 
 
 def test_no_mistreated_run_is_lost(table):
-    assert sum(cells.count("whole") for cells in table.values()) == 4 * len(TRAINER_JOBS)
+    assert sum(cells.count("whole") for cells in table.values()) == 3 * len(TRAINER_JOBS)

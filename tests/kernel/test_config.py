@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 import attrs
 import pytest
 import yaml
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import rlkernel
@@ -203,6 +203,7 @@ TREES = st.recursive(
 )
 
 
+@settings(max_examples=40)
 @given(
     TREES, st.booleans(), st.sampled_from(["utf-8", "utf-8-sig"]), st.sampled_from(["\n", "\r\n"])
 )

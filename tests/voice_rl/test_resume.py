@@ -8,7 +8,7 @@ import soundfile
 import torch
 
 import rlkernel
-from tests.support import repeatable_metrics
+from rlkernel.testing import repeatable_metrics
 from tests.voice_rl import spies, tiny
 
 CRASH = {"observers.crash.use": spies.use("Crash"), "checkpoint.every_updates": 2}

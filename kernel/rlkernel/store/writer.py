@@ -113,8 +113,10 @@ class RunWriter:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *_: object) -> None:
-        self.close()
+    def __exit__(self, failure: object, *_: object) -> None:
+        # A full disk that ended the run must not hide the message that says so.
+        with contextlib.suppress(OSError) if failure else contextlib.nullcontext():
+            self.close()
 
 
 def new_folder(name: str) -> Path:
