@@ -14,6 +14,7 @@ from pathlib import Path
 
 import attrs
 import numpy as np
+import torch
 
 import rlkernel
 from rlkernel.cli import print_table
@@ -21,7 +22,7 @@ from rlkernel.torch.group import Group
 from tests.support import torchrun
 
 RECIPES = {
-    "pcgrl/zelda": (25, {"trainer.threads": None}),
+    "pcgrl/zelda": (25, {"trainer.threads": torch.get_num_threads()}),
     "distill/chat": (
         4,
         {"trainer.teacher": None, "trainer.batch_size": 2, "trainer.test_share": 0},

@@ -106,7 +106,7 @@ class Distill:
     micro_batch_tokens: int | None = attrs.field(
         default=None, validator=optional(gt(0)), metadata=rlkernel.ADJUSTABLE
     )
-    """The most tokens in a forward pass of several rows: 448 on a CPU, else 2,048, by default."""
+    """The most tokens in a forward pass of several rows: 384 on a CPU, else 2,048, by default."""
     gradient_checkpointing: bool = attrs.field(default=False, metadata=rlkernel.ADJUSTABLE)
     """Recompute activations in the backward pass: much less memory, for a second forward pass."""
 

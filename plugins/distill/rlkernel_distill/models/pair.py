@@ -36,8 +36,8 @@ class Pair:
             options.student_dtype,
         )
         on_cpu = self.student_source.device == "cpu"
-        # A CPU multiplies matrices a quarter faster at 500 rows than at 250, for more memory.
-        budget = Budget(448, 128, 32, lead=3) if on_cpu else Budget(2048, 512, 32)
+        # A CPU multiplies matrices a quarter faster at 500 rows than at 250, and the teacher has room.
+        budget = Budget(384, 128, 32, lead=3) if on_cpu else Budget(2048, 512, 32)
         self.budget = attrs.evolve(budget, tokens=options.micro_batch_tokens or budget.tokens)
         self.recomputes = options.gradient_checkpointing
         self.shrinks = 0
