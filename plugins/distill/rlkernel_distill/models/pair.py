@@ -36,7 +36,7 @@ class Pair:
             options.student_dtype,
         )
         on_cpu = self.student_source.device == "cpu"
-        # A CPU multiplies matrices a quarter faster at 500 rows than at 250, and the teacher has room.
+        # A CPU multiplies matrices a quarter faster at 500 rows than at 250.
         budget = Budget(384, 128, 32, lead=3) if on_cpu else Budget(2048, 512, 32)
         self.budget = attrs.evolve(budget, tokens=options.micro_batch_tokens or budget.tokens)
         self.recomputes = options.gradient_checkpointing
