@@ -208,7 +208,7 @@ TREES = st.recursive(
     TREES, st.booleans(), st.sampled_from(["utf-8", "utf-8-sig"]), st.sampled_from(["\n", "\r\n"])
 )
 def test_any_value_comes_back_from_a_file_however_it_was_saved(value, flow, encoding, newline):
-    observer = {"use": f"{__file__}:Options", "anything": {"it": value}}
+    observer = {"use": Options, "anything": {"it": value}}
     stored = resolved(toy.config(observers={"o": observer}))
     text = yaml.dump(stored, Dumper=Dumper, default_flow_style=flow)
     Path("c.yaml").write_text(f"\n{text}\n\n", encoding, newline=newline)

@@ -42,6 +42,13 @@ class Dumper(yaml.SafeDumper):
     """Quotes the text that ``_Loader`` would read as a number."""
 
 
+def _represent_text(dumper: Dumper, text: str) -> yaml.ScalarNode:
+    """In any other style, a line break would spread a value over several lines, or be lost."""
+    style = None if text.isprintable() else '"'
+    return dumper.represent_scalar("tag:yaml.org,2002:str", text, style)
+
+
+Dumper.add_representer(str, _represent_text)
 for _dialect in (_Loader, Dumper):
     _dialect.add_implicit_resolver(
         "tag:yaml.org,2002:float",
