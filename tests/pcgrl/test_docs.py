@@ -1,6 +1,7 @@
 """The manual's examples, run as they are printed."""
 
 import re
+import runpy
 from pathlib import Path
 
 import pytest
@@ -26,7 +27,7 @@ def test_a_reward_in_one_file():
 
 
 def test_the_guide_goes_from_rules_to_levels():
-    """Each command as printed, with a shorter training and fewer levels."""
+    """Each command and the Python as printed, with a shorter training and fewer levels."""
     save_example("pcgrl-guide.md", "size: 11x7", "dungeon.yaml")
     save_example("pcgrl-guide.md", "P????", "vault.txt")
     Path("art.tsx").write_text('<tileset tilewidth="16" tileheight="16" tilecount="64"/>')
@@ -41,6 +42,18 @@ def test_the_guide_goes_from_rules_to_levels():
     results = rlkernel.RunDirectory("runs/dungeon").results()
     goals = {row.system: row for row in results if row.measure == "meets every goal"}
     assert goals["untrained"].high < goals["trained"].low
+
+    save_example("pcgrl.md", "generate_by_search(", "script.py")
+    Path("collection.xsb").write_text("#####\n#@$.#\n#####\n")
+    script = re.sub(r'"runs/\w+", \d+', '"runs/dungeon", 5', Path("script.py").read_text())
+    exec(script.replace(", 10,", ", 1,"), made := {})
+    assert [len(made[name]) for name in ("levels", "curve", "searched")] == [5, 5, 1]
+    assert made["level"].playable
+
+
+def test_the_envs_are_made_by_name():
+    save_example("pcgrl-games.md", "gymnasium.make(", "script.py")
+    assert runpy.run_path("script.py")["envs"].num_envs == 256
 
 
 def test_the_game_in_yaml_is_the_game_in_python_and_takes_a_function():

@@ -45,13 +45,10 @@ def generate(
     if [(config.get(key) or {}).get("use") for key in ("env", "trainer")] != ["pcgrl", "sb3"]:
         raise rlkernel.InputError(f"{directory} is not a run of the env pcgrl and the trainer sb3")
     from rlkernel_pcgrl.sb3.resizing import agent_for
-    from rlkernel_pcgrl.sb3.trainer import Sb3Trainer
     from rlkernel_pcgrl.sb3.warm_start import WEIGHTS_ALONE
 
     overrides = WEIGHTS_ALONE | {"device": "cpu"}
     with rlkernel.load(directory, overrides, checkpoint=checkpoint, trust=trust) as trainer:
-        assert isinstance(trainer, Sb3Trainer)
-        assert trainer.task is not None
         pins = read_sketch(sketch, trainer.task.rules, tile_ids) if sketch else None
         request = Request.of(trainer.task, size, targets or {}, pins)
         batch = max(1, min(256, 2_000_000 // (request.task.cells * request.task.max_changes)))

@@ -29,9 +29,8 @@ def build(options: Sb3, env: VecEnv, task: Task | None, seed: int, device: str) 
     assert options.learning_rate is not None
     given = {name: getattr(options, name) for name in ("gamma", *tuned.ONLY[options.algorithm])}
     arguments = {name: value for name, value in given.items() if value is not None}
-    arguments["learning_rate"] = (
-        LinearSchedule(options.learning_rate, 0.0, 1.0) if options.anneal else options.learning_rate
-    )
+    rate, falls = options.learning_rate, options.schedule == "linear"
+    arguments["learning_rate"] = LinearSchedule(rate, 0.0, 1.0) if falls else rate
     if options.algorithm == "sac":
         fitting = _REPLAY_BYTES // (8 * spaces.flatdim(env.observation_space))
         arguments.setdefault("buffer_size", int(np.clip(fitting, 8 * env.num_envs, 1_000_000)))

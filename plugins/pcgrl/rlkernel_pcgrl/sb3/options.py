@@ -39,8 +39,8 @@ class Sb3:
     """Of the optimiser, at the start."""
     ent_coef: float | None = _option(ge(0))
     """The weight of the entropy bonus (PPO, A2C; SAC tunes its own)."""
-    anneal: bool | None = _option()
-    """Lower learning_rate and ent_coef in a line to zero over the run."""
+    schedule: Literal["linear", "constant"] | None = _option()
+    """How learning_rate and ent_coef fall to zero over the run."""
     gamma: float | None = _option(ge(0), le(1))
     """The discount."""
     gae_lambda: float | None = _option(ge(0), le(1))

@@ -121,7 +121,7 @@ class Sb3Trainer:
             if model.num_timesteps > model.learning_starts:
                 model.train(model.gradient_steps, model.batch_size)
             return
-        if options.anneal and options.ent_coef:
+        if options.schedule == "linear" and options.ent_coef:
             model.ent_coef = options.ent_coef * remaining
         with (
             with_losses(model.policy, self.run)

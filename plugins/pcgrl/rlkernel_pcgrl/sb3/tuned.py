@@ -29,8 +29,8 @@ _GENERAL: dict[str, dict[str, Any]] = {
 }
 
 # An edit's effect shows at once, so short horizons learn far faster than the usual 0.99.
-_WIDE = {"gamma": 0.8, "gae_lambda": 0.7, "ent_coef": 0.02, "learning_rate": 1e-2, "anneal": True}
-_CURSOR = {"gamma": 0.5, "gae_lambda": 0.5, "ent_coef": 0.1, "learning_rate": 3e-3, "anneal": True}
+_WIDE = {"gamma": 0.8, "gae_lambda": 0.7, "ent_coef": 0.02, "learning_rate": 1e-2}
+_CURSOR = {"gamma": 0.5, "gae_lambda": 0.5, "ent_coef": 0.1, "learning_rate": 3e-3}
 _SAC = {
     "n_envs": 32,
     "n_steps": 8,
@@ -65,6 +65,7 @@ def fill(options: Sb3, task: Task | None) -> Sb3:
     """``options`` with tuned values for nulls, and null for what its algorithm lacks."""
     tuned = dict(_GENERAL[options.algorithm])
     if task is not None:
+        tuned["schedule"] = "constant" if options.algorithm == "sac" else "linear"
         tuned |= _LEVELS[options.algorithm, task.representation]
         if task.room > 256:  # Keep a rollout of large levels about the size of one of 16 × 16.
             tuned["n_envs"] = max(2, tuned["n_envs"] * 256 // task.room)

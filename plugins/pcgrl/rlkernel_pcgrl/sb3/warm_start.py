@@ -9,6 +9,7 @@ import torch
 
 import rlkernel
 from rlkernel_pcgrl.sb3.models import Model
+from rlkernel_pcgrl.sb3.options import Sb3
 
 WEIGHTS_ALONE = dict.fromkeys(["rewards", "losses"])
 """Overrides that open a run without importing the terms that it was trained on."""
@@ -26,9 +27,7 @@ def load_weights(model: Model, source: Path) -> None:
 
 
 def _of_run(directory: Path) -> Any:
-    with rlkernel.load(directory, WEIGHTS_ALONE | {"device": "cpu"}) as trainer:
-        if not hasattr(trainer, "model"):
-            raise rlkernel.InputError(f"{directory} was not trained by sb3")
+    with rlkernel.load(directory, WEIGHTS_ALONE | {"device": "cpu"}, trained_by=Sb3) as trainer:
         return trainer.model.policy.state_dict()
 
 
