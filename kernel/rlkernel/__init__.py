@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from rlkernel.registry import resolve
     from rlkernel.results import Result
     from rlkernel.scaffold import new
+    from rlkernel.splits import hold_out
     from rlkernel.store.atomic import write_aside
     from rlkernel.store.directory import RunDirectory
     from rlkernel.store.journal import JournalReader, JournalWriter, Series
@@ -45,6 +46,7 @@ __all__ = [
     "Trainer",
     "config",
     "evaluate",
+    "hold_out",
     "hookimpl",
     "load",
     "new",
@@ -70,6 +72,7 @@ _HOMES = {
     "registry": ["resolve"],
     "results": ["Result"],
     "scaffold": ["new"],
+    "splits": ["hold_out"],
     "store.atomic": ["write_aside"],
     "store.directory": ["RunDirectory"],
     "store.journal": ["JournalReader", "JournalWriter", "Series"],

@@ -18,7 +18,8 @@ from rlkernel.components import Component
 from rlkernel.configuration.schema import Config
 from rlkernel.errors import InputError, suggest
 from rlkernel.ranks import Ranks
-from rlkernel.store.checkpoints import State
+from rlkernel.store.checkpoints import Checkpoints, State
+from rlkernel.store.directory import CHECKPOINTS
 from rlkernel.store.journal import JournalWriter
 from rlkernel.tallies import Tallies
 
@@ -109,6 +110,18 @@ class Run:
             raise ValueError(f"cannot request {action!r}; {suggest(action, get_args(Request))}")
         self._requests.setdefault(action, reason)
 
+    def pin(self, key: str, digest: str, source: object = None) -> None:
+        """Refuse to go on if an input is not the one that the run began with.
+
+        ``key`` is the option that names it, such as ``trainer.data``, and ``source`` its file. The
+        digest is of its content, so a file may move.
+        """
+        if self._state.pins.setdefault(key, digest) != digest:
+            raise InputError(
+                f"{key} ({source or 'the default'}) has changed since this run began; "
+                "put it back, or start a new run"
+            )
+
     def make_env(self, count: int) -> Any:
         """One Gymnasium env, or a vector of ``count`` of them, from the config's ``env``."""
         if self.config.env is None:
@@ -146,6 +159,10 @@ class Run:
             self._tally(f"losses/{term.label}", share * value, share, term.weight)
             total = total + term.weight * share * tensor
         return total
+
+    @property
+    def _checkpoints(self) -> Checkpoints:
+        return Checkpoints(self.directory / CHECKPOINTS)
 
     def _tally(
         self, name: str, total: float, count: float, loss_weight: float | None = None

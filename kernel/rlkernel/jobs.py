@@ -4,7 +4,7 @@ import contextlib
 import os
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 from rlkernel import randomness, ranks
 from rlkernel.configuration.checks import check_batches, check_ranks, check_resumable
@@ -23,7 +23,6 @@ from rlkernel.store.checkpoints import Checkpoints, State
 from rlkernel.store.directory import CHECKPOINTS, CONFIG, RunDirectory
 from rlkernel.store.events import event_log
 from rlkernel.store.writer import RunWriter, new_folder
-from rlkernel.trainer import Trainer
 from rlkernel.training import Training
 
 Folder: TypeAlias = str | os.PathLike[str]
@@ -118,21 +117,27 @@ def load(
     *,
     checkpoint: Choice = "best",
     trust: bool = False,
-) -> Iterator[Trainer]:
-    """Yield a run's trainer with a checkpoint loaded. The run, live or not, is only read."""
-    with _opened(directory, overrides, checkpoint, trust) as session:
+    trained_by: type = object,
+) -> Iterator[Any]:
+    """Yield a run's trainer with a checkpoint loaded. The run, live or not, is only read.
+
+    If its trainer component is not of the class ``trained_by``, it is refused before it loads.
+    """
+    with _opened(directory, overrides, checkpoint, trust, trained_by) as session:
         yield session.trainer
 
 
 @contextlib.contextmanager
 def _opened(
-    directory: Folder, overrides: Overrides, choice: Choice, trust: bool
+    directory: Folder, overrides: Overrides, choice: Choice, trust: bool, trained_by: type = object
 ) -> Iterator[Session]:
     file = _config_file(directory, trust)
     tree = read(file, overrides)
     tree.pop("observers", None)
     config = structure(tree, trust=trust)
     check_batches(config)
+    if not isinstance(config.trainer.instance, trained_by):
+        raise InputError(f"{directory} is another kind of run: its trainer is {config.trainer.use}")
     checkpoints, say = Checkpoints(file.parent / CHECKPOINTS), Display(quiet=False).say
     state = _choose(checkpoints, choice)
     run = Run(config, file.parent.absolute(), choose_device(config.device))

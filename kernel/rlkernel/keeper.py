@@ -1,16 +1,41 @@
 """Taking checkpoints and going back to them, on every rank at once."""
 
 import contextlib
+import hashlib
+import json
 
 import attrs
 
 from rlkernel import randomness
+from rlkernel.configuration.checks import objective
+from rlkernel.context import Run
 from rlkernel.session import Session
 from rlkernel.store.atomic import beside
-from rlkernel.store.checkpoints import Checkpoints
-from rlkernel.store.directory import CHECKPOINTS
+from rlkernel.store.directory import JOURNAL
 from rlkernel.store.writer import RunWriter
 from rlkernel.tallies import Tallies
+
+
+def rewind(run: Run, writer: RunWriter) -> bool:
+    """Go back to the newest whole checkpoint, if there is one, so that no step comes twice."""
+
+    def pass_over(step: int, problem: str) -> None:
+        run.log.warning("damaged_checkpoint", message=f"{problem}; going further back")
+        run._checkpoints.set_aside(step)
+
+    restored = run._checkpoints.newest(pass_over)
+    state = run._state = restored or run._state
+    writer.journal.cut(state.journal_length)
+    if writer.journal.flush() < state.journal_length:
+        message = f"{JOURNAL} is damaged, so some earlier metrics are missing; the model is whole"
+        run.log.warning("damaged_journal", message=message)
+    digest = hashlib.sha256(json.dumps(objective(run.config), sort_keys=True).encode()).hexdigest()
+    if restored and state.objective != digest:
+        message = "The rewards or losses have changed, so the best checkpoint is chosen anew"
+        run.log.info("new_objective", message=message)
+        state.best_value = None
+    state.objective = digest
+    return restored is not None
 
 
 class Keeper:
@@ -18,7 +43,7 @@ class Keeper:
 
     def __init__(self, session: Session, writer: RunWriter | None) -> None:
         self.session, self.writer, self.run = session, writer, session.run
-        self.checkpoints = Checkpoints(self.run.directory / CHECKPOINTS)
+        self.checkpoints = self.run._checkpoints
         self.saved = attrs.evolve(self.run._state)
         """The state at the last checkpoint."""
 

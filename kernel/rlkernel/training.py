@@ -2,16 +2,15 @@
 
 import contextlib
 import gc
-import hashlib
-import json
 import re
 import shlex
 from pathlib import Path
 
 import attrs
 
-from rlkernel import provenance, randomness
-from rlkernel.configuration.checks import needs_trust, objective
+from rlkernel import provenance
+from rlkernel.conclusion import conclude
+from rlkernel.configuration.checks import needs_trust
 from rlkernel.configuration.describe import to_yaml, unstructure
 from rlkernel.configuration.schema import Config
 from rlkernel.configuration.source import read
@@ -19,16 +18,17 @@ from rlkernel.configuration.structure import structure
 from rlkernel.context import Run
 from rlkernel.display import Display
 from rlkernel.errors import InputError, Interrupted, RunError
-from rlkernel.keeper import Keeper
+from rlkernel.keeper import Keeper, rewind
 from rlkernel.loop import Loop
 from rlkernel.ranks import Ranks
 from rlkernel.session import Session
 from rlkernel.signals import INTERRUPTED, interruptible
 from rlkernel.store.atomic import write_text
-from rlkernel.store.checkpoints import Checkpoints
-from rlkernel.store.directory import CHECKPOINTS, CONFIG, EVENTS, JOURNAL
+from rlkernel.store.directory import CONFIG, EVENTS
 from rlkernel.store.events import event_log
 from rlkernel.store.writer import RunWriter
+
+_EXTENDING = "Extending a finished run: progress falls back, so a decayed rate rises again"
 
 
 def command(template: str, directory: Path, *, trust: bool) -> str:
@@ -63,7 +63,6 @@ class Training:
         self.run = Run(
             config, writer.path, device, training=True, ranks=ranks, journal=writer.journal
         )
-        self.checkpoints = Checkpoints(writer.path / CHECKPOINTS)
         self.grace = contextlib.ExitStack()
         """While this is open, a first signal only asks for a stop."""
 
@@ -120,13 +119,8 @@ class Training:
 
     def attempt(self, shrinks: int) -> str | None:
         run, writer = self.run, self.writer
-        restored = self.rewind()
-        verb = f"Resuming from update {run.step}" if restored else "Training"
-        run._ranks.first((run.directory, run._state))
         extending = writer.record.get("status") == "finished"
-        writer.update(status="running", reason=None)
-        where = run.device if run.ranks == 1 else f"{run.ranks} ranks ({run.device})"
-        run.log.info("start", message=f"{verb} on {where}, in {self.shown}", device=run.device)
+        self.begin()
         with Session.start(run) as session:
             keeper = Keeper(session, writer)
             made_with = provenance.note(run, writer.record)
@@ -138,84 +132,37 @@ class Training:
             write_text(writer.path / CONFIG, to_yaml(run.config))
             writer.update(name=run.config.name, summary={}, **made_with)
             if extending and not loop.finished:
-                message = (
-                    "Extending a finished run: progress falls back, so a decayed rate rises again"
-                )
-                run.log.info("extend", message=message)
-            completion = loop.schedule.completion(run._state)
-            # It stays open after a failure, which torchrun answers with a signal to every rank.
-            self.grace.enter_context(interruptible(self.wind_down))
-            with self.display.training(completion):
-                try:
-                    reason = loop.train()
-                except RunError as error:
-                    if run.ranks == 1 and _ran_out_of_memory(error):
-                        raise _OutOfMemoryError(error, run.step, keeper.saved.step) from error
-                    raise
+                run.log.info("extend", message=_EXTENDING)
+            reason = self.go_through(loop)
             if reason is None:
                 self.grace.close()
-                self.conclude(session)
+                conclude(session, writer)
             return reason
+
+    def begin(self) -> None:
+        """Find where the run stands, and tell the other ranks and the user."""
+        run = self.run
+        verb = f"Resuming from update {run.step}" if rewind(run, self.writer) else "Training"
+        run._ranks.first((run.directory, run._state))
+        self.writer.update(status="running", reason=None)
+        where = run.device if run.ranks == 1 else f"{run.ranks} ranks ({run.device})"
+        run.log.info("start", message=f"{verb} on {where}, in {self.shown}", device=run.device)
+
+    def go_through(self, loop: Loop) -> str | None:
+        # It stays open after a failure, which torchrun answers with a signal to every rank.
+        self.grace.enter_context(interruptible(self.wind_down))
+        with self.display.training(loop.schedule.completion(loop.state)):
+            try:
+                return loop.train()
+            except RunError as error:
+                if self.run.ranks == 1 and _ran_out_of_memory(error):
+                    raise _OutOfMemoryError(error, self.run.step, loop.keeper.saved.step) from error
+                raise
 
     def wind_down(self) -> None:
         self.run.request("stop", INTERRUPTED)
         with contextlib.suppress(RuntimeError):  # The signal came in the middle of a print.
             self.display.say("Finishing this update. Ctrl-C again gives it up.")
-
-    def rewind(self) -> bool:
-        """Go back to the newest whole checkpoint, if there is one, so that no step comes twice."""
-
-        def pass_over(step: int, problem: str) -> None:
-            self.run.log.warning("damaged_checkpoint", message=f"{problem}; going further back")
-            self.checkpoints.set_aside(step)
-
-        restored = self.checkpoints.newest(pass_over)
-        state = self.run._state = restored or self.run._state
-        self.writer.journal.cut(state.journal_length)
-        if self.writer.journal.flush() < state.journal_length:
-            message = (
-                f"{JOURNAL} is damaged, so some earlier metrics are missing; the model is whole"
-            )
-            self.run.log.warning("damaged_journal", message=message)
-        terms = json.dumps(objective(self.run.config), sort_keys=True)
-        digest = hashlib.sha256(terms.encode()).hexdigest()
-        if restored and state.objective != digest:
-            message = "The rewards or losses have changed, so the best checkpoint is chosen anew"
-            self.run.log.info("new_objective", message=message)
-            state.best_value = None
-        state.objective = digest
-        return restored is not None
-
-    def conclude(self, session: Session) -> None:
-        """Export and evaluate the best checkpoint."""
-        run, state = self.run, self.run._state
-        chosen = state.best_step
-        if chosen != state.step:
-            try:
-                self.checkpoints.read(chosen)
-            except InputError as error:
-                run.log.warning("damaged_checkpoint", message=f"{error}; using the last one")
-                chosen = state.step
-            else:
-                session.load_model(self.checkpoints.folder(chosen))
-        run.log.info(
-            "export", message=f"Exporting and evaluating the checkpoint of update {chosen}"
-        )
-        with self.writer.artifacts() as folder, randomness.fixed(randomness.EVALUATION_SEED):
-            session.write("export", folder)
-        summary = {
-            "updates": state.step,
-            "steps": state.steps_used,
-            "seconds": round(state.seconds, 3),
-            "best_step": state.best_step,
-            "best_value": state.best_value,
-            "results": [attrs.asdict(result) for result in session.evaluate()],
-            "next_command": getattr(
-                session.trainer, "next_command", "rlkernel evaluate {directory}"
-            ),
-            "needs_trust": needs_trust(run.config),
-        }
-        self.writer.update(summary=summary)
 
     def end(self, status: str, reason: str | None = None) -> None:
         self.run.log.info("end", status=status, reason=reason)

@@ -92,7 +92,7 @@ def test_a_resumed_run_is_exactly_one_that_was_left_alone(config, options):
 def test_a_resume_on_changed_rows_is_refused_and_works_once_they_are_back(config):
     tiny.train(config)
     tiny.write_rows(tiny.ROWS[1:])
-    with pytest.raises(rlkernel.InputError, match=r"rows\.jsonl have changed"):
+    with pytest.raises(rlkernel.InputError, match=r"trainer\.data .*rows\.jsonl\) has changed"):
         rlkernel.resume("run", ["stop.updates=4"], quiet=True)
     tiny.write_rows(tiny.ROWS)
     assert rlkernel.resume("run", ["stop.updates=4"], quiet=True).record()["status"] == "finished"

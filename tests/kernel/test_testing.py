@@ -8,6 +8,7 @@ import rlkernel
 from rlkernel.testing import check_component, sample_batch
 from rlkernel_distill import TokenBatch
 from rlkernel_pcgrl import LevelBatch, PolicyBatch, StepBatch
+from rlkernel_voice_rl import AudioBatch
 
 
 @attrs.define
@@ -45,7 +46,7 @@ def test_a_fault_is_named(fault, error, message):
         check_component(Reward, {"fault": fault})
 
 
-@pytest.mark.parametrize("cls", [LevelBatch, StepBatch, PolicyBatch, TokenBatch])
+@pytest.mark.parametrize("cls", [LevelBatch, StepBatch, PolicyBatch, TokenBatch, AudioBatch])
 def test_a_sample_batch_is_a_real_one_of_the_class_asked_for(cls):
     batch = sample_batch(cls)
     assert type(batch) is cls

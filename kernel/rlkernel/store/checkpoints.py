@@ -28,6 +28,8 @@ class State:
     best_value: float | None = None
     objective: str = ""
     """A digest of the rewards and losses under which ``best_value`` was measured."""
+    pins: dict[str, str] = attrs.Factory(dict)
+    """A digest of each input that must not change, by its key in the config."""
     journal_length: int = 0
     generators: list[dict[str, Any]] = attrs.Factory(list)
     """Each rank's. There are none before the first checkpoint."""

@@ -5,6 +5,7 @@ and returns its config.
 """
 
 import contextlib
+import copy
 import importlib.metadata
 import tempfile
 from collections.abc import Iterator
@@ -32,7 +33,7 @@ def tiny_config(job: str, folder: Folder) -> dict[str, Any]:
     """
     build = registry.load_entry_point(registry.entry_point("tiny_jobs", job))
     Path(folder).mkdir(parents=True, exist_ok=True)
-    return {"name": job, **SHORT, **build(Path(folder).absolute())}
+    return {"name": job, **copy.deepcopy(SHORT), **build(Path(folder).absolute())}
 
 
 def tiny_run(job: str, folder: Folder, overrides: Overrides = ()) -> rlkernel.RunDirectory:
@@ -64,7 +65,9 @@ def sample_batch(cls: type[B]) -> B:
 def job_offering(cls: type, folder: Path, kinds: list[str]) -> tuple[dict[str, Any], str]:
     """The config of a tiny job that gives terms of one of ``kinds`` such a batch, and that kind."""
     package = cls.__module__.partition(".")[0]
-    for entry in importlib.metadata.entry_points(group="rlkernel.tiny_jobs"):
+    entries = importlib.metadata.entry_points(group="rlkernel.tiny_jobs")
+    # A package's main job, the one that is named after it, goes first.
+    for entry in sorted(entries, key=lambda entry: (entry.name not in package, entry.name)):
         if entry.module.partition(".")[0] == package:
             config = tiny_config(entry.name, folder / entry.name)
             for kind in kinds:

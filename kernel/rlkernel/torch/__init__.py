@@ -1,6 +1,15 @@
 """What trainers share about torch. ``import rlkernel`` never loads this package."""
 
 from rlkernel.torch.devices import choose_device, choose_precision, threads
+from rlkernel.torch.snapshots import load_snapshot, save_snapshot
 from rlkernel.torch.stepping import pool_gradients, step
 
-__all__ = ["choose_device", "choose_precision", "pool_gradients", "step", "threads"]
+__all__ = [
+    "choose_device",
+    "choose_precision",
+    "load_snapshot",
+    "pool_gradients",
+    "save_snapshot",
+    "step",
+    "threads",
+]

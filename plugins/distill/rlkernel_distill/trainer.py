@@ -9,10 +9,10 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import safetensors.torch
 import torch
 
 import rlkernel
+import rlkernel.torch
 from rlkernel_distill.courses.course import Course, Lesson
 from rlkernel_distill.courses.filling import fill_for_testing, fill_for_training
 from rlkernel_distill.courses.reading import read_courses
@@ -23,7 +23,7 @@ from rlkernel_distill.stepper import Stepper
 if TYPE_CHECKING:
     from rlkernel_distill.models.pair import Pair
 
-_WEIGHTS, _OPTIMIZERS, _STATE = "weights.safetensors", "optimizers.pt", "state.json"
+_STATE = "state.json"
 
 
 class Distillation:
@@ -37,6 +37,8 @@ class Distillation:
         self._epoch = Lesson(0.0, 0)
         self._steps: list[tuple[Stepper, list[Course]]] = []
         if run.training:
+            for course in self.courses:
+                run.pin(course.key, course.splits.digest, course.splits.path)
             self._consult_teacher()
             self._steps = self._plan_steps()
             if not self._steps:
@@ -85,31 +87,15 @@ class Distillation:
     def save(self, directory: Path) -> None:
         if self.run.rank:  # Every rank has the same state.
             return
-        weights = {name: each.detach() for name, each in self.pair.student.weights.items()}
-        safetensors.torch.save_file(weights, directory / _WEIGHTS)
-        optimizers = [stepper.optimizer.state_dict() for stepper, _ in self._steps]
-        torch.save(optimizers, directory / _OPTIMIZERS)
-        state = {
-            "epoch": [self._epoch.loss, self._epoch.tokens],
-            "shrinks": self.pair.shrinks,
-            "data": {course.label: course.splits.digest for course in self.courses},
-        }
+        rlkernel.torch.save_snapshot(directory, self.pair.student.weights, self._optimizers)
+        state = {"epoch": [self._epoch.loss, self._epoch.tokens], "shrinks": self.pair.shrinks}
         (directory / _STATE).write_text(json.dumps(state), "utf-8")
 
     def load(self, directory: Path) -> None:
-        self.pair.restore(safetensors.torch.load_file(directory / _WEIGHTS))
+        self.pair.restore(rlkernel.torch.load_snapshot(directory, self._optimizers))
         if not self.run.training:
             return
         state = json.loads((directory / _STATE).read_bytes())
-        for course in self.courses:
-            if state["data"].get(course.label) != course.splits.digest:
-                raise rlkernel.InputError(
-                    f"the rows of {course.splits.path} have changed since this run began; "
-                    "put them back, or start a new run"
-                )
-        optimizers = torch.load(directory / _OPTIMIZERS, map_location="cpu", weights_only=True)
-        for (stepper, _), saved in zip(self._steps, optimizers, strict=True):
-            stepper.optimizer.load_state_dict(saved)
         self._epoch = Lesson(*state["epoch"])
         for _ in range(state["shrinks"] - self.pair.shrinks):
             self.pair.shrink()
@@ -141,6 +127,10 @@ class Distillation:
         """The student as it now is, on the test rows of every course, by measure."""
         self._consult_teacher()
         return _merged(course.score(self.pair) for course in self._tested)
+
+    @property
+    def _optimizers(self) -> list[torch.optim.Optimizer]:
+        return [stepper.optimizer for stepper, _ in self._steps]
 
     @property
     def _trained(self) -> list[Course]:

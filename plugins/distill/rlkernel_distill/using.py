@@ -1,6 +1,7 @@
 """Talking to a trained student, and exporting it."""
 
 import contextlib
+import functools
 import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -10,7 +11,7 @@ import attrs
 
 import rlkernel
 from rlkernel_distill.data.conversations import Conversation, Message
-from rlkernel_distill.trainer import Distillation
+from rlkernel_distill.options import Distill
 
 if TYPE_CHECKING:
     from rlkernel_distill.models.pair import Pair
@@ -20,6 +21,7 @@ Choice: TypeAlias = int | Literal["best", "last"]
 Speaker: TypeAlias = Literal["student", "base", "teacher"]
 
 _CHAT_TOKENS = 8192
+_load = functools.partial(rlkernel.load, trained_by=Distill)
 
 
 @attrs.define
@@ -64,7 +66,7 @@ def chat(
     trust: bool = False,
 ) -> Iterator[Chat]:
     """Open a run to talk to. ``system`` replaces the chat template's own system message."""
-    with _opened(directory, overrides, checkpoint, trust) as trainer:
+    with _load(directory, overrides, checkpoint=checkpoint, trust=trust) as trainer:
         yield Chat(trainer.pair, trainer.pair.solo(max_length=_CHAT_TOKENS), system)
 
 
@@ -83,7 +85,8 @@ def export(
     folder = Path(out).resolve()
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise rlkernel.InputError(f"{out} is not empty; choose a new folder")
-    with _opened(directory, ["device=cpu", *overrides], checkpoint, trust) as trainer:
+    changes = ["device=cpu", *overrides]
+    with _load(directory, changes, checkpoint=checkpoint, trust=trust) as trainer:
         solo = trainer.pair.solo(student_dtype="float32", student_device="cpu")
         try:
             folder.parent.mkdir(parents=True, exist_ok=True)
@@ -93,13 +96,3 @@ def export(
                     folder.rmdir()  # Windows renames nothing onto a folder.
         except OSError as error:
             raise rlkernel.InputError(f"{out} cannot be written: {error}") from error
-
-
-@contextlib.contextmanager
-def _opened(
-    directory: Folder, overrides: Sequence[str], checkpoint: Choice, trust: bool
-) -> Iterator[Distillation]:
-    with rlkernel.load(directory, overrides, checkpoint=checkpoint, trust=trust) as trainer:
-        if not isinstance(trainer, Distillation):
-            raise rlkernel.InputError(f"{directory} is not a distillation run")
-        yield trainer

@@ -42,6 +42,8 @@ class Lesson:
 class Course(abc.ABC):
     run: rlkernel.Run
     label: str
+    key: str
+    """The option that names its rows."""
     splits: Splits
     terms: Sequence[rlkernel.Component[Any]]
     batch_size: int

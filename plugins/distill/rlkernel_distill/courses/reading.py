@@ -42,6 +42,7 @@ def _dialogues(options: Distill, run: rlkernel.Run, agent: Agent) -> Dialogues:
     return Dialogues(
         run=run,
         label="trainer.data",
+        key="trainer.data",
         splits=rows,
         terms=terms,
         batch_size=options.batch_size * options.accumulation,
@@ -74,8 +75,9 @@ def _skill(
 ) -> Skill:
     module, emphasis = component.instance, agent.emphasis(component.label)
     path = emphasis.data or module.data or module.sample
+    key = f"trainer.modules.{component.label}.data"
     if path is None:
-        raise rlkernel.InputError(f"trainer.modules.{component.label}.data: is required")
+        raise rlkernel.InputError(f"{key}: is required")
     if emphasis.weight is not None:
         component = attrs.evolve(component, weight=emphasis.weight)
     with component.blamed("read"):
@@ -83,6 +85,7 @@ def _skill(
     return Skill(
         run=run,
         label=component.label,
+        key=key,
         splits=rows,
         terms=[component],
         batch_size=module.batch_size,

@@ -18,7 +18,8 @@ from rlkernel_distill.spool import Spool
 Split: TypeAlias = Literal["train", "validation", "test"]
 
 SPLITS: tuple[Split, ...] = get_args(Split)
-MOST_HELD_OUT = {"validation": 64, "test": 256}
+_TRAIN, _VALIDATION, _TEST = range(3)
+MOST_VALIDATION, MOST_TEST = 64, 256
 _SPELLINGS = {
     **dict.fromkeys(["train", "training"], "train"),
     **dict.fromkeys(["validation", "valid", "val", "dev", "eval"], "validation"),
@@ -60,23 +61,22 @@ def read(
     the choice does not depend on the seed or the order, and repeats fall on one side.
     """
     spool: Spool[Record] = Spool()
-    keys, codes, digest = array.array("Q"), array.array("b"), hashlib.sha256()
+    codes, digest = array.array("b"), hashlib.sha256()
     for record in files.read(path):
-        asked = hashlib.sha256(repr(question(record)).encode()).digest()
-        keys.append(int.from_bytes(asked[:8]))
+        question(record)
         codes.append(SPLITS.index(_split(record)))
         digest.update(repr(record.fields).encode())
         spool.append(record)
     if not len(spool):
         raise rlkernel.InputError(f"{path} has no rows")
-    hashes, splits = np.array(keys), np.array(codes)
-    total = len(np.unique(hashes[splits == 0]))
-    for code, share in [(2, test_share), (1, validation_share)]:
-        if share and code not in splits:
-            questions = np.unique(hashes[splits == 0])
-            wanted = min(max(1, round(share * total)), MOST_HELD_OUT[SPLITS[code]])
-            chosen = questions[:-1][:wanted]  # At least one is left to train on.
-            splits[(splits == 0) & np.isin(hashes, chosen)] = code
+    splits = np.array(codes)
+    free = Rows(spool, np.flatnonzero(splits == _TRAIN))
+    test, validation, _ = rlkernel.hold_out(
+        (repr(question(record)) for record in free),
+        (0 if _TEST in splits else test_share, MOST_TEST),
+        (0 if _VALIDATION in splits else validation_share, MOST_VALIDATION),
+    )
+    splits[free.indices[test]], splits[free.indices[validation]] = _TEST, _VALIDATION
     rows = {name: Rows(spool, np.flatnonzero(splits == code)) for code, name in enumerate(SPLITS)}
     return Splits(path, rows, digest.hexdigest())
 
