@@ -80,6 +80,14 @@ def test_a_class_in_one_file_trains(page, name, job, key, metric):
     assert len(tiny_run(job, ".", {key: options}).metrics()[metric]) == 4
 
 
+def test_peft_loads_a_student_as_printed():
+    tiny_run("distill", ".")
+    Path("runs").mkdir()
+    Path("run").rename("runs/chat")
+    save_example("distill.md", "AutoPeftModel", "script.py")
+    assert runpy.run_path("script.py")["model"].active_adapters == ["default"]
+
+
 def test_the_printed_tests_of_a_reward_pass(tmp_path, monkeypatch):
     save_example("writing-plugins.md", "class Symmetry", "symmetry.py")
     save_example("writing-plugins.md", "# test_symmetry.py", "test_symmetry.py")

@@ -76,7 +76,7 @@ class Whistle:
     def prepare(self, text):
         return _Tune(np.array([[ord(each) % 5 - 2] for each in text], np.float32))
 
-    def export(self, shift, file):
+    def export(self, shift, file, texts):
         file.write_text(f"{shift.weight.item()} {shift.bias.item()}")
 
     def speak(self, texts, file=None):

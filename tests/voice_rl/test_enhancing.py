@@ -9,11 +9,12 @@ import torch
 from gymnasium.utils.env_checker import check_env
 
 import rlkernel
-from rlkernel_voice_rl.enhancing import supervision
+from rlkernel_voice_rl.enhancing import disguises, supervision
 from rlkernel_voice_rl.enhancing.bands import BANDS, Spectrogram
 from rlkernel_voice_rl.enhancing.clips import Clip
 from rlkernel_voice_rl.enhancing.corpus import Corpus
 from rlkernel_voice_rl.enhancing.env import EnhanceEnv
+from rlkernel_voice_rl.enhancing.muon import Muon
 from rlkernel_voice_rl.enhancing.network import Network
 from rlkernel_voice_rl.enhancing.options import Recordings
 from rlkernel_voice_rl.enhancing.streaming import clean_file
@@ -32,7 +33,7 @@ def piper_stand_ins():
 
 
 def test_a_trained_enhancer_cleans_files_of_any_rate_and_keeps_their_shape(enhancing):
-    run = train(enhancing, {"trainer.supervised_steps": 4})
+    run = train(enhancing, {"trainer.supervised_steps": 16})
     rows = {(each.system, each.measure): each.value for each in run.results()}
     systems = {"untrained", "spectral gating", "supervised", "matched equaliser", "trained"}
     assert {(s, m) for s in systems for m in ("PESQ", "STOI", "DNSMOS P.808")} <= set(rows)
@@ -113,6 +114,28 @@ def test_a_clip_has_the_same_loss_whatever_it_is_batched_with():
     clips = [Clip(each + tiny.hiss(len(each)), each) for each in map(tiny.hum, (0.3, 1.0, 0.3))]
     alone = torch.stack([supervision.loss(network, [clip]) for clip in clips])
     torch.testing.assert_close(supervision.loss(network, clips), alone.mean())
+
+
+def test_a_disguise_is_as_long_as_asked_and_has_another_pitch():
+    turns = 2 * np.pi * 200 * np.arange(16_000) / 16_000
+    voice = sum(np.sin(order * turns) / order**2 for order in range(1, 9)).astype(np.float32)
+    guises = [disguises.disguised(voice, 16_000, np.random.default_rng(n)) for n in range(20)]
+    assert {len(guise) for guise in guises} == {16_000}
+    pitches = [np.abs(np.fft.rfft(guise)).argmax() for guise in guises]
+    assert 78 <= min(pitches) < 100 < 200 < max(pitches) <= 242
+
+
+def test_muon_steps_as_torchs_does_on_a_matrix():
+    start, *gradients = torch.randn(4, 12, 5, generator=torch.Generator().manual_seed(0))
+    ours, theirs = (torch.nn.Parameter(start.clone()) for _ in range(2))
+    plain = torch.optim.Muon([theirs], 0.1, 0.03, 0.9, adjust_lr_fn="match_rms_adamw")
+    optimizers = [Muon([ours]), plain]
+    for gradient in gradients:
+        ours.grad, theirs.grad = gradient.clone(), gradient.clone()
+        for optimizer in optimizers:
+            optimizer.param_groups[0]["lr"] = 0.1
+            optimizer.step()
+    assert (ours - theirs).norm() < 0.1 * (theirs - start).norm()
 
 
 @pytest.mark.parametrize(("rate", "samples"), [(8000, 1), (8000, 32_000), (44_100, 400_001)])

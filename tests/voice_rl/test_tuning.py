@@ -30,7 +30,7 @@ def train(*overrides):
 
 def stock(file, text="big new words", speaker=None):
     """What stock Piper says, with no noise."""
-    still = piper.SynthesisConfig(speaker, noise_scale=0, noise_w_scale=0, normalize_audio=False)
+    still = piper.SynthesisConfig(speaker, 1, noise_scale=0, noise_w_scale=0, normalize_audio=False)
     return next(iter(piper.PiperVoice.load(file).synthesize(text, still))).audio_float_array
 
 
@@ -44,6 +44,21 @@ def test_a_reward_changes_what_stock_piper_says_but_not_how_long_it_takes(tuning
     before, after = stock("voice/tiny.onnx"), stock(run.path / "artifacts/tiny-tuned.onnx")
     assert len(after) == len(before)
     assert treble(after) > treble(before) + 0.2
+
+
+def test_a_steadier_rhythm_keeps_the_pace_even_once_the_sentences_are_gone(tuning):
+    settings = json.loads(Path("voice/tiny.onnx.json").read_text())
+    settings["inference"] |= {"noise_w": 8, "length_scale": 2}
+    Path("voice/tiny.onnx.json").write_text(json.dumps(settings))
+    texts = [f"{first} and {second}" for first in tiny.SENTENCES for second in tiny.SENTENCES]
+    train(tuning, {"trainer.data": tiny.lines(texts), "trainer.test_share": 0.01})
+    Path("sentences.txt").unlink()
+    rlkernel_voice_rl.export("run", out="tuned.onnx")
+    knobs = json.loads(Path("tuned.onnx.json").read_text())["inference"]
+    assert (knobs["noise_w"], knobs["length_scale"] > 2.5) == (0, True)
+    voice = Piper().load("voice/tiny.onnx", None)
+    before, after = (sum(map(len, voice.speak(texts, f))) for f in (None, Path("tuned.onnx")))
+    assert after == pytest.approx(before, rel=0.1)
 
 
 def test_the_kl_term_holds_the_voice_near_the_original(tuning):
@@ -86,7 +101,10 @@ def test_timing_learns_a_speaking_rate(tuning):
 
 
 def test_a_run_ends_with_controls_guards_and_clips_and_its_commands_write_nothing_in_it(tuning):
-    run = train(tuning, TREBLE, {"rewards.same_speaker.weight": 0.1, "stop.updates": 5})
+    same_timing = {"trainer.model.noise_w": None, "trainer.model.noise_scale": 0.333}
+    run = train(
+        tuning, TREBLE, same_timing, {"rewards.same_speaker.weight": 0.1, "stop.updates": 5}
+    )
     rows = {(each.system, each.measure): each.value for each in run.results()}
     for system in ("untrained", "best knobs", "matched equaliser", "trained"):
         assert 0 <= rows[system, "word errors at 0 dB"] <= 1
@@ -115,7 +133,7 @@ def test_a_run_ends_with_controls_guards_and_clips_and_its_commands_write_nothin
         (["export", "run", "--out", "c.wav", "--trust"], "must end in .onnx"),
         (["say", "run", " ", "--out", "c.wav"], "no text"),
         (["say", "run", "a" * 2000, "--out", "c.wav", "--trust"], "split it"),
-        (["enhance", "run", "a/hi.flac", "--out", "c.wav", "--trust"], "not a run that trained an"),
+        (["enhance", "run", "a/hi.flac", "--out", "c.wav", "--trust"], "its trainer is voice"),
     ]:
         refused = invoke("voice", *arguments)
         assert (refused.exit_code, message in refused.output) == (2, True), refused.output

@@ -1,6 +1,5 @@
-"""Holding out cases, by their names alone: the seed and their order play no part."""
+"""Sentences or recordings, divided three ways."""
 
-import hashlib
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Self
@@ -22,16 +21,14 @@ class Splits:
     def of(
         cls, names: Iterable[str], validation_share: float, test_share: float, source: Path
     ) -> Self:
-        """Each share is at least one case, unless it is 0."""
-        order = sorted(names, key=lambda name: hashlib.sha256(name.encode()).digest())
-        tested, validated = (
-            min(max(1, round(share * len(order))), most) if share else 0
-            for share, most in [(test_share, MOST_TEST), (validation_share, MOST_VALIDATION)]
+        cases = list(names)
+        parts = rlkernel.hold_out(
+            cases, (test_share, MOST_TEST), (validation_share, MOST_VALIDATION)
         )
-        held = tested + validated
-        if held >= len(order):
+        test, validation, training = ([cases[index] for index in part] for part in parts)
+        if not (test and validation):
             raise rlkernel.InputError(
-                f"{source} has too little in it: {held} to hold out and one to train on are "
-                f"needed, and it has {len(order)}"
+                f"{source} has too little in it: some to train on, to validate on and to test on "
+                f"are needed, and it has {len(cases)}"
             )
-        return cls(order[held:], order[tested:held], order[:tested])
+        return cls(training, validation, test)

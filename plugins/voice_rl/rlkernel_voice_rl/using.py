@@ -1,19 +1,23 @@
 """Using a trained voice or enhancer."""
 
-import contextlib
+import functools
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Literal, TypeAlias, TypeVar
+from typing import Literal, TypeAlias
 
 import numpy as np
 
 import rlkernel
 from rlkernel_voice_rl.audio import files, noise
+from rlkernel_voice_rl.enhancing.options import Enhance
+from rlkernel_voice_rl.tuning.options import Tune
 
 PathLike: TypeAlias = str | os.PathLike[str]
-Checkpoint: TypeAlias = int | Literal["best", "last"]
-_T = TypeVar("_T")
+Choice: TypeAlias = int | Literal["best", "last"]
+
+_load_voice = functools.partial(rlkernel.load, trained_by=Tune)
+_load_enhancer = functools.partial(rlkernel.load, trained_by=Enhance)
 
 
 def say(
@@ -23,17 +27,15 @@ def say(
     *,
     out: PathLike,
     original: bool = False,
-    checkpoint: Checkpoint = "best",
+    checkpoint: Choice = "best",
     trust: bool = False,
 ) -> list[Path]:
     """Speak into ``out``, and with ``original`` as the untuned voice into ``NAME-original``."""
-    from rlkernel_voice_rl.tuning.trainer import Tuning
-
     file = Path(out)
     files.require_suffix(file)
     if not text.strip():
         raise rlkernel.InputError("there is no text to say")
-    with _opened(Tuning, "a voice", directory, overrides, checkpoint, trust) as trainer:
+    with _load_voice(directory, overrides, checkpoint=checkpoint, trust=trust) as trainer:
         voice = trainer.voice
         with trainer.exported() as tuned:
             clips = {file: voice.speak([text], tuned)[0]}
@@ -51,14 +53,12 @@ def export(
     overrides: Sequence[str] = (),
     *,
     out: PathLike,
-    checkpoint: Checkpoint = "best",
+    checkpoint: Choice = "best",
     trust: bool = False,
 ) -> None:
     """Write the tuned voice in the format that it came in: for Piper, ONNX and its JSON."""
-    from rlkernel_voice_rl.tuning.trainer import Tuning
-
     file = Path(out)
-    with _opened(Tuning, "a voice", directory, overrides, checkpoint, trust) as trainer:
+    with _load_voice(directory, overrides, checkpoint=checkpoint, trust=trust) as trainer:
         if file.suffix != (suffix := Path(trainer.voice.file_name).suffix):
             raise rlkernel.InputError(f"{out} must end in {suffix}")
         if file.resolve() == Path(trainer.options.voice).resolve():
@@ -76,12 +76,11 @@ def enhance(
     overrides: Sequence[str] = (),
     *,
     out: PathLike,
-    checkpoint: Checkpoint = "best",
+    checkpoint: Choice = "best",
     trust: bool = False,
 ) -> list[Path]:
     """Clean a file, or every audio file in a folder, keeping its rate, length and channels."""
     from rlkernel_voice_rl.enhancing.streaming import clean_file
-    from rlkernel_voice_rl.enhancing.trainer import Enhancing
 
     given, target = Path(source), Path(out)
     if target.resolve().is_relative_to(given.resolve()):
@@ -90,22 +89,7 @@ def enhance(
     for noisy, clean in jobs.items():
         with files.opened(noisy):
             files.require_suffix(clean)
-    with _opened(Enhancing, "an enhancer", directory, overrides, checkpoint, trust) as trainer:
+    with _load_enhancer(directory, overrides, checkpoint=checkpoint, trust=trust) as trainer:
         for noisy, clean in jobs.items():
             clean_file(noisy, clean, trainer.enhanced)
     return list(jobs.values())
-
-
-@contextlib.contextmanager
-def _opened(
-    kind: type[_T],
-    noun: str,
-    directory: PathLike,
-    overrides: Sequence[str],
-    checkpoint: Checkpoint,
-    trust: bool,
-) -> Iterator[_T]:
-    with rlkernel.load(directory, overrides, checkpoint=checkpoint, trust=trust) as trainer:
-        if not isinstance(trainer, kind):
-            raise rlkernel.InputError(f"{directory} is not a run that trained {noun}")
-        yield trainer

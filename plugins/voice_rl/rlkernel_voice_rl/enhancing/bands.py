@@ -12,9 +12,10 @@ from rlkernel_voice_rl.arrays import Array
 RATE = 16_000
 """Of the audio that an enhancer is trained and judged on."""
 HOP = 256
-BANDS = 48
+BANDS = 80
 
-_CENTRES = 300 * np.expm1(np.linspace(0, np.log1p(RATE / 2 / 300), BANDS))  # In Hz.
+# In Hz. The lower half are single bins, which tell a deep voice's harmonics from the noise between.
+_CENTRES = np.r_[np.linspace(0, 1250, 40, endpoint=False), np.geomspace(1250, RATE / 2, 40)]
 
 
 @attrs.frozen(eq=False)

@@ -1,11 +1,13 @@
 """Noisy clips, and the making of them from clean speech."""
 
+import functools
+from collections.abc import Callable
 from typing import Protocol
 
 import attrs
 import numpy as np
 
-from rlkernel_voice_rl.arrays import Array
+from rlkernel_voice_rl.arrays import Array, generator_of
 from rlkernel_voice_rl.audio import noise, spectra
 from rlkernel_voice_rl.enhancing import disguises
 from rlkernel_voice_rl.enhancing.bands import RATE
@@ -18,6 +20,9 @@ _PINK = 1 / np.sqrt(np.maximum(_HERTZ, 50))
 _SPEECH_SHAPED = np.minimum(_HERTZ / 150, 1) / np.hypot(1, _HERTZ / 600)
 _NOISES = ["speech-shaped", "pink", "pulsing", "babble"]
 _TALKERS = 6
+_GUISES = (
+    1024  # Disguised clips that are kept, since each costs more than to learn from it: 130 MB.
+)
 
 
 @attrs.frozen(eq=False)
@@ -50,49 +55,53 @@ class Speech(Protocol):
     def __getitem__(self, index: int, /) -> Array: ...
 
 
-@attrs.frozen(eq=False)
 class Mixtures:
     """Clean speech in made noise."""
 
-    speech: Speech
+    def __init__(self, speech: Speech) -> None:
+        self.speech = speech
+        self._guise = functools.lru_cache(_GUISES)(self._disguise)
 
     def draw(self, generator: np.random.Generator) -> Clip:
-        longer, kind = int(SAMPLES * disguises.HIGHEST_PITCH) + 2, generator.choice(_NOISES)
-        speech = noise.excerpt(self._any(generator), longer, generator)
-        clean = disguises.coloured(disguises.repitched(speech, SAMPLES, generator), generator)
-        if kind == "babble":  # Or pitch alone would tell it from the speech.
-            masker = disguises.repitched(self._noise(kind, longer, generator), SAMPLES, generator)
-        else:
-            masker = self._noise(kind, SAMPLES, generator)
+        def talker() -> Array:
+            return self._guise(int(generator.integers(max(_GUISES, len(self.speech)))))
+
+        speech = noise.excerpt(talker(), SAMPLES, generator)
+        masker = _noise(talker, SAMPLES, generator)
         # Now and then there is hardly any speech, or hardly any noise.
-        snr = generator.choice([generator.uniform(-5, 10), -30, 25], p=[0.9, 0.04, 0.06])
-        return _mixed(clean, disguises.coloured(masker, generator), snr)
+        snr = generator.choice([generator.uniform(-5, 10), -30, 25], p=[0.92, 0.04, 0.04])
+        clean, masker = (spectra.filtered(x, disguises.colour(generator)) for x in (speech, masker))
+        return _mixed(clean, masker, snr)
 
     def cases(self) -> list[Clip]:
         generator, clips = np.random.default_rng(0), []
+
+        def talker() -> Array:
+            return self.speech[int(generator.integers(len(self.speech)))]
+
         for index in range(len(self.speech)):
             clean = self.speech[index]
-            masker = self._noise(generator.choice(_NOISES), len(clean), generator)
+            masker = _noise(talker, len(clean), generator)
             clips.append(_mixed(clean, masker, generator.uniform(0, 5)))
         return clips
 
-    def _any(self, generator: np.random.Generator) -> Array:
-        return self.speech[int(generator.integers(len(self.speech)))]
+    def _disguise(self, number: int) -> Array:
+        clip = self.speech[number % len(self.speech)]
+        return disguises.disguised(clip, SAMPLES, generator_of(f"guise {number}"))
 
-    def _noise(self, kind: str, samples: int, generator: np.random.Generator) -> Array:
-        if kind == "babble":
-            talkers = [
-                noise.excerpt(self._any(generator), samples, generator) for _ in range(_TALKERS)
-            ]
-            return np.asarray(sum(each[::-1] / (each.std() + spectra.TINY) for each in talkers))
-        steady = noise.shaped(_PINK if kind == "pink" else _SPEECH_SHAPED, samples, generator)
-        if kind != "pulsing":
-            return steady
-        turns = (
-            generator.uniform(1, 6) * np.arange(samples, dtype=np.float32) / RATE
-            + generator.random()
-        )
-        return np.asarray(steady * (1 + 0.8 * np.sin(2 * np.pi * turns)))
+
+def _noise(talker: Callable[[], Array], samples: int, generator: np.random.Generator) -> Array:
+    """One of the kinds, at random. ``talker`` gives a clip of speech at each call."""
+    kind = generator.choice(_NOISES)
+    if kind == "babble":
+        talkers = [noise.excerpt(talker(), samples, generator) for _ in range(_TALKERS)]
+        return np.asarray(sum(each[::-1] / (each.std() + spectra.TINY) for each in talkers))
+    steady = noise.shaped(_PINK if kind == "pink" else _SPEECH_SHAPED, samples, generator)
+    if kind != "pulsing":
+        return steady
+    seconds = np.arange(samples, dtype=np.float32) / RATE
+    turns = generator.uniform(1, 6) * seconds + generator.random()
+    return np.asarray(steady * (1 + 0.8 * np.sin(2 * np.pi * turns)))
 
 
 def _mixed(clean: Array, masker: Array, snr: float) -> Clip:

@@ -5,9 +5,11 @@ from collections.abc import Sequence
 
 import attrs
 
-from rlkernel_voice_rl import sentences, snapshots
+import rlkernel
+from rlkernel_voice_rl import sentences
 from rlkernel_voice_rl.arrays import Array
 from rlkernel_voice_rl.audio import spectra
+from rlkernel_voice_rl.digests import digest
 from rlkernel_voice_rl.enhancing.bands import RATE
 from rlkernel_voice_rl.enhancing.clips import Clip, Mixtures, Source
 from rlkernel_voice_rl.enhancing.folders import Folder
@@ -47,20 +49,17 @@ class Corpus:
             return self._folder.source(self._folder_splits.test).cases()
         return Mixtures(_spoken(self._sentences.test, [self.options.test_voice])).cases()
 
-    @functools.cached_property
-    def digests(self) -> dict[str, str]:
-        """Of all that training reads. Making them checks every input, and loads no model."""
-        options, digests = self.options, {}
-        if self._folder:
-            digests["env.data"] = self._folder.digest()
+    def pin(self, run: rlkernel.Run) -> None:
+        """Pin all that training reads. That checks every input, and loads no model."""
+        options = self.options
+        run.pin("env.data", self._folder.digest() if self._folder else "", options.data)
         if not (self._test_folder or self._folder):
             PiperFiles.find(options.test_voice)
         if self._needs_speech:
             said = self._sentences.training + self._sentences.validation
-            digests["env.sentences"] = snapshots.digest(map(str.encode, said))
+            run.pin("env.sentences", digest(said), options.sentences)
             voices = (PiperFiles.find(name).digest() for name in options.voices)
-            digests["env.voices"] = snapshots.digest(map(str.encode, voices))
-        return digests
+            run.pin("env.voices", digest(voices), ", ".join(options.voices))
 
     @property
     def _needs_speech(self) -> bool:

@@ -1,6 +1,5 @@
 """A folder of recordings, read a stretch at a time, so that its size costs no memory."""
 
-import hashlib
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal, Self
@@ -9,9 +8,9 @@ import attrs
 import numpy as np
 
 import rlkernel
-from rlkernel_voice_rl import snapshots
 from rlkernel_voice_rl.arrays import Array
 from rlkernel_voice_rl.audio import files, spectra
+from rlkernel_voice_rl.digests import digest
 from rlkernel_voice_rl.enhancing.bands import RATE
 from rlkernel_voice_rl.enhancing.clips import SAMPLES, Clip, Mixtures, Source
 
@@ -65,7 +64,7 @@ class Folder:
 
     def digest(self) -> str:
         every = dict.fromkeys(file for each in self.stretches.values() for file in each.files)
-        return snapshots.digest([*map(str.encode, self.stretches), *map(_file_digest, every)])
+        return digest([*self.stretches, *every])
 
 
 @attrs.frozen
@@ -113,8 +112,3 @@ def _seconds(file: Path) -> float:
     if seconds < _LEAST_SECONDS:
         raise rlkernel.InputError(f"{file} is shorter than {_LEAST_SECONDS} seconds; remove it")
     return seconds
-
-
-def _file_digest(file: Path) -> bytes:
-    with file.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").digest()

@@ -8,7 +8,8 @@ from rlkernel_voice_rl.arrays import Array
 from rlkernel_voice_rl.enhancing.bands import BANDS, Spectrogram
 from rlkernel_voice_rl.rl.actor import Choice
 
-_WIDTH = 128
+_GROUP = 4  # Neighbouring bands that the network treats as one place.
+_CHANNELS, _WIDTH = 24, 96
 _KNOTS = 8
 _EXPLORATION = np.repeat([0.5, 0.2, 0.25], _KNOTS).astype(np.float32)
 MOST_GAIN = 4.0
@@ -46,27 +47,43 @@ class Mask:
 
 
 class Network(torch.nn.Module):
-    """Untrained, it gives every frame and band one gain, and so changes only the level."""
+    """Convolutions, which carry over to voices of any pitch, around an LSTM that hears all bands.
+
+    Untrained, it gives every frame and band one gain, and so changes only the level.
+    """
 
     def __init__(self) -> None:
         super().__init__()
-        self.enter = torch.nn.Linear(2 * BANDS, _WIDTH)
-        self.memory = torch.nn.LSTM(_WIDTH, _WIDTH // 2, batch_first=True, bidirectional=True)
-        self.leave = torch.nn.Linear(_WIDTH, BANDS)
+        nn, places = torch.nn, BANDS // _GROUP
+        self.enter = nn.Conv2d(2, _CHANNELS, (3, 3 * _GROUP), (1, _GROUP), (1, _GROUP))
+        self.place = nn.Parameter(torch.zeros(_CHANNELS, 1, places))
+        self.early, *late = (
+            nn.Conv2d(_CHANNELS, _CHANNELS, 3, padding=(gap, 1), dilation=(gap, 1))
+            for gap in (1, 1, 2)
+        )
+        self.late = nn.ModuleList(late)
+        self.gather = nn.Sequential(nn.Linear(places * _CHANNELS, _WIDTH), nn.LayerNorm(_WIDTH))
+        self.memory = nn.LSTM(_WIDTH, _WIDTH // 2, batch_first=True, bidirectional=True)
+        self.scatter = nn.Linear(_WIDTH, places * _CHANNELS)
+        self.leave = nn.Linear(_CHANNELS, _GROUP)
         for weights in self.leave.parameters():
-            torch.nn.init.zeros_(weights)
+            nn.init.zeros_(weights)
 
-    def forward(self, noisy: Spectrogram) -> tuple[torch.Tensor, torch.Tensor]:
-        """Logits, ``(..., frames, bands)``, and the features that they are made from."""
-        power = noisy.band_power()
-        levels = torch.log(power / (power.mean((-2, -1), keepdim=True) + 1e-12) + 1e-5)
+    def forward(self, power: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        """From band powers to logits, both ``(B, frames, bands)``; and each frame's features."""
+        levels = torch.log(power / (power.mean((1, 2), keepdim=True) + 1e-12) + 1e-5)
         # Each band against the whole clip, and against its own mean.
-        features = torch.cat([(levels + 3) / 4, (levels - levels.mean(-2, keepdim=True)) / 2], -1)
-        hidden = self.enter(features).relu()
-        hidden = hidden + self.memory(hidden)[0]
-        return self.leave(hidden), hidden
+        inputs = torch.stack([(levels + 3) / 4, (levels - levels.mean(1, keepdim=True)) / 2], -1)
+        local = self.enter(inputs.movedim(-1, 1)) + self.place  # (B, channels, frames, places)
+        local = (local + self.early(local.relu())).movedim(1, -1)
+        whole = self.gather(local.relu().flatten(2))
+        whole = whole + self.memory(whole)[0]
+        local = (local + self.scatter(whole).view(local.shape)).movedim(-1, 1)
+        for layer in self.late:
+            local = local + layer(local.relu())
+        return self.leave(local.movedim(1, -1)).flatten(2), whole
 
     @torch.no_grad()
     def mask(self, noisy: Spectrogram) -> Mask:
-        logits, hidden = self(noisy)
-        return Mask(logits, hidden.mean(0))
+        (logits,), (features,) = self(noisy.band_power()[None])
+        return Mask(logits, features.mean(0))

@@ -55,12 +55,12 @@ class Enhance(AgentOptions):
         attrs.Factory(lambda: rlkernel.resolve("algorithms", "actor_critic"))
     )
     """actor_critic, grpo, or one of your own."""
-    warm_updates: int = attrs.field(default=240, validator=ge(0))
+    warm_updates: int = attrs.field(default=480, validator=ge(0))
     """The first updates, which are supervised alone."""
-    supervised_steps: int = attrs.field(default=6, validator=gt(0))
+    supervised_steps: int = attrs.field(default=8, validator=gt(0))
     """In each update. After the warm start they train the control that RL is compared with."""
-    supervised_learning_rate: float = attrs.field(default=3e-3, validator=gt(0))
-    """Adam's, for those steps."""
+    supervised_learning_rate: float = attrs.field(default=6e-3, validator=gt(0))
+    """Muon's, for those steps."""
 
     @rlkernel.hookimpl
     def make_trainer(self, run: rlkernel.Run) -> rlkernel.Trainer:

@@ -10,7 +10,7 @@ from rlkernel_voice_rl.enhancing.clips import Clip
 from rlkernel_voice_rl.enhancing.network import Network
 
 _COMPRESSION = 0.3
-_SDR_WEIGHT = 0.02
+_SDR_WEIGHT = 0.05
 
 
 def loss(network: Network, clips: Sequence[Clip]) -> torch.Tensor:
@@ -26,7 +26,8 @@ def loss(network: Network, clips: Sequence[Clip]) -> torch.Tensor:
 
 def _losses(network: Network, noisy: Spectrogram, clean: Spectrogram) -> torch.Tensor:
     """``(B,)``: the error in compressed magnitudes, less a little of the SI-SDR in dB."""
-    gains, over = noisy.spread(network(noisy)[0].sigmoid()) + 1e-6, (-2, -1)
+    logits, _ = network(noisy.band_power())
+    gains, over = noisy.spread(logits.sigmoid()) + 1e-6, (-2, -1)
     noisy_power, clean_power = noisy.power(), clean.power()
     given, wanted = ((each + 1e-12) ** (_COMPRESSION / 2) for each in (noisy_power, clean_power))
     error = (gains**_COMPRESSION * given - wanted).square().sum(over)

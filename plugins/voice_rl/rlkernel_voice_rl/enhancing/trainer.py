@@ -9,18 +9,19 @@ import numpy as np
 import torch
 
 import rlkernel
-from rlkernel_voice_rl import snapshots
+import rlkernel.torch
 from rlkernel_voice_rl.arrays import Array, generator_of_update
 from rlkernel_voice_rl.enhancing import exam, summary, supervision
 from rlkernel_voice_rl.enhancing.bands import RATE, Spectrogram
 from rlkernel_voice_rl.enhancing.clips import Clip
 from rlkernel_voice_rl.enhancing.env import EnhanceEnv
+from rlkernel_voice_rl.enhancing.muon import Muon
 from rlkernel_voice_rl.enhancing.network import SIZES, Mask, Network
 from rlkernel_voice_rl.enhancing.options import Enhance
 from rlkernel_voice_rl.rl.agent import Agent
 from rlkernel_voice_rl.stepper import Stepper
 
-_SUPERVISED_CLIPS = 8
+_SUPERVISED_CLIPS = 4
 
 
 class Models(torch.nn.Module):
@@ -46,10 +47,12 @@ class Enhancing:
         if not isinstance(env, EnhanceEnv):
             raise rlkernel.InputError("env: the trainer enhance needs env.use=recordings")
         self.env, self.corpus = env, env.corpus
-        self._digests = self.corpus.digests if run.training else {}
+        if run.training:
+            self.corpus.pin(run)
         self.models = Models(Agent(options, run, SIZES))
-        self.rl_stepper = Stepper(self.models.agent, options.max_grad_norm)
-        self.supervised_stepper = Stepper(self.models.learner, options.max_grad_norm, "supervised/")
+        self.rl_stepper = Stepper.adam(self.models.agent, options.max_grad_norm)
+        muon = Muon(self.models.learner.parameters())
+        self.supervised_stepper = Stepper(muon, options.max_grad_norm, "supervised/")
 
     def update(self) -> int:
         run, start = self.run, time.process_time()
@@ -80,11 +83,10 @@ class Enhancing:
         return True
 
     def save(self, directory: Path) -> None:
-        snapshots.save(directory, self.models, self._steppers, self._digests)
+        rlkernel.torch.save_snapshot(directory, self.models.state_dict(), self._optimizers)
 
     def load(self, directory: Path) -> None:
-        snapshots.require_unchanged(directory, self._digests, self.run.config)
-        snapshots.load(directory, self.models, self._steppers)
+        self.models.load_state_dict(rlkernel.torch.load_snapshot(directory, self._optimizers))
 
     def export(self, directory: Path) -> None:
         summary.write(self.run, self.options.supervised_steps, directory / "summary.json")
@@ -108,8 +110,8 @@ class Enhancing:
         return self.corpus.test()
 
     @property
-    def _steppers(self) -> list[Stepper]:
-        return [self.supervised_stepper, self.rl_stepper]
+    def _optimizers(self) -> list[torch.optim.Optimizer]:
+        return [self.supervised_stepper.optimizer, self.rl_stepper.optimizer]
 
     def _supervise(self) -> int:
         run, options, models = self.run, self.options, self.models

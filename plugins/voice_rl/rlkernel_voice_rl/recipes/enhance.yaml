@@ -4,8 +4,8 @@
 #
 # Without env.data it makes its own speech with Piper, and its own noise.
 name: enhance
-stop: {updates: 360}
-validate: {every_updates: 40}
+stop: {updates: 640}
+validate: {every_updates: 80}
 env: {use: recordings}
 trainer:
   use: enhance
@@ -13,6 +13,6 @@ trainer:
   learning_rate: 0.005
 rewards:
   speech_quality: {weight: 1.0, pesq: true}
-  fidelity: {weight: 3.5}
+  fidelity: {weight: 4.5}
 losses:
   policy_kl: {weight: 0.002}

@@ -8,7 +8,7 @@ stop: {updates: 500}
 validate: {every_updates: 250}
 trainer:
   use: voice
-  model: {use: piper, noise_scale: 0.333}
+  model: {use: piper, noise_scale: 0, noise_w: 0}
 rewards:
   intelligibility: {weight: 1.0}
 losses:

@@ -7,9 +7,10 @@ import attrs
 import numpy as np
 
 import rlkernel
-from rlkernel_voice_rl import sentences, snapshots
+from rlkernel_voice_rl import sentences
 from rlkernel_voice_rl.arrays import Array, generator_of
 from rlkernel_voice_rl.audio import files, noise, spectra
+from rlkernel_voice_rl.digests import digest
 from rlkernel_voice_rl.splits import Splits
 from rlkernel_voice_rl.tuning.options import Tune
 from rlkernel_voice_rl.voices.voice import Voice
@@ -25,21 +26,21 @@ class Material:
     splits: Splits
     recording: tuple[Array, int] | None
     """The user's noise, and its sample rate."""
-    digests: dict[str, str]
 
     @classmethod
-    def read(cls, options: Tune) -> Self:
+    def read(cls, options: Tune, run: rlkernel.Run) -> Self:
         file = options.data or sentences.SAMPLE
         lines = sentences.read(file)
         splits = Splits.of(lines, options.validation_share, options.test_share, file)
         if options.test_data:
             splits = attrs.evolve(splits, test=sentences.read(options.test_data))
         recording = _read_noise(options.noise) if options.noise else None
-        digests = {
-            "trainer.data": snapshots.digest(line.encode() for line in sorted(lines)),
-            "trainer.noise": snapshots.digest([recording[0].tobytes()] if recording else []),
-        }
-        return cls(splits, recording, digests)
+        if run.training:
+            run.pin("trainer.data", digest(sorted(lines)), options.data)
+            run.pin(
+                "trainer.noise", digest([options.noise] if options.noise else []), options.noise
+            )
+        return cls(splits, recording)
 
     def noises(self, voice: Voice) -> tuple[Array, Array]:
         """Noise to train in, and other noise to test in, at the voice's sample rate."""

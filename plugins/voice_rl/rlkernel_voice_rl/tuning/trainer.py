@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import json
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 import rlkernel
-from rlkernel_voice_rl import snapshots
+import rlkernel.torch
 from rlkernel_voice_rl.arrays import Array, generator_of, generator_of_update, padded
 from rlkernel_voice_rl.batch import AudioBatch
 from rlkernel_voice_rl.judges.recogniser import Recogniser
@@ -21,6 +22,7 @@ from rlkernel_voice_rl.tuning.material import Material
 from rlkernel_voice_rl.tuning.options import Tune
 
 _CACHED_LINES = 512
+_SAMPLE_FILE, _SAMPLE_SENTENCES = "sentences.json", 64
 
 
 class Tuning:
@@ -33,16 +35,19 @@ class Tuning:
         # First, so that a mistake in either is found before the voice loads.
         material, judge = (self.material, self._judge()) if run.training else (None, None)
         self.voice = options.model.instance.load(options.voice, options.speaker)
+        run.pin("trainer.voice", self.voice.digest, options.voice)
         self.agent = Agent(options, run, self.voice.sizes)
-        self.stepper = Stepper(self.agent, options.max_grad_norm)
+        self.stepper = Stepper.adam(self.agent, options.max_grad_norm)
         self._line = functools.lru_cache(_CACHED_LINES)(self.voice.prepare)
+        self._sample: list[str] = []  # Checkpointed, so that exporting needs no data file.
         if material and judge:
+            self._sample = material.splits.training[:_SAMPLE_SENTENCES]
             self._require_fair(judge)
             self.agent.actor.calibrate([self._line(t).choice for t in material.splits.validation])
 
     @functools.cached_property
     def material(self) -> Material:
-        return Material.read(self.options)
+        return Material.read(self.options, self.run)
 
     def update(self) -> int:
         generator, steps = generator_of_update(self.run, "speech"), 0
@@ -76,11 +81,13 @@ class Tuning:
         return True
 
     def save(self, directory: Path) -> None:
-        snapshots.save(directory, self.agent, [self.stepper], self._digests())
+        rlkernel.torch.save_snapshot(directory, self.agent.state_dict(), [self.stepper.optimizer])
+        (directory / _SAMPLE_FILE).write_text(json.dumps(self._sample), "utf-8")
 
     def load(self, directory: Path) -> None:
-        snapshots.require_unchanged(directory, self._digests(), self.run.config)
-        snapshots.load(directory, self.agent, [self.stepper])
+        weights = rlkernel.torch.load_snapshot(directory, [self.stepper.optimizer])
+        self.agent.load_state_dict(weights)
+        self._sample = json.loads((directory / _SAMPLE_FILE).read_bytes())
 
     def export(self, directory: Path) -> None:
         file = directory / self.voice.file_name
@@ -103,7 +110,7 @@ class Tuning:
             yield file
 
     def write_voice(self, file: Path) -> None:
-        self.voice.export(self.agent.actor.shift(), file)
+        self.voice.export(self.agent.actor.shift(), file, self._sample)
 
     @functools.cached_property
     def _noises(self) -> tuple[Array, Array]:
@@ -132,10 +139,6 @@ class Tuning:
         return np.stack(
             [_by_step(take.steps, rewards, actions.shape[1]) for take, rewards in pairs]
         )
-
-    def _digests(self) -> dict[str, str]:
-        others = self.material.digests if self.run.training else {}
-        return {"trainer.voice": self.voice.digest, **others}
 
     def _judge(self) -> Recogniser:
         return Recogniser(self.options.judge, self.run.device)

@@ -16,6 +16,8 @@ class Piper:
     """What learns: how each frame sounds, or how long each phoneme lasts. The other stays."""
     noise_scale: float | None = attrs.field(default=None, validator=optional(ge(0)))
     """Piper's knob of this name, for the tuned voice's JSON. By default, the original's."""
+    noise_w: float | None = attrs.field(default=None, validator=optional(ge(0)))
+    """Likewise. It changes the pace too, so length_scale is fitted to undo that."""
 
     def load(self, name: str, speaker: int | str | None) -> Voice:
         from rlkernel_voice_rl.voices.piper_files import PiperFiles

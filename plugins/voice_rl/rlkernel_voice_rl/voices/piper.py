@@ -44,16 +44,17 @@ class PiperVoice:
     def encode(self, text: str, knobs: Knobs) -> Encoding:
         return self.halves.encode(self.phonemiser.whole(text), knobs, generator_of(text))
 
-    def export(self, shift: Shift, file: Path) -> None:
+    def export(self, shift: Shift, file: Path, texts: Sequence[str]) -> None:
         model, settings = _load(self.files), self.files.settings
         apply = (
             piper_graph.shift_sound if self.options.tune == "sound" else piper_graph.shift_timing
         )
         apply(model.graph, self.halves.cuts, shift, self.speaker)
         # All speakers share the JSON, and the others must not change.
-        if self.options.noise_scale is not None and self.speaker is None:
-            knob = {"noise_scale": self.options.noise_scale}
-            settings = settings | {"inference": settings.get("inference", {}) | knob}
+        if self.speaker is None:
+            knobs = self._turned(texts, self.options.noise_scale, self.options.noise_w)
+            inference = settings.get("inference", {}) | attrs.asdict(knobs)
+            settings = settings | {"inference": inference}
         with rlkernel.write_aside(file) as partial:
             partial.write_bytes(model.SerializeToString())
         with rlkernel.write_aside(settings_file(file)) as partial:
@@ -65,16 +66,27 @@ class PiperVoice:
 
     def rivals(self, texts: Sequence[str]) -> Iterator[list[Array]]:
         """With half the noise in the sound, and with none in either the sound or the timing."""
-        knobs = self.files.knobs
-        yield self._speak(texts, self.files, attrs.evolve(knobs, noise_scale=knobs.noise_scale / 2))
-        usual, even = (
+        for noises in [(self.files.knobs.noise_scale / 2, None), (0, 0)]:
+            yield self._speak(texts, self.files, self._turned(texts, *noises))
+
+    def _turned(
+        self, texts: Sequence[str], noise_scale: float | None, noise_w: float | None
+    ) -> Knobs:
+        """The voice's knobs with these changed, and a length_scale that keeps its pace."""
+        own = knobs = self.files.knobs
+        if noise_scale is not None:
+            knobs = attrs.evolve(knobs, noise_scale=noise_scale)
+        if noise_w is None or noise_w == own.noise_w:
+            return knobs
+        knobs = attrs.evolve(knobs, noise_w=noise_w)
+        usual, new = (
             np.concatenate([self.encode(text, each).log_durations for text in texts])
-            for each in (knobs, attrs.evolve(knobs, noise_w=0))
+            for each in (own, knobs)
         )
-        scales = knobs.length_scale * np.geomspace(0.5, 2, 401)
-        total = frames(usual, knobs.length_scale).sum()
-        scale = min(scales, key=lambda scale: abs(frames(even, scale).sum() - total))
-        yield self._speak(texts, self.files, Knobs(0, scale, 0))
+        total = frames(usual, own.length_scale).sum()
+        scales = (own.length_scale * np.geomspace(0.5, 2, 401)).round(3)
+        scale = min(scales, key=lambda scale: abs(frames(new, scale).sum() - total))
+        return attrs.evolve(knobs, length_scale=scale)
 
     def _speak(self, texts: Sequence[str], files: PiperFiles, knobs: Knobs) -> list[Array]:
         model = _load(files)

@@ -10,7 +10,7 @@ import huggingface_hub
 
 import rlkernel
 import rlkernel.hub
-from rlkernel_voice_rl import snapshots
+from rlkernel_voice_rl.digests import digest
 
 _REPOSITORY = "rhasspy/piper-voices"
 _NAME = re.compile(r"(([a-z]{2,3})_[A-Z]{2})-(\w+)-(x_low|low|medium|high)")
@@ -67,7 +67,7 @@ class PiperFiles:
             raise rlkernel.InputError(f"{file} is not a Piper voice's JSON: {error!r}") from error
 
     def digest(self) -> str:
-        return snapshots.digest([self.model.read_bytes(), json.dumps(self.settings).encode()])
+        return digest([self.model, json.dumps(self.settings)])
 
     def speaker_id(self, speaker: int | str | None) -> int | None:
         """The number of a speaker, or ``None`` in a voice that has only one."""

@@ -51,8 +51,11 @@ class Voice(Protocol):
     def prepare(self, text: str) -> Line:
         """The same text must give the same line."""
 
-    def export(self, shift: Shift, file: Path) -> None:
-        """Write the voice with ``shift`` built in, in the format that it came in."""
+    def export(self, shift: Shift, file: Path, texts: Sequence[str]) -> None:
+        """Write the voice with ``shift`` built in, in the format that it came in.
+
+        ``texts`` are some of the training sentences, for any setting that must be fitted.
+        """
 
     def speak(self, texts: Sequence[str], file: Path | None = None) -> list[Array]:
         """Speak repeatably, as the original or as the voice that ``export`` wrote to ``file``."""
