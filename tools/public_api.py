@@ -32,6 +32,7 @@ RECEIVED = {
 """Classes that users are handed, or implement, and never construct."""
 MACHINERY = {
     "Component": "call implements",
+    "_Editing": "episodes",
     "JournalWriter": "cut declare",
     "RunWriter": "artifacts",
     "Encoder": "examples stops",
@@ -46,6 +47,8 @@ MACHINERY = {
     "Stats": "bounds table take",
 }
 """Members that only the package's own modules use, by the class that brings them."""
+ATTRIBUTES = ["distributed", "imports", "length", "loss_batch", "next_command", "reward_batch"]
+"""What the kernel reads from a component or a trainer that has it."""
 
 
 def installed():
@@ -59,6 +62,7 @@ def lines():
         for each in module.__all__:
             yield from _python(f"{name}.{each}", getattr(module, each))
     yield from (f"hook {name}{_signature(getattr(hookspecs, name))}" for name in HOOKS)
+    yield from (f"attribute {name}" for name in ATTRIBUTES)
     yield from (f"key {option.name}: {option.type}" for option in describe_options(Config))
     for each in installed():
         yield f"{each.kind} {each.name}"
@@ -74,6 +78,7 @@ def _python(name, thing):
     ours = [base for base in thing.__mro__ if base.__module__.startswith("rlkernel")]
     members = {key: value for base in reversed(ours) for key, value in vars(base).items()}
     fields = dict.fromkeys(attrs.fields_dict(thing) if attrs.has(thing) else ())
+    fields |= {key: None for base in ours for key in inspect.get_annotations(base)}
     hidden = {key for base in ours for key in MACHINERY.get(base.__name__, "").split()}
     for key, member in sorted((fields | members).items()):
         function = getattr(member, "__func__", member)

@@ -46,9 +46,8 @@ def main():
     overrides = [
         f"env.data={arguments.out / 'field'}",
         f"env.test_data={arguments.out / 'test'}",
-        "trainer.warm_updates=60",
-        "trainer.batch_size=1",
-        "stop.updates=140",
+        "trainer.warm_start_updates=120",
+        "stop.updates=240",
         "validate.every_updates=40",
         *arguments.overrides,
     ]

@@ -114,7 +114,8 @@ class Run:
         """Refuse to go on if an input is not the one that the run began with.
 
         ``key`` is the option that names it, such as ``trainer.data``, and ``source`` its file. The
-        digest is of its content, so a file may move.
+        digest is of its content, so a file may move. This holds in an opened run too, where other
+        data would be split anew and so put training cases in the test.
         """
         if self._state.pins.setdefault(key, digest) != digest:
             raise InputError(

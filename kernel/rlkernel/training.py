@@ -29,6 +29,7 @@ from rlkernel.store.events import event_log
 from rlkernel.store.writer import RunWriter
 
 _EXTENDING = "Extending a finished run: progress falls back, so a decayed rate rises again"
+_AT_REST = {"finished", "stopped", "interrupted"}
 
 
 def command(template: str, directory: Path, *, trust: bool) -> str:
@@ -65,6 +66,8 @@ class Training:
         )
         self.grace = contextlib.ExitStack()
         """While this is open, a first signal only asks for a stop."""
+        self.standing = writer.record.get("status"), writer.record.get("reason")
+        """How the run had ended before. That stands until the new attempt has got going."""
 
     def carry_out(self) -> None:
         events, say, resume = self.writer.path / EVENTS, self.display.say, self.resume_command()
@@ -80,7 +83,8 @@ class Training:
                 raise Interrupted(f"Interrupted. To go on: {resume}") from None
             except (InputError, RunError, OSError) as error:
                 self.run.log.error("failure", error=str(error), exc_info=True)
-                self.end("failed", str(error))
+                refused = isinstance(error, InputError) and self.standing[0] in _AT_REST
+                self.end(*self.standing if refused else ("failed", str(error)))
                 if isinstance(error, InputError):
                     raise
                 raise RunError(
@@ -119,7 +123,6 @@ class Training:
 
     def attempt(self, shrinks: int) -> str | None:
         run, writer = self.run, self.writer
-        extending = writer.record.get("status") == "finished"
         self.begin()
         with Session.start(run) as session:
             keeper = Keeper(session, writer)
@@ -131,8 +134,9 @@ class Training:
             # Only now, so that overrides with which the run cannot start are not kept.
             write_text(writer.path / CONFIG, to_yaml(run.config))
             writer.update(name=run.config.name, summary={}, **made_with)
-            if extending and not loop.finished:
+            if self.standing[0] == "finished" and not loop.finished:
                 run.log.info("extend", message=_EXTENDING)
+            self.standing = "running", None
             reason = self.go_through(loop)
             if reason is None:
                 self.grace.close()

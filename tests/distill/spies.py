@@ -66,7 +66,7 @@ class Sign(Module):
 
     def score(self, cases, student):
         right = student.likelihoods(case.examples[case.label] for case in cases)
-        return {"score": Score.mean([float(each.sum()) for each in right])}
+        return {"score": Score.of_mean([float(each.sum()) for each in right])}
 
 
 def use(name, **options):

@@ -77,7 +77,7 @@ def test_export_leaves_a_folder_that_holds_something_alone(config):
 def test_a_run_of_another_trainer_is_refused():
     rlkernel.run(toy.config(), out="run", quiet=True)
     refused = invoke("distill", "chat", "run", "--trust")
-    assert (refused.exit_code, "not a distillation run" in refused.stderr) == (2, True)
+    assert (refused.exit_code, "another kind of run" in refused.stderr) == (2, True)
 
 
 def test_a_bad_row_is_refused_before_transformers_is_even_imported():

@@ -169,9 +169,9 @@ def test_a_solution_is_right_if_it_ends_on_the_answer(answer, reply, right):
 
 
 def test_scores_weigh_tokens_count_ties_as_half_and_pair_their_rows():
-    assert Score.mean([1, 9], [1, 3]).value == 2.5
-    assert Score.auroc([1, 2, 2, 3], [False, False, True, True]).value == 0.875
-    change = Score.mean([1, 11, 21]).change(Score.mean([0, 10, 20]), "change", "it")
+    assert Score.of_mean([1, 9], [1, 3]).value == 2.5
+    assert Score.of_auroc([1, 2, 2, 3], [False, False, True, True]).value == 0.875
+    change = Score.of_mean([1, 11, 21]).change(Score.of_mean([0, 10, 20]), "change", "it")
     assert [change.low, change.value, change.high] == pytest.approx([1, 1, 1])
 
 

@@ -94,8 +94,26 @@ def test_a_resume_on_changed_rows_is_refused_and_works_once_they_are_back(config
     tiny.write_rows(tiny.ROWS[1:])
     with pytest.raises(rlkernel.InputError, match=r"trainer\.data .*rows\.jsonl\) has changed"):
         rlkernel.resume("run", ["stop.updates=4"], quiet=True)
+    assert rlkernel.RunDirectory("run").status() == "finished"
     tiny.write_rows(tiny.ROWS)
     assert rlkernel.resume("run", ["stop.updates=4"], quiet=True).record()["status"] == "finished"
+
+
+@pytest.mark.parametrize("change", ["trainer.data=fewer.jsonl", "trainer.test_share=0.4"])
+def test_rows_are_not_split_anew_for_an_evaluation(config, change):
+    rows = [{"prompt": f"say {n}", "response": str(n)} for n in range(20)]
+    run = tiny.train(config, data=tiny.write_rows(rows))
+    tiny.write_rows(rows[5:], "fewer.jsonl")
+    with pytest.raises(rlkernel.InputError, match=f"{change.partition('=')[0]} .* has changed"):
+        rlkernel.evaluate(run, [change])
+    assert rlkernel.evaluate(run, [change, "trainer.test_data=fewer.jsonl"])
+
+
+def test_an_adapter_is_not_put_on_other_weights(config, words):
+    run = tiny.train(config, student=tiny.save_model(Path("mine").absolute(), words=words))
+    tiny.save_model(Path("mine").absolute(), seed=2, words=words)
+    with pytest.raises(rlkernel.InputError, match=r"trainer\.student .* has changed"):
+        rlkernel.evaluate(run)
 
 
 def test_a_shrink_makes_micro_batches_smaller_and_keeps_the_update(config):

@@ -39,7 +39,7 @@ def enhancing(in_an_empty_folder):
         "validate.every_updates": 2,
         "env.data": tiny.recordings("recordings"),
         "env.test_share": 0.1,
-        "trainer.warm_updates": 2,
+        "trainer.warm_start_updates": 2,
         "trainer.supervised_steps": 1,
         "trainer.batch_size": 1,
     }

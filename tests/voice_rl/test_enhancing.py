@@ -11,7 +11,7 @@ from gymnasium.utils.env_checker import check_env
 import rlkernel
 from rlkernel_voice_rl.enhancing import disguises, supervision
 from rlkernel_voice_rl.enhancing.bands import BANDS, Spectrogram
-from rlkernel_voice_rl.enhancing.clips import Clip
+from rlkernel_voice_rl.enhancing.clips import Clip, Mixtures
 from rlkernel_voice_rl.enhancing.corpus import Corpus
 from rlkernel_voice_rl.enhancing.env import EnhanceEnv
 from rlkernel_voice_rl.enhancing.muon import Muon
@@ -62,7 +62,7 @@ def test_rl_raises_a_black_box_reward_on_held_out_clips(enhancing, algorithm):
         "rewards": None,
         "rewards.treble.use": spies.use("Treble"),
         "trainer.algorithm.use": algorithm,
-        "trainer.warm_updates": 0,
+        "trainer.warm_start_updates": 0,
         "trainer.learning_rate": 0.1,
         "trainer.pairs": 4,
         "stop.updates": 20,
@@ -76,6 +76,28 @@ def test_the_warm_start_is_kept_if_rl_only_does_harm(enhancing):
     run = train(enhancing, {"losses.policy_kl.weight": 100, "trainer.learning_rate": 1})
     assert run.record()["summary"]["best_step"] == 2
     assert {each.value for each in run.results() if each.system == "change from warm start"} == {0}
+
+
+def test_a_run_too_short_for_rl_says_so(enhancing):
+    run = train(enhancing, {"stop.updates": 1})
+    assert "RL never began" in (run.path / "events.jsonl").read_text()
+
+
+def test_much_clean_speech_is_heard_beyond_the_disguises_that_are_kept():
+    heard = set()
+
+    class Speech:
+        def __len__(self):
+            return 100_000
+
+        def __getitem__(self, index):
+            heard.add(index)
+            return tiny.hum(0.5).astype(np.float32)
+
+    mixtures, generator = Mixtures(Speech()), np.random.default_rng(0)
+    for _ in range(5):
+        mixtures.draw(generator)
+    assert len({index for index in heard if index > 1024}) == 5
 
 
 def test_recordings_with_no_reference_are_scored_and_judged_without_one(enhancing):

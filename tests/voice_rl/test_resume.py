@@ -18,7 +18,7 @@ CRASH = {"observers.crash.use": spies.use("Crash"), "checkpoint.every_updates": 
 def train(request):
     small = request.getfixturevalue({"noise": "tuning", "enhance": "enhancing"}[request.param])
     if request.param == "enhance":
-        small["trainer.warm_updates"] = 1  # So that the checkpoint holds RL's state too.
+        small["trainer.warm_start_updates"] = 1  # So that the checkpoint holds RL's state too.
 
     def train(out, *overrides):
         return rlkernel.run(f"voice/{request.param}", [small, *overrides], out=out, quiet=True)
@@ -78,6 +78,20 @@ def test_a_changed_input_of_a_voice_is_named(tuning, named, change):
     change()
     with pytest.raises(rlkernel.InputError, match=f"{named}.* has changed"):
         rlkernel.resume("run", trust=True, quiet=True)
+
+
+def test_a_voice_may_move(tuning):
+    crashed("voice/noise", tuning)
+    Path("voice").rename("moved")
+    moved = {"trainer.voice": "moved/tiny.onnx"}
+    assert rlkernel.resume("run", moved, trust=True, quiet=True).status() == "finished"
+
+
+def test_cases_are_not_split_anew_for_an_evaluation(train):
+    run = train("run")
+    owner = "env" if run.config()["env"] else "trainer"
+    with pytest.raises(rlkernel.InputError, match=r"test_share \(0.49\) has changed"):
+        rlkernel.evaluate(run, {f"{owner}.test_share": 0.49})
 
 
 def test_a_changed_recording_is_named(enhancing):

@@ -33,4 +33,4 @@ class Brevity(Module[tuple[str, str]]):
 
     def score(self, cases: Sequence[Case], student: LanguageModel) -> dict[str, Score]:
         replies = student.reply([case.label for case in cases], 2 * self.most_words)
-        return {"score": Score.share([0 < len(r.split()) <= self.most_words for r in replies])}
+        return {"score": Score.of_share([0 < len(r.split()) <= self.most_words for r in replies])}

@@ -33,6 +33,8 @@ _REBUILD_SPACING = 200  # times the last rebuild's cost, so that rebuilds take 0
 class RunWriter:
     """Holds a run directory's lock, journal and ``run.json``. Use ``create`` or ``open``."""
 
+    journal: JournalWriter
+
     def __init__(self, path: Path, lock: filelock.BaseFileLock, record: dict[str, Any]) -> None:
         self.path = path
         self.record = record

@@ -16,7 +16,11 @@ def save_snapshot(
     """What a trainer's ``save`` most often comes to."""
     from safetensors.torch import save_file
 
-    tensors = {name: each.detach().contiguous() for name, each in weights.items()}
+    tensors, storages = {}, set()
+    for name, each in weights.items():  # safetensors refuses tied weights.
+        storage = each.untyped_storage().data_ptr()
+        tensors[name] = (each.clone() if storage in storages else each).detach().contiguous()
+        storages.add(storage)
     save_file(tensors, directory / _WEIGHTS)
     torch.save([each.state_dict() for each in optimizers], directory / _OPTIMIZERS)
 

@@ -27,7 +27,8 @@ def step(
     pool_gradients(run, weights, share)
     norm = torch.nn.utils.clip_grad_norm_(weights, max_grad_norm or math.inf)
     if not norm.isfinite():
-        raise RunError("the gradient is not finite; lower trainer.learning_rate")
+        rate = f"the learning rate of {prefix.rstrip('/')}" if prefix else "trainer.learning_rate"
+        raise RunError(f"the gradient is not finite; lower {rate}")
     for group in optimizer.param_groups:
         group["lr"] = learning_rate
     optimizer.step()

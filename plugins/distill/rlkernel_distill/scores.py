@@ -18,7 +18,7 @@ _BLOCKS, _RESAMPLES_A_BLOCK = 10, 200
 
 @attrs.frozen(eq=False)
 class Score:
-    """A figure over held-out rows. Make one with ``share``, ``mean`` or ``auroc``."""
+    """A figure over held-out rows. Make one with ``of_share``, ``of_mean`` or ``of_auroc``."""
 
     _size: int
     _statistic: Statistic
@@ -26,19 +26,19 @@ class Score:
     _hits: Array | None = None
 
     @classmethod
-    def share(cls, hits: ArrayLike) -> Self:
+    def of_share(cls, hits: ArrayLike) -> Self:
         """The share of rows that were got right."""
         outcomes = np.asarray(hits, dtype=bool)
-        return attrs.evolve(cls.mean(outcomes, percent=True), hits=outcomes)
+        return attrs.evolve(cls.of_mean(outcomes, percent=True), hits=outcomes)
 
     @classmethod
-    def mean(cls, totals: ArrayLike, counts: ArrayLike = 1, *, percent: bool = False) -> Self:
+    def of_mean(cls, totals: ArrayLike, counts: ArrayLike = 1, *, percent: bool = False) -> Self:
         """A mean over rows; or over tokens, given each row's total and its count of them."""
         above, below = np.broadcast_arrays(np.asarray(totals, dtype=float), counts)
         return cls(len(above), lambda times: (times @ above) / (times @ below), percent)
 
     @classmethod
-    def auroc(cls, values: ArrayLike, positive: ArrayLike) -> Self:
+    def of_auroc(cls, values: ArrayLike, positive: ArrayLike) -> Self:
         """The chance that a positive row has a higher value than a negative one. A tie is half."""
         numbers, flags = np.asarray(values), np.asarray(positive, dtype=bool)
         negatives = np.flatnonzero(~flags)[np.argsort(numbers[~flags])]

@@ -37,8 +37,6 @@ class Distillation:
         self._epoch = Lesson(0.0, 0)
         self._steps: list[tuple[Stepper, list[Course]]] = []
         if run.training:
-            for course in self.courses:
-                run.pin(course.key, course.splits.digest, course.splits.path)
             self._consult_teacher()
             self._steps = self._plan_steps()
             if not self._steps:
@@ -46,7 +44,16 @@ class Distillation:
 
     @functools.cached_property
     def courses(self) -> list[Course]:
-        return read_courses(self.options, self.run)
+        courses, run, share = (
+            read_courses(self.options, self.run),
+            self.run,
+            self.options.test_share,
+        )
+        for course in courses:
+            if run.training or course.splits.drawn:
+                run.pin(course.key, course.splits.digest, course.splits.path)
+                run.pin("trainer.test_share", str(share), share)
+        return courses
 
     @functools.cached_property
     def pair(self) -> Pair:

@@ -84,7 +84,7 @@ def voice(folder: Path) -> dict[str, Any]:
 def enhance(folder: Path) -> dict[str, Any]:
     """An enhancer of five hums, which has two updates of warm start."""
     env = {"use": "recordings", "data": save_recordings(folder / "recordings"), "test_share": 0.1}
-    trainer = {"use": "enhance", "warm_updates": 2, "supervised_steps": 1}
+    trainer = {"use": "enhance", "warm_start_updates": 2, "supervised_steps": 1}
     return {"env": env, "trainer": trainer, "rewards": {"fidelity": {}}}
 
 

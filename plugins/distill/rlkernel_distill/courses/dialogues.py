@@ -88,7 +88,7 @@ class Dialogues(Course):
                 totals[name] += [float(row.sum()) for row in rows]
             counts += sizes
         return {
-            name: Score.mean(sums, counts, percent=name == "agreement")
+            name: Score.of_mean(sums, counts, percent=name == "agreement")
             for name, sums in totals.items()
         }
 

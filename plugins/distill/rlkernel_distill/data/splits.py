@@ -50,6 +50,8 @@ class Splits:
     rows: dict[Split, Rows]
     digest: str
     """Changes if any row's meaning, split or place does."""
+    drawn: bool
+    """Whether the test rows were drawn from the rest, so that other rows give another draw."""
 
 
 def read(
@@ -78,7 +80,7 @@ def read(
     )
     splits[free.indices[test]], splits[free.indices[validation]] = _TEST, _VALIDATION
     rows = {name: Rows(spool, np.flatnonzero(splits == code)) for code, name in enumerate(SPLITS)}
-    return Splits(path, rows, digest.hexdigest())
+    return Splits(path, rows, digest.hexdigest(), drawn=bool(len(test)))
 
 
 def read_for_testing(path: Path, question: Callable[[Record], object]) -> Splits:

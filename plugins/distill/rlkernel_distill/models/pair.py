@@ -35,6 +35,7 @@ class Pair:
             rlkernel.torch.choose_device(options.student_device or run.device),
             options.student_dtype,
         )
+        self.student_source.pin(run)
         on_cpu = self.student_source.device == "cpu"
         # A CPU multiplies matrices a quarter faster at 500 rows than at 250.
         budget = Budget(384, 128, 32, lead=3) if on_cpu else Budget(2048, 512, 32)

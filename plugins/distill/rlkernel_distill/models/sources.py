@@ -2,6 +2,7 @@
 
 import copy
 import functools
+import hashlib
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
@@ -91,6 +92,15 @@ class Source:
             return self.name, self.folder().name
         files = ((file.name, file.stat()) for file in sorted(Path(self.name).iterdir()))
         return self.name, [(name, stat.st_size, stat.st_mtime_ns) for name, stat in files]
+
+    def pin(self, run: rlkernel.Run) -> None:
+        """A folder's weights. Not a hub's commit, which a change to a model's card moves too."""
+        if Path(self.name).is_dir():
+            digest = hashlib.sha256()
+            for file in sorted(Path(self.name).glob("*.safetensors")):
+                with file.open("rb") as stream:
+                    digest.update(hashlib.file_digest(stream, "sha256").digest())
+            run.pin(f"trainer.{self.role}", digest.hexdigest(), self.name)
 
     def mistake(self, problem: str) -> rlkernel.InputError:
         return rlkernel.InputError(f"trainer.{self.role}: {self.name} {problem}")

@@ -37,12 +37,12 @@ class Choosing(Module[Choice]):
             )
             for case in cases
         ]
-        return {"score": Score.share(hits)}
+        return {"score": Score.of_share(hits)}
 
     def baseline(self, cases: Sequence[Case]) -> Mapping[str, Score]:
         """Choose the longest reply."""
         hits = [_wins(list(map(len, case.label.replies)), case) for case in cases]
-        return {"score": Score.share(hits)}
+        return {"score": Score.of_share(hits)}
 
     def merits(self, batch: ModuleBatch) -> list[torch.Tensor]:
         """``(replies,)`` for each case. It records their accuracy too."""

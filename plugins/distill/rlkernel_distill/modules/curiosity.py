@@ -68,10 +68,13 @@ class Curiosity(Module[Request]):
         found = student.likelihoods(example for case in cases for example in case.examples[:2])
         totals = torch.stack([each.sum() for each in found])
         odds, vague = (totals[0::2] - totals[1::2]).numpy(), [case.label.vague for case in cases]
-        return {"score": Score.auroc(odds, vague), "accuracy": Score.share((odds > 0) == vague)}
+        return {
+            "score": Score.of_auroc(odds, vague),
+            "accuracy": Score.of_share((odds > 0) == vague),
+        }
 
     def baseline(self, cases: Sequence[Case]) -> Mapping[str, Score]:
         """Take a shorter request to be vaguer; for accuracy, always ask."""
         vague = [case.label.vague for case in cases]
         brevity = [-len(case.label.prompt) for case in cases]
-        return {"score": Score.auroc(brevity, vague), "accuracy": Score.share(vague)}
+        return {"score": Score.of_auroc(brevity, vague), "accuracy": Score.of_share(vague)}

@@ -91,7 +91,7 @@ class Memory(Module[Story]):
 
 def _matches(cases: Sequence[Case], replies: Sequence[str]) -> Score:
     pairs = zip(cases, replies, strict=True)
-    return Score.share([_plain(reply) == _plain(case.label.answer) for case, reply in pairs])
+    return Score.of_share([_plain(reply) == _plain(case.label.answer) for case, reply in pairs])
 
 
 def _plain(text: str) -> str:

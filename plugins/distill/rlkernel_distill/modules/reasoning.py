@@ -79,11 +79,13 @@ class Reasoning(Module[Problem]):
         found = student.likelihoods(case.examples[0] for case in cases)
         workings = [each[: case.label[1]] for case, each in zip(cases, found, strict=True)]
         totals = [float(working.sum()) for working in workings]
-        scores = {"score": Score.mean(totals, list(map(len, workings)))}
+        scores = {"score": Score.of_mean(totals, list(map(len, workings)))}
         if self.max_new_tokens:
             problems = [case.label[0] for case in cases]
             replies = student.reply([each.prompt for each in problems], self.max_new_tokens)
-            scores["exact_match"] = Score.share(list(map(Problem.is_solved_by, problems, replies)))
+            scores["exact_match"] = Score.of_share(
+                list(map(Problem.is_solved_by, problems, replies))
+            )
         return scores
 
     def _loss(self, tokens: TokenBatch) -> torch.Tensor:

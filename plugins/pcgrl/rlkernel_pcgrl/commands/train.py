@@ -135,7 +135,8 @@ def _trainer(flags: dict[str, Any], algorithm: Any, task: Task) -> dict[str, Any
     if given.pop(lacked, None):
         _notice(f"--{lacked.replace('_', '-')} does not apply to {algorithm.upper()}")
     # The tuned number of envs would spend a short run in a handful of updates.
-    usual: Any = tuned.fill(Sb3(algorithm=algorithm), task)
+    bare = Sb3(algorithm=algorithm)
+    usual: Any = tuned.fill(bare, tuned.values(bare, task))
     most = flags["timesteps"] // (_LEAST_UPDATES * given.get("n_steps", usual.n_steps))
     if "n_envs" not in given and most < usual.n_envs:
         given["n_envs"] = max(1, most)

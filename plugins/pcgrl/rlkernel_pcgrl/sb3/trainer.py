@@ -2,6 +2,7 @@
 
 import contextlib
 import gc
+import json
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -24,13 +25,15 @@ from rlkernel_pcgrl.sb3.options import Sb3
 from rlkernel_pcgrl.sb3.pooling import pooled
 
 _OUR_NAMES = {"train/learning_rate": "learning_rate"}
+_TUNED = "tuned.json"  # So that a run keeps the values it began with, when a release retunes them.
 
 
 class Sb3Trainer:
     def __init__(self, options: Sb3, run: rlkernel.Run) -> None:
         env = run.config.env.instance if run.config.env else None
         self.run, self.task = run, env if isinstance(env, Task) else None
-        self.options = tuned.fill(options, self.task)
+        self.given, self.tuned = options, tuned.values(options, self.task)
+        self.options = tuned.fill(options, self.tuned)
         self.halvings = 0
         self.exam: LevelExam | ReturnExam = ReturnExam(lambda count: make_vector(run, count))
         if self.task:
@@ -38,11 +41,12 @@ class Sb3Trainer:
             self.next_command = "rlkernel pcgrl generate {directory} -n 24 --out levels.png"
         self._build()
         if run.training and run.step == 0:
-            self._announce(options)
+            self._announce()
             if options.initial_weights:
                 warm_start.load_weights(self.model, options.initial_weights)
 
-    def _announce(self, given: Sb3) -> None:
+    def _announce(self) -> None:
+        given = self.given
         for name in sorted(tuned.inapplicable(given.algorithm)):
             if getattr(given, name) is not None:
                 message = f"{given.algorithm.upper()} has no {name}, so that setting is ignored"
@@ -184,11 +188,16 @@ class Sb3Trainer:
 
     def save(self, directory: Path) -> None:
         snapshots.write(directory / "learned.pt", snapshots.learned(self.model))
+        (directory / _TUNED).write_text(json.dumps(self.tuned), "utf-8")
         own = {"halvings": self.halvings, "rank": self.run.rank}
         state = snapshots.in_progress(self.model, self.adapter) | own
         snapshots.write(directory / "in_progress.pt", state)
 
     def load(self, directory: Path) -> None:
+        self.tuned |= json.loads((directory / _TUNED).read_bytes())
+        if (options := tuned.fill(self.given, self.tuned)) != self.options:
+            self.options = options
+            self._rebuild(self.halvings)
         if self.run.training:
             state = snapshots.read(directory / "in_progress.pt")
             if state["halvings"] != self.halvings:

@@ -61,14 +61,18 @@ def inapplicable(algorithm: str) -> set[str]:
     return set().union(*ONLY.values()) - ONLY[algorithm]
 
 
-def fill(options: Sb3, task: Task | None) -> Sb3:
-    """``options`` with tuned values for nulls, and null for what its algorithm lacks."""
+def values(options: Sb3, task: Task | None) -> dict[str, Any]:
     tuned = dict(_GENERAL[options.algorithm])
     if task is not None:
         tuned["schedule"] = "constant" if options.algorithm == "sac" else "linear"
         tuned |= _LEVELS[options.algorithm, task.representation]
         if task.room > 256:  # Keep a rollout of large levels about the size of one of 16 × 16.
             tuned["n_envs"] = max(2, tuned["n_envs"] * 256 // task.room)
-    values = {name: value for name, value in tuned.items() if getattr(options, name) is None}
-    values |= dict.fromkeys(inapplicable(options.algorithm))
-    return attrs.evolve(options, **values)
+    return tuned
+
+
+def fill(options: Sb3, tuned: dict[str, Any]) -> Sb3:
+    """``options`` with ``tuned`` for its nulls, and null for what its algorithm lacks."""
+    changes = {name: value for name, value in tuned.items() if getattr(options, name) is None}
+    changes |= dict.fromkeys(inapplicable(options.algorithm))
+    return attrs.evolve(options, **changes)

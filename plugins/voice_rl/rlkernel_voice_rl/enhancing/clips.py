@@ -20,9 +20,8 @@ _PINK = 1 / np.sqrt(np.maximum(_HERTZ, 50))
 _SPEECH_SHAPED = np.minimum(_HERTZ / 150, 1) / np.hypot(1, _HERTZ / 600)
 _NOISES = ["speech-shaped", "pink", "pulsing", "babble"]
 _TALKERS = 6
-_GUISES = (
-    1024  # Disguised clips that are kept, since each costs more than to learn from it: 130 MB.
-)
+_GUISES = 1024  # Disguised clips to keep (130 MB), since one costs more than to learn from it.
+_GUISES_A_CLIP = 4  # Enough to cover a clip. Speech with more clips than that allows is not kept.
 
 
 @attrs.frozen(eq=False)
@@ -64,9 +63,11 @@ class Mixtures:
 
     def draw(self, generator: np.random.Generator) -> Clip:
         def talker() -> Array:
-            return self._guise(int(generator.integers(max(_GUISES, len(self.speech)))))
+            return self._guise(int(generator.integers(_GUISES)))
 
-        speech = noise.excerpt(talker(), SAMPLES, generator)
+        covered = len(self.speech) * _GUISES_A_CLIP <= _GUISES
+        speaker = talker() if covered else self._disguise(int(generator.integers(2**32)))
+        speech = noise.excerpt(speaker, SAMPLES, generator)
         masker = _noise(talker, SAMPLES, generator)
         # Now and then there is hardly any speech, or hardly any noise.
         snr = generator.choice([generator.uniform(-5, 10), -30, 25], p=[0.92, 0.04, 0.04])

@@ -52,14 +52,25 @@ class Corpus:
     def pin(self, run: rlkernel.Run) -> None:
         """Pin all that training reads. That checks every input, and loads no model."""
         options = self.options
-        run.pin("env.data", self._folder.digest() if self._folder else "", options.data)
+        self.pin_test(run)
         if not (self._test_folder or self._folder):
             PiperFiles.find(options.test_voice)
         if self._needs_speech:
-            said = self._sentences.training + self._sentences.validation
-            run.pin("env.sentences", digest(said), options.sentences)
+            self._pin_sentences(run)
             voices = (PiperFiles.find(name).digest() for name in options.voices)
             run.pin("env.voices", digest(voices), ", ".join(options.voices))
+
+    def pin_test(self, run: rlkernel.Run) -> None:
+        """Pin what decides which clips are held out."""
+        options = self.options
+        run.pin("env.data", self._folder.digest() if self._folder else "", options.data)
+        run.pin("env.test_share", str(options.test_share), options.test_share)
+        if not self._folder:
+            self._pin_sentences(run)
+
+    def _pin_sentences(self, run: rlkernel.Run) -> None:
+        said = self._sentences.training + self._sentences.validation
+        run.pin("env.sentences", digest(said), self.options.sentences)
 
     @property
     def _needs_speech(self) -> bool:

@@ -28,12 +28,14 @@ class Recordings:
     """Held out to evaluate on, up to 120 clips."""
 
     voices: list[rlkernel.NameOrPath] = attrs.field(
-        factory=lambda: ["en_US-ljspeech-medium"], validator=min_len(1)
+        factory=lambda: ["en_US-ljspeech-medium"],
+        validator=min_len(1),
+        metadata=rlkernel.ADJUSTABLE,
     )
     """Piper voices that take turns to speak, where the folder has no clean speech."""
     test_voice: rlkernel.NameOrPath = attrs.field(default=rlkernel.NameOrPath("en_US-john-medium"))
     """The voice that speaks the test sentences, where there is no folder."""
-    sentences: Path | None = None
+    sentences: Path | None = attrs.field(default=None, metadata=rlkernel.ADJUSTABLE)
     """What they say, a sentence on each line. By default, 250 model-written English ones."""
 
     @rlkernel.hookimpl
@@ -55,11 +57,13 @@ class Enhance(AgentOptions):
         attrs.Factory(lambda: rlkernel.resolve("algorithms", "actor_critic"))
     )
     """actor_critic, grpo, or one of your own."""
-    warm_updates: int = attrs.field(default=480, validator=ge(0))
+    warm_start_updates: int = attrs.field(default=240, validator=ge(0))
     """The first updates, which are supervised alone."""
-    supervised_steps: int = attrs.field(default=8, validator=gt(0))
+    supervised_steps: int = attrs.field(default=16, validator=gt(0))
     """In each update. After the warm start they train the control that RL is compared with."""
-    supervised_learning_rate: float = attrs.field(default=6e-3, validator=gt(0))
+    supervised_learning_rate: float = attrs.field(
+        default=6e-3, validator=gt(0), metadata=rlkernel.ADJUSTABLE
+    )
     """Muon's, for those steps."""
 
     @rlkernel.hookimpl

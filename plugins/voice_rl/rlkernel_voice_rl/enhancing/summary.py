@@ -6,6 +6,7 @@ from pathlib import Path
 import rlkernel
 
 _FAIR = 1.5  # The most by which the control's time may differ from RL's, as a factor.
+_LEAST_SECONDS = 5  # Shorter times say little about a ratio.
 
 
 def write(run: rlkernel.Run, supervised_steps: int, file: Path) -> None:
@@ -30,7 +31,10 @@ def write(run: rlkernel.Run, supervised_steps: int, file: Path) -> None:
     if "time/rl_cpu_seconds" in metrics:
         rl, control = (metrics[f"time/{name}_cpu_seconds"].sum() for name in ("rl", "control"))
         message = f"After the warm start, RL had {rl:.0f} CPU-seconds and its control {control:.0f}"
-        if max(rl, control) > _FAIR * min(rl, control) > 0:
+        if max(rl, control) > max(_FAIR * min(rl, control), _LEAST_SECONDS) and control:
             fair = max(1, round(supervised_steps * rl / control))
             message += f"; trainer.supervised_steps={fair} would make them equal"
         run.log.info("control_time", message=message)
+    else:
+        message = "The run ended within trainer.warm_start_updates, so RL never began"
+        run.log.warning("no_rl", message=message)

@@ -57,7 +57,7 @@ class Enhancing:
     def update(self) -> int:
         run, start = self.run, time.process_time()
         clips = self._supervise()
-        if run.step <= self.options.warm_updates:
+        if run.step <= self.options.warm_start_updates:
             self.models.warm_start.load_state_dict(self.models.control.state_dict())
             return clips
         middle = time.process_time()
@@ -107,6 +107,8 @@ class Enhancing:
 
     @functools.cached_property
     def _test(self) -> list[Clip]:
+        if not (self.run.training or self.corpus.options.test_data):
+            self.corpus.pin_test(self.run)
         return self.corpus.test()
 
     @property
@@ -129,7 +131,7 @@ class Enhancing:
 
     def _reinforce(self) -> int:
         run, options, agent = self.run, self.options, self.models.agent
-        if run.step == options.warm_updates + 1:
+        if run.step == options.warm_start_updates + 1:
             agent.actor.calibrate([self._mask(clip).choice for clip in self.corpus.validation])
         generator = generator_of_update(run, "rl")
         for _ in range(options.batch_size):
@@ -138,7 +140,7 @@ class Enhancing:
             score = functools.partial(self._score, clip, mask, int(generator.integers(2**32)))
             agent.learn(mask.choice, score, generator)
         # The part of the run that the warm start took, if progress goes at an even pace.
-        warm = run.progress * options.warm_updates / max(1, run.step - 1)
+        warm = run.progress * options.warm_start_updates / max(1, run.step - 1)
         self.rl_stepper.step(run, options.rate_at((run.progress - warm) / (1 - warm)))
         return 2 * options.pairs * options.batch_size
 

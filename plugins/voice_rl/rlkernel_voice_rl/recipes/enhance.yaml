@@ -4,7 +4,7 @@
 #
 # Without env.data it makes its own speech with Piper, and its own noise.
 name: enhance
-stop: {updates: 640}
+stop: {updates: 400}
 validate: {every_updates: 80}
 env: {use: recordings}
 trainer:

@@ -35,11 +35,12 @@ class Material:
         if options.test_data:
             splits = attrs.evolve(splits, test=sentences.read(options.test_data))
         recording = _read_noise(options.noise) if options.noise else None
-        if run.training:
+        if run.training or not options.test_data:
             run.pin("trainer.data", digest(sorted(lines)), options.data)
-            run.pin(
-                "trainer.noise", digest([options.noise] if options.noise else []), options.noise
-            )
+            run.pin("trainer.test_share", str(options.test_share), options.test_share)
+        if run.training:
+            heard = digest([options.noise] if options.noise else [])
+            run.pin("trainer.noise", heard, options.noise)
         return cls(splits, recording)
 
     def noises(self, voice: Voice) -> tuple[Array, Array]:

@@ -25,7 +25,9 @@ class Tune(AgentOptions):
         attrs.Factory(lambda: rlkernel.resolve("algorithms", "grpo"))
     )
     """grpo, actor_critic, or one of your own."""
-    voice: rlkernel.NameOrPath = attrs.field(default=rlkernel.NameOrPath("en_US-ljspeech-medium"))
+    voice: rlkernel.NameOrPath = attrs.field(
+        default=rlkernel.NameOrPath("en_US-ljspeech-medium"), metadata=rlkernel.ADJUSTABLE
+    )
     """A name on the hub, or an .onnx file with its .onnx.json beside it."""
     speaker: int | str | None = None
     """In a voice with several, the number or the name of the one to tune."""
