@@ -3,6 +3,9 @@ BIN := .venv/bin
 PLUGINS := $(patsubst %/pyproject.toml,%,$(wildcard plugins/*/pyproject.toml))
 DEMO := runs/demo-$(shell date +%Y%m%d-%H%M%S)
 
+# The install compiles nothing, so without a cache each of the tests' processes would compile torch.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: install demo test lint pytest
 
 install: .venv/installed
