@@ -105,6 +105,8 @@ def test_recordings_with_no_reference_are_scored_and_judged_without_one(enhancin
     run = train(enhancing, piper_stand_ins(), {"env.data": folder, "stop.updates": 3})
     assert {each.measure for each in run.results()} == {"DNSMOS", "DNSMOS P.808"}
     assert run.metrics()["grad_norm"].value[0] > 0
+    assert run.metrics()["validation/rewards/fidelity"].value[0] == pytest.approx(1)
+    assert 0.5 < run.metrics()["rewards/fidelity"].value[0] < 0.999
 
 
 @pytest.mark.parametrize("clean_only", [False, True])

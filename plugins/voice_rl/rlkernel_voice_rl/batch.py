@@ -23,6 +23,8 @@ class AudioBatch(rlkernel.Batch):
     """Samples from one frame to the next."""
     reference: Array | None = None
     """``(B, samples)``: the original voice at the same timing, or the clean recording."""
+    estimate: Array | None = None
+    """``(B, samples)``: where there is no reference, what the enhancer's warm start made."""
     text: str | None = None
     """What all the clips say, where that is known."""
     language: str = "en"

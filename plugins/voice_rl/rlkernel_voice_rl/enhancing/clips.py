@@ -30,6 +30,8 @@ class Clip:
 
     noisy: Array
     clean: Array | None = None
+    estimate: Array | None = None
+    """Of the clean speech, where that is unknown."""
 
     def reference(self) -> Array:
         assert self.clean is not None

@@ -46,6 +46,7 @@ class EnhanceEnv(gymnasium.Env[Array, Array]):
         batch = AudioBatch(
             audio=audio[None],
             reference=None if clip.clean is None else clip.clean[None],
+            estimate=None if clip.estimate is None else clip.estimate[None],
             lengths=np.array([len(audio)]),
             sample_rate=RATE,
             hop=HOP,

@@ -11,7 +11,8 @@ from rlkernel_voice_rl.rl.actor import Choice
 _GROUP = 4  # Neighbouring bands that the network treats as one place.
 _CHANNELS, _WIDTH = 24, 96
 _KNOTS = 8
-_EXPLORATION = np.repeat([0.5, 0.2, 0.25], _KNOTS).astype(np.float32)
+# Threshold, sharpness, equaliser. With more room, the first two cost PESQ on an unseen speaker.
+_EXPLORATION = np.repeat([0.1, 0.05, 0.25], _KNOTS).astype(np.float32)
 MOST_GAIN = 4.0
 
 SIZES = _WIDTH, len(_EXPLORATION)

@@ -5,6 +5,7 @@ import functools
 import time
 from pathlib import Path
 
+import attrs
 import numpy as np
 import torch
 
@@ -149,6 +150,9 @@ class Enhancing:
 
     def _score(self, clip: Clip, mask: Mask, seed: int, actions: Array) -> Array:
         """An episode for each action, all on one clip."""
+        if clip.clean is None:
+            noisy = Spectrogram.of(torch.from_numpy(clip.noisy))
+            clip = attrs.evolve(clip, estimate=noisy.audio(mask.gains()).numpy())
         rewards = []
         for action in actions:
             self.env.reset(seed=seed, options={"clip": clip})

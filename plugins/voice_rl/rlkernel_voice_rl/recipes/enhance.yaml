@@ -4,13 +4,13 @@
 #
 # Without env.data it makes its own speech with Piper, and its own noise.
 name: enhance
-stop: {updates: 400}
+stop: {updates: 340}
 validate: {every_updates: 80}
 env: {use: recordings}
 trainer:
   use: enhance
   batch_size: 8
-  learning_rate: 0.005
+  learning_rate: 0.015
 rewards:
   speech_quality: {weight: 1.0, pesq: true}
   fidelity: {weight: 4.5}

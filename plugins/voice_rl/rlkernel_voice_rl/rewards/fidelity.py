@@ -9,7 +9,7 @@ from rlkernel_voice_rl.judges import intrusive
 
 @attrs.frozen
 class Fidelity:
-    """The share of each clip's energy that is the reference's waveform; 0 where there is none.
+    """The share of each clip's energy that is the reference's waveform, or else the estimate's.
 
     This is SI-SDR on a scale from 0 to 1. It keeps an enhancer from trading speech for a score.
     """
@@ -17,5 +17,7 @@ class Fidelity:
     @rlkernel.hookimpl
     def compute_reward(self, batch: AudioBatch) -> Array:
         if batch.reference is None:
-            return np.zeros(len(batch.audio))
+            if batch.estimate is None:
+                return np.zeros(len(batch.audio))
+            batch = attrs.evolve(batch, reference=batch.estimate)
         return np.array([intrusive.explained(*pair) for pair in batch.pairs()])
