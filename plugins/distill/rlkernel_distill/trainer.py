@@ -44,11 +44,8 @@ class Distillation:
 
     @functools.cached_property
     def courses(self) -> list[Course]:
-        courses, run, share = (
-            read_courses(self.options, self.run),
-            self.run,
-            self.options.test_share,
-        )
+        run, share = self.run, self.options.test_share
+        courses = read_courses(self.options, run)
         for course in courses:
             if run.training or course.splits.drawn:
                 run.pin(course.key, course.splits.digest, course.splits.path)
