@@ -47,6 +47,7 @@ def main():
         f"env.data={arguments.out / 'field'}",
         f"env.test_data={arguments.out / 'test'}",
         "trainer.warm_start_updates=120",
+        "rewards.fidelity.weight=4.5",
         "stop.updates=220",
         "validate.every_updates=40",
         *arguments.overrides,

@@ -13,6 +13,6 @@ trainer:
   learning_rate: 0.015
 rewards:
   speech_quality: {weight: 1.0, pesq: true}
-  fidelity: {weight: 4.5}
+  fidelity: {weight: 7.0}
 losses:
   policy_kl: {weight: 0.002}
