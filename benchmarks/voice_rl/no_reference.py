@@ -48,6 +48,7 @@ def main():
         f"env.test_data={arguments.out / 'test'}",
         "trainer.warm_start_updates=120",
         "rewards.fidelity.weight=4.5",
+        "trainer.learning_rate=0.015",
         "stop.updates=220",
         "validate.every_updates=40",
         *arguments.overrides,

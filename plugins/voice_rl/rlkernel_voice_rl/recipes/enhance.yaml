@@ -10,9 +10,9 @@ env: {use: recordings}
 trainer:
   use: enhance
   batch_size: 8
-  learning_rate: 0.015
+  learning_rate: 0.01
 rewards:
   speech_quality: {weight: 1.0, pesq: true}
-  fidelity: {weight: 7.0}
+  fidelity: {weight: 5.5}
 losses:
   policy_kl: {weight: 0.002}
