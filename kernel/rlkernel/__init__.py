@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from rlkernel.store.directory import RunDirectory
     from rlkernel.store.journal import JournalReader, JournalWriter, Series
     from rlkernel.store.writer import RunWriter
-    from rlkernel.text import read_text
+    from rlkernel.text import printable, read_text
     from rlkernel.trainer import Trainer
 
 __all__ = [
@@ -51,6 +51,7 @@ __all__ = [
     "load",
     "new",
     "plugins",
+    "printable",
     "read_text",
     "resolve",
     "resume",
@@ -77,7 +78,7 @@ _HOMES = {
     "store.directory": ["RunDirectory"],
     "store.journal": ["JournalReader", "JournalWriter", "Series"],
     "store.writer": ["RunWriter"],
-    "text": ["read_text"],
+    "text": ["printable", "read_text"],
     "trainer": ["Trainer"],
 }
 

@@ -16,4 +16,5 @@ def hint(kind: str | None, name: str) -> str | None:
 
 @functools.cache
 def _catalogue() -> dict[str, dict[str, list[str]]]:
-    return tomllib.loads((importlib.resources.files("rlkernel") / "catalogue.toml").read_text())
+    file = importlib.resources.files("rlkernel") / "catalogue.toml"
+    return tomllib.loads(file.read_text("utf-8"))

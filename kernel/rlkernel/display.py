@@ -9,6 +9,8 @@ from collections.abc import Iterator, Mapping
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 
+from rlkernel.text import printable
+
 _LINE_SECONDS = 10
 
 
@@ -22,7 +24,7 @@ class Display:
     def say(self, text: str) -> None:
         if not self._quiet:
             with contextlib.suppress(OSError):  # A closed pipe or terminal must not end a run.
-                print(text, file=sys.stderr, flush=True)
+                print(printable(text, lines=True), file=sys.stderr, flush=True)
 
     @contextlib.contextmanager
     def training(self, completion: float) -> Iterator[None]:
@@ -50,7 +52,7 @@ class Display:
         began, first = self._start
         left = (now - began) * (1 - completion) / max(completion - first, 1e-9)
         clock = datetime.timedelta(seconds=round(min(left, 1e9)))
-        text = ", ".join([f"update {step}", f"{clock} left", *list(notes.values())])
+        text = printable(", ".join([f"update {step}", f"{clock} left", *list(notes.values())]))
         if self._bar:
             self._bar.update(self._bar.task_ids[0], completed=completion, description=text)
         else:

@@ -3,6 +3,8 @@
 import ast
 import importlib.machinery
 import importlib.metadata
+import io
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -10,9 +12,17 @@ import click
 
 from rlkernel import catalogue
 from rlkernel.errors import InputError, Interrupted, RunError
+from rlkernel.text import printable
 
 
 class RootGroup(click.Group):
+    def main(self, *arguments: Any, **options: Any) -> Any:
+        # Redirected output is UTF-8, like every file that we read. Windows would use a code page.
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            encoding = None if sys.stdout.isatty() else "utf-8"
+            sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
+        return super().main(*arguments, **options)
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return [*self.commands, *sorted(_installed().keys() - self.commands.keys())]
 
@@ -42,7 +52,7 @@ class RootGroup(click.Group):
             message, code = f"Error: {error}", 1
         except KeyboardInterrupt as error:
             message, code = str(error) if isinstance(error, Interrupted) else "Interrupted.", 130
-        click.echo(message, err=True)
+        click.echo(printable(message, lines=True), err=True)
         raise click.exceptions.Exit(code)
 
 

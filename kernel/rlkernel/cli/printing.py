@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING
 
 import click
 
+from rlkernel.text import printable
+
 if TYPE_CHECKING:
     from rlkernel.results import Result
     from rlkernel.store.directory import RunDirectory
@@ -19,12 +21,12 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     from rich.console import Console
     from rich.table import Column, Table
 
-    columns = (Column(title, overflow="fold") for title in header)
+    columns = (Column(printable(title), overflow="fold") for title in header)
     table = Table(
         *columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0)
     )
     for row in rows:
-        table.add_row(*row)
+        table.add_row(*map(printable, row))
     width = None if sys.stdout.isatty() else 10_000
     Console(width=width, markup=False, emoji=False, highlight=False).print(table)
 
