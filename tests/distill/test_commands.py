@@ -47,7 +47,8 @@ def test_chat_shows_the_base_and_the_teacher_beside_the_student(config):
         "distill", "chat", "run", "--prompt=Hi", "--base", "--teacher", "--max-new-tokens=8"
     )
     assert len(set(replies.values())) == 3
-    assert shown.stdout == "".join(f"{to}: {reply}\n\n" for to, reply in replies.items())
+    expected = "".join(f"{to}: {reply}\n\n" for to, reply in replies.items())
+    assert shown.stdout == rlkernel.printable(expected, lines=True)
 
 
 def test_chat_remembers_earlier_lines_and_needs_neither_rows_nor_the_teachers_weights(
@@ -61,6 +62,24 @@ def test_chat_remembers_earlier_lines_and_needs_neither_rows_nor_the_teachers_we
     assert twice.exit_code == 0
     assert twice.stdout.startswith(once.stdout)
     assert twice.stdout not in (once.stdout, once.stdout * 2)
+
+
+def test_independent_prompts_are_each_answered_as_if_asked_alone(config):
+    tiny.train(config)
+    chat = ["distill", "chat", "run", "--max-new-tokens=8", "--system=Be brief."]
+    prompts = ["--prompt=Hi", "--prompt=Où?"]
+    alone = "".join(invoke(*chat, prompt).stdout for prompt in prompts)
+    piped = CliRunner().invoke(main, [*chat, "--independent"], "Hi\r\nOù?\r\n".encode("utf-8-sig"))
+    assert invoke(*chat, *prompts, "--independent").stdout == piped.stdout == alone
+    assert invoke(*chat, *prompts).stdout != alone
+    assert "history" in invoke("distill", "chat", "--help").stdout
+
+
+def test_a_reply_keeps_its_lines_and_cannot_command_the_terminal(config, monkeypatch):
+    tiny.train(config)
+    monkeypatch.setattr(rlkernel_distill.Encoder, "decode", lambda *_: "a\x1b]0;b\x07\rc\n\td")
+    shown = invoke("distill", "chat", "run", "--prompt=Hi", "--max-new-tokens=1")
+    assert shown.stdout == "a\\x1b]0;b\\x07\\rc\n\td\n"
 
 
 def test_export_leaves_a_folder_that_holds_something_alone(config):

@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+import rlkernel
 import rlkernel_distill
 from rlkernel import cli
 from rlkernel_distill.using import Speaker
@@ -20,7 +21,13 @@ def distill() -> None:
 @distill.command()
 @click.argument("directory", metavar="DIR")
 @cli.overrides_argument
-@click.option("--prompt", "prompts", multiple=True, help="Say this and exit. May be repeated.")
+@click.option(
+    "--prompt",
+    "prompts",
+    multiple=True,
+    help="Say this and exit. If repeated, each is the next turn of one conversation.",
+)
+@click.option("--independent", is_flag=True, help="Answer each prompt or line with no history.")
 @click.option("--system", help="A system message.")
 @click.option("--base", is_flag=True, help="Also show the untrained student's replies.")
 @click.option("--teacher", is_flag=True, help="Also show the teacher's replies.")
@@ -34,29 +41,43 @@ def chat(
     directory: str,
     overrides: tuple[str, ...],
     prompts: tuple[str, ...],
+    independent: bool,
     base: bool,
     teacher: bool,
     max_new_tokens: int,
     temperature: float,
     **opening: Any,
 ) -> None:
-    """Talk to a run's student, a line of standard input at a time."""
+    """Talk to a run's student, a line of standard input at a time.
+
+    All lines, typed or piped, and all --prompt options make one conversation: the model reads the
+    history of earlier prompts and replies. To ask separate questions, give --independent.
+    """
     wanted: dict[Speaker, bool] = {"student": True, "base": base, "teacher": teacher}
     speakers = [speaker for speaker, shown in wanted.items() if shown]
     with rlkernel_distill.chat(directory, overrides, **opening) as conversation:
         for text in prompts or _lines():
+            if independent:
+                conversation.reset()
             for speaker in speakers:
                 reply = conversation.say(
                     text, speaker, max_new_tokens=max_new_tokens, temperature=temperature
                 )
+                reply = rlkernel.printable(reply, lines=True)
                 click.echo(f"{speaker}: {reply}\n" if base or teacher else reply)
 
 
 def _lines() -> Iterator[str]:
+    typed = sys.stdin.isatty()
+    stream = sys.stdin if typed else click.open_file("-", encoding="utf-8-sig")
     while True:
-        if sys.stdin.isatty():
+        if typed:
             click.echo("you: ", nl=False, err=True)
-        if not (line := sys.stdin.readline()):
+        try:
+            line = stream.readline()
+        except UnicodeDecodeError:
+            raise rlkernel.InputError("standard input is not UTF-8 text") from None
+        if not line:
             return
         if line.strip():
             yield line.strip()

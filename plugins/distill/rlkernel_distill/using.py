@@ -41,7 +41,10 @@ class Chat:
         max_new_tokens: int = 256,
         temperature: float = 0.0,
     ) -> str:
-        """The reply of the student, of the ``base`` model that it began as, or of the teacher."""
+        """The reply of the student, of the ``base`` model that it began as, or of the teacher.
+
+        Each also reads all that it was told and has replied since the last ``reset``.
+        """
         pair = self._pair if to == "teacher" else self._solo
         if to == "teacher" and pair.options.teacher is None:
             raise rlkernel.InputError("this run has no teacher")
@@ -54,6 +57,10 @@ class Chat:
         reply = pair.encoder.decode(tokens)
         self._histories[to] = [*messages, {"role": "assistant", "content": reply}]
         return reply
+
+    def reset(self) -> None:
+        """Forget all that has been said. The system message stays."""
+        self._histories.clear()
 
 
 @contextlib.contextmanager
