@@ -2,9 +2,11 @@ import hypothesis
 import peft
 import pytest
 import torch
+import transformers
 from hypothesis import strategies as st
 
 from rlkernel_distill import Encoder, Example, LanguageModel
+from rlkernel_distill.models import attention
 from rlkernel_distill.models.language_model import Budget
 from tests.distill import tiny
 
@@ -107,6 +109,45 @@ def test_a_model_that_packing_would_change_takes_the_plain_path_and_says_so(
     assert tiny.metric(run, "losses/total") == pytest.approx(
         tiny.metric(plain, "losses/total"), rel=1e-4
     )
+
+
+@pytest.mark.parametrize("factor", [0.0, torch.nan])
+def test_packed_attention_with_right_logits_and_a_wrong_gradient_is_not_used(
+    config, monkeypatch, factor
+):
+    def attend(*arguments, **options):
+        output, weights = sound(*arguments, **options)
+        if options.get("branches") and output.requires_grad:
+            output.register_hook(lambda gradient: factor * gradient)
+        return output, weights
+
+    sound = attention._attend
+    monkeypatch.setattr(attention, "_attend", attend)
+    (event,) = tiny.events(tiny.train(config), "plain_path")
+    assert event["model"] == "student"
+    assert "another gradient for packed rows" in event["message"]
+
+
+def test_no_model_is_given_kernels_from_the_hub(config, monkeypatch):
+    asked = []
+    monkeypatch.setattr(
+        transformers.PreTrainedModel, "set_use_kernels", lambda _, use, *rest: asked.append(use)
+    )
+    tiny.train(config)
+    assert asked == [False, False]
+
+
+def test_cudnn_attention_is_off_in_every_pass_and_on_again_afterwards(config, monkeypatch):
+    def attend(*arguments, **options):
+        recomputing = torch._C._current_graph_task_id() != -1
+        seen.add((recomputing, torch.backends.cuda.cudnn_sdp_enabled()))
+        return stock(*arguments, **options)
+
+    seen, stock = set(), torch.nn.functional.scaled_dot_product_attention
+    monkeypatch.setattr(torch.nn.functional, "scaled_dot_product_attention", attend)
+    tiny.train(config, gradient_checkpointing=True, on_policy=0.5, max_new_tokens=2)
+    assert seen == {(False, False), (True, False)}
+    assert torch.backends.cuda.cudnn_sdp_enabled()
 
 
 @pytest.mark.parametrize(

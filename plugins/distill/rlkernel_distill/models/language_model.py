@@ -1,9 +1,10 @@
 """Running a causal language model on examples, by the fastest path that is right for it."""
 
+import contextlib
 import itertools
 import math
-from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, TypeAlias
 
 import attrs
 import torch
@@ -14,6 +15,24 @@ from rlkernel_distill.models.head import Head
 
 _PROBE = "The ferry leaves at nine, so we ate early and walked down to the harbour in the rain."
 _WINDOWS = ("sliding_window", "attention_chunk_size")
+
+_Path: TypeAlias = Callable[[Sequence[Example]], torch.Tensor]
+_Probed: TypeAlias = tuple[torch.Tensor, torch.Tensor | None]
+
+
+@contextlib.contextmanager
+def without_cudnn_attention() -> Iterator[None]:
+    """Keep torch from choosing cuDNN's attention, as it prefers to on an H100.
+
+    Under an explicit mask, that plans anew for each length and can give NaN gradients
+    (pytorch#196678).
+    """
+    enabled = torch.backends.cuda.cudnn_sdp_enabled()  # type: ignore[no-untyped-call]
+    torch.backends.cuda.enable_cudnn_sdp(False)
+    try:
+        yield
+    finally:
+        torch.backends.cuda.enable_cudnn_sdp(enabled)
 
 
 @attrs.define
@@ -93,7 +112,7 @@ class LanguageModel:
 
     def states(self, examples: Sequence[Example]) -> torch.Tensor:
         """``(N, ...)``: what ``logits`` takes, for each supervised token of each example."""
-        with self._autocast():
+        with self._computing():
             # A mask of ours would override a sliding window.
             fits = all(len(example.inputs) <= self._window for example in examples)
             if self._packs and fits and len(examples) > 1:
@@ -102,12 +121,14 @@ class LanguageModel:
 
     def logits(self, states: torch.Tensor) -> torch.Tensor:
         """``(N, vocabulary)``, in float32."""
-        with self._autocast():
+        with self._computing():
             return self.head(states)
 
-    @torch.no_grad()
     def speed_up(self) -> str | None:
-        """Take each shortcut that gives the model's own logits. Say which one does not, if any."""
+        """Take each shortcut that gives the model's own logits and, if it learns, its own gradient.
+
+        Say which one does not, if any.
+        """
         from rlkernel_distill.models.attention import attend_by_branch
 
         words = tuple(self.encoder.tokenizer(_PROBE).input_ids[: int(min(16, self._window))])
@@ -116,29 +137,63 @@ class LanguageModel:
             Example.of_reply(words[:3], words[:2:-1]),
             Example.of_reply(words[-1:], words[:4]),
         ]
-        expected, plain = self.logits(self.states(probes)), self.head
+        expected, plain = self._probe(self.states, probes), self.head
         self.head, self._has_own_head = Head.of(self.model, plain.width), True
-        if not self._agrees(lambda: self.states(probes), expected):
+        if difference := self._difference(self.states, probes, expected):
             self.head, self._has_own_head = plain, False
-            return "its output head gives other logits when it is run apart"
+            return f"its output head gives {difference} when it is run apart"
         if hasattr(self.model.config, "window_size"):  # GPT-Neo's, which is wider than the probes.
             return "its attention window would be counted along the pack"
         self._by_branch = attend_by_branch(self.model)
-        self._packs = self._agrees(lambda: self._packed(probes), expected)
-        return None if self._packs else "it gives other logits for packed rows"
+        difference = self._difference(self._packed, probes, expected)
+        self._packs = not difference
+        return f"it gives {difference} for packed rows" if difference else None
 
-    def _agrees(self, states: Callable[[], torch.Tensor], expected: torch.Tensor) -> bool:
+    def _probe(self, path: _Path, examples: Sequence[Example]) -> _Probed:
+        """The logits by ``path``, and the gradient of their loss if the model learns.
+
+        The gradient is by one vector that is added to every token's embedding. It goes back
+        through all the layers, and takes no memory for their weights.
+        """
+        learns = any(weight.requires_grad for weight in self.model.parameters())
+        learns &= not torch.is_inference_mode_enabled()
+        embeddings = self.model.get_input_embeddings()
+        shift = torch.zeros(embeddings.weight.shape[1], device=self.device, requires_grad=learns)
+        with (
+            torch.set_grad_enabled(learns),
+            embeddings.register_forward_hook(lambda _, __, output: (output + shift).to(output)),
+        ):
+            with self._computing():
+                logits = self.logits(path(examples))
+            if not learns:
+                return logits, None
+            labels = [label for example in examples for label in example.labels]
+            loss = torch.nn.functional.cross_entropy(logits, torch.tensor(labels).to(self.device))
+            return logits.detach(), torch.autograd.grad(loss, shift)[0]
+
+    def _difference(
+        self, path: _Path, examples: Sequence[Example], expected: _Probed
+    ) -> str | None:
+        """What ``path`` gives that is beyond rounding, in words. NaN always is."""
         try:
-            with self._autocast():
-                error = (self.logits(states()) - expected).std(dim=1)
+            logits, gradient = self._probe(path, examples)
+            error = (logits - expected[0]).std(dim=1).norm() / expected[0].std(dim=1).norm()
         except (ArithmeticError, AttributeError, LookupError, RuntimeError, TypeError, ValueError):
-            return False  # An architecture may refuse a shortcut in any of these ways.
-        tolerance = 1e-3 if self._precision == torch.float32 else 0.05
-        return bool(error.norm() <= tolerance * expected.std(dim=1).norm())
+            return "an error"  # An architecture may refuse a shortcut in any of these ways.
+        exact = self._precision == torch.float32
+        if not error <= (1e-3 if exact else 0.05):
+            return "other logits"
+        if gradient is None or expected[1] is None:
+            return None
+        error = (gradient - expected[1]).norm() / expected[1].norm()
+        return None if error <= (0.01 if exact else 0.2) else "another gradient"
 
-    def _autocast(self) -> torch.autocast:
+    @contextlib.contextmanager
+    def _computing(self) -> Iterator[None]:
         reduced = self._precision != torch.float32
-        return torch.autocast(self.device.type, self._precision if reduced else None, reduced)
+        autocast = torch.autocast(self.device.type, self._precision if reduced else None, reduced)
+        with autocast, without_cudnn_attention():
+            yield
 
     def _alone(self, example: Example) -> torch.Tensor:
         tokens = torch.tensor([example.inputs], device=self.device)
@@ -178,7 +233,7 @@ class LanguageModel:
         tokens = torch.tensor(padded, device=self.device)
         unused = range(len(self.encoder.tokenizer), self.model.config.get_text_config().vocab_size)
         sampling = {"temperature": temperature, "top_k": 0, "top_p": 1.0} if temperature else {}
-        with self._autocast():
+        with self._computing():
             made = self.model.generate(
                 input_ids=tokens.clamp(min=0),
                 attention_mask=(tokens >= 0).long(),

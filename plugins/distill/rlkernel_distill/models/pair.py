@@ -14,6 +14,7 @@ import rlkernel
 import rlkernel.torch
 from rlkernel_distill.data.encoding import Encoder
 from rlkernel_distill.models.cache import Cache, digest
+from rlkernel_distill.models.end_tokens import end_token_warning
 from rlkernel_distill.models.language_model import Budget, LanguageModel
 from rlkernel_distill.models.sources import Source, require_one_vocabulary
 from rlkernel_distill.models.student import Student
@@ -65,7 +66,7 @@ class Pair:
     @functools.cached_property
     def student(self) -> Student:
         student = Student(self.student_source, self.options, self.encoder, self.budget, self._width)
-        self._speed_up(student, "student")
+        self._prepare(student, "student")
         if self.recomputes:
             student.recompute_activations()
         if self._checkpoint is not None:
@@ -139,10 +140,13 @@ class Pair:
         with torch.random.fork_rng(devices=[]):  # Whether the cache was full must change nothing.
             model = source.load(source.precision).requires_grad_(False)
         teacher = LanguageModel(model, self.encoder, self.budget, source.precision, self._width)
-        self._speed_up(teacher, "teacher")
+        self._prepare(teacher, "teacher")
         return teacher
 
-    def _speed_up(self, model: LanguageModel, role: str) -> None:
+    def _prepare(self, model: LanguageModel, role: str) -> None:
+        stands_in = role == "teacher" and self.options.teacher is None
+        if self.run.training and not stands_in and (message := end_token_warning(model, role)):
+            self.run.log.warning("untrained_end_token", message=message, model=role)
         if self.options.fast and (reason := model.speed_up()):
             message = f"The {role} takes the plain, slower path, because {reason}"
             self.run.log.warning("plain_path", message=message, model=role)

@@ -60,7 +60,10 @@ class Source:
         return getattr(self.config.get_text_config(), "max_position_embeddings", None)
 
     def load(self, dtype: torch.dtype) -> Any:
-        model = self._fetch(transformers.AutoModelForCausalLM, dtype=dtype, device_map=self.device)
+        # On a GPU, transformers would download kernels from the hub and run them. For a model in
+        # eval mode, as ours always are, it picks those that may have no backward pass.
+        options = {"dtype": dtype, "device_map": self.device, "use_kernels": False}
+        model = self._fetch(transformers.AutoModelForCausalLM, **options)
         return model.eval()
 
     def require_layers(self, wanted: Iterable[str]) -> None:

@@ -13,7 +13,7 @@ from transformers.pytorch_utils import Conv1D
 
 import rlkernel
 from rlkernel_distill.data.encoding import Encoder
-from rlkernel_distill.models.language_model import Budget, LanguageModel
+from rlkernel_distill.models.language_model import Budget, LanguageModel, without_cudnn_attention
 from rlkernel_distill.models.sources import TOKENIZER_FILES, Source
 from rlkernel_distill.options import Distill
 from rlkernel_distill.spool import Spool
@@ -46,11 +46,15 @@ class Student(LanguageModel):
 
     @contextlib.contextmanager
     def learning(self) -> Iterator[None]:
-        """Where gradients are on, turn on checkpointing and LoRA's dropout, but no other."""
+        """Where gradients are on, turn on checkpointing and LoRA's dropout, but no other.
+
+        The backward pass belongs in the block too, as checkpointing runs attention again in it.
+        """
         for module in self._switched:
             module.training = torch.is_grad_enabled()
         try:
-            yield
+            with without_cudnn_attention():
+                yield
         finally:
             for module in self._switched:
                 module.training = False
