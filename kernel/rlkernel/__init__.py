@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from rlkernel.store.writer import RunWriter
     from rlkernel.text import printable, read_text
     from rlkernel.trainer import Trainer
+    from rlkernel.trust import import_code
 
 __all__ = [
     "ADJUSTABLE",
@@ -48,6 +49,7 @@ __all__ = [
     "evaluate",
     "hold_out",
     "hookimpl",
+    "import_code",
     "load",
     "new",
     "plugins",
@@ -80,6 +82,7 @@ _HOMES = {
     "store.writer": ["RunWriter"],
     "text": ["printable", "read_text"],
     "trainer": ["Trainer"],
+    "trust": ["import_code"],
 }
 
 if not TYPE_CHECKING:  # A module-level __getattr__ would hide misspelt names from type checkers.

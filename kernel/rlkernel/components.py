@@ -2,7 +2,6 @@
 
 import contextlib
 import difflib
-import traceback
 from collections.abc import Iterator, Mapping
 from typing import Any, Generic, TypeVar
 
@@ -10,7 +9,8 @@ import attrs
 import pluggy
 
 from rlkernel import hookspecs
-from rlkernel.errors import InputError, RunError
+from rlkernel.errors import FAILURES, InputError, RunError, explain
+from rlkernel.trust import Trust, current_trust
 
 HOOKS = tuple(name for name, value in vars(hookspecs).items() if hasattr(value, "rlkernel_spec"))
 NEEDED_HOOK = {
@@ -39,6 +39,7 @@ class Component(Generic[T_co]):
     """Its key in the config, which also names its metrics."""
     instance: T_co
     weight: float = 1.0
+    _trust: Trust = attrs.field(init=False, repr=False, factory=current_trust)
     # One manager each: attrs instances that compare equal cannot share one.
     _manager: pluggy.PluginManager = attrs.field(
         init=False, repr=False, factory=lambda: pluggy.PluginManager("rlkernel")
@@ -70,35 +71,19 @@ class Component(Generic[T_co]):
 
     def call(self, hook: str, **arguments: object) -> Any:
         """Call one hook with all of its arguments; an error names this component."""
-        try:
+        with self.blamed(hook):
             return getattr(self._manager.hook, hook)(**arguments)
-        except (InputError, RunError):
-            raise
-        except Exception as error:
-            raise _failure(self, hook, error) from error
 
     @contextlib.contextmanager
     def blamed(self, doing: str) -> Iterator[None]:
-        """Turn an error in the block into a ``RunError`` that names this component."""
+        """Run this component's code: within its config's trust, and named in any ``RunError``."""
         try:
-            yield
+            with self._trust.scope():
+                yield
         except (InputError, RunError):
             raise
-        except Exception as error:
-            raise _failure(self, doing, error) from error
-
-
-def _failure(component: Component[Any], doing: str, error: Exception) -> RunError:
-    return RunError(f"{component} failed in {doing}: {explain(error)}")
-
-
-def explain(error: BaseException) -> str:
-    """An error on one line, with the place where it was raised."""
-    text = f"{type(error).__name__}: {error}"
-    frames = traceback.extract_tb(error.__traceback__)
-    if not frames or isinstance(error, SyntaxError):
-        return text
-    return f"{text} ({frames[-1].filename}, line {frames[-1].lineno})"
+        except FAILURES as error:
+            raise RunError(f"{self} failed in {doing}: {explain(error)}") from error
 
 
 def options(cls: type) -> list["attrs.Attribute[Any]"]:

@@ -1,10 +1,14 @@
 """The three ways in which a job ends early, and the words for a misspelt name."""
 
 import difflib
+import traceback
 from collections.abc import Iterable
 
 UNREADABLE = (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError)
 """What comes of reading JSON that is missing, damaged, or not of the shape expected."""
+
+FAILURES = (Exception, SystemExit)
+"""How other people's code fails. A ``sys.exit(0)`` in it must not pass for success."""
 
 
 class InputError(Exception):
@@ -17,6 +21,17 @@ class RunError(Exception):
 
 class Interrupted(KeyboardInterrupt):
     """Ctrl-C or SIGTERM ended a run that can be resumed. The exit code is 130."""
+
+
+def explain(error: BaseException) -> str:
+    """An error on one line, with the place where it was raised."""
+    text = f"{type(error).__name__}: {error}"
+    if isinstance(error, SystemExit):
+        text = f"it called sys.exit({error.code!r})"
+    frames = traceback.extract_tb(error.__traceback__)
+    if not frames or isinstance(error, SyntaxError):
+        return text
+    return f"{text} ({frames[-1].filename}, line {frames[-1].lineno})"
 
 
 def suggest(name: str, known: Iterable[str]) -> str:

@@ -4,29 +4,30 @@ import contextlib
 import os
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, Literal, TypeAlias
+from typing import Any, TypeAlias
 
 from rlkernel import randomness, ranks
 from rlkernel.configuration.checks import check_batches, check_ranks, check_resumable
 from rlkernel.configuration.describe import to_yaml
-from rlkernel.configuration.schema import Config
+from rlkernel.configuration.schema import Config, trust_of
 from rlkernel.configuration.source import Overrides, Source, read
 from rlkernel.configuration.structure import structure
 from rlkernel.context import Run
 from rlkernel.display import Display
 from rlkernel.errors import InputError
 from rlkernel.following import follow
+from rlkernel.history import check_nothing_is_lost
 from rlkernel.results import Result
 from rlkernel.session import Session, choose_device
+from rlkernel.shell import EVALUATE, command
 from rlkernel.store.atomic import remove
-from rlkernel.store.checkpoints import Checkpoints, State
+from rlkernel.store.checkpoints import CheckpointChoice, Checkpoints
 from rlkernel.store.directory import CHECKPOINTS, CONFIG, RunDirectory
 from rlkernel.store.events import event_log
 from rlkernel.store.writer import RunWriter, new_folder
 from rlkernel.training import Training
 
 Folder: TypeAlias = str | os.PathLike[str]
-Choice: TypeAlias = int | Literal["best", "last"]
 
 
 def run(
@@ -63,7 +64,7 @@ def _begin(
             for entry in list(writer.path.iterdir()) if existed else [writer.path]:
                 remove(entry)
         raise
-    return RunDirectory(path)
+    return RunDirectory(path, advice=training.advice)
 
 
 def resume(
@@ -79,14 +80,16 @@ def resume(
     found, display = RunDirectory(Path(directory)), Display(quiet=quiet or ranks.launched()[0] > 0)
     if found.status() == "finished" and to_yaml(config) == file.read_text("utf-8-sig"):
         display.say("This run has finished. To extend it, raise a limit: stop.updates=N")
-        return found
+        advice = command(EVALUATE, found.path, trust=trust_of(config).needed)
+        return RunDirectory(found.path, advice=advice)
+    check_nothing_is_lost(found, config)
     with _joined(config) as (group, device):
         if group.rank:
-            follow(config, device, group)
-        else:
-            with RunWriter.open(found.path) as writer:
-                Training(config, device, group, writer, found.path, display).carry_out()
-    return found
+            return RunDirectory(follow(config, device, group))
+        with RunWriter.open(found.path) as writer:
+            training = Training(config, device, group, writer, found.path, display)
+            training.carry_out()
+    return RunDirectory(found.path, advice=training.advice)
 
 
 @contextlib.contextmanager
@@ -102,7 +105,7 @@ def evaluate(
     directory: Folder,
     overrides: Overrides = (),
     *,
-    checkpoint: Choice = "best",
+    checkpoint: CheckpointChoice = "best",
     trust: bool = False,
 ) -> list[Result]:
     """Held-out figures for a run's model beside the untrained one, headline first."""
@@ -115,7 +118,7 @@ def load(
     directory: Folder,
     overrides: Overrides = (),
     *,
-    checkpoint: Choice = "best",
+    checkpoint: CheckpointChoice = "best",
     trust: bool = False,
     trained_by: type = object,
 ) -> Iterator[Any]:
@@ -129,7 +132,11 @@ def load(
 
 @contextlib.contextmanager
 def _opened(
-    directory: Folder, overrides: Overrides, choice: Choice, trust: bool, trained_by: type = object
+    directory: Folder,
+    overrides: Overrides,
+    choice: CheckpointChoice,
+    trust: bool,
+    trained_by: type = object,
 ) -> Iterator[Session]:
     file = _config_file(directory, trust)
     tree = read(file, overrides)
@@ -139,7 +146,7 @@ def _opened(
     if not isinstance(config.trainer.instance, trained_by):
         raise InputError(f"{directory} is another kind of run: its trainer is {config.trainer.use}")
     checkpoints, say = Checkpoints(file.parent / CHECKPOINTS), Display(quiet=False).say
-    state = _choose(checkpoints, choice)
+    state = checkpoints.choose(choice, lambda problem: say(f"Warning: {problem}"))
     run = Run(config, file.parent.absolute(), choose_device(config.device))
     run._state = state
     with (
@@ -149,24 +156,6 @@ def _opened(
     ):
         session.restore(checkpoints.folder(state.step))
         yield session
-
-
-def _choose(checkpoints: Checkpoints, choice: Choice) -> State:
-    if isinstance(choice, int):
-        return checkpoints.read(choice)
-    if choice not in {"best", "last"}:
-        raise InputError(f"a checkpoint is best, last or an update's number; got {choice!r}")
-    say = Display(quiet=False).say
-    last = checkpoints.newest(lambda _, problem: say(f"Warning: {problem}; going further back"))
-    if last is None:
-        raise InputError(f"{checkpoints.root.parent} has no checkpoint yet; resume it first")
-    if choice == "last" or last.best_step == last.step:
-        return last
-    try:
-        return checkpoints.read(last.best_step)
-    except InputError as error:
-        say(f"Warning: {error}; using the last one")
-        return last
 
 
 def _config_file(directory: Folder, trust: bool) -> Path:

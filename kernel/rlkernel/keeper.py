@@ -1,14 +1,13 @@
 """Taking checkpoints and going back to them, on every rank at once."""
 
 import contextlib
-import hashlib
-import json
+import math
 
 import attrs
 
 from rlkernel import randomness
-from rlkernel.configuration.checks import objective
 from rlkernel.context import Run
+from rlkernel.errors import InputError
 from rlkernel.session import Session
 from rlkernel.store.atomic import beside
 from rlkernel.store.directory import JOURNAL
@@ -29,12 +28,6 @@ def rewind(run: Run, writer: RunWriter) -> bool:
     if writer.journal.flush() < state.journal_length:
         message = f"{JOURNAL} is damaged, so some earlier metrics are missing; the model is whole"
         run.log.warning("damaged_journal", message=message)
-    digest = hashlib.sha256(json.dumps(objective(run.config), sort_keys=True).encode()).hexdigest()
-    if restored and state.objective != digest:
-        message = "The rewards or losses have changed, so the best checkpoint is chosen anew"
-        run.log.info("new_objective", message=message)
-        state.best_value = None
-    state.objective = digest
     return restored is not None
 
 
@@ -47,14 +40,38 @@ class Keeper:
         self.saved = attrs.evolve(self.run._state)
         """The state at the last checkpoint."""
 
-    def restore(self) -> None:
-        """Bring the session to the run's state, if that came from a checkpoint."""
-        run, generators = self.run, self.run._state.generators
-        if generators:
+    def restore(self, objective: str = "") -> None:
+        """Bring the session to the run's state, if that came from a checkpoint.
+
+        ``objective`` is rank 0's digest of what validation scores depend on now.
+        """
+        run, state = self.run, self.run._state
+        objective = run._ranks.first(objective)
+        if state.generators:
             self.session.restore(self.checkpoints.folder(run.step))
+            if state.objective != objective and state.best_value is not None:
+                self._rescore_best(state.best_value)
+                self.session.restore(self.checkpoints.folder(run.step))
             run._tallies = Tallies()  # What on_start recorded is in the journal already.
-        if run.rank < len(generators):
-            randomness.restore(generators[run.rank])
+        state.objective = objective
+        if run.rank < len(state.generators):
+            randomness.restore(state.generators[run.rank])
+
+    def _rescore_best(self, stored: float) -> None:
+        """The config or its code has changed, so keep the best only if it scores as it did."""
+        run, state, score = self.run, self.run._state, math.nan
+        try:
+            self.checkpoints.read(state.best_step)
+        except InputError as error:
+            run.log.warning("damaged_checkpoint", message=str(error))
+        else:
+            self.session.load_model(self.checkpoints.folder(state.best_step))
+            score = self.session.validate()
+        # The tolerance is for another machine's rounding.
+        state.best_value = score if math.isclose(score, stored, rel_tol=1e-3) else None
+        if state.best_value is None:
+            message = "Validation scores have changed, so the best checkpoint is chosen anew"
+            run.log.info("new_objective", message=message)
 
     def checkpoint(self) -> None:
         run, state = self.run, self.run._state

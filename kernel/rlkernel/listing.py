@@ -10,10 +10,10 @@ from typing import Any
 import attrs
 
 from rlkernel import catalogue, registry
-from rlkernel.components import explain, options, singular
+from rlkernel.components import options, singular
 from rlkernel.configuration.describe import docstrings, inline, unstructure
 from rlkernel.configuration.options import NameOrPath, is_a, kind_of, option_type
-from rlkernel.errors import InputError, suggest
+from rlkernel.errors import FAILURES, InputError, explain, suggest
 
 _WORDS = {
     bool: "true or false",
@@ -82,7 +82,7 @@ def _offers(entry: importlib.metadata.EntryPoint) -> list[Installed]:
             return [attrs.evolve(listed, summary=f"For: rlkernel new {entry.name} NAME")]
         described = describe_options(thing) if isinstance(thing, type) else ()
         return [attrs.evolve(listed, summary=registry.summary(thing), options=described)]
-    except Exception as error:  # A stranger's annotations and defaults are code too.
+    except FAILURES as error:  # A stranger's annotations and defaults are code too.
         cause = str(error) if isinstance(error, InputError) else explain(error)
         return [attrs.evolve(listed, error=cause)]
 

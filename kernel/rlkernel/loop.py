@@ -1,9 +1,7 @@
 """The loop that every kind of training shares. All ranks go through it in step."""
 
-import math
 import time
 
-from rlkernel import randomness
 from rlkernel.context import Request
 from rlkernel.display import Display
 from rlkernel.errors import RunError
@@ -69,15 +67,9 @@ class Loop:
         run.record("time/update_seconds", now - start)
 
     def validate(self) -> None:
-        run, state, value = self.run, self.state, 0.0
-        if run.rank == 0:
-            with randomness.fixed(randomness.VALIDATION_SEED), run._recording_under("validation/"):
-                value = float(self.session.ask("validate"))
-                if not math.isfinite(value):
-                    raise RunError(f"{run.config.trainer} gave the validation score {value}")
-                run.record("score", value)
+        run, state = self.run, self.state
+        value, state.validated_step = self.session.validate(), state.step
         run._commit()
-        value, state.validated_step = run._ranks.first(value), state.step
         if state.best_value is None or value >= state.best_value:
             state.best_step, state.best_value = state.step, value
         run.log.info("validation", score=value, best_step=state.best_step)

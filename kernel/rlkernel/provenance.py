@@ -2,6 +2,7 @@
 
 import hashlib
 import importlib.metadata
+import json
 import os
 import platform
 import sys
@@ -9,7 +10,9 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from rlkernel.components import walk
 from rlkernel.configuration.describe import unstructure
+from rlkernel.configuration.schema import Config
 from rlkernel.context import Run
 
 
@@ -28,6 +31,15 @@ def note(run: Run, before: Mapping[str, Any]) -> dict[str, Any]:
         message = f"the number of ranks was {ranks} and is now {run.ranks}, so the batch changes"
         run.log.warning("ranks_changed", message=message)
     return {"versions": old | new, "files": digests, "ranks": run.ranks}
+
+
+def objective(config: Config, files: Mapping[str, str]) -> str:
+    """A digest of all that validation scores may depend on. ``files`` are the record's digests."""
+    parts = [config.env, config.trainer, config.rewards, config.losses]
+    modules = [sys.modules.get(type(each.instance).__module__) for _, each in walk(parts)]
+    code = _files([getattr(module, "__file__", None) for module in modules])
+    whole = [unstructure(parts), list(files.values()), list(map(_digest, code))]
+    return hashlib.sha256(json.dumps(whole, sort_keys=True, default=str).encode()).hexdigest()
 
 
 def versions() -> dict[str, str]:

@@ -1,19 +1,15 @@
 """Finding component classes and recipes: by entry point, in a file, or in a module."""
 
-import hashlib
-import importlib
 import importlib.metadata
 import importlib.resources
 import inspect
-import os
-import sys
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 from rlkernel import catalogue
-from rlkernel.components import Component, explain, singular
-from rlkernel.errors import InputError, suggest
+from rlkernel.components import Component, singular
+from rlkernel.errors import FAILURES, InputError, explain, suggest
+from rlkernel.trust import import_code
 
 
 def fold(name: str) -> str:
@@ -41,7 +37,7 @@ def entry_point(kind: str, name: str) -> importlib.metadata.EntryPoint:
 def load_entry_point(entry: importlib.metadata.EntryPoint) -> Any:
     try:
         return entry.load()
-    except (Exception, SystemExit) as error:
+    except FAILURES as error:
         message = f"{entry.name!r} from {package_of(entry)} cannot be loaded: {explain(error)}"
         raise InputError(message) from error
 
@@ -57,7 +53,7 @@ def find_class(kind: str, use: str, folder: Path) -> tuple[type, str]:
     else:
         if source.endswith(".py"):
             source = str((folder / Path(source).expanduser()).resolve())
-        module = _import(source)
+        module = import_code(source)
         classes = [key for key, value in vars(module).items() if isinstance(value, type)]
         if name not in classes:
             raise InputError(f"{source} has no class {name!r}; {suggest(name, classes)}")
@@ -71,30 +67,6 @@ def resolve(kind: str, use: str) -> Component[Any]:
     """The component that ``use`` names, with its default options."""
     cls, use = find_class(kind, use, Path.cwd())
     return Component(kind, use, use.rpartition(":")[2], cls())
-
-
-def _import(source: str) -> ModuleType:
-    if source.endswith(".py") and not Path(source).is_file():
-        raise InputError(f"there is no file {source}")
-    try:
-        return _import_file(source) if source.endswith(".py") else importlib.import_module(source)
-    except (Exception, SystemExit) as error:
-        raise InputError(f"{source} cannot be imported: {explain(error)}") from error
-
-
-def _import_file(file: str) -> ModuleType:
-    # Named by its path and text: it shadows no package, runs once, and runs again once edited.
-    text = Path(file).read_bytes()
-    name = f"_rlkernel_file_{hashlib.sha256(os.fsencode(file) + text).hexdigest()[:12]}"
-    if name not in sys.modules:
-        module = sys.modules[name] = ModuleType(name)
-        module.__file__ = file
-        try:
-            exec(compile(text, file, "exec", dont_inherit=True), vars(module))
-        except BaseException:
-            del sys.modules[name]
-            raise
-    return sys.modules[name]
 
 
 def find_recipe(name: str) -> Path:

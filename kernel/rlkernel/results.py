@@ -15,12 +15,12 @@ _Z = statistics.NormalDist().inv_cdf(0.975)
 class Result:
     """One system's figure on one measure, with its 95% interval where it has one."""
 
-    system: str
-    measure: str
+    system: str = attrs.field(converter=str)
+    measure: str = attrs.field(converter=str)
     value: float = attrs.field(converter=float)
     low: float | None = attrs.field(default=None, converter=attrs.converters.optional(float))
     high: float | None = attrs.field(default=None, converter=attrs.converters.optional(float))
-    percent: bool = attrs.field(default=False, kw_only=True)
+    percent: bool = attrs.field(default=False, kw_only=True, converter=bool)
     """The value is a share from 0 to 1, which tables show as a percentage."""
 
     @classmethod

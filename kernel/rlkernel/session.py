@@ -2,6 +2,7 @@
 
 import contextlib
 import importlib.util
+import math
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -13,9 +14,10 @@ from rlkernel.components import Component, walk
 from rlkernel.context import Run
 from rlkernel.errors import InputError, RunError
 from rlkernel.results import Result
+from rlkernel.store.checkpoints import MODEL
 from rlkernel.trainer import Trainer
 
-_TRAINER, _RANKS = "model", "ranks"  # No config key has these names, so no component's folder does.
+_RANKS = "ranks"  # No config key has this name or MODEL's, so no component's folder does.
 
 
 def choose_device(wanted: str) -> str:
@@ -97,6 +99,17 @@ class Session:
             component.call("on_step", run=run)
         run._commit()
 
+    def validate(self) -> float:
+        """The trainer's validation score. Every rank calls this, and rank 0 does the work."""
+        run, value = self.run, 0.0
+        if run.rank == 0:
+            with randomness.fixed(randomness.VALIDATION_SEED), run._recording_under("validation/"):
+                value = float(self.ask("validate"))
+                if not math.isfinite(value):
+                    raise RunError(f"{run.config.trainer} gave the validation score {value}")
+                run.record("score", value)
+        return run._ranks.first(value)
+
     def shrink(self, reason: str) -> bool:
         because = f": {reason}" if reason else ""
         if shrank := bool(self.ask("shrink")):
@@ -107,14 +120,14 @@ class Session:
 
     def save(self, checkpoint: Path) -> None:
         folder = self._own(checkpoint)
-        (folder / _TRAINER).mkdir(parents=True)
-        self.write("save", folder / _TRAINER)
+        (folder / MODEL).mkdir(parents=True)
+        self.write("save", folder / MODEL)
         for path, component in self.implementing("on_checkpoint").items():
             (folder / path).mkdir()
             component.call("on_checkpoint", run=self.run, directory=folder / path)
 
     def load_model(self, checkpoint: Path) -> None:
-        self.ask("load", self._saved(checkpoint, _TRAINER))
+        self.ask("load", self._saved(checkpoint, MODEL))
 
     def restore(self, checkpoint: Path) -> None:
         self.load_model(checkpoint)

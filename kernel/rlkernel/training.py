@@ -3,16 +3,14 @@
 import contextlib
 import gc
 import re
-import shlex
 from pathlib import Path
 
 import attrs
 
 from rlkernel import provenance
 from rlkernel.conclusion import conclude
-from rlkernel.configuration.checks import needs_trust
 from rlkernel.configuration.describe import to_yaml, unstructure
-from rlkernel.configuration.schema import Config
+from rlkernel.configuration.schema import Config, trust_of
 from rlkernel.configuration.source import read
 from rlkernel.configuration.structure import structure
 from rlkernel.context import Run
@@ -22,6 +20,7 @@ from rlkernel.keeper import Keeper, rewind
 from rlkernel.loop import Loop
 from rlkernel.ranks import Ranks
 from rlkernel.session import Session
+from rlkernel.shell import command
 from rlkernel.signals import INTERRUPTED, interruptible
 from rlkernel.store.atomic import write_text
 from rlkernel.store.directory import CONFIG, EVENTS
@@ -30,11 +29,6 @@ from rlkernel.store.writer import RunWriter
 
 _EXTENDING = "Extending a finished run: progress falls back, so a decayed rate rises again"
 _AT_REST = {"finished", "stopped", "interrupted"}
-
-
-def command(template: str, directory: Path, *, trust: bool) -> str:
-    """A command about a run, ready to paste."""
-    return template.replace("{directory}", shlex.quote(str(directory))) + " --trust" * trust
 
 
 class _OutOfMemoryError(Exception):
@@ -68,9 +62,11 @@ class Training:
         """While this is open, a first signal only asks for a stop."""
         self.standing = writer.record.get("status"), writer.record.get("reason")
         """How the run had ended before. That stands until the new attempt has got going."""
+        self.advice: str | None = None
+        """The command to suggest once the run has finished."""
 
     def carry_out(self) -> None:
-        events, say, resume = self.writer.path / EVENTS, self.display.say, self.resume_command()
+        events, say, resume = self.writer.path / EVENTS, self.display.say, self.resume_command
         with (
             event_log(events, say, lambda: self.run.step) as self.run.log,
             interruptible(),
@@ -80,7 +76,7 @@ class Training:
                 reason = self.train()
             except KeyboardInterrupt:
                 self.end("interrupted")
-                raise Interrupted(f"Interrupted. To go on: {resume}") from None
+                raise Interrupted(f"Interrupted. To go on: {resume()}") from None
             except (InputError, RunError, OSError) as error:
                 self.run.log.error("failure", error=str(error), exc_info=True)
                 refused = isinstance(error, InputError) and self.standing[0] in _AT_REST
@@ -89,20 +85,20 @@ class Training:
                     raise
                 raise RunError(
                     f"at update {self.run.step}, {error}\nThe traceback is in "
-                    f"{self.shown / EVENTS}. To go on from the last checkpoint: {resume}"
+                    f"{self.shown / EVENTS}. To go on from the last checkpoint: {resume()}"
                 ) from error
             if reason is None:
                 self.end("finished")
             elif reason == INTERRUPTED:
                 self.end("interrupted")
-                raise Interrupted(f"Interrupted after update {self.run.step}. To go on: {resume}")
+                raise Interrupted(f"Interrupted after update {self.run.step}. To go on: {resume()}")
             else:
                 self.end("stopped", reason)
-                say(f"Stopped after update {self.run.step}: {reason}\nTo go on: {resume}")
+                say(f"Stopped after update {self.run.step}: {reason}\nTo go on: {resume()}")
 
     def resume_command(self) -> str:
         launcher = "rlkernel" if self.run.ranks == 1 else "torchrun [as before] -m rlkernel"
-        trust = needs_trust(self.run.config)
+        trust = trust_of(self.run.config).needed
         return command(f"{launcher} resume {{directory}}", self.shown, trust=trust)
 
     def train(self) -> str | None:
@@ -116,7 +112,8 @@ class Training:
                 # A shrink lasts only once it is in a checkpoint.
                 shrinks, since = shrinks + 1 if error.saved == since else 1, error.saved
             self.grace.close()
-            log, config = self.run.log, structure(read(unstructure(self.run.config)), trust=True)
+            log, trust = self.run.log, trust_of(self.run.config).granted
+            config = structure(read(unstructure(self.run.config)), trust=trust)
             self.run = attrs.evolve(self.run, config=config)
             self.run.log = log
             gc.collect()
@@ -127,7 +124,7 @@ class Training:
         with Session.start(run) as session:
             keeper = Keeper(session, writer)
             made_with = provenance.note(run, writer.record)
-            keeper.restore()
+            keeper.restore(provenance.objective(run.config, made_with["files"]))
             if not all(session.shrink("it ran out") for _ in range(shrinks)):
                 raise RunError("memory ran out with the trainer as small as it can be")
             loop = Loop(session, keeper, self.display)
@@ -140,7 +137,8 @@ class Training:
             reason = self.go_through(loop)
             if reason is None:
                 self.grace.close()
-                conclude(session, writer)
+                template = conclude(session, writer)
+                self.advice = command(template, self.shown, trust=trust_of(run.config).needed)
             return reason
 
     def begin(self) -> None:

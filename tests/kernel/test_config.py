@@ -18,6 +18,7 @@ trainer:
   use: {toy.use("Climber")}
   lr: 1e-4
 """
+ANY = {"a": 10, "b": "1:30", "c": "1:30.5", "d": -0.5, "e": "08"}
 
 
 @attrs.define
@@ -60,6 +61,11 @@ def test_an_exponent_is_a_number():
     ("override", "value"),
     [
         ("count=1e3", 1000),
+        ("count=010", 10),
+        ("count=-08", -8),
+        ("count=10_000", 10000),
+        ("size=[64,64]", [64, 64]),
+        ("anything={a: 010, b: 1:30, c: 1:30.5, d: -.5, e: '08'}", ANY),
         ("text=007", "007"),
         ("text=no", "no"),
         ("text=1e3", "1e3"),
@@ -73,6 +79,23 @@ def test_an_exponent_is_a_number():
 )
 def test_the_type_of_an_option_decides_how_it_is_read(override, value):
     assert options(override)[override.partition("=")[0]] == value
+
+
+@pytest.mark.parametrize(
+    ("override", "message"),
+    [
+        ("stop.updates=10.000", "write 10 or 10000"),
+        ("stop.updates=1:30", "expected a whole number, got '1:30'"),
+        ("stop.minutes=1:30", "expected a number, got '1:30'"),
+        ("stop.minutes=0,5", "write decimals with a point"),
+        ("stop={minutes: 0,66}", "0,66 has a comma in it"),
+        ("stop={steps: 1,000}", "1,000 has a comma in it"),
+        ("name=[1,000]", "1,000 has a comma in it"),
+    ],
+)
+def test_a_number_that_could_be_misread_is_refused(override, message):
+    with pytest.raises(rlkernel.InputError, match=message):
+        resolved(toy.config(), override)
 
 
 @pytest.mark.parametrize(

@@ -154,3 +154,13 @@ def test_no_spelling_of_a_game_runs_code_without_trust(zelda_run, game, monkeypa
     with pytest.raises(rlkernel.InputError, match=r"--trust|cannot be loaded"):
         rlkernel.evaluate(zelda_run, {"env.game": game})
     assert not Path("ran").exists()
+
+
+@pytest.mark.parametrize("game", ["two-keys.yaml", "heist.py", "heist.py:Heist"])
+def test_a_game_file_takes_options_as_an_installed_game_does(game):
+    shutil.copy(EXAMPLES / game.partition(":")[0], ".")
+    goal = find_game(game).goals[0].statistic
+    overrides = [f"env.game={game}", f"env.game.ranges={{{goal}: [2, 3]}}"]
+    Path("full.yaml").write_text(rlkernel.config("pcgrl/custom", overrides))
+    with rlkernel.load(rlkernel.run("full.yaml", SHORT), trust=True) as trainer:
+        assert trainer.task.rules.bounds[:, 0, 0].tolist() == [2, 3]

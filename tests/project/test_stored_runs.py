@@ -25,8 +25,11 @@ def test_a_stored_run_is_read_evaluated_reported_and_extended(archive):
     run = rlkernel.RunDirectory("run")
     assert run.status() == "finished"
     assert json.dumps(repeatable_metrics(run)) == Path("metrics.json").read_text()
-    stored = {(each.system, each.measure) for each in run.results()}
-    assert stored <= {(each.system, each.measure) for each in rlkernel.evaluate(run)}
+    found = {(each.system, each.measure): each.value for each in rlkernel.evaluate(run)}
+    stored = {(each.system, each.measure): each.value for each in run.results()}
+    stored = {key: value for key, value in stored.items() if key[1] != "ms per level"}
+    # The tolerance is for another processor's rounding.
+    assert {key: found.get(key) for key in stored} == pytest.approx(stored, rel=1e-3, abs=1e-4)
     assert invoke("report", "run", "--out", "report.html").exit_code == 0
     rlkernel.resume(run, {"stop.updates": 5}, quiet=True)
     assert [event["step"] for event in run.events() if event["event"] == "start"] == [0, 4]

@@ -48,14 +48,12 @@ def print_results(results: Sequence[Result]) -> None:
 def print_outcome(directory: RunDirectory) -> None:
     """End a training command: the before-and-after table and what to type next, or exit 130."""
     from rlkernel.ranks import launched
-    from rlkernel.training import command
+    from rlkernel.shell import EVALUATE, command
 
     if launched()[0]:  # Rank 0 speaks for the run.
         return
-    record = directory.record()
-    if record.get("status") != "finished":
+    if directory.record().get("status") != "finished":
         raise click.exceptions.Exit(130)
-    summary = record["summary"]
     print_results(directory.results())
-    following = command(summary["next_command"], directory.path, trust=summary["needs_trust"])
-    click.echo(f"\nThe run is in {directory.path}. Next: {following}")
+    advice = directory._advice or command(EVALUATE, directory.path)
+    click.echo("\n" + printable(f"The run is in {directory.path}. Next: {advice}"))

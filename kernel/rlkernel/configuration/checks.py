@@ -8,7 +8,7 @@ from typing import Any
 import attrs
 
 from rlkernel.batch import Batch
-from rlkernel.components import NEEDED_HOOK, Component, options, singular, walk
+from rlkernel.components import NEEDED_HOOK, Component, options, singular
 from rlkernel.configuration.describe import unstructure
 from rlkernel.configuration.options import ADJUSTABLE, evaluate_annotation
 from rlkernel.configuration.schema import Config
@@ -53,18 +53,6 @@ def _unmet_batch(hook: Any, offered: type) -> str | None:
     if wanted is Any or issubclass(offered, classes):
         return None
     return " or ".join(cls.__name__ for cls in classes)
-
-
-def needs_trust(config: Config) -> bool:
-    return any(
-        ":" in component.use or getattr(component.instance, "imports", ())
-        for _, component in walk(config)
-    )
-
-
-def objective(config: Config) -> object:
-    """What validation figures depend on: those of different objectives cannot be compared."""
-    return unstructure([config.rewards, config.losses])
 
 
 def check_resumable(stored: Config, config: Config) -> None:

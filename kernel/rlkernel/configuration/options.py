@@ -26,6 +26,9 @@ class Kind:
     """The entry point group, less ``rlkernel.``."""
     weighted: bool = False
     """Whether the key ``weight`` is allowed."""
+    file_loader: str | None = None
+    """The component to use where ``use`` is a file's path. It gets that as its option ``path``,
+    and the keys that it does not know as ``options``."""
 
 
 def is_a(annotation: Any, *origins: object) -> bool:

@@ -2,6 +2,7 @@
 
 import math
 import numbers
+import re
 import typing
 from pathlib import Path
 from typing import Any
@@ -9,14 +10,15 @@ from typing import Any
 import cattrs
 
 from rlkernel.configuration.options import NameOrPath, is_a
-from rlkernel.configuration.source import Scalar, plain
+from rlkernel.configuration.source import NO_COMMAS, Scalar, plain
 from rlkernel.errors import suggest
 from rlkernel.registry import fold
 
 
 def expected(what: str, node: Any) -> ValueError:
     got = {dict: "a mapping", list: "a list", type(None): "nothing"}.get(type(node))
-    return ValueError(f"expected {what}, got {got or repr(node.text)}")
+    hint = f"; {NO_COMMAS}" if not got and re.fullmatch(r"[-+]?[\d.]+(,[\d.]+)+", node.text) else ""
+    return ValueError(f"expected {what}, got {got or repr(node.text)}{hint}")
 
 
 def text(node: Any, _type: Any = str) -> str:
@@ -35,6 +37,11 @@ def number(node: Any, _type: Any = float) -> float:
 def _integer(node: Any, _type: Any) -> int:
     value = node.value if isinstance(node, Scalar) else None
     if isinstance(value, float) and value.is_integer():  # 1e6 steps
+        if re.fullmatch(r"[-+]?\d+\.\d{3}", node.text):
+            thousands = node.text.replace(".", "")
+            raise ValueError(
+                f"expected a whole number, got {node.text!r}; write {value:.0f} or {thousands}"
+            )
         return int(value)
     if isinstance(value, bool) or not isinstance(value, numbers.Integral):
         raise expected("a whole number", node)

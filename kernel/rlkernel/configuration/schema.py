@@ -8,6 +8,7 @@ from attrs.validators import ge, gt, lt, optional
 
 from rlkernel.components import Component
 from rlkernel.configuration.options import Kind
+from rlkernel.trust import Trust
 
 
 @attrs.frozen
@@ -69,3 +70,8 @@ class Config:
     """Each key is a loss's name, or any label with `use: NAME`."""
     observers: dict[str, Annotated[Component[Any], Kind("observers")]] = attrs.Factory(dict)
     """Each key is an observer's name, or any label with `use: NAME`."""
+
+
+def trust_of(config: Config) -> Trust:
+    """The trust under which a config was read. All its components share it."""
+    return config.trainer._trust

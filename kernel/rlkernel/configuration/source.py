@@ -1,5 +1,6 @@
 """Reading YAML and overrides into a tree of dicts, lists and scalars that are not yet typed."""
 
+import itertools
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -15,7 +16,9 @@ from rlkernel.text import read_text
 MAX_BYTES = 1_000_000
 MAX_VALUES = 100_000
 MAX_DEPTH = 32
+NO_COMMAS = "write decimals with a point, and thousands with no separator"
 
+_INT, _FLOAT = "tag:yaml.org,2002:int", "tag:yaml.org,2002:float"
 _GUESSED_TAGS = {
     f"tag:yaml.org,2002:{name}" for name in ("int", "float", "timestamp", "merge", "value", "yaml")
 }
@@ -35,11 +38,22 @@ class Scalar:
 
 
 class _Loader(yaml.SafeLoader):
-    """Safe YAML in which ``1e-4`` is a number, as in YAML 1.2."""
+    """Safe YAML with decimal numbers: ``010`` is ten, ``1e-4`` a number, and ``1:30`` text."""
 
 
 class Dumper(yaml.SafeDumper):
     """Quotes the text that ``_Loader`` would read as a number."""
+
+
+def _construct_int(_loader: _Loader, node: yaml.ScalarNode) -> int:
+    digits = node.value.replace("_", "")
+    return int(digits, 0 if digits.lstrip("+-").startswith(("0x", "0b")) else 10)
+
+
+def _construct_float(loader: _Loader, node: yaml.ScalarNode) -> float:
+    if ":" in node.value:
+        raise ValueError("base 60")
+    return loader.construct_yaml_float(node)
 
 
 def _represent_text(dumper: Dumper, text: str) -> yaml.ScalarNode:
@@ -48,12 +62,13 @@ def _represent_text(dumper: Dumper, text: str) -> yaml.ScalarNode:
     return dumper.represent_scalar("tag:yaml.org,2002:str", text, style)
 
 
+_Loader.add_constructor(_INT, _construct_int)
+_Loader.add_constructor(_FLOAT, _construct_float)
 Dumper.add_representer(str, _represent_text)
 for _dialect in (_Loader, Dumper):
+    _dialect.add_implicit_resolver(_INT, re.compile(r"[-+]?[0-9][0-9_]*$"), "-+0123456789")
     _dialect.add_implicit_resolver(
-        "tag:yaml.org,2002:float",
-        re.compile(r"[-+]?(\d+\.?\d*|\.\d+)[eE][-+]?\d+$"),
-        "-+.0123456789",
+        _FLOAT, re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"), "-+.0123456789"
     )
 
 
@@ -121,6 +136,7 @@ class _Parser:
         if depth > MAX_DEPTH:
             raise RecursionError
         if isinstance(node, yaml.SequenceNode):
+            self.refuse_split_number(node.value)
             return [self.convert(item, depth + 1) for item in node.value]
         if isinstance(node, yaml.MappingNode):
             return self.mapping(node, depth)
@@ -137,6 +153,7 @@ class _Parser:
     def mapping(self, node: yaml.MappingNode, depth: int) -> dict[str, Any]:
         merged: dict[str, Any] = {}
         own: dict[str, Any] = {}
+        self.refuse_split_number([part for pair in node.value for part in pair], in_mapping=True)
         for key, child in node.value:
             where = f"{self.origin}, line {key.start_mark.line + 1}"
             value = self.convert(child, depth + 1)
@@ -152,6 +169,19 @@ class _Parser:
             else:
                 own[key.value] = value
         return merged | own
+
+    def refuse_split_number(self, nodes: list[yaml.Node], *, in_mapping: bool = False) -> None:
+        """In ``{lr: 0,01}`` or ``[1,000]``, YAML takes the comma for the end of a value."""
+        for before, after in itertools.pairwise(nodes):
+            adjacent = after.start_mark.index == before.end_mark.index + 1
+            if not (adjacent and before.tag == after.tag == _INT):
+                continue
+            # A list such as [64,64] is meant as one. No number of its own begins with a zero.
+            if in_mapping or re.match(r"0\d", after.value):
+                raise InputError(
+                    f"{self.origin}, line {after.start_mark.line + 1}: "
+                    f"{before.value},{after.value} has a comma in it; {NO_COMMAS}"
+                )
 
 
 def _parse_override(override: str) -> dict[str, Any]:

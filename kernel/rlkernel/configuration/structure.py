@@ -12,12 +12,14 @@ import attrs
 import cattrs
 
 from rlkernel import registry
-from rlkernel.components import Component, explain, options
+from rlkernel.components import Component, options
 from rlkernel.configuration import scalars
 from rlkernel.configuration.options import Kind, is_a, kind_of, option_type
 from rlkernel.configuration.schema import Config
 from rlkernel.configuration.source import Scalar, fold_key
-from rlkernel.errors import InputError, suggest
+from rlkernel.errors import FAILURES, InputError, explain, suggest
+from rlkernel.text import printable
+from rlkernel.trust import Trust, UntrustedError, require_trust
 
 _MISTAKES = (ValueError, TypeError, InputError, cattrs.StructureHandlerNotFoundError)
 
@@ -32,6 +34,8 @@ class _Problems(Exception):
     def at(self, *path: str) -> Iterator[None]:
         try:
             yield
+        except UntrustedError:  # No other reading of the value may be tried in its place.
+            raise
         except _Problems as inner:
             self.found += [(path + below, message) for below, message in inner.found]
         except _MISTAKES as error:
@@ -47,9 +51,10 @@ class _Problems(Exception):
 def structure(tree: dict[str, Any], *, trust: bool) -> Config:
     """The typed config. Unless ``trust`` is set, one that names code to import is refused."""
     try:
-        config: Config = _Reader(trust).instance(tree, Config)
+        with Trust(granted=trust).scope():
+            config: Config = _Reader().instance(tree, Config)
     except _Problems as problems:
-        lines = [f"{'.'.join(path)}: {message}" for path, message in problems.found]
+        lines = [printable(f"{'.'.join(path)}: {message}") for path, message in problems.found]
         if len(lines) > 1:
             lines.insert(0, f"the config has {len(lines)} mistakes")
         raise InputError("\n  ".join(lines)) from None
@@ -57,8 +62,7 @@ def structure(tree: dict[str, Any], *, trust: bool) -> Config:
 
 
 class _Reader:
-    def __init__(self, trust: bool) -> None:
-        self.trust = trust
+    def __init__(self) -> None:
         converter = cattrs.BaseConverter()
         scalars.register(converter)
         register = converter.register_structure_hook_func
@@ -83,6 +87,8 @@ class _Reader:
         for member in members:
             try:
                 return self.read(node, member)
+            except UntrustedError:
+                raise
             except (_Problems, *_MISTAKES) as mistake:
                 mistakes.append(mistake)
         raise min(mistakes, key=lambda mistake: str(mistake).startswith("expected"))
@@ -157,12 +163,16 @@ class _Reader:
             raise ValueError("a label is made of letters, digits, _ and -, and is not 'total'")
         if "use" in keys:
             named = keys.pop("use")
+            if kind.file_loader and re.search(r"\.\w+$", scalars.text(named)):
+                keys, named = {"path": named} | keys, attrs.evolve(named, text=kind.file_loader)
             cls, use = self.find(kind, scalars.text(named), named.folder)
         elif label is not None:
             cls, use = self.find(kind, label, None)
             label = use
         else:
             raise ValueError(f"needs `use: NAME`; `rlkernel plugins` lists the {kind.name}")
+        if use == kind.file_loader:
+            keys = _nest_options(keys, cls)
         problems, weight = _Problems(), 1.0
         if kind.weighted and "weight" in keys:
             with problems.at("weight"):
@@ -172,16 +182,14 @@ class _Reader:
                 instance = self.instance(keys, cls)
             except (_Problems, *_MISTAKES):
                 raise
-            except Exception as error:
+            except FAILURES as error:
                 raise InputError(f"{use} cannot be made: {explain(error)}") from error
         problems.raise_any()
         for code in getattr(instance, "imports", ()):
-            self.require_trust(code)
+            require_trust(code)
         return Component(kind.name, use, label or use.rpartition(":")[2], instance, weight)
 
     def find(self, kind: Kind, use: str, folder: Any) -> tuple[type, str]:
-        if ":" in use:
-            self.require_trust(use)
         cls, use = registry.find_class(kind.name, use, folder)
         if dataclasses.is_dataclass(cls):
             raise InputError(f"{use} is a dataclass; decorate it with @attrs.define instead")
@@ -189,9 +197,13 @@ class _Reader:
             raise InputError(f"{use} has an option {reserved.pop()!r}, which is a reserved key")
         return cls, use
 
-    def require_trust(self, code: str) -> None:
-        if not self.trust:
-            raise InputError(f"this would run the code in {code}; pass --trust if you trust it")
+
+def _nest_options(keys: dict[str, Any], loader: type) -> dict[str, Any]:
+    """Move the keys that a file loader does not have into its option ``options``."""
+    names = {field.name for field in options(loader)}
+    own = {key: item for key, item in keys.items() if fold_key(key) in names}
+    others = {key: item for key, item in keys.items() if key not in own}
+    return own | {"options": _as_mapping(own.get("options")) | others}
 
 
 def _as_mapping(node: Any) -> dict[str, Any]:

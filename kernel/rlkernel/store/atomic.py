@@ -3,10 +3,12 @@
 import contextlib
 import os
 import shutil
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 PARTIAL = ".partial"
+_RETRY_PAUSES = (0.01, 0.02, 0.05, 0.1, 0.2, 0.4, 0.8, 1.6)
 
 
 def beside(target: Path) -> Path:
@@ -22,7 +24,7 @@ def write_aside(target: Path) -> Iterator[Path]:
     try:
         yield partial
         sync_all(partial)
-        partial.replace(target)
+        replace(partial, target)
         sync(target.parent)
     finally:
         remove(partial)
@@ -48,8 +50,22 @@ def sync(path: Path) -> None:
         os.close(descriptor)
 
 
+def replace(source: Path, target: Path) -> None:
+    _retrying(lambda: source.replace(target))
+
+
 def remove(path: Path) -> None:
     if path.is_dir() and not path.is_symlink():
-        shutil.rmtree(path)
+        _retrying(lambda: shutil.rmtree(path))
     else:
-        path.unlink(missing_ok=True)
+        _retrying(lambda: path.unlink(missing_ok=True))
+
+
+def _retrying(operation: Callable[[], object]) -> None:
+    """Windows refuses to move or delete what a reader or a virus scanner has open just now."""
+    for pause in _RETRY_PAUSES:
+        with contextlib.suppress(PermissionError):
+            operation()
+            return
+        time.sleep(pause)
+    operation()

@@ -5,15 +5,19 @@ import hashlib
 import json
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, TypeAlias
 
 import attrs
 import cattrs
 
 from rlkernel.errors import UNREADABLE, InputError
-from rlkernel.store.atomic import PARTIAL, remove, write_aside, write_text
+from rlkernel.store.atomic import PARTIAL, remove, replace, write_aside, write_text
 
 MANIFEST = "checkpoint.json"
+MODEL = "model"
+"""The trainer's folder in a checkpoint."""
+
+CheckpointChoice: TypeAlias = int | Literal["best", "last"]
 
 
 @attrs.define
@@ -27,7 +31,7 @@ class State:
     best_step: int = 0
     best_value: float | None = None
     objective: str = ""
-    """A digest of the rewards and losses under which ``best_value`` was measured."""
+    """A digest of the config and code under which ``best_value`` was measured."""
     pins: dict[str, str] = attrs.Factory(dict)
     """A digest of each input that must not change, by its key in the config."""
     journal_length: int = 0
@@ -87,18 +91,37 @@ class Checkpoints:
                 on_damage(step, str(error))
         return None
 
+    def choose(self, choice: CheckpointChoice, warn: Callable[[str], object]) -> State:
+        """The state of the checkpoint asked for. ``best`` and ``last`` pass over damaged ones."""
+        if isinstance(choice, int):
+            return self.read(choice)
+        if choice not in {"best", "last"}:
+            raise InputError(f"a checkpoint is best, last or an update's number; got {choice!r}")
+        last = self.newest(lambda _, problem: warn(f"{problem}; going further back"))
+        if last is None:
+            raise InputError(f"{self.root.parent} has no checkpoint")
+        if choice == "last" or last.best_step == last.step:
+            return last
+        try:
+            return self.read(last.best_step)
+        except InputError as error:
+            warn(f"{error}; using the last one")
+            return last
+
     def set_aside(self, step: int) -> None:
         """Keep a damaged checkpoint for its owner to look at, out of the way of new ones."""
         damaged = self.folder(step).with_suffix(".damaged")
         remove(damaged)
-        self.folder(step).rename(damaged)
+        replace(self.folder(step), damaged)
 
     def prune(self, keep: int, best: int) -> None:
-        for step in self.steps()[:-keep]:
-            if step != best:  # Renamed first, so that half a removal is never taken for damage.
-                self.folder(step).rename(self.root / f".{step}-old{PARTIAL}")
-        for leftover in self.root.glob(f".*{PARTIAL}"):
-            remove(leftover)
+        """Remove old checkpoints. One that a reader holds open on Windows goes the next time."""
+        with contextlib.suppress(PermissionError):
+            for step in self.steps()[:-keep]:
+                if step != best:  # Renamed first, so that half a removal is never taken for damage.
+                    replace(self.folder(step), self.root / f".{step}-old{PARTIAL}")
+            for leftover in self.root.glob(f".*{PARTIAL}"):
+                remove(leftover)
 
 
 def _manifest(folder: Path, state: State) -> str:

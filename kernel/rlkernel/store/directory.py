@@ -3,15 +3,17 @@
 import contextlib
 import json
 import os
+import sys
+import warnings
 from pathlib import Path
 from typing import Any
 
 import attrs
-import filelock
 
 from rlkernel.configuration.source import plain, read
 from rlkernel.errors import UNREADABLE, InputError
 from rlkernel.results import Result
+from rlkernel.store.checkpoints import MODEL, CheckpointChoice, Checkpoints
 from rlkernel.store.journal import JournalReader, Series
 
 FORMAT = 1
@@ -30,6 +32,8 @@ class RunDirectory:
     """A view of a run's files. Each call reads them afresh."""
 
     path: Path = attrs.field(converter=Path)
+    _advice: str | None = attrs.field(default=None, kw_only=True, eq=False, repr=False)
+    """The command to suggest, if this process made the run. A stored one may be a stranger's."""
 
     def __attrs_post_init__(self) -> None:
         self.record()
@@ -77,15 +81,19 @@ class RunDirectory:
         return "killed" if status == "running" else status
 
     def _locked(self) -> bool:
-        if not self.file(LOCK).is_file():
-            return False
         try:
-            with filelock.FileLock(self.file(LOCK), blocking=False):
+            if not self.file(LOCK).is_file():
                 return False
-        except filelock.Timeout:
+            with self.file(LOCK).open("rb") as file:  # For reading, so a read-only run can answer.
+                return _is_locked(file.fileno())
+        except OSError:  # We cannot tell, so believe the record.
             return True
-        except OSError:  # Not ours to write, so we cannot tell: believe the record.
-            return True
+
+    def checkpoint(self, choice: CheckpointChoice = "best") -> Path:
+        """The folder that the trainer's ``save`` wrote at a checkpoint, checked for damage."""
+        checkpoints = Checkpoints(self.file(CHECKPOINTS))
+        state = checkpoints.choose(choice, warnings.warn)
+        return checkpoints.folder(state.step) / MODEL
 
     def config(self) -> dict[str, Any]:
         """The resolved config as plain data; empty if the run has none."""
@@ -114,3 +122,19 @@ class RunDirectory:
             with contextlib.suppress(ValueError):  # A kill can cut a line short.
                 events.append(json.loads(line))
         return events
+
+
+def _is_locked(descriptor: int) -> bool:
+    """Try the lock that filelock takes on this system. Closing the file releases it."""
+    try:
+        if sys.platform == "win32":
+            import msvcrt
+
+            msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
+        else:
+            import fcntl
+
+            fcntl.flock(descriptor, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except (BlockingIOError, PermissionError):
+        return True
+    return False

@@ -25,9 +25,9 @@ def event_log(
         def publish(_logger: Any, _method: str, event: EventDict) -> str:
             event.setdefault("step", step())
             if event["level"] in {"warning", "error", "critical"} and not event.get("exception"):
-                say(f"Warning: {event.get('message', event['event'])}")
+                say(_indented(f"Warning: {event.get('message', event['event'])}"))
             elif "message" in event:
-                say(event["message"])
+                say(_indented(str(event["message"])))
             # A full disk must not stop the run from saying that the disk is full.
             with contextlib.suppress(OSError, ValueError):
                 file.write(json.dumps(event, default=str).encode() + b"\n")
@@ -43,3 +43,8 @@ def event_log(
             ],
             wrapper_class=structlog.make_filtering_bound_logger(0),
         ).bind()
+
+
+def _indented(message: str) -> str:
+    """A message may quote a stranger's text, whose later lines must not pass for ours."""
+    return message.replace("\n", "\n  ")

@@ -14,7 +14,7 @@ import filelock
 
 from rlkernel.errors import InputError
 from rlkernel.store import hdf5
-from rlkernel.store.atomic import PARTIAL, beside, remove, sync, sync_all, write_text
+from rlkernel.store.atomic import PARTIAL, beside, remove, replace, sync, sync_all, write_text
 from rlkernel.store.directory import (
     ARTIFACTS,
     CONFIG,
@@ -101,7 +101,7 @@ class RunWriter:
             for entry in list(partial.iterdir()):
                 if entry.is_dir():
                     remove(artifacts / entry.name)
-                entry.replace(artifacts / entry.name)
+                replace(entry, artifacts / entry.name)
             sync(artifacts)
         finally:
             remove(partial)

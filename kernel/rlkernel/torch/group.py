@@ -1,4 +1,4 @@
-"""Several ranks on ``torch.distributed``: gloo on the CPU, and NCCL on GPUs."""
+"""Several ranks on ``torch.distributed``: NCCL on GPUs where torch has it, or else gloo."""
 
 import contextlib
 import datetime
@@ -37,7 +37,8 @@ class Group(Ranks):
         # The launcher's store outlives a job, and would give the next one dead addresses.
         attempt = os.environ.get("TORCHELASTIC_RESTART_COUNT", "0")
         store = PrefixStore(f"rlkernel/{attempt}/{next(_JOBS)}", shared)
-        backend = "cpu:gloo,cuda:nccl" if torch.cuda.is_available() else "gloo"
+        nccl = torch.cuda.is_available() and dist.is_nccl_available()  # Windows builds have none.
+        backend = "cpu:gloo,cuda:nccl" if nccl else "gloo"
         dist.init_process_group(
             backend, store=store, rank=rank, world_size=count, timeout=_PATIENCE
         )

@@ -2,7 +2,7 @@
 
 import copy
 import functools
-import pkgutil
+import re
 from typing import Any, ClassVar
 
 import attrs
@@ -25,9 +25,10 @@ class Wrapper:
         if ":" not in self.name and self.name not in known:
             hint = rlkernel.suggest(self.name, known)
             raise rlkernel.InputError(f"env.wrappers: Gymnasium has no {self.name!r}; {hint}")
-        cls = pkgutil.resolve_name(
-            self.name if ":" in self.name else f"gymnasium.wrappers:{self.name}"
-        )
+        if ":" in self.name:
+            cls = rlkernel.import_code(self.name)
+        else:
+            cls = getattr(gymnasium.wrappers, self.name)
         wrapped: gymnasium.Env[Any, Any] = cls(env, **self.kwargs)
         return wrapped
 
@@ -49,16 +50,26 @@ class Registered:
 
     @property
     def imports(self) -> list[str]:
-        """What opening a stored run would import, or let write files: the kernel asks for trust."""
-        names = [each if isinstance(each, str) else each.name for each in self.wrappers]
-        texts = [self.id, *names, *(each for each in self.kwargs.values() if isinstance(each, str))]
-        return [text for text in texts if ":" in text or text == "RecordVideo"]
+        """What a stored run needs trust for: code that we do not know, or that is given text.
+
+        Text may be a path to run or write to. Gymnasium's own code is safe with numbers, and
+        our envs import only through the kernel, which checks for itself.
+        """
+        spec = gymnasium.registry.get(self.id)
+        package = re.split("[.:]", str(spec.entry_point))[0] if spec else None
+        known = package == "rlkernel_pcgrl" or (package == "gymnasium" and _numbers(self.kwargs))
+        needing = [self.id] if ":" in self.id or (self.kwargs and not known) else []
+        return needing + [w.name for w in self._wrappers if ":" in w.name or not _numbers(w.kwargs)]
+
+    @property
+    def _wrappers(self) -> list[Wrapper]:
+        return [Wrapper(each) if isinstance(each, str) else each for each in self.wrappers]
 
     def make_one(self) -> gymnasium.Env[Any, Any]:
         try:
             env = gymnasium.make(self.id, **self.kwargs)
-            for each in self.wrappers:
-                env = (Wrapper(each) if isinstance(each, str) else each).apply(env)
+            for wrapper in self._wrappers:
+                env = wrapper.apply(env)
         except (gymnasium.error.Error, ImportError, AttributeError, TypeError, ValueError) as error:
             raise rlkernel.InputError(f"env: {self.id} cannot be made: {error}") from error
         return env
@@ -69,6 +80,13 @@ class Registered:
             [functools.partial(Registered.make_one, self)] * count, self.subprocesses
         )
         return _Rewarded(vector, run) if run.config.rewards else vector
+
+
+def _numbers(value: object) -> bool:
+    """Whether a value holds nothing but numbers and flags."""
+    if isinstance(value, dict | list):
+        return all(map(_numbers, value.values() if isinstance(value, dict) else value))
+    return isinstance(value, int | float | None)
 
 
 class _Rewarded(gymnasium.vector.VectorWrapper):

@@ -40,8 +40,8 @@ class Task:
 
     reward_batch: ClassVar = LevelBatch
 
-    game: Annotated[rlkernel.Component[Any], rlkernel.Kind("games")] | Path = attrs.field(
-        factory=lambda: as_component("zelda"), converter=as_component
+    game: Annotated[rlkernel.Component[Any], rlkernel.Kind("games", file_loader="file")] | Path = (
+        attrs.field(factory=lambda: as_component("zelda"), converter=as_component)
     )
     """An installed game, or a .yaml or .py file that holds your own."""
     representation: Literal["wide", "narrow", "turtle"] = attrs.field(

@@ -1,13 +1,9 @@
 """Finding a game by its name, or in a user's file."""
 
 import functools
-import hashlib
 import os
-import pkgutil
-import sys
 from collections.abc import Callable
 from pathlib import Path
-from types import ModuleType
 from typing import Any, TypeAlias
 
 import attrs
@@ -91,13 +87,9 @@ class GameFile:
         return function  # type: ignore[no-any-return]
 
     def _module(self, source: str) -> Any:
-        try:
-            if _is_python(source):
-                return _executed(self.path.parent / source, self.copies[source])
-            return pkgutil.resolve_name(source)
-        except Exception as error:
-            problem = f"{type(error).__name__}: {error}"
-            raise rlkernel.InputError(f"{source} cannot be imported: {problem}") from error
+        if _is_python(source):
+            return rlkernel.import_code(self.path.parent / source, self.copies[source])
+        return rlkernel.import_code(source)
 
     @rlkernel.hookimpl
     def on_start(self, run: rlkernel.Run) -> None:
@@ -114,16 +106,6 @@ class GameFile:
 
 def _is_python(name: str) -> bool:
     return name.lower().endswith(".py")
-
-
-@functools.cache
-def _executed(file: Path, text: str) -> ModuleType:
-    # Named by its text, so that it shadows no package.
-    name = f"_pcgrl_game_{hashlib.sha256(text.encode()).hexdigest()[:12]}"
-    module = sys.modules[name] = ModuleType(name)
-    module.__file__ = str(file)
-    exec(compile(text, file, "exec", dont_inherit=True), vars(module))
-    return module
 
 
 def as_component(game: GameSource) -> rlkernel.Component[Any]:

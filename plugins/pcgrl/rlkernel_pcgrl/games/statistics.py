@@ -190,7 +190,7 @@ class Function(Statistic):
             value = self.function(legend.rows(level))
             if not isinstance(value, numbers.Integral | np.bool_ | None):
                 raise TypeError(f"it must return a whole number or None, not {value!r}")
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             name = getattr(self.function, "__name__", self.function)
             problem = f"{name} failed on this level with {type(error).__name__}: {error}"
             raise rlkernel.RunError("\n  ".join([problem, *legend.rows(level)])) from error

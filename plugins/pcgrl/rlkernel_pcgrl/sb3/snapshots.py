@@ -11,6 +11,7 @@ from stable_baselines3.common.buffers import ReplayBuffer
 from rlkernel_pcgrl.sb3.adapter import Adapter
 from rlkernel_pcgrl.sb3.models import Model
 
+LEARNED = "learned.pt"
 _COUNTERS = ("num_timesteps", "_n_updates", "_episode_num")
 _LAST = ("_last_obs", "_last_original_obs", "_last_episode_starts")
 _REPLAY = ("observations", "next_observations", "actions", "rewards", "dones", "timeouts")

@@ -187,7 +187,7 @@ class Sb3Trainer:
         self._build()
 
     def save(self, directory: Path) -> None:
-        snapshots.write(directory / "learned.pt", snapshots.learned(self.model))
+        snapshots.write(directory / snapshots.LEARNED, snapshots.learned(self.model))
         (directory / _TUNED).write_text(json.dumps(self.tuned), "utf-8")
         own = {"halvings": self.halvings, "rank": self.run.rank}
         state = snapshots.in_progress(self.model, self.adapter) | own
@@ -207,7 +207,7 @@ class Sb3Trainer:
             if own and not snapshots.load_in_progress(self.model, self.adapter, state):
                 message = "this env has no save_state, so the episodes under way start afresh"
                 self.run.log.warning("inexact_resume", message=message)
-        learned = snapshots.read(directory / "learned.pt")
+        learned = snapshots.read(directory / snapshots.LEARNED)
         try:
             snapshots.load_learned(self.model, learned)
         except RuntimeError:

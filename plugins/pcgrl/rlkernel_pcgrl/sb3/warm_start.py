@@ -8,11 +8,12 @@ from typing import Any
 import torch
 
 import rlkernel
+from rlkernel_pcgrl.sb3 import snapshots
 from rlkernel_pcgrl.sb3.models import Model
-from rlkernel_pcgrl.sb3.options import Sb3
 
 WEIGHTS_ALONE = dict.fromkeys(["rewards", "losses"])
 """Overrides that open a run without importing the terms that it was trained on."""
+_UNREADABLE = (OSError, KeyError, RuntimeError, zipfile.BadZipFile, pickle.UnpicklingError)
 
 
 def load_weights(model: Model, source: Path) -> None:
@@ -27,8 +28,19 @@ def load_weights(model: Model, source: Path) -> None:
 
 
 def _of_run(directory: Path) -> Any:
-    with rlkernel.load(directory, WEIGHTS_ALONE | {"device": "cpu"}, trained_by=Sb3) as trainer:
-        return trainer.model.policy.state_dict()
+    """Nothing of the run is built, so none of its code runs and it needs no trust."""
+    run = rlkernel.RunDirectory(directory)
+    exported = run.file("artifacts/model.zip")
+    try:
+        learned = run.checkpoint("best") / snapshots.LEARNED
+    except rlkernel.InputError:
+        if not exported.is_file():
+            raise
+        return _of_zip(exported)
+    try:
+        return snapshots.read(learned)["parameters"]["policy"]
+    except _UNREADABLE:
+        raise rlkernel.InputError(f"{directory} is not a run of the trainer sb3") from None
 
 
 def _of_zip(file: Path) -> Any:
@@ -38,5 +50,5 @@ def _of_zip(file: Path) -> Any:
             return torch.load(member, map_location="cpu", weights_only=True)
     except FileNotFoundError:
         raise rlkernel.InputError(f"there is no run or model.zip at {file}") from None
-    except (OSError, KeyError, RuntimeError, zipfile.BadZipFile, pickle.UnpicklingError):
+    except _UNREADABLE:
         raise rlkernel.InputError(f"{file} is not a model.zip of Stable-Baselines3") from None
