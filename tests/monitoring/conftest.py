@@ -27,7 +27,7 @@ def container(tmp_path, monkeypatch):
 @pytest.fixture
 def driver(monkeypatch):
     """Two GPUs of 1,000 MB behind pynvml's own code: only its C library is stood in for."""
-    state = types.SimpleNamespace(used_mb=[100, 800], users=0, present=True)
+    state = types.SimpleNamespace(used_mb=[100, 800], users=0, present=True, prefix="GPU")
 
     def start(_flags):
         state.users += state.present
@@ -40,13 +40,18 @@ def driver(monkeypatch):
         handle._obj.index = index.value
 
     def by_uuid(uuid, handle):
-        handle._obj.index = [b"GPU-aaaa", b"GPU-bbbb"].index(uuid.value)
+        known = [b"GPU-aaaa", f"{state.prefix}-bbbb".encode()]
+        if uuid.value not in known:
+            return pynvml.NVML_ERROR_NOT_FOUND
+        handle._obj.index = known.index(uuid.value)
+        return 0
 
     def memory(handle, info):
         info._obj.total, info._obj.used = 1000 * MB, state.used_mb[handle.index] * MB
 
     def utilization(handle, rates):
         rates._obj.gpu = 40 + handle.index
+        return pynvml.NVML_ERROR_INVALID_ARGUMENT if state.prefix == "MIG" else 0
 
     library = {
         "nvmlInitWithFlags": start,

@@ -95,6 +95,13 @@ def test_the_gpu_that_is_sampled_is_the_one_that_torch_uses(driver, cuda):
     assert driver.users == 0
 
 
+def test_a_mig_slice_is_found_and_has_memory_but_no_load(driver, cuda):
+    driver.prefix = "MIG"
+    run = train("run", SYSTEM)
+    assert latest(run, "gpu_memory_mb") == 800
+    assert "system/gpu_percent" not in run.metrics()
+
+
 def test_a_sampler_that_fails_warns_once_and_the_run_goes_on(driver, monkeypatch):
     monkeypatch.setattr("shutil.disk_usage", lambda _: 1 / 0)
     run = train("run", SYSTEM, "trainer.pause=0.01")

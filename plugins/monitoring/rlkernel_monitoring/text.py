@@ -1,8 +1,10 @@
 """Numbers and other people's words, made fit for a terminal, a spreadsheet or JSON."""
 
 import csv
+import functools
 import json
 import math
+import unicodedata
 from collections.abc import Iterable, Sequence
 from typing import Any, TextIO
 
@@ -10,12 +12,7 @@ import attrs
 
 import rlkernel
 
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
-
-
-def printable(text: object) -> str:
-    """One line, in which control characters are spelt out and so cannot command a terminal."""
-    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in str(text))
+_FORMULA_STARTS = ("=", "+", "-", "@")
 
 
 def number(value: float) -> str:
@@ -35,14 +32,17 @@ def duration(seconds: float) -> str:
 
 
 def write_csv(header: Sequence[str], rows: Iterable[Iterable[object]], file: TextIO) -> None:
-    """Text that a spreadsheet would take for a formula gets a leading apostrophe."""
+    """Control characters are spelt out, and what looks like a formula gets a leading ``'``."""
     writer = csv.writer(file, lineterminator="\n")
     writer.writerow(header)
-    writer.writerows(map(_inert, row) for row in rows)
+    writer.writerows([_inert(c) if isinstance(c, str) else c for c in row] for row in rows)
 
 
-def _inert(cell: object) -> object:
-    return f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) else cell
+@functools.lru_cache(maxsize=1)  # A metric's name comes again with each of its points.
+def _inert(cell: str) -> str:
+    # Some spreadsheets trim a cell, or accept full-width signs.
+    formula = unicodedata.normalize("NFKC", cell).lstrip().startswith(_FORMULA_STARTS)
+    return "'" * formula + rlkernel.printable(cell)
 
 
 def to_json(data: object) -> str:

@@ -2,17 +2,22 @@
 
 import json
 import math
-import statistics
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import attrs
+import numpy as np
 
 import rlkernel
 from rlkernel_monitoring.catalogue.overview import Overview
 
 _INCIDENTAL = {"name", "seed", "checkpoint", "observers"}  # Not part of what is learned, or how.
 _KEYS_IN_A_LABEL = 3
+_NEVER_NEGATIVE = re.compile(
+    r"\b(ms|(milli)?seconds?|minutes?|hours?|time|duration|latency"
+    r"|length|count|steps|tokens|loss|kl|perplexity)\b"
+)
 
 # The 97.5% points of Student's t, from 1 degree of freedom to 10.
 _T = [12.706, 4.303, 3.182, 2.776, 2.571, 2.447, 2.365, 2.306, 2.262, 2.228]
@@ -84,11 +89,31 @@ def _across(seeds: Sequence[Sequence[rlkernel.Result]]) -> rlkernel.Result:
     mean = attrs.evolve(seeds[0][0], value=sum(values) / len(values), low=None, high=None)
     if len(values) < 2 or not math.isfinite(mean.value):
         return mean
-    reach = _student(len(values) - 1) * statistics.stdev(values) / math.sqrt(len(values))
-    least, most = (0, 1) if mean.percent else (-math.inf, math.inf)
+    with np.errstate(over="ignore"):
+        reach = _student(len(values) - 1) * np.std(values, ddof=1) / math.sqrt(len(values))
+    least, most = _range([row for repeats in seeds for row in repeats])
     return attrs.evolve(
         mean, low=max(least, mean.value - reach), high=min(most, mean.value + reach)
     )
+
+
+def _range(rows: Sequence[rlkernel.Result]) -> tuple[float, float]:
+    """What a figure cannot go beyond. A limit that any run's own figures pass is none."""
+    first = rows[0]
+    least, most = -math.inf, math.inf
+    if "change" in _words(first.system).split():
+        if first.percent:
+            least, most = -1, 1
+    elif first.percent:
+        least, most = 0, 1
+    elif _NEVER_NEGATIVE.search(_words(first.measure)):
+        least = 0
+    seen = [each for row in rows for each in (row.value, row.low, row.high) if each is not None]
+    return least if min(seen) >= least else -math.inf, most if max(seen) <= most else math.inf
+
+
+def _words(name: str) -> str:
+    return " ".join(re.findall("[a-z]+", name.lower()))
 
 
 def _student(freedom: int) -> float:

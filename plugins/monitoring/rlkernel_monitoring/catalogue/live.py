@@ -1,5 +1,6 @@
 """A run as one screen of a terminal, read afresh each time without touching the writer."""
 
+import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -11,11 +12,11 @@ from rich.table import Column, Table
 from rich.text import Text
 
 import rlkernel
-from rlkernel_monitoring.catalogue.overview import Overview
+from rlkernel_monitoring.catalogue.overview import Overview, reading
 from rlkernel_monitoring.metrics.following import Follower, select
 from rlkernel_monitoring.metrics.statistics import Statistics
 from rlkernel_monitoring.metrics.thinning import Thinner
-from rlkernel_monitoring.text import duration, number, printable
+from rlkernel_monitoring.text import duration, number
 
 _BARS = "▁▂▃▄▅▆▇█"
 _EVENTS = 3
@@ -58,8 +59,9 @@ class LiveView:
         """The run as it now stands. Metrics that ``height`` has no room for are counted."""
         # The status first: if it says that the run has ended, the metrics are then complete.
         self.run = Overview.read(self.run.path)
-        metrics = self._follower.update()
-        events = [event for event in self.run.events() if event.notable][-_EVENTS:]
+        with reading(self.run.path):
+            metrics = self._follower.update()
+            events = [event for event in self.run.events() if event.notable][-_EVENTS:]
         names = select(metrics, self._patterns, wait=self.run.status == "running")
         room = len(names) if height is None else max(1, height - len(events) - 7)
         parts = [*self._head(metrics), Text(), _table({n: metrics[n] for n in names[:room]}, width)]
@@ -87,7 +89,7 @@ class LiveView:
             amount / limit
             for unit, amount in used.items()
             if isinstance(limit := run.settings.get(f"stop.{unit}"), int | float)
-            and limit > 0
+            and 0 < limit <= sys.float_info.max
             and np.isfinite(amount)
         ]
         progress = Table.grid(padding=(0, 1))
@@ -117,4 +119,4 @@ def _table(metrics: Mapping[str, _Metric], width: int) -> Table:
 
 
 def _line(words: str, style: str = "") -> Text:
-    return Text(printable(words), style, no_wrap=True, overflow="ellipsis")
+    return Text(rlkernel.printable(words), style, no_wrap=True, overflow="ellipsis")

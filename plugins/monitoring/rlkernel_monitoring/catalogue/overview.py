@@ -1,10 +1,11 @@
 """Finding runs, and what their small files say. A run may be a stranger's, so all is checked."""
 
+import contextlib
 import datetime
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import attrs
 
@@ -13,6 +14,10 @@ from rlkernel_monitoring.metrics.following import Follower, select
 from rlkernel_monitoring.metrics.statistics import Statistics
 
 _HEADLINE_METRICS = ["validation/score", "reward", "loss"]
+_DAMAGE = (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError)
+"""What comes of using data that is not of the shape or the types expected."""
+
+T = TypeVar("T")
 
 
 @attrs.frozen
@@ -51,26 +56,24 @@ class Overview:
 
     @classmethod
     def read(cls, path: Path) -> Self:
-        directory = rlkernel.RunDirectory(path)
-        record = directory.record()
-        try:
+        with reading(path / "run.json"):
+            directory = rlkernel.RunDirectory(path)
+            record = directory.record()
             updates = record.get("summary", {}).get("updates")
-            return cls(
+            overview = cls(
                 directory,
                 name=str(record["name"]),
                 status=directory.status(),
                 reason=str(record.get("reason") or ""),
                 created=datetime.datetime.fromisoformat(record["created"]).astimezone(),
-                updates=None if updates is None else int(updates),
-                results=[
-                    attrs.evolve(row, system=str(row.system), measure=str(row.measure))
-                    for row in directory.results()
-                ],
-                # In a tracker's folder, a config.yaml is its owner's and may be of any kind.
-                settings=dict(_flatten(directory.config())) if "versions" in record else {},
+                updates=None if updates is None else int(float(updates)),
+                results=[*map(_checked, directory.results())],
+                settings={},
             )
-        except (ValueError, LookupError, TypeError, AttributeError, OverflowError) as error:
-            raise rlkernel.InputError(f"{path / 'run.json'} is damaged: {error!r}") from None
+        if "versions" not in record:  # A tracker's, whose config.yaml may be of any kind.
+            return overview
+        with reading(path / "config.yaml"):
+            return attrs.evolve(overview, settings=dict(_flatten(directory.config())))
 
     @property
     def path(self) -> Path:
@@ -109,6 +112,39 @@ def find(folder: Path) -> Iterator[Path]:
             yield Path(parent)
             folders.clear()
         folders[:] = sorted(name for name in folders if not name.startswith("."))
+
+
+@contextlib.contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Blame a run, or one of its files, for what goes wrong in reading it."""
+    try:
+        yield
+    except OSError as error:
+        cause = error.strerror or error
+        raise rlkernel.InputError(f"{error.filename or path} cannot be read: {cause}") from None
+    except _DAMAGE as error:
+        raise rlkernel.InputError(f"{path} is damaged: {error!r}") from None
+
+
+def read_each(
+    paths: Iterable[Path], read: Callable[[Path], T]
+) -> tuple[list[T], dict[Path, rlkernel.InputError]]:
+    """What ``read`` makes of each run, and the runs that it failed on, which hide no others."""
+    found, broken = [], {}
+    for path in {path.resolve(): path for path in paths}.values():
+        try:
+            with reading(path):
+                found.append(read(path))
+        except rlkernel.InputError as error:
+            broken[path] = error
+    return found, broken
+
+
+def _checked(row: rlkernel.Result) -> rlkernel.Result:
+    if row.percent not in (True, False):
+        raise TypeError(f"percent is {row.percent!r}, not true or false")
+    system, measure = str(row.system), str(row.measure)
+    return attrs.evolve(row, system=system, measure=measure, percent=bool(row.percent))
 
 
 def _flatten(tree: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

@@ -7,10 +7,11 @@ import click
 
 import rlkernel
 from rlkernel.cli import print_table
+from rlkernel_monitoring.catalogue.overview import reading
 from rlkernel_monitoring.commands.parameters import directory_argument, metric_option
 from rlkernel_monitoring.metrics.export import write_points_csv, write_points_json
 from rlkernel_monitoring.metrics.reading import read_points, read_statistics
-from rlkernel_monitoring.text import number, printable, to_json
+from rlkernel_monitoring.text import number, to_json
 
 _COLUMNS = ["count", "mean", "std", "min", "max", "latest"]
 
@@ -38,18 +39,21 @@ def metrics(
     run = rlkernel.RunDirectory(directory)
     if export:
         write = write_points_json if export == "json" else write_points_csv
-        write(read_points(run, patterns, window), sys.stdout)
+        with reading(directory):
+            points = read_points(run, patterns, window)
+        write(points, sys.stdout)
         return
-    figures = {n: each.figures() for n, each in read_statistics(run, patterns, window).items()}
+    with reading(directory):
+        figures = {n: each.figures() for n, each in read_statistics(run, patterns, window).items()}
     if as_json:
         click.echo(to_json(figures))
     elif figures:
         flagged = any("non_finite" in row for row in figures.values())
         columns = _COLUMNS + ["non_finite"] * flagged
         rows = (
-            [printable(name), *(number(row[key]) if key in row else "" for key in columns)]
+            [name, *(number(row[key]) if key in row else "" for key in columns)]
             for name, row in figures.items()
         )
         print_table(["metric", *columns], rows)
     else:
-        click.echo(f"{directory} has no metrics yet.", err=True)
+        click.echo(f"{rlkernel.printable(directory)} has no metrics yet.", err=True)

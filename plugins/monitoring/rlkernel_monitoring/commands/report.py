@@ -4,8 +4,10 @@ from pathlib import Path
 
 import click
 
+import rlkernel
 from rlkernel_monitoring.catalogue.overview import find
 from rlkernel_monitoring.commands.parameters import metric_option
+from rlkernel_monitoring.commands.warnings import warn_of_broken
 from rlkernel_monitoring.report.building import build
 from rlkernel_monitoring.report.charts import AXIS_TITLES, Axis
 
@@ -33,7 +35,9 @@ def report(directories: tuple[Path, ...], out: Path, patterns: tuple[str, ...], 
     """Plot and compare runs, in one offline page or a picture.
 
     Each DIR is a run, or a folder of runs. Seeds of one config show as a mean and a band.
+    A run that cannot be read is named and left out.
     """
-    found = [path for each in directories for path in list(find(each)) or [each]]
-    build(list({path.resolve(): path for path in found}.values()), out, metrics=patterns, axis=by)
-    click.echo(f"Wrote {out}")
+    # A DIR with no run in it is the caller's mistake, and RunDirectory says which.
+    found = [p for each in directories for p in [*find(each)] or [rlkernel.RunDirectory(each).path]]
+    warn_of_broken(build(found, out, metrics=patterns, axis=by))
+    click.echo(f"Wrote {rlkernel.printable(out)}")

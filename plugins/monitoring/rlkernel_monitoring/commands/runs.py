@@ -2,7 +2,7 @@
 
 import datetime
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +12,9 @@ import click
 import rlkernel
 from rlkernel.cli import print_table
 from rlkernel_monitoring.catalogue.groups import Group, group
-from rlkernel_monitoring.catalogue.overview import Overview, find
-from rlkernel_monitoring.text import duration, figure, printable, to_json, write_csv
+from rlkernel_monitoring.catalogue.overview import Overview, find, read_each
+from rlkernel_monitoring.commands.warnings import warn_of_broken
+from rlkernel_monitoring.text import duration, figure, to_json, write_csv
 
 _FIGURE = ["measure", "value", "low", "high"]
 
@@ -41,16 +42,19 @@ def runs(folders: tuple[Path, ...], grouped: bool, form: str | None) -> None:
         if not folder.is_dir():
             raise rlkernel.InputError(f"there is no folder {folder}")
     folders = folders or (Path("runs"),)
-    found = dict(sorted(_read(folders), key=lambda pair: pair[0].created))
+    sound, broken = read_each((path for folder in folders for path in find(folder)), _read)
+    warn_of_broken(broken)
+    found = dict(sorted(sound, key=lambda pair: pair[0].created))
     listing = _of_groups(group(list(found))) if grouped else _of_runs(found)
     if form == "json":
         click.echo(to_json([dict(zip(listing.keys, row, strict=True)) for row, _ in listing.rows]))
     elif form == "csv":
         write_csv(listing.keys, (row for row, _ in listing.rows), sys.stdout)
     elif not found:
-        click.echo(f"There is no run under {', '.join(map(str, folders))}.", err=True)
+        places = ", ".join(map(rlkernel.printable, folders))
+        click.echo(f"There is no {'readable ' * bool(broken)}run under {places}.", err=True)
     else:
-        print_table(listing.titles, ([printable(w) for w in words] for _, words in listing.rows))
+        print_table(listing.titles, (words for _, words in listing.rows))
         if grouped:
             click.echo("Means over the finished seeds, with 95% intervals across them.")
 
@@ -58,13 +62,9 @@ def runs(folders: tuple[Path, ...], grouped: bool, form: str | None) -> None:
 _Standing = tuple[int | None, rlkernel.Result | None]
 
 
-def _read(folders: Sequence[Path]) -> Iterator[tuple[Overview, _Standing]]:
-    for path in {path.resolve(): path for folder in folders for path in find(folder)}.values():
-        try:
-            run = Overview.read(path)
-            yield run, run.standing()
-        except (rlkernel.InputError, OSError) as error:  # One bad run must not hide the others.
-            click.echo(f"Warning: {printable(error)}", err=True)
+def _read(path: Path) -> tuple[Overview, _Standing]:
+    run = Overview.read(path)
+    return run, run.standing()
 
 
 def _of_runs(found: dict[Overview, _Standing]) -> _Listing:

@@ -24,7 +24,7 @@ class MemoryLimit:
 
     def used(self) -> int:
         """Bytes in use, less the file cache that the system would drop before it killed."""
-        return int(self._usage.read_text()) - _field(
+        return int(self._usage.read_text("utf-8")) - _field(
             self._usage.with_name("memory.stat"), self._reclaimable
         )
 
@@ -38,7 +38,7 @@ class CpuQuota:
         """The CPU time that the whole container has used."""
         if self._usage.name == "cpu.stat":
             return _field(self._usage, "usage_usec") / 1e6
-        return int(self._usage.read_text()) / 1e9
+        return int(self._usage.read_text("utf-8")) / 1e9
 
 
 def memory_limits(below: int) -> list[MemoryLimit]:
@@ -47,7 +47,7 @@ def memory_limits(below: int) -> list[MemoryLimit]:
     for folder in _folders("memory"):
         for limit_file, usage_file, reclaimable in _MEMORY_FILES:
             with contextlib.suppress(OSError, ValueError):  # The other version, or "max".
-                if (limit := int((folder / limit_file).read_text())) < below:
+                if (limit := int((folder / limit_file).read_text("utf-8"))) < below:
                     limits.append(MemoryLimit(limit, folder / usage_file, reclaimable))
     return limits
 
@@ -57,11 +57,11 @@ def cpu_quota(below: float) -> CpuQuota | None:
     quotas = []
     for folder in _folders("cpu"):
         with contextlib.suppress(OSError, ValueError):
-            quota, period = map(int, (folder / "cpu.max").read_text().split())
+            quota, period = map(int, (folder / "cpu.max").read_text("utf-8").split())
             quotas.append(CpuQuota(quota / period, folder / "cpu.stat"))
         with contextlib.suppress(OSError, ValueError):
-            quota = int((folder / "cpu.cfs_quota_us").read_text())
-            period = int((folder / "cpu.cfs_period_us").read_text())
+            quota = int((folder / "cpu.cfs_quota_us").read_text("utf-8"))
+            period = int((folder / "cpu.cfs_period_us").read_text("utf-8"))
             usage = MOUNT / "cpuacct" / folder.relative_to(MOUNT / "cpu") / "cpuacct.usage"
             if usage.exists():
                 quotas.append(CpuQuota(quota / period, usage))
@@ -71,7 +71,7 @@ def cpu_quota(below: float) -> CpuQuota | None:
 
 def _folders(controller: str) -> Iterator[Path]:
     """This process's group and all above it, since a container mounts only the end of the path."""
-    for line in MEMBERSHIP.read_text().splitlines() if MEMBERSHIP.exists() else []:
+    for line in MEMBERSHIP.read_text("utf-8").splitlines() if MEMBERSHIP.exists() else []:
         _, controllers, group = line.split(":", 2)
         if not controllers or controller in controllers.split(","):
             root, path = MOUNT / controller if controllers else MOUNT, PurePosixPath(group[1:])
@@ -79,5 +79,5 @@ def _folders(controller: str) -> Iterator[Path]:
 
 
 def _field(file: Path, name: str) -> int:
-    words = file.read_text().split()
+    words = file.read_text("utf-8").split()
     return int(words[words.index(name) + 1]) if name in words else 0

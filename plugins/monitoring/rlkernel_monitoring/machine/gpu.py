@@ -28,7 +28,8 @@ class Gpu:
     def metrics(self) -> dict[str, float]:
         memory = self.memory()
         figures = {"gpu_memory_mb": memory.used / MB, "gpu_memory_percent": memory.percent}
-        with contextlib.suppress(pynvml.NVMLError_NotSupported):  # As on a GPU split by MIG.
+        # NVML has no such figure for a GPU that is split by MIG, nor for a slice of one.
+        with contextlib.suppress(pynvml.NVMLError_NotSupported, pynvml.NVMLError_InvalidArgument):
             figures["gpu_percent"] = pynvml.nvmlDeviceGetUtilizationRates(self._handle).gpu
         return figures
 
@@ -48,12 +49,20 @@ def open_gpu(device: str | None) -> Iterator[Gpu]:
                 handle = pynvml.nvmlDeviceGetHandleByIndex(0)
             else:  # NVML ignores CUDA_VISIBLE_DEVICES and orders GPUs its own way.
                 uuid = sys.modules["torch"].cuda.get_device_properties(device).uuid
-                handle = pynvml.nvmlDeviceGetHandleByUUID(f"GPU-{uuid}")
+                handle = _handle_by_uuid(str(uuid))
             gpu = Gpu(handle, device)
             gpu.memory()  # A GPU that shares the machine's RAM cannot report it.
         except pynvml.NVMLError as error:
             raise NoGpuError(f"No NVIDIA GPU can be read ({error})") from None
         yield gpu
+
+
+def _handle_by_uuid(uuid: str) -> Any:
+    """torch gives a UUID without the prefix by which NVML tells a GPU from a MIG slice of one."""
+    try:
+        return pynvml.nvmlDeviceGetHandleByUUID(f"GPU-{uuid}")
+    except (pynvml.NVMLError_NotFound, pynvml.NVMLError_InvalidArgument):
+        return pynvml.nvmlDeviceGetHandleByUUID(f"MIG-{uuid}")
 
 
 def cuda_device(device: str) -> str | None:

@@ -1,23 +1,31 @@
 """From run directories to a report's file."""
 
+import functools
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import rlkernel
 from rlkernel_monitoring.catalogue.groups import Group, group
-from rlkernel_monitoring.catalogue.overview import Overview
+from rlkernel_monitoring.catalogue.overview import Overview, read_each
+from rlkernel_monitoring.report.artifacts import MEDIA_BYTES
 from rlkernel_monitoring.report.charts import Axis, Source, charts
+from rlkernel_monitoring.report.contents import Contents
 
 
 def build(
     paths: Sequence[Path], out: Path, *, metrics: Sequence[str] = (), axis: Axis = "update"
-) -> None:
-    """Write a page or a picture, as the suffix of ``out`` says."""
+) -> dict[Path, rlkernel.InputError]:
+    """Write a page or a picture, as the suffix of ``out`` says. Return the runs left out of it."""
     suffix = out.suffix.lower()
     if suffix not in {".html", ".htm", ".png"}:
         raise rlkernel.InputError(f"a report is a .html or a .png file; got {out}")
-    groups = list(_seeds_together([Overview.read(path) for path in paths]))
-    sources = [Source.read(each.label, [run.directory for run in each.runs]) for each in groups]
+    for_page = functools.partial(Contents.for_page, media_bytes=MEDIA_BYTES // len(paths))
+    sound, broken = read_each(paths, Contents.for_picture if suffix == ".png" else for_page)
+    if not sound:
+        raise rlkernel.InputError("\n".join(map(rlkernel.printable, broken.values())))
+    contents = {each.run: each for each in sound}
+    groups = [Group(rlkernel.printable(g.label), g.runs) for g in _seeds_together([*contents])]
+    sources = [Source(each.label, [contents[run].metrics for run in each.runs]) for each in groups]
     drawn = charts(sources, metrics)
     if suffix == ".png" and not drawn:
         raise rlkernel.InputError("there is nothing to draw: no metric has been recorded yet")
@@ -31,9 +39,10 @@ def build(
             else:
                 from rlkernel_monitoring.report.page import write_page
 
-                write_page(groups, drawn, axis, partial)
+                write_page(groups, contents, broken, drawn, axis, partial)
     except OSError as error:
         raise rlkernel.InputError(f"cannot make {out}: {error}") from None
+    return broken
 
 
 def _seeds_together(runs: Sequence[Overview]) -> Iterator[Group]:

@@ -6,8 +6,7 @@ from typing import Literal, Self, TypeAlias
 import attrs
 import numpy as np
 
-import rlkernel
-from rlkernel_monitoring.metrics.following import Follower, select
+from rlkernel_monitoring.metrics.following import select
 from rlkernel_monitoring.metrics.thinning import Buckets, Floats, Thinner
 
 Axis: TypeAlias = Literal["update", "step", "time"]
@@ -26,10 +25,6 @@ class Source:
 
     label: str
     runs: list[Metrics]
-
-    @classmethod
-    def read(cls, label: str, directories: Sequence[rlkernel.RunDirectory]) -> Self:
-        return cls(label, [Follower(each.journal(), Thinner).update() for each in directories])
 
 
 @attrs.frozen(eq=False)

@@ -4,7 +4,7 @@ import base64
 import hashlib
 import importlib.resources
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,13 +15,10 @@ import plotly.offline
 import rlkernel
 from rlkernel_monitoring import text
 from rlkernel_monitoring.catalogue.groups import Group, differences, spell
-from rlkernel_monitoring.catalogue.overview import Event, Overview
+from rlkernel_monitoring.catalogue.overview import Overview
 from rlkernel_monitoring.metrics.thinning import Floats
-from rlkernel_monitoring.report.artifacts import MEDIA_BYTES, artifacts
 from rlkernel_monitoring.report.charts import AXIS_TITLES, Axis, Chart, Line, colour
-from rlkernel_monitoring.rewards.ledger import CostliestActions
-
-_MAX_EVENTS = 200
+from rlkernel_monitoring.report.contents import Contents
 
 
 @attrs.frozen
@@ -32,11 +29,22 @@ class Table:
     rows: dict[str, list[str]]
 
 
-def write_page(groups: Sequence[Group], charts: Sequence[Chart], axis: Axis, file: Path) -> None:
+def write_page(
+    groups: Sequence[Group],
+    contents: Mapping[Overview, Contents],
+    broken: Mapping[Path, rlkernel.InputError],
+    charts: Sequence[Chart],
+    axis: Axis,
+    file: Path,
+) -> None:
     runs = [run for group in groups for run in group.runs]
     scripts = [plotly.offline.get_plotlyjs(), _own("page.js")]
     environment = jinja2.Environment(
-        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
+        autoescape=True,
+        finalize=_spelt_out,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
     )
     environment.filters |= {"number": text.number, "spell": spell}
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
@@ -48,14 +56,20 @@ def write_page(groups: Sequence[Group], charts: Sequence[Chart], axis: Axis, fil
         axes=AXIS_TITLES,
         axis=axis,
         differences=differences([run.settings for run in runs]),
-        events={run: _events(run) for run in runs},
-        costs={run: CostliestActions.read(run.directory) for run in runs},
-        artifacts={run: artifacts(run.directory, MEDIA_BYTES // len(runs)) for run in runs},
+        events={run: (contents[run].notable, contents[run].routine) for run in runs},
+        costs={run: contents[run].costs for run in runs},
+        artifacts={run: contents[run].artifacts for run in runs},
+        broken=broken,
         style=_own("page.css"),
         scripts=scripts,
         digests=[base64.b64encode(hashlib.sha256(s.encode()).digest()).decode() for s in scripts],
     )
-    file.write_text(page, "utf-8", errors="replace")
+    file.write_text(page, "utf-8")
+
+
+def _spelt_out(value: object) -> object:
+    """Escaping leaves control characters, and those that reverse the text around them."""
+    return value if hasattr(value, "__html__") else rlkernel.printable(value, lines=True)
 
 
 def _own(name: str) -> str:
@@ -71,13 +85,6 @@ def _table(group: Group) -> Table:
         cells = {(measure, system): words for (system, measure), words in cells.items()}
     header = list(dict.fromkeys(column for _, column in cells))
     return Table(header, {row: [cells.get((row, c), "") for c in header] for row, _ in cells})
-
-
-def _events(run: Overview) -> tuple[list[Event], list[Event]]:
-    """The last of the notable events, and of the routine ones."""
-    events = run.events()
-    notable = [event for event in events if event.notable]
-    return notable[-_MAX_EVENTS:], [event for event in events if not event.notable][-_MAX_EVENTS:]
 
 
 def _encode(line: Line) -> dict[str, Any]:

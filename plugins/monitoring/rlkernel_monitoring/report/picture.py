@@ -10,8 +10,8 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
+import rlkernel
 from rlkernel_monitoring.report.charts import AXIS_TITLES, Axis, Chart
-from rlkernel_monitoring.text import printable
 
 MAX_CHARTS = 36
 
@@ -50,7 +50,7 @@ def draw(charts: Sequence[Chart], axis: Axis, file: Path) -> None:
         for place, chart in enumerate(shown, start=1):
             _panel(figure.add_subplot(rows, columns, place), chart, axis)
         handles = [Line2D([], [], color=colour, linewidth=3) for colour in legend.values()]
-        labels = [printable(label) for label in legend]
+        labels = [rlkernel.printable(label) for label in legend]
         figure.legend(handles, labels, loc="upper left", frameon=False, fontsize=10)
         more = len(charts) - len(shown)
         figure.supxlabel(AXIS_TITLES[axis] + f" ({more} more metrics are not shown)" * bool(more))
@@ -59,10 +59,10 @@ def draw(charts: Sequence[Chart], axis: Axis, file: Path) -> None:
 
 def _panel(axes: Axes, chart: Chart, axis: Axis) -> None:
     flag = f"  ({chart.non_finite:,} NaN or infinite)" * bool(chart.non_finite)
-    axes.set_title(printable(chart.name) + flag)
+    axes.set_title(rlkernel.printable(chart.name) + flag)
     for line in chart.lines:
-        x = line.x[axis]
-        low, mean, high = np.clip([line.low, line.mean, line.high], -_LARGEST, _LARGEST)
+        columns = [line.x[axis], line.low, line.mean, line.high]
+        x, low, mean, high = np.clip(columns, -_LARGEST, _LARGEST)
         if line.has_band:
             axes.fill_between(x, low, high, color=line.colour, alpha=0.2, linewidth=0.6)
         few = np.isfinite(mean).sum() < 20

@@ -21,7 +21,7 @@ _MAX_PARTS = 8  # A longer action, such as a sentence, hardly ever comes twice.
 @attrs.frozen
 class ActionCost:
     action: str
-    count: int
+    count: int = attrs.field(validator=[attrs.validators.ge(0), attrs.validators.lt(2**63)])
     mean: float
     share: float
     """Of all the cost in these updates."""
@@ -40,7 +40,7 @@ class CostliestActions:
         file = directory.file(_TABLE)
         try:
             return cattrs.structure(json.loads(file.read_bytes()), cls) if file.is_file() else None
-        except (ValueError, cattrs.BaseValidationError):
+        except (ValueError, RecursionError, cattrs.BaseValidationError):
             raise rlkernel.InputError(f"{file} is damaged; delete it") from None
 
 
