@@ -140,6 +140,7 @@ class Enhancing:
             mask = self._mask(clip)
             score = functools.partial(self._score, clip, mask, int(generator.integers(2**32)))
             agent.learn(mask.choice, score, generator)
+        agent.broadcast_buffers()
         # The part of the run that the warm start took, if progress goes at an even pace.
         warm = run.progress * options.warm_start_updates / max(1, run.step - 1)
         self.rl_stepper.step(run, options.rate_at((run.progress - warm) / (1 - warm)))

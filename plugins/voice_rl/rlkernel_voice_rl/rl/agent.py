@@ -71,6 +71,11 @@ class Agent(torch.nn.Module):
         self.run.record("policy_loss", loss)
         (share * loss + self.run.loss(batch, share)).backward()
 
+    def broadcast_buffers(self) -> None:
+        """Give every rank rank 0's running statistics, as DDP does: a checkpoint holds no other."""
+        for buffer in self.loss.buffers():
+            buffer.copy_(self.run.gather(buffer)[0])
+
     @torch.no_grad()
     def act(self, choice: Choice) -> Array:
         """``(steps, actions)``: the likeliest actions."""

@@ -33,5 +33,7 @@ class Algorithm(Protocol):
     def make_loss(self, features: int, actions: int) -> torch.nn.Module:
         """A module from a ``Rollout`` to a scalar loss.
 
-        Its parameters, if it has any, are trained and checkpointed with the actor's.
+        Its parameters, if it has any, are trained and checkpointed with the actor's. After each
+        update, every rank takes rank 0's buffers. The config's losses are added to this one, so
+        they weigh what they do in validation only if its gradient is that of the mean reward.
         """

@@ -5,6 +5,7 @@ import torch
 from attrs.validators import gt
 
 from rlkernel_voice_rl.rl.algorithm import Rollout
+from rlkernel_voice_rl.rl.credit import credited_advantages
 
 
 @attrs.frozen
@@ -30,6 +31,4 @@ class _Loss(torch.nn.Module):
         # Each rollout is used once, so the probability ratio is 1 and needs no clipping.
         scores = ((rollout.actions - rollout.policy.mean) / rollout.policy.stddev).square()
         log_probability = -scores.sum(-1) / 2  # Up to a constant.
-        window = torch.ones(1, 1, self.window)
-        credit = torch.nn.functional.conv1d(rollout.advantages[:, None], window, padding="same")
-        return -(credit[:, 0] * log_probability).mean()
+        return -(credited_advantages(rollout, self.window) * log_probability).mean()

@@ -57,6 +57,7 @@ class Tuning:
             score = functools.partial(self._score, texts[index], int(generator.integers(2**32)))
             self.agent.learn(choice, score, generator)
             steps += 2 * self.options.pairs * len(choice.mean)
+        self.agent.broadcast_buffers()
         self.stepper.step(self.run, self.options.rate_at(self.run.progress))
         return steps
 
