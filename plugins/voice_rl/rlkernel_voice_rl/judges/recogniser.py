@@ -19,6 +19,7 @@ WINDOW_SECONDS = 30
 _RATE = 16_000
 _WINDOWS_A_BATCH = 8
 _MOST_TOKENS = 440
+_WHISPER_CODES = {"jv": "jw", "nb": "no", "fil": "tl"}  # Where they are not the standard ones.
 
 
 class Recogniser:
@@ -28,7 +29,8 @@ class Recogniser:
         self._whisper = self._config.model_type == "whisper"
 
     def require_language(self, language: str) -> None:
-        if self._whisper and language != "en" and f"<|{language}|>" not in self._languages:
+        code = _WHISPER_CODES.get(language, language)
+        if self._whisper and code != "en" and f"<|{code}|>" not in self._languages:
             raise rlkernel.InputError(
                 f"the recogniser {self.name} does not know the language {language!r}; "
                 "choose one that does"
@@ -68,7 +70,8 @@ class Recogniser:
     @torch.no_grad()
     def _generate(self, windows: Sequence[Array], language: str, most: int) -> list[str]:
         inputs = self._processor(audio=list(windows), sampling_rate=_RATE, return_tensors="pt")
-        task = {"language": language, "task": "transcribe"} if self._languages else {}
+        code = _WHISPER_CODES.get(language, language)
+        task = {"language": code, "task": "transcribe"} if self._languages else {}
         with _quietly():
             features = inputs.input_features.to(self.device)
             tokens = self._model.generate(features, max_new_tokens=most, num_beams=1, **task)

@@ -1,5 +1,6 @@
 """Text to phoneme ids, by Piper itself. It is GPL, so it is an extra, imported only here."""
 
+import logging
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,8 @@ from rlkernel_voice_rl.voices.piper_files import PiperFiles
 MOST_PHONEMES = 1500
 """In one sentence. A voice's memory grows with the square of this."""
 
+_LOG = logging.getLogger(__name__)
+
 
 class Phonemiser:
     def __init__(self, files: PiperFiles) -> None:
@@ -21,6 +24,7 @@ class Phonemiser:
                 "speaking needs Piper's phonemiser, which is under the GPL and so is not installed "
                 "by default: pip install piper-tts"
             ) from error
+        self._known, self._missing = files.phoneme_ids, set[str]()
         no_model: Any = None
         try:
             self._piper = piper.PiperVoice(no_model, piper.PiperConfig.from_dict(files.settings))
@@ -48,4 +52,11 @@ class Phonemiser:
             raise rlkernel.InputError(
                 f"a sentence in {text[:40]!r}… has over {MOST_PHONEMES:,} phonemes; split it"
             )
-        return np.array(self._piper.phonemes_to_ids(phonemes), np.int64)
+        return np.array(self._piper.phonemes_to_ids(self._speakable(phonemes)), np.int64)
+
+    def _speakable(self, phonemes: list[str]) -> list[str]:
+        """Piper skips the others too, but prints each one raw, and at every use."""
+        for phoneme in sorted(set(phonemes) - self._known.keys() - self._missing):
+            self._missing.add(phoneme)
+            _LOG.warning("The voice has no phoneme %r, so it is not spoken", phoneme)
+        return [phoneme for phoneme in phonemes if phoneme in self._known]

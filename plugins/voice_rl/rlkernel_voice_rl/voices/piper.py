@@ -26,9 +26,14 @@ class PiperVoice:
         self.options, self.files, self.speaker = options, files, speaker
         self.phonemiser = Phonemiser(files)
         try:
-            self.halves = Halves(_load(files), speaker)
+            model = _load(files)
+            files.require_fit(*piper_graph.embedding_sizes(model.graph))
+            self.halves = Halves(model, speaker)
+        except rlkernel.InputError:
+            raise
         except Exception as error:  # protobuf's and onnxruntime's errors have no common base.
-            raise rlkernel.InputError(f"{files.model} cannot be tuned: {error}") from error
+            cause = rlkernel.printable(error)  # It quotes the model's own names.
+            raise rlkernel.InputError(f"{files.model} cannot be tuned: {cause}") from error
         cuts = self.halves.cuts
         self.sample_rate, self.hop = files.sample_rate, self.halves.hop
         self.language = files.language

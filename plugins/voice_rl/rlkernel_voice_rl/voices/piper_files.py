@@ -1,12 +1,15 @@
 """A Piper voice's two files: finding them, and reading the JSON."""
 
 import json
+import math
 import re
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Self
 
 import attrs
 import huggingface_hub
+from attrs.validators import ge, gt, lt
 
 import rlkernel
 import rlkernel.hub
@@ -14,15 +17,19 @@ from rlkernel_voice_rl.digests import digest
 
 _REPOSITORY = "rhasspy/piper-voices"
 _NAME = re.compile(r"(([a-z]{2,3})_[A-Z]{2})-(\w+)-(x_low|low|medium|high)")
+# espeak names some languages by a variety, for which recognisers have no code.
+_MACROLANGUAGES = {"cmn": "zh", "nb": "no", "hyw": "hy", "ltg": "lv"}
 
 
 @attrs.frozen
 class Knobs:
     """Piper's three settings, in the order in which its models take them."""
 
-    noise_scale: float = attrs.field(default=0.667, converter=float)
-    length_scale: float = attrs.field(default=1.0, converter=float)
-    noise_w: float = attrs.field(default=0.8, converter=float)
+    noise_scale: float = attrs.field(
+        default=0.667, converter=float, validator=[ge(0), lt(math.inf)]
+    )
+    length_scale: float = attrs.field(default=1.0, converter=float, validator=[gt(0), lt(math.inf)])
+    noise_w: float = attrs.field(default=0.8, converter=float, validator=[ge(0), lt(math.inf)])
 
 
 @attrs.frozen
@@ -33,6 +40,10 @@ class PiperFiles:
     sample_rate: int
     language: str
     knobs: Knobs
+    speakers: int
+    speaker_ids: dict[str, int]
+    default_speaker: int
+    phoneme_ids: dict[str, list[int]]
 
     @classmethod
     def find(cls, name: str) -> Self:
@@ -58,28 +69,68 @@ class PiperFiles:
                 raise rlkernel.InputError(f"there is no {each}; a voice is an .onnx and its .json")
         try:
             settings = json.loads(file.read_text("utf-8-sig"))
-            code = settings.get("language", {}).get("code") or settings["espeak"]["voice"]
             inference = settings.get("inference", {})
             knobs = {key: inference[key] for key in attrs.fields_dict(Knobs) if key in inference}
             rate = int(settings["audio"]["sample_rate"])
-            return cls(model, settings, rate, re.split("[-_]", code)[0].lower(), Knobs(**knobs))
+            if rate <= 0:
+                raise ValueError(f"its sample_rate is {rate}")
+            return cls(
+                model,
+                settings,
+                rate,
+                _language(settings),
+                Knobs(**knobs),
+                max(1, _whole(settings.get("num_speakers", 1), "num_speakers")),
+                {
+                    name: _whole(number, f"the id of the speaker {name!r}")
+                    for name, number in (settings.get("speaker_id_map") or {}).items()
+                },
+                _whole(settings.get("default_speaker_id", 0), "default_speaker_id"),
+                _phoneme_ids(settings["phoneme_id_map"]),
+            )
         except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
-            raise rlkernel.InputError(f"{file} is not a Piper voice's JSON: {error!r}") from error
+            cause = f"it lacks the key {error}" if isinstance(error, KeyError) else error
+            raise rlkernel.InputError(f"{file} is not a Piper voice's JSON: {cause}") from error
 
     def digest(self) -> str:
         return digest([self.model, json.dumps(self.settings)])
 
+    def require_fit(self, phonemes: int | None, speakers: int | None) -> None:
+        """Refuse a JSON with ids beyond the model's embeddings, which have these many rows.
+
+        ``None`` stands for an embedding whose size the graph does not show.
+        """
+        for mismatch in self._mismatches(phonemes or math.inf, speakers or math.inf):
+            raise rlkernel.InputError(
+                f"{settings_file(self.model)} does not fit {self.model.name}: {mismatch}; "
+                "use the JSON that the model was trained with"
+            )
+
+    def _mismatches(self, phonemes: float, speakers: float) -> Iterator[str]:
+        for phoneme, ids in self.phoneme_ids.items():
+            if (last := max(ids, default=0)) >= phonemes:
+                yield (
+                    f"the phoneme {phoneme!r} has the id {last}, "
+                    f"and the model's ids end at {phonemes - 1}"
+                )
+        if self.speakers > speakers or self.speakers == 1 < speakers < math.inf:
+            yield f"num_speakers is {self.speakers}, and the model has {speakers}"
+        named = {f"the speaker {name!r}": number for name, number in self.speaker_ids.items()}
+        for speaker, number in (named | {"the default speaker": self.default_speaker}).items():
+            if number >= speakers:
+                yield f"{speaker} has the id {number}, and the model's ids end at {speakers - 1}"
+
     def speaker_id(self, speaker: int | str | None) -> int | None:
         """The number of a speaker, or ``None`` in a voice that has only one."""
-        count, names = self.settings.get("num_speakers", 1), self.settings.get("speaker_id_map", {})
-        if count <= 1 and speaker in (None, 0):
+        count, names = self.speakers, self.speaker_ids
+        if count == 1 and (speaker in (None, 0) or str(speaker) in names):
             return None
         if speaker is None:
-            return int(self.settings.get("default_speaker_id", 0))
+            return self.default_speaker
         if isinstance(speaker, int) and 0 <= speaker < count:
             return speaker
         if str(speaker) in names:  # Some voices' speakers have numbers for names.
-            return int(names[str(speaker)])
+            return names[str(speaker)]
         raise rlkernel.InputError(
             f"trainer.speaker: {self.model.name} has no speaker {speaker!r}; give a number below "
             f"{count}, or a name: {rlkernel.suggest(str(speaker), names)}"
@@ -88,3 +139,29 @@ class PiperFiles:
 
 def settings_file(model: Path) -> Path:
     return model.with_name(f"{model.name}.json")
+
+
+def _language(settings: dict[str, Any]) -> str:
+    """The ISO 639 code. A self-trained voice names only an espeak voice, such as ``gmw/en-US``."""
+    name = (settings.get("language") or {}).get("code") or settings["espeak"]["voice"]
+    code: str = re.split("[-_+]", name.rpartition("/")[2])[0].lower()
+    return _MACROLANGUAGES.get(code, code)
+
+
+def _phoneme_ids(table: dict[str, Any]) -> dict[str, list[int]]:
+    for symbol, meaning in {"^": "start", "$": "end", "_": "padding"}.items():
+        if symbol not in table:
+            raise ValueError(f"its phoneme_id_map lacks the {meaning} symbol, {symbol!r}")
+    for phoneme, ids in table.items():
+        if not isinstance(ids, list):
+            raise TypeError(f"the phoneme {phoneme!r} has {ids!r} in place of a list of ids")
+        for number in ids:
+            _whole(number, f"the id of the phoneme {phoneme!r}")
+    return table
+
+
+def _whole(value: object, meaning: str) -> int:
+    # ONNX would count a negative id from the embedding's end, and speak some other phoneme.
+    if not isinstance(value, int) or value < 0:
+        raise ValueError(f"{meaning} is {value!r}, and must be a whole number from 0")
+    return value

@@ -60,6 +60,15 @@ class Cuts:
         )
 
 
+def embedding_sizes(graph: onnx.GraphProto) -> tuple[int | None, int | None]:
+    """How many phonemes and speakers a model has, or ``None`` where its graph does not show."""
+    rows = {tensor.name: tensor.dims[0] for tensor in graph.initializer if tensor.dims}
+    lookups = (node.input for node in graph.node if node.op_type == "Gather")
+    sizes = {ids: rows[table] for table, ids in lookups if table in rows}
+    several = any(each.name == "sid" for each in graph.input)
+    return sizes.get("input"), sizes.get("sid") if several else 1
+
+
 def shift_sound(graph: onnx.GraphProto, cuts: Cuts, shift: Shift, speaker: int | None) -> None:
     """Move the prior's mean. With one speaker, only two of the weights change."""
     rest = (0, cuts.channels)  # The projection's other half is the log std.
