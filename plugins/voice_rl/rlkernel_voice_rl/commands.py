@@ -17,7 +17,7 @@ def voice() -> None:
 @click.argument("directory", metavar="DIR")
 @click.argument("text")
 @cli.overrides_argument
-@click.option("--out", required=True, metavar="FILE", help="A .wav, .flac or .ogg file.")
+@click.option("--out", required=True, metavar="FILE", help="A WAV, FLAC, Ogg or MP3 file.")
 @click.option("--original", is_flag=True, help="Also write the untuned voice, beside FILE.")
 @cli.checkpoint_option
 @cli.trust_option

@@ -87,9 +87,11 @@ def enhance(
         raise rlkernel.InputError(f"{out} is the input, or inside it; choose another place")
     jobs = {given / n: target / n for n in files.find(given)} if given.is_dir() else {given: target}
     for noisy, clean in jobs.items():
-        with files.opened(noisy):
-            files.require_suffix(clean)
+        with files.opened(noisy) as sound:
+            files.require_writable(clean, sound.samplerate, sound.channels, sound.subtype)
     with _load_enhancer(directory, overrides, checkpoint=checkpoint, trust=trust) as trainer:
+        if given.is_dir():
+            files.warn_of_skipped(given, trainer.run)
         for noisy, clean in jobs.items():
             clean_file(noisy, clean, trainer.enhanced)
     return list(jobs.values())

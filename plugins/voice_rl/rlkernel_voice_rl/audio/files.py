@@ -1,6 +1,7 @@
 """Reading and writing audio files."""
 
 import contextlib
+import io
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -10,8 +11,28 @@ import soundfile
 import rlkernel
 from rlkernel_voice_rl.arrays import Array
 
-SUFFIXES = (".flac", ".ogg", ".wav")
+_FORMATS = {
+    ".aif": "AIFF",
+    ".aiff": "AIFF",
+    ".flac": "FLAC",
+    ".mp3": "MP3",
+    ".ogg": "OGG",
+    ".opus": "OGG",
+    ".wav": "WAV",
+}
+_NAMES = "WAV, FLAC, Ogg, MP3 or AIFF"
+# Block codecs such as ADPCM are not kept: they pad the audio, and some cannot be written.
+_KEPT_ENCODINGS = ("PCM_", "FLOAT", "DOUBLE", "ULAW", "ALAW", "OPUS")
+_DEEP_ENCODINGS = ("PCM_24", "PCM_32", "FLOAT", "DOUBLE", "ALAC_20", "ALAC_24", "ALAC_32")
+_MOST_VORBIS_RATE = 200_000  # Above it, libsndfile crashes the process.
 _PIECE = 2**15
+_SHOWN_NAMES = 3
+
+
+class _Reader(soundfile.SoundFile):  # type: ignore[misc]
+    def seekable(self) -> bool:
+        """Else soundfile seeks after every read, which garbles an MP3's next few frames."""
+        return False
 
 
 @contextlib.contextmanager
@@ -20,7 +41,7 @@ def opened(file: Path) -> Iterator[soundfile.SoundFile]:
     if not file.is_file():
         raise rlkernel.InputError(f"there is no file {file}")
     try:
-        sound = soundfile.SoundFile(file)
+        sound = _Reader(file)
     except (soundfile.LibsndfileError, TypeError) as error:
         raise _unreadable(file, error) from error
     with sound:
@@ -33,7 +54,10 @@ def read(sound: soundfile.SoundFile, samples: int, start: int | None = None) -> 
     """``(samples, channels)``, or fewer samples at the end of the file."""
     try:
         if start is not None:
-            sound.seek(start)
+            # An MP3 frame borrows bits from those before it, so decoding starts a second early.
+            lead = min(start, sound.samplerate) if sound.format == "MP3" else 0
+            sound.seek(start - lead)
+            sound.read(lead)
         audio: Array = sound.read(samples, dtype="float32", always_2d=True)
     except soundfile.LibsndfileError as error:
         raise _unreadable(sound.name, error) from error
@@ -44,23 +68,30 @@ def read(sound: soundfile.SoundFile, samples: int, start: int | None = None) -> 
 
 def find(folder: Path) -> list[Path]:
     """The audio files in a folder and below it, but for hidden ones, relative to it."""
-    if not folder.is_dir():
-        raise rlkernel.InputError(f"there is no folder {folder}")
-    names = [file.relative_to(folder) for file in folder.rglob("*") if file.is_file()]
-    shown = [name for name in names if not any(part.startswith(".") for part in name.parts)]
-    if found := sorted(name for name in shown if name.suffix.lower() in SUFFIXES):
+    if found := [name for name in _listing(folder) if name.suffix.lower() in _FORMATS]:
         return found
-    raise rlkernel.InputError(f"{folder} holds no WAV, FLAC or Ogg file")
+    raise rlkernel.InputError(f"{folder} holds no {_NAMES} file")
+
+
+def warn_of_skipped(folder: Path, run: rlkernel.Run) -> None:
+    """Name the files that ``find`` leaves out, since some may be audio in another format."""
+    if skipped := [name for name in _listing(folder) if name.suffix.lower() not in _FORMATS]:
+        names = ", ".join(map(rlkernel.printable, skipped[:_SHOWN_NAMES]))
+        more = f" and {len(skipped) - _SHOWN_NAMES} more" if len(skipped) > _SHOWN_NAMES else ""
+        message = f"Only {_NAMES} files in {folder} are read, and not {names}{more}"
+        run.log.warning("skipped_files", message=message)
 
 
 @contextlib.contextmanager
 def created(
     file: Path, rate: int, channels: int = 1, subtype: str = ""
 ) -> Iterator[soundfile.SoundFile]:
-    """A file in the format that its suffix names. It appears only once it is whole."""
-    require_suffix(file)
-    kind = file.suffix[1:].upper()
-    encoding = subtype if subtype and soundfile.check_format(kind, subtype) else None
+    """A file in the format that its suffix names. It appears only once it is whole.
+
+    ``subtype`` is the source's encoding, which is kept as far as the format allows.
+    """
+    require_writable(file, rate, channels, subtype)
+    kind, encoding = _format_for(file, subtype)
     try:
         file.parent.mkdir(parents=True, exist_ok=True)
         with (
@@ -84,9 +115,47 @@ def append(sound: soundfile.SoundFile, audio: Array) -> None:
 
 
 def require_suffix(file: Path) -> None:
-    if file.suffix.lower() not in SUFFIXES:
-        raise rlkernel.InputError(f"{file} must end in one of {', '.join(SUFFIXES)}")
+    if file.suffix.lower() not in _FORMATS:
+        raise rlkernel.InputError(f"{file} must end in one of {', '.join(_FORMATS)}")
+
+
+def require_writable(file: Path, rate: int, channels: int, subtype: str) -> None:
+    """Refuse a format that cannot hold such audio. Nothing is written."""
+    require_suffix(file)
+    kind, encoding = _format_for(file, subtype)
+    if encoding != "VORBIS" or rate <= _MOST_VORBIS_RATE:
+        with (
+            contextlib.suppress(soundfile.LibsndfileError),
+            soundfile.SoundFile(io.BytesIO(), "w", rate, channels, encoding, format=kind),
+        ):
+            return
+    raise rlkernel.InputError(
+        f"{file}: a {file.suffix} file cannot hold {channels}-channel audio at {rate:,} Hz; "
+        "write a .wav"
+    )
+
+
+def _format_for(file: Path, subtype: str) -> tuple[str, str]:
+    """libsndfile's format and subtype for ``file``, whose source has ``subtype``."""
+    suffix = file.suffix.lower()
+    kind = _FORMATS[suffix]
+    if suffix == ".opus":
+        return kind, "OPUS"
+    if subtype.startswith(_KEPT_ENCODINGS) and soundfile.check_format(kind, subtype):
+        return kind, subtype
+    if subtype in _DEEP_ENCODINGS and soundfile.check_format(kind, "PCM_24"):
+        return kind, "PCM_24"
+    return kind, soundfile.default_subtype(kind)
+
+
+def _listing(folder: Path) -> list[Path]:
+    if not folder.is_dir():
+        raise rlkernel.InputError(f"there is no folder {folder}")
+    names = [file.relative_to(folder) for file in folder.rglob("*") if file.is_file()]
+    shown = [name for name in names if not any(part.startswith(".") for part in name.parts)]
+    # Not by Path, which ignores case on Windows: a run's digest depends on this order.
+    return sorted(shown, key=lambda name: name.parts)
 
 
 def _unreadable(file: Path, error: Exception) -> rlkernel.InputError:
-    return rlkernel.InputError(f"{file} cannot be read as WAV, FLAC or Ogg: {error}")
+    return rlkernel.InputError(f"{file} cannot be read as {_NAMES}: {error}")

@@ -8,7 +8,7 @@ import attrs
 import rlkernel
 from rlkernel_voice_rl import sentences
 from rlkernel_voice_rl.arrays import Array
-from rlkernel_voice_rl.audio import spectra
+from rlkernel_voice_rl.audio import files, spectra
 from rlkernel_voice_rl.digests import digest
 from rlkernel_voice_rl.enhancing.bands import RATE
 from rlkernel_voice_rl.enhancing.clips import Clip, Mixtures, Source
@@ -53,6 +53,8 @@ class Corpus:
         """Pin all that training reads. That checks every input, and loads no model."""
         options = self.options
         self.pin_test(run)
+        for folder in filter(None, (options.data, options.test_data)):
+            files.warn_of_skipped(folder, run)
         if not (self._test_folder or self._folder):
             PiperFiles.find(options.test_voice)
         if self._needs_speech:
