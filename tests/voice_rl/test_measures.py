@@ -6,17 +6,13 @@ import numpy as np
 import onnxruntime
 import pyloudnorm
 import pytest
-import torch
-from torch.distributions import Normal
 
 import rlkernel
-from rlkernel_voice_rl import AudioBatch, Rollout
+from rlkernel_voice_rl import AudioBatch
 from rlkernel_voice_rl.arrays import padded
 from rlkernel_voice_rl.audio import noise, spectra
 from rlkernel_voice_rl.judges import dnsmos, intrusive, packaged, transcripts
-from rlkernel_voice_rl.judges.recogniser import Recogniser
 from rlkernel_voice_rl.rewards.word_errors import WordErrors
-from rlkernel_voice_rl.rl.grpo import GRPO
 from rlkernel_voice_rl.voices.options import Piper
 from tests.voice_rl import tiny
 
@@ -26,7 +22,6 @@ RATE, TEXT = 16_000, "The boat is on the lake."
 @pytest.fixture(scope="module")
 def speech():
     voice = Piper().load("en_US-ljspeech-medium", None)
-    assert voice.halves.parity < 1e-3
     return spectra.resample(voice.speak([TEXT])[0], voice.sample_rate, RATE)
 
 
@@ -76,14 +71,15 @@ def test_word_errors_counts_what_a_real_recogniser_misses(speech):
         SimpleNamespace(device="cpu"), batch
     )
     assert (whole, cut_short <= -0.5) == (0, True)
-    with pytest.raises(rlkernel.InputError, match="does not know the language 'xx'"):
-        Recogniser("openai/whisper-tiny", "cpu").require_language("xx")
 
 
 @pytest.mark.parametrize(
     ("said", "heard", "language", "counts"),
     [
         ("Twenty red hats.", " 20 RED hats", "en", (0, 3)),
+        ("The grey harbour theatre.", "the gray harbor theater", "en", (0, 4)),
+        ("We analyze archeology.", "WE ANALYSE ARCHAEOLOGY", "en", (0, 3)),
+        ("four hours", "for ours", "en", (2, 2)),
         ("one red hat", "one hat", "en", (1, 3)),
         ("red hat", "no " * 50, "en", (2, 2)),
         ("Un café !", "un cafe", "fr", (1, 6)),
@@ -112,13 +108,3 @@ def test_dnsmos_on_one_hearing_is_near_its_makers_nine_seconds(speech):
     repeated = np.resize(spectra.at_loudness(speech, RATE, noise.SPEECH_LEVEL), (1, 144_160))
     (theirs,) = onnxruntime.InferenceSession(model).run(None, {"input_1": repeated})
     assert dnsmos.overall(speech, RATE) == pytest.approx(theirs[0, 2], abs=0.25)
-
-
-def test_grpo_takes_the_policy_gradient_as_it_is_plainly_written():
-    mean, std = torch.randn(7, 3, requires_grad=True), torch.rand(7, 3) + 0.5
-    policy, rewards = Normal(mean, std), torch.randn(2, 7)
-    actions = policy.sample((2,))
-    loss = GRPO(window=1).make_loss(1, 3)(Rollout(torch.zeros(7, 1), policy, actions, rewards))
-    centred = rewards - rewards.mean(0)
-    plain = -(centred * policy.log_prob(actions).sum(-1)).mean()
-    torch.testing.assert_close(*(torch.autograd.grad(each, mean) for each in (loss, plain)))

@@ -23,14 +23,18 @@ def mistakes(said: str, heard: str, language: str) -> tuple[int, int]:
 
 def _units(text: str, language: str) -> list[str]:
     if language == "en":
-        return _english()(text).split()
+        # The spelling table has a stray tag after "archeology".
+        return _english()(text).replace("</span>", "").split()
     plain = unicodedata.normalize("NFKC", text).casefold()
     return [each for each in plain if unicodedata.category(each)[0] in "LMN"]
 
 
 @functools.cache
 def _english() -> Callable[[str], str]:
-    """Whisper's normaliser, to which "twenty" and "20" are one word."""
-    from transformers.models.whisper.english_normalizer import EnglishTextNormalizer
+    """Whisper's normaliser, to which "twenty" is "20" and "harbour" is "harbor".
 
-    return EnglishTextNormalizer({})  # type: ignore[no-untyped-call]
+    The one in transformers lacks the spelling table, which CTC models do not bring.
+    """
+    from whisper_normalizer.english import EnglishTextNormalizer  # type: ignore[import-untyped]
+
+    return EnglishTextNormalizer()  # type: ignore[no-any-return]
