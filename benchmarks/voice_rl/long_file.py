@@ -1,16 +1,30 @@
 """The memory and the time that `rlkernel voice enhance` needs for a minute and for an hour."""
 
 import argparse
-import os
-import subprocess
+import contextlib
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 import numpy as np
+import psutil
 import soundfile
 
 RATE = 16_000
+
+
+def measure(command):
+    """A command's peak resident memory in MB and its CPU-seconds, sampled every 10 ms."""
+    process, peak, seconds = psutil.Popen(command), 0, 0
+    while process.poll() is None:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            # On Windows, a virtual environment's python is a launcher, and its child works.
+            tree = [process, *process.children()]
+            peak = max(peak, *(each.memory_info().rss for each in tree))
+            seconds = max(seconds, sum(sum(each.cpu_times()[:2]) for each in tree))
+        time.sleep(0.01)
+    return peak / 2**20, seconds
 
 
 def main():
@@ -25,10 +39,9 @@ def main():
                 for _ in range(minutes):
                     sound.write(minute)
             command = ["-m", "rlkernel", "voice", "enhance", run, noisy, "--out", clean]
-            _, _, usage = os.wait4(subprocess.Popen([sys.executable, *command]).pid, 0)
+            megabytes, seconds = measure([sys.executable, *command])
             assert soundfile.info(clean).frames == minutes * len(minute)
-        seconds = usage.ru_utime + usage.ru_stime
-        print(f"{minutes} min: {usage.ru_maxrss / 1024:.0f} MB at the peak, {seconds:.0f} CPU-s")
+        print(f"{minutes} min: {megabytes:.0f} MB at the peak, {seconds:.0f} CPU-s")
 
 
 if __name__ == "__main__":

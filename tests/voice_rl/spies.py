@@ -77,10 +77,10 @@ class Whistle:
         return _Tune(np.array([[ord(each) % 5 - 2] for each in text], np.float32))
 
     def export(self, shift, file, texts):
-        file.write_text(f"{shift.weight.item()} {shift.bias.item()}")
+        file.write_text(f"{shift.weight.item()} {shift.bias.item()}", "utf-8")
 
     def speak(self, texts, file=None):
-        weight, bias = map(float, file.read_text().split()) if file else (0, 0)
+        weight, bias = map(float, file.read_text("utf-8").split()) if file else (0, 0)
         return [line.render(line.states * weight + bias).audio for line in map(self.prepare, texts)]
 
     def rivals(self, texts):

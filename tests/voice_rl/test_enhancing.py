@@ -38,9 +38,8 @@ def test_a_trained_enhancer_cleans_files_of_any_rate_and_keeps_their_shape(enhan
     systems = {"untrained", "spectral gating", "supervised", "matched equaliser", "trained"}
     assert {(s, m) for s in systems for m in ("PESQ", "STOI", "DNSMOS P.808")} <= set(rows)
     assert rows["trained", "SI-SDR"] > rows["untrained", "SI-SDR"] + 3
-    summary = json.loads((run.path / "artifacts/summary.json").read_text())
+    summary = json.loads((run.path / "artifacts/summary.json").read_text("utf-8"))
     assert summary["mean RL loss"] == run.metrics()["policy_loss"].value.mean()
-    assert summary["best validation reward"] >= summary["final validation reward"]
 
     Path("recordings").rename("moved")
     assert invoke("voice", "enhance", "run", "moved/noisy", "--out", "out").exit_code == 0
@@ -63,13 +62,13 @@ def test_rl_raises_a_black_box_reward_on_held_out_clips(enhancing, algorithm):
         "rewards.treble.use": spies.use("Treble"),
         "trainer.algorithm.use": algorithm,
         "trainer.warm_start_updates": 0,
-        "trainer.learning_rate": 0.1,
+        "trainer.learning_rate": 0.03,
         "trainer.pairs": 4,
         "stop.updates": 20,
         "validate.every_updates": 20,
     }
     before, after = train(enhancing, treble).metrics()["validation/rewards/treble"].value
-    assert after > before + 0.05
+    assert after > before + 0.1
 
 
 def test_the_warm_start_is_kept_if_rl_only_does_harm(enhancing):
@@ -78,9 +77,18 @@ def test_the_warm_start_is_kept_if_rl_only_does_harm(enhancing):
     assert {each.value for each in run.results() if each.system == "change from warm start"} == {0}
 
 
+def test_the_summary_tells_the_best_validation_reward_from_the_final_one(enhancing):
+    wrecked = {"rewards.speech_quality": None, "trainer.learning_rate": 0.5}
+    run = train(enhancing, wrecked)
+    untrained, warm, final = run.metrics()["validation/rewards/total"].value
+    summary = json.loads((run.path / "artifacts/summary.json").read_text("utf-8"))
+    assert summary["best validation reward"] == warm > untrained
+    assert summary["final validation reward"] == final < warm
+
+
 def test_a_run_too_short_for_rl_says_so(enhancing):
     run = train(enhancing, {"stop.updates": 1})
-    assert "RL never began" in (run.path / "events.jsonl").read_text()
+    assert "RL never began" in (run.path / "events.jsonl").read_text("utf-8")
 
 
 def test_much_clean_speech_is_heard_beyond_the_disguises_that_are_kept():

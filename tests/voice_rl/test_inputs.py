@@ -92,9 +92,9 @@ def test_a_voice_that_cannot_be_imported_is_refused_with_the_reason(tuning):
     del model.graph.node[3]
     onnx.save(model, file)
     refused("voice/noise", tuning, "has no projection")
-    file.write_text("not a model")
+    file.write_text("not a model", "utf-8")
     refused("voice/noise", tuning, "tiny.onnx cannot be tuned")
-    Path(f"{file}.json").write_text("[]")
+    Path(f"{file}.json").write_text("[]", "utf-8")
     refused("voice/noise", tuning, "not a Piper voice's JSON")
 
 
@@ -112,7 +112,7 @@ def test_a_missing_phonemiser_says_what_to_install(tuning, monkeypatch):
     ("spoil", "message"),
     [
         (lambda file: file.unlink(), "clip0.wav has no file of the same name"),
-        (lambda file: file.write_text("junk"), "clip0.wav cannot be read"),
+        (lambda file: file.write_text("junk", "utf-8"), "clip0.wav cannot be read"),
         (lambda file: soundfile.write(file, tiny.hum(2), tiny.RATE), "must be equally long"),
         (lambda file: soundfile.write(file, tiny.hum(0.1), tiny.RATE), "shorter than 0.25"),
     ],
@@ -133,5 +133,5 @@ def test_options_and_help_import_no_model_library():
         "rlkernel.config('voice/noise'), rlkernel.config('voice/enhance')\n"
         "print({'onnx', 'onnxruntime', 'piper', 'transformers'} & set(sys.modules))"
     )
-    printed = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
-    assert printed.stdout.strip() == "set()", printed.stderr
+    printed = subprocess.run([sys.executable, "-c", script], capture_output=True)
+    assert printed.stdout.strip() == b"set()", printed.stderr

@@ -50,10 +50,10 @@ def test_a_crashed_run_resumes_to_the_same_weights_and_metrics(train):
 
 def test_shrinking_ends_and_leaves_the_training_as_it_was(train):
     plain, shrunk = train("plain"), train("shrunk", {"observers.shrink.use": spies.use("Shrink")})
-    events = (shrunk.path / "events.jsonl").read_text()
-    assert ('"shrink"' in events, '"cannot_shrink"' in events) == (True, True)
+    assert {"shrink", "cannot_shrink"} <= {each["event"] for each in shrunk.events()}
     scores = [run.metrics()["validation/score"].value for run in (plain, shrunk)]
-    assert scores[0] == pytest.approx(scores[1], abs=1e-3)
+    # Four updates move a score very little, so it is their change that must agree.
+    assert scores[1] - scores[1][0] == pytest.approx(scores[0] - scores[0][0], rel=0.01)
 
 
 def test_a_gradient_that_is_not_finite_is_refused(train):

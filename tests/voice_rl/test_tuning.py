@@ -2,6 +2,7 @@ import json
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import onnx
@@ -11,6 +12,7 @@ import soundfile
 
 import rlkernel
 import rlkernel_voice_rl
+from rlkernel_voice_rl.tuning.exam import Exam
 from rlkernel_voice_rl.voices.options import Piper
 from tests.support import invoke
 from tests.voice_rl import spies, tiny
@@ -47,14 +49,14 @@ def test_a_reward_changes_what_stock_piper_says_but_not_how_long_it_takes(tuning
 
 
 def test_a_steadier_rhythm_keeps_the_pace_even_once_the_sentences_are_gone(tuning):
-    settings = json.loads(Path("voice/tiny.onnx.json").read_text())
+    settings = json.loads(Path("voice/tiny.onnx.json").read_text("utf-8"))
     settings["inference"] |= {"noise_w": 8, "length_scale": 2}
-    Path("voice/tiny.onnx.json").write_text(json.dumps(settings))
+    Path("voice/tiny.onnx.json").write_text(json.dumps(settings), "utf-8")
     texts = [f"{first} and {second}" for first in tiny.SENTENCES for second in tiny.SENTENCES]
     train(tuning, {"trainer.data": tiny.lines(texts), "trainer.test_share": 0.01})
     Path("sentences.txt").unlink()
     rlkernel_voice_rl.export("run", out="tuned.onnx")
-    knobs = json.loads(Path("tuned.onnx.json").read_text())["inference"]
+    knobs = json.loads(Path("tuned.onnx.json").read_text("utf-8"))["inference"]
     assert (knobs["noise_w"], knobs["length_scale"] > 2.5) == (0, True)
     voice = Piper().load("voice/tiny.onnx", None)
     before, after = (sum(map(len, voice.speak(texts, f))) for f in (None, Path("tuned.onnx")))
@@ -78,8 +80,8 @@ def test_the_export_does_what_the_policy_does_and_for_one_speaker_alone(tuning, 
     rlkernel_voice_rl.export("run", out="tuned.onnx", checkpoint="last", trust=True)
     for other in (0, 2):
         assert np.array_equal(stock("tuned.onnx", speaker=other), stock(original, speaker=other))
-    assert json.loads(Path("tuned.onnx.json").read_text()) == json.loads(
-        Path(f"{original}.json").read_text()
+    assert json.loads(Path("tuned.onnx.json").read_text("utf-8")) == json.loads(
+        Path(f"{original}.json").read_text("utf-8")
     )
 
     with rlkernel.load("run", checkpoint="last", trust=True) as trainer:
@@ -106,8 +108,8 @@ def test_a_run_ends_with_controls_guards_and_clips_and_its_commands_write_nothin
         tuning, TREBLE, same_timing, {"rewards.same_speaker.weight": 0.1, "stop.updates": 5}
     )
     rows = {(each.system, each.measure): each.value for each in run.results()}
-    for system in ("untrained", "best knobs", "matched equaliser", "trained"):
-        assert 0 <= rows[system, "word errors at 0 dB"] <= 1
+    systems = ("untrained", "best knobs", "matched equaliser", "trained")
+    assert {(system, "word errors at 0 dB") for system in systems} <= set(rows)
     assert {("trained", m) for m in ("word errors in quiet", "DNSMOS", "speaker cosine")} <= set(
         rows
     )
@@ -126,7 +128,9 @@ def test_a_run_ends_with_controls_guards_and_clips_and_its_commands_write_nothin
 
     assert invoke("voice", "export", "run", "--out", "b/new.onnx", "--trust").exit_code == 0
     assert onnx.load("b/new.onnx").metadata_props[0].value == "CC0"
-    assert json.loads(Path("b/new.onnx.json").read_text())["inference"]["noise_scale"] == 0.333
+    assert (
+        json.loads(Path("b/new.onnx.json").read_text("utf-8"))["inference"]["noise_scale"] == 0.333
+    )
     for arguments, message in [
         (["export", "run", "--out", "c.onnx"], "--trust"),
         (["export", "run", "--out", "voice/tiny.onnx", "--trust"], "is the original voice"),
@@ -138,6 +142,24 @@ def test_a_run_ends_with_controls_guards_and_clips_and_its_commands_write_nothin
         refused = invoke("voice", *arguments)
         assert (refused.exit_code, message in refused.output) == (2, True), refused.output
     assert contents == {file: file.stat().st_mtime_ns for file in run.path.rglob("*")}
+
+
+def test_each_row_of_the_table_counts_the_errors_in_its_own_speech(tuning):
+    voice, text = Piper().load("voice/tiny.onnx", None), "a b c d e f g h j k"
+    # Untrained, at the two other inference settings, equalised, trained; then both in quiet.
+    missed = iter([8, 5, 6, 4, 1, 2, 3])
+    judge = SimpleNamespace(transcribe=lambda *_: [text[2 * next(missed) :]])
+    results = Exam(voice, [text], tiny.hiss(9000), 0).results(Path("voice/tiny.onnx"), judge)
+    assert {(r.system, r.measure): r.value for r in results if "errors" in r.measure} == {
+        ("untrained", "word errors at 0 dB"): 0.8,
+        ("best knobs", "word errors at 0 dB"): 0.5,
+        ("matched equaliser", "word errors at 0 dB"): 0.4,
+        ("trained", "word errors at 0 dB"): 0.1,
+        ("change from best knobs", "word errors at 0 dB"): -0.4,
+        ("change from matched equaliser", "word errors at 0 dB"): -0.3,
+        ("untrained", "word errors in quiet"): 0.2,
+        ("trained", "word errors in quiet"): 0.3,
+    }
 
 
 def test_another_language_needs_sentences_and_is_judged_by_characters(tuning):
@@ -160,7 +182,7 @@ def test_a_third_party_brings_a_voice_model_and_an_algorithm(tuning):
     run = train(tuning, TREBLE, theirs)
     scores = run.metrics()["validation/rewards/treble"].value
     assert scores[-1] > scores[0] + 0.3
-    assert float((run.path / "artifacts/whistle.txt").read_text().split()[1]) > 0
+    assert float((run.path / "artifacts/whistle.txt").read_text("utf-8").split()[1]) > 0
 
 
 def test_the_real_voice_trains_and_stock_piper_speaks_with_the_result(tuning):

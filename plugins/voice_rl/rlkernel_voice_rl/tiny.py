@@ -134,7 +134,7 @@ def save_voice(
         "num_speakers": speakers,
         "speaker_id_map": {f"p{number}": number for number in range(speakers) if speakers > 1},
     }
-    Path(f"{file}.json").write_text(json.dumps(settings))
+    Path(f"{file}.json").write_text(json.dumps(settings), "utf-8")
     return file
 
 
@@ -146,7 +146,8 @@ def save_recogniser(folder: Path) -> str:
     transformers: Any = typed
     folder.mkdir(exist_ok=True)
     letters = ["<pad>", "<unk>", "<s>", "</s>", "|", *string.ascii_lowercase]
-    (folder / "vocab.json").write_text(json.dumps({each: n for n, each in enumerate(letters)}))
+    vocabulary = {each: n for n, each in enumerate(letters)}
+    (folder / "vocab.json").write_text(json.dumps(vocabulary), "utf-8")
     tokenizer = transformers.Wav2Vec2CTCTokenizer(folder / "vocab.json")
     transformers.Wav2Vec2Processor(
         transformers.Wav2Vec2FeatureExtractor(), tokenizer
