@@ -130,7 +130,7 @@ def require_writable(file: Path, rate: int, channels: int, subtype: str) -> None
         ):
             return
     raise rlkernel.InputError(
-        f"{file}: a {file.suffix} file cannot hold {channels}-channel audio at {rate:,} Hz; "
+        f"{file}: {file.suffix} files cannot hold {channels}-channel audio at {rate:,} Hz; "
         "write a .wav"
     )
 
