@@ -15,20 +15,22 @@ def encode(levels: Sequence[Level]) -> bytes:
 
 
 def decode(lines: Sequence[str], game: Game) -> list[Levels]:
+    number, first = next((n, line.strip()) for n, line in enumerate(lines, 1) if line.strip())
+    if first.startswith("["):
+        raise Mistake(number, 'this is a JSON array; write one {"map": ...} object on each line')
     return [_map(line, number, game) for number, line in enumerate(lines, 1) if line.strip()]
 
 
 def _map(line: str, number: int, game: Game) -> Levels:
     try:
-        fields = json.loads(line)
+        fields = json.loads(line, object_pairs_hook=tuple)
     except (ValueError, RecursionError) as error:
         problem = getattr(error, "msg", "too long or too deep")
         raise Mistake(number, f"expected one JSON object on each line ({problem})") from None
-    rows = (
-        {key.lower(): value for key, value in fields.items()}.get("map")
-        if isinstance(fields, dict)
-        else None
-    )
+    pairs = fields if isinstance(fields, tuple) else ()
+    rows, *others = [value for key, value in pairs if key.lower() == "map"] or [None]
+    if others:
+        raise Mistake(number, '"map" is given twice; write one object for each level')
     if not (isinstance(rows, list) and rows and all(isinstance(row, list) and row for row in rows)):
         raise Mistake(number, 'expected an object whose "map" is a list of rows of tile indices')
     known = range(len(game.legend))

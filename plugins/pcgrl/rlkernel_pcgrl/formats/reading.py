@@ -9,7 +9,7 @@ import numpy as np
 
 import rlkernel
 from rlkernel_pcgrl.arrays import Levels
-from rlkernel_pcgrl.formats import jsonl, text, xsb
+from rlkernel_pcgrl.formats import jsonl, sok, text, xsb
 from rlkernel_pcgrl.formats.maps import TILED, Mistake, read_bytes
 from rlkernel_pcgrl.formats.tiled import reading as tiled
 from rlkernel_pcgrl.games.game import Game
@@ -59,10 +59,27 @@ def _read(file: Path, game: Game, tile_ids: Mapping[str, int]) -> list[Levels]:
 
 def _decode(lines: list[str], game: Game) -> list[Levels]:
     """The content tells the format, since XSB is often named ``.txt``."""
-    if xsb.recognise(lines) and not {"@", "$"} & set(game.legend.symbols):
+    if _is_xsb(lines, game):
         if not isinstance(game, Sokoban):
             raise Mistake(1, "this is an XSB collection; check it with --game sokoban")
         return xsb.decode(lines)
     first = next((line.strip()[0] for line in lines if line.strip()), "")
     is_json = first in {"{", "["} - set(game.legend.symbols)
     return jsonl.decode(lines, game) if is_json else text.decode(lines, game)
+
+
+def _is_xsb(lines: list[str], game: Game) -> bool:
+    """A vote of the lines that can only be XSB's rows against those only the text form has."""
+    symbols = text.indices_of(game.legend).keys()
+    if symbols & {"@", "$"}:
+        return False
+    lead, has_crate = 0, False
+    for line in lines:
+        row = text.symbols_of(line)
+        if not row or row.startswith('{"'):
+            continue
+        squares = "".join(sok.rows_of(line))
+        is_xsb = bool(squares or ("#" in row and re.search(r"[@$|]", row)))
+        lead += is_xsb - (symbols >= set(row))
+        has_crate |= "$" in squares
+    return lead >= 0 if has_crate else lead > 0 and isinstance(game, Sokoban)

@@ -1,13 +1,16 @@
 """Our text form: a character per tile, a blank line between levels, and comments after ``;``."""
 
 import itertools
+import re
 from collections.abc import Sequence
 
 from rlkernel_pcgrl.arrays import Levels
 from rlkernel_pcgrl.formats.maps import Mistake, check_size, rectangle
 from rlkernel_pcgrl.games.game import Game
-from rlkernel_pcgrl.games.tiles import FREE, FREE_SYMBOL
+from rlkernel_pcgrl.games.tiles import FREE, FREE_SYMBOL, Legend
 from rlkernel_pcgrl.level import Level
+
+_SPACED = re.compile(r"\S(\s\S)*")
 
 
 def draw(game: Game, level: Levels) -> str:
@@ -22,20 +25,59 @@ def encode(levels: Sequence[Level]) -> bytes:
     return "\n".join(blocks).encode()
 
 
+def indices_of(legend: Legend) -> dict[str, int]:
+    """The tile for each symbol, in either letter case where that is unambiguous."""
+    indices = {symbol.swapcase(): index for index, symbol in enumerate(legend.symbols)}
+    indices |= {symbol: index for index, symbol in enumerate(legend.symbols)}
+    return indices | {FREE_SYMBOL: FREE}
+
+
+def symbols_of(line: str) -> str:
+    """A line without its comment, and without spaces if one follows every symbol."""
+    row = _without_comment(line)
+    return row[::2] if _SPACED.fullmatch(row) else row
+
+
 def decode(lines: Sequence[str], game: Game) -> list[Levels]:
-    tiles = game.legend.tiles
-    indices = {tile.symbol.swapcase(): index for index, tile in enumerate(tiles)}
-    indices |= {tile.symbol: index for index, tile in enumerate(tiles)} | {FREE_SYMBOL: FREE}
-    numbered = [(number, line.partition(";")[0].strip()) for number, line in enumerate(lines, 1)]
+    indices = indices_of(game.legend)
+    _refuse_hidden_rows(lines, set(indices))
     maps = []
+    numbered = enumerate(map(_without_comment, lines), 1)
     for filled, group in itertools.groupby(numbered, lambda pair: bool(pair[1])):
         if not filled:
             continue
         numbers, rows = zip(*group, strict=True)
+        if _SPACED.fullmatch(rows[0]) and all(" " in row or "\t" in row for row in rows):
+            rows = tuple(map(symbols_of, rows))
         check_size(len(rows), max(map(len, rows)), numbers[0])
         for number, row in zip(numbers, rows, strict=True):
             if unknown := next((symbol for symbol in row if symbol not in indices), None):
-                legend = ", ".join(f"{tile.symbol} {tile.name}" for tile in tiles)
-                raise Mistake(number, f"{unknown!r} is no tile ({legend}); a comment starts with ;")
+                raise Mistake(number, _not_a_tile(unknown, game.legend))
         maps.append(rectangle([[indices[symbol] for symbol in row] for row in rows], numbers))
     return maps
+
+
+def _without_comment(line: str) -> str:
+    return line.partition(";")[0].strip()
+
+
+def _not_a_tile(symbol: str, legend: Legend) -> str:
+    tiles = ", ".join(f"{tile.symbol} {tile.name}" for tile in legend.tiles)
+    if symbol.isspace():
+        return f"a space is no tile ({tiles}); put one between all of a level's symbols, or none"
+    return f"{symbol!r} is no tile ({tiles}); a comment starts with ;"
+
+
+def _refuse_hidden_rows(lines: Sequence[str], symbols: set[str]) -> None:
+    """A comment ends a level, so a row that became one would cut its level in two."""
+    for number, (above, line, below) in enumerate(
+        zip(lines, lines[1:], lines[2:], strict=False), 2
+    ):
+        if not line.lstrip().startswith(";"):
+            continue
+        hidden, width = symbols_of(line.lstrip()[1:]), len(symbols_of(above))
+        fits = width == len(symbols_of(below)) and width - len(hidden) in {0, 1}
+        if fits and len(hidden) > 1 and symbols >= set(hidden):
+            raise Mistake(
+                number, "this comment looks like a row of the level; remove the ; or the line"
+            )

@@ -1,76 +1,84 @@
-"""XSB, the form in which Sokoban collections are published."""
+"""XSB and SOK, the forms in which Sokoban collections are published."""
 
-import itertools
-import re
 from collections.abc import Sequence
 
 import numpy as np
 
 import rlkernel
-from rlkernel_pcgrl.arrays import Levels
+from rlkernel_pcgrl.arrays import Flags, Levels
+from rlkernel_pcgrl.formats import sok
 from rlkernel_pcgrl.formats.maps import Mistake, check_size
+from rlkernel_pcgrl.games.game import Game
 from rlkernel_pcgrl.games.sokoban import (
     CRATE,
-    EMPTY,
+    CRATE_ON_TARGET,
     OPEN,
-    PLAYER,
-    PLAYER_ON_TARGET,
+    PLAYERS,
     SOLID,
     TARGET,
     Sokoban,
 )
 from rlkernel_pcgrl.level import Level
 
-_SYMBOLS = " #@$.*+"
-_TILES = {symbol: tile for tile, symbol in enumerate(_SYMBOLS)} | dict.fromkeys("-_\xa0", EMPTY)
+_TILES = {symbol: tile for tile, symbol in enumerate(sok.SYMBOLS)}
+
+
+def check_game(game: Game) -> None:
+    if not isinstance(game, Sokoban):
+        raise rlkernel.InputError("XSB holds only sokoban levels; write .txt, .jsonl or .png")
 
 
 def encode(levels: Sequence[Level]) -> bytes:
     blocks = []
     for number, level in enumerate(levels, 1):
-        if not isinstance(level.game, Sokoban):
-            raise rlkernel.InputError("XSB holds only sokoban levels; write .txt, .jsonl or .png")
+        check_game(level.game)
         walled = np.pad(level.map, 1, constant_values=SOLID)
-        rows = ["".join(_SYMBOLS[tile] for tile in row) for row in walled]
+        rows = ["".join(sok.SYMBOLS[tile] for tile in row) for row in walled]
         solution = [f"Solution: {level.details['solution']}"] if level.details["solution"] else []
         blocks.append("\n".join([f"; {number}", "", *rows, *solution, ""]))
     return "\n".join(blocks).encode()
 
 
-def _row(line: str) -> str | None:
-    """A line as a row of a board, or ``None`` if it is a title, a comment or a blank."""
-    row = line.partition(";")[0].rstrip()
-    return row if "#" in row and _TILES.keys() >= set(row) else None
-
-
-def recognise(lines: Sequence[str]) -> bool:
-    """Whether some row has a player or a crate that only XSB writes so, or a space inside."""
-    return any(re.search(r"[@$]|# +[#.*+]", row) for row in map(_row, lines) if row)
-
-
 def decode(lines: Sequence[str]) -> list[Levels]:
-    rows = [None, *map(_row, lines), None]
-    for number, line in enumerate(lines, 1):
-        beside_board = rows[number] is None and rows[number - 1] and rows[number + 1]
-        if beside_board and line.lstrip().startswith("#") and line.rstrip().endswith("#"):
-            unknown = next(symbol for symbol in line if symbol not in _TILES)
-            raise Mistake(
-                number, f"{unknown!r} is not one of XSB's symbols ({_SYMBOLS.strip()} and space)"
-            )
-    maps = []
-    for is_board, group in itertools.groupby(enumerate(rows), lambda pair: pair[1] is not None):
-        numbers, board = zip(*group, strict=True)
-        if is_board and (len(board) > 2 or re.search(r"[@+$]", "".join(board))):  # Else a banner.
-            maps.append(_map(board, numbers[0]))
-    return maps
+    # A line that cannot be read is reported before the gap that it leaves in its board.
+    return [_map(board) for board in list(sok.boards(lines))]
 
 
-def _map(rows: Sequence[str], line: int) -> Levels:
-    width = max(map(len, rows))
-    check_size(len(rows), width, line)
-    level = np.array([[_TILES[symbol] for symbol in row.ljust(width)] for row in rows], np.int8)
+def _map(board: Sequence[sok.Row]) -> Levels:
+    width = max(len(row.squares) for row in board)
+    check_size(len(board), width, board[0].line)
+    rows = [[_TILES[symbol] for symbol in row.squares.ljust(width)] for row in board]
+    level = np.array(rows, np.int8)
+    _check_enclosed(level, board)
     # Space outside the walls, hollows in them and walled-in finished crates are only decoration.
     grid = Sokoban().grid(level[None])
-    in_play = grid.distances(grid.holds((PLAYER, PLAYER_ON_TARGET, CRATE, TARGET)), OPEN)[0] >= 0
+    in_play = grid.distances(grid.holds((*PLAYERS, CRATE, TARGET)), OPEN)[0] >= 0
     level[~in_play] = SOLID
     return level
+
+
+def _check_enclosed(level: Levels, board: Sequence[sok.Row]) -> None:
+    """Part of a board must not pass for a whole one, and the walls of a part are open."""
+    walls = _immovable(level)
+    grid = Sokoban().grid(np.where(walls, SOLID, level)[None])
+    moves = grid.distances(grid.holds(PLAYERS), OPEN)[0]
+    moves[1:-1, 1:-1] = moves[walls] = -1
+    if (moves >= 0).any():
+        y, x = np.argwhere(moves == moves[moves >= 0].min())[0]
+        raise Mistake(
+            board[y].line,
+            f"the player can walk off the board in column {x + 1}; "
+            "a wall is missing, or a line of another kind cuts the board in two",
+        )
+
+
+def _immovable(level: Levels) -> Flags:
+    """The walls, and the crates on targets that are stuck, as those in an outer wall are."""
+    walls = level == SOLID
+    fixed: Flags = walls | (level == CRATE_ON_TARGET)
+    while True:
+        near = np.pad(fixed, 1, constant_values=True)
+        across, along = near[1:-1, :-2] | near[1:-1, 2:], near[:-2, 1:-1] | near[2:, 1:-1]
+        if np.array_equal(stuck := walls | (fixed & across & along), fixed):
+            return fixed
+        fixed = stuck
