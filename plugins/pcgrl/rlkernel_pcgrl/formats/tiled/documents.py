@@ -8,14 +8,21 @@ from pathlib import Path
 from typing import Any, TypeAlias
 from xml.etree import ElementTree
 
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
 import rlkernel
 from rlkernel_pcgrl.formats.maps import read_bytes
 
 Document: TypeAlias = dict[str, Any]
+Pair: TypeAlias = NDArray[np.float64]
+"""``(2,)``: x and y, in pixels."""
 
 _LISTS = {"tileset": "tilesets", "tile": "tiles", "object": "objects"} | dict.fromkeys(
     ["layer", "group", "objectgroup"], "layers"
 )
+SHAPES = ("capsule", "ellipse", "point", "polygon", "polyline", "text")
+"""What an object can be, other than a rectangle or a tile."""
 _DAMAGE = (
     ArithmeticError,
     AttributeError,
@@ -36,7 +43,7 @@ def reading(file: Path) -> Iterator[Document]:
     if not data.strip():
         raise rlkernel.InputError(f"{file} is empty")
     try:
-        if file.suffix.lower() in {".tmj", ".tsj", ".json"}:
+        if file.suffix.lower() in {".tmj", ".tsj", ".tj", ".json"}:
             yield json.loads(data)
         else:
             yield _from_xml(ElementTree.fromstring(data.lstrip()))
@@ -48,13 +55,21 @@ def reading(file: Path) -> Iterator[Document]:
 
 
 def _from_xml(element: ElementTree.Element) -> Document:
-    document: Document = dict(element.attrib, visible=element.get("visible") != "0")
+    document: Document = dict(element.attrib)
+    if "visible" in document:
+        document["visible"] = document["visible"] not in {"0", "false"}
     for child in element:
         if child.tag == "properties":
             document["properties"] = [{"value": each.text} | each.attrib for each in child]
         elif child.tag == "data":
             document |= child.attrib
-            document["data"] = _layer_data(child)
+            document["data" if child.find("chunk") is None else "chunks"] = _layer_data(child)
+        elif child.tag == "image":
+            document |= {f"image{key}": value for key, value in child.attrib.items()}
+        elif child.tag in SHAPES:
+            document[child.tag] = True
+        elif child.tag == "tileoffset" or element.tag == "template":
+            document[child.tag] = _from_xml(child)
         elif child.tag in _LISTS:
             document.setdefault(_LISTS[child.tag], []).append(_from_xml(child))
     return document
@@ -65,6 +80,22 @@ def _layer_data(data: ElementTree.Element) -> str | list[str]:
         return [tile.get("gid", "0") for tile in data]
     text = (data.text or "").strip()
     return text.split(",") if data.get("encoding") == "csv" else text
+
+
+def pair(document: Document, x: str, y: str, default: ArrayLike = 0) -> Pair:
+    """Two numbers, such as a position or a size."""
+    defaults = np.broadcast_to(default, 2)
+    values = np.array([float(document.get(x, defaults[0])), float(document.get(y, defaults[1]))])
+    if not (abs(values) < 1e9).all():
+        raise ValueError(f"{x} or {y} is out of range")
+    return values
+
+
+def is_shown(document: Document) -> bool:
+    """Whether a layer or an object is visible, and not wholly transparent."""
+    tint = document.get("tintcolor", "")
+    is_clear = not float(document.get("opacity", 1)) or (len(tint) == 9 and tint.startswith("#00"))
+    return bool(document.get("visible", True)) and not is_clear
 
 
 def properties(document: Document) -> dict[str, str]:

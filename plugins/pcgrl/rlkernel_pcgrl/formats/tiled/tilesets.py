@@ -39,14 +39,17 @@ def by_id(tile_ids: Mapping[str, int], legend: Legend) -> dict[int, int]:
     return {number: legend.index(name) for name, number in tile_ids.items()}
 
 
+def class_of(document: Document, legend: Legend) -> int | None:
+    """The game's tile that a tile's or an object's Class names. Only Tiled 1.9 saves `class`."""
+    name = notation.fold(document.get("type") or document.get("class", ""))
+    names = list(map(notation.fold, legend.names))
+    return names.index(name) if name in names else None
+
+
 def by_class(tileset: Document, legend: Legend) -> dict[int, int]:
-    """The game's tile for each id whose Class is a tile's name. Only Tiled 1.9 saves `class`."""
-    indices = {notation.fold(name): index for index, name in enumerate(legend.names)}
-    return {
-        int(tile["id"]): indices[name]
-        for tile in tileset.get("tiles", ())
-        if (name := notation.fold(tile.get("type") or tile.get("class", ""))) in indices
-    }
+    """The game's tile for each id whose Class is a tile's name."""
+    classes = {int(tile["id"]): class_of(tile, legend) for tile in tileset.get("tiles", ())}
+    return {number: tile for number, tile in classes.items() if tile is not None}
 
 
 def theirs(file: Path, tile_ids: Mapping[str, int], legend: Legend, needed: int) -> Tileset:

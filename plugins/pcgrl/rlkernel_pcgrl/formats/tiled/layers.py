@@ -1,0 +1,83 @@
+"""The cells in which a tile layer's tiles are drawn."""
+
+import base64
+import zlib
+from typing import NamedTuple
+
+import numpy as np
+
+from rlkernel_pcgrl.arrays import Ints
+from rlkernel_pcgrl.formats.tiled import documents
+from rlkernel_pcgrl.formats.tiled.documents import Document, Pair
+from rlkernel_pcgrl.formats.tiled.palette import WITHOUT_FLIPS, Palette, Sprite
+
+_ZLIB_OR_GZIP = 32 + zlib.MAX_WBITS
+
+
+class LayerError(Exception):
+    """Why a layer cannot be read, in words that follow its name."""
+
+
+class Placed(NamedTuple):
+    """Some of the game's tiles, in distinct cells."""
+
+    cells: Ints
+    """``(n, 2)``: x and y."""
+    tiles: Ints
+    """``(n,)``."""
+
+
+def place(layer: Document, offset: Pair, document: Document, palette: Palette) -> Placed:
+    """``offset`` is the layer's own, and those of the groups that it is in."""
+    size = documents.pair(document, "width", "height").astype(int)
+    gids = _gids(layer, size)
+    cells = np.argwhere(gids)[:, ::-1]
+    used, which = np.unique(gids[gids > 0], return_inverse=True)
+    sprites = [palette.sprite(gid) for gid in used.tolist()]
+    is_isometric = document.get("orientation") == "isometric"
+    shifts = [_shift(sprite, offset, palette.grid, is_isometric) for sprite in sprites]
+    if np.any(shifts):
+        cells = cells + np.array(shifts)[which]
+        if (cells < 0).any() or (cells >= size).any() or len(np.unique(cells, axis=0)) < len(cells):
+            raise LayerError(
+                "has tiles that an offset or a tileoffset moves off the map or onto each other"
+            )
+    return Placed(cells, np.array([sprite.tile for sprite in sprites], int)[which])
+
+
+def _shift(sprite: Sprite, offset: Pair, grid: Pair, is_isometric: bool) -> Ints:
+    """By how many cells offsets move a tile. A picture larger than its cell is still in one."""
+    box = grid if sprite.fills_cell else sprite.size
+    centre, size = sprite.drawn_at(box)
+    # From the centre of its cell, at whose bottom left corner the box stands.
+    away = centre + offset + np.array([0, grid[1] - box[1]]) - grid / 2
+    moved = away if np.array_equal(size, grid) else offset
+    shift: Ints = (np.sign(moved) * np.ceil(abs(moved) / grid - 0.5)).astype(int)
+    if is_isometric and (shift.any() or (abs(moved) / grid).sum() > 0.5):
+        raise LayerError("is isometric, and an offset moves its tiles out of their cells")
+    if (abs(away - shift * grid) > np.maximum(size, grid) / 2).any():
+        raise LayerError("has tiles that a tileoffset draws outside their cells")
+    return shift
+
+
+def _gids(layer: Document, size: Ints) -> Ints:
+    """``(height, width)``: each cell's global id, or 0."""
+    count = int(size.prod())
+    if not np.array_equal(documents.pair(layer, "width", "height", size), size):
+        raise LayerError("has another width or height than the map")
+    encoding, compression = layer.get("encoding", "csv"), layer.get("compression")
+    if encoding not in {"csv", "base64"} or compression not in {None, "", "zlib", "gzip"}:
+        raise LayerError(
+            f"is saved as {compression or encoding!r}; choose another Tile Layer Format"
+        )
+    if encoding == "csv":
+        gids = np.array(layer["data"], np.int64)
+    else:
+        data = base64.b64decode(layer["data"])
+        if compression:
+            data = zlib.decompressobj(_ZLIB_OR_GZIP).decompress(data, 4 * (count + 1))
+        gids = np.frombuffer(data, "<u4").astype(np.int64)
+    if gids.size != count:
+        amount = "more" if gids.size > count else "fewer"
+        raise LayerError(f"has {amount} tiles than the map's {count:,}")
+    return gids.reshape(size[::-1]) & WITHOUT_FLIPS
