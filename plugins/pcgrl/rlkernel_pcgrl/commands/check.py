@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+import rlkernel
 import rlkernel_pcgrl
 from rlkernel_pcgrl.commands.parameters import GAME_HELP, tile_ids_option
 from rlkernel_pcgrl.games.files import find_game
@@ -24,7 +25,7 @@ from rlkernel_pcgrl.judging import SOLVER_BUDGET
     help="The states that the sokoban solver may visit on each level.",
 )
 def check(files: tuple[str, ...], game: str, as_json: bool, **options: Any) -> None:
-    """Judge the levels in JSON Lines, text, XSB or Tiled files."""
+    """Judge the levels in JSON Lines, text, XSB, SOK or Tiled files."""
     rules = find_game(game)
     verdicts = [(file, rlkernel_pcgrl.check(file, rules, **options)) for file in files]
     playable = count = 0
@@ -32,7 +33,8 @@ def check(files: tuple[str, ...], game: str, as_json: bool, **options: Any) -> N
         for number, level in enumerate(levels, 1):
             playable, count = playable + bool(level.playable), count + 1
             name = f"level {number}" if len(files) == 1 else f"{file}, level {number}"
-            click.echo(json.dumps(level.verdict()) if as_json else f"{name}: {_in_words(level)}")
+            words = rlkernel.printable(f"{name}: {_in_words(level)}")
+            click.echo(json.dumps(level.verdict()) if as_json else words)
     if not as_json:
         click.echo(f"{playable} of {count} playable.")
 

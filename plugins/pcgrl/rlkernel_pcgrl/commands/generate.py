@@ -1,5 +1,6 @@
 """``rlkernel pcgrl generate``."""
 
+import contextlib
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -13,8 +14,9 @@ from rlkernel_pcgrl import notation
 from rlkernel_pcgrl.commands.parameters import GAME_HELP, parsed_by, tile_ids_option
 from rlkernel_pcgrl.formats import text
 from rlkernel_pcgrl.formats.maps import TILED
-from rlkernel_pcgrl.formats.writing import format_of
-from rlkernel_pcgrl.generation import curve
+from rlkernel_pcgrl.formats.writing import check_writable, format_of
+from rlkernel_pcgrl.generation import curve, sources
+from rlkernel_pcgrl.generation.attempts import Attempts
 from rlkernel_pcgrl.generation.request import Targets, spans_of
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
@@ -73,6 +75,7 @@ def generate(
     out: Path | None,
     tileset: Path | None,
     no_wall: bool,
+    raw: bool,
     checkpoint: Any,
     trust: bool,
     **request: Any,
@@ -83,14 +86,19 @@ def generate(
         raise click.UsageError("--tileset and --no-wall need --out FILE.tmx or FILE.tmj")
     if request["tile_ids"] and not (tileset or request["sketch"]):
         raise click.UsageError("--tile-ids needs --tileset or --from")
+    source: contextlib.AbstractContextManager[Attempts]
     if directory and not game:
-        levels = rlkernel_pcgrl.generate(
-            directory, count, checkpoint=checkpoint, trust=trust, **request
-        )
+        source = sources.from_policy(directory, checkpoint=checkpoint, trust=trust, **request)
     elif game and not directory:
-        levels = rlkernel_pcgrl.generate_by_search(game, count, **request)
+        source = contextlib.nullcontext(sources.from_search(game, **request))
     else:
         raise click.UsageError("give a trained run as DIR, or --game to search, and not both")
+    tile_ids = request["tile_ids"] if tileset else None
+    with source as attempts:
+        if out:
+            task = attempts.request.task
+            check_writable(out, task.rules, task.shape, count, tileset=tileset, tile_ids=tile_ids)
+        levels = attempts.take(count, raw=raw)
     if not levels:
         cure = "ask for less" if game else "ask for less, train for longer"
         raise rlkernel.RunError(
@@ -98,17 +106,18 @@ def generate(
             f"{cure}, or see the attempts with --raw"
         )
     if out:
-        tile_ids = request["tile_ids"] if tileset else None
         rlkernel_pcgrl.write_levels(
             levels, out, tileset=tileset, tile_ids=tile_ids, wall=not no_wall
         )
-        where = out.with_stem(f"{out.stem}-*") if is_tiled else out
+        where = rlkernel.printable(out.with_stem(f"{out.stem}-*") if is_tiled else out)
         good = sum(bool(level.meets_every_goal) for level in levels)
         click.echo(f"Wrote {len(levels)} levels to {where}; {good} meet every goal.")
     else:
-        click.echo(text.encode(levels), nl=False)
+        click.echo(rlkernel.printable(text.encode(levels).decode(), lines=True).encode(), nl=False)
     if len(levels) < count:
         click.echo(f"Warning: found only {len(levels)} of {count}.", err=True)
         spans = spans_of(request["targets"], levels[0].game)
         for band in curve.unfilled(spans, count, levels) if spans else ():
-            click.echo(f"  {band}: {len(band.levels)} of {band.wanted}", err=True)
+            click.echo(
+                f"  {rlkernel.printable(band)}: {len(band.levels)} of {band.wanted}", err=True
+            )

@@ -11,7 +11,7 @@ from rlkernel_pcgrl.formats import picture
 from rlkernel_pcgrl.level import Level
 
 _MAX_FRAMES = 60
-_MAX_PIXELS = 4_000_000
+MAX_PIXELS = 4_000_000
 _MILLISECONDS = {"first": 1000, "edit": 250, "last": 3000}
 
 
@@ -28,7 +28,7 @@ def encode(levels: Sequence[Level]) -> bytes:
             else picture.Panel.of(level)
             for level in levels
         ]
-        frames.append(picture.sheet(levels[0].game, panels, _MAX_PIXELS))
+        frames.append(picture.sheet(levels[0].game, panels, MAX_PIXELS))
     # With one palette for all, a frame stores only what has changed.
     palette = frames[-1].quantize()
     frames = [frame.quantize(palette=palette, dither=Image.Dither.NONE) for frame in frames]

@@ -5,7 +5,7 @@ import functools
 import io
 import math
 from collections.abc import Sequence
-from typing import Self
+from typing import NamedTuple, Self
 
 import attrs
 import numpy as np
@@ -21,7 +21,8 @@ from rlkernel_pcgrl.level import Level
 SIDE = 24
 _GAP = 16
 _CAPTION = 20
-_MAX_PIXELS = 170_000_000  # Pillow, and many viewers, refuse to open more.
+_TOP = SIDE + 2 * _GAP
+MAX_PIXELS = 170_000_000  # Pillow, and many viewers, refuse to open more.
 
 
 @attrs.frozen(eq=False)
@@ -75,22 +76,39 @@ def draw(game: Game, level: Levels) -> Image.Image:
     return _tiled(game.legend, np.pad(level, 1, constant_values=game.legend.wall))
 
 
-def sheet(game: Game, panels: Sequence[Panel], max_pixels: int) -> Image.Image:
-    """Numbered levels under a legend. The caption of one that misses a goal is red."""
-    font = ImageFont.load_default(13)
-    rows, columns = np.max([panel.map.shape for panel in panels], axis=0) + 2
-    width, height = int(columns) * SIDE + _GAP, int(rows) * SIDE + _GAP + _CAPTION
-    across = min(len(panels), math.ceil(math.sqrt(len(panels) * height / width)))
-    entries = [SIDE + 6 + round(font.getlength(tile.name)) + _GAP for tile in game.tiles]
-    top = SIDE + 2 * _GAP
-    size = (
-        _GAP + max(across * width, sum(entries)),
-        top + math.ceil(len(panels) / across) * height,
-    )
+class Layout(NamedTuple):
+    """Where things go on a contact sheet, in pixels."""
+
+    size: tuple[int, int]
+    panel: tuple[int, int]
+    across: int
+    """Panels in a row."""
+    entries: list[int]
+    """The width of each tile's entry in the legend."""
+
+
+def layout(game: Game, shape: Sequence[int], count: int, max_pixels: int = MAX_PIXELS) -> Layout:
+    """Of ``count`` levels of up to ``shape``, a height and width. Too many are refused."""
+    rows, columns = (int(side) + 2 for side in shape)
+    width, height = columns * SIDE + _GAP, rows * SIDE + _GAP + _CAPTION
+    across = min(count, math.ceil(math.sqrt(count * height / width)))
+    entries = [SIDE + 6 + round(_font().getlength(tile.name)) + _GAP for tile in game.tiles]
+    size = _GAP + max(across * width, sum(entries)), _TOP + math.ceil(count / across) * height
     if math.prod(size) > max_pixels:
         raise rlkernel.InputError(
-            f"{len(panels):,} levels are too many for one picture; write fewer, or another format"
+            f"{count:,} levels are too many for one picture; write fewer, or another format"
         )
+    return Layout(size, (width, height), across, entries)
+
+
+def _font() -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
+    return ImageFont.load_default(13)
+
+
+def sheet(game: Game, panels: Sequence[Panel], max_pixels: int = MAX_PIXELS) -> Image.Image:
+    """Numbered levels under a legend. The caption of one that misses a goal is red."""
+    font, shape = _font(), np.max([panel.map.shape for panel in panels], axis=0)
+    size, (width, height), across, entries = layout(game, shape, len(panels), max_pixels)
     image = Image.new("RGB", size, "white")
     pen = ImageDraw.Draw(image)
     for index, tile in enumerate(game.tiles):
@@ -98,7 +116,7 @@ def sheet(game: Game, panels: Sequence[Panel], max_pixels: int) -> Image.Image:
         image.paste(_sprite(game.legend, index), (x, _GAP))
         pen.text((x + SIDE + 6, _GAP + SIDE / 2), tile.name, PALETTE["k"], font, "lm")
     for index, panel in enumerate(panels):
-        x, y = _GAP + index % across * width, top + index // across * height
+        x, y = _GAP + index % across * width, _TOP + index // across * height
         image.paste(draw(game, panel.map), (x, y))
         colour = PALETTE["r" if panel.flawed else "k"]
         pen.text(
@@ -114,4 +132,4 @@ def png(image: Image.Image) -> bytes:
 
 
 def encode(levels: Sequence[Level]) -> bytes:
-    return png(sheet(levels[0].game, list(map(Panel.of, levels)), _MAX_PIXELS))
+    return png(sheet(levels[0].game, list(map(Panel.of, levels))))

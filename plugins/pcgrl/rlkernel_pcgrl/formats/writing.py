@@ -1,13 +1,16 @@
 """Writing levels in the format that a file's name asks for."""
 
+import contextlib
 import os
-from collections.abc import Callable, Mapping, Sequence
+import tempfile
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 import rlkernel
 from rlkernel_pcgrl.formats import animation, jsonl, picture, text, xsb
 from rlkernel_pcgrl.formats.maps import TILED
 from rlkernel_pcgrl.formats.tiled import writing as tiled
+from rlkernel_pcgrl.games.game import Game
 from rlkernel_pcgrl.level import Level
 
 _ENCODERS: dict[str, Callable[[Sequence[Level]], bytes]] = {
@@ -25,8 +28,41 @@ def format_of(file: Path) -> str:
     return file.suffix.lower()
 
 
+def check_writable(
+    file: Path,
+    game: Game,
+    shape: tuple[int, int],
+    count: int,
+    *,
+    tileset: Path | None = None,
+    tile_ids: Mapping[str, int] | None = None,
+) -> None:
+    """Refuse now what ``write_levels`` would refuse once ``count`` levels of ``shape`` are made."""
+    targets = [file]
+    match format_of(file):
+        case ".png":
+            picture.layout(game, shape, count)
+        case ".gif":
+            picture.layout(game, shape, count, animation.MAX_PIXELS)
+        case ".xsb":
+            xsb.check_game(game)
+        case ".tmx" | ".tmj":
+            _, ours = tiled.choose_tileset(
+                file, tileset, tile_ids or {}, game.legend, len(game.tiles)
+            )
+            targets = [*ours, *tiled.series(file, count)]
+    with _writing(file):
+        if folder := next((target for target in targets if target.is_dir()), None):
+            raise rlkernel.InputError(f"cannot write {folder}: it is a folder")
+        # Only a trial tells, what with permissions, read-only disks and the rules for names.
+        nearest = next(each for each in file.absolute().parents if os.path.lexists(each))
+        longest = max(targets, key=lambda target: len(target.name))
+        with tempfile.TemporaryDirectory(dir=nearest) as trial:
+            _write(Path(trial, longest.name), b"")
+
+
 def write_levels(
-    levels: Sequence[Level],
+    levels: Iterable[Level],
     file: str | os.PathLike[str],
     *,
     tileset: str | os.PathLike[str] | None = None,
@@ -39,16 +75,27 @@ def write_levels(
     classes do not name, and whether to draw the wall that surrounds each level.
     """
     path = Path(file)
-    if not levels:
+    suffix = format_of(path)
+    if not (levels := list(levels)):
         raise rlkernel.InputError(f"there is no level to write to {path}")
-    if (suffix := format_of(path)) in TILED:
+    if suffix in TILED:
         files = tiled.encode(levels, path, Path(tileset) if tileset else None, tile_ids or {}, wall)
     else:
         files = {path: _ENCODERS[suffix](levels)}
-    try:
+    with _writing(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         for target, data in files.items():
-            with rlkernel.write_aside(target) as partial:
-                partial.write_bytes(data)
+            _write(target, data)
+
+
+def _write(file: Path, data: bytes) -> None:
+    with rlkernel.write_aside(file) as partial:
+        partial.write_bytes(data)
+
+
+@contextlib.contextmanager
+def _writing(file: Path) -> Iterator[None]:
+    try:
+        yield
     except OSError as error:
-        raise rlkernel.InputError(f"cannot write {path}: {error.strerror}") from None
+        raise rlkernel.InputError(f"cannot write {file}: {error.strerror}") from None

@@ -25,6 +25,9 @@ class Attempts:
     """Levels made at once. It does not depend on how many are wanted, so more extend fewer."""
     generator: np.random.Generator
 
+    def take(self, count: int, *, raw: bool) -> list[Level]:
+        return self.raw(count) if raw else self.verified(count)
+
     def raw(self, count: int) -> list[Level]:
         """One attempt for each place on the curve, judged against its own target."""
         bands = curve.bands(self.request.spans, count)

@@ -1,8 +1,9 @@
 """The two sources of levels: a trained policy, and beam search."""
 
+import contextlib
 import functools
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Literal
 
@@ -41,6 +42,32 @@ def generate(
     which the levels are spread and sorted. ``sketch`` is a file whose tiles are pinned.
     With ``raw``, the first ``count`` attempts as the policy made them: no search, filter or repair.
     """
+    with from_policy(
+        directory,
+        size=size,
+        targets=targets,
+        sketch=sketch,
+        tile_ids=tile_ids,
+        seed=seed,
+        checkpoint=checkpoint,
+        trust=trust,
+    ) as attempts:
+        return attempts.take(count, raw=raw)
+
+
+@contextlib.contextmanager
+def from_policy(
+    directory: str | os.PathLike[str],
+    *,
+    size: tuple[int, int] | None,
+    targets: Targets | None,
+    sketch: str | os.PathLike[str] | None,
+    tile_ids: Mapping[str, int] | None,
+    seed: int,
+    checkpoint: int | Literal["best", "last"],
+    trust: bool,
+) -> Iterator[Attempts]:
+    """Open a run and check the request, but make no level yet."""
     config = rlkernel.RunDirectory(Path(directory)).config()
     if [(config.get(key) or {}).get("use") for key in ("env", "trainer")] != ["pcgrl", "sb3"]:
         raise rlkernel.InputError(f"{directory} is not a run of the env pcgrl and the trainer sb3")
@@ -52,8 +79,7 @@ def generate(
         pins = read_sketch(sketch, trainer.task.rules, tile_ids) if sketch else None
         request = Request.of(trainer.task, size, targets or {}, pins)
         batch = max(1, min(256, 2_000_000 // (request.task.cells * request.task.max_changes)))
-        attempts = _by_policy(request, agent_for(trainer, request.task), batch, seed)
-        return attempts.raw(count) if raw else attempts.verified(count)
+        yield _by_policy(request, agent_for(trainer, request.task), batch, seed)
 
 
 def generate_by_search(
@@ -68,14 +94,29 @@ def generate_by_search(
     raw: bool = False,
 ) -> list[Level]:
     """As ``generate``, by beam search. It needs no training and takes any target, but is slower."""
+    attempts = from_search(
+        game, size=size, targets=targets, sketch=sketch, tile_ids=tile_ids, seed=seed
+    )
+    return attempts.take(count, raw=raw)
+
+
+def from_search(
+    game: GameSource,
+    *,
+    size: tuple[int, int] | None,
+    targets: Targets | None,
+    sketch: str | os.PathLike[str] | None,
+    tile_ids: Mapping[str, int] | None,
+    seed: int,
+) -> Attempts:
+    """Check the request, but make no level yet."""
     rules = find_game(game)
     steered = {name: Target(*span) for name, span in spans_of(targets or {}, rules).items()}
     task = Task(game=rules, targets=steered, change_fraction=_SEARCH_CHANGES)
     pins = read_sketch(sketch, rules, tile_ids) if sketch else None
     request = Request.of(task, size, targets or {}, pins)
     beam = functools.partial(search.beam, width=search.BEAM_WIDTH)
-    attempts = Attempts(request, beam, 4, _generator(seed))
-    return attempts.raw(count) if raw else attempts.verified(count)
+    return Attempts(request, beam, 4, _generator(seed))
 
 
 def write_samples(task: Task, agent: Agent, directory: Path, count: int) -> None:

@@ -11,6 +11,7 @@ import rlkernel
 from rlkernel_pcgrl.formats.tiled import documents, tilesets
 from rlkernel_pcgrl.formats.tiled.documents import Document
 from rlkernel_pcgrl.formats.tiled.tilesets import Tileset
+from rlkernel_pcgrl.games.tiles import Legend
 from rlkernel_pcgrl.level import Level
 
 
@@ -22,24 +23,47 @@ def encode(
     wall: bool,
 ) -> dict[Path, bytes]:
     """For ``level.tmx``: ``level-001.tmx`` and so on, and our tileset unless one is given."""
-    game, digits = levels[0].game, max(3, len(str(len(levels))))
-    files: dict[Path, bytes] = {}
-    if tileset:
-        needed = max(len(game.tiles), *(level.map.max() + 1 for level in levels))
-        chosen = tilesets.theirs(tileset, tile_ids, game.legend, needed)
-    elif tile_ids:
-        raise rlkernel.InputError("tile ids are those of your own tileset; name it with --tileset")
-    else:
-        chosen, files = tilesets.ours(file.with_name(f"tiles-{file.stem}.tsx"), game.legend)
-    source = Path(os.path.relpath(chosen.file.resolve(), file.parent.resolve())).as_posix()
+    game = levels[0].game
+    needed = max(len(game.tiles), *(level.map.max() + 1 for level in levels))
+    chosen, files = choose_tileset(file, tileset, tile_ids, game.legend, needed)
+    source = _reference(chosen.file, file.parent)
     # Kept in each map, so that it can be read back without the flag.
     notes = {"tile-ids": ",".join(f"{k}={v}" for k, v in tile_ids.items())} if tile_ids else {}
     dump = documents.to_xml if file.suffix.lower() == ".tmx" else documents.to_json
-    for number, level in enumerate(levels, 1):
-        numbered = file.with_stem(f"{file.stem}-{number:0{digits}}")
+    for numbered, level in zip(series(file, len(levels)), levels, strict=True):
         files[numbered] = dump(_map(level, chosen, source, wall, notes))
-    _refuse_leftovers(file, files)
     return files
+
+
+def choose_tileset(
+    file: Path, tileset: Path | None, tile_ids: Mapping[str, int], legend: Legend, needed: int
+) -> tuple[Tileset, dict[Path, bytes]]:
+    """The user's, which must have the first ``needed`` tiles, or else ours and its files."""
+    if tileset:
+        return tilesets.theirs(tileset, tile_ids, legend, needed), {}
+    if tile_ids:
+        raise rlkernel.InputError("tile ids are those of your own tileset; name it with --tileset")
+    return tilesets.ours(file.with_name(f"tiles-{file.stem}.tsx"), legend)
+
+
+def series(file: Path, count: int) -> list[Path]:
+    """The names of ``count`` maps, unless those of another series would be left among them."""
+    digits = max(3, len(str(count)))
+    files = [file.with_stem(f"{file.stem}-{number:0{digits}}") for number in range(1, count + 1)]
+    numbered = re.compile(rf"{re.escape(file.stem)}-\d+{re.escape(file.suffix)}")
+    for old in sorted(set(file.parent.glob("*")) - set(files)):
+        if numbered.fullmatch(old.name):
+            raise rlkernel.InputError(
+                f"{old} is from another series; remove those maps, or choose another name"
+            )
+    return files
+
+
+def _reference(tileset: Path, folder: Path) -> str:
+    try:
+        return Path(os.path.relpath(tileset.resolve(), folder.resolve())).as_posix()
+    except ValueError:  # On Windows, no relative path leads to another drive.
+        return tileset.resolve().as_posix()
 
 
 def _map(
@@ -70,13 +94,3 @@ def _map(
         "tilesets": [{"firstgid": 1, "source": source}],
         "layers": [layer | {"opacity": 1, "visible": True, "data": gids.tolist()}],
     }
-
-
-def _refuse_leftovers(file: Path, files: Mapping[Path, bytes]) -> None:
-    """Maps of an earlier, longer series would pass for the end of this one."""
-    numbered = re.compile(rf"{re.escape(file.stem)}-\d+{re.escape(file.suffix)}")
-    for old in sorted(file.parent.glob("*")):
-        if numbered.fullmatch(old.name) and old not in files:
-            raise rlkernel.InputError(
-                f"{old} is from another series; remove those maps, or choose another name"
-            )
