@@ -94,6 +94,12 @@ def test_a_game_file_is_read_however_it_was_saved(tmp_path_factory, encoding, ne
         (", passable: false", "", "one that is not"),
         ("0.66", "-1", "line 4: expected a number of 0 or more"),
         ("[start, exit]", "[start, exti]", "line 11: the game has no tile 'exti'; did you mean"),
+        ("0.66", "0,66", "line 4: the number 0,66 has a comma; write a decimal point"),
+        ('{symbol: ".", probability: 0.66}', "\n    symbol: .\n    probability: 0,66", "a comma"),
+        ("want: 12..", "want: 1,200", "line 11: the number 1,200 has a comma; write 1000"),
+        ("want: 12..", "want: 10.000", "line 11: expected a whole number"),
+        ("want: 12..", "want: 010..9", "write 9..010"),
+        ("0.66", "1:30", "line 4: expected a number of 0 or more"),
         ("[start, exit]", "[start]", "two waypoints or more"),
         ("exits:", "starts:", "line 10: 'starts' is given twice"),
         ("count: exit", "total: exit", "needs one of count, regions"),
@@ -102,7 +108,7 @@ def test_a_game_file_is_read_however_it_was_saved(tmp_path_factory, encoding, ne
         ("count: exit", "function: rules.py:f", "line 10: there is no file"),
         ("count: exit", "function: math:f", "math has no function 'f'"),
     ],
-    ids=range(16),
+    ids=range(22),
 )
 def test_a_mistake_in_a_game_file_is_named(old, new, message):
     Path("game.yaml").write_text(ESCAPE.replace(old, new))

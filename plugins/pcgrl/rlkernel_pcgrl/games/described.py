@@ -1,7 +1,9 @@
 """A game in YAML. It is read from the parser's nodes, so that a mistake is given with its line."""
 
 import contextlib
+import itertools
 import math
+import re
 from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -116,12 +118,25 @@ def _at(node: yaml.Node) -> Iterator[None]:
 def _entries(node: yaml.Node) -> dict[str, yaml.Node]:
     if not isinstance(node, yaml.MappingNode):
         raise _Mistake(node, "expected keys with values")
+    _refuse_commas(node)
     seen = set()
     for key, _ in node.value:
         if (name := notation.fold(_text(key))) in seen:
             raise _Mistake(key, f"{key.value!r} is given twice")
         seen.add(name)
     return {key.value: value for key, value in node.value}
+
+
+def _refuse_commas(node: yaml.MappingNode) -> None:
+    """A number with a comma. Within braces, YAML takes ``0,66`` for 0 and then a key, 66."""
+    for (key, value), following in itertools.zip_longest(node.value, node.value[1:]):
+        text = value.value if isinstance(value, yaml.ScalarNode) else ""
+        if following and following[1].value == "":
+            text += f",{following[0].value}"
+        if re.fullmatch(r"[\d.]*\d, ?\d[\d.]*", text):
+            is_range = notation.fold(_text(key)) == "want"
+            cure = "1000, or a range as 2..5" if is_range else "a decimal point, as in 0.66"
+            raise _Mistake(value, f"the number {text} has a comma; write {cure}")
 
 
 def _fields(
