@@ -78,13 +78,15 @@ class ReturnExam:
     """For any other env: the return and length of one episode in each of some fresh envs."""
 
     make: Callable[[int], VectorEnv[Any, Any, Any]]
+    seed_bits: int
     default_episodes: int = 40
 
     def episodes(self, agent: Agent, count: int, stream: int) -> tuple[Floats, Ints]:
         env = self.make(min(count, 10))
         try:
             rounds = range(-(-count // env.num_envs))
-            played = [self._round(env, agent, streams.seed(stream, each)) for each in rounds]
+            seeds = [streams.seed(stream, each, bits=self.seed_bits) for each in rounds]
+            played = [self._round(env, agent, seed) for seed in seeds]
         finally:
             env.close()
         returns, lengths = zip(*played, strict=True)

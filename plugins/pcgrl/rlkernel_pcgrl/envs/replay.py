@@ -22,7 +22,10 @@ class Replayable(gymnasium.Wrapper[Any, Any, Any, Any]):
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> Any:
         self._seed, self._episode = (self._seed, self._episode + 1) if seed is None else (seed, 0)
         self._actions = []
-        return self.env.reset(seed=streams.seed(self._seed, self._episode), options=options)
+        # Wide seeds come only from a run of checkpoint version 1, whose episodes must not change.
+        bits = streams.WIDE_BITS if self._seed >= 2**32 else streams.ENV_BITS
+        own = streams.seed(self._seed, self._episode, bits=bits)
+        return self.env.reset(seed=own, options=options)
 
     def step(self, action: Any) -> Any:
         self._actions.append(copy.deepcopy(action))

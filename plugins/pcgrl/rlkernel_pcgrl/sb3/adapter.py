@@ -41,8 +41,10 @@ class Adapter(VecEnv):
     row, column and tile), each factor has its own numbers.
     """
 
-    def __init__(self, vector: VectorEnv[Any, Any, Any], *, continuous: bool) -> None:
-        self.vector = vector
+    def __init__(
+        self, vector: VectorEnv[Any, Any, Any], *, continuous: bool, seed_bits: int
+    ) -> None:
+        self.vector, self._seed_bits = vector, seed_bits
         if isinstance(vector, LevelVectorEnv | MixedSizes):
             vector.observe_terminated = False  # Nothing is bootstrapped from there.
         self.finished: list[tuple[float, int]] = []
@@ -66,7 +68,9 @@ class Adapter(VecEnv):
 
     def seed(self, seed: int | None = None) -> Sequence[int | None]:
         # Not seed + index, which would give the envs of seed 0 to seed 1 as well.
-        self._seed = None if seed is None else streams.seed(streams.TRAINING, seed)
+        self._seed = (
+            None if seed is None else streams.seed(streams.TRAINING, seed, bits=self._seed_bits)
+        )
         return [self._seed] * self.num_envs
 
     def reset(self) -> Any:

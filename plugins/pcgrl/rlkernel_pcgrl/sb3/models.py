@@ -24,8 +24,19 @@ Model: TypeAlias = PPO | A2C | SAC
 _REPLAY_BYTES = 128 << 20
 
 
-def build(options: Sb3, env: VecEnv, task: Task | None, seed: int, device: str) -> Model:
-    """An untrained model. ``options`` has been through ``tuned.fill``."""
+def build(
+    options: Sb3,
+    env: VecEnv,
+    task: Task | None,
+    seed: int,
+    device: str,
+    *,
+    normalize_all: bool = False,
+) -> Model:
+    """An untrained model. ``options`` has been through ``tuned.fill``.
+
+    ``normalize_all`` is for checkpoints of version 1, which normalise masks and images too.
+    """
     assert options.learning_rate is not None
     given = {name: getattr(options, name) for name in ("gamma", *tuned.ONLY[options.algorithm])}
     arguments = {name: value for name, value in given.items() if value is not None}
@@ -41,8 +52,15 @@ def build(options: Sb3, env: VecEnv, task: Task | None, seed: int, device: str) 
         arguments["n_steps"] = options.n_steps
     if options.algorithm == "ppo":
         arguments["batch_size"] = min(arguments["batch_size"], arguments["n_steps"] * env.num_envs)
+    inputs = normalized_inputs(options, env.observation_space, task, normalize_all=normalize_all)
     if options.normalize not in {None, "none"}:
-        env = _normalized(env, options)
+        env = VecNormalize(
+            env,
+            norm_obs=bool(inputs),
+            norm_reward=options.normalize != "observations",
+            gamma=0.99 if options.gamma is None else options.gamma,
+            norm_obs_keys=inputs if isinstance(env.observation_space, spaces.Dict) else None,
+        )
     policy, policy_options = _policy(options, env.observation_space, task)
     if task is not None and options.algorithm == "a2c":
         arguments |= {"use_rms_prop": False, "normalize_advantage": True}
@@ -54,7 +72,7 @@ def build(options: Sb3, env: VecEnv, task: Task | None, seed: int, device: str) 
     except (AssertionError, NotImplementedError) as error:  # How it refuses a space or a size.
         raise rlkernel.InputError(f"{options.algorithm} cannot train this env: {error}") from error
     if task is not None and isinstance(model.policy, ActorCriticPolicy):
-        _adapt(model.policy, task, calibrate=options.normalize not in {"observations", "both"})
+        _adapt(model.policy, task, calibrate=not inputs)
     model.set_logger(Logger(None, []))  # The default one leaves a temporary folder behind.
     return model
 
@@ -68,23 +86,38 @@ def _adapt(policy: ActorCriticPolicy, task: Task, *, calibrate: bool) -> None:
         networks[0].calibrate(torch.as_tensor(features.observe(sample), device=policy.device))
 
 
-def _normalized(env: VecEnv, options: Sb3) -> VecNormalize:
-    space, keys = env.observation_space, None
-    if isinstance(space, spaces.Dict):
-        keys = [key for key, part in space.items() if isinstance(part, spaces.Box)]
-    return VecNormalize(
-        env,
-        norm_obs=options.normalize != "rewards",
-        norm_reward=options.normalize != "observations",
-        gamma=0.99 if options.gamma is None else options.gamma,
-        norm_obs_keys=keys,
-    )
+def normalized_inputs(
+    options: Sb3, space: spaces.Space[Any], task: Task | None, *, normalize_all: bool = False
+) -> list[str]:
+    """The keys of the observation that get running statistics; one with no keys is ``""``.
+
+    What a policy reads as exact values is left out: categories, the bytes of an image, and the
+    inputs of ``CellPolicy``, which hold its action mask and which it standardises itself.
+    """
+    if options.normalize not in {"observations", "both"}:
+        return []
+    is_masked = task is not None and task.representation == "wide" and _is_ours(options, task)
+    return [
+        key
+        for key, part in parts(space).items()
+        if isinstance(part, spaces.Box)
+        if normalize_all or not (is_masked or is_image_space(part))
+    ]
+
+
+def parts(space: spaces.Space[Any]) -> dict[str, spaces.Space[Any]]:
+    return dict(space.spaces) if isinstance(space, spaces.Dict) else {"": space}
+
+
+def _is_ours(options: Sb3, task: Task) -> bool:
+    """Whether the policy is one of ours, and not one of Stable-Baselines3's."""
+    return task.observation == "features" and options.algorithm != "sac"
 
 
 def _policy(
     options: Sb3, space: spaces.Space[Any], task: Task | None
 ) -> tuple[Any, dict[str, Any]]:
-    if task is None or task.observation != "features" or options.algorithm == "sac":
+    if task is None or not _is_ours(options, task):
         name = (
             "MultiInput"
             if isinstance(space, spaces.Dict)

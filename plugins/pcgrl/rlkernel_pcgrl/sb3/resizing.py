@@ -18,10 +18,11 @@ def agent_for(trainer: Sb3Trainer, task: Task) -> Agent:
     trained = trainer.model.policy
     if task is trainer.task or (task.representation != "wide" and task.observation == "features"):
         return trainer.agent()
-    if not isinstance(trained, CellPolicy) or trainer.options.normalize in {"observations", "both"}:
+    normalizer = trainer.model.get_vec_normalize_env()
+    if not isinstance(trained, CellPolicy) or (normalizer and normalizer.norm_obs):
         raise rlkernel.InputError(
             "this policy fits only the size that it was trained on; "
-            "one trained by ppo or a2c on unnormalised features fits any"
+            "one trained by ppo or a2c on features fits any"
         )
     choices = math.prod(representation(task).factors)
     layout = trained.layout | {"cells": task.room}

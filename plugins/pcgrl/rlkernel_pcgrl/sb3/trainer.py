@@ -18,7 +18,7 @@ from rlkernel_pcgrl import streams
 from rlkernel_pcgrl.envs.task import Task
 from rlkernel_pcgrl.exams import LevelExam, ReturnExam
 from rlkernel_pcgrl.play import Agent
-from rlkernel_pcgrl.sb3 import models, snapshots, tuned, warm_start
+from rlkernel_pcgrl.sb3 import devices, models, snapshots, tuned, warm_start
 from rlkernel_pcgrl.sb3.adapter import Adapter, make_vector
 from rlkernel_pcgrl.sb3.losses import with_losses
 from rlkernel_pcgrl.sb3.options import Sb3
@@ -26,6 +26,10 @@ from rlkernel_pcgrl.sb3.pooling import pooled
 
 _OUR_NAMES = {"train/learning_rate": "learning_rate"}
 _TUNED = "tuned.json"  # So that a run keeps the values it began with, when a release retunes them.
+_VERSION_FILE = "version.json"
+_VERSION = 2
+"""A run keeps the version that it began with. Version 1, which has no file, gives every env wide
+seeds, and normalises action masks and images."""
 
 
 class Sb3Trainer:
@@ -34,10 +38,8 @@ class Sb3Trainer:
         self.run, self.task = run, env if isinstance(env, Task) else None
         self.given, self.tuned = options, tuned.values(options, self.task)
         self.options = tuned.fill(options, self.tuned)
-        self.halvings = 0
-        self.exam: LevelExam | ReturnExam = ReturnExam(lambda count: make_vector(run, count))
+        self.halvings, self.version = 0, _VERSION
         if self.task:
-            self.exam = LevelExam(run, self.task)
             self.next_command = "rlkernel pcgrl generate {directory} -n 24 --out levels.png"
         self._build()
         if run.training and run.step == 0:
@@ -45,12 +47,29 @@ class Sb3Trainer:
             if options.initial_weights:
                 warm_start.load_weights(self.model, options.initial_weights)
 
+    @property
+    def exam(self) -> LevelExam | ReturnExam:
+        if self.task:
+            return LevelExam(self.run, self.task)
+        return ReturnExam(lambda count: make_vector(self.run, count), self._seed_bits)
+
+    @property
+    def _seed_bits(self) -> int:
+        return streams.WIDE_BITS if self.task or self.version == 1 else streams.ENV_BITS
+
     def _announce(self) -> None:
         given = self.given
         for name in sorted(tuned.inapplicable(given.algorithm)):
             if getattr(given, name) is not None:
                 message = f"{given.algorithm.upper()} has no {name}, so that setting is ignored"
                 self.run.log.info("ignored_option", message=message)
+        normalizer = self.model.get_vec_normalize_env()
+        if normalizer and given.normalize != "rewards" and not normalizer.norm_obs:
+            message = (
+                "This policy reads exact values and scales its own inputs, "
+                "so observations are not normalised"
+            )
+            self.run.log.info("ignored_option", message=message)
         self.run.log.info(
             "settings", **attrs.asdict(self.options, filter=lambda field, _: field.init)
         )
@@ -62,12 +81,27 @@ class Sb3Trainer:
         if options.batch_size:
             options = attrs.evolve(options, batch_size=max(2, options.batch_size >> self.halvings))
         seed = run.seed if not self.halvings else streams.seed(run.seed, self.halvings) % 2**32
-        self.adapter = Adapter(make_vector(run, count), continuous=options.algorithm == "sac")
+        self.adapter = Adapter(
+            make_vector(run, count),
+            continuous=options.algorithm == "sac",
+            seed_bits=self._seed_bits,
+        )
+        self._choose_device()
         with self._torch():
-            self.model = models.build(options, self.adapter, self.task, seed, run.device)
+            self.model = models.build(
+                options, self.adapter, self.task, seed, run.device, normalize_all=self.version == 1
+            )
         if run.rank:  # The same weights as rank 0, and other envs and actions.
             self.model.set_random_seed(streams.seed(seed, self.halvings, run.rank) % 2**32)
         _, self._callback = self.model._setup_learn(1 << 62)
+
+    def _choose_device(self) -> None:
+        run, space = self.run, self.adapter.observation_space
+        if reason := devices.reason_for_cpu(run.config.device, run.device, self.options, space):
+            if run.training:
+                message = f"Training on cpu in place of {run.device}: {reason}"
+                run.log.info("device", message=message, device="cpu")
+            run.device = "cpu"  # Where a user's loss terms will find the batch.
 
     @contextlib.contextmanager
     def _torch(self) -> Iterator[None]:
@@ -135,8 +169,10 @@ class Sb3Trainer:
             model.train()
 
     def agent(self, policy: Any = None) -> Agent:
-        """The trained policy, or another like it, from raw observations to the env's actions."""
-        normalizer, policy = self.model.get_vec_normalize_env(), policy or self.model.policy
+        """From raw observations to the env's actions: the trained policy with its normaliser, or
+        another policy with none."""
+        normalizer = None if policy else self.model.get_vec_normalize_env()
+        policy = policy or self.model.policy
 
         def act(observations: Any) -> Any:
             seen = normalizer.normalize_obs(observations) if normalizer else observations
@@ -189,14 +225,17 @@ class Sb3Trainer:
     def save(self, directory: Path) -> None:
         snapshots.write(directory / snapshots.LEARNED, snapshots.learned(self.model))
         (directory / _TUNED).write_text(json.dumps(self.tuned), "utf-8")
+        (directory / _VERSION_FILE).write_text(json.dumps(self.version), "utf-8")
         own = {"halvings": self.halvings, "rank": self.run.rank}
         state = snapshots.in_progress(self.model, self.adapter) | own
         snapshots.write(directory / "in_progress.pt", state)
 
     def load(self, directory: Path) -> None:
         self.tuned |= json.loads((directory / _TUNED).read_bytes())
-        if (options := tuned.fill(self.given, self.tuned)) != self.options:
-            self.options = options
+        options, file = tuned.fill(self.given, self.tuned), directory / _VERSION_FILE
+        version = json.loads(file.read_bytes()) if file.exists() else 1
+        if (options, version) != (self.options, self.version):
+            self.options, self.version = options, version
             self._rebuild(self.halvings)
         if self.run.training:
             state = snapshots.read(directory / "in_progress.pt")
