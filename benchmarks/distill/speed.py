@@ -1,4 +1,7 @@
-"""Supervised tokens a CPU-second, and peak memory, against TRL's GKDTrainer."""
+"""Supervised tokens a CPU-second, and peak memory, against TRL's GKDTrainer.
+
+TRL trains only on a row's last turn and we on all of them, so only single-turn rows are used.
+"""
 
 import tempfile
 from functools import partial
@@ -29,13 +32,17 @@ def gkd(rows, batch):
     )
 
 
+def is_single_turn(row):
+    return [message["role"] for message in row["messages"]].count("assistant") == 1
+
+
 def main():
     parser = contest.parser(__doc__)
     parser.add_argument("--rows", type=int, default=24)
     parser.add_argument("--trl-batches", type=int, nargs="+", default=[1, 2, 4])
     arguments = parser.parse_args()
-    rows = contest.read_rows(arguments.data / "chat.jsonl", "train")[: arguments.rows]
-    rows = [{"messages": row["messages"]} for row in rows]
+    rows = contest.read_rows(arguments.data / "chat.jsonl", "train")
+    rows = [{"messages": row["messages"]} for row in rows if is_single_turn(row)][: arguments.rows]
     contenders = {
         f"TRL, batch {batch} × {ROWS_AN_UPDATE // batch}": partial(gkd, rows, batch)
         for batch in arguments.trl_batches
@@ -43,7 +50,12 @@ def main():
     with tempfile.TemporaryDirectory() as cache:
         contenders["live teacher"] = partial(contest.ours, rows, {"trainer.cache.enabled": False})
         contenders["filled cache"] = partial(contest.ours, rows, {"trainer.cache.folder": cache})
-        contest.report(contest.compete(contenders))
+        laps = contest.compete(contenders)
+    # TRL also trains on the line break after each end token.
+    tokens = {name: lap.tokens for name, lap in laps.items()}
+    if max(tokens.values()) - min(tokens.values()) > len(rows):
+        raise SystemExit(f"The contenders did not train on the same tokens: {tokens}")
+    contest.report(laps)
 
 
 if __name__ == "__main__":
