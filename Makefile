@@ -6,7 +6,7 @@ DEMO := runs/demo-$(shell date +%Y%m%d-%H%M%S)
 # The install compiles nothing, so without a cache each of the tests' processes would compile torch.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install demo test lint pytest
+.PHONY: install demo test test-gpu lint pytest
 
 install: .venv/installed
 
@@ -23,6 +23,10 @@ test: lint pytest
 
 pytest: install
 	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2
+
+# Each trainer on CUDA, against the CPU. With no GPU, this says so and fails.
+test-gpu: install
+	OMP_NUM_THREADS=1 $(BIN)/pytest tests/gpu
 
 lint: install
 	$(BIN)/ruff check .
