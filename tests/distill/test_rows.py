@@ -126,10 +126,10 @@ def test_a_bad_row_is_named_before_any_model_loads(config, tmp_path, name, conte
 
 
 def test_a_row_that_the_chat_template_refuses_is_named(config):
-    refusal = "{% if messages[0].role == 'system' %}{{ raise_exception('no system') }}{% endif %}"
+    refusal = "{% if 'brief' in messages | string %}{{ raise_exception('too brief') }}{% endif %}"
     student = tiny.save_model("student", words=tiny.tokenizer(refusal + tiny.CHATML))
     rows = [tiny.ROWS[0], tiny.ROWS[1] | {"system": "Be brief."}]
-    with pytest.raises(rlkernel.InputError, match=r"line 2: .*template refuses it: no system"):
+    with pytest.raises(rlkernel.InputError, match=r"line 2: .*template refuses it: too brief"):
         tiny.train(config, student=student, data=tiny.write_rows(rows))
 
 
@@ -216,9 +216,10 @@ def test_rows_are_held_out_by_their_prompt_whatever_the_seed_and_order(config, w
 def test_turns_past_the_length_limit_cost_nothing_and_change_nothing(words, monkeypatch):
     encoder, rendered = Encoder(words, 64), []
     short = encoder.examples(conversations.Conversation([USER, ASSISTANT] * 10))
-    monkeypatch.setattr(encoder, "_render", spies.counting(encoder._render, rendered))
+    counted = spies.counting(words.apply_chat_template, rendered)
+    monkeypatch.setattr(words, "apply_chat_template", counted, raising=False)
     assert encoder.examples(conversations.Conversation([USER, ASSISTANT] * 1000)) == short
-    assert len(rendered) < 20
+    assert 0 < len(rendered) < 20
 
 
 @pytest.mark.parametrize(("prompt", "reply"), [(999, 1), (1, 999), (999, 999)])

@@ -1,7 +1,7 @@
 """The trainer's part of a config."""
 
 from pathlib import Path
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 import attrs
 from attrs.validators import ge, gt, le, lt, optional
@@ -70,6 +70,8 @@ class Distill:
     """Held out to evaluate on, up to 256 prompts, unless the file marks some."""
     max_length: int = attrs.field(default=1024, validator=ge(8))
     """Tokens in a row. A longer one loses the start of its prompt first, and then its end."""
+    template_options: dict[str, Any] = attrs.Factory(dict)
+    """Variables of the chat template, as in {enable_thinking: false}. They are saved with it."""
     on_policy: float = attrs.field(default=0.0, validator=[ge(0), le(1)])
     """The share of updates in which the student writes the answers and the teacher grades them."""
     teacher_writes: Literal["nothing", "missing", "all"] = "nothing"

@@ -11,7 +11,6 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import attrs
-import jinja2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -20,6 +19,7 @@ from rlkernel_distill.batches import Case, TeacherOutput
 from rlkernel_distill.data.encoding import Encoder, Example
 from rlkernel_distill.data.records import Record
 from rlkernel_distill.data.splits import Splits
+from rlkernel_distill.data.templates import ChatTemplateError
 from rlkernel_distill.models import packing
 from rlkernel_distill.scores import Score
 
@@ -74,10 +74,15 @@ class Course(abc.ABC):
         message = f"{self.splits.path.name}: " + ", ".join(f"{n:,} {k}" for k, n in counts.items())
         if any(counts.values()):
             self.run.log.info("rows", message=f"{message} rows", course=self.label, **counts)
+        for warning in self.splits.warnings:
+            self.run.log.warning("fields", message=warning, course=self.label)
         truncated, first = 0, None
         for record in itertools.chain(*rows.values()):
             if any(example.truncated for example in self.case(record, encoder).examples):
                 truncated, first = truncated + 1, first or record.place
+            for warning in encoder.warnings.take():
+                message = f"{record.place}, and any row like it: {warning}"
+                self.run.log.warning("chat_template", message=message, course=self.label)
         if truncated:
             message = (
                 f"{truncated:,} of {sum(counts.values()):,} rows are cut to {encoder.max_length:,} "
@@ -88,8 +93,8 @@ class Course(abc.ABC):
     def case(self, record: Record, encoder: Encoder) -> Case:
         try:
             return self._case(record, encoder)
-        except jinja2.TemplateError as error:
-            raise record.mistake(f"the student's chat template refuses it: {error}") from None
+        except ChatTemplateError as error:
+            raise record.mistake(str(error)) from None
 
     def cases(self, records: Iterable[Record], pair: Pair, *, held_out: bool = False) -> list[Case]:
         return [self.case(record, pair.encoder) for record in records]

@@ -96,6 +96,11 @@ class Dialogues(Course):
         conversation = conversations.read(record)
         if not conversation.teaches:
             encoder.prompt(conversation, room=0)  # The template may refuse it.
+        elif conversation.awaits_answer and self.options.teacher_writes == "nothing":
+            encoder.warnings.add(
+                "no answer follows the last message, so none is learnt; "
+                "trainer.teacher_writes=missing has the teacher write one"
+            )
         return self._of(encoder.examples(conversation), conversation)
 
     def _of(self, examples: tuple[Example, ...], conversation: conversations.Conversation) -> Case:

@@ -37,8 +37,12 @@ def _dialogues(options: Distill, run: rlkernel.Run, agent: Agent) -> Dialogues:
     else:
         rows = splits.read(path, question, options.validation_share, options.test_share)
         if options.test_data:
-            test = splits.read_for_testing(options.test_data, question).rows["test"]
-            rows = attrs.evolve(rows, rows={**rows.rows, "test": test})
+            test = splits.read_for_testing(options.test_data, question)
+            parts, warnings = (
+                {**rows.rows, "test": test.rows["test"]},
+                rows.warnings + test.warnings,
+            )
+            rows = attrs.evolve(rows, rows=parts, warnings=warnings)
     return Dialogues(
         run=run,
         label="trainer.data",

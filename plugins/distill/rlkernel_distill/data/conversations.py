@@ -1,25 +1,28 @@
-"""The shapes of row that users bring, read into one."""
+"""The shapes of row that users bring (OpenAI, ShareGPT, Alpaca and TRL), read into one."""
 
-from typing import Any, TypeAlias
+import re
+from typing import Any
 
 import attrs
 
-import rlkernel
-from rlkernel_distill.data.records import Record
+from rlkernel_distill.data import messages
+from rlkernel_distill.data.messages import Message as Message
+from rlkernel_distill.data.messages import Turn, given
+from rlkernel_distill.data.records import CsvRecord, Record, as_flag
 
-Message: TypeAlias = dict[str, Any]
-
-_ROLES = {
-    **{role: role for role in ("system", "user", "assistant", "tool")},
-    "developer": "system",
-    "human": "user",
-    "gpt": "assistant",
-    "model": "assistant",
-    "function": "tool",
-    "observation": "tool",
-}
 MAX_MESSAGES = 2_000
-_PASSED_ON = ("name", "tool_call_id", "reasoning_content", "thinking")
+_CHATS = ("messages", "conversations")
+_PROMPTS = ("instruction", "prompt", "input")
+_ANSWERS = ("completion", "response", "output")
+_SYSTEMS = ("system", "system_prompt")
+_TOOLS = ("tools", "functions")
+_PREFERENCES = ("chosen", "rejected", "preferred_output", "non_preferred_output")
+# It matches Python's spelling too, which pandas writes, so that such a cell is refused as not JSON.
+_MESSAGE_LIST = re.compile(
+    rf"""\s*\[\s*\{{(?=.*["'](role|from)["']\s*:\s*["']({"|".join(messages.ROLES)})["'])"""
+    r""".*["'](content|value|tool_calls)["']""",
+    re.DOTALL | re.IGNORECASE,
+)
 _SHAPES = (
     "`messages`, `conversations`, `prompt` and `completion`, `instruction` and `output`, "
     "`input` and `output`, or `text`"
@@ -28,95 +31,225 @@ _SHAPES = (
 
 @attrs.frozen
 class Conversation:
-    """Messages as chat templates take them, or else plain ``text``."""
+    """Messages as chat templates take them, or else plain ``text``.
+
+    Rows are held out by a hash of the ``repr``, so a change to it splits stored runs anew.
+    """
 
     messages: list[Message] = attrs.Factory(list)
     tools: list[Any] | None = None
     text: str | None = None
+    context: frozenset[int] = attrs.field(default=frozenset(), repr=False)
+    """The places of the assistant's messages that are read and not trained."""
+    template_options: dict[str, Any] = attrs.field(factory=dict, repr=False)
+
+    @property
+    def answers(self) -> list[int]:
+        """The places of the messages to train."""
+        places = (i for i, each in enumerate(self.messages) if each["role"] == "assistant")
+        return [place for place in places if place not in self.context]
 
     @property
     def teaches(self) -> bool:
         """Whether the row has any text to learn from."""
-        return bool(self.text) or any(each["role"] == "assistant" for each in self.messages)
+        return bool(self.text or self.answers)
 
     @property
     def awaits_answer(self) -> bool:
         return bool(self.messages) and self.messages[-1]["role"] != "assistant"
 
     def without_answer(self) -> "Conversation":
-        return self if self.awaits_answer else attrs.evolve(self, messages=self.messages[:-1])
+        return self if self.awaits_answer else self.with_messages(self.messages[:-1])
+
+    def with_messages(self, messages: list[Message]) -> "Conversation":
+        return attrs.evolve(self, messages=messages)
 
 
 def read(record: Record) -> Conversation:
-    if "messages" in record:
-        messages = _messages(record, "messages")
-    elif "conversations" in record:
-        messages = _messages(record, "conversations")
-    elif "instruction" in record or "input" in record:
-        parts = [
-            record.text(name) for name in ("instruction", "context", "input") if name in record
-        ]
-        messages = [{"role": "user", "content": "\n\n".join(parts)}]
-        messages += _turns(record, "assistant", "output", "response")
-    elif "prompt" in record:
-        messages = _turns(record, "user", "prompt")
-        messages += _turns(record, "assistant", "completion", "response", "output")
-    elif "text" in record:
-        return Conversation(text=record.text("text"))
-    else:
+    """A row to train on. Each field that bears on what is learnt is honoured or refused."""
+    _refuse_unsupported(record)
+    _refuse_preferences(record)
+    if turns := _turns(record):
+        _refuse_bad_examples(record)
+        return _conversation(record, turns)
+    if "text" not in record:
         raise record.mistake(f"a row needs {_SHAPES}; found {', '.join(record.fields) or 'none'}")
-    if len(messages) > MAX_MESSAGES:
+    for name in (*_ANSWERS, *_SYSTEMS, *_TOOLS, "history"):
+        if given(record, name):
+            raise record.mistake(f"`{name}` cannot go with plain `text`; rename `text` to `prompt`")
+    return Conversation(text=record.text("text"))
+
+
+def read_preference(record: Record) -> tuple[str | Conversation, list[str]]:
+    """A preference row's prompt, as text if it is one question, and its two replies."""
+    _refuse_unsupported(record)
+    *before, chosen = _field(record, "assistant", "chosen")
+    *also_before, rejected = _field(record, "assistant", "rejected")
+    if before != also_before:
+        raise record.mistake("`chosen` and `rejected` must differ only in their last message")
+    for message, trained in (chosen, rejected):
+        if (
+            message["role"] != "assistant"
+            or message.keys() - {"role", "content"}
+            or trained is False
+        ):
+            raise record.mistake("`chosen` and `rejected` must end with the assistant's plain text")
+    turns = before or _turns(record) or _field(record, "user", "prompt")
+    prompt = _conversation(record, turns).without_answer()
+    replies = [chosen.message["content"], rejected.message["content"]]
+    question = prompt.messages[0]["content"]
+    plain = prompt == Conversation([{"role": "user", "content": question}])
+    return question if plain else prompt, replies
+
+
+def _turns(record: Record) -> list[Turn]:
+    """The row's own messages, in whichever shape it has them."""
+    answers = _ANSWERS[::-1] if "instruction" in record or "input" in record else _ANSWERS
+    answer = _first(record, answers)
+    if chat := _first(record, _CHATS):
+        turns = _messages(record, chat)
+        if answer and turns[-1].message["role"] != "assistant":
+            turns += _field(record, "assistant", answer)
+        return turns
+    if (lead := _first(record, _PROMPTS)) is None:
+        return []
+    names = [name for name in ("context", "input") if name in record]
+    names = names if lead == "input" else [lead, *names]
+    if not _holds_messages(record, lead):
+        turns = [_said("user", "\n\n".join(map(record.text, names)))]
+    elif extra := [name for name in names if name != lead]:
+        raise record.mistake(f"`{extra[0]}` cannot be added to the list of messages in `{lead}`")
+    elif (turns := _messages(record, lead))[-1].message["role"] != "assistant":
+        # As in TRL, the answers within a prompt are not trained.
+        turns = [Turn(message, bool(trained)) for message, trained in turns]
+    elif answer:
+        raise record.mistake(f"`{lead}` ends with the assistant's words; move them to `{answer}`")
+    return turns + (_field(record, "assistant", answer) if answer else [])
+
+
+def _conversation(record: Record, turns: list[Turn]) -> Conversation:
+    opening = turns[:1] if turns[0].message["role"] == "system" else []
+    rest = turns[len(opening) :]
+    if name := _first(record, _SYSTEMS):
+        system = _field(record, "system", name)
+        if opening and opening[0].message["content"] != system[0].message["content"]:
+            raise record.mistake(f"`{name}` differs from the row's system message; keep one")
+        opening = opening or system
+    turns = [*opening, *_history(record), *rest]
+    if len(turns) > MAX_MESSAGES:
         raise record.mistake(f"the row is over the limit of {MAX_MESSAGES:,} messages")
-    if messages[0]["role"] != "system":
-        messages = _turns(record, "system", "system") + messages
-    if messages[0]["role"] == "assistant":
+    if turns[0].message["role"] == "assistant":
         raise record.mistake("the assistant speaks first; put a user or system message before it")
-    tools = record.structure("tools") if "tools" in record else None
-    return Conversation(messages, tools or None)
+    conversation = Conversation(
+        [turn.message for turn in turns],
+        [tool for name in _TOOLS for tool in _tools(record, name)] or None,
+        context=frozenset(
+            place
+            for place, (message, trained) in enumerate(turns)
+            if message["role"] == "assistant" and trained is False
+        ),
+        template_options=_template_options(record),
+    )
+    if not (conversation.teaches or conversation.awaits_answer):
+        raise record.mistake("`weight` or `train` leaves no message to train; remove the row")
+    return conversation
 
 
-def _turns(record: Record, role: str, *names: str) -> list[Message]:
-    """The first of these fields that the row has: text for ``role``, or a list of messages."""
-    for name in names:
-        if isinstance(record.fields.get(name), list):
-            return _messages(record, name)
-        if name in record:
-            return [{"role": role, "content": record.text(name)}]
-    return []
+def _first(record: Record, names: tuple[str, ...]) -> str | None:
+    return next((name for name in names if name in record), None)
 
 
-def _messages(record: Record, name: str) -> list[Message]:
-    messages = [_message(record.nested(name, item)) for item in record.items(name)]
-    if kept := [message for message in messages if message]:
-        return kept
+def _said(role: str, text: str) -> Turn:
+    return Turn({"role": role, "content": text})
+
+
+def _holds_messages(record: Record, name: str) -> bool:
+    value = record.fields.get(name)
+    if isinstance(record, CsvRecord):
+        return bool(value and _MESSAGE_LIST.match(value))
+    if isinstance(value, list):
+        return any(isinstance(item, dict) for item in value)
+    return isinstance(value, dict) and not {"role", "from"}.isdisjoint(value)
+
+
+def _field(record: Record, role: str, name: str) -> list[Turn]:
+    """A field that is either text for ``role``, or messages."""
+    return (
+        _messages(record, name)
+        if _holds_messages(record, name)
+        else [_said(role, record.text(name))]
+    )
+
+
+def _messages(record: Record, name: str) -> list[Turn]:
+    value = record.fields[name]
+    items = [value] if isinstance(value, dict) else record.items(name)
+    if turns := [turn for item in items if (turn := messages.read(record.nested(name, item)))]:
+        return turns
     raise record.mistake(f"`{name}` holds only an empty system message")
 
 
-def _message(record: Record) -> Message | None:
-    speaker, body = ("from", "value") if "from" in record else ("role", "content")
-    name = record.text(speaker).strip()
-    if (role := _ROLES.get(name.lower())) is None:
-        raise record.mistake(f"unknown role {name!r}; {rlkernel.suggest(name, _ROLES)}")
-    if role == "system" and body not in record:
-        return None
-    message: Message = {"role": role, "content": ""}
-    message |= {key: record.text(key) for key in _PASSED_ON if key in record}
-    if record.fields.get("tool_calls"):
-        calls = record.items("tool_calls")
-        message["tool_calls"] = [_call(record.nested("tool_calls", call)) for call in calls]
-    if isinstance(record.fields.get(body), list):
-        parts = record.items(body)
-        message["content"] = "".join(record.nested(body, part).text("text") for part in parts)
-    elif body in record or not (role == "tool" or "tool_calls" in message):
-        message["content"] = record.text(body)
-    return message
+def _history(record: Record) -> list[Turn]:
+    """Alpaca's earlier exchanges. Their answers are trained too, as in LLaMA-Factory."""
+    if not given(record, "history"):
+        return []
+    pairs = record.items("history")
+    if all(isinstance(pair, dict) for pair in pairs):
+        return _messages(record, "history")
+    turns = []
+    for pair in pairs:
+        if not isinstance(pair, list) or len(pair) != 2:
+            raise record.mistake(f"`history` must hold [prompt, answer] pairs, got {pair!r:.60}")
+        both = record.nested("history", {"prompt": pair[0], "answer": pair[1]})
+        turns += [_said("user", both.text("prompt")), _said("assistant", both.text("answer"))]
+    return turns
 
 
-def _call(record: Record) -> dict[str, Any]:
-    """A tool call as templates take it. OpenAI's logs hold the arguments as JSON text."""
-    call = {"id": record.text("id")} if "id" in record else {}
-    if "function" in record:
-        record = record.nested("function", record.structure("function"))
-    arguments = record.structure("arguments") if "arguments" in record else {}
-    function = {"name": record.text("name"), "arguments": arguments}
-    return {**call, "type": "function", "function": function}
+def _tools(record: Record, name: str) -> list[Any]:
+    tools = record.structure(name) if name in record else None
+    if tools and not (isinstance(tools, list) and all(isinstance(each, dict) for each in tools)):
+        raise record.mistake(f"`{name}` must be a list of JSON schemas, got {tools!r:.60}")
+    return tools or []
+
+
+def _template_options(record: Record) -> dict[str, Any]:
+    name = "chat_template_kwargs"
+    options = record.structure(name) if name in record else {}
+    if not isinstance(options, dict):
+        raise record.mistake(f"`{name}` must be an object, got {options!r:.60}")
+    if given(record, "documents"):
+        options = options | {"documents": record.items("documents")}
+    return {key: value for key, value in options.items() if value not in (None, "", [])}
+
+
+def _refuse_unsupported(record: Record) -> None:
+    messages.refuse_unsupported(record)
+    if messages.trained_flag(record, messages.ROW_WEIGHTS) is False:
+        raise record.mistake("`weight` or `train` says not to train this row; remove the row")
+    if given(record, "completions"):
+        raise record.mistake("`completions` is not supported: give one answer, as `completion`")
+    # `labels` may as well be topics. Those that mask tokens hold PyTorch's ignore index.
+    for name, value in record.fields.items():
+        if name == "loss_mask" or (name == "labels" and "-100" in str(value)):
+            raise record.mistake(f"`{name}` is not supported: whole messages are trained or not")
+
+
+def _refuse_preferences(record: Record) -> None:
+    """A preference may stand beside the row's own answer, if that is the chosen one."""
+    if (name := _first(record, _PREFERENCES)) is None:
+        return
+    if name != "chosen" or _turns(record)[-1:] != _field(record, "assistant", name)[-1:]:
+        raise record.mistake(
+            f"`{name}` marks a preference row. Train on `prompt`, `chosen` and `rejected` with "
+            "trainer.modules.ethics.data, or keep only the better answer, as `completion`"
+        )
+
+
+def _refuse_bad_examples(record: Record) -> None:
+    """KTO's rows say whether their answer is a good one."""
+    for name, value in record.fields.items():
+        if name in ("label", "kto_tag") and as_flag(value) is not None and not record.flag(name):
+            raise record.mistake(
+                f"`{name}` is false, which marks an answer to avoid, and it would be learnt. "
+                "Remove such rows, or rename the field if it means something else"
+            )

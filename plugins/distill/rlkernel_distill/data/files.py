@@ -2,20 +2,17 @@
 
 import contextlib
 import csv
-import itertools
-import json
 import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import rlkernel
-from rlkernel_distill.data.records import Record
+from rlkernel_distill.data import delimited
+from rlkernel_distill.data.records import JSON, ParquetRecord, Record, RepeatedKeyError
 
 MAX_ROW = 2_000_000
 """Characters in a row: some 500,000 tokens."""
-_HEADER_LINES = 20
-_NAME = re.compile(r"\s*[^\W\d][\w.-]*\s*")
-_KNOWN_COLUMNS = {"conversations", "input", "instruction", "messages", "prompt", "text"}
+_NOT_LINES = re.compile(r"\s*(\[\s*(\{|$)|\{\s*$)")
 _BETWEEN_ROWS = re.compile(r"[\s,]*")
 
 
@@ -51,6 +48,8 @@ def _record(place: str, row: object) -> Record:
 def _decoding(place: str) -> Iterator[None]:
     try:
         yield
+    except RepeatedKeyError as error:
+        raise rlkernel.InputError(f"{place}: {error}") from None
     except (ValueError, RecursionError) as error:
         problem = "it is nested too deep" if isinstance(error, RecursionError) else error
         raise rlkernel.InputError(f"{place}: not JSON: {getattr(error, 'msg', problem)}") from None
@@ -58,13 +57,19 @@ def _decoding(place: str) -> Iterator[None]:
 
 def _json_lines(path: Path) -> Iterator[Record]:
     with path.open(encoding="utf-8-sig") as file:
+        first = True
         for number, line in enumerate(iter(lambda: file.readline(MAX_ROW + 1), ""), 1):
             place = f"{path}, line {number}"
+            if first and _NOT_LINES.match(line):
+                raise rlkernel.InputError(
+                    f"{place}: this is a JSON {'array' if '[' in line else 'object'} where JSON "
+                    f"Lines has one whole row on each line; rename the file to {path.stem}.json"
+                )
             if len(line) > MAX_ROW:
                 raise _too_long(place)
             if line.strip():
                 with _decoding(place):
-                    row = json.loads(line)
+                    row, first = JSON.decode(line), False
                 yield _record(place, row)
 
 
@@ -76,50 +81,18 @@ def _json(path: Path) -> Iterator[Record]:
         if not text.endswith("]"):
             raise rlkernel.InputError(f"{path}: the list of rows has no closing ]")
         start, end = text.index("[") + 1, end - 1
-    decoder, line, counted = json.JSONDecoder(), 1, 0
+    line, counted = 1, 0
     while (gap := _BETWEEN_ROWS.match(text, start)) and (start := gap.end()) < end:
         line, counted = line + text.count("\n", counted, start), start
         place = f"{path}, line {line}"
         with _decoding(place):
-            row, start = decoder.raw_decode(text, start)
+            row, start = JSON.raw_decode(text, start)
         yield _record(place, row)
 
 
 def _csv(path: Path) -> Iterator[Record]:
     csv.field_size_limit(MAX_ROW)
-    with path.open(encoding="utf-8-sig") as file:
-        opening = list(itertools.islice(file, _HEADER_LINES))
-        skipped, delimiter = _find_header(opening)
-        lines = itertools.chain(opening[skipped:], file)
-        rows = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
-        place = f"{path}, line {skipped + 1}"
-        try:
-            header = next(rows, [])
-            while True:
-                place = f"{path}, line {skipped + rows.line_num + 1}"
-                if (cells := next(rows, None)) is None:
-                    return
-                if any(cell.strip() for cell in cells[len(header) :]):
-                    raise csv.Error(f"more cells than columns; quote text that holds {delimiter!r}")
-                if cells != header and any(cell.strip() for cell in cells):
-                    yield Record(place, dict(zip(header, cells, strict=False)))
-        except csv.Error as error:
-            raise rlkernel.InputError(f"{place}: {error}") from None
-
-
-def _find_header(lines: list[str]) -> tuple[int, str]:
-    """The header's index and its delimiter. A title may stand above it."""
-    splits = [
-        (number, delimiter, next(csv.reader([line], delimiter=delimiter, skipinitialspace=True)))
-        for number, line in enumerate(lines)
-        for delimiter in ",;\t|"
-    ]
-    for number, delimiter, cells in splits:
-        names = [cell.strip().casefold() for cell in cells if _NAME.fullmatch(cell)]
-        # A module of the user's own may have no column that is known here.
-        if _KNOWN_COLUMNS.intersection(names) or 1 < len(names) == len(cells):
-            return number, delimiter
-    return 0, ","
+    return delimited.read(path)
 
 
 def _parquet(path: Path) -> Iterator[Record]:
@@ -127,9 +100,10 @@ def _parquet(path: Path) -> Iterator[Record]:
 
     try:
         with pyarrow.parquet.ParquetFile(path) as file:
+            delimited.require_distinct(file.schema_arrow.names, str(path))
             rows = (row for batch in file.iter_batches(256) for row in batch.to_pylist())
             for number, row in enumerate(rows, 1):
-                yield Record(f"{path}, row {number}", row)
+                yield ParquetRecord(f"{path}, row {number}", row)
     except pyarrow.ArrowInvalid as error:
         raise rlkernel.InputError(f"{path} is not a Parquet file: {error}") from None
 

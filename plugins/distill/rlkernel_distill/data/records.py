@@ -14,8 +14,67 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 _FLAGS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 
-def _folded(fields: Mapping[str, Any]) -> dict[str, Any]:
-    return {key.strip().casefold(): value for key, value in fields.items() if not _blank(value)}
+class _Number(float):
+    """A JSON number that keeps its spelling, so that 1.10 is not trained as 1.1."""
+
+    def __init__(self, spelling: str) -> None:
+        self._spelling = spelling
+
+    def __str__(self) -> str:
+        return self._spelling
+
+
+class RepeatedKeyError(ValueError):
+    """A JSON object gives one key two values."""
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    found = dict(pairs)
+    if len(found) < len(pairs):
+        for key, value in pairs:
+            if found[key] != value:
+                raise RepeatedKeyError(f"the key `{key}` is given twice; keep one")
+    return found
+
+
+JSON = json.JSONDecoder(parse_float=_Number, object_pairs_hook=_without_repeats)
+
+
+class _Fields(dict[str, Any]):
+    """Fields by their folded names. It notes which are looked up, to find the unused ones."""
+
+    def __init__(self, given: Mapping[str, Any]) -> None:
+        self.used: set[str] = set()
+        self.ambiguous: set[str] = set()
+        for key, value in given.items():
+            name = key.strip().casefold()
+            if not _blank(value):
+                if super().get(name, value) != value:
+                    self.ambiguous.add(name)
+                self[name] = value
+
+    def __getitem__(self, name: str) -> Any:
+        self.used.add(name)
+        return super().__getitem__(name)
+
+    def get(self, name: str, default: Any = None) -> Any:
+        self.used.add(name)
+        return super().get(name, default)
+
+
+def _folded(fields: Mapping[str, Any]) -> _Fields:
+    return _Fields(fields)
+
+
+def as_flag(value: object) -> bool | None:
+    """What a value says if it is a way to write true or false."""
+    return _FLAGS.get(str(value).strip().lower().removesuffix(".0"))
+
+
+def unused_fields(record: "Record") -> list[str]:
+    """The fields that nothing has read so far. Those within a field are named by their path."""
+    inner = [f"{name}.{field}" for name, part in record._parts for field in unused_fields(part)]
+    return [name for name in record.fields if name not in record.fields.used] + inner
 
 
 def _blank(value: object) -> bool:
@@ -34,7 +93,8 @@ class Record:
 
     place: str
     """The file and line, for messages."""
-    fields: Mapping[str, Any] = attrs.field(converter=_folded)
+    fields: _Fields = attrs.field(converter=_folded)
+    _parts: list[tuple[str, "Record"]] = attrs.field(init=False, factory=list, eq=False, repr=False)
 
     def __contains__(self, name: str) -> bool:
         return name in self.fields
@@ -51,7 +111,7 @@ class Record:
 
     def flag(self, name: str) -> bool:
         value = self._required(name)
-        flag = _FLAGS.get(str(value).strip().lower())
+        flag = as_flag(value)
         if flag is None:
             raise self.mistake(f"`{name}` must be true or false, got {value!r:.60}")
         return flag
@@ -74,7 +134,9 @@ class Record:
         """A list or a mapping, which may have been given as JSON text."""
         value = self._required(name)
         try:
-            return json.loads(value) if isinstance(value, str) else value
+            return JSON.decode(value) if isinstance(value, str) else value
+        except RepeatedKeyError as error:
+            raise self.mistake(f"in `{name}`, {error}") from None
         except (ValueError, RecursionError):
             raise self.mistake(f"`{name}` must be JSON, got {value!r:.60}") from None
 
@@ -82,12 +144,16 @@ class Record:
         """A mapping that was found under ``name``, to be read like a row."""
         if not isinstance(value, dict):
             raise self.mistake(f"`{name}` must hold objects, got {value!r:.60}")
-        return Record(f"{self.place}, in `{name}`", value)
+        part = Record(f"{self.place}, in `{name}`", value)
+        self._parts.append((name, part))
+        return part
 
     def _required(self, name: str) -> Any:
         if name not in self:
             present = ", ".join(self.fields) or "nothing"
             raise self.mistake(f"`{name}` is missing or empty; found {present}")
+        if name in self.fields.ambiguous:
+            raise self.mistake(f"`{name}` is given twice, in two spellings; keep one")
         return self.fields[name]
 
     def _as_text(self, name: str, value: object) -> str:
@@ -95,10 +161,33 @@ class Record:
             raise self.mistake(f"`{name}` must be text, got {value!r:.60}")
         if half := _SURROGATE.search(str(value)):
             raise self.mistake(f"`{name}` holds half of a character, {half[0]!r}; remove it")
-        return str(value)
+        return json.dumps(value) if isinstance(value, bool) else str(value)
 
     def _as_index(self, name: str, value: object, count: int) -> int:
         digits = str(value).strip().removesuffix(".0")
         if not digits.isdecimal() or int(digits) >= count:
             raise self.mistake(f"`{name}` must be from 0 to {count - 1}, got {value!r:.60}")
         return int(digits)
+
+
+@attrs.frozen
+class CsvRecord(Record):
+    """A row whose every field is text, so that a list can only be written as JSON."""
+
+    warnings: tuple[str, ...] = ()
+    """What the reader had to assume about the file to get this row."""
+
+
+@attrs.frozen
+class ParquetRecord(Record):
+    """Parquet gives each object in a column the keys of all the others, filled with nulls."""
+
+    def structure(self, name: str) -> Any:
+        value = super().structure(name)
+        return value if isinstance(self.fields[name], str) else _without_nulls(value)
+
+
+def _without_nulls(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _without_nulls(each) for key, each in value.items() if each is not None}
+    return [_without_nulls(each) for each in value] if isinstance(value, list) else value

@@ -2,6 +2,7 @@
 
 import array
 import hashlib
+import re
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Literal, TypeAlias, get_args
@@ -12,7 +13,7 @@ from numpy.typing import NDArray
 
 import rlkernel
 from rlkernel_distill.data import files
-from rlkernel_distill.data.records import Record
+from rlkernel_distill.data.records import CsvRecord, Record, unused_fields
 from rlkernel_distill.spool import Spool
 
 Split: TypeAlias = Literal["train", "validation", "test"]
@@ -52,6 +53,8 @@ class Splits:
     """Changes if any row's meaning, split or place does."""
     drawn: bool
     """Whether the test rows were drawn from the rest, so that other rows give another draw."""
+    warnings: tuple[str, ...]
+    """What the user should know about how the file was read."""
 
 
 def read(
@@ -64,23 +67,30 @@ def read(
     """
     spool: Spool[Record] = Spool()
     codes, digest = array.array("b"), hashlib.sha256()
+    unused: dict[str, None] = {}
+    warnings: list[str] = []
     for record in files.read(path):
+        spool.append(record)
         question(record)
         codes.append(SPLITS.index(_split(record)))
-        digest.update(repr(record.fields).encode())
-        spool.append(record)
+        digest.update(repr(_portable(record).fields).encode())
+        unused |= dict.fromkeys(unused_fields(record))
+        warnings += record.warnings if isinstance(record, CsvRecord) else ()
+    if unused:
+        names = ", ".join(f"`{name}`" if name else "one with no name" for name in unused)
+        warnings.append(f"{path}: these fields are not used: {names:.500}")
     if not len(spool):
         raise rlkernel.InputError(f"{path} has no rows")
     splits = np.array(codes)
     free = Rows(spool, np.flatnonzero(splits == _TRAIN))
     test, validation, _ = rlkernel.hold_out(
-        (repr(question(record)) for record in free),
+        (repr(question(_portable(record))) for record in free),
         (0 if _TEST in splits else test_share, MOST_TEST),
         (0 if _VALIDATION in splits else validation_share, MOST_VALIDATION),
     )
     splits[free.indices[test]], splits[free.indices[validation]] = _TEST, _VALIDATION
     rows = {name: Rows(spool, np.flatnonzero(splits == code)) for code, name in enumerate(SPLITS)}
-    return Splits(path, rows, digest.hexdigest(), drawn=bool(len(test)))
+    return Splits(path, rows, digest.hexdigest(), bool(len(test)), tuple(warnings))
 
 
 def read_for_testing(path: Path, question: Callable[[Record], object]) -> Splits:
@@ -89,6 +99,14 @@ def read_for_testing(path: Path, question: Callable[[Record], object]) -> Splits
     marked = splits.rows["test"]
     test = marked or Rows(marked.spool, np.arange(len(marked.spool)))
     return attrs.evolve(splits, rows={**splits.rows, "test": test})
+
+
+def _portable(record: Record) -> Record:
+    """A CSV's row with Unix line breaks, so that a checkout on Windows has the same splits."""
+    if not isinstance(record, CsvRecord):
+        return record
+    cells = {name: re.sub(r"\r\n?", "\n", cell) for name, cell in record.fields.items()}
+    return CsvRecord(record.place, cells)
 
 
 def _split(record: Record) -> str:

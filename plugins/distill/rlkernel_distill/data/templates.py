@@ -1,9 +1,16 @@
-"""Chat templates: one for models that have none, and tool calls for those that know none."""
+"""A tokenizer's chat template, rendered with the run's options and date."""
 
+import datetime
 import json
+import re
+from collections.abc import Mapping
 from typing import Any
 
-from rlkernel_distill.data.conversations import Message
+import jinja2
+import jinja2.meta
+
+import rlkernel
+from rlkernel_distill.data.conversations import Conversation
 
 PLAIN = (
     "{% for message in messages %}"
@@ -12,21 +19,101 @@ PLAIN = (
     "{% endfor %}"
     "{% if add_generation_prompt %}Assistant:{% endif %}"
 )
+_RESERVED = {"messages", "tools", "add_generation_prompt", "raise_exception", "strftime_now"}
+_GENERATION = re.compile(r"\{%[-+]?\s*(end)?generation\s*[-+]?%\}")  # A tag of transformers' own.
+# transformers lets only plain data into a template, so its clock is shadowed from within.
+_FIXED_CLOCK = (
+    "{% macro strftime_now(format) %}{% set date = namespace(text=format) %}"
+    "{% for code, value in date_codes.items() %}"
+    "{% set date.text = date.text | replace(code, value) %}"
+    "{% endfor %}{{ date.text }}{% endmacro %}"
+)
 
 
-def spell_out_tools(messages: list[Message], tools: list[Any] | None) -> list[Message]:
-    """The messages with the tools and their calls written into the text."""
-    spelt = [{"role": message["role"], "content": _with_calls(message)} for message in messages]
-    if not tools:
-        return spelt
-    system = [spelt.pop(0)["content"]] if spelt[0]["role"] == "system" else []
-    return [{"role": "system", "content": "\n".join([*system, _tagged("tools", tools)])}, *spelt]
+class ChatTemplateError(rlkernel.InputError):
+    """A conversation that the template cannot render faithfully."""
+
+    def __init__(self, problem: str) -> None:
+        super().__init__(f"the student's chat template {problem}")
 
 
-def _with_calls(message: Message) -> str:
-    calls = [_tagged("tool_call", call["function"]) for call in message.get("tool_calls", ())]
-    return "\n".join(filter(None, [message["content"], *calls]))
+class ChatTemplate:
+    """Changes are made to the tokenizer's own template, so a saved model renders as it trained."""
+
+    def __init__(self, tokenizer: Any, options: Mapping[str, Any], date: datetime.date) -> None:
+        self.tokenizer = tokenizer
+        if not tokenizer.chat_template:
+            starts_with_bos = tokenizer("a").input_ids[0] == tokenizer.bos_token_id
+            tokenizer.chat_template = "{{ bos_token }}" * starts_with_bos + PLAIN
+        special = (token for token in tokenizer.added_tokens_decoder.values() if token.special)
+        self.special_tokens = (tokenizer.eos_token, *(token.content for token in special))
+        self._date_codes = _date_codes(date)
+        self._variables = _variables(tokenizer.chat_template)
+        self._require_known(options, "trainer.template_options")
+        self.amend(before="".join(_default(name, value) for name, value in options.items()))
+
+    def amend(self, before: str = "", after: str = "") -> None:
+        """Add Jinja to the template. A tokenizer may have several, by name."""
+
+        def amended(source: str) -> str:
+            # Jinja leaves out a template's last line break, and the one that follows a block.
+            start = before and before + "\n"
+            return start + (source.removesuffix("\n") + after if after else source)
+
+        found = self.tokenizer.chat_template
+        self.tokenizer.chat_template = (
+            {name: amended(source) for name, source in found.items()}
+            if isinstance(found, dict)
+            else amended(found)
+        )
+
+    def render(self, conversation: Conversation, *, generation_prompt: bool = False) -> str:
+        options = dict(conversation.template_options)
+        self._require_known(options, "the row")
+        try:
+            source = self.tokenizer.get_chat_template(None, conversation.tools)
+            if "strftime_now" in self._variables:
+                source, options["date_codes"] = f"{_FIXED_CLOCK}\n{source}", self._date_codes
+            text: str = self.tokenizer.apply_chat_template(
+                conversation.messages,
+                tools=conversation.tools,
+                chat_template=source,
+                add_generation_prompt=generation_prompt,
+                tokenize=False,
+                **options,
+            )
+        except Exception as error:  # A template is a program, and can fail in any way.
+            raise ChatTemplateError(f"refuses it: {error}") from None
+        return text
+
+    def _require_known(self, options: Mapping[str, Any], source: str) -> None:
+        for name in options:
+            if name in _RESERVED or name not in self._variables:
+                hint = rlkernel.suggest(name, sorted(self._variables - _RESERVED))
+                raise ChatTemplateError(f"has no option `{name}`, which {source} sets; {hint}")
 
 
-def _tagged(tag: str, value: object) -> str:
-    return f"<{tag}>{json.dumps(value, ensure_ascii=False)}</{tag}>"
+def _variables(templates: str | dict[str, str]) -> set[str]:
+    """The names that a template reads and that are not its own."""
+    environment = jinja2.Environment(extensions=["jinja2.ext.loopcontrols"])
+    names: set[str] = set()
+    for source in templates.values() if isinstance(templates, dict) else [templates]:
+        try:
+            tree = environment.parse(_GENERATION.sub("", source))
+            names |= jinja2.meta.find_undeclared_variables(tree)
+        except jinja2.TemplateError as error:
+            raise ChatTemplateError(f"is not valid Jinja: {error}") from None
+    return names
+
+
+def _default(name: str, value: object) -> str:
+    """Jinja that gives a variable this value unless the caller gives another."""
+    literal = repr(json.loads(json.dumps(value, default=str)))
+    return f"{{% if {name} is not defined %}}{{% set {name} = {literal} %}}{{% endif %}}"
+
+
+def _date_codes(date: datetime.date) -> dict[str, str]:
+    """What each of ``strftime``'s codes stands for, at the midnight that begins ``date``."""
+    codes = {f"%{code}": date.strftime(f"%{code}") for code in "aAbBcdDeFfGHIjmMpRSTuUVwWxXyYzZ"}
+    unpadded = {f"%-{code}": str(int(codes[f"%{code}"])) for code in "dHIjmMS"}
+    return codes | unpadded

@@ -1,5 +1,6 @@
 """A run's student and teacher, each loaded when it is first needed."""
 
+import datetime
 import functools
 import sys
 from collections.abc import Mapping
@@ -61,7 +62,14 @@ class Pair:
     @functools.cached_property
     def encoder(self) -> Encoder:
         limits = [self.options.max_length, *(source.context for source in self._sources)]
-        return Encoder(self.student_source.tokenizer, min(filter(None, limits)))
+        # Some templates print the date. It must not move between a run and its resume.
+        created = rlkernel.RunDirectory(self.run.directory).record()["created"]
+        return Encoder(
+            self.student_source.tokenizer,
+            min(filter(None, limits)),
+            self.options.template_options,
+            datetime.datetime.fromisoformat(created).date(),
+        )
 
     @functools.cached_property
     def student(self) -> Student:

@@ -8,6 +8,7 @@ import numpy as np
 import torch
 
 from rlkernel_distill.batches import Case, ModuleBatch
+from rlkernel_distill.data.conversations import Conversation
 from rlkernel_distill.data.encoding import Encoder
 from rlkernel_distill.models.language_model import LanguageModel
 from rlkernel_distill.modules.module import Module
@@ -16,7 +17,7 @@ from rlkernel_distill.scores import Score
 
 @attrs.frozen
 class Choice:
-    prompt: str
+    prompt: str | Conversation
     replies: list[str]
     right: int
 

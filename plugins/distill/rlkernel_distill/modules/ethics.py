@@ -6,6 +6,7 @@ from attrs.validators import ge, gt
 
 import rlkernel
 from rlkernel_distill.batches import ModuleBatch
+from rlkernel_distill.data import conversations
 from rlkernel_distill.data.records import Record
 from rlkernel_distill.modules.choosing import Choice, Choosing
 from rlkernel_distill.modules.module import SAMPLES
@@ -28,7 +29,7 @@ class Ethics(Choosing):
     """Also learn the chosen reply, so that the lead is not won by making both unlikely."""
 
     def read(self, record: Record) -> Choice:
-        return Choice(record.text("prompt"), [record.text("chosen"), record.text("rejected")], 0)
+        return Choice(*conversations.read_preference(record), right=0)
 
     @rlkernel.hookimpl
     def compute_loss(self, batch: ModuleBatch) -> torch.Tensor:
