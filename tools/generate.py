@@ -7,10 +7,10 @@ from pathlib import Path
 
 import rlkernel
 from rlkernel import hookspecs
-from rlkernel.components import HOOKS
 from rlkernel.configuration.describe import docstrings
-from rlkernel.configuration.schema import Config
-from rlkernel.listing import describe_options
+from rlkernel.configuration.listing import describe_options
+from rlkernel.contract.config import Config
+from rlkernel.discovery.hooks import HOOKS
 from tools import public_api
 
 ROOT = Path(__file__).parents[1]
@@ -84,7 +84,7 @@ def _ticked(text):
 FILES = {
     "docs/hooks.md": hooks,
     "docs/options.md": options,
-    "kernel/rlkernel/catalogue.toml": catalogue,
+    "kernel/rlkernel/discovery/catalogue.toml": catalogue,
 }
 
 

@@ -10,9 +10,10 @@ import click
 import rlkernel
 from rlkernel import hookspecs
 from rlkernel.cli import main
-from rlkernel.components import HOOKS
-from rlkernel.configuration.schema import Config
-from rlkernel.listing import describe_options
+from rlkernel.configuration.listing import describe_options
+from rlkernel.contract.attributes import ComponentAttributes, TrainerAttributes
+from rlkernel.contract.config import Config
+from rlkernel.discovery.hooks import HOOKS
 
 PLUGINS = sorted(path.name for path in Path(__file__).parents[1].glob("plugins/*/rlkernel_*"))
 MODULES = [
@@ -31,7 +32,6 @@ RECEIVED = {
 }
 """Classes that users are handed, or implement, and never construct."""
 MACHINERY = {
-    "Component": "call implements",
     "_Editing": "episodes",
     "JournalWriter": "cut declare",
     "RunWriter": "artifacts",
@@ -47,8 +47,7 @@ MACHINERY = {
     "Stats": "bounds table take",
 }
 """Members that only the package's own modules use, by the class that brings them."""
-ATTRIBUTES = ["distributed", "imports", "length", "loss_batch", "next_command", "reward_batch"]
-"""What the kernel reads from a component or a trainer that has it."""
+ATTRIBUTES = sorted(attrs.fields_dict(ComponentAttributes) | attrs.fields_dict(TrainerAttributes))
 
 
 def installed():

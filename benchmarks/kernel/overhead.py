@@ -17,7 +17,8 @@ import torch  # noqa: F401 - Choosing the device would import it, and the traine
 
 import rlkernel
 import rlkernel_pcgrl  # noqa: F401
-from rlkernel.session import Session
+from rlkernel.engine.context import RunContext
+from rlkernel.engine.lifecycle import Components
 
 spent, stack, last = collections.Counter(), ["outside"], time.process_time()
 
@@ -50,9 +51,9 @@ def register(manager, plugin, name, register=pluggy.PluginManager.register):
 
 
 pluggy.PluginManager.register = register
-Session.ask = charged_to("components", Session.ask)
+Components.call_trainer = charged_to("components", Components.call_trainer)
 for method in ("reward", "loss", "record"):
-    setattr(rlkernel.Run, method, charged_to("kernel", getattr(rlkernel.Run, method)))
+    setattr(RunContext, method, charged_to("kernel", getattr(RunContext, method)))
 
 recipe, *overrides = sys.argv[1:] or ["pcgrl/zelda"]
 with tempfile.TemporaryDirectory() as out:

@@ -18,7 +18,7 @@ import torch
 
 import rlkernel
 from rlkernel.cli import print_table
-from rlkernel.torch.group import Group
+from rlkernel.engine.process_group import ProcessGroup
 from tests.support import torchrun
 
 RECIPES = {
@@ -54,7 +54,8 @@ def work(recipe, out):
 
         return call
 
-    Group.add_up, Group.gather = metered(Group.add_up), metered(Group.gather)
+    ProcessGroup.all_reduce = metered(ProcessGroup.all_reduce)
+    ProcessGroup.gather = metered(ProcessGroup.gather)
     updates, overrides = RECIPES[recipe]
     meter = {"device": "cpu", "observers.meter": {"use": Meter, "updates": updates}}
     rlkernel.run(recipe, [meter, {"stop.updates": 1000}, overrides], out=out, quiet=True)

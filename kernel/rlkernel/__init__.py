@@ -7,26 +7,29 @@ import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from rlkernel.batch import Batch
-    from rlkernel.components import Component
+    from rlkernel.api import evaluate, load, resume, run
     from rlkernel.configuration.describe import config
-    from rlkernel.configuration.options import ADJUSTABLE, Kind, NameOrPath
-    from rlkernel.context import Run
+    from rlkernel.configuration.listing import plugins
+    from rlkernel.console.escaping import printable
+    from rlkernel.contract.batch import Batch
+    from rlkernel.contract.component import Component
+    from rlkernel.contract.options import ADJUSTABLE, Kind, NameOrPath
+    from rlkernel.contract.run import Run
+    from rlkernel.contract.trainer import Trainer
+    from rlkernel.data.hashing import digest
+    from rlkernel.data.seeds import derive_rng, derive_seed
+    from rlkernel.data.splits import Splits, hold_out
+    from rlkernel.data.text import fold_name, read_text
+    from rlkernel.discovery.importing import import_code
+    from rlkernel.discovery.registry import resolve
+    from rlkernel.discovery.scaffold import new
     from rlkernel.errors import InputError, Interrupted, RunError, suggest
+    from rlkernel.evaluation.result import Result
     from rlkernel.hookspecs import hookimpl
-    from rlkernel.jobs import evaluate, load, resume, run
-    from rlkernel.listing import plugins
-    from rlkernel.registry import resolve
-    from rlkernel.results import Result
-    from rlkernel.scaffold import new
-    from rlkernel.splits import hold_out
     from rlkernel.store.atomic import write_aside
     from rlkernel.store.directory import RunDirectory
     from rlkernel.store.journal import JournalReader, JournalWriter, Series
     from rlkernel.store.writer import RunWriter
-    from rlkernel.text import printable, read_text
-    from rlkernel.trainer import Trainer
-    from rlkernel.trust import import_code
 
 __all__ = [
     "ADJUSTABLE",
@@ -44,9 +47,14 @@ __all__ = [
     "RunError",
     "RunWriter",
     "Series",
+    "Splits",
     "Trainer",
     "config",
+    "derive_rng",
+    "derive_seed",
+    "digest",
     "evaluate",
+    "fold_name",
     "hold_out",
     "hookimpl",
     "import_code",
@@ -63,26 +71,29 @@ __all__ = [
 ]
 
 _HOMES = {
-    "batch": ["Batch"],
-    "components": ["Component"],
+    "api": ["evaluate", "load", "resume", "run"],
     "configuration.describe": ["config"],
-    "configuration.options": ["ADJUSTABLE", "Kind", "NameOrPath"],
-    "context": ["Run"],
+    "configuration.listing": ["plugins"],
+    "console.escaping": ["printable"],
+    "contract.batch": ["Batch"],
+    "contract.component": ["Component"],
+    "contract.options": ["ADJUSTABLE", "Kind", "NameOrPath"],
+    "contract.run": ["Run"],
+    "contract.trainer": ["Trainer"],
+    "data.hashing": ["digest"],
+    "data.seeds": ["derive_rng", "derive_seed"],
+    "data.splits": ["Splits", "hold_out"],
+    "data.text": ["fold_name", "read_text"],
+    "discovery.importing": ["import_code"],
+    "discovery.registry": ["resolve"],
+    "discovery.scaffold": ["new"],
     "errors": ["InputError", "Interrupted", "RunError", "suggest"],
+    "evaluation.result": ["Result"],
     "hookspecs": ["hookimpl"],
-    "jobs": ["evaluate", "load", "resume", "run"],
-    "listing": ["plugins"],
-    "registry": ["resolve"],
-    "results": ["Result"],
-    "scaffold": ["new"],
-    "splits": ["hold_out"],
     "store.atomic": ["write_aside"],
     "store.directory": ["RunDirectory"],
     "store.journal": ["JournalReader", "JournalWriter", "Series"],
     "store.writer": ["RunWriter"],
-    "text": ["printable", "read_text"],
-    "trainer": ["Trainer"],
-    "trust": ["import_code"],
 }
 
 if not TYPE_CHECKING:  # A module-level __getattr__ would hide misspelt names from type checkers.

@@ -23,9 +23,9 @@ import pluggy
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
-    from rlkernel.batch import Batch
-    from rlkernel.context import Run
-    from rlkernel.trainer import Trainer
+    from rlkernel.contract.batch import Batch
+    from rlkernel.contract.run import Run
+    from rlkernel.contract.trainer import Trainer
 
 hookspec = pluggy.HookspecMarker("rlkernel")
 hookimpl = pluggy.HookimplMarker("rlkernel")

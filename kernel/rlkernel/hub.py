@@ -11,7 +11,7 @@ from rlkernel.errors import InputError
 
 __all__ = ["fetching"]
 
-_PATIENCE_SECONDS = 5
+_TIMEOUT_SECONDS = 5
 
 
 @contextlib.contextmanager
@@ -24,7 +24,7 @@ def fetching(name: str, *, what: str) -> Iterator[None]:
     local, before = Path(name).is_dir(), constants.HF_HUB_OFFLINE
     if not local and (Path(name).is_absolute() or name.startswith((".", "~"))):
         raise InputError(f"{what} is not a folder")
-    offline = not local and (before or not _answers(constants.ENDPOINT))
+    offline = not local and (before or not _reachable(constants.ENDPOINT))
     # Not local_files_only, which transformers does not pass on to every request.
     constants.HF_HUB_OFFLINE = before or offline
     try:
@@ -41,9 +41,9 @@ def fetching(name: str, *, what: str) -> Iterator[None]:
 
 
 @functools.cache
-def _answers(endpoint: str) -> bool:
+def _reachable(endpoint: str) -> bool:
     try:
-        answer = get_session().head(endpoint, timeout=_PATIENCE_SECONDS)
+        answer = get_session().head(endpoint, timeout=_TIMEOUT_SECONDS)
     except Exception:  # The client's HTTP library, and so its errors, changes between releases.
         return False
     return bool(answer.status_code < 500)

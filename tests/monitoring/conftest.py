@@ -81,6 +81,6 @@ def cuda(driver, monkeypatch):
         )
     )
     monkeypatch.setitem(sys.modules, "torch", torch)
-    monkeypatch.setattr("rlkernel.jobs.choose_device", lambda wanted: "cuda")
+    monkeypatch.setattr("rlkernel.engine.devices.choose_device", lambda wanted: "cuda")
     monkeypatch.setattr("rlkernel.randomness.sys", types.SimpleNamespace(modules={}))
     return held

@@ -10,9 +10,9 @@ from typing import Any
 
 import click
 
-from rlkernel import catalogue
+from rlkernel.console.escaping import printable
+from rlkernel.discovery import catalogue
 from rlkernel.errors import InputError, Interrupted, RunError
-from rlkernel.text import printable
 
 
 class RootGroup(click.Group):
@@ -30,7 +30,7 @@ class RootGroup(click.Group):
         known = cmd_name in _installed() or catalogue.hint("commands", cmd_name)
         if cmd_name in self.commands or not known:
             return self.commands.get(cmd_name)
-        from rlkernel import registry
+        from rlkernel.discovery import registry
 
         command: click.Command = registry.load_entry_point(
             registry.entry_point("commands", cmd_name)

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 
 import click
 
-from rlkernel.text import printable
+from rlkernel.console.escaping import printable
 
 if TYPE_CHECKING:
-    from rlkernel.results import Result
+    from rlkernel.evaluation.result import Result
     from rlkernel.store.directory import RunDirectory
 
 
@@ -47,8 +47,8 @@ def print_results(results: Sequence[Result]) -> None:
 
 def print_outcome(directory: RunDirectory) -> None:
     """End a training command: the before-and-after table and what to type next, or exit 130."""
-    from rlkernel.ranks import launched
-    from rlkernel.shell import EVALUATE, command
+    from rlkernel.console.shell import EVALUATE, command
+    from rlkernel.engine.ranks import launched
 
     if launched()[0]:  # Rank 0 speaks for the run.
         return

@@ -7,11 +7,13 @@ from typing import Any
 
 import attrs
 
-from rlkernel.batch import Batch
-from rlkernel.components import NEEDED_HOOK, Component, options, singular
 from rlkernel.configuration.describe import unstructure
-from rlkernel.configuration.options import ADJUSTABLE, evaluate_annotation
-from rlkernel.configuration.schema import Config
+from rlkernel.contract.attributes import ComponentAttributes, declared
+from rlkernel.contract.batch import Batch
+from rlkernel.contract.component import Component, options
+from rlkernel.contract.config import Config
+from rlkernel.contract.options import ADJUSTABLE, evaluate_annotation
+from rlkernel.discovery.hooks import REQUIRED_HOOK
 from rlkernel.errors import InputError
 
 
@@ -22,7 +24,7 @@ def check_batches(config: Config) -> None:
         where, offered = f"{term.kind}.{term.label}", offered_batch(config, term.kind)
         if offered is None:
             mistakes.append(f"{where}: as configured, {config.trainer} takes no {term.kind}")
-        elif wanted := _unmet_batch(getattr(term.instance, NEEDED_HOOK[term.kind]), offered):
+        elif wanted := _unmet_batch(getattr(term.instance, REQUIRED_HOOK[term.kind]), offered):
             mistakes.append(f"{where}: takes a {wanted}, but would get a {offered.__name__}")
     if mistakes:
         raise InputError("\n  ".join(mistakes))
@@ -30,8 +32,9 @@ def check_batches(config: Config) -> None:
 
 def offered_batch(config: Config, kind: str) -> type | None:
     """The batch that the env, or else the trainer, gives to ``rewards`` or to ``losses``."""
-    owners = [owner.instance for owner in (config.env, config.trainer) if owner]
-    return next(filter(None, (getattr(o, f"{singular(kind)}_batch", None) for o in owners)), None)
+    owners = [declared(ComponentAttributes, o.instance) for o in (config.env, config.trainer) if o]
+    batches = (each.reward_batch if kind == "rewards" else each.loss_batch for each in owners)
+    return next(filter(None, batches), None)
 
 
 def wanted_batch(hook: Any, names: Mapping[str, type] = {}) -> Any:
@@ -40,7 +43,7 @@ def wanted_batch(hook: Any, names: Mapping[str, type] = {}) -> Any:
 
 
 def check_ranks(config: Config, count: int) -> None:
-    if count > 1 and not getattr(config.trainer.instance, "distributed", False):
+    if count > 1 and not declared(ComponentAttributes, config.trainer.instance).distributed:
         raise InputError(f"{config.trainer} trains in one process only; run it without torchrun")
 
 

@@ -13,11 +13,11 @@ from typing import Any
 import attrs
 import yaml
 
-from rlkernel.components import Component, options
-from rlkernel.configuration.schema import Config
 from rlkernel.configuration.source import Dumper, Overrides, Source, read
 from rlkernel.configuration.structure import structure
-from rlkernel.registry import summary
+from rlkernel.contract.component import Component, options
+from rlkernel.contract.config import Config
+from rlkernel.discovery.registry import summary
 
 
 def config(source: Source, overrides: Overrides = ()) -> str:
@@ -75,7 +75,7 @@ def inline(value: Any) -> str:
 def docstrings(cls: type) -> dict[str, str]:
     """The string under each field. Python discards these, so they are read from the source."""
     found = {}
-    for base in filter(attrs.has, reversed(cls.__mro__)):
+    for base in reversed(cls.__mro__[:-1]):
         try:
             definition = ast.parse(textwrap.dedent(inspect.getsource(base))).body[0]
         except (OSError, TypeError):  # Defined at a prompt.

@@ -9,10 +9,10 @@ from typing import Any
 
 import cattrs
 
-from rlkernel.configuration.options import NameOrPath, is_a
 from rlkernel.configuration.source import NO_COMMAS, Scalar, plain
+from rlkernel.contract.options import NameOrPath, is_a
+from rlkernel.data.text import fold_name
 from rlkernel.errors import suggest
-from rlkernel.registry import fold
 
 
 def expected(what: str, node: Any) -> ValueError:
@@ -66,11 +66,11 @@ def _name_or_path(node: Any, _type: Any) -> str:
 
 
 def _choice(node: Any, literal: Any) -> Any:
-    choices = {fold(str(choice)): choice for choice in typing.get_args(literal)}
-    if fold(text(node)) not in choices:
+    choices = {fold_name(str(choice)): choice for choice in typing.get_args(literal)}
+    if fold_name(text(node)) not in choices:
         hint = suggest(node.text, map(str, choices.values()))
         raise ValueError(f"{node.text!r} is not a choice; {hint}")
-    return choices[fold(node.text)]
+    return choices[fold_name(node.text)]
 
 
 def register(converter: cattrs.BaseConverter) -> None:

@@ -9,9 +9,9 @@ from typing import Any, TypeAlias
 import attrs
 import yaml
 
-from rlkernel import registry
+from rlkernel.data.text import fold_name, read_text
+from rlkernel.discovery import registry
 from rlkernel.errors import InputError
-from rlkernel.text import read_text
 
 MAX_BYTES = 1_000_000
 MAX_VALUES = 100_000
@@ -86,7 +86,7 @@ def read(source: Source, overrides: Overrides = ()) -> dict[str, Any]:
 
 def fold_key(key: str) -> str:
     """The form in which keys are compared. ``lr`` is the field's own short for the long name."""
-    folded = registry.fold(key)
+    folded = fold_name(key)
     return "learning_rate" if folded == "lr" else folded
 
 

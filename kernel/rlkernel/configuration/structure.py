@@ -11,15 +11,16 @@ from typing import Any
 import attrs
 import cattrs
 
-from rlkernel import registry
-from rlkernel.components import Component, options
 from rlkernel.configuration import scalars
-from rlkernel.configuration.options import Kind, is_a, kind_of, option_type
-from rlkernel.configuration.schema import Config
 from rlkernel.configuration.source import Scalar, fold_key
+from rlkernel.console.escaping import printable
+from rlkernel.contract.attributes import ComponentAttributes, declared
+from rlkernel.contract.component import Component, options
+from rlkernel.contract.config import Config
+from rlkernel.contract.options import Kind, is_a, kind_of, option_type
+from rlkernel.contract.trust import Trust, UntrustedError, require_trust
+from rlkernel.discovery import hooks, registry
 from rlkernel.errors import FAILURES, InputError, explain, suggest
-from rlkernel.text import printable
-from rlkernel.trust import Trust, UntrustedError, require_trust
 
 _MISTAKES = (ValueError, TypeError, InputError, cattrs.StructureHandlerNotFoundError)
 
@@ -185,9 +186,11 @@ class _Reader:
             except FAILURES as error:
                 raise InputError(f"{use} cannot be made: {explain(error)}") from error
         problems.raise_any()
-        for code in getattr(instance, "imports", ()):
+        for code in declared(ComponentAttributes, instance).imports:
             require_trust(code)
-        return Component(kind.name, use, label or use.rpartition(":")[2], instance, weight)
+        component = Component(kind.name, use, label or use.rpartition(":")[2], instance, weight)
+        hooks.register(component)
+        return component
 
     def find(self, kind: Kind, use: str, folder: Any) -> tuple[type, str]:
         cls, use = registry.find_class(kind.name, use, folder)

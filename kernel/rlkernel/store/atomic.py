@@ -1,4 +1,4 @@
-"""Writing so that a crash leaves the old file or the new one, never half of either."""
+"""Atomic writes: a crash leaves the old file or the new one, never half of either."""
 
 import contextlib
 import os
@@ -11,15 +11,15 @@ PARTIAL = ".partial"
 _RETRY_PAUSES = (0.01, 0.02, 0.05, 0.1, 0.2, 0.4, 0.8, 1.6)
 
 
-def beside(target: Path) -> Path:
+def partial_path(target: Path) -> Path:
     """Where ``target`` is while it is being written."""
     return target.with_name(f".{target.name}{PARTIAL}")
 
 
 @contextlib.contextmanager
 def write_aside(target: Path) -> Iterator[Path]:
-    """Yield a path beside ``target``. The file or folder made there is synced, then renamed."""
-    partial = beside(target)
+    """Write atomically: yield a temporary path, then sync it and rename it to ``target``."""
+    partial = partial_path(target)
     remove(partial)
     try:
         yield partial

@@ -1,7 +1,6 @@
-"""Numbered checkpoint folders, each written aside and proved whole by checksums before use."""
+"""Checkpoint folders: written atomically, and verified by checksums before use."""
 
 import contextlib
-import hashlib
 import json
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -10,6 +9,7 @@ from typing import Any, Literal, TypeAlias
 import attrs
 import cattrs
 
+from rlkernel.data.hashing import sha256
 from rlkernel.errors import UNREADABLE, InputError
 from rlkernel.store.atomic import PARTIAL, remove, replace, write_aside, write_text
 
@@ -21,7 +21,7 @@ CheckpointChoice: TypeAlias = int | Literal["best", "last"]
 
 
 @attrs.define
-class State:
+class TrainingState:
     """The kernel's own part of a checkpoint."""
 
     step: int = 0
@@ -36,7 +36,7 @@ class State:
     """A digest of each input that must not change, by its key in the config."""
     journal_length: int = 0
     generators: list[dict[str, Any]] = attrs.Factory(list)
-    """Each rank's. There are none before the first checkpoint."""
+    """Each rank's RNG state. There are none before the first checkpoint."""
 
 
 @attrs.frozen
@@ -50,20 +50,20 @@ class Checkpoints:
         return sorted(int(path.name) for path in self.root.glob("*") if path.name.isdecimal())
 
     @contextlib.contextmanager
-    def write(self, state: State) -> Iterator[None]:
-        """Make an empty folder ``beside`` the checkpoint, to become it if the block ends well."""
+    def write(self, state: TrainingState) -> Iterator[None]:
+        """Make an empty folder at the ``partial_path``, which becomes the checkpoint on success."""
         self.root.mkdir(exist_ok=True)
         with write_aside(self.folder(state.step)) as folder:
             folder.mkdir()
             yield
             (folder / MANIFEST).write_text(_manifest(folder, state), "utf-8")
 
-    def amend(self, state: State) -> None:
+    def amend(self, state: TrainingState) -> None:
         """Replace the kernel's state in a checkpoint whose model has not changed."""
         folder = self.folder(state.step)
         write_text(folder / MANIFEST, _manifest(folder, state))
 
-    def read(self, step: int) -> State:
+    def read(self, step: int) -> TrainingState:
         """The state of one checkpoint, once every file in it has proved whole."""
         folder = self.folder(step)
         if not folder.is_dir():
@@ -71,7 +71,7 @@ class Checkpoints:
             raise InputError(f"there is no checkpoint {step} in {self.root}; it has {kept}")
         try:
             manifest = json.loads((folder / MANIFEST).read_text("utf-8"))
-            state = cattrs.structure(manifest["state"], State)
+            state = cattrs.structure(manifest["state"], TrainingState)
             files = _checksums(folder, manifest["state"])
             damaged = [
                 name for name, digest in manifest["sha256"].items() if files.get(name) != digest
@@ -82,7 +82,7 @@ class Checkpoints:
             raise InputError(f"the checkpoint {folder} is damaged ({', '.join(damaged)})")
         return state
 
-    def newest(self, on_damage: Callable[[int, str], object]) -> State | None:
+    def newest(self, on_damage: Callable[[int, str], object]) -> TrainingState | None:
         """The state of the newest whole checkpoint. ``on_damage`` hears of each one passed over."""
         for step in reversed(self.steps()):
             try:
@@ -91,7 +91,7 @@ class Checkpoints:
                 on_damage(step, str(error))
         return None
 
-    def choose(self, choice: CheckpointChoice, warn: Callable[[str], object]) -> State:
+    def choose(self, choice: CheckpointChoice, warn: Callable[[str], object]) -> TrainingState:
         """The state of the checkpoint asked for. ``best`` and ``last`` pass over damaged ones."""
         if isinstance(choice, int):
             return self.read(choice)
@@ -124,16 +124,14 @@ class Checkpoints:
                 remove(leftover)
 
 
-def _manifest(folder: Path, state: State) -> str:
+def _manifest(folder: Path, state: TrainingState) -> str:
     fields = attrs.asdict(state)
     return json.dumps({"state": fields, "sha256": _checksums(folder, fields)})
 
 
 def _checksums(folder: Path, state: dict[str, Any]) -> dict[str, str]:
-    digests = {MANIFEST: hashlib.sha256(json.dumps(state).encode()).hexdigest()}
+    digests = {MANIFEST: sha256(json.dumps(state)).hex()}
     for path in sorted(folder.rglob("*")):
         if path.is_file() and path != folder / MANIFEST and not path.name.endswith(PARTIAL):
-            with path.open("rb") as file:
-                digest = hashlib.file_digest(file, "sha256").hexdigest()
-            digests[path.relative_to(folder).as_posix()] = digest
+            digests[path.relative_to(folder).as_posix()] = sha256(path).hex()
     return digests

@@ -12,7 +12,7 @@ import attrs
 
 from rlkernel.configuration.source import plain, read
 from rlkernel.errors import UNREADABLE, InputError
-from rlkernel.results import Result
+from rlkernel.evaluation.result import Result
 from rlkernel.store.checkpoints import MODEL, CheckpointChoice, Checkpoints
 from rlkernel.store.journal import JournalReader, Series
 

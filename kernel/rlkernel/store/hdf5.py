@@ -15,15 +15,15 @@ from rlkernel.store.journal import COLUMNS, JournalReader, Series
 def rebuild(journal: Path, target: Path) -> None:
     """Write one group per metric, with datasets ``step``, ``value`` and ``time``."""
     with write_aside(target) as partial, partial.open("w+b", buffering=0) as raw:
-        cushion = _Cushion(raw)
-        with h5py.File(cushion, "w") as file:
+        target_file = _SpillToMemory(raw)
+        with h5py.File(target_file, "w") as file:
             for chunk in JournalReader(journal).chunks():
-                if cushion.error:
+                if target_file.error:
                     break
                 for name, series in chunk.items():
                     _append(file.require_group(name), series)
-        if cushion.error:
-            raise cushion.error
+        if target_file.error:
+            raise target_file.error
 
 
 def _append(group: Any, series: Series) -> None:
@@ -38,7 +38,7 @@ def _append(group: Any, series: Series) -> None:
             group.create_dataset(column, data=values, maxshape=(None,), chunks=(size,))
 
 
-class _Cushion:
+class _SpillToMemory:
     """A file that goes on in memory once the disk refuses it: a failed write can crash HDF5."""
 
     def __init__(self, file: BinaryIO) -> None:
@@ -51,15 +51,15 @@ class _Cushion:
     def write(self, data: Any) -> None:
         rest = memoryview(data).cast("B")
         while rest:
-            with self._cushioned():
+            with self._spilling():
                 rest = rest[self._file.write(rest) :]
 
     def truncate(self, size: int) -> None:
-        with self._cushioned():
+        with self._spilling():
             self._file.truncate(size)
 
     @contextlib.contextmanager
-    def _cushioned(self) -> Iterator[None]:
+    def _spilling(self) -> Iterator[None]:
         try:
             yield
         except OSError as error:

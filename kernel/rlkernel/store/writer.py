@@ -14,7 +14,7 @@ import filelock
 
 from rlkernel.errors import InputError
 from rlkernel.store import hdf5
-from rlkernel.store.atomic import PARTIAL, beside, remove, replace, sync, sync_all, write_text
+from rlkernel.store.atomic import PARTIAL, partial_path, remove, replace, sync, sync_all, write_text
 from rlkernel.store.directory import (
     ARTIFACTS,
     CONFIG,
@@ -91,7 +91,7 @@ class RunWriter:
     def artifacts(self) -> Iterator[Path]:
         """Yield an empty folder, whose entries then replace their namesakes in ``artifacts/``."""
         artifacts = self.path / ARTIFACTS
-        partial = beside(artifacts)
+        partial = partial_path(artifacts)
         remove(partial)
         partial.mkdir()
         try:
@@ -144,10 +144,10 @@ def _require_empty(path: Path, shared: bool) -> None:
     if shared:
         names &= {JOURNAL, HDF5}
     # All that a run which was killed in its first instant can have left.
-    stillborn = (
+    leftovers = (
         {LOCK, CONFIG, f".{CONFIG}{PARTIAL}", f".{RECORD}{PARTIAL}"} if LOCK in names else set()
     )
-    if names - stillborn:
+    if names - leftovers:
         raise InputError(f"{path} already holds other files; choose a new or empty folder")
 
 

@@ -9,9 +9,9 @@ import attrs
 import numpy as np
 
 import rlkernel
-from rlkernel.components import NEEDED_HOOK
 from rlkernel.configuration.checks import wanted_batch
 from rlkernel.configuration.source import Source
+from rlkernel.discovery.hooks import REQUIRED_HOOK
 from rlkernel.testing.tiny import SHORT, job_offering, repeatable_metrics, scratch, tiny_config
 
 _KEYS = {"trainers": "trainer", "envs": "env", "rewards": "rewards.it", "losses": "losses.it"}
@@ -34,7 +34,7 @@ def check_component(
     It runs in the tiny ``job``, or in four updates of ``config``; by default, in a job that makes
     the batch that it takes. ``key`` is its place, as in ``env.game``, if its hooks do not say.
     """
-    kind = next((kind for kind, hook in NEEDED_HOOK.items() if hasattr(cls, hook)), "observers")
+    kind = next((kind for kind, hook in REQUIRED_HOOK.items() if hasattr(cls, hook)), "observers")
     key = key or _KEYS.get(kind, "observers.it")
     overrides: dict[str, Any] = {**SHORT, key: {"use": cls, **options}}
     if key.startswith("rewards."):
@@ -55,7 +55,7 @@ def check_component(
 
 def _job(cls: type, kind: str, job: str | None, folder: Path) -> dict[str, Any]:
     if job is None and kind in {"rewards", "losses"}:
-        wanted = wanted_batch(getattr(cls, NEEDED_HOOK[kind]))
+        wanted = wanted_batch(getattr(cls, REQUIRED_HOOK[kind]))
         if wanted is not Any:
             return job_offering((typing.get_args(wanted) or [wanted])[0], folder, [kind])[0]
     return tiny_config(job or "points", folder / "inputs")

@@ -15,11 +15,11 @@ from typing import Any, ClassVar, TypeVar
 import attrs
 
 import rlkernel
-from rlkernel import registry
+from rlkernel.api import Folder
 from rlkernel.configuration.checks import offered_batch
 from rlkernel.configuration.source import Overrides, read
 from rlkernel.configuration.structure import structure
-from rlkernel.jobs import Folder
+from rlkernel.discovery import registry
 
 B = TypeVar("B", bound=rlkernel.Batch)
 

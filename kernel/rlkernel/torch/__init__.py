@@ -2,11 +2,13 @@
 
 from rlkernel.torch.devices import choose_device, choose_precision, threads
 from rlkernel.torch.snapshots import load_snapshot, save_snapshot
-from rlkernel.torch.stepping import pool_gradients, step
+from rlkernel.torch.stepping import ScheduledOptimizer, decay, pool_gradients, step
 
 __all__ = [
+    "ScheduledOptimizer",
     "choose_device",
     "choose_precision",
+    "decay",
     "load_snapshot",
     "pool_gradients",
     "save_snapshot",

@@ -13,7 +13,7 @@ def save_snapshot(
     weights: Mapping[str, torch.Tensor],
     optimizers: Sequence[torch.optim.Optimizer],
 ) -> None:
-    """What a trainer's ``save`` most often comes to."""
+    """Save weights and optimiser states, as a trainer's ``save`` usually must."""
     from safetensors.torch import save_file
 
     tensors, storages = {}, set()

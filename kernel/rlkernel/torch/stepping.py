@@ -1,12 +1,50 @@
-"""From the gradient that each rank has gathered to one step of one model."""
+"""The optimiser step: all-reduce the gradients, clip them, and apply a scheduled rate."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
+import attrs
 import torch
 
-from rlkernel.context import Run
+from rlkernel.contract.run import Run
 from rlkernel.errors import RunError
+
+_SCHEDULES: dict[str, Callable[[float], float]] = {
+    "constant": lambda progress: 1.0,
+    "linear": lambda progress: 1 - progress,
+    "cosine": lambda progress: (1 + math.cos(math.pi * progress)) / 2,
+    "stable_decay": lambda progress: min(1.0, 2 * (1 - progress)),
+}
+
+
+def decay(schedule: str, progress: float) -> float:
+    """The factor on a rate at ``progress``, from 1 at the start.
+
+    ``schedule`` is ``constant``, ``linear``, ``cosine``, or ``stable_decay``, which is constant
+    for half of the run and then falls linearly.
+    """
+    return _SCHEDULES[schedule](progress)
+
+
+@attrs.frozen
+class ScheduledOptimizer:
+    """An optimiser with its learning rate schedule and gradient clipping."""
+
+    optimizer: torch.optim.Optimizer
+    learning_rate: float
+    schedule: str = attrs.field(default="constant", kw_only=True)
+    """As for ``decay``."""
+    warmup_updates: int = attrs.field(default=0, kw_only=True)
+    max_grad_norm: float = attrs.field(default=0.0, kw_only=True)
+    prefix: str = attrs.field(default="", kw_only=True)
+    """For its metrics."""
+
+    def step(self, run: Run, *, progress: float | None = None, share: float = 1.0) -> None:
+        """Call ``step`` at the rate for ``progress``, which is by default the run's."""
+        warmup = min(1.0, run.step / max(1, self.warmup_updates))
+        factor = decay(self.schedule, run.progress if progress is None else progress)
+        rate = self.learning_rate * warmup * factor
+        step(run, self.optimizer, rate, self.max_grad_norm, share=share, prefix=self.prefix)
 
 
 def step(
@@ -18,7 +56,7 @@ def step(
     share: float = 1.0,
     prefix: str = "",
 ) -> None:
-    """Pool the gradient over the ranks, clip it unless the limit is 0, spend it and clear it.
+    """Take an optimiser step: all-reduce, clip unless the limit is 0, step and zero the gradient.
 
     A gradient that is not finite ends the run before it reaches a weight. ``share`` is as in
     ``pool_gradients``. The metrics ``learning_rate`` and ``grad_norm`` go under ``prefix``.
@@ -38,7 +76,7 @@ def step(
 
 
 def pool_gradients(run: Run, parameters: Iterable[torch.Tensor], share: float = 1.0) -> None:
-    """Give each parameter the sum over the ranks of ``share`` times its gradient.
+    """All-reduce gradients, as DDP does: each becomes the sum over ranks of ``share`` times it.
 
     Every rank calls this between the backward pass and the optimiser's step; in one process it does
     nothing. Leave ``share`` at 1 if the loss had its share already, from ``run.loss``. For a loss
@@ -50,7 +88,7 @@ def pool_gradients(run: Run, parameters: Iterable[torch.Tensor], share: float = 
     reached = weights[0].new_tensor([weight.grad is not None for weight in weights])
     gradients = [torch.zeros_like(each) if each.grad is None else each.grad for each in weights]
     message = torch.cat([*(gradient.flatten() for gradient in gradients), reached]).mul_(share)
-    run._ranks.add_up(message)
+    run.all_reduce(message)
     *sums, reached = message.split([*(weight.numel() for weight in weights), len(weights)])
     for weight, gradient, total, used in zip(
         weights, gradients, sums, reached.tolist(), strict=True

@@ -1,0 +1,117 @@
+"""``run``: a component's one way to the kernel. ``engine/context.py`` implements it."""
+
+import abc
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, Literal, SupportsFloat, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+from structlog.typing import FilteringBoundLogger
+
+from rlkernel.contract.batch import Batch
+from rlkernel.contract.component import Component
+from rlkernel.contract.config import Config
+
+Request = Literal["checkpoint", "shrink", "stop"]
+T = TypeVar("T")
+
+
+class Run(abc.ABC):
+    """The run that a hook is part of."""
+
+    config: Config
+    """The resolved config, with each component's ``instance``."""
+    directory: Path
+    """The run directory, as an absolute path."""
+    device: str
+    """``cpu``, ``mps``, ``cuda`` or ``cuda:N``; never ``auto``."""
+    log: FilteringBoundLogger
+    """Writes to ``events.jsonl``. Warnings, and events with a ``message``, are shown as well."""
+    training: bool
+    """False when a trained model was opened only to be used. Nothing is recorded then."""
+    seed: int
+    """The config's seed. It is the same on every rank."""
+    rank: int
+    """This process's rank, from 0. Rank 0 writes the run directory."""
+    ranks: int
+    """The world size: how many processes train the run."""
+
+    @property
+    @abc.abstractmethod
+    def step(self) -> int:
+        """The number of the update in hand or just done, from 1; 0 before the first."""
+
+    @property
+    @abc.abstractmethod
+    def steps_used(self) -> int:
+        """The env steps or tokens that finished updates have used, on all ranks."""
+
+    @property
+    @abc.abstractmethod
+    def progress(self) -> float:
+        """How far training had come before this update, from 0 to 1. Every schedule reads it."""
+
+    @abc.abstractmethod
+    def gather(self, value: T) -> list[T]:
+        """All-gather: each rank's value, in order. Every rank must call it at the same point."""
+
+    @abc.abstractmethod
+    def all_reduce(self, tensor: Any) -> None:
+        """Replace a tensor with its sum over the ranks. Every rank must call it likewise."""
+
+    @abc.abstractmethod
+    def record(self, name: str, value: SupportsFloat) -> None:
+        """Add a point to a metric.
+
+        Values given under one name during one update, on any rank, become one point, their mean.
+        During validation the name gains the prefix ``validation/``. From a background thread of
+        rank 0, each value is written at once.
+        """
+
+    @abc.abstractmethod
+    def show(self, key: str, text: str) -> None:
+        """Put a few words on the progress line, in place of the last ones with this key."""
+
+    @abc.abstractmethod
+    def request(self, action: Request, reason: str = "") -> None:
+        """Ask, from any thread, for a checkpoint, a shrink or a stop once this update is done.
+
+        A stop checkpoints first. A shrink that the trainer cannot make is logged as the event
+        ``cannot_shrink``.
+        """
+
+    @abc.abstractmethod
+    def pin(self, key: str, digest: str, source: object = None) -> None:
+        """Refuse to go on if an input is not the one that the run began with.
+
+        ``key`` is the option that names it, such as ``trainer.data``, and ``source`` its file. The
+        digest is of its content, so a file may move. This holds in an opened run too.
+        """
+
+    def pin_split(self, key: str, digest: str, source: object, test_share: float) -> None:
+        """Pin data that ``hold_out`` splits, with the option ``test_share`` of its component.
+
+        Other data or another share would be split anew, and put training cases in the test set.
+        """
+        self.pin(key, digest, source)
+        self.pin(f"{key.partition('.')[0]}.test_share", str(test_share), test_share)
+
+    @abc.abstractmethod
+    def make_env(self, count: int) -> Any:
+        """Make one Gymnasium env, or a vector of ``count`` of them, from the config's ``env``."""
+
+    @abc.abstractmethod
+    def reward(self, batch: Batch) -> NDArray[np.float64]:
+        """The weighted sum of the config's rewards, at ``batch.shape`` and zero on padding."""
+
+    @abc.abstractmethod
+    def loss(
+        self, batch: Batch, share: float = 1.0, of: Iterable[Component[Any]] | None = None
+    ) -> Any:
+        """The weighted sum of the config's losses, times ``share``; 0.0 if there are none.
+
+        ``share`` is this micro-batch's part of the step's tokens or samples, over all ranks:
+        averaging the means of unequal ones would give a wrong gradient. ``of`` names other terms to
+        use, such as those among a trainer's own options.
+        """

@@ -1,0 +1,1 @@
+"""Users' text files, held-out splits, digests and seeds."""

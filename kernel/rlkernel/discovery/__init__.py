@@ -1,0 +1,1 @@
+"""Finding what packages and users' files offer: components, recipes and templates."""

@@ -1,0 +1,1 @@
+"""The training loop, and all that starts, checkpoints and ends a run."""

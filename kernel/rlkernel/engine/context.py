@@ -1,0 +1,104 @@
+"""The ``Run`` that hooks are given. ``contract/run.py`` documents each member."""
+
+import math
+import threading
+from collections.abc import Iterable
+from typing import Any, SupportsFloat, TypeVar, get_args
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rlkernel.contract.batch import Batch
+from rlkernel.contract.component import Component
+from rlkernel.contract.run import Request, Run
+from rlkernel.discovery import hooks
+from rlkernel.engine import objectives
+from rlkernel.engine.state import EngineState
+from rlkernel.errors import InputError, suggest
+
+T = TypeVar("T")
+
+
+class RunContext(Run):
+    def __init__(self, state: EngineState) -> None:
+        self._state, self._thread = state, threading.get_ident()
+        self.config, self.directory, self.device = state.config, state.directory, state.device
+        self.log, self.training, self.seed = state.log, state.training, state.config.seed
+        self.rank, self.ranks = state.ranks.rank, state.ranks.count
+
+    @property
+    def step(self) -> int:
+        return self._state.counters.step
+
+    @property
+    def steps_used(self) -> int:
+        return self._state.counters.steps_used
+
+    @property
+    def progress(self) -> float:
+        return self._state.progress
+
+    def gather(self, value: T) -> list[T]:
+        return self._state.ranks.gather(value)
+
+    def all_reduce(self, tensor: Any) -> None:
+        self._state.ranks.all_reduce(tensor)
+
+    def record(self, name: str, value: SupportsFloat) -> None:
+        number = float(value.item() if hasattr(value, "item") else value)
+        journal = self._state.journal
+        if threading.get_ident() == self._thread:
+            if journal:
+                journal.declare(self._state.metric_prefix + name)  # A bad name fails in its caller.
+            self._add(name, number, 1)
+        elif journal:
+            journal.write(name, number, self.step)
+
+    def show(self, key: str, text: str) -> None:
+        self._state.notes[key] = text
+
+    def request(self, action: Request, reason: str = "") -> None:
+        if action not in get_args(Request):
+            raise ValueError(f"cannot request {action!r}; {suggest(action, get_args(Request))}")
+        self._state.requests.setdefault(action, reason)
+
+    def pin(self, key: str, digest: str, source: object = None) -> None:
+        if self._state.counters.pins.setdefault(key, digest) != digest:
+            raise InputError(
+                f"{key} ({source or 'the default'}) has changed since this run began; "
+                "put it back, or start a new run"
+            )
+
+    def make_env(self, count: int) -> Any:
+        if self.config.env is None:
+            raise InputError(f"env: {self.config.trainer} needs one, as in env.use=NAME")
+        return hooks.call(self.config.env, "make_env", run=self, count=count)
+
+    def reward(self, batch: Batch) -> NDArray[np.float64]:
+        total, weighted = np.zeros(batch.shape), 0.0
+        mask, count = None, math.prod(batch.shape)
+        if batch.mask is not None:
+            mask = objectives.broadcast_left(np.asarray(batch.mask, bool), tuple(batch.shape))
+            count = int(np.count_nonzero(mask))
+        for term in self.config.rewards.values():
+            scores, summed = objectives.scores(term, self, batch, mask)
+            self._add(f"rewards/{term.label}", summed, count)
+            total += term.weight * scores
+            weighted += term.weight * summed
+        if self.config.rewards:
+            self._add("rewards/total", weighted, count)
+        return total
+
+    def loss(
+        self, batch: Batch, share: float = 1.0, of: Iterable[Component[Any]] | None = None
+    ) -> Any:
+        total: Any = 0.0
+        for term in self.config.losses.values() if of is None else of:
+            tensor, value = objectives.loss(term, self, batch)
+            self._add(f"losses/{term.label}", share * value, share, term.weight)
+            total = total + term.weight * share * tensor
+        return total
+
+    def _add(self, name: str, total: float, count: float, loss_weight: float | None = None) -> None:
+        if self.training and count:
+            self._state.metrics.add(self._state.metric_prefix + name, total, count, loss_weight)

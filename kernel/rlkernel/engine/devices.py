@@ -1,0 +1,39 @@
+"""Choosing the device, and joining the other ranks."""
+
+import contextlib
+import importlib.util
+from collections.abc import Iterator
+
+from rlkernel.configuration.checks import check_ranks
+from rlkernel.contract.config import Config
+from rlkernel.engine.ranks import Ranks, launched
+from rlkernel.errors import InputError
+
+
+def choose_device(wanted: str) -> str:
+    """The device to use. A trainer that needs no torch runs on the CPU without it."""
+    wanted = wanted.lower()
+    if wanted == "cpu":
+        return wanted
+    if importlib.util.find_spec("torch"):
+        from rlkernel.torch import devices
+
+        return devices.choose_device(wanted)
+    if wanted != "auto":
+        raise InputError(f"device: {wanted} needs torch, which is not installed")
+    return "cpu"
+
+
+@contextlib.contextmanager
+def joined(config: Config) -> Iterator[tuple[Ranks, str]]:
+    """Yield the processes that are to train, and this one's device."""
+    count = launched()[1]
+    check_ranks(config, count)
+    device = choose_device(config.device)
+    if count == 1:
+        yield Ranks(), device
+        return
+    from rlkernel.engine.process_group import ProcessGroup
+
+    with ProcessGroup.join() as group:
+        yield group, group.place(device)

@@ -1,0 +1,46 @@
+"""When a run ends, how far along it is, and when a checkpoint is due."""
+
+import attrs
+
+from rlkernel.contract.config import Checkpoint, Stop
+from rlkernel.errors import InputError
+from rlkernel.store.checkpoints import TrainingState
+
+
+@attrs.frozen
+class Schedule:
+    stop: Stop
+    length: int | None
+    """The trainer's own number of updates."""
+
+    def __attrs_post_init__(self) -> None:
+        if self.length is None and self.stop == Stop():
+            raise InputError("stop: the run would never end; set stop.updates, .steps or .minutes")
+
+    def progress(self, state: TrainingState) -> float:
+        """What schedules read. It follows the clock only when there is nothing else to follow."""
+        return min(1.0, max(self._counted(state) or self._timed(state)))
+
+    def completion(self, state: TrainingState) -> float:
+        """How near the first limit is: the run ends at 1."""
+        return min(1.0, max(self._counted(state) + self._timed(state)))
+
+    def _counted(self, state: TrainingState) -> list[float]:
+        limits = [
+            (state.step, self.stop.updates),
+            (state.step, self.length),
+            (state.steps_used, self.stop.steps),
+        ]
+        return [used / limit if limit else 1.0 for used, limit in limits if limit is not None]
+
+    def _timed(self, state: TrainingState) -> list[float]:
+        return [state.seconds / (60 * self.stop.minutes)] if self.stop.minutes else []
+
+
+def checkpoint_due(every: Checkpoint, saved: TrainingState, now: TrainingState) -> bool:
+    counts = [
+        (every.every_updates, saved.step, now.step),
+        (every.every_steps, saved.steps_used, now.steps_used),
+    ]
+    crossed = any(period and new // period > old // period for period, old, new in counts)
+    return crossed or now.seconds - saved.seconds >= 60 * every.every_minutes

@@ -1,0 +1,1 @@
+"""Held-out figures, their confidence intervals, and comparisons between systems."""
