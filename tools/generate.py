@@ -2,6 +2,8 @@
 
 import inspect
 import json
+import re
+import textwrap
 import tomllib
 from pathlib import Path
 
@@ -9,6 +11,7 @@ import rlkernel
 from rlkernel import hookspecs
 from rlkernel.configuration.describe import docstrings
 from rlkernel.configuration.listing import describe_options
+from rlkernel.contract.attributes import ComponentAttributes, TrainerAttributes
 from rlkernel.contract.config import Config
 from rlkernel.discovery.hooks import HOOKS
 from tools import public_api
@@ -38,6 +41,10 @@ def hooks():
         for name, member in vars(cls).items():
             if name[0] != "_" and (inspect.isfunction(member) or isinstance(member, property)):
                 lines += _member(name, member, "###")
+    lines += ["", "## Attributes"]
+    for cls in (ComponentAttributes, TrainerAttributes):
+        rows = [[f"`{key}`", _ticked(text)] for key, text in docstrings(cls).items()]
+        lines += ["", _prose(cls), *_table(["attribute", "is"], rows)]
     return lines
 
 
@@ -74,7 +81,13 @@ def _member(name, member, level):
 
 
 def _prose(thing):
-    return _ticked(inspect.getdoc(thing) or "")
+    def fenced(found):
+        language = "python" if "def " in found[2] else "text"
+        lead = "" if found[1] == "Example" else f"{found[1]}:\n\n"
+        return f"{lead}```{language}\n{textwrap.dedent(found[2]).rstrip()}\n```\n"
+
+    text = _ticked(inspect.getdoc(thing) or "") + "\n"
+    return re.sub(r"^(.*)::\n\n((?:    .*\n)+)", fenced, text, flags=re.M).rstrip()
 
 
 def _ticked(text):

@@ -25,7 +25,7 @@ MODULES = [
     *PLUGINS,
 ]
 RECEIVED = {
-    *("Run", "RunWriter", "Component", "Trainer"),
+    *("Phase", "Run", "RunWriter", "Component", "Trainer"),
     *("Chat", "Encoder", "LanguageModel", "ModuleBatch", "Score", "TokenBatch"),
     *("Level", "Solution", "Stats"),
     *("Algorithm", "Line", "Voice", "VoiceModel"),
@@ -34,6 +34,7 @@ RECEIVED = {
 MACHINERY = {
     "_Editing": "episodes",
     "JournalWriter": "cut declare",
+    "Phase": "description done note total",
     "RunWriter": "artifacts",
     "Encoder": "examples stops",
     "LanguageModel": "logits speed_up states stops",

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from rlkernel.api import evaluate, load, resume, run
     from rlkernel.configuration.describe import config
     from rlkernel.configuration.listing import plugins
+    from rlkernel.console.display import Phase, progress, track
     from rlkernel.console.escaping import printable
     from rlkernel.contract.batch import Batch
     from rlkernel.contract.component import Component
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
     from rlkernel.discovery.scaffold import new
     from rlkernel.errors import InputError, Interrupted, RunError, suggest
     from rlkernel.evaluation.result import Result
+    from rlkernel.evaluation.score import Score, compare
     from rlkernel.hookspecs import hookimpl
     from rlkernel.store.atomic import write_aside
     from rlkernel.store.directory import RunDirectory
@@ -41,14 +43,17 @@ __all__ = [
     "JournalWriter",
     "Kind",
     "NameOrPath",
+    "Phase",
     "Result",
     "Run",
     "RunDirectory",
     "RunError",
     "RunWriter",
+    "Score",
     "Series",
     "Splits",
     "Trainer",
+    "compare",
     "config",
     "derive_rng",
     "derive_seed",
@@ -62,11 +67,13 @@ __all__ = [
     "new",
     "plugins",
     "printable",
+    "progress",
     "read_text",
     "resolve",
     "resume",
     "run",
     "suggest",
+    "track",
     "write_aside",
 ]
 
@@ -74,6 +81,7 @@ _HOMES = {
     "api": ["evaluate", "load", "resume", "run"],
     "configuration.describe": ["config"],
     "configuration.listing": ["plugins"],
+    "console.display": ["Phase", "progress", "track"],
     "console.escaping": ["printable"],
     "contract.batch": ["Batch"],
     "contract.component": ["Component"],
@@ -89,6 +97,7 @@ _HOMES = {
     "discovery.scaffold": ["new"],
     "errors": ["InputError", "Interrupted", "RunError", "suggest"],
     "evaluation.result": ["Result"],
+    "evaluation.score": ["Score", "compare"],
     "hookspecs": ["hookimpl"],
     "store.atomic": ["write_aside"],
     "store.directory": ["RunDirectory"],

@@ -40,7 +40,7 @@ def test_two_equal_instances_are_both_called():
 
 def test_a_class_can_be_given_from_python():
     run = rlkernel.run(toy.config(), {"trainer.use": toy.Climber, "rewards.near.use": toy.Near})
-    assert run.config()["rewards"]["near"]["use"] == "tests.toy:Near"
+    assert run.config()["rewards"]["near"]["use"] == "rlkernel.testing.points:Near"
 
 
 def test_a_broken_package_is_listed_and_disturbs_only_runs_that_name_it(install):
@@ -141,3 +141,12 @@ def test_naming_what_is_ours_but_not_installed_says_which_package_has_it(monkeyp
     result = invoke(*arguments.split())
     assert result.exit_code == 2
     assert "it is in rlkernel-pcgrl" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("attribute", "value"), [("reward_batch", "PointBatch"), ("distributed", "yes"), ("imports", 3)]
+)
+def test_an_attribute_of_the_wrong_type_is_refused_by_name(attribute, value, monkeypatch):
+    monkeypatch.setattr(toy.Climber, attribute, value, raising=False)
+    with pytest.raises(rlkernel.InputError, match=f"trainer: the attribute {attribute} must be"):
+        rlkernel.config(toy.config(trainer={"use": toy.Climber}))

@@ -79,7 +79,7 @@ class Fall(toy.Climb):
         return self.options.shift - super().validate()
 
 
-FALLING = {"trainer": {"use": Falling}, "rewards": {"near": {"use": toy.Near}}}
+FALLING = {"trainer": {"use": Falling}}
 
 
 @pytest.mark.parametrize(("override", "best"), [("trainer.lr=0.05", 0), ("trainer.shift=-99", 20)])

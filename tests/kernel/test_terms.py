@@ -27,12 +27,19 @@ class Mean:
 @attrs.define
 class Pieces(toy.Climber):
     @rlkernel.hookimpl
-    def on_step(self, run):
+    def make_trainer(self, run):
+        return InPieces(self, run, self.samples, self.length)
+
+
+class InPieces(toy.Climb):
+    def update(self):
+        run = self.run
         points = torch.tensor([1.0, 2.0, 3.0, 10.0], requires_grad=True)
         for piece in points.split(3):
             run.loss(toy.PointBatch(points=piece), len(piece) / 4).backward()
         run.record("gradient_spread", points.grad.max() - points.grad.min())
         run.record("gradient", points.grad[0])
+        return 4
 
 
 @pytest.fixture

@@ -136,4 +136,4 @@ def test_a_run_says_that_it_passes_over_the_gpu(monkeypatch):
     monkeypatch.setattr(torch.mps, "get_rng_state", torch.get_rng_state)
     monkeypatch.setattr(torch.mps, "set_rng_state", lambda *_: None)
     run = rlkernel.run("pcgrl/cartpole", TINY | {"device": "auto"})
-    assert "Training on cpu in place of mps" in (run.path / "events.jsonl").read_text("utf-8")
+    assert "Using cpu in place of mps" in (run.path / "events.jsonl").read_text("utf-8")

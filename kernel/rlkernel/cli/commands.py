@@ -10,7 +10,7 @@ import click
 import rlkernel
 from rlkernel.cli.group import RootGroup
 from rlkernel.cli.parameters import checkpoint_option, overrides_argument, trust_option
-from rlkernel.cli.printing import print_outcome, print_results, print_table
+from rlkernel.cli.printing import print_evaluation, print_outcome, print_table
 
 
 @click.group(cls=RootGroup, context_settings={"help_option_names": ["-h", "--help"]})
@@ -57,7 +57,9 @@ def evaluate(
     """Measure a run's model on held-out cases."""
     results = rlkernel.evaluate(directory, overrides, checkpoint=checkpoint, trust=trust)
     if not as_json:
-        print_results(results)
+        summary = rlkernel.RunDirectory(Path(directory))._summary()
+        steps = {"best": summary.get("best_step"), "last": summary.get("updates")}
+        print_evaluation(results, steps.get(checkpoint, checkpoint))
         return
     rows = [
         {"system": result.system, "measure": result.measure}
@@ -96,14 +98,20 @@ def plugins(name: str | None) -> None:
 @main.command()
 @click.argument("kind")
 @click.argument("name")
+@click.option(
+    "--for",
+    "batch",
+    metavar="BATCH",
+    help="What a reward scores: levels (rlkernel-pcgrl) or audio (rlkernel-voice-rl).",
+)
 @click.option("--out", metavar="DIR", help="A new or empty folder.  [default: NAME]")
-def new(kind: str, name: str, out: str | None) -> None:
+def new(kind: str, name: str, batch: str | None, out: str | None) -> None:
     """Write a plugin's package, ready to install, test and run.
 
     KIND is reward, loss, observer or trainer; with rlkernel-pcgrl, game or env; with
     rlkernel-distill, module.
     """
-    folder = rlkernel.new(kind, name, out=out)
+    folder = rlkernel.new(kind, name, out=out, batch=batch)
     click.echo(f"The package is in {folder}.\n\n{(folder / 'README.md').read_text('utf-8')}")
 
 

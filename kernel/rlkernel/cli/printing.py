@@ -45,6 +45,19 @@ def print_results(results: Sequence[Result]) -> None:
         click.echo("Held-out cases, with 95% intervals in brackets.")
 
 
+def print_evaluation(results: Sequence[Result], step: int | None) -> None:
+    """Print the table of the checkpoint of update ``step``, and the verdict."""
+    import attrs
+
+    from rlkernel.evaluation.verdict import verdict
+
+    names = {"trained": "update 0"} if step == 0 else {}
+    if results:
+        print_results([attrs.evolve(r, system=names.get(r.system, r.system)) for r in results])
+    if line := verdict(results, step):
+        click.echo(printable(line))
+
+
 def print_outcome(directory: RunDirectory) -> None:
     """End a training command: the before-and-after table and what to type next, or exit 130."""
     from rlkernel.console.shell import EVALUATE, command
@@ -54,6 +67,6 @@ def print_outcome(directory: RunDirectory) -> None:
         return
     if directory.record().get("status") != "finished":
         raise click.exceptions.Exit(130)
-    print_results(directory.results())
+    print_evaluation(directory.results(), directory._summary().get("best_step"))
     advice = directory._advice or command(EVALUATE, directory.path)
     click.echo("\n" + printable(f"The run is in {directory.path}. Next: {advice}"))

@@ -13,7 +13,7 @@ from rlkernel.configuration.describe import docstrings, inline, unstructure
 from rlkernel.contract.component import options, singular
 from rlkernel.contract.options import NameOrPath, is_a, kind_of, option_type
 from rlkernel.data.text import fold_name
-from rlkernel.discovery import catalogue, registry
+from rlkernel.discovery import catalogue, functions, registry
 from rlkernel.errors import FAILURES, InputError, explain, suggest
 
 _WORDS = {
@@ -80,7 +80,10 @@ def _offers(entry: importlib.metadata.EntryPoint) -> list[Installed]:
                 for name, file in registry.recipes(entry).items()
             ]
         if kind == "templates":
-            return [attrs.evolve(listed, summary=f"For: rlkernel new {entry.name} NAME")]
+            words = f"{entry.name} NAME".replace("_for_", " --for ")
+            return [attrs.evolve(listed, summary=f"For: rlkernel new {words}")]
+        if kind in functions.KINDS:
+            thing, _ = registry.find_class(kind, entry.name, Path())
         described = describe_options(thing) if isinstance(thing, type) else ()
         return [attrs.evolve(listed, summary=registry.summary(thing), options=described)]
     except FAILURES as error:  # A stranger's annotations and defaults are code too.

@@ -2,6 +2,7 @@
 
 import itertools
 import re
+import types
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -201,7 +202,7 @@ def _from_python(value: Any) -> Any:
         return {str(key): _from_python(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [_from_python(item) for item in value]
-    if isinstance(value, type):
+    if isinstance(value, type | types.FunctionType):
         value = f"{value.__module__}:{value.__qualname__}"
     return None if value is None else Scalar(str(value), value, Path.cwd())
 

@@ -25,6 +25,8 @@ class Stop:
 class Validate:
     every_updates: int = attrs.field(default=50, validator=gt(0))
     """Also at the start and at the end. Each new best is checkpointed."""
+    in_short_runs: int = attrs.field(default=4, validator=ge(0))
+    """How many times to validate in a run that is shorter than two such intervals."""
 
 
 @attrs.frozen
@@ -56,6 +58,8 @@ class Config:
     """The first limit reached ends the run."""
     validate: Validate = Validate()
     checkpoint: Checkpoint = Checkpoint()
+    evaluate: bool = True
+    """End by evaluating on the test set. If false, `rlkernel evaluate` can do so later."""
     env: Annotated[Component[Any], Kind("envs")] | None = None
     """`use: NAME` and its options, for a trainer that needs one."""
     trainer: Annotated[Component[Any], Kind("trainers")]

@@ -2,6 +2,7 @@
 
 import abc
 from collections.abc import Iterable
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, Literal, SupportsFloat, TypeVar
 
@@ -25,7 +26,7 @@ class Run(abc.ABC):
     directory: Path
     """The run directory, as an absolute path."""
     device: str
-    """``cpu``, ``mps``, ``cuda`` or ``cuda:N``; never ``auto``."""
+    """``cpu``, ``mps``, ``cuda`` or ``cuda:N``; never ``auto``. A trainer may overrule ``auto``."""
     log: FilteringBoundLogger
     """Writes to ``events.jsonl``. Warnings, and events with a ``message``, are shown as well."""
     training: bool
@@ -104,6 +105,14 @@ class Run(abc.ABC):
     @abc.abstractmethod
     def reward(self, batch: Batch) -> NDArray[np.float64]:
         """The weighted sum of the config's rewards, at ``batch.shape`` and zero on padding."""
+
+    @abc.abstractmethod
+    def recording_rewards(self) -> AbstractContextManager[list[dict[str, NDArray[np.float64]]]]:
+        """Yield a list that gains an entry for each call of ``reward`` in the block.
+
+        An entry has each term's unweighted scores by its label, at the batch's shape. A trainer's
+        ``evaluate`` uses this to show the user's own rewards on the test cases.
+        """
 
     @abc.abstractmethod
     def loss(

@@ -8,7 +8,7 @@ from typing import Any
 
 from rlkernel.contract.component import Component, singular
 from rlkernel.data.text import fold_name
-from rlkernel.discovery import catalogue, hooks
+from rlkernel.discovery import catalogue, functions, hooks
 from rlkernel.discovery.importing import import_code
 from rlkernel.errors import FAILURES, InputError, explain, suggest
 
@@ -41,21 +41,24 @@ def load_entry_point(entry: importlib.metadata.EntryPoint) -> Any:
 def find_class(kind: str, use: str, folder: Path) -> tuple[type, str]:
     """The class that ``use`` names, and a spelling of ``use`` that finds it from any folder."""
     source, colon, name = use.rpartition(":")
+    takes_functions = kind in functions.KINDS
+    noun, example = ("function or class", "score") if takes_functions else ("class", "MyClass")
     if use.endswith(".py"):
-        raise InputError(f"name the class too, as in {use}:MyClass")
+        raise InputError(f"name the {noun} too, as in {use}:{example}")
     if not colon:
         entry = entry_point(kind, use)
         found, use = load_entry_point(entry), entry.name
     else:
         if source.endswith(".py"):
             source = str((folder / Path(source).expanduser()).resolve())
-        module = import_code(source)
-        classes = [key for key, value in vars(module).items() if isinstance(value, type)]
-        if name not in classes:
-            raise InputError(f"{source} has no class {name!r}; {suggest(name, classes)}")
-        found, use = getattr(module, name), f"{source}:{name}"
+        offered = {key: each for key, each in vars(import_code(source)).items() if callable(each)}
+        if name not in offered:
+            raise InputError(f"{source} has no {noun} {name!r}; {suggest(name, offered)}")
+        found, use = offered[name], f"{source}:{name}"
+    if takes_functions and inspect.isfunction(inspect.unwrap(found)):
+        return functions.as_class(kind, found), use
     if not isinstance(found, type):
-        raise InputError(f"{use} is not a class")
+        raise InputError(f"{use} is not a {noun}")
     return found, use
 
 

@@ -2,6 +2,8 @@
 
 An entry point ``KIND`` in ``rlkernel.templates`` names a package with a folder ``KIND``. Its files
 are laid over the kernel's ``package`` folder, and ``run.txt`` among them is the command to try.
+``KIND_for_BATCH`` is the template for ``--for BATCH``. The component is the function ``score``, or
+else the class ``$Name``.
 """
 
 import importlib.resources
@@ -19,13 +21,19 @@ _SUFFIX = ".tmpl"  # So that no tool takes a template for code.
 _RESERVED = {"false", "none", "total", "true"}  # Keywords as a class, or the sum of the terms.
 
 
-def new(kind: str, name: str, *, out: str | os.PathLike[str] | None = None) -> Path:
-    """Write a package with one working component, and return its folder: by default, ``name``."""
-    entry, folder = registry.entry_point("templates", kind), Path(out or name)
-    group, label = entry.name + ("es" if entry.name.endswith("s") else "s"), fold_name(name)
+def new(
+    kind: str, name: str, *, out: str | os.PathLike[str] | None = None, batch: str | None = None
+) -> Path:
+    """Write a package with one working component, and return its folder: by default, ``name``.
+
+    ``batch`` chooses a reward for one kind of batch, such as ``levels`` or ``audio``.
+    """
+    entry = registry.entry_point("templates", f"{kind}_for_{batch}" if batch else kind)
+    kind, folder = entry.name.partition("_for_")[0], Path(out or name)
+    group, label = kind + ("es" if kind.endswith("s") else "s"), fold_name(name)
     _require_free(group, label, folder)
     words = {
-        "kind": entry.name,
+        "kind": kind,
         "group": group,
         "name": label,
         "Name": label.title().replace("_", ""),
@@ -35,6 +43,8 @@ def new(kind: str, name: str, *, out: str | os.PathLike[str] | None = None) -> P
     }
     own = Path(str(importlib.resources.files(registry.load_entry_point(entry)))) / entry.name
     files = _files(Path(__file__).parents[1] / "templates/package") | _files(own)
+    is_function = "def score(" in files.get("PACKAGE/__init__.py", "").partition("\nclass ")[0]
+    words["target"] = "score" if is_function else words["Name"]
     words["command"] = string.Template(files.pop("run.txt").strip()).substitute(words)
     if any(file.endswith(".yaml") for file in files):
         files["pyproject.toml"] += (

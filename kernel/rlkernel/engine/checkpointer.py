@@ -6,6 +6,7 @@ from pathlib import Path
 
 import attrs
 
+from rlkernel.console.display import progress
 from rlkernel.discovery import hooks
 from rlkernel.engine import rng
 from rlkernel.engine.lifecycle import Components
@@ -56,7 +57,7 @@ class Checkpointer:
 
     def load(self, step: int) -> None:
         """Load the trainer's and the components' state."""
-        self.components.call_trainer("load", self._saved_folder(step, MODEL))
+        self._load_model(step)
         for path, component in self.components.implementing("on_restore").items():
             if (folder := self._saved_folder(step, path)).is_dir():
                 hooks.call(component, "on_restore", run=self.components.run, directory=folder)
@@ -70,8 +71,12 @@ class Checkpointer:
             except InputError as error:
                 self.state.log.warning("damaged_checkpoint", message=f"{error}; using the last one")
                 return False
-            self.components.call_trainer("load", self._saved_folder(best, MODEL))
+            self._load_model(best)
         return True
+
+    def _load_model(self, step: int) -> None:
+        with progress("Loading the checkpoint"):
+            self.components.call_trainer("load", self._saved_folder(step, MODEL))
 
     def _rescore_best(self, stored: float) -> None:
         """The config or its code has changed, so keep the best only if it scores as it did."""
@@ -89,7 +94,7 @@ class Checkpointer:
             state.ranks.broadcast(False)
             self.checkpoints.amend(counters)
         else:
-            with self.checkpoints.write(counters):
+            with progress("Saving a checkpoint"), self.checkpoints.write(counters):
                 state.ranks.broadcast(True)  # The folder is there, so the others may write.
                 self._save_components()
         self.checkpoints.prune(state.config.checkpoint.keep, counters.best_step)

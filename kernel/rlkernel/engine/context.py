@@ -1,8 +1,9 @@
 """The ``Run`` that hooks are given. ``contract/run.py`` documents each member."""
 
+import contextlib
 import math
 import threading
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any, SupportsFloat, TypeVar, get_args
 
 import numpy as np
@@ -25,6 +26,7 @@ class RunContext(Run):
         self.config, self.directory, self.device = state.config, state.directory, state.device
         self.log, self.training, self.seed = state.log, state.training, state.config.seed
         self.rank, self.ranks = state.ranks.rank, state.ranks.count
+        self._recorded: list[dict[str, NDArray[np.float64]]] | None = None
 
     @property
     def step(self) -> int:
@@ -80,14 +82,26 @@ class RunContext(Run):
         if batch.mask is not None:
             mask = objectives.broadcast_left(np.asarray(batch.mask, bool), tuple(batch.shape))
             count = int(np.count_nonzero(mask))
+        by_label = {}
         for term in self.config.rewards.values():
             scores, summed = objectives.scores(term, self, batch, mask)
             self._add(f"rewards/{term.label}", summed, count)
+            by_label[term.label] = scores
             total += term.weight * scores
             weighted += term.weight * summed
         if self.config.rewards:
             self._add("rewards/total", weighted, count)
+        if self._recorded is not None:
+            self._recorded.append({label: scores.copy() for label, scores in by_label.items()})
         return total
+
+    @contextlib.contextmanager
+    def recording_rewards(self) -> Iterator[list[dict[str, NDArray[np.float64]]]]:
+        outer, self._recorded = self._recorded, []
+        try:
+            yield self._recorded
+        finally:
+            self._recorded = outer
 
     def loss(
         self, batch: Batch, share: float = 1.0, of: Iterable[Component[Any]] | None = None

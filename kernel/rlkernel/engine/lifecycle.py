@@ -8,6 +8,7 @@ from typing import Any, Self
 
 import attrs
 
+from rlkernel.console.display import progress
 from rlkernel.contract.attributes import ComponentAttributes, TrainerAttributes, declared
 from rlkernel.contract.component import Component, walk
 from rlkernel.contract.run import Run
@@ -43,12 +44,13 @@ class Components:
         }
         by_path = dict(walk(attrs.evolve(config, observers=observers)))
         with contextlib.ExitStack() as stack:
-            rng.seed(run.seed)
-            for component in by_path.values():
-                hooks.call(component, "on_start", run=run)
-                stack.callback(_finish, component, run)
-            rng.seed(run.seed)  # Again: adding an observer must not change the model.
-            trainer = hooks.call(config.trainer, "make_trainer", run=run)
+            with progress("Loading"):
+                rng.seed(run.seed)
+                for component in by_path.values():
+                    hooks.call(component, "on_start", run=run)
+                    stack.callback(_finish, component, run)
+                rng.seed(run.seed)  # Again: adding an observer must not change the model.
+                trainer = hooks.call(config.trainer, "make_trainer", run=run)
             if not isinstance(trainer, Trainer):
                 lacks = [n for n in vars(Trainer) if n[0] != "_" and not hasattr(trainer, n)]
                 raise RunError(f"what {config.trainer} made lacks {', '.join(lacks)}")
@@ -98,7 +100,7 @@ class Components:
         if run.rank == 0:
             self.state.metric_prefix = "validation/"
             try:
-                with rng.fixed(rng.VALIDATION_SEED):
+                with rng.fixed(rng.VALIDATION_SEED), progress("Validating"):
                     score = float(self.call_trainer("validate"))
                 if not math.isfinite(score):
                     raise RunError(f"{run.config.trainer} gave the validation score {score}")
@@ -116,7 +118,7 @@ class Components:
         return shrank
 
     def evaluate(self) -> list[Result]:
-        with rng.fixed(rng.EVALUATION_SEED):
+        with rng.fixed(rng.EVALUATION_SEED), progress("Evaluating on the test set"):
             return list(self.call_trainer("evaluate"))
 
 

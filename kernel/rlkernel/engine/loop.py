@@ -1,13 +1,18 @@
 """The training loop that every trainer shares. All ranks go through it in step."""
 
+import collections
+import statistics
 import time
 
-from rlkernel.console.display import Display
+from rlkernel.console.display import Display, Phase
 from rlkernel.contract.run import Request
 from rlkernel.engine.checkpointer import Checkpointer
 from rlkernel.engine.lifecycle import Components
 from rlkernel.engine.schedule import Schedule, checkpoint_due
 from rlkernel.errors import RunError
+
+_SHOWN = {"rewards/total": "reward", "losses/total": "loss"}
+_RECENT_UPDATES = 10
 
 
 class Loop:
@@ -18,6 +23,8 @@ class Loop:
         self.state, self.counters = components.state, components.state.counters
         self.schedule = Schedule(self.state.config.stop, components.trainer_attributes.length)
         self.clock_origin = time.monotonic() - self.counters.seconds
+        self.phase = Phase("starting", total=1, done=self.completion, always_shown=True)
+        self.recent = {name: collections.deque[float](maxlen=_RECENT_UPDATES) for name in _SHOWN}
 
     def train(self) -> str | None:
         """Train to the end and return ``None``, or stop early and return the reason."""
@@ -27,13 +34,13 @@ class Loop:
         ):
             self.validate()
             checkpointer.save()
-        stop = None
+        stop, first = None, counters.step + 1
         while not self.finished and (stop := self.requested("stop")) is None:
             self.update()
             self.observe()
             if (reason := self.requested("shrink")) is not None:
                 self.components.shrink(reason)
-            if self.finished or counters.step % config.validate.every_updates == 0:
+            if self.schedule.validation_due(config.validate, counters):
                 self.validate()
             if (
                 self.requested("checkpoint") is not None
@@ -41,7 +48,7 @@ class Loop:
                 or checkpoint_due(config.checkpoint, checkpointer.saved, counters)
             ):
                 checkpointer.save()
-            self.display.advance(self.completion, counters.step, self.state.notes)
+            self.show_progress(at_once=self.finished or counters.step == first)
         if checkpointer.saved.step != counters.step:
             checkpointer.save()
         return stop
@@ -77,7 +84,9 @@ class Loop:
     def observe(self) -> None:
         """Collect the update's metrics, write them, and let the components see them."""
         self.components.collect_metrics()
-        self.state.commit_metrics()
+        means = self.state.commit_metrics()
+        for name in means.keys() & self.recent.keys():
+            self.recent[name].append(means[name])
         self.components.on_step()
         self.state.commit_metrics()
 
@@ -89,3 +98,11 @@ class Loop:
             counters.best_step, counters.best_value = counters.step, score
         self.state.log.info("validation", score=score, best_step=counters.best_step)
         self.state.notes["validation"] = f"validation {score:.4g}"
+
+    def show_progress(self, *, at_once: bool) -> None:
+        recent = {_SHOWN[name]: values for name, values in self.recent.items() if values}
+        notes = {key: f"{key} {statistics.fmean(values):.4g}" for key, values in recent.items()}
+        self.phase.description, self.phase.done = f"update {self.counters.step}", self.completion
+        self.phase.note = ", ".join((notes | self.state.notes).values())
+        if at_once:
+            self.display.print_line(self.phase)

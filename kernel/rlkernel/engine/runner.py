@@ -10,7 +10,7 @@ import attrs
 from rlkernel.configuration.describe import to_yaml, unstructure
 from rlkernel.configuration.source import read
 from rlkernel.configuration.structure import structure
-from rlkernel.console.display import Display
+from rlkernel.console.display import Display, progress
 from rlkernel.console.shell import EVALUATE, command
 from rlkernel.contract.config import Config, trust_of
 from rlkernel.engine import provenance, rng
@@ -22,6 +22,7 @@ from rlkernel.engine.resuming import rewind
 from rlkernel.engine.signals import INTERRUPTED, interruptible
 from rlkernel.engine.state import EngineState
 from rlkernel.errors import InputError, Interrupted, RunError
+from rlkernel.evaluation.verdict import verdict
 from rlkernel.store.atomic import write_text
 from rlkernel.store.directory import CONFIG, EVENTS, RunDirectory
 from rlkernel.store.events import event_log
@@ -67,6 +68,7 @@ class Runner:
             event_log(self.writer.path / EVENTS, self.display.say, lambda: self.step) as log,
             interruptible(),
             self._graceful_signals,
+            self.display.active(),
         ):
             self.state.log = log
             try:
@@ -116,8 +118,11 @@ class Runner:
     def _train(self, shrinks: int) -> str | None:
         """Return ``None`` if the run has finished, or else the reason for its stop."""
         state, writer = self.state, self.writer
-        self._begin()
+        resuming = rewind(state, writer)
+        state.ranks.broadcast((state.directory, state.counters))
+        writer.update(status="running", reason=None)
         with Components.start(state) as components:
+            self._announce(resuming, components.run.device)
             checkpointer = Checkpointer(components, writer)
             made_with = provenance.update(state, writer.record)
             checkpointer.resume(provenance.objective(state.config, made_with["files"]))
@@ -136,19 +141,16 @@ class Runner:
                 self._export_and_evaluate(components, checkpointer)
             return reason
 
-    def _begin(self) -> None:
-        """Find where the run stands, and tell the other ranks and the user."""
-        state, count = self.state, self.state.ranks.count
-        verb = f"Resuming from update {self.step}" if rewind(state, self.writer) else "Training"
-        state.ranks.broadcast((state.directory, state.counters))
-        self.writer.update(status="running", reason=None)
-        where = state.device if count == 1 else f"{count} ranks ({state.device})"
-        state.log.info("start", message=f"{verb} on {where}, in {self.path}", device=state.device)
+    def _announce(self, resuming: bool, device: str) -> None:
+        verb = f"Resuming from update {self.step}" if resuming else "Training"
+        count = self.state.ranks.count
+        where = device if count == 1 else f"{count} ranks ({device})"
+        self.state.log.info("start", message=f"{verb} on {where}, in {self.path}", device=device)
 
     def _run_loop(self, loop: Loop) -> str | None:
         # It stays open after a failure, which torchrun answers with a signal to every rank.
         self._graceful_signals.enter_context(interruptible(self._request_stop))
-        with self.display.training(loop.completion):
+        with self.display.showing(loop.phase):
             try:
                 return loop.train()
             except RunError as error:
@@ -165,13 +167,18 @@ class Runner:
     def _export_and_evaluate(self, components: Components, checkpointer: Checkpointer) -> None:
         state, counters = self.state, self.state.counters
         step = counters.best_step if checkpointer.load_best_model() else counters.step
-        state.log.info(
-            "export", message=f"Exporting and evaluating the checkpoint of update {step}"
-        )
-        with self.writer.artifacts() as folder, rng.fixed(rng.EVALUATION_SEED):
+        doing = "Exporting and evaluating" if state.config.evaluate else "Exporting"
+        state.log.info("export", message=f"{doing} the checkpoint of update {step}")
+        with (
+            progress("Exporting"),
+            self.writer.artifacts() as folder,
+            rng.fixed(rng.EVALUATION_SEED),
+        ):
             components.write("export", folder)
-        results = components.evaluate()
-        next_command = components.trainer_attributes.next_command or EVALUATE
+        results, next_command = [], EVALUATE
+        if state.config.evaluate:
+            results = components.evaluate()
+            next_command = components.trainer_attributes.next_command or EVALUATE
         summary = {
             "updates": counters.step,
             "steps": counters.steps_used,
@@ -179,6 +186,7 @@ class Runner:
             "best_step": counters.best_step,
             "best_value": counters.best_value,
             "results": [attrs.asdict(result) for result in results],
+            "verdict": verdict(results, step),
             "next_command": next_command,
             "needs_trust": trust_of(state.config).needed,
         }

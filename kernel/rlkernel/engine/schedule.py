@@ -1,8 +1,10 @@
-"""When a run ends, how far along it is, and when a checkpoint is due."""
+"""When a run ends, how far along it is, and when validation or a checkpoint is due."""
+
+import math
 
 import attrs
 
-from rlkernel.contract.config import Checkpoint, Stop
+from rlkernel.contract.config import Checkpoint, Stop, Validate
 from rlkernel.errors import InputError
 from rlkernel.store.checkpoints import TrainingState
 
@@ -24,6 +26,16 @@ class Schedule:
     def completion(self, state: TrainingState) -> float:
         """How near the first limit is: the run ends at 1."""
         return min(1.0, max(self._counted(state) + self._timed(state)))
+
+    def validation_due(self, every: Validate, state: TrainingState) -> bool:
+        completion = self.completion(state)
+        if completion >= 1 or state.step % every.every_updates == 0:
+            return True
+        # A limit in steps or minutes gives no number of updates, so estimate it from the pace.
+        updates = round(state.step / completion) if completion else math.inf
+        since = state.step - (state.validated_step or 0)
+        is_short = updates < 2 * every.every_updates
+        return is_short and since >= 2 and since * every.in_short_runs >= updates
 
     def _counted(self, state: TrainingState) -> list[float]:
         limits = [

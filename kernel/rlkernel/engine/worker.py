@@ -25,6 +25,7 @@ def train_worker(config: Config, device: str, ranks: Ranks) -> Path:
     display = Display(quiet=True)
     try:
         with (
+            display.active(),
             event_log(None, display.say, lambda: counters.step) as state.log,
             Components.start(state) as components,
         ):

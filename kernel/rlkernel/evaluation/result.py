@@ -1,14 +1,16 @@
-"""Held-out figures and their 95% intervals."""
+"""One cell of the closing table: a held-out figure with its 95% confidence interval."""
 
 import math
-import statistics
-from typing import Self
+from collections.abc import Sequence
+from typing import Literal, Self, TypeAlias
 
 import attrs
 import numpy as np
 from numpy.typing import ArrayLike
 
-_Z = statistics.NormalDist().inv_cdf(0.975)
+from rlkernel.evaluation import intervals
+
+Direction: TypeAlias = Literal["higher", "lower"]
 
 
 @attrs.frozen
@@ -22,27 +24,29 @@ class Result:
     high: float | None = attrs.field(default=None, converter=attrs.converters.optional(float))
     percent: bool = attrs.field(default=False, kw_only=True, converter=bool)
     """The value is a share from 0 to 1, which tables show as a percentage."""
+    better: Direction | None = attrs.field(default=None, kw_only=True, eq=False)
+    """Which way the measure improves, where that is known."""
 
     @classmethod
     def of_share(cls, system: str, measure: str, outcomes: ArrayLike) -> Self:
-        """The share of true outcomes, with the score interval of Wilson (1927)."""
+        """The share of true outcomes, with Wilson's interval."""
         hits = np.asarray(outcomes, dtype=bool)
-        share, pull = float(hits.mean()), _Z**2 / hits.size
-        centre = (share + pull / 2) / (1 + pull)
-        reach = math.sqrt(pull * share * (1 - share) + pull**2 / 4) / (1 + pull)
-        low, high = np.clip([centre - reach, centre + reach], [0, share], [share, 1])
-        return cls(system, measure, share, low, high, percent=True)
+        share = float(hits.mean())
+        return cls(system, measure, share, *intervals.wilson(share, hits.size), percent=True)
 
     @classmethod
     def of_mean(cls, system: str, measure: str, samples: ArrayLike) -> Self:
         """The mean of independent samples, with a percentile bootstrap interval."""
         values = np.asarray(samples, dtype=float).ravel()
-        if values.size < 2:
-            return cls(system, measure, values.mean())
-        generator = np.random.default_rng(0)
-        means = [generator.choice(values, values.size).mean() for _ in range(2000)]
-        low, high = np.quantile(means, [0.025, 0.975])
-        return cls(system, measure, values.mean(), low, high)
+        interval = intervals.bootstrap(lambda counts: counts @ values / values.size, values.size)
+        return cls(system, measure, values.mean(), *interval)
+
+    @classmethod
+    def of_seeds(cls, system: str, measure: str, values: Sequence[float]) -> Self:
+        """The mean of a few runs' figures, with Student's t interval."""
+        mean = sum(values) / len(values)
+        interval = intervals.student(values) if math.isfinite(mean) else (None, None)
+        return cls(system, measure, mean, *interval)
 
     def format(self, number: float) -> str:
         """``number``, this result's value or one of its bounds, as tables print it."""

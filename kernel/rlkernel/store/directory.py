@@ -13,6 +13,7 @@ import attrs
 from rlkernel.configuration.source import plain, read
 from rlkernel.errors import UNREADABLE, InputError
 from rlkernel.evaluation.result import Result
+from rlkernel.evaluation.verdict import verdict
 from rlkernel.store.checkpoints import MODEL, CheckpointChoice, Checkpoints
 from rlkernel.store.journal import JournalReader, Series
 
@@ -107,6 +108,14 @@ class RunDirectory:
             return [Result(**row) for row in self.record().get("summary", {}).get("results", [])]
         except UNREADABLE as error:
             raise InputError(f"the results in {self.file(RECORD)} are damaged: {error}") from None
+
+    def verdict(self) -> str | None:
+        """One line on whether a finished run's model beats the untrained one and the baselines."""
+        return verdict(self.results(), self._summary().get("best_step"))
+
+    def _summary(self) -> dict[str, Any]:
+        summary = self.record().get("summary")
+        return summary if isinstance(summary, dict) else {}
 
     def journal(self) -> JournalReader:
         """A new reader, for following the metrics as they come or reading them in chunks."""

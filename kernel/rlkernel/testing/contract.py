@@ -11,6 +11,7 @@ import numpy as np
 import rlkernel
 from rlkernel.configuration.checks import wanted_batch
 from rlkernel.configuration.source import Source
+from rlkernel.discovery import functions
 from rlkernel.discovery.hooks import REQUIRED_HOOK
 from rlkernel.testing.tiny import SHORT, job_offering, repeatable_metrics, scratch, tiny_config
 
@@ -18,7 +19,7 @@ _KEYS = {"trainers": "trainer", "envs": "env", "rewards": "rewards.it", "losses"
 
 
 def check_component(
-    cls: type,
+    cls: Any,
     options: Mapping[str, Any] = {},
     *,
     job: str | None = None,
@@ -33,10 +34,14 @@ def check_component(
 
     It runs in the tiny ``job``, or in four updates of ``config``; by default, in a job that makes
     the batch that it takes. ``key`` is its place, as in ``env.game``, if its hooks do not say.
+    A function is taken for a reward, unless ``key`` is such as ``losses.mine``.
     """
+    named = cls
+    if not isinstance(cls, type):
+        cls = functions.as_class("losses" if key and "losses" in key else "rewards", cls)
     kind = next((kind for kind, hook in REQUIRED_HOOK.items() if hasattr(cls, hook)), "observers")
     key = key or _KEYS.get(kind, "observers.it")
-    overrides: dict[str, Any] = {**SHORT, key: {"use": cls, **options}}
+    overrides: dict[str, Any] = {**SHORT, key: {"use": named, **options}}
     if key.startswith("rewards."):
         overrides = {"rewards.before.use": _Seal, **overrides, "rewards.after.use": _CheckSeal}
     with scratch() as folder:

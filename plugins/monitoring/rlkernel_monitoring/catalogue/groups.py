@@ -7,7 +7,6 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import attrs
-import numpy as np
 
 import rlkernel
 from rlkernel_monitoring.catalogue.overview import Overview
@@ -18,9 +17,6 @@ _NEVER_NEGATIVE = re.compile(
     r"\b(ms|(milli)?seconds?|minutes?|hours?|time|duration|latency"
     r"|length|count|steps|tokens|loss|kl|perplexity)\b"
 )
-
-# The 97.5% points of Student's t, from 1 degree of freedom to 10.
-_T = [12.706, 4.303, 3.182, 2.776, 2.571, 2.447, 2.365, 2.306, 2.262, 2.228]
 
 
 @attrs.frozen
@@ -84,17 +80,13 @@ def _implied(key: str, differing: Mapping[str, list[Any]]) -> bool:
 
 
 def _across(seeds: Sequence[Sequence[rlkernel.Result]]) -> rlkernel.Result:
-    """Repeats of one seed count as one. With so few samples, a bootstrap would be too narrow."""
+    """The mean over seeds, with its interval. Repeats of one seed count as one."""
     values = [sum(row.value for row in repeats) / len(repeats) for repeats in seeds]
-    mean = attrs.evolve(seeds[0][0], value=sum(values) / len(values), low=None, high=None)
-    if len(values) < 2 or not math.isfinite(mean.value):
-        return mean
-    with np.errstate(over="ignore"):
-        reach = _student(len(values) - 1) * np.std(values, ddof=1) / math.sqrt(len(values))
+    first = seeds[0][0]
+    mean = rlkernel.Result.of_seeds(first.system, first.measure, values)
     least, most = _range([row for repeats in seeds for row in repeats])
-    return attrs.evolve(
-        mean, low=max(least, mean.value - reach), high=min(most, mean.value + reach)
-    )
+    low, high = mean.low and max(least, mean.low), mean.high and min(most, mean.high)
+    return attrs.evolve(first, value=mean.value, low=low, high=high)
 
 
 def _range(rows: Sequence[rlkernel.Result]) -> tuple[float, float]:
@@ -114,9 +106,3 @@ def _range(rows: Sequence[rlkernel.Result]) -> tuple[float, float]:
 
 def _words(name: str) -> str:
     return " ".join(re.findall("[a-z]+", name.lower()))
-
-
-def _student(freedom: int) -> float:
-    if freedom <= len(_T):
-        return _T[freedom - 1]
-    return 1.96 + 2.372 / freedom + 2.823 / freedom**2  # Abramowitz and Stegun, 26.7.5

@@ -99,7 +99,7 @@ class Sb3Trainer:
         run, space = self.run, self.adapter.observation_space
         if reason := devices.reason_for_cpu(run.config.device, run.device, self.options, space):
             if run.training:
-                message = f"Training on cpu in place of {run.device}: {reason}"
+                message = f"Using cpu in place of {run.device}: {reason}"
                 run.log.info("device", message=message, device="cpu")
             run.device = "cpu"  # Where a user's loss terms will find the batch.
 

@@ -1,0 +1,50 @@
+"""95% confidence intervals."""
+
+import math
+import statistics
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Statistic: TypeAlias = Callable[[NDArray[Any]], NDArray[Any]]
+"""From ``(resamples, cases)``, how often each case is in each resample, to each one's figure."""
+Interval: TypeAlias = tuple[float, float] | tuple[None, None]
+
+_Z = statistics.NormalDist().inv_cdf(0.975)
+_RESAMPLES, _COUNTS_AT_ONCE = 2000, 1_000_000
+# The 97.5% points of Student's t, from 1 degree of freedom to 10.
+_T = (12.706, 4.303, 3.182, 2.776, 2.571, 2.447, 2.365, 2.306, 2.262, 2.228)
+
+
+def wilson(share: float, count: int) -> Interval:
+    """For a proportion: the score interval of Wilson (1927)."""
+    pull = _Z**2 / count
+    centre = (share + pull / 2) / (1 + pull)
+    reach = math.sqrt(pull * share * (1 - share) + pull**2 / 4) / (1 + pull)
+    return min(max(centre - reach, 0), share), max(min(centre + reach, 1), share)
+
+
+def bootstrap(statistic: Statistic, cases: int) -> Interval:
+    """For any statistic: the percentile bootstrap, which resamples whole cases."""
+    if cases < 2:
+        return None, None
+    generator, block, figures = np.random.default_rng(0), max(1, _COUNTS_AT_ONCE // cases), []
+    for start in range(0, _RESAMPLES, block):
+        picks = generator.integers(cases, size=(min(block, _RESAMPLES - start), cases))
+        figures.append(statistic(np.array([np.bincount(row, minlength=cases) for row in picks])))
+    low, high = np.nanquantile(np.concatenate(figures), [0.025, 0.975])
+    return float(low), float(high)
+
+
+def student(values: Sequence[float]) -> Interval:
+    """For the mean of a few values, where a bootstrap would be too narrow: Student's t."""
+    freedom = len(values) - 1
+    if freedom < 1:
+        return None, None
+    series = _Z + 2.372 / freedom + 2.823 / freedom**2  # Abramowitz and Stegun, 26.7.5
+    t = _T[freedom - 1] if freedom <= len(_T) else series
+    with np.errstate(over="ignore"):
+        mean, reach = float(np.mean(values)), t * float(np.std(values, ddof=1)) / len(values) ** 0.5
+    return mean - reach, mean + reach

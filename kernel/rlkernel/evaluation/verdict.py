@@ -1,0 +1,41 @@
+"""What a run achieved, in one line."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+from rlkernel.evaluation.result import Result
+from rlkernel.evaluation.score import CHANGE, TRAINED, UNTRAINED, best_baseline
+
+
+def verdict(results: Sequence[Result], step: int | None = None) -> str | None:
+    """How ``trained`` compares on the first measure. ``step`` is its checkpoint's update."""
+    if step == 0:
+        return "Training did not help: the model is that of update 0, as it was before training."
+    rows = {row.system: row for row in results if row.measure == results[0].measure}
+    if not {UNTRAINED, TRAINED} <= rows.keys():
+        return None
+    clauses = [_comparison(rows, UNTRAINED)]
+    if best := best_baseline(rows.values()):
+        named = (
+            f"the best baseline ({best.system})" if best.system != "baseline" else "the baseline"
+        )
+        clauses.append(_comparison(rows, best.system, named))
+    return f"Verdict on {results[0].measure}: {'; '.join(clauses)}."
+
+
+def _comparison(rows: Mapping[str, Result], system: str, named: str = UNTRAINED) -> str:
+    trained, other = rows[TRAINED], rows[system]
+    change = rows.get(f"{CHANGE} from {system}") or (system == UNTRAINED and rows.get(CHANGE))
+    if change:
+        bounds = [change.low, change.high, 0.0, 0.0]
+    else:  # The trainer gave no paired interval. Two that do not overlap are a stricter test.
+        bounds = [trained.low, trained.high, other.low, other.high]
+    if len(known := [bound for bound in bounds if bound is not None]) < len(bounds):
+        return f"too few cases to compare with {named}"
+    low, high, other_low, other_high = known
+    if not (low > other_high or high < other_low):
+        return f"no clear change from {named}"
+    moved = "higher" if low > other_high else "lower"
+    better = trained.better or (re.search(r"\b(reward|return)", trained.measure) and "higher")
+    word = ("better" if moved == better else "worse") if better else moved
+    return f"{word} than {named}"

@@ -1,0 +1,91 @@
+"""Paired comparisons, and the one line that says what a run achieved."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import rlkernel
+from rlkernel import Result, Score
+from rlkernel.evaluation.verdict import verdict
+from tests import toy
+from tests.support import invoke
+
+CASES = np.random.default_rng(0).normal(0, 10, 100)
+NOISE = np.tile([0.1, -0.1], 50)
+
+
+def compared(better, **shifts):
+    scores = {name: Score.of_mean(CASES + by, better=better) for name, by in shifts.items()}
+    return rlkernel.compare("cost", scores)
+
+
+@pytest.mark.parametrize(
+    ("better", "shift", "words"),
+    [
+        ("higher", 0.1, "better than untrained; worse than the best baseline (high)"),
+        ("lower", 0.1, "worse than untrained; worse than the best baseline (low)"),
+        ("lower", -2, "better than untrained; better than the best baseline (low)"),
+        ("higher", 1, "better than untrained; no clear change from the best baseline (high)"),
+        (None, -0.1, "lower than untrained"),
+    ],
+)
+def test_pairing_finds_a_change_far_smaller_than_the_spread_of_cases(better, shift, words):
+    rows = compared(better, untrained=0, low=-1, high=1, trained=shift + NOISE)
+    assert verdict(rows).startswith(f"Verdict on cost: {words}")
+
+
+def test_a_paired_interval_has_the_width_that_theory_gives():
+    change = compared("higher", untrained=0, trained=1 + 10 * NOISE)[-1]
+    assert change.system == "change from untrained"
+    assert (change.low, change.value, change.high) == pytest.approx((0.8, 1, 1.2), abs=0.025)
+
+
+def test_a_baseline_that_ran_on_the_first_cases_is_compared_on_those():
+    trained = Score.of_share([True] * 10 + [False] * 90)
+    assert trained.change(Score.of_share([True] * 10), "change", "wins").value == 0
+
+
+def test_a_handful_of_cases_decides_nothing():
+    scores = {"untrained": Score.of_share([False] * 4), "trained": Score.of_share([True] * 4)}
+    assert "too few cases" in verdict(rlkernel.compare("wins", scores))
+
+
+def test_without_a_paired_row_the_intervals_must_not_overlap():
+    rows = [Result("untrained", "reward", 0, -1, 1), Result("trained", "reward", 1.5, 0.5, 2.5)]
+    assert verdict(rows) == "Verdict on reward: no clear change from untrained."
+
+
+def test_the_interval_over_seeds_is_students():
+    assert Result.of_seeds("a", "b", [1, 2, 3]).high == pytest.approx(2 + 4.303 / 3**0.5)
+
+
+@pytest.mark.parametrize(
+    ("rate", "line"),
+    [(0.1, "Verdict on reward: better than untrained."), (-0.01, "Training did not help")],
+)
+def test_a_run_and_its_evaluation_end_with_the_verdict(rate, line):
+    Path("c.yaml").write_text(json.dumps(toy.config()))
+    ran = invoke("run", "c.yaml", f"trainer.lr={rate}", "--out", "run").stdout
+    for printed in (ran, invoke("evaluate", "run", "--trust").stdout):
+        assert line in printed
+        assert (" trained" in printed.replace("\n", " ")) == (rate > 0)
+    assert rlkernel.RunDirectory("run").verdict().startswith(line)
+
+
+def test_the_evaluation_can_be_skipped_and_made_later():
+    whole, run = rlkernel.run(toy.config()), rlkernel.run(toy.config(evaluate=False))
+    assert (run.status(), run.results(), run.verdict()) == ("finished", [], None)
+    assert (run.path / "artifacts/point.txt").is_file()
+    assert rlkernel.evaluate(run, trust=True) == whole.results()
+    assert rlkernel.resume(run, ["evaluate=true"], trust=True).results() == whole.results()
+
+
+def test_each_rewards_own_scores_can_be_recorded():
+    with rlkernel.load(rlkernel.run(toy.config(), ["rewards.near.weight=2"]), trust=True) as toys:
+        batch = toy.PointBatch(points=np.array([1.0, 3.0]))
+        with toys.run.recording_rewards() as calls:
+            assert toys.run.reward(batch).tolist() == [-8, 0]
+        toys.run.reward(batch)
+    assert [call["near"].tolist() for call in calls] == [[-4, 0]]
