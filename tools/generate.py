@@ -50,7 +50,7 @@ def hooks():
 
 def options():
     lines = ["# Options", "", f"{MADE} `rlkernel plugins NAME` prints a component's table, and"]
-    lines += ["[Config](config.md) says how values are read.", "", "## The kernel"]
+    lines += ["[Config](../kernel/config.md) says how values are read.", "", "## The kernel"]
     lines += _options(describe_options(Config))
     ours = [each for each in public_api.installed() if each.package != "rlkernel"]
     for package in sorted({each.package for each in ours}):
@@ -95,8 +95,8 @@ def _ticked(text):
 
 
 FILES = {
-    "docs/hooks.md": hooks,
-    "docs/options.md": options,
+    "docs/reference/hooks.md": hooks,
+    "docs/reference/options.md": options,
     "kernel/rlkernel/discovery/catalogue.toml": catalogue,
 }
 

@@ -15,7 +15,7 @@ BRIEFLY = ["stop.updates=30", "trainer.n_envs=48", "trainer.batch_size=96", "tra
 
 
 def test_a_reward_in_one_file():
-    save_example("writing-plugins.md", "class Symmetry", "symmetry.py")
+    save_example("kernel/writing-plugins.md", "class Symmetry", "symmetry.py")
     result = invoke(
         "run", "pcgrl/zelda", "rewards.symmetry.use=symmetry.py:Symmetry", "--out", "run",
         *(f"{key}={value}" for key, value in SHORT.items()),
@@ -28,10 +28,10 @@ def test_a_reward_in_one_file():
 
 def test_the_guide_goes_from_rules_to_levels():
     """Each command and the Python as printed, with a shorter training and fewer levels."""
-    save_example("pcgrl-guide.md", "size: 11x7", "dungeon.yaml")
-    save_example("pcgrl-guide.md", "P????", "vault.txt")
+    save_example("pcgrl/guide.md", "size: 11x7", "dungeon.yaml")
+    save_example("pcgrl/guide.md", "P????", "vault.txt")
     Path("art.tsx").write_text('<tileset tilewidth="16" tileheight="16" tilecount="64"/>')
-    guide = (DOCS / "pcgrl-guide.md").read_text("utf-8").replace("-n 500", "-n 25")
+    guide = (DOCS / "pcgrl/guide.md").read_text("utf-8").replace("-n 500", "-n 25")
     for command in re.findall(r"^rlkernel (.*)", guide, re.M):
         words = [file for word in command.split() for file in sorted(Path().glob(word)) or [word]]
         result = invoke(*words, *(BRIEFLY if command.startswith("run") else ()))
@@ -43,7 +43,7 @@ def test_the_guide_goes_from_rules_to_levels():
     goals = {row.system: row for row in results if row.measure == "meets every goal"}
     assert goals["untrained"].high < goals["trained"].low
 
-    save_example("pcgrl.md", "generate_by_search(", "script.py")
+    save_example("pcgrl/README.md", "generate_by_search(", "script.py")
     Path("collection.xsb").write_text("#####\n#@$.#\n#####\n")
     script = re.sub(r'"runs/\w+", \d+', '"runs/dungeon", 5', Path("script.py").read_text())
     exec(script.replace(", 10,", ", 1,"), made := {})
@@ -52,15 +52,15 @@ def test_the_guide_goes_from_rules_to_levels():
 
 
 def test_the_envs_are_made_by_name():
-    save_example("pcgrl-games.md", "gymnasium.make(", "script.py")
+    save_example("pcgrl/games.md", "gymnasium.make(", "script.py")
     assert runpy.run_path("script.py")["envs"].num_envs == 256
 
 
 def test_the_game_in_yaml_is_the_game_in_python_and_takes_a_function():
-    save_example("pcgrl-own-game.md", "size: 8x6", "escape.yaml")
-    save_example("pcgrl-own-game.md", "class Escape", "escape.py")
-    save_example("pcgrl-own-game.md", "def rows_apart", "rules.py")
-    save_example("pcgrl-own-game.md", "climb:", "goal.yaml")
+    save_example("pcgrl/own-game.md", "size: 8x6", "escape.yaml")
+    save_example("pcgrl/own-game.md", "class Escape", "escape.py")
+    save_example("pcgrl/own-game.md", "def rows_apart", "rules.py")
+    save_example("pcgrl/own-game.md", "climb:", "goal.yaml")
     games = ["escape.yaml", "escape.py", "escape.py:Escape"]
     found = [rlkernel_pcgrl.generate_by_search(game, 1)[0] for game in games]
     assert len({(level.map.tobytes(), level.headline) for level in found}) == 1
@@ -70,7 +70,8 @@ def test_the_game_in_yaml_is_the_game_in_python_and_takes_a_function():
 
 
 @pytest.mark.parametrize(
-    ("page", "holding"), [("config.md", "name: zelda "), ("pcgrl-trainer.md", "use: gymnasium")]
+    ("page", "holding"),
+    [("kernel/config.md", "name: zelda "), ("pcgrl/trainer.md", "use: gymnasium")],
 )
 def test_a_printed_config_trains(page, holding):
     save_example(page, holding, "config.yaml")

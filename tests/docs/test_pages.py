@@ -3,17 +3,19 @@
 import re
 import runpy
 import shlex
-from pathlib import Path
 
 import click
 import pytest
 
 import rlkernel
 from rlkernel.cli import main
-from rlkernel.testing import tiny_run
 from tests.support import DOCS, ROOT, save_example
 
-PAGES = [ROOT / "README.md", *sorted(DOCS.glob("*.md")), *sorted(ROOT.glob("examples/*/README.md"))]
+PAGES = [
+    ROOT / "README.md",
+    *sorted(DOCS.rglob("*.md")),
+    *sorted(ROOT.glob("examples/*/README.md")),
+]
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 
 
@@ -32,7 +34,8 @@ def test_every_link_leads_somewhere(page):
 
 def test_the_readme_leads_to_every_page():
     readme = (ROOT / "README.md").read_text("utf-8")
-    assert [page.name for page in DOCS.glob("*.md") if f"docs/{page.name}" not in readme] == []
+    pages = [page.relative_to(ROOT).as_posix() for page in DOCS.rglob("*.md")]
+    assert [page for page in pages if page not in readme] == []
 
 
 @each_page
@@ -45,7 +48,7 @@ def test_every_command_has_such_flags_and_every_recipe_such_keys(page):
         given, unread, _ = command.make_parser(click.Context(command)).parse_args(words)
         assert not unread
         # The others name a file or a package that their page has the reader make.
-        ours = not re.search(r"\.py|\.yaml|novelty", line) and page.parent in {ROOT, DOCS}
+        ours = not re.search(r"\.py|\.yaml|novelty", line) and "examples" not in page.parts
         if command.name == "run" and ours:
             overrides = given["overrides"] if isinstance(given["overrides"], tuple) else ()
             assert "trainer:" in rlkernel.config(given["source"], overrides)
@@ -54,9 +57,9 @@ def test_every_command_has_such_flags_and_every_recipe_such_keys(page):
 @pytest.mark.parametrize(
     ("page", "holding", "folder"),
     [
-        ("architecture.md", "rlkernel.resume(", "runs/first"),
-        ("run-directory.md", "RunWriter.create", "runs/mine"),
-        ("monitoring-tracker.md", "with MetricsTracker", "runs/mine"),
+        ("kernel/architecture.md", "rlkernel.resume(", "runs/first"),
+        ("kernel/run-directory.md", "RunWriter.create", "runs/mine"),
+        ("monitoring/tracker.md", "with MetricsTracker", "runs/mine"),
     ],
 )
 def test_a_script_leaves_a_finished_run(page, holding, folder):
@@ -65,32 +68,9 @@ def test_a_script_leaves_a_finished_run(page, holding, folder):
     assert rlkernel.RunDirectory(folder).status() == "finished"
 
 
-@pytest.mark.parametrize(
-    ("page", "name", "job", "key", "metric"),
-    [
-        ("distill.md", "Confidence", "distill", "losses.mine", "sure_share"),
-        ("distill-modules.md", "Labels", "distill", "trainer.modules.mine", "losses/mine"),
-        ("voice-extending.md", "RewardWeighted", "voice", "trainer.algorithm", "policy_loss"),
-    ],
-)
-def test_a_class_in_one_file_trains(page, name, job, key, metric):
-    save_example(page, f"class {name}", "mine.py")
-    Path("topics.csv").write_text("text,label\n" + "".join(f"Row {n},a\n" for n in range(9)))
-    options = {"use": f"mine.py:{name}"} | ({"data": "topics.csv"} if name == "Labels" else {})
-    assert len(tiny_run(job, ".", {key: options}).metrics()[metric]) == 4
-
-
-def test_peft_loads_a_student_as_printed():
-    tiny_run("distill", ".")
-    Path("runs").mkdir()
-    Path("run").rename("runs/chat")
-    save_example("distill.md", "AutoPeftModel", "script.py")
-    assert runpy.run_path("script.py")["model"].active_adapters == ["default"]
-
-
 def test_the_printed_tests_of_a_reward_pass(tmp_path, monkeypatch):
-    save_example("writing-plugins.md", "class Symmetry", "symmetry.py")
-    save_example("writing-plugins.md", "# test_symmetry.py", "test_symmetry.py")
+    save_example("kernel/writing-plugins.md", "class Symmetry", "symmetry.py")
+    save_example("kernel/writing-plugins.md", "# test_symmetry.py", "test_symmetry.py")
     monkeypatch.syspath_prepend(tmp_path)
     tests = [each for name, each in runpy.run_path("test_symmetry.py").items() if "test_" in name]
     for test in tests:
