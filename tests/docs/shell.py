@@ -30,7 +30,7 @@ def run_page(page, shorten):
     """Run a page's commands in order, in the current folder, and return their results.
 
     A block that opens with a comment such as ``# score.py`` is saved under that name when it is
-    reached. ``shorten`` takes a command's words, and returns them with overrides that make it small.
+    reached. ``shorten`` takes a command's words, and returns them with small overrides.
     """
     results = []
     for language, text in _BLOCK.findall(page.read_text("utf-8")):
