@@ -4,7 +4,7 @@ import types
 import pynvml
 import pytest
 
-from rlkernel_monitoring.machine import cgroups
+from rlkernel_monitoring.resources import cgroups
 
 MB = 2**20
 
@@ -82,5 +82,5 @@ def cuda(driver, monkeypatch):
     )
     monkeypatch.setitem(sys.modules, "torch", torch)
     monkeypatch.setattr("rlkernel.engine.devices.choose_device", lambda wanted: "cuda")
-    monkeypatch.setattr("rlkernel.randomness.sys", types.SimpleNamespace(modules={}))
+    monkeypatch.setattr("rlkernel.engine.rng.sys", types.SimpleNamespace(modules={}))
     return held

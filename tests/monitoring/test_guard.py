@@ -18,29 +18,31 @@ PACED = "trainer.pause=0.03"
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's limits")
 
 
-def under_a_limit(out, hunger, *overrides):
+def under_a_limit(out, allocation, *overrides):
     """20 updates in a process that the system holds to 4,000 MB more than it began with."""
     config = toy.config(observers={"limit": use("Ulimit", mb=4000)})
-    config["rewards"]["hungry"] = use("Hungry", **hunger)
+    config["rewards"]["hog"] = use("MemoryHog", **allocation)
     Path("job.yaml").write_text(json.dumps(config))
     root = {"PYTHONPATH": str(Path(__file__).parents[2])}
     done = spawn("run", "job.yaml", "--out", out, *overrides, env=root)
     return rlkernel.RunDirectory(out), done.stderr
 
 
+@pytest.mark.slow
 @on_linux
 def test_a_run_that_dies_of_its_memory_limit_finishes_with_the_guard():
-    hunger = {"mb_per_sample": 150, "mb_kept": 120}
-    unguarded, said = under_a_limit("unguarded", hunger)
+    allocation = {"mb_per_sample": 150, "mb_kept": 120}
+    unguarded, said = under_a_limit("unguarded", allocation)
     assert unguarded.status() == "failed"
     assert "MemoryError" in said
 
-    guarded, said = under_a_limit("guarded", hunger, GUARD)
+    guarded, said = under_a_limit("guarded", allocation, GUARD)
     assert guarded.status() == "finished", said
     assert "the trainer now uses less memory: memory under ulimit -d is at 9" in said
     assert events(guarded, "shrink")
 
 
+@pytest.mark.slow
 @on_linux
 def test_when_shrinking_is_not_enough_the_run_stops_with_a_checkpoint_and_resumes():
     run, said = under_a_limit("run", {"mb_kept": 90}, GUARD, "stop.updates=50")
@@ -48,7 +50,7 @@ def test_when_shrinking_is_not_enough_the_run_stops_with_a_checkpoint_and_resume
     assert "shrinking has not been enough\nTo go on: rlkernel resume run" in said
     stopped = run.metrics()["steps"].step[-1]
     assert events(run, "checkpoint")[-1]["step"] == stopped < 50
-    rlkernel.resume(run, ["observers.limit=null", "rewards.hungry=null"], trust=True, quiet=True)
+    rlkernel.resume(run, ["observers.limit=null", "rewards.hog=null"], trust=True, quiet=True)
     assert run.metrics()["steps"].step.tolist() == list(range(1, 51))
 
 
@@ -85,16 +87,16 @@ def test_a_filling_disk_stops_the_run_with_a_checkpoint():
 
 
 @on_linux
-def test_a_rival_for_the_cpu_is_reported_once():
+def test_cpu_contention_is_reported_once():
     process = psutil.Process()
     allowed = process.cpu_affinity()
     process.cpu_affinity(allowed[:1])
-    rival = subprocess.Popen([sys.executable, "-c", "while True: pass"])
+    competitor = subprocess.Popen([sys.executable, "-c", "while True: pass"])
     try:
         run = train("run", "observers.guard.contention_seconds=0.2", "trainer.pause=0.05")
     finally:
-        rival.kill()
-        rival.wait()
+        competitor.kill()
+        competitor.wait()
         process.cpu_affinity(allowed)
     [warning] = events(run, "cpu_contention")
     assert warning["percent"] > 50

@@ -1,4 +1,4 @@
-"""Runs that are damaged, or whose text is hostile, among sound ones."""
+"""Runs that are damaged, or whose text is hostile, among healthy ones."""
 
 import csv
 import io
@@ -22,12 +22,12 @@ HOSTILE = "=1+1<script>alert(1)</script>\x1b]0;x\x07\x9b2J\r\u202e"
 
 
 @pytest.fixture(scope="module")
-def sound(tmp_path_factory):
-    return train(tmp_path_factory.mktemp("sound") / "run", "stop.updates=2").path
+def healthy(tmp_path_factory):
+    return train(tmp_path_factory.mktemp("healthy") / "run", "stop.updates=2").path
 
 
-def copy(sound, folder, **changes):
-    path = shutil.copytree(sound, Path("runs", folder))
+def copy(healthy, folder, **changes):
+    path = shutil.copytree(healthy, Path("runs", folder))
     record = json.loads((path / "run.json").read_bytes())
     (path / "run.json").write_text(json.dumps(record | changes), "utf-8")
     return path
@@ -46,9 +46,9 @@ def copy(sound, folder, **changes):
         pytest.param("costliest_actions.json", DEEP, id="deep"),
     ],
 )
-def test_a_broken_run_is_named_and_the_others_are_shown(sound, file, content):
-    copy(sound, "good")
-    broken = copy(sound, "bad", summary={}) / file
+def test_a_broken_run_is_named_and_the_others_are_shown(healthy, file, content):
+    copy(healthy, "good")
+    broken = copy(healthy, "bad", summary={}) / file
     broken.unlink(missing_ok=True)
     broken.mkdir() if content is None else broken.write_text(content, "utf-8")
     listed, reported = invoke("runs"), invoke("report", "runs")
@@ -70,7 +70,7 @@ def variants(value):
         yield from ([odd, *value[1:]] for odd in variants(value[0]))
 
 
-def test_no_value_of_the_wrong_type_in_a_record_or_an_event_stops_a_listing(sound):
+def test_no_value_of_the_wrong_type_in_a_record_or_an_event_stops_a_listing(healthy):
     result = {"system": "trained", "measure": "m", "value": 1, "low": 0, "high": 1, "percent": True}
     record = {"format": 1, "name": "a", "status": "finished", "created": "2026-01-01T00:00:00Z"}
     record |= {"reason": "", "summary": {"updates": 2, "results": [result]}}
@@ -80,7 +80,7 @@ def test_no_value_of_the_wrong_type_in_a_record_or_an_event_stops_a_listing(soun
         path.mkdir(parents=True)
         (path / "run.json").write_text(json.dumps(odd), "utf-8")
     lines = "\n".join(map(json.dumps, variants(event)))
-    (copy(sound, "events") / "events.jsonl").write_text(lines, "utf-8")
+    (copy(healthy, "events") / "events.jsonl").write_text(lines, "utf-8")
     for listing in LISTINGS:
         assert invoke(*listing.split()).exit_code == 0
     listed = invoke("runs").output
@@ -88,15 +88,15 @@ def test_no_value_of_the_wrong_type_in_a_record_or_an_event_stops_a_listing(soun
     assert invoke("watch", "runs/events").exit_code == 0
 
 
-def test_a_runs_text_is_text_in_every_output(sound):
+def test_a_runs_text_is_text_in_every_output(healthy):
     results = [{"system": HOSTILE, "measure": HOSTILE, "value": 1}]
     fields = {"name": HOSTILE, "status": HOSTILE, "reason": HOSTILE}
-    path = copy(sound, "odd", **fields, summary={"results": results})
+    path = copy(healthy, "odd", **fields, summary={"results": results})
     (path / "events.jsonl").write_text(json.dumps({"event": HOSTILE, "message": HOSTILE}), "utf-8")
     (path / "config.yaml").write_text(json.dumps({HOSTILE: HOSTILE}), "utf-8")
     (path / "artifacts").mkdir(exist_ok=True)
     (path / "artifacts/notes.txt").write_text(HOSTILE, "utf-8")
-    copy(sound, "bad", created=HOSTILE)
+    copy(healthy, "bad", created=HOSTILE)
     commands = [*LISTINGS, "runs --group --csv", "watch runs/odd", "watch runs/bad"]
     outputs = [invoke(*each.split()).output for each in commands]
     page = Path("report.html").read_text("utf-8")
@@ -108,15 +108,15 @@ def test_a_runs_text_is_text_in_every_output(sound):
 
 
 @pytest.mark.parametrize("name", ["=1+1", " +1", "\t-1", "\N{FULLWIDTH EQUALS SIGN}1", "@a"])
-def test_no_cell_is_a_formula(sound, name):
-    copy(sound, "odd", name=name)
+def test_no_cell_is_a_formula(healthy, name):
+    copy(healthy, "odd", name=name)
     (row,) = csv.DictReader(io.StringIO(invoke("runs", "--csv").stdout))
     assert row["name"] == "'" + rlkernel.printable(name)
 
 
 @pytest.mark.parametrize("arguments", ["runs --csv", "watch runs/odd"])
-def test_redirected_output_is_utf8_whatever_the_code_page(sound, arguments):
-    copy(sound, "odd", name="迷路")
+def test_redirected_output_is_utf8_whatever_the_code_page(healthy, arguments):
+    copy(healthy, "odd", name="迷路")
     settings = os.environ | {"PYTHONIOENCODING": "cp1252"}
     done = subprocess.run(command(*arguments.split()), env=settings, capture_output=True)
     assert (done.returncode, "迷路" in done.stdout.decode()) == (0, True)

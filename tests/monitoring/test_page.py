@@ -17,7 +17,10 @@ BROWSER = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "
 OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
 MARKUP = "</script><img src=x onerror=alert(1)><b>&amp;"
 
-pytestmark = pytest.mark.skipif(not BROWSER and not os.getenv("CI"), reason="needs Chromium")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(not BROWSER and not os.getenv("CI"), reason="needs Chromium"),
+]
 
 
 @pytest.fixture(scope="module")
@@ -59,7 +62,7 @@ def test_names_and_results_come_first_and_text_stays_text(opened, page):
     sections = page.locator("section").evaluate_all("all => all.map(each => each.id)")
     assert sections == ["results", "curves", "config", "events", "artifacts"]
     expect(page.locator("#results h3")).to_have_text(["toy", MARKUP])
-    expect(page.locator(".chief").first).to_contain_text(str(opened.runs[0].results()[1]))
+    expect(page.locator(".trained").first).to_contain_text(str(opened.runs[0].results()[1]))
     expect(page.locator("#config tr", has_text="trainer.lr").locator("td")).to_have_text(
         ["trainer.lr", "0.1", "0.01"]
     )

@@ -50,7 +50,7 @@ def test_runs_that_repeat_a_seed_are_told_apart():
     assert [line["label"] for line in lines("a", "b", "a")] == ["a", "b"]
 
 
-def test_thinning_keeps_spikes_and_counts_what_is_not_finite():
+def test_downsampling_keeps_spikes_and_counts_what_is_not_finite():
     with rlkernel.RunWriter.create("run", "long") as writer:
         for step in range(200_000):
             writer.journal.write("loss", {77_777: 9e3, 155_555: -5, 9: np.nan}.get(step, 1), step)

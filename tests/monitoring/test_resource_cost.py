@@ -49,8 +49,8 @@ def test_a_resumed_run_has_the_same_metrics_and_costliest_actions():
 
 
 def test_a_batch_that_reports_no_work_is_refused_by_name():
-    with pytest.raises(rlkernel.InputError, match="PointBatch reports no work"):
-        train("run", "rewards.resource_cost={}")
+    with pytest.raises(rlkernel.InputError, match="PullBatch reports no work"):
+        pull("run", "rewards.resource_cost={}", "trainer.reports_work=false")
 
 
 def test_load_charges_each_point_over_its_thresholds(container, driver, cuda):

@@ -109,6 +109,7 @@ def test_a_sampler_that_fails_warns_once_and_the_run_goes_on(driver, monkeypatch
     assert len(events(run, "observer_failed")) == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("flags", "sampled"), [([], True), (["--no-gpu-monitoring"], False)])
 def test_pcgrl_train_samples_the_gpu_unless_told_not_to(driver, flags, sampled):
     pytest.importorskip("rlkernel_pcgrl")

@@ -28,20 +28,24 @@ class Bandit:
 
     reward_batch: ClassVar = PullBatch
 
+    reports_work: bool = True
+
     @rlkernel.hookimpl
     def make_trainer(self, run):
-        return Pulling(run)
+        return BanditTrainer(run, self.reports_work)
 
 
 @attrs.define
-class Pulling:
+class BanditTrainer:
     run: rlkernel.Run
+    reports_work: bool
     logits: np.ndarray = attrs.Factory(lambda: np.zeros(4))
 
     def pull(self, count):
         chances = np.exp(self.logits) / np.exp(self.logits).sum()
         arms = np.random.choice(4, count, p=chances)
-        return arms, PAY[arms] + self.run.reward(PullBatch(actions=arms, work=WORK[arms]))
+        work = WORK[arms] if self.reports_work else None
+        return arms, PAY[arms] + self.run.reward(PullBatch(actions=arms, work=work))
 
     def update(self):
         arms, rewards = self.pull(64)
@@ -68,7 +72,7 @@ class Pulling:
 
 
 @attrs.define
-class Hungry:
+class MemoryHog:
     """Take memory for each sample while scoring it, and keep some more for good."""
 
     mb_per_sample: int = 0

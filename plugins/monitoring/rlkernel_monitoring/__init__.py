@@ -1,4 +1,4 @@
-"""See a run, compare runs, and survive pressure."""
+"""Monitoring for rlkernel: live views, reports, system metrics and an OOM guard."""
 
 from rlkernel_monitoring.tracker import MetricsTracker
 

@@ -1,4 +1,4 @@
-"""Metrics from a training loop of your own, in a run directory that the commands can read."""
+"""Logging metrics from your own training loop into a run directory."""
 
 from __future__ import annotations
 
@@ -16,14 +16,14 @@ from typing import Any, NoReturn, Self, SupportsFloat, SupportsIndex
 
 import rlkernel
 from rlkernel_monitoring.metrics.export import read_points_json, write_points_json
-from rlkernel_monitoring.metrics.following import Follower
-from rlkernel_monitoring.metrics.statistics import Statistics, Tail
+from rlkernel_monitoring.metrics.statistics import Statistics, Window
+from rlkernel_monitoring.metrics.streaming import MetricStream
 
 _OPEN: weakref.WeakValueDictionary[Path, MetricsTracker] = weakref.WeakValueDictionary()
 
 
 class MetricsTracker:
-    """Logs to ``log_dir``, and goes on from what an earlier tracker left there.
+    """A metric logger that writes to ``log_dir``, after any points that are already there.
 
     A point reaches the file within a quarter of a second, and none is kept in memory. The tracker
     closes with ``close``, at the end of a ``with`` block or of the program, or when this process
@@ -34,9 +34,9 @@ class MetricsTracker:
         self.log_dir = Path(log_dir).expanduser().resolve()
         if earlier := _OPEN.get(self.log_dir):
             earlier.close()
-        self._writer = _open(self.log_dir)
+        self._writer = _open_writer(self.log_dir)
         self._write: Callable[[str, float, int], None] = self._writer.journal.write
-        self._finish = weakref.finalize(self, _finish_unattended, self._writer, _last_error())
+        self._finish = weakref.finalize(self, _finish_at_exit, self._writer, _last_error())
         self._warned: set[str] = set()
         self._start_reading()
         self.step = max((each.highest_step for each in self._read().values()), default=-1) + 1
@@ -72,30 +72,30 @@ class MetricsTracker:
         learning_rate: SupportsFloat,
         **more: SupportsFloat,
     ) -> None:
-        """Log each figure under its argument's name, with the episode as the step."""
-        figures = {"reward": reward, "loss": loss, "learning_rate": learning_rate}
-        self.log_metrics(figures | more, episode)
+        """Log each value under its argument's name, with the episode as the step."""
+        values = {"reward": reward, "loss": loss, "learning_rate": learning_rate}
+        self.log_metrics(values | more, episode)
 
     def log_gpu_memory(self, step: SupportsIndex | None = None) -> None:
         """Log the GPU's use under ``system/``, with torch's share. Without a GPU, warn once."""
-        from rlkernel_monitoring.machine.gpu import NoGpuError, open_gpu, torch_metrics
+        from rlkernel_monitoring.resources.gpu import NoGpuError, open_gpu, torch_metrics
 
-        figures = torch_metrics(None)
+        values = torch_metrics(None)
         try:
-            with open_gpu("cuda" if figures else None) as gpu:
-                figures |= gpu.metrics()
+            with open_gpu("cuda" if values else None) as gpu:
+                values |= gpu.metrics()
         except NoGpuError as error:
             self._warn_once("system/gpu", str(error))
-        for name, value in figures.items():
+        for name, value in values.items():
             self.log_metric(f"system/{name}", value, step)
 
     def get_metric(self, name: str) -> list[dict[str, float]]:
-        """``[{"step": s, "value": v}, …]``; empty for an unknown name."""
+        """Return a metric's points, if any, as ``[{"step": s, "value": v}, …]``."""
         chunks = self._journal().chunks()
-        return [point for chunk in chunks if name in chunk for point in _listed(chunk[name])]
+        return [point for chunk in chunks if name in chunk for point in _as_dicts(chunk[name])]
 
     def get_all_metrics(self) -> dict[str, list[dict[str, float]]]:
-        return {name: _listed(series) for name, series in self._journal().read().items()}
+        return {name: _as_dicts(series) for name, series in self._journal().read().items()}
 
     def get_metric_names(self) -> list[str]:
         return list(self._read())
@@ -105,27 +105,27 @@ class MetricsTracker:
         return statistics.latest if statistics else None
 
     def get_metric_statistics(self, name: str) -> dict[str, float]:
-        """``count``, ``mean``, population ``std``, ``min`` and ``max``; zeros for an unknown name.
+        """Return ``count``, ``mean``, population ``std``, ``min`` and ``max``; zeros if unknown.
 
         NaN and infinity are left out of all but ``count``, and add the key ``non_finite``.
         """
         if statistics := self._read().get(name):
-            return {key: value for key, value in statistics.figures().items() if key != "latest"}
+            return {key: value for key, value in statistics.as_dict().items() if key != "latest"}
         return {"count": 0} | dict.fromkeys(["mean", "std", "min", "max"], 0.0)
 
     def aggregate_metrics(self, window_size: int = 10) -> dict[str, float]:
-        """The mean of the last ``window_size`` points, for each metric that has as many."""
+        """Return the mean of the last ``window_size`` points of each metric that has as many."""
         if window_size < 1:
             raise rlkernel.InputError(f"window_size must be 1 or more, got {window_size}")
         journal = self._journal()
-        if window_size not in self._tails:
-            self._tails[window_size] = Follower(journal, lambda: Tail(window_size))
-        tails = self._tails[window_size].update()
-        windows = {name: Statistics.of(tail.series()) for name, tail in tails.items()}
+        if window_size not in self._windows:
+            self._windows[window_size] = MetricStream(journal, lambda: Window(window_size))
+        latest = self._windows[window_size].update()
+        windows = {name: Statistics.of(window.series()) for name, window in latest.items()}
         return {name: each.mean for name, each in windows.items() if each.count == window_size}
 
     def summary(self) -> dict[str, Any]:
-        """``total_steps`` (the step counter), ``num_metrics``, and each metric's statistics."""
+        """Return ``total_steps`` (the step counter), ``num_metrics`` and the statistics."""
         metrics = {name: self.get_metric_statistics(name) for name in self.get_metric_names()}
         return {"total_steps": self.step, "num_metrics": len(metrics), "metrics": metrics}
 
@@ -140,14 +140,14 @@ class MetricsTracker:
         """Replace all points with a saved file's. The step counter goes on from its last step."""
         path = self.log_dir / filename
         points = [(n, v, step) for n, each in read_points_json(path).items() for step, v in each]
-        # A rehearsal, so that a name or step which a journal refuses costs nothing that is here.
+        # A dry run first, so that an invalid name or step does not cost the existing points.
         with (
             tempfile.TemporaryDirectory() as folder,
-            rlkernel.JournalWriter(Path(folder, "journal")) as rehearsal,
+            rlkernel.JournalWriter(Path(folder, "journal")) as dry_run,
         ):
             try:
                 for point in points:
-                    rehearsal.write(*point)
+                    dry_run.write(*point)
             except ValueError as error:
                 raise rlkernel.InputError(f"{path}: {error}") from None
         self.reset()
@@ -158,7 +158,7 @@ class MetricsTracker:
     def reset(self) -> None:
         """Delete every point, from the disk too, and set the step counter to 0."""
         if not self._finish.alive:
-            _refuse()
+            _raise_closed()
         self._writer.journal.cut(0)
         self._start_reading()
         self.step = 0
@@ -174,13 +174,13 @@ class MetricsTracker:
         self._end(_status(error))
 
     def _end(self, status: str) -> None:
-        self._write = _refuse
+        self._write = _raise_closed
         if self._finish.detach():
             _finish(self._writer, status)
 
     def _start_reading(self) -> None:
-        self._statistics = Follower(self._journal(), Statistics)
-        self._tails: dict[int, Follower[Tail]] = {}
+        self._statistics = MetricStream(self._journal(), Statistics)
+        self._windows: dict[int, MetricStream[Window]] = {}
 
     def _journal(self) -> rlkernel.JournalReader:
         self._writer.journal.flush()
@@ -196,7 +196,7 @@ class MetricsTracker:
             warnings.warn(message, RuntimeWarning, stacklevel=3)
 
 
-def _open(path: Path) -> rlkernel.RunWriter:
+def _open_writer(path: Path) -> rlkernel.RunWriter:
     if not (path / "run.json").exists():
         return rlkernel.RunWriter.create(path, path.name, shared=True)
     if "versions" in rlkernel.RunDirectory(path).record():
@@ -212,7 +212,7 @@ def _finish(writer: rlkernel.RunWriter, status: str) -> None:
         writer.update(status=status)
 
 
-def _finish_unattended(writer: rlkernel.RunWriter, earlier_error: BaseException | None) -> None:
+def _finish_at_exit(writer: rlkernel.RunWriter, earlier_error: BaseException | None) -> None:
     error = _last_error()
     _finish(writer, _status(None if error is earlier_error else error))
 
@@ -228,7 +228,7 @@ def _status(error: BaseException | None) -> str:
     return "failed" if isinstance(error, Exception) else "finished"
 
 
-def _refuse(*_: object) -> NoReturn:
+def _raise_closed(*_: object) -> NoReturn:
     raise rlkernel.InputError("this tracker is closed; open a new MetricsTracker on its folder")
 
 
@@ -239,6 +239,6 @@ def _number(name: str, value: Any) -> float:
         raise rlkernel.InputError(f"the metric {name!r} needs one number: {error}") from None
 
 
-def _listed(series: rlkernel.Series) -> list[dict[str, float]]:
+def _as_dicts(series: rlkernel.Series) -> list[dict[str, float]]:
     points = zip(series.step.tolist(), series.value.tolist(), strict=True)
     return [{"step": step, "value": value} for step, value in points]

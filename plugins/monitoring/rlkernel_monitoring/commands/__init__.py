@@ -1,1 +1,1 @@
-"""The commands of the group ``rlkernel.commands``. They parse and print."""
+"""This plugin's CLI commands, which only parse arguments and print."""

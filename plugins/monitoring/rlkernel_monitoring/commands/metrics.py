@@ -1,4 +1,4 @@
-"""``rlkernel metrics``."""
+"""The command ``rlkernel metrics``: statistics and exports."""
 
 import sys
 from pathlib import Path
@@ -7,11 +7,11 @@ import click
 
 import rlkernel
 from rlkernel.cli import print_table
-from rlkernel_monitoring.catalogue.overview import reading
 from rlkernel_monitoring.commands.parameters import directory_argument, metric_option
+from rlkernel_monitoring.formatting import format_number, to_json
 from rlkernel_monitoring.metrics.export import write_points_csv, write_points_json
-from rlkernel_monitoring.metrics.reading import read_points, read_statistics
-from rlkernel_monitoring.text import number, to_json
+from rlkernel_monitoring.metrics.statistics import read_points, read_statistics
+from rlkernel_monitoring.runs.summary import reading
 
 _COLUMNS = ["count", "mean", "std", "min", "max", "latest"]
 
@@ -44,15 +44,15 @@ def metrics(
         write(points, sys.stdout)
         return
     with reading(directory):
-        figures = {n: each.figures() for n, each in read_statistics(run, patterns, window).items()}
+        values = {n: each.as_dict() for n, each in read_statistics(run, patterns, window).items()}
     if as_json:
-        click.echo(to_json(figures))
-    elif figures:
-        flagged = any("non_finite" in row for row in figures.values())
+        click.echo(to_json(values))
+    elif values:
+        flagged = any("non_finite" in row for row in values.values())
         columns = _COLUMNS + ["non_finite"] * flagged
         rows = (
-            [name, *(number(row[key]) if key in row else "" for key in columns)]
-            for name, row in figures.items()
+            [name, *(format_number(row[key]) if key in row else "" for key in columns)]
+            for name, row in values.items()
         )
         print_table(["metric", *columns], rows)
     else:

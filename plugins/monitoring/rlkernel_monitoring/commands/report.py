@@ -1,15 +1,15 @@
-"""``rlkernel report``."""
+"""The command ``rlkernel report``: an HTML page or a PNG that compares runs."""
 
 from pathlib import Path
 
 import click
 
 import rlkernel
-from rlkernel_monitoring.catalogue.overview import find
 from rlkernel_monitoring.commands.parameters import metric_option
 from rlkernel_monitoring.commands.warnings import warn_of_broken
 from rlkernel_monitoring.report.building import build
 from rlkernel_monitoring.report.charts import AXIS_TITLES, Axis
+from rlkernel_monitoring.runs.summary import find
 
 
 @click.command()

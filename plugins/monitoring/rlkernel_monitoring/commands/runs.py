@@ -1,4 +1,4 @@
-"""``rlkernel runs``."""
+"""The command ``rlkernel runs``: a list of runs, or of configs."""
 
 import datetime
 import sys
@@ -11,17 +11,17 @@ import click
 
 import rlkernel
 from rlkernel.cli import print_table
-from rlkernel_monitoring.catalogue.groups import Group, group
-from rlkernel_monitoring.catalogue.overview import Overview, find, read_each
 from rlkernel_monitoring.commands.warnings import warn_of_broken
-from rlkernel_monitoring.text import duration, figure, to_json, write_csv
+from rlkernel_monitoring.formatting import format_duration, format_result, to_json, write_csv
+from rlkernel_monitoring.runs.groups import Group, group
+from rlkernel_monitoring.runs.summary import RunSummary, find, read_each
 
-_FIGURE = ["measure", "value", "low", "high"]
+_RESULT_KEYS = ["measure", "value", "low", "high"]
 
 
 @attrs.frozen
 class _Listing:
-    """Rows in two forms: data under ``keys``, and words under ``titles``."""
+    """A table whose rows are both data, under ``keys``, and formatted text, under ``titles``."""
 
     keys: list[str]
     titles: list[str]
@@ -34,7 +34,7 @@ class _Listing:
 @click.option("--json", "form", flag_value="json", help="Print a list of rows as JSON.")
 @click.option("--csv", "form", flag_value="csv", help="Print the rows as CSV.")
 def runs(folders: tuple[Path, ...], grouped: bool, form: str | None) -> None:
-    """List runs, each with its status, age and headline figure.
+    """List runs, each with its status, age and headline result.
 
     Looks under each FOLDER, or else under ./runs.
     """
@@ -42,9 +42,9 @@ def runs(folders: tuple[Path, ...], grouped: bool, form: str | None) -> None:
         if not folder.is_dir():
             raise rlkernel.InputError(f"there is no folder {folder}")
     folders = folders or (Path("runs"),)
-    sound, broken = read_each((path for folder in folders for path in find(folder)), _read)
+    readable, broken = read_each((path for folder in folders for path in find(folder)), _read)
     warn_of_broken(broken)
-    found = dict(sorted(sound, key=lambda pair: pair[0].created))
+    found = dict(sorted(readable, key=lambda pair: pair[0].created))
     listing = _of_groups(group(list(found))) if grouped else _of_runs(found)
     if form == "json":
         click.echo(to_json([dict(zip(listing.keys, row, strict=True)) for row, _ in listing.rows]))
@@ -59,24 +59,23 @@ def runs(folders: tuple[Path, ...], grouped: bool, form: str | None) -> None:
             click.echo("Means over the finished seeds, with 95% intervals across them.")
 
 
-_Standing = tuple[int | None, rlkernel.Result | None]
+_Row = tuple[int | None, rlkernel.Result | None]
 
 
-def _read(path: Path) -> tuple[Overview, _Standing]:
-    run = Overview.read(path)
-    return run, run.standing()
+def _read(path: Path) -> tuple[RunSummary, _Row]:
+    run = RunSummary.read(path)
+    return run, run.latest()
 
 
-def _of_runs(found: dict[Overview, _Standing]) -> _Listing:
+def _of_runs(found: dict[RunSummary, _Row]) -> _Listing:
     now, rows = datetime.datetime.now(datetime.UTC), []
     for run, (updates, headline) in found.items():
         known = [str(run.path), run.name, run.status]
         data = [*known, run.created.isoformat(), run.seed, updates, *_fields(headline)]
-        age = duration((now - run.created).total_seconds())
-        rows.append(
-            (data, [*known, age, "" if updates is None else f"{updates:,}", _say(headline)])
-        )
-    keys = ["path", "name", "status", "created", "seed", "updates", *_FIGURE]
+        age = format_duration((now - run.created).total_seconds())
+        count = "" if updates is None else f"{updates:,}"
+        rows.append((data, [*known, age, count, _describe(headline)]))
+    keys = ["path", "name", "status", "created", "seed", "updates", *_RESULT_KEYS]
     return _Listing(keys, ["run", "name", "status", "age", "updates", "headline"], rows)
 
 
@@ -85,14 +84,14 @@ def _of_groups(groups: Sequence[Group]) -> _Listing:
     for each in groups:
         headline, seeds = each.headline()
         counts = [each.label, len(each.runs), seeds]
-        rows.append(([*counts, *_fields(headline)], [*map(str, counts), _say(headline)]))
+        rows.append(([*counts, *_fields(headline)], [*map(str, counts), _describe(headline)]))
     titles = ["config", "runs", "seeds"]
-    return _Listing([*titles, *_FIGURE], [*titles, "headline"], rows)
+    return _Listing([*titles, *_RESULT_KEYS], [*titles, "headline"], rows)
 
 
 def _fields(result: rlkernel.Result | None) -> list[Any]:
-    return [getattr(result, key, None) for key in _FIGURE]
+    return [getattr(result, key, None) for key in _RESULT_KEYS]
 
 
-def _say(result: rlkernel.Result | None) -> str:
-    return f"{result.measure} {figure(result)}" if result else ""
+def _describe(result: rlkernel.Result | None) -> str:
+    return f"{result.measure} {format_result(result)}" if result else ""

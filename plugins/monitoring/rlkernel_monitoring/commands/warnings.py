@@ -1,4 +1,4 @@
-"""What the commands over many runs say of those that they leave out."""
+"""Warnings about runs that could not be read."""
 
 from collections.abc import Mapping
 from pathlib import Path

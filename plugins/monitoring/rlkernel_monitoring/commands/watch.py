@@ -1,4 +1,4 @@
-"""``rlkernel watch``."""
+"""The command ``rlkernel watch``: a live view of one run."""
 
 import time
 from pathlib import Path
@@ -7,8 +7,8 @@ import click
 from rich.console import Console
 from rich.live import Live
 
-from rlkernel_monitoring.catalogue.live import LiveView
 from rlkernel_monitoring.commands.parameters import directory_argument, metric_option
+from rlkernel_monitoring.runs.live import LiveView
 
 _PIPE_WIDTH = 140
 

@@ -1,1 +1,1 @@
-"""Reducing a journal of any length, as it grows, in memory that stays flat."""
+"""Streaming statistics, downsampling and export of metrics, in bounded memory."""

@@ -1,4 +1,4 @@
-"""Points as JSON or CSV, and back from JSON."""
+"""Exporting metric points as JSON or CSV, and importing them from JSON."""
 
 import json
 import math
@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import Any, TextIO
 
 import rlkernel
-from rlkernel_monitoring.text import write_csv
+from rlkernel_monitoring.formatting import write_csv
 
 _BLOCK = 1 << 16  # points turned into Python objects at a time
 
 
 def write_points_json(metrics: Mapping[str, rlkernel.Series], file: TextIO) -> None:
-    """``{name: [{"step": s, "value": v}, …]}``, where NaN and infinity are null with a flag."""
+    """Write ``{name: [{"step": s, "value": v}, …]}``. NaN and infinity are a flagged null."""
     file.write("{")
     for index, (name, series) in enumerate(metrics.items()):
         file.write(f"{',' * bool(index)}\n  {json.dumps(name)}: [")
@@ -31,7 +31,7 @@ def write_points_csv(metrics: Mapping[str, rlkernel.Series], file: TextIO) -> No
 
 
 def read_points_json(path: Path) -> dict[str, list[tuple[int, float]]]:
-    """The steps and values in a file that ``write_points_json`` wrote."""
+    """Read the steps and values from a file that ``write_points_json`` wrote."""
     try:
         metrics = json.loads(path.read_bytes())
         return {name: [_parse(point) for point in points] for name, points in metrics.items()}

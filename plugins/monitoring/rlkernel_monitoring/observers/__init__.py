@@ -1,1 +1,1 @@
-"""The components of the group ``rlkernel.observers``."""
+"""This plugin's observers, one to a file."""

@@ -1,4 +1,4 @@
-"""Work beside a run that must never be the end of it."""
+"""Running an observer's work so that its failure cannot end the run."""
 
 import contextlib
 import threading
@@ -10,8 +10,8 @@ import rlkernel
 
 
 @attrs.define
-class Chore:
-    """A task whose first failure is a warning. It is tried again each time all the same."""
+class BestEffortTask:
+    """A task that logs a warning on its first failure instead of raising, and is still retried."""
 
     run: rlkernel.Run
     name: str
@@ -29,17 +29,17 @@ class Chore:
 
 
 @contextlib.contextmanager
-def repeating(chore: Chore, seconds: float) -> Iterator[None]:
-    """Do a chore in a thread of its own: at once, then every so often, and at the block's end."""
+def run_periodically(task: BestEffortTask, seconds: float) -> Iterator[None]:
+    """Run a task in a background thread: at once, every ``seconds``, and when the block ends."""
     ended = threading.Event()
 
     def repeat() -> None:
-        chore()
+        task()
         while not ended.wait(seconds):
-            chore()
-        chore()
+            task()
+        task()
 
-    thread = threading.Thread(target=repeat, name=chore.name, daemon=True)
+    thread = threading.Thread(target=repeat, name=task.name, daemon=True)
     thread.start()
     try:
         yield

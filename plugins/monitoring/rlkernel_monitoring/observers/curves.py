@@ -1,14 +1,14 @@
-"""The observer ``curves``."""
+"""The observer ``curves``: learning curves as a PNG, redrawn during training."""
 
 import time
 
 import attrs
 
 import rlkernel
-from rlkernel_monitoring.metrics.following import Follower
-from rlkernel_monitoring.metrics.thinning import Thinner
-from rlkernel_monitoring.observers.background import Chore
-from rlkernel_monitoring.report.charts import Source, charts
+from rlkernel_monitoring.metrics.downsampling import Downsampler
+from rlkernel_monitoring.metrics.streaming import MetricStream
+from rlkernel_monitoring.observers.background import BestEffortTask
+from rlkernel_monitoring.report.charts import LineGroup, charts
 
 _SPACING = 50  # times the last drawing's cost, so that drawing takes at most 2% of a run
 
@@ -22,22 +22,22 @@ class Curves:
     metrics: list[str] = attrs.Factory(list)
     """Names or patterns to draw, such as rewards/*; by default all."""
 
-    _refresh: Chore = attrs.field(init=False)
+    _refresh: BestEffortTask = attrs.field(init=False)
     _next: float = attrs.field(init=False, default=0.0)
 
     @rlkernel.hookimpl
     def on_start(self, run: rlkernel.Run) -> None:
-        follower = Follower(rlkernel.RunDirectory(run.directory).journal(), Thinner)
+        stream = MetricStream(rlkernel.RunDirectory(run.directory).journal(), Downsampler)
 
         def refresh() -> None:
-            from rlkernel_monitoring.report.picture import draw
+            from rlkernel_monitoring.report.png import draw
 
-            if thinners := follower.update():
-                drawn = charts([Source(run.config.name, [thinners])], self.metrics)
+            if downsamplers := stream.update():
+                drawn = charts([LineGroup(run.config.name, [downsamplers])], self.metrics)
                 with rlkernel.write_aside(run.directory / "curves.png") as partial:
                     draw(drawn, "update", partial)
 
-        self._refresh = Chore(run, "drawing curves.png", refresh)
+        self._refresh = BestEffortTask(run, "drawing curves.png", refresh)
         self._next = time.monotonic() + self.every_seconds
 
     @rlkernel.hookimpl

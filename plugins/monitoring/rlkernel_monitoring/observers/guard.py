@@ -1,4 +1,4 @@
-"""The observer ``guard``."""
+"""The observer ``guard``: protection against OOM kills and a full disk."""
 
 import contextlib
 import shutil
@@ -10,15 +10,15 @@ import attrs
 from attrs.validators import ge, gt, le
 
 import rlkernel
-from rlkernel_monitoring.machine.cpu import Cpu
-from rlkernel_monitoring.machine.gpu import NoGpuError, cuda_device, open_gpu
-from rlkernel_monitoring.machine.memory import MB, Memory, Usage
-from rlkernel_monitoring.observers.background import Chore, repeating
+from rlkernel_monitoring.observers.background import BestEffortTask, run_periodically
+from rlkernel_monitoring.resources.cpu import Cpu
+from rlkernel_monitoring.resources.gpu import NoGpuError, cuda_device, open_gpu
+from rlkernel_monitoring.resources.memory import MB, Memory, Usage
 
-_MOVED_POINTS = 2  # Less than this, and memory stands where it stood at the last shrink.
+_HYSTERESIS = 2  # Percentage points. A smaller change since the last shrink counts as none.
 _DISK_SECONDS = 1
 _SATURATED_PERCENT = 90
-_RIVALS_PERCENT = 25
+_CONTENTION_PERCENT = 25
 
 
 @attrs.define
@@ -38,9 +38,9 @@ class Guard:
     every_seconds: float = attrs.field(default=0.1, validator=gt(0))
     """The time between readings of memory, which peaks in the middle of an update."""
 
-    _watches: list["_MemoryWatch"] = attrs.field(init=False, factory=list)
-    _disk: "_DiskWatch" = attrs.field(init=False)
-    _open: contextlib.ExitStack = attrs.field(init=False, factory=contextlib.ExitStack)
+    _memory: list["_MemoryMonitor"] = attrs.field(init=False, factory=list)
+    _disk: "_DiskMonitor" = attrs.field(init=False)
+    _stack: contextlib.ExitStack = attrs.field(init=False, factory=contextlib.ExitStack)
 
     def __attrs_post_init__(self) -> None:
         if self.stop_at < self.shrink_at:
@@ -51,26 +51,27 @@ class Guard:
         gauges = [Memory().read]
         if device := cuda_device(run.device):
             try:
-                gauges.append(self._open.enter_context(open_gpu(device)).pressure)
+                gauges.append(self._stack.enter_context(open_gpu(device)).pressure)
             except NoGpuError as error:
                 run.log.warning("no_gpu", message=f"{error}, so its memory is not guarded")
-        self._watches = [_MemoryWatch(run, gauge, self) for gauge in gauges]
-        self._disk = _DiskWatch(run, self.min_free_disk_mb * MB)
-        contention = _ContentionWatch(run, self.contention_seconds)
+        self._memory = [_MemoryMonitor(run, gauge, self) for gauge in gauges]
+        self._disk = _DiskMonitor(run, self.min_free_disk_mb * MB)
+        contention = _ContentionMonitor(run, self.contention_seconds)
 
         def sample() -> None:
-            for watch in self._watches:
-                watch.sample()
+            for monitor in self._memory:
+                monitor.sample()
             contention.sample()
 
-        self._open.enter_context(repeating(Chore(run, "the guard", sample), self.every_seconds))
+        task = BestEffortTask(run, "the guard", sample)
+        self._stack.enter_context(run_periodically(task, self.every_seconds))
 
     @rlkernel.hookimpl
     def on_step(self, run: rlkernel.Run) -> None:
-        for watch in self._watches:
-            watch.act()
+        for monitor in self._memory:
+            monitor.check()
         if run.rank == 0:
-            self._disk.act()
+            self._disk.check()
 
     @rlkernel.hookimpl
     def on_checkpoint(self) -> None:
@@ -78,12 +79,12 @@ class Guard:
 
     @rlkernel.hookimpl
     def on_finish(self) -> None:
-        self._open.close()
+        self._stack.close()
 
 
 @attrs.define
-class _MemoryWatch:
-    """Judges a shrink by what memory does next, so one that frees nothing is not repeated."""
+class _MemoryMonitor:
+    """Requests a shrink or a stop under memory pressure. A useless shrink is not repeated."""
 
     run: rlkernel.Run
     read: Callable[[], Usage]
@@ -95,23 +96,23 @@ class _MemoryWatch:
     def sample(self) -> None:
         self._readings.append((self.run.step, self.read()))
 
-    def act(self) -> None:
+    def check(self) -> None:
         readings, self._readings = self._readings, []
         # Not those from loading the model, nor from before the last shrink.
         current = (usage for step, usage in readings if step > self._since)
         peak = max(current, key=lambda usage: usage.percent, default=None)
         if peak is None:
             return
-        if peak.percent < self.limits.shrink_at - _MOVED_POINTS:
+        if peak.percent < self.limits.shrink_at - _HYSTERESIS:
             self._shrunk_at = None
         elif peak.percent >= self.limits.shrink_at:
-            self._relieve(peak)
+            self._shrink_or_stop(peak)
 
-    def _relieve(self, peak: Usage) -> None:
+    def _shrink_or_stop(self, peak: Usage) -> None:
         run, last = self.run, self._shrunk_at
         if last is not None and peak.percent >= self.limits.stop_at:
             run.request("stop", f"{peak}, and shrinking has not been enough")
-        elif last is None or abs(peak.percent - last) >= _MOVED_POINTS:
+        elif last is None or abs(peak.percent - last) >= _HYSTERESIS:
             run.log.info("pressure", resource=peak.name, used=peak.used, limit=peak.limit)
             run.request("shrink", str(peak))
             run.request("checkpoint")
@@ -119,14 +120,14 @@ class _MemoryWatch:
 
 
 @attrs.define
-class _DiskWatch:
+class _DiskMonitor:
     run: rlkernel.Run
     reserve: float
     checkpoint_bytes: int | None = None
     """The size of the largest checkpoint, or ``None`` when one has been written since."""
     _next: float = 0.0
 
-    def act(self) -> None:
+    def check(self) -> None:
         if self.checkpoint_bytes is None:
             sizes = (
                 sum(file.stat().st_size for file in folder.rglob("*"))
@@ -143,7 +144,7 @@ class _DiskWatch:
 
 
 @attrs.define
-class _ContentionWatch:
+class _ContentionMonitor:
     run: rlkernel.Run
     seconds: float
     _cpu: Cpu = attrs.Factory(Cpu)
@@ -152,8 +153,8 @@ class _ContentionWatch:
     def sample(self) -> None:
         if self._reported or not (load := self._cpu.read(self.seconds)):
             return
-        rivals = load.total - load.own
-        if load.total >= _SATURATED_PERCENT and rivals >= _RIVALS_PERCENT:
-            message = f"other processes take {rivals:.0f}% of the CPU that this run may use"
-            self.run.log.warning("cpu_contention", message=message, percent=rivals)
+        others = load.total - load.own
+        if load.total >= _SATURATED_PERCENT and others >= _CONTENTION_PERCENT:
+            message = f"other processes take {others:.0f}% of the CPU that this run may use"
+            self.run.log.warning("cpu_contention", message=message, percent=others)
             self._reported = True

@@ -1,4 +1,4 @@
-"""The observer ``tensorboard``."""
+"""The observer ``tensorboard``: the run's metrics as TensorBoard event files."""
 
 import contextlib
 import importlib.util
@@ -9,7 +9,7 @@ from typing import Any, BinaryIO
 import attrs
 
 import rlkernel
-from rlkernel_monitoring.observers.background import Chore
+from rlkernel_monitoring.observers.background import BestEffortTask
 
 
 @attrs.define
@@ -19,9 +19,9 @@ class TensorBoard:
     every_seconds: float = attrs.field(default=5.0, validator=attrs.validators.gt(0))
     """The time between copies. There is also one at the end."""
 
-    _copy: Chore = attrs.field(init=False)
+    _copy: BestEffortTask = attrs.field(init=False)
     _next: float = attrs.field(init=False, default=0.0)
-    _open: contextlib.ExitStack = attrs.field(init=False, factory=contextlib.ExitStack)
+    _stack: contextlib.ExitStack = attrs.field(init=False, factory=contextlib.ExitStack)
 
     @rlkernel.hookimpl
     def on_start(self, run: rlkernel.Run) -> None:
@@ -34,9 +34,10 @@ class TensorBoard:
             shutil.rmtree(folder)
         folder.mkdir()
         file = folder / f"events.out.tfevents.{time.time_ns()}.rlkernel"
-        events, journal = _EventFile(self._open.enter_context(file.open("wb"))), directory.journal()
-        self._copy = Chore(run, "writing for TensorBoard", lambda: events.copy(journal))
-        self._open.callback(self._copy)
+        events = _EventFile(self._stack.enter_context(file.open("wb")))
+        journal = directory.journal()
+        self._copy = BestEffortTask(run, "writing for TensorBoard", lambda: events.copy(journal))
+        self._stack.callback(self._copy)
 
     @rlkernel.hookimpl
     def on_step(self) -> None:
@@ -46,7 +47,7 @@ class TensorBoard:
 
     @rlkernel.hookimpl
     def on_finish(self) -> None:
-        self._open.close()
+        self._stack.close()
 
 
 class _EventFile:

@@ -1,1 +1,1 @@
-"""Runs as one offline page, or as a picture of their curves."""
+"""Reports that compare runs: one offline HTML page, or a PNG of their curves."""

@@ -1,4 +1,4 @@
-"""What a run made, chosen by suffix and ready to be put inside a page."""
+"""Embedding a run's images, audio and text files in the HTML report."""
 
 import base64
 import os
@@ -11,7 +11,7 @@ import attrs
 import rlkernel
 
 MEDIA_BYTES = 16 * 2**20
-"""What one page may hold of pictures, sound and text, for all its runs together."""
+"""The size budget for embedded artifacts, shared by all runs in a page."""
 
 _TEXT_CHARACTERS = 6000
 _MAX_FILES = 200
@@ -38,7 +38,7 @@ class Artifact:
 
 
 def artifacts(directory: rlkernel.RunDirectory, budget: int) -> list[Artifact]:
-    """The files under ``artifacts/``, shown while ``budget`` bytes last. No link is followed."""
+    """Return the files in ``artifacts/``, embedded up to ``budget`` bytes. No link is followed."""
     root = directory.path / "artifacts"
     files = sorted(_files(root), key=lambda file: (len(file.parts), file))
     found = []

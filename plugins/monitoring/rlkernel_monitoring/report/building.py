@@ -1,15 +1,15 @@
-"""From run directories to a report's file."""
+"""Building a report from run directories."""
 
 import functools
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import rlkernel
-from rlkernel_monitoring.catalogue.groups import Group, group
-from rlkernel_monitoring.catalogue.overview import Overview, read_each
 from rlkernel_monitoring.report.artifacts import MEDIA_BYTES
-from rlkernel_monitoring.report.charts import Axis, Source, charts
-from rlkernel_monitoring.report.contents import Contents
+from rlkernel_monitoring.report.charts import Axis, LineGroup, charts
+from rlkernel_monitoring.report.run_data import RunData
+from rlkernel_monitoring.runs.groups import Group, group
+from rlkernel_monitoring.runs.summary import RunSummary, read_each
 
 
 def build(
@@ -19,21 +19,21 @@ def build(
     suffix = out.suffix.lower()
     if suffix not in {".html", ".htm", ".png"}:
         raise rlkernel.InputError(f"a report is a .html or a .png file; got {out}")
-    for_page = functools.partial(Contents.for_page, media_bytes=MEDIA_BYTES // len(paths))
-    sound, broken = read_each(paths, Contents.for_picture if suffix == ".png" else for_page)
-    if not sound:
+    for_page = functools.partial(RunData.for_page, media_bytes=MEDIA_BYTES // len(paths))
+    readable, broken = read_each(paths, RunData.for_png if suffix == ".png" else for_page)
+    if not readable:
         raise rlkernel.InputError("\n".join(map(rlkernel.printable, broken.values())))
-    contents = {each.run: each for each in sound}
-    groups = [Group(rlkernel.printable(g.label), g.runs) for g in _seeds_together([*contents])]
-    sources = [Source(each.label, [contents[run].metrics for run in each.runs]) for each in groups]
-    drawn = charts(sources, metrics)
+    contents = {each.run: each for each in readable}
+    groups = [Group(rlkernel.printable(g.label), g.runs) for g in _group_seeds([*contents])]
+    lines = [LineGroup(each.label, [contents[run].metrics for run in each.runs]) for each in groups]
+    drawn = charts(lines, metrics)
     if suffix == ".png" and not drawn:
         raise rlkernel.InputError("there is nothing to draw: no metric has been recorded yet")
     try:
         out.parent.mkdir(parents=True, exist_ok=True)
         with rlkernel.write_aside(out) as partial:
             if suffix == ".png":
-                from rlkernel_monitoring.report.picture import draw
+                from rlkernel_monitoring.report.png import draw
 
                 draw(drawn, axis, partial)
             else:
@@ -45,8 +45,8 @@ def build(
     return broken
 
 
-def _seeds_together(runs: Sequence[Overview]) -> Iterator[Group]:
-    """Runs that repeat a seed are there to be told apart, so they keep a colour each."""
+def _group_seeds(runs: Sequence[RunSummary]) -> Iterator[Group]:
+    """Group the seeds of each config. If a seed repeats, that config's runs stay separate."""
     for each in group(runs):
         if len({run.seed for run in each.runs}) < len(each.runs):
             yield from (Group(str(run.path), [run]) for run in each.runs)

@@ -1,4 +1,4 @@
-"""Thinned metrics as lines with bands, which the page and the picture both draw."""
+"""Turning downsampled metrics into lines and bands, for both the HTML page and the PNG."""
 
 from collections.abc import Mapping, Sequence
 from typing import Literal, Self, TypeAlias
@@ -6,22 +6,22 @@ from typing import Literal, Self, TypeAlias
 import attrs
 import numpy as np
 
-from rlkernel_monitoring.metrics.following import select
-from rlkernel_monitoring.metrics.thinning import Buckets, Floats, Thinner
+from rlkernel_monitoring.metrics.downsampling import Buckets, Downsampler, Floats
+from rlkernel_monitoring.metrics.streaming import select
 
 Axis: TypeAlias = Literal["update", "step", "time"]
-Metrics: TypeAlias = Mapping[str, Thinner]
+Metrics: TypeAlias = Mapping[str, Downsampler]
 
 AXIS_TITLES: dict[Axis, str] = {"update": "update", "step": "steps", "time": "seconds of training"}
 COLOURS = ["#2f6fde", "#e8710a", "#12996b", "#d63a6a", "#8455d6", "#8a6d1f", "#13a3b8", "#70757d"]
 
-_ALL_BUCKETS = 60_000  # Some 3 MB of a page.
-_LEAST_BUCKETS = 16
+_TOTAL_BUCKETS = 60_000  # Some 3 MB of a page.
+_MIN_BUCKETS = 16
 
 
 @attrs.frozen
-class Source:
-    """What one colour stands for: a run, or several seeds of one config."""
+class LineGroup:
+    """The runs that share one line and colour: a single run, or the seeds of one config."""
 
     label: str
     runs: list[Metrics]
@@ -34,7 +34,7 @@ class Line:
     x: dict[Axis, Floats]
     mean: Floats
     low: Floats
-    """With ``high``, the extremes of all the points, of all seeds, behind each mean."""
+    """The band's lower edge: the minimum over the points and seeds behind each mean."""
     high: Floats
 
     @property
@@ -54,37 +54,37 @@ def colour(index: int) -> str:
 
 
 @np.errstate(over="ignore", invalid="ignore")
-def charts(sources: Sequence[Source], patterns: Sequence[str] = ()) -> list[Chart]:
-    """One chart for each metric that matches, within one budget of points for them all."""
-    runs = [run for source in sources for run in source.runs]
+def charts(line_groups: Sequence[LineGroup], patterns: Sequence[str] = ()) -> list[Chart]:
+    """Make a chart for each matching metric. All charts share one budget of points."""
+    runs = [run for group in line_groups for run in group.runs]
     names = select({name for run in runs for name in run}, patterns)
-    limit = _allowance([len(run[name].buckets) for run in runs for name in names if name in run])
-    clocks = [[_Clock.of(run) for run in source.runs] for source in sources]
+    limit = _bucket_limit([len(run[name].buckets) for run in runs for name in names if name in run])
+    x_axes = [[_XAxes.of(run) for run in group.runs] for group in line_groups]
     made = []
     for name in names:
         lines = []
-        for index, source in enumerate(sources):
+        for index, group in enumerate(line_groups):
             seeds = [
-                (run[name].buckets.at_most(limit), clock)
-                for run, clock in zip(source.runs, clocks[index], strict=True)
-                if clock and name in run
+                (run[name].buckets.at_most(limit), axes)
+                for run, axes in zip(group.runs, x_axes[index], strict=True)
+                if axes and name in run
             ]
             if seeds:
-                lines.append(_line(source.label, colour(index), seeds))
+                lines.append(_line(group.label, colour(index), seeds))
         made.append(Chart(name, lines, sum(run[name].non_finite for run in runs if name in run)))
     return made
 
 
-def _allowance(lengths: Sequence[int]) -> int:
+def _bucket_limit(lengths: Sequence[int]) -> int:
     limit = max(lengths, default=1)
-    while limit > _LEAST_BUCKETS and np.minimum(lengths, limit).sum() > _ALL_BUCKETS:
+    while limit > _MIN_BUCKETS and np.minimum(lengths, limit).sum() > _TOTAL_BUCKETS:
         limit //= 2
     return limit
 
 
 @attrs.frozen
-class _Clock:
-    """Places a run's points on each axis, by its metrics ``steps`` and ``time/seconds``."""
+class _XAxes:
+    """Maps a run's points to each x-axis, using its metrics ``steps`` and ``time/seconds``."""
 
     steps: Buckets | None
     seconds: Buckets | None
@@ -96,7 +96,7 @@ class _Clock:
         began = min((each.buckets.time[0] for each in run.values()), default=None)
         return None if began is None else cls(steps, seconds, began)
 
-    def place(self, buckets: Buckets) -> dict[Axis, Floats]:
+    def locate(self, buckets: Buckets) -> dict[Axis, Floats]:
         # Both metrics only rise, so a bucket's highest value is that of its last point.
         steps, seconds = buckets.step, buckets.time - self.began
         if self.steps:
@@ -107,15 +107,15 @@ class _Clock:
         return {"update": buckets.step, "step": steps, "time": seconds}
 
 
-def _line(label: str, colour: str, seeds: Sequence[tuple[Buckets, _Clock]]) -> Line:
+def _line(label: str, colour: str, seeds: Sequence[tuple[Buckets, _XAxes]]) -> Line:
     if len(seeds) == 1:
-        [(buckets, clock)] = seeds
-        return Line(label, colour, clock.place(buckets), buckets.mean, buckets.low, buckets.high)
+        [(buckets, axes)] = seeds
+        return Line(label, colour, axes.locate(buckets), buckets.mean, buckets.low, buckets.high)
     # At every seed's own updates, so that interpolation blunts no seed's spike.
-    seeds = [(buckets.by_step(), clock) for buckets, clock in seeds]
+    seeds = [(buckets.by_step(), axes) for buckets, axes in seeds]
     updates = np.unique(np.concatenate([buckets.step for buckets, _ in seeds]))
     steps, seconds, means, lows, highs = np.stack(
-        [_resample(buckets, clock, updates) for buckets, clock in seeds], axis=1
+        [_resample(buckets, axes, updates) for buckets, axes in seeds], axis=1
     )
     x: dict[Axis, Floats] = {"update": updates}
     # Where a slow seed ends, the mean time of the others would step backwards.
@@ -123,14 +123,14 @@ def _line(label: str, colour: str, seeds: Sequence[tuple[Buckets, _Clock]]) -> L
     return Line(label, colour, x, _mean(means), np.fmin.reduce(lows), np.fmax.reduce(highs))
 
 
-def _resample(buckets: Buckets, clock: _Clock, updates: Floats) -> list[Floats]:
-    x = clock.place(buckets)
+def _resample(buckets: Buckets, axes: _XAxes, updates: Floats) -> list[Floats]:
+    x = axes.locate(buckets)
     columns = x["step"], x["time"], buckets.mean, buckets.low, buckets.high
     return [np.interp(updates, buckets.step, each, np.nan, np.nan) for each in columns]
 
 
 def _mean(rows: Floats) -> Floats:
-    """Down each column, over the seeds that reach it."""
+    """Return each column's mean, ignoring NaN: the seeds that did not get that far."""
     counts = np.count_nonzero(~np.isnan(rows), axis=0)
     means: Floats = np.nansum(rows, axis=0) / np.where(counts, counts, np.nan)
     return means

@@ -20,7 +20,7 @@ function smooth(values, decay) {
 }
 
 // Plotly reads tags in names.
-function plain(text) {
+function escapeTags(text) {
   return text.replaceAll("&", "&amp;").replaceAll("<", "&lt;");
 }
 
@@ -39,7 +39,7 @@ function traces(line, axis, decay) {
   const mean = {
     x,
     y: smooth(line.mean, decay),
-    name: plain(line.label),
+    name: escapeTags(line.label),
     mode: few ? "lines+markers" : "lines",
     line: { color: line.colour, width: 1.6 },
     marker: { size: 5 },
@@ -76,7 +76,7 @@ function refresh() {
   for (const plot of inView) if (!upToDate.has(plot)) draw(plot);
 }
 
-const watcher = new IntersectionObserver(
+const observer = new IntersectionObserver(
   (entries) => {
     for (const { target, isIntersecting } of entries) {
       if (isIntersecting) inView.add(target);
@@ -86,7 +86,7 @@ const watcher = new IntersectionObserver(
   },
   { rootMargin: "200px" },
 );
-plots.forEach((plot) => watcher.observe(plot));
+plots.forEach((plot) => observer.observe(plot));
 
 controls.addEventListener("submit", (event) => event.preventDefault());
 controls.addEventListener("input", (event) => {

@@ -1,4 +1,4 @@
-"""One HTML file that needs no network, and whose policy lets only our own scripts run."""
+"""Writing the report as one offline HTML file, whose CSP allows only its own scripts."""
 
 import base64
 import hashlib
@@ -13,17 +13,17 @@ import jinja2
 import plotly.offline
 
 import rlkernel
-from rlkernel_monitoring import text
-from rlkernel_monitoring.catalogue.groups import Group, differences, spell
-from rlkernel_monitoring.catalogue.overview import Overview
-from rlkernel_monitoring.metrics.thinning import Floats
+from rlkernel_monitoring.formatting import format_number, format_result
+from rlkernel_monitoring.metrics.downsampling import Floats
 from rlkernel_monitoring.report.charts import AXIS_TITLES, Axis, Chart, Line, colour
-from rlkernel_monitoring.report.contents import Contents
+from rlkernel_monitoring.report.run_data import RunData
+from rlkernel_monitoring.runs.groups import Group, differences, format_value
+from rlkernel_monitoring.runs.summary import RunSummary
 
 
 @attrs.frozen
 class Table:
-    """Systems down the side and measures along the top, or the reverse if that is narrower."""
+    """A results table: systems by measures, or transposed if that is narrower."""
 
     header: list[str]
     rows: dict[str, list[str]]
@@ -31,24 +31,24 @@ class Table:
 
 def write_page(
     groups: Sequence[Group],
-    contents: Mapping[Overview, Contents],
+    contents: Mapping[RunSummary, RunData],
     broken: Mapping[Path, rlkernel.InputError],
     charts: Sequence[Chart],
     axis: Axis,
     file: Path,
 ) -> None:
     runs = [run for group in groups for run in group.runs]
-    scripts = [plotly.offline.get_plotlyjs(), _own("page.js")]
+    scripts = [plotly.offline.get_plotlyjs(), _asset("page.js")]
     environment = jinja2.Environment(
         autoescape=True,
-        finalize=_spelt_out,
+        finalize=_escape_controls,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"number": text.number, "spell": spell}
+    environment.filters |= {"number": format_number, "value": format_value}
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    page = environment.from_string(_own("page.html.jinja")).render(
+    page = environment.from_string(_asset("page.html.jinja")).render(
         groups=[(group, colour(index), _table(group)) for index, group in enumerate(groups)],
         runs=runs,
         charts=charts,
@@ -60,19 +60,19 @@ def write_page(
         costs={run: contents[run].costs for run in runs},
         artifacts={run: contents[run].artifacts for run in runs},
         broken=broken,
-        style=_own("page.css"),
+        style=_asset("page.css"),
         scripts=scripts,
         digests=[base64.b64encode(hashlib.sha256(s.encode()).digest()).decode() for s in scripts],
     )
     file.write_text(page, "utf-8")
 
 
-def _spelt_out(value: object) -> object:
-    """Escaping leaves control characters, and those that reverse the text around them."""
+def _escape_controls(value: object) -> object:
+    """Escape control characters and bidirectional overrides, which HTML escaping leaves."""
     return value if hasattr(value, "__html__") else rlkernel.printable(value, lines=True)
 
 
-def _own(name: str) -> str:
+def _asset(name: str) -> str:
     return (importlib.resources.files("rlkernel_monitoring.report") / name).read_text("utf-8")
 
 
@@ -80,7 +80,7 @@ def _table(group: Group) -> Table:
     results: list[rlkernel.Result] = group.runs[0].results
     if len(group.runs) > 1:
         results = [result for result, _ in group.results().values()]
-    cells = {(row.system, row.measure): text.figure(row) for row in results}
+    cells = {(row.system, row.measure): format_result(row) for row in results}
     if len({measure for _, measure in cells}) > max(6, len({system for system, _ in cells})):
         cells = {(measure, system): words for (system, measure), words in cells.items()}
     header = list(dict.fromkeys(column for _, column in cells))

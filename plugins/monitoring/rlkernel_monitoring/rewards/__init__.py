@@ -1,1 +1,1 @@
-"""The components of the group ``rlkernel.rewards``."""
+"""This plugin's reward, and its per-action bookkeeping."""

@@ -1,4 +1,4 @@
-"""The reward ``resource_cost``."""
+"""The reward ``resource_cost``: a penalty on compute."""
 
 import contextlib
 from pathlib import Path
@@ -10,10 +10,10 @@ from attrs.validators import ge, gt, le
 from numpy.typing import NDArray
 
 import rlkernel
-from rlkernel_monitoring.machine.cpu import Cpu
-from rlkernel_monitoring.machine.gpu import Gpu, NoGpuError, cuda_device, open_gpu
-from rlkernel_monitoring.machine.memory import Memory
-from rlkernel_monitoring.rewards.ledger import Ledger
+from rlkernel_monitoring.resources.cpu import Cpu
+from rlkernel_monitoring.resources.gpu import Gpu, NoGpuError, cuda_device, open_gpu
+from rlkernel_monitoring.resources.memory import Memory
+from rlkernel_monitoring.rewards.action_costs import ActionCostLog
 
 _LOAD_SECONDS = 0.5
 
@@ -23,7 +23,7 @@ class ResourceCost:
     """Charge each sample for the work that it caused, or all samples for the machine's load."""
 
     form: Literal["work", "load"] = "work"
-    """work is repeatable and teaches thrift. load is RAPCG-MetaRL's penalty, and is neither."""
+    """work penalises a sample's compute. load is RAPCG-MetaRL's penalty; it is not reproducible."""
     price: float = attrs.field(default=0.001, validator=ge(0))
     """work: the charge for one unit, such as a state that a solver visited."""
     ram_over: float = attrs.field(default=78.0, validator=[ge(0), le(100)])
@@ -42,18 +42,19 @@ class ResourceCost:
     """How many updates the report's table of the costliest actions covers."""
 
     _load: "_Load" = attrs.field(init=False)
-    _ledger: Ledger = attrs.field(init=False)
+    _action_costs: ActionCostLog = attrs.field(init=False)
     _finished_step: int = attrs.field(init=False, default=0)
-    _open: contextlib.ExitStack = attrs.field(init=False, factory=contextlib.ExitStack)
+    _stack: contextlib.ExitStack = attrs.field(init=False, factory=contextlib.ExitStack)
 
     @rlkernel.hookimpl
     def on_start(self, run: rlkernel.Run) -> None:
-        self._ledger, self._finished_step = Ledger(self.form, self.recent_updates), run.step
+        self._action_costs = ActionCostLog(self.form, self.recent_updates)
+        self._finished_step = run.step
         if self.form == "load":
             gpu = None
             if device := cuda_device(run.device):
                 try:
-                    gpu = self._open.enter_context(open_gpu(device))
+                    gpu = self._stack.enter_context(open_gpu(device))
                 except NoGpuError as error:
                     run.log.warning("no_gpu", message=f"{error}, so its memory is not charged")
             self._load = _Load(gpu)
@@ -68,14 +69,14 @@ class ResourceCost:
                     f"resource_cost: a {type(batch).__name__} reports no work to charge for; "
                     "remove the reward, or set its form to load"
                 )
-            costs = _on_host(batch.work).astype(np.float64)
+            costs = _to_numpy(batch.work).astype(np.float64)
             run.record("resource_cost/work", costs.mean())
             charges = self.price * costs
         else:
             charges = costs = np.full(batch.shape[:1], self._load_charge(run))
         # Validation and evaluation come after on_step, with the step's number unchanged.
         if run.step > self._finished_step and batch.actions is not None:
-            self._ledger.enter(_on_host(batch.actions), costs)
+            self._action_costs.add(_to_numpy(batch.actions), costs)
         return -charges
 
     def _load_charge(self, run: rlkernel.Run) -> float:
@@ -91,26 +92,26 @@ class ResourceCost:
 
     @rlkernel.hookimpl
     def on_step(self, run: rlkernel.Run) -> None:
-        self._ledger.close_update()
+        self._action_costs.end_update()
         self._finished_step = run.step
 
     @rlkernel.hookimpl
     def on_checkpoint(self, run: rlkernel.Run, directory: Path) -> None:
-        self._ledger.save(directory)
+        self._action_costs.save(directory)
         if run.rank == 0:
-            self._ledger.publish(run.directory)
+            self._action_costs.publish(run.directory)
 
     @rlkernel.hookimpl
     def on_restore(self, directory: Path) -> None:
-        self._ledger.load(directory)
+        self._action_costs.load(directory)
 
     @rlkernel.hookimpl
     def on_finish(self) -> None:
-        self._open.close()
+        self._stack.close()
 
 
 class _Load:
-    """Percentages in use, read at most twice a second and never waited for."""
+    """RAM, CPU and GPU utilisation in percent, sampled at most twice a second without blocking."""
 
     def __init__(self, gpu: Gpu | None) -> None:
         self._memory, self._cpu, self._gpu = Memory(), Cpu(), gpu
@@ -128,5 +129,5 @@ class _Load:
         self.gpu = self._gpu.memory().percent if self._gpu else 0.0
 
 
-def _on_host(array: Any) -> NDArray[Any]:
+def _to_numpy(array: Any) -> NDArray[Any]:
     return np.asarray(array.detach().cpu() if hasattr(array, "detach") else array)

@@ -1,4 +1,4 @@
-"""One NVIDIA GPU through NVML, and torch's allocator if the run has loaded torch."""
+"""GPU usage, from NVML and, if the run has loaded torch, from torch's allocator."""
 
 import contextlib
 import sys
@@ -8,7 +8,7 @@ from typing import Any
 import attrs
 import pynvml
 
-from rlkernel_monitoring.machine.memory import MB, Usage
+from rlkernel_monitoring.resources.memory import MB, Usage
 
 
 @attrs.frozen
@@ -21,17 +21,17 @@ class Gpu:
         return Usage("GPU memory", info.used, info.total)
 
     def pressure(self) -> Usage:
-        """As ``memory``, less torch's cache, which it gives up before it runs out."""
+        """Return the memory in use less torch's cache, which torch frees before an OOM error."""
         usage, (allocated, reserved) = self.memory(), _allocator(self._device) or (0, 0)
         return attrs.evolve(usage, used=usage.used - (reserved - allocated))
 
     def metrics(self) -> dict[str, float]:
         memory = self.memory()
-        figures = {"gpu_memory_mb": memory.used / MB, "gpu_memory_percent": memory.percent}
+        values = {"gpu_memory_mb": memory.used / MB, "gpu_memory_percent": memory.percent}
         # NVML has no such figure for a GPU that is split by MIG, nor for a slice of one.
         with contextlib.suppress(pynvml.NVMLError_NotSupported, pynvml.NVMLError_InvalidArgument):
-            figures["gpu_percent"] = pynvml.nvmlDeviceGetUtilizationRates(self._handle).gpu
-        return figures
+            values["gpu_percent"] = pynvml.nvmlDeviceGetUtilizationRates(self._handle).gpu
+        return values
 
 
 class NoGpuError(Exception):
@@ -40,7 +40,7 @@ class NoGpuError(Exception):
 
 @contextlib.contextmanager
 def open_gpu(device: str | None) -> Iterator[Gpu]:
-    """The GPU behind a CUDA device of torch's; with ``None``, the machine's first."""
+    """Open the GPU behind a torch CUDA device or, with ``None``, the machine's first."""
     with contextlib.ExitStack() as stack:
         try:
             pynvml.nvmlInit()
@@ -58,7 +58,7 @@ def open_gpu(device: str | None) -> Iterator[Gpu]:
 
 
 def _handle_by_uuid(uuid: str) -> Any:
-    """torch gives a UUID without the prefix by which NVML tells a GPU from a MIG slice of one."""
+    """Look up a GPU or a MIG slice. torch's UUID lacks the prefix that tells them apart."""
     try:
         return pynvml.nvmlDeviceGetHandleByUUID(f"GPU-{uuid}")
     except (pynvml.NVMLError_NotFound, pynvml.NVMLError_InvalidArgument):
@@ -66,12 +66,12 @@ def _handle_by_uuid(uuid: str) -> Any:
 
 
 def cuda_device(device: str) -> str | None:
-    """A run's device, if it is a GPU of NVIDIA's."""
+    """Return ``device`` if it is a CUDA device, or else ``None``."""
     return device if device.startswith("cuda") else None
 
 
 def torch_metrics(device: str | None) -> dict[str, float]:
-    """What torch holds on a device, by default its current one; empty if it has not used CUDA."""
+    """Return torch's allocated and reserved memory, or nothing if it has not used CUDA."""
     if held := _allocator(device):
         return {"gpu_allocated_mb": held[0] / MB, "gpu_reserved_mb": held[1] / MB}
     return {}

@@ -1,4 +1,4 @@
-"""A container's limits, which psutil ignores. See cgroups(7) and the kernel's cgroup-v2.rst."""
+"""Reading a container's cgroup limits, which psutil ignores. See cgroups(7)."""
 
 import contextlib
 from collections.abc import Iterator
@@ -23,7 +23,7 @@ class MemoryLimit:
     _reclaimable: str
 
     def used(self) -> int:
-        """Bytes in use, less the file cache that the system would drop before it killed."""
+        """Return the bytes in use, less the page cache that would be dropped before an OOM kill."""
         return int(self._usage.read_text("utf-8")) - _field(
             self._usage.with_name("memory.stat"), self._reclaimable
         )
@@ -42,7 +42,7 @@ class CpuQuota:
 
 
 def memory_limits(below: int) -> list[MemoryLimit]:
-    """Each limit under ``below`` bytes. A parent's binds too, and its other children share it."""
+    """Return each memory limit under ``below`` bytes, including those of parent cgroups."""
     limits = []
     for folder in _folders("memory"):
         for limit_file, usage_file, reclaimable in _MEMORY_FILES:
@@ -70,7 +70,7 @@ def cpu_quota(below: float) -> CpuQuota | None:
 
 
 def _folders(controller: str) -> Iterator[Path]:
-    """This process's group and all above it, since a container mounts only the end of the path."""
+    """Yield this process's cgroup and its ancestors: a container mounts only part of the path."""
     for line in MEMBERSHIP.read_text("utf-8").splitlines() if MEMBERSHIP.exists() else []:
         _, controllers, group = line.split(":", 2)
         if not controllers or controller in controllers.split(","):

@@ -1,4 +1,4 @@
-"""One pass over a journal that can be taken up again as it grows."""
+"""Reading a metric journal incrementally, and selecting metrics by pattern."""
 
 import fnmatch
 from collections.abc import Callable, Iterable, Sequence
@@ -17,8 +17,8 @@ R = TypeVar("R", bound=Reducer)
 
 
 @attrs.define
-class Follower(Generic[R]):
-    """Feeds each metric's points to a reducer of its own, and starts over when a resume does."""
+class MetricStream(Generic[R]):
+    """Feeds each metric's new points to its reducer. It restarts if a resume cuts the journal."""
 
     _journal: rlkernel.JournalReader
     _make: Callable[[], R]
@@ -26,27 +26,27 @@ class Follower(Generic[R]):
     _rewinds: int = attrs.field(init=False, default=0)
 
     def update(self) -> dict[str, R]:
-        """Each metric's reducer, once it has seen all that has been written."""
+        """Read the new points, and return each metric's reducer."""
         for chunk in self._journal.chunks():
-            self._heed_rewind()
+            self._reset_if_rewound()
             for name, series in chunk.items():
                 if name not in self._reducers:
                     self._reducers[name] = self._make()
                 self._reducers[name].add(series)
-        self._heed_rewind()
+        self._reset_if_rewound()
         return self._reducers
 
-    def _heed_rewind(self) -> None:
+    def _reset_if_rewound(self) -> None:
         if self._rewinds != self._journal.rewinds:
             self._reducers, self._rewinds = {}, self._journal.rewinds
 
 
 def select(names: Iterable[str], patterns: Sequence[str] = (), *, wait: bool = False) -> list[str]:
-    """The names that match any pattern, or all of them, with what a run is for at the top.
+    """Return the names that match any pattern (all, if there is none), most important first.
 
     A pattern that matches nothing is a mistake, unless more names may come and we ``wait``.
     """
-    names = sorted(names, key=_prominence)
+    names = sorted(names, key=_sort_key)
     chosen: set[str] = set()
     for pattern in patterns:
         matches = {
@@ -62,6 +62,6 @@ def select(names: Iterable[str], patterns: Sequence[str] = (), *, wait: bool = F
     return [name for name in names if name in chosen or not patterns]
 
 
-def _prominence(name: str) -> tuple[int, str, str]:
+def _sort_key(name: str) -> tuple[int, str, str]:
     ranks = {"validation/score": 0, "rewards": 1, "losses": 1, "steps": 3, "time": 3, "system": 4}
     return ranks.get(name, ranks.get(name.partition("/")[0], 2)), name.lower(), name

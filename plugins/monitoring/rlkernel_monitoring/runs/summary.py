@@ -1,4 +1,4 @@
-"""Finding runs, and what their small files say. A run may be a stranger's, so all is checked."""
+"""Finding runs and reading their metadata, which is validated because it may be untrusted."""
 
 import contextlib
 import datetime
@@ -10,12 +10,12 @@ from typing import Any, Self, TypeVar
 import attrs
 
 import rlkernel
-from rlkernel_monitoring.metrics.following import Follower, select
 from rlkernel_monitoring.metrics.statistics import Statistics
+from rlkernel_monitoring.metrics.streaming import MetricStream, select
 
 _HEADLINE_METRICS = ["validation/score", "reward", "loss"]
-_DAMAGE = (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError)
-"""What comes of using data that is not of the shape or the types expected."""
+_MALFORMED = (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError)
+"""The exceptions raised by data of an unexpected shape or type."""
 
 T = TypeVar("T")
 
@@ -28,7 +28,7 @@ class Event:
     name: str
     text: str
     notable: bool
-    """Meant for a person, as a validation or a checkpoint is not."""
+    """Whether the event is a message to the user, unlike a routine validation or checkpoint."""
 
     @classmethod
     def parse(cls, fields: Mapping[str, Any]) -> Self:
@@ -41,7 +41,7 @@ class Event:
 
 
 @attrs.frozen(eq=False)
-class Overview:
+class RunSummary:
     directory: rlkernel.RunDirectory
     name: str
     status: str
@@ -49,10 +49,10 @@ class Overview:
     """Why a component stopped the run, or why it failed."""
     created: datetime.datetime
     updates: int | None
-    """Known once the run has finished."""
+    """The number of updates, once the run has finished."""
     results: list[rlkernel.Result]
     settings: dict[str, Any]
-    """The config, by dotted keys."""
+    """The config, flattened to dotted keys."""
 
     @classmethod
     def read(cls, path: Path) -> Self:
@@ -60,20 +60,20 @@ class Overview:
             directory = rlkernel.RunDirectory(path)
             record = directory.record()
             updates = record.get("summary", {}).get("updates")
-            overview = cls(
+            summary = cls(
                 directory,
                 name=str(record["name"]),
                 status=directory.status(),
                 reason=str(record.get("reason") or ""),
                 created=datetime.datetime.fromisoformat(record["created"]).astimezone(),
                 updates=None if updates is None else int(float(updates)),
-                results=[*map(_checked, directory.results())],
+                results=directory.results(),
                 settings={},
             )
         if "versions" not in record:  # A tracker's, whose config.yaml may be of any kind.
-            return overview
+            return summary
         with reading(path / "config.yaml"):
-            return attrs.evolve(overview, settings=dict(_flatten(directory.config())))
+            return attrs.evolve(summary, settings=dict(_flatten(directory.config())))
 
     @property
     def path(self) -> Path:
@@ -86,15 +86,15 @@ class Overview:
 
     @property
     def headline(self) -> rlkernel.Result | None:
-        """The trained model's figure on the first measure."""
+        """The exported model's result on the first measure."""
         rows = [row for row in self.results if row.measure == self.results[0].measure]
         return next((row for row in rows if row.system == "trained"), rows[0] if rows else None)
 
-    def standing(self) -> tuple[int | None, rlkernel.Result | None]:
-        """The last update and the headline, or without results, the chief metric's latest value."""
+    def latest(self) -> tuple[int | None, rlkernel.Result | None]:
+        """Return the last update and the headline, or else the main metric's latest value."""
         if self.results:
             return self.updates, self.headline
-        metrics = Follower(self.directory.journal(), Statistics).update()
+        metrics = MetricStream(self.directory.journal(), Statistics).update()
         if not metrics:
             return None, None
         name = next(name for name in [*_HEADLINE_METRICS, *select(metrics)] if name in metrics)
@@ -106,7 +106,7 @@ class Overview:
 
 
 def find(folder: Path) -> Iterator[Path]:
-    """Every run directory at or under a folder."""
+    """Yield every run directory at or under a folder."""
     for parent, folders, files in os.walk(folder):
         if "run.json" in files:
             yield Path(parent)
@@ -116,20 +116,20 @@ def find(folder: Path) -> Iterator[Path]:
 
 @contextlib.contextmanager
 def reading(path: Path) -> Iterator[None]:
-    """Blame a run, or one of its files, for what goes wrong in reading it."""
+    """Turn an error in reading a run into an ``InputError`` that names ``path``."""
     try:
         yield
     except OSError as error:
         cause = error.strerror or error
         raise rlkernel.InputError(f"{error.filename or path} cannot be read: {cause}") from None
-    except _DAMAGE as error:
+    except _MALFORMED as error:
         raise rlkernel.InputError(f"{path} is damaged: {error!r}") from None
 
 
 def read_each(
     paths: Iterable[Path], read: Callable[[Path], T]
 ) -> tuple[list[T], dict[Path, rlkernel.InputError]]:
-    """What ``read`` makes of each run, and the runs that it failed on, which hide no others."""
+    """Call ``read`` on each run. Return the results, and the error of each unreadable run."""
     found, broken = [], {}
     for path in {path.resolve(): path for path in paths}.values():
         try:
@@ -138,13 +138,6 @@ def read_each(
         except rlkernel.InputError as error:
             broken[path] = error
     return found, broken
-
-
-def _checked(row: rlkernel.Result) -> rlkernel.Result:
-    if row.percent not in (True, False):
-        raise TypeError(f"percent is {row.percent!r}, not true or false")
-    system, measure = str(row.system), str(row.measure)
-    return attrs.evolve(row, system=system, measure=measure, percent=bool(row.percent))
 
 
 def _flatten(tree: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

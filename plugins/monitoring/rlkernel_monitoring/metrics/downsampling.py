@@ -1,4 +1,4 @@
-"""A series of any length as a bounded number of buckets, each of which keeps its extremes."""
+"""Min-max downsampling: a series of any length becomes a bounded number of buckets."""
 
 from typing import Self
 
@@ -15,10 +15,10 @@ Floats = NDArray[np.float64]
 
 @attrs.frozen(eq=False)
 class Buckets:
-    """Stretches of consecutive points. Every field has one number for each."""
+    """Buckets of consecutive points. Each field has one number per bucket."""
 
     step: Floats
-    """Of the last point, as is ``time``."""
+    """The step of the bucket's last point. ``time`` is that point's too."""
     time: Floats
     finite: Floats
     """How many points are neither NaN nor infinite. The fields below are of those alone."""
@@ -28,7 +28,7 @@ class Buckets:
 
     @classmethod
     def of(cls, series: rlkernel.Series, starts: NDArray[np.intp]) -> Self:
-        """A bucket from each of the indices ``starts`` to the next."""
+        """Make one bucket from each index in ``starts`` up to the next."""
         ends = np.append(starts[1:], len(series))
         values = addends = series.value
         counts = ends - starts
@@ -66,7 +66,7 @@ class Buckets:
         return self.merged(np.arange(0, len(self), -(-len(self) // count)))
 
     def by_step(self) -> Self:
-        """One bucket for each step, in order."""
+        """Merge the buckets that share a step, and sort them by step."""
         order = np.argsort(self.step, kind="stable")
         ordered = type(self)(*(column[order] for column in self.columns()))
         return ordered.merged(np.unique(ordered.step, return_index=True)[1])
@@ -76,8 +76,8 @@ class Buckets:
 
 
 @attrs.define
-class Thinner:
-    """Buckets of one width, which doubles whenever there would be more than ``MAX_BUCKETS``."""
+class Downsampler:
+    """A streaming downsampler. Its bucket width doubles to stay within ``MAX_BUCKETS``."""
 
     count: int = 0
     buckets: Buckets = Buckets(*np.empty((6, 0)))

@@ -1,4 +1,4 @@
-"""A run as one screen of a terminal, read afresh each time without touching the writer."""
+"""The screen that ``rlkernel watch`` draws. It only reads the run."""
 
 import sys
 from collections.abc import Mapping, Sequence
@@ -12,31 +12,31 @@ from rich.table import Column, Table
 from rich.text import Text
 
 import rlkernel
-from rlkernel_monitoring.catalogue.overview import Overview, reading
-from rlkernel_monitoring.metrics.following import Follower, select
+from rlkernel_monitoring.formatting import format_duration, format_number
+from rlkernel_monitoring.metrics.downsampling import Downsampler
 from rlkernel_monitoring.metrics.statistics import Statistics
-from rlkernel_monitoring.metrics.thinning import Thinner
-from rlkernel_monitoring.text import duration, number
+from rlkernel_monitoring.metrics.streaming import MetricStream, select
+from rlkernel_monitoring.runs.summary import RunSummary, reading
 
 _BARS = "▁▂▃▄▅▆▇█"
 _EVENTS = 3
-_FIGURES_WIDTH = 38
+_NUMBERS_WIDTH = 38
 _LOAD = {"system/cpu_percent": "CPU", "system/ram_percent": "RAM", "system/gpu_percent": "GPU"}
 
 
 @attrs.define
 class _Metric:
     statistics: Statistics = attrs.Factory(Statistics)
-    thinner: Thinner = attrs.Factory(Thinner)
+    downsampler: Downsampler = attrs.Factory(Downsampler)
 
     def add(self, series: rlkernel.Series) -> None:
         self.statistics.add(series)
-        self.thinner.add(series)
+        self.downsampler.add(series)
 
     @np.errstate(over="ignore", invalid="ignore")
     def sparkline(self, width: int) -> str:
-        """The whole series, with ``!`` where it has no finite value."""
-        buckets = self.thinner.buckets
+        """Draw the whole series, with ``!`` where it has no finite value."""
+        buckets = self.downsampler.buckets
         starts = np.linspace(0, len(buckets), min(width, len(buckets)), endpoint=False)
         means = buckets.merged(starts.astype(np.intp)).mean
         finite = means[np.isfinite(means)]
@@ -52,15 +52,15 @@ class _Metric:
 class LiveView:
     def __init__(self, path: Path, patterns: Sequence[str] = ()) -> None:
         self._patterns = patterns
-        self.run = Overview.read(path)
-        self._follower = Follower(self.run.directory.journal(), _Metric)
+        self.run = RunSummary.read(path)
+        self._stream = MetricStream(self.run.directory.journal(), _Metric)
 
     def frame(self, width: int, height: int | None) -> RenderableType:
-        """The run as it now stands. Metrics that ``height`` has no room for are counted."""
+        """Render the run's current state. Metrics that do not fit ``height`` are counted."""
         # The status first: if it says that the run has ended, the metrics are then complete.
-        self.run = Overview.read(self.run.path)
+        self.run = RunSummary.read(self.run.path)
         with reading(self.run.path):
-            metrics = self._follower.update()
+            metrics = self._stream.update()
             events = [event for event in self.run.events() if event.notable][-_EVENTS:]
         names = select(metrics, self._patterns, wait=self.run.status == "running")
         room = len(names) if height is None else max(1, height - len(events) - 7)
@@ -82,7 +82,7 @@ class LiveView:
         title += _line(f"  {run.path}", "not bold dim")
         facts = [f"update {update:,}"]
         if np.isfinite(seconds := latest.get("time/seconds", np.nan)):
-            facts.append(duration(seconds))
+            facts.append(format_duration(seconds))
         facts += [f"{word} {latest[name]:.0f}%" for name, word in _LOAD.items() if name in latest]
         used = {"updates": update, "steps": latest.get("steps", 0), "minutes": seconds / 60}
         shares = [
@@ -103,7 +103,7 @@ class LiveView:
 
 def _table(metrics: Mapping[str, _Metric], width: int) -> Table:
     name_width = min(width // 3, max(map(len, metrics), default=6))
-    spark_width = int(np.clip(width - name_width - _FIGURES_WIDTH, 8, 60))
+    spark_width = int(np.clip(width - name_width - _NUMBERS_WIDTH, 8, 60))
     figures = (Column(title, justify="right", no_wrap=True) for title in ("latest", "min", "max"))
     table = Table(
         Column("metric", no_wrap=True, max_width=name_width),
@@ -114,7 +114,7 @@ def _table(metrics: Mapping[str, _Metric], width: int) -> Table:
     )
     for name, metric in metrics.items():
         values = metric.statistics.latest, metric.statistics.low, metric.statistics.high
-        table.add_row(_line(name), *map(number, values), metric.sparkline(spark_width))
+        table.add_row(_line(name), *map(format_number, values), metric.sparkline(spark_width))
     return table
 
 

@@ -1,9 +1,9 @@
-"""RAM, against whichever limit is nearest: the machine's, a container's or ``ulimit``'s."""
+"""RAM usage against the nearest limit: the machine's, a container's or ``ulimit``'s."""
 
 import attrs
 import psutil
 
-from rlkernel_monitoring.machine import cgroups
+from rlkernel_monitoring.resources import cgroups
 
 MB = 2**20
 
@@ -13,7 +13,7 @@ _ULIMITS = {"RLIMIT_AS": ("vms", "ulimit -v"), "RLIMIT_DATA": ("data", "ulimit -
 
 @attrs.frozen
 class Usage:
-    """How much of one limit is taken, in bytes."""
+    """The usage of one memory limit, in bytes."""
 
     name: str
     used: int
@@ -33,7 +33,7 @@ class Memory:
         self._containers = cgroups.memory_limits(below=psutil.virtual_memory().total)
 
     def resident(self) -> int:
-        """The bytes of RAM that this process holds."""
+        """Return this process's resident set size (RSS), in bytes."""
         return self._process.memory_info().rss
 
     def read(self) -> Usage:

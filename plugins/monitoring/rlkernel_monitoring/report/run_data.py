@@ -1,38 +1,38 @@
-"""All that a report shows of one run, read before anything is drawn."""
+"""The data that a report shows for one run, read before anything is drawn."""
 
 from pathlib import Path
 from typing import Self
 
 import attrs
 
-from rlkernel_monitoring.catalogue.overview import Event, Overview
-from rlkernel_monitoring.metrics.following import Follower
-from rlkernel_monitoring.metrics.thinning import Thinner
+from rlkernel_monitoring.metrics.downsampling import Downsampler
+from rlkernel_monitoring.metrics.streaming import MetricStream
 from rlkernel_monitoring.report.artifacts import Artifact, artifacts
 from rlkernel_monitoring.report.charts import Metrics
-from rlkernel_monitoring.rewards.ledger import CostliestActions
+from rlkernel_monitoring.rewards.action_costs import CostliestActions
+from rlkernel_monitoring.runs.summary import Event, RunSummary
 
 _MAX_EVENTS = 200
 
 
 @attrs.frozen
-class Contents:
-    run: Overview
+class RunData:
+    run: RunSummary
     metrics: Metrics
     notable: list[Event] = attrs.Factory(list)
-    """The last of the events that are meant for a person."""
+    """The latest events that are messages to the user."""
     routine: list[Event] = attrs.Factory(list)
     costs: CostliestActions | None = None
     artifacts: list[Artifact] = attrs.Factory(list)
 
     @classmethod
-    def for_picture(cls, path: Path) -> Self:
-        run = Overview.read(path)
-        return cls(run, Follower(run.directory.journal(), Thinner).update())
+    def for_png(cls, path: Path) -> Self:
+        run = RunSummary.read(path)
+        return cls(run, MetricStream(run.directory.journal(), Downsampler).update())
 
     @classmethod
     def for_page(cls, path: Path, media_bytes: int) -> Self:
-        curves = cls.for_picture(path)
+        curves = cls.for_png(path)
         directory, events = curves.run.directory, curves.run.events()
         return attrs.evolve(
             curves,

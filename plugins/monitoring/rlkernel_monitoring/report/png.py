@@ -1,4 +1,4 @@
-"""Charts as a PNG."""
+"""Drawing charts as a PNG with matplotlib."""
 
 from collections.abc import Sequence
 from pathlib import Path

@@ -1,18 +1,18 @@
-"""How busy the cores are that this process may use, and how much of that is its own doing."""
+"""CPU utilisation of the cores that this process may use, and this process's share of it."""
 
 import time
 
 import attrs
 import psutil
 
-from rlkernel_monitoring.machine import cgroups
+from rlkernel_monitoring.resources import cgroups
 
 _SHORTEST_SECONDS = 0.05  # The system counts in ticks of 10 ms.
 
 
 @attrs.frozen
 class CpuLoad:
-    """Percentages of all the cores allowed, by affinity and by a container's quota."""
+    """CPU utilisation, in percent of the cores that affinity and a container's quota allow."""
 
     total: float
     own: float
@@ -27,7 +27,7 @@ class _Clocks:
 
 
 class Cpu:
-    """Keeps its own clocks: ``psutil.cpu_percent`` shares one interval among a thread's callers."""
+    """A CPU sampler. ``psutil.cpu_percent`` would share one interval among a thread's callers."""
 
     def __init__(self) -> None:
         process = psutil.Process()

@@ -1,4 +1,4 @@
-"""What each action has cost over recent updates."""
+"""Tracking the cost of each discrete action over recent updates."""
 
 import collections
 import json
@@ -24,12 +24,12 @@ class ActionCost:
     count: int = attrs.field(validator=[attrs.validators.ge(0), attrs.validators.lt(2**63)])
     mean: float
     share: float
-    """Of all the cost in these updates."""
+    """This action's share of the total cost in these updates."""
 
 
 @attrs.frozen
 class CostliestActions:
-    """The file in the run directory that reports show."""
+    """The contents of ``costliest_actions.json``, which the report shows."""
 
     form: str
     updates: int
@@ -44,19 +44,19 @@ class CostliestActions:
             raise rlkernel.InputError(f"{file} is damaged; delete it") from None
 
 
-class Ledger:
+class ActionCostLog:
     def __init__(self, form: str, updates: int) -> None:
         self._form = form
         self._entries: list[tuple[NDArray[Any], NDArray[np.float64]]] = []
         # For each update, its distinct actions with the count and the summed cost of each.
         self._updates: collections.deque[list[list[Any]]] = collections.deque(maxlen=updates)
 
-    def enter(self, actions: NDArray[Any], costs: NDArray[np.float64]) -> None:
-        """Note ``(B, ...)`` actions and their ``(B,)`` costs. Only discrete actions count."""
+    def add(self, actions: NDArray[Any], costs: NDArray[np.float64]) -> None:
+        """Add ``(B, ...)`` actions and their ``(B,)`` costs. Only discrete actions count."""
         if actions.dtype.kind in "iub" and 0 < actions.size <= _MAX_PARTS * len(costs):
             self._entries.append((actions.reshape(len(costs), -1).copy(), costs))
 
-    def close_update(self) -> None:
+    def end_update(self) -> None:
         entries, self._entries = self._entries, []
         if not entries or len({actions.shape[1] for actions, _ in entries}) > 1:
             return
@@ -69,7 +69,7 @@ class Ledger:
         self._updates.append([column.tolist() for column in columns])
 
     def publish(self, run_directory: Path) -> None:
-        """Write the actions of the highest mean cost where reports find them."""
+        """Write the actions with the highest mean cost to ``costliest_actions.json``."""
         counts: collections.Counter[str] = collections.Counter()
         totals: collections.defaultdict[str, float] = collections.defaultdict(float)
         for update in self._updates:
@@ -91,5 +91,5 @@ class Ledger:
         (directory / _STATE).write_text(json.dumps({self._form: list(self._updates)}), "utf-8")
 
     def load(self, directory: Path) -> None:
-        """Take up the saved updates, unless a resume has changed the form and so the unit."""
+        """Restore the saved updates, unless a resume has changed the form and so the unit."""
         self._updates.extend(json.loads((directory / _STATE).read_bytes()).get(self._form, []))

@@ -1,4 +1,4 @@
-"""Runs of one config, and their figures across seeds."""
+"""Grouping runs by config, and averaging their results over seeds."""
 
 import json
 import math
@@ -9,9 +9,9 @@ from typing import Any
 import attrs
 
 import rlkernel
-from rlkernel_monitoring.catalogue.overview import Overview
+from rlkernel_monitoring.runs.summary import RunSummary
 
-_INCIDENTAL = {"name", "seed", "checkpoint", "observers"}  # Not part of what is learned, or how.
+_IGNORED_KEYS = {"name", "seed", "checkpoint", "observers"}  # They do not affect the model.
 _KEYS_IN_A_LABEL = 3
 _NEVER_NEGATIVE = re.compile(
     r"\b(ms|(milli)?seconds?|minutes?|hours?|time|duration|latency"
@@ -22,75 +22,75 @@ _NEVER_NEGATIVE = re.compile(
 @attrs.frozen
 class Group:
     label: str
-    runs: list[Overview]
+    runs: list[RunSummary]
 
     def results(self) -> dict[tuple[str, str], tuple[rlkernel.Result, int]]:
-        """By system and measure, the mean over seeds with its interval, and how many seeds."""
+        """Map each (system, measure) to its mean over seeds and the number of seeds."""
         rows: dict[tuple[str, str], dict[int | None, list[rlkernel.Result]]] = {}
         for run in self.runs:
             for row in run.results:
                 rows.setdefault((row.system, row.measure), {}).setdefault(run.seed, []).append(row)
-        return {key: (_across(list(seeds.values())), len(seeds)) for key, seeds in rows.items()}
+        return {key: (_seed_mean(list(seeds.values())), len(seeds)) for key, seeds in rows.items()}
 
     def headline(self) -> tuple[rlkernel.Result | None, int]:
         first = next((run.headline for run in self.runs if run.headline), None)
         return self.results()[first.system, first.measure] if first else (None, 0)
 
 
-def group(runs: Sequence[Overview]) -> list[Group]:
-    """One group for each config, labelled by name and by what sets it apart from namesakes."""
-    by_config: dict[object, list[Overview]] = {}
+def group(runs: Sequence[RunSummary]) -> list[Group]:
+    """Group runs by config. A label is the name, plus the hyperparameters that differ."""
+    by_config: dict[object, list[RunSummary]] = {}
     for run in runs:
-        key = json.dumps(_essentials(run), sort_keys=True) if run.settings else run
+        key = json.dumps(_hyperparameters(run), sort_keys=True) if run.settings else run
         by_config.setdefault(key, []).append(run)
     firsts = [members[0] for members in by_config.values()]
     return [Group(_label(members[0], firsts), members) for members in by_config.values()]
 
 
 def differences(settings: Sequence[Mapping[str, Any]]) -> dict[str, list[Any]]:
-    """The keys on which configs disagree, with each one's value, or ``None`` where it has none."""
+    """Return the keys on which configs differ, with each config's value or ``None``."""
     keys = dict.fromkeys(key for each in settings for key in each)
     values = {key: [each.get(key) for each in settings] for key in keys}
     return {key: row for key, row in values.items() if any(value != row[0] for value in row)}
 
 
-def spell(value: object) -> str:
-    """A config's value as an override would give it."""
+def format_value(value: object) -> str:
+    """Format a config value as it would be written in an override."""
     return value if isinstance(value, str) else json.dumps(value)
 
 
-def _essentials(run: Overview) -> dict[str, Any]:
-    return {k: value for k, value in run.settings.items() if k.split(".")[0] not in _INCIDENTAL}
+def _hyperparameters(run: RunSummary) -> dict[str, Any]:
+    return {k: value for k, value in run.settings.items() if k.split(".")[0] not in _IGNORED_KEYS}
 
 
-def _label(run: Overview, all_runs: Sequence[Overview]) -> str:
-    namesakes = [other for other in all_runs if other.name == run.name]
-    differing = differences([_essentials(other) for other in namesakes])
+def _label(run: RunSummary, all_runs: Sequence[RunSummary]) -> str:
+    same_name = [other for other in all_runs if other.name == run.name]
+    differing = differences([_hyperparameters(other) for other in same_name])
     keys = [key for key in differing if not _implied(key, differing)]
-    if len(namesakes) > 1 and not 0 < len(keys) <= _KEYS_IN_A_LABEL:
+    if len(same_name) > 1 and not 0 < len(keys) <= _KEYS_IN_A_LABEL:
         return str(run.path)
-    return " ".join([run.name, *(f"{key}={spell(run.settings.get(key))}" for key in keys)])
+    return " ".join([run.name, *(f"{key}={format_value(run.settings.get(key))}" for key in keys)])
 
 
 def _implied(key: str, differing: Mapping[str, list[Any]]) -> bool:
     """Whether a key differs only because some runs lack its term, as the term's weight shows."""
     weight = ".".join([*key.split(".")[:2], "weight"])
-    given = {spell(value) for value in differing[key] if value is not None}
+    given = {format_value(value) for value in differing[key] if value is not None}
     return key != weight and None in differing.get(weight, []) and len(given) == 1
 
 
-def _across(seeds: Sequence[Sequence[rlkernel.Result]]) -> rlkernel.Result:
+def _seed_mean(seeds: Sequence[Sequence[rlkernel.Result]]) -> rlkernel.Result:
     """The mean over seeds, with its interval. Repeats of one seed count as one."""
     values = [sum(row.value for row in repeats) / len(repeats) for repeats in seeds]
     first = seeds[0][0]
     mean = rlkernel.Result.of_seeds(first.system, first.measure, values)
-    least, most = _range([row for repeats in seeds for row in repeats])
+    least, most = _valid_range([row for repeats in seeds for row in repeats])
     low, high = mean.low and max(least, mean.low), mean.high and min(most, mean.high)
     return attrs.evolve(first, value=mean.value, low=low, high=high)
 
 
-def _range(rows: Sequence[rlkernel.Result]) -> tuple[float, float]:
-    """What a figure cannot go beyond. A limit that any run's own figures pass is none."""
+def _valid_range(rows: Sequence[rlkernel.Result]) -> tuple[float, float]:
+    """Return the bounds of a measure, ignoring any bound that a run's own result exceeds."""
     first = rows[0]
     least, most = -math.inf, math.inf
     if "change" in _words(first.system).split():

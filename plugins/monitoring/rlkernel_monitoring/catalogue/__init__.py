@@ -1,1 +1,0 @@
-"""What can be said of runs without plotting them."""

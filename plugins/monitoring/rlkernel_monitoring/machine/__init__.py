@@ -1,1 +1,0 @@
-"""Readings of the machine, each against the tightest limit that binds this process."""

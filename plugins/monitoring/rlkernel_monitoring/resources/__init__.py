@@ -1,0 +1,1 @@
+"""CPU, RAM and GPU usage, each measured against the tightest limit on this process."""

@@ -1,0 +1,1 @@
+"""Finding runs, summarising them, grouping their seeds, and following one live."""
