@@ -73,7 +73,8 @@ def variants(value):
 def test_no_value_of_the_wrong_type_in_a_record_or_an_event_stops_a_listing(healthy):
     result = {"system": "trained", "measure": "m", "value": 1, "low": 0, "high": 1, "percent": True}
     record = {"format": 1, "name": "a", "status": "finished", "created": "2026-01-01T00:00:00Z"}
-    record |= {"reason": "", "summary": {"updates": 2, "results": [result]}}
+    record |= {"reason": "", "summary": {"updates": 2, "best_step": 2, "best_value": 1}}
+    record["summary"]["results"] = [result | {"better": "higher"}, result | {"system": "untrained"}]
     event = {"event": "end", "level": "info", "message": "a", "step": 1, "timestamp": "now"}
     paths = [Path("runs", f"odd-{number}-") for number, _ in enumerate(variants(record))]
     for path, odd in zip(paths, variants(record), strict=True):
@@ -89,7 +90,8 @@ def test_no_value_of_the_wrong_type_in_a_record_or_an_event_stops_a_listing(heal
 
 
 def test_a_runs_text_is_text_in_every_output(healthy):
-    results = [{"system": HOSTILE, "measure": HOSTILE, "value": 1}]
+    systems = [HOSTILE, "untrained", "trained"]  # With all three, the verdict quotes them too.
+    results = [{"system": system, "measure": HOSTILE, "value": 1} for system in systems]
     fields = {"name": HOSTILE, "status": HOSTILE, "reason": HOSTILE}
     path = copy(healthy, "odd", **fields, summary={"results": results})
     (path / "events.jsonl").write_text(json.dumps({"event": HOSTILE, "message": HOSTILE}), "utf-8")

@@ -39,11 +39,11 @@ def metrics(
     run = rlkernel.RunDirectory(directory)
     if export:
         write = write_points_json if export == "json" else write_points_csv
-        with reading(directory):
+        with reading(directory), rlkernel.progress("Reading metrics"):
             points = read_points(run, patterns, window)
         write(points, sys.stdout)
         return
-    with reading(directory):
+    with reading(directory), rlkernel.progress("Reading metrics"):
         values = {n: each.as_dict() for n, each in read_statistics(run, patterns, window).items()}
     if as_json:
         click.echo(to_json(values))

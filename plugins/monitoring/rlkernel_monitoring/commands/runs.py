@@ -56,7 +56,7 @@ def runs(folders: tuple[Path, ...], grouped: bool, form: str | None) -> None:
     else:
         print_table(listing.titles, (words for _, words in listing.rows))
         if grouped:
-            click.echo("Means over the finished seeds, with 95% intervals across them.")
+            click.echo("Means over the evaluated seeds, with 95% confidence intervals across them.")
 
 
 _Row = tuple[int | None, rlkernel.Result | None]
@@ -74,8 +74,12 @@ def _of_runs(found: dict[RunSummary, _Row]) -> _Listing:
         data = [*known, run.created.isoformat(), run.seed, updates, *_fields(headline)]
         age = format_duration((now - run.created).total_seconds())
         count = "" if updates is None else f"{updates:,}"
-        rows.append((data, [*known, age, count, _describe(headline)]))
+        notes = ["update 0: training did not help"] * (run.best_update == 0)
+        notes += ["not evaluated"] * run.skipped_evaluation
+        cells = [*known, age, count, _describe(headline, notes)]
+        rows.append(([*data, run.best_update, run.verdict], cells))
     keys = ["path", "name", "status", "created", "seed", "updates", *_RESULT_KEYS]
+    keys += ["best_update", "verdict"]
     return _Listing(keys, ["run", "name", "status", "age", "updates", "headline"], rows)
 
 
@@ -84,14 +88,16 @@ def _of_groups(groups: Sequence[Group]) -> _Listing:
     for each in groups:
         headline, seeds = each.headline()
         counts = [each.label, len(each.runs), seeds]
-        rows.append(([*counts, *_fields(headline)], [*map(str, counts), _describe(headline)]))
+        notes = [each.system_label("trained")] * bool(each.at_update_0)
+        cells = [*map(str, counts), _describe(headline, notes) or "no test results"]
+        rows.append(([*counts, *_fields(headline), each.at_update_0], cells))
     titles = ["config", "runs", "seeds"]
-    return _Listing([*titles, *_RESULT_KEYS], [*titles, "headline"], rows)
+    return _Listing([*titles, *_RESULT_KEYS, "at_update_0"], [*titles, "headline"], rows)
 
 
 def _fields(result: rlkernel.Result | None) -> list[Any]:
     return [getattr(result, key, None) for key in _RESULT_KEYS]
 
 
-def _describe(result: rlkernel.Result | None) -> str:
-    return f"{result.measure} {format_result(result)}" if result else ""
+def _describe(result: rlkernel.Result | None, notes: list[str]) -> str:
+    return ", ".join([f"{result.measure} {format_result(result)}", *notes] if result else notes)

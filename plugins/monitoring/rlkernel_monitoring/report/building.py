@@ -31,7 +31,7 @@ def build(
         raise rlkernel.InputError("there is nothing to draw: no metric has been recorded yet")
     try:
         out.parent.mkdir(parents=True, exist_ok=True)
-        with rlkernel.write_aside(out) as partial:
+        with rlkernel.progress("Drawing the report"), rlkernel.write_aside(out) as partial:
             if suffix == ".png":
                 from rlkernel_monitoring.report.png import draw
 

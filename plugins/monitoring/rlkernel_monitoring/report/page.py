@@ -80,7 +80,7 @@ def _table(group: Group) -> Table:
     results: list[rlkernel.Result] = group.runs[0].results
     if len(group.runs) > 1:
         results = [result for result, _ in group.results().values()]
-    cells = {(row.system, row.measure): format_result(row) for row in results}
+    cells = {(group.system_label(row.system), row.measure): format_result(row) for row in results}
     if len({measure for _, measure in cells}) > max(6, len({system for system, _ in cells})):
         cells = {(measure, system): words for (system, measure), words in cells.items()}
     header = list(dict.fromkeys(column for _, column in cells))

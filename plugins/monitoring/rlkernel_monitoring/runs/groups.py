@@ -11,7 +11,7 @@ import attrs
 import rlkernel
 from rlkernel_monitoring.runs.summary import RunSummary
 
-_IGNORED_KEYS = {"name", "seed", "checkpoint", "observers"}  # They do not affect the model.
+_IGNORED_KEYS = {"name", "seed", "checkpoint", "evaluate", "observers"}  # Not hyperparameters.
 _KEYS_IN_A_LABEL = 3
 _NEVER_NEGATIVE = re.compile(
     r"\b(ms|(milli)?seconds?|minutes?|hours?|time|duration|latency"
@@ -31,6 +31,23 @@ class Group:
             for row in run.results:
                 rows.setdefault((row.system, row.measure), {}).setdefault(run.seed, []).append(row)
         return {key: (_seed_mean(list(seeds.values())), len(seeds)) for key, seeds in rows.items()}
+
+    @property
+    def at_update_0(self) -> int:
+        """How many of the runs with results exported their untrained model."""
+        return sum(run.best_update == 0 for run in self.runs if run.results)
+
+    def system_label(self, system: str) -> str:
+        """Return a system's name in the results table. Update 0 is never called trained.
+
+        Such a seed stays in the mean, since leaving it out would flatter the config.
+        """
+        if system != "trained" or not self.at_update_0:
+            return system
+        evaluated = sum(bool(run.results) for run in self.runs)
+        if self.at_update_0 == evaluated:
+            return "update 0"
+        return f"exported ({self.at_update_0} of {evaluated} at update 0)"
 
     def headline(self) -> tuple[rlkernel.Result | None, int]:
         first = next((run.headline for run in self.runs if run.headline), None)

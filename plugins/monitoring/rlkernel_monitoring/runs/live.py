@@ -98,7 +98,7 @@ class LiveView:
             progress.add_row(ProgressBar(1, share, 20), f"{share:.0%}", _line(", ".join(facts)))
         else:
             progress.add_row(_line(", ".join(facts)))
-        return [title, progress]
+        return [title, progress, *(Text(rlkernel.printable(line)) for line in run.outcome)]
 
 
 def _table(metrics: Mapping[str, _Metric], width: int) -> Table:

@@ -14,6 +14,7 @@ from rlkernel_monitoring.metrics.statistics import Statistics
 from rlkernel_monitoring.metrics.streaming import MetricStream, select
 
 _HEADLINE_METRICS = ["validation/score", "reward", "loss"]
+_NOT_EVALUATED = "Not evaluated on the test set. To do so: rlkernel resume DIR evaluate=true"
 _MALFORMED = (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError)
 """The exceptions raised by data of an unexpected shape or type."""
 
@@ -50,7 +51,12 @@ class RunSummary:
     created: datetime.datetime
     updates: int | None
     """The number of updates, once the run has finished."""
+    best_update: int | None
+    """The update whose checkpoint a finished run exported. At 0, training did not help."""
+    best_score: float | None
+    """That checkpoint's validation score."""
     results: list[rlkernel.Result]
+    verdict: str | None
     settings: dict[str, Any]
     """The config, flattened to dotted keys."""
 
@@ -59,7 +65,8 @@ class RunSummary:
         with reading(path / "run.json"):
             directory = rlkernel.RunDirectory(path)
             record = directory.record()
-            updates = record.get("summary", {}).get("updates")
+            keys = ("updates", "best_step", "best_value")
+            updates, best_update, best_score = map(record.get("summary", {}).get, keys)
             summary = cls(
                 directory,
                 name=str(record["name"]),
@@ -67,7 +74,10 @@ class RunSummary:
                 reason=str(record.get("reason") or ""),
                 created=datetime.datetime.fromisoformat(record["created"]).astimezone(),
                 updates=None if updates is None else int(float(updates)),
+                best_update=None if best_update is None else int(float(best_update)),
+                best_score=None if best_score is None else float(best_score),
                 results=directory.results(),
+                verdict=directory.verdict(),
                 settings={},
             )
         if "versions" not in record:  # A tracker's, whose config.yaml may be of any kind.
@@ -85,15 +95,31 @@ class RunSummary:
         return seed if isinstance(seed, int) else None
 
     @property
+    def skipped_evaluation(self) -> bool:
+        """Whether the run finished with ``evaluate: false``, and so has no test results."""
+        return self.status == "finished" and self.settings.get("evaluate") is False
+
+    @property
+    def outcome(self) -> list[str]:
+        """Sentences on what a finished run achieved: its verdict, or how to get one."""
+        verdicts = [self.verdict] if self.verdict else []
+        return verdicts + [_NOT_EVALUATED] * self.skipped_evaluation
+
+    @property
     def headline(self) -> rlkernel.Result | None:
         """The exported model's result on the first measure."""
         rows = [row for row in self.results if row.measure == self.results[0].measure]
         return next((row for row in rows if row.system == "trained"), rows[0] if rows else None)
 
     def latest(self) -> tuple[int | None, rlkernel.Result | None]:
-        """Return the last update and the headline, or else the main metric's latest value."""
+        """Return the last update and the headline result, or the nearest thing to one.
+
+        That is the exported model's validation score, or else the main metric's latest value.
+        """
         if self.results:
             return self.updates, self.headline
+        if self.best_score is not None:
+            return self.updates, rlkernel.Result("best", "validation/score", self.best_score)
         metrics = MetricStream(self.directory.journal(), Statistics).update()
         if not metrics:
             return None, None
@@ -131,7 +157,8 @@ def read_each(
 ) -> tuple[list[T], dict[Path, rlkernel.InputError]]:
     """Call ``read`` on each run. Return the results, and the error of each unreadable run."""
     found, broken = [], {}
-    for path in {path.resolve(): path for path in paths}.values():
+    distinct = {path.resolve(): path for path in paths}
+    for path in rlkernel.track(distinct.values(), "Reading runs"):
         try:
             with reading(path):
                 found.append(read(path))
