@@ -77,7 +77,7 @@ __all__ = [
     "write_aside",
 ]
 
-_HOMES = {
+_EXPORTS = {
     "api": ["evaluate", "load", "resume", "run"],
     "configuration.describe": ["config"],
     "configuration.listing": ["plugins"],
@@ -108,9 +108,9 @@ _HOMES = {
 if not TYPE_CHECKING:  # A module-level __getattr__ would hide misspelt names from type checkers.
 
     def __getattr__(name: str) -> object:
-        for home, names in _HOMES.items():
+        for module, names in _EXPORTS.items():
             if name in names:
-                globals()[name] = getattr(importlib.import_module(f"rlkernel.{home}"), name)
+                globals()[name] = getattr(importlib.import_module(f"rlkernel.{module}"), name)
                 return globals()[name]
         raise AttributeError(f"module 'rlkernel' has no attribute {name!r}")
 

@@ -15,9 +15,9 @@ from rlkernel.console.shell import EVALUATE, command
 from rlkernel.contract.config import trust_of
 from rlkernel.engine import rng
 from rlkernel.engine.checkpointer import Checkpointer
-from rlkernel.engine.devices import choose_device, joined
+from rlkernel.engine.devices import choose_device, join_ranks
 from rlkernel.engine.lifecycle import Components
-from rlkernel.engine.ranks import launched
+from rlkernel.engine.ranks import rank_from_env
 from rlkernel.engine.resuming import check_nothing_is_lost
 from rlkernel.engine.runner import Runner
 from rlkernel.engine.state import EngineState
@@ -45,7 +45,7 @@ def run(
     """
     config = structure(read(source, overrides), trust=True)
     check_batches(config)
-    with joined(config) as (ranks, device):
+    with join_ranks(config) as (ranks, device):
         if ranks.rank:
             return RunDirectory(train_worker(config, device, ranks))
         existed = out is not None and Path(out).exists()
@@ -66,20 +66,20 @@ def run(
 def resume(
     directory: Folder, overrides: Overrides = (), *, trust: bool = False, quiet: bool = False
 ) -> RunDirectory:
-    """Go on from the last checkpoint, or extend a finished run with a later ``stop``."""
+    """Resume from the last checkpoint, or extend a finished run with a later ``stop``."""
     file = _config_file(directory, trust)
     config = structure(read(file, overrides), trust=trust)
     # Only what cannot change is read twice: an override may remove a term that no longer loads.
     stored = structure(read(file, dict.fromkeys(["rewards", "losses", "observers"])), trust=trust)
     check_resumable(stored, config)
     check_batches(config)
-    found, display = RunDirectory(Path(directory)), Display(quiet=quiet or launched()[0] > 0)
+    found, display = RunDirectory(Path(directory)), Display(quiet=quiet or rank_from_env()[0] > 0)
     if found.status() == "finished" and to_yaml(config) == file.read_text("utf-8-sig"):
         display.say("This run has finished. To extend it, raise a limit: stop.updates=N")
         advice = command(EVALUATE, found.path, trust=trust_of(config).needed)
         return RunDirectory(found.path, advice=advice)
     check_nothing_is_lost(found, config)
-    with joined(config) as (ranks, device):
+    with join_ranks(config) as (ranks, device):
         if ranks.rank:
             return RunDirectory(train_worker(config, device, ranks))
         with RunWriter.open(found.path) as writer:
@@ -93,7 +93,7 @@ def evaluate(
     checkpoint: CheckpointChoice = "best",
     trust: bool = False,
 ) -> list[Result]:
-    """Held-out figures for a run's model beside the untrained one, headline first."""
+    """Evaluate a run's model on the test set, beside the untrained one. The headline is first."""
     with _opened(directory, overrides, checkpoint, trust) as components:
         return components.evaluate()
 

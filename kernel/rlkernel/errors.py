@@ -1,18 +1,18 @@
-"""The three ways in which a job ends early, and the words for a misspelt name."""
+"""The public exceptions, and helpers for error messages."""
 
 import difflib
 import traceback
 from collections.abc import Iterable
 
 UNREADABLE = (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError)
-"""What comes of reading JSON that is missing, damaged, or not of the shape expected."""
+"""The exceptions raised by JSON that is missing, damaged or of an unexpected shape."""
 
 FAILURES = (Exception, SystemExit)
-"""How other people's code fails. A ``sys.exit(0)`` in it must not pass for success."""
+"""The exceptions caught from plugin code. A ``sys.exit(0)`` in it must not pass for success."""
 
 
 class InputError(Exception):
-    """The user's mistake. The message names the cause and the cure; the exit code is 2."""
+    """Invalid input. The message names the cause and the fix, and the exit code is 2."""
 
 
 class RunError(Exception):
@@ -24,7 +24,7 @@ class Interrupted(KeyboardInterrupt):
 
 
 def explain(error: BaseException) -> str:
-    """An error on one line, with the place where it was raised."""
+    """Describe an exception on one line, with the place where it was raised."""
     text = f"{type(error).__name__}: {error}"
     if isinstance(error, SystemExit):
         text = f"it called sys.exit({error.code!r})"
@@ -35,7 +35,7 @@ def explain(error: BaseException) -> str:
 
 
 def suggest(name: str, known: Iterable[str]) -> str:
-    """The end of a message about an unknown name: the nearest known one, or else all of them."""
+    """Return a hint for an unknown name: the nearest known name, or else all of them."""
     names = sorted(known)
     if nearest := difflib.get_close_matches(name.lower(), names, n=1):
         return f"did you mean {nearest[0]!r}?"

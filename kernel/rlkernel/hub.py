@@ -16,7 +16,7 @@ _TIMEOUT_SECONDS = 5
 
 @contextlib.contextmanager
 def fetching(name: str, *, what: str) -> Iterator[None]:
-    """For a block that loads the folder, or the repository on the hub, ``name``.
+    """Wrap a block that loads ``name``, which is a local folder or a repository on the hub.
 
     If the hub does not answer, the cache alone is used: the client would retry each file for
     minutes. A failure becomes an ``InputError`` that begins with ``what``.

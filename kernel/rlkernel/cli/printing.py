@@ -1,4 +1,4 @@
-"""Tables and closing words. rich is imported late, to keep ``--help`` quick."""
+"""Printing tables and a run's outcome. rich is imported late, to keep ``--help`` quick."""
 
 from __future__ import annotations
 
@@ -59,11 +59,11 @@ def print_evaluation(results: Sequence[Result], step: int | None) -> None:
 
 
 def print_outcome(directory: RunDirectory) -> None:
-    """End a training command: the before-and-after table and what to type next, or exit 130."""
+    """Print a run's results, its verdict and the next command; exit 130 if it did not finish."""
     from rlkernel.console.shell import EVALUATE, command
-    from rlkernel.engine.ranks import launched
+    from rlkernel.engine.ranks import rank_from_env
 
-    if launched()[0]:  # Rank 0 speaks for the run.
+    if rank_from_env()[0]:  # Rank 0 speaks for the run.
         return
     if directory.record().get("status") != "finished":
         raise click.exceptions.Exit(130)

@@ -1,1 +1,1 @@
-"""From a YAML file and overrides to typed components."""
+"""Parsing a YAML config and its overrides into typed components."""

@@ -1,4 +1,4 @@
-"""From a typed config back to YAML, with each option's docstring as its comment."""
+"""Writing a typed config as YAML, with each option's docstring as its comment."""
 
 import ast
 import enum
@@ -73,7 +73,7 @@ def inline(value: Any) -> str:
 
 
 def docstrings(cls: type) -> dict[str, str]:
-    """The string under each field. Python discards these, so they are read from the source."""
+    """Return each field's docstring. Python discards these, so they are read from the source."""
     found = {}
     for base in reversed(cls.__mro__[:-1]):
         try:

@@ -1,4 +1,4 @@
-"""What the installed packages offer."""
+"""Listing the installed components, commands and recipes, for ``rlkernel plugins``."""
 
 import importlib.metadata
 import types
@@ -16,7 +16,7 @@ from rlkernel.data.text import fold_name
 from rlkernel.discovery import catalogue, functions, registry
 from rlkernel.errors import FAILURES, InputError, explain, suggest
 
-_WORDS = {
+_TYPE_NAMES = {
     bool: "true or false",
     int: "whole number",
     float: "number",
@@ -28,13 +28,13 @@ _WORDS = {
 
 @attrs.frozen
 class Option:
-    """One key of a component's config, in words."""
+    """A description of one of a component's options."""
 
     name: str
-    """Dotted, where it is inside another."""
+    """The option's name, dotted if it is nested."""
     type: str
     default: str
-    """As YAML, or ``required``."""
+    """The default as YAML, or ``required``."""
     meaning: str
 
 
@@ -52,16 +52,16 @@ class Installed:
 
 
 def plugins(name: str | None = None) -> list[Installed]:
-    """All that is installed, or all of one name. What is broken is listed with its error."""
+    """List everything installed, or everything of one name. A broken entry carries its error."""
     everything = importlib.metadata.entry_points()
     groups = [group for group in everything.groups if group.startswith("rlkernel.")]
     entries = [entry for group in groups for entry in everything.select(group=group)]
     entries.sort(key=lambda entry: (entry.group, entry.name))
     if name is None:
-        return [each for entry in entries for each in _offers(entry)]
+        return [each for entry in entries for each in _describe_entry(entry)]
     wanted = fold_name(name)
     family = [entry for entry in entries if fold_name(entry.name) == wanted.partition("/")[0]]
-    offers = [each for entry in family for each in _offers(entry)]
+    offers = [each for entry in family for each in _describe_entry(entry)]
     if found := [each for each in offers if "/" not in name or fold_name(each.name) == wanted]:
         return found
     known = {each.name for each in offers or entries}
@@ -69,7 +69,7 @@ def plugins(name: str | None = None) -> list[Installed]:
     raise InputError(f"nothing named {name!r} is installed; {hint}")
 
 
-def _offers(entry: importlib.metadata.EntryPoint) -> list[Installed]:
+def _describe_entry(entry: importlib.metadata.EntryPoint) -> list[Installed]:
     kind = entry.group.removeprefix("rlkernel.")
     listed = Installed(kind, entry.name, registry.package_of(entry))
     try:
@@ -104,7 +104,7 @@ def describe_options(cls: type, prefix: str = "") -> tuple[Option, ...]:
             found += describe_options(annotation, f"{name}.")
         else:
             meaning = meanings.get(field.name, "").replace("``", "`")
-            found.append(Option(name, _in_words(annotation), _default(field.default), meaning))
+            found.append(Option(name, _type_name(annotation), _default(field.default), meaning))
     return tuple(found)
 
 
@@ -117,18 +117,18 @@ def _default(value: Any) -> str:
     return inline(getattr(value, "use", None) or unstructure(value))
 
 
-def _in_words(annotation: Any) -> str:
+def _type_name(annotation: Any) -> str:
     members = [each for each in typing.get_args(annotation) if each not in (type(None), ...)]
     if kind := kind_of(annotation):
         return singular(kind.name)
     if is_a(annotation, typing.Literal):
         return ", ".join(map(str, members))
     if is_a(annotation, typing.Union, types.UnionType):
-        return " or ".join(dict.fromkeys(map(_in_words, members)))
+        return " or ".join(dict.fromkeys(map(_type_name, members)))
     if members and is_a(annotation, list, tuple, Sequence):
-        return f"[{_in_words(members[0])}, …]"
+        return f"[{_type_name(members[0])}, …]"
     if members and is_a(annotation, dict, Mapping):
-        return f"{{name: {_in_words(members[-1])}}}"
+        return f"{{name: {_type_name(members[-1])}}}"
     if attrs.has(annotation):
         return f"{{{', '.join(field.name for field in options(annotation))}}}"
-    return _WORDS.get(annotation, "any")
+    return _TYPE_NAMES.get(annotation, "any")

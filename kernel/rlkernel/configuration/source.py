@@ -58,7 +58,7 @@ def _construct_float(loader: _Loader, node: yaml.ScalarNode) -> float:
 
 
 def _represent_text(dumper: Dumper, text: str) -> yaml.ScalarNode:
-    """In any other style, a line break would spread a value over several lines, or be lost."""
+    """Double-quote text with control characters, which other YAML styles would fold or lose."""
     style = None if text.isprintable() else '"'
     return dumper.represent_scalar("tag:yaml.org,2002:str", text, style)
 
@@ -74,7 +74,7 @@ for _dialect in (_Loader, Dumper):
 
 
 def read(source: Source, overrides: Overrides = ()) -> dict[str, Any]:
-    """The tree of a recipe, a file or a mapping, with the overrides applied in order."""
+    """Read a recipe, a file or a mapping into a tree, and apply the overrides in order."""
     tree = _from_python(source) if isinstance(source, Mapping) else _read_file(locate(source))
     if not isinstance(tree, dict):
         raise InputError(f"{source} is not a config: it needs keys such as `trainer:` and `stop:`")
@@ -86,7 +86,7 @@ def read(source: Source, overrides: Overrides = ()) -> dict[str, Any]:
 
 
 def fold_key(key: str) -> str:
-    """The form in which keys are compared. ``lr`` is the field's own short for the long name."""
+    """Normalise a config key for comparison. ``lr`` is short for ``learning_rate``."""
     folded = fold_name(key)
     return "learning_rate" if folded == "lr" else folded
 
@@ -172,7 +172,7 @@ class _Parser:
         return merged | own
 
     def refuse_split_number(self, nodes: list[yaml.Node], *, in_mapping: bool = False) -> None:
-        """In ``{lr: 0,01}`` or ``[1,000]``, YAML takes the comma for the end of a value."""
+        """Refuse ``{lr: 0,01}`` or ``[1,000]``, where YAML would split the number at its comma."""
         for before, after in itertools.pairwise(nodes):
             adjacent = after.start_mark.index == before.end_mark.index + 1
             if not (adjacent and before.tag == after.tag == _INT):
@@ -222,7 +222,7 @@ def _override(tree: dict[str, Any], path: list[str], value: Any) -> None:
 
 
 def plain(tree: Any) -> Any:
-    """A tree with each scalar as YAML reads it."""
+    """Convert a tree to plain data, with each scalar as YAML reads it."""
     if isinstance(tree, dict):
         return {key: plain(value) for key, value in tree.items()}
     if isinstance(tree, list):

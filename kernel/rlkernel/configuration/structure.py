@@ -1,4 +1,4 @@
-"""From an untyped tree to attrs objects and components, with every mistake reported at once."""
+"""Validating a config tree into attrs objects and components, reporting all errors at once."""
 
 import contextlib
 import dataclasses
@@ -22,10 +22,10 @@ from rlkernel.contract.trust import Trust, UntrustedError, require_trust
 from rlkernel.discovery import hooks, registry
 from rlkernel.errors import FAILURES, InputError, explain, suggest
 
-_MISTAKES = (ValueError, TypeError, InputError, cattrs.StructureHandlerNotFoundError)
+_VALUE_ERRORS = (ValueError, TypeError, InputError, cattrs.StructureHandlerNotFoundError)
 
 
-class _Problems(Exception):
+class _ConfigErrors(Exception):
     """Mistakes found so far, each with its path below the value being read."""
 
     def __init__(self) -> None:
@@ -37,9 +37,9 @@ class _Problems(Exception):
             yield
         except UntrustedError:  # No other reading of the value may be tried in its place.
             raise
-        except _Problems as inner:
+        except _ConfigErrors as inner:
             self.found += [(path + below, message) for below, message in inner.found]
-        except _MISTAKES as error:
+        except _VALUE_ERRORS as error:
             # attrs' validators open with the field's name, which the path already gives.
             message = str(error.args[0]) if error.args else repr(error)
             self.found.append((path, re.sub(r"^'\w+' (must .*): ", r"\1, got ", message)))
@@ -50,11 +50,11 @@ class _Problems(Exception):
 
 
 def structure(tree: dict[str, Any], *, trust: bool) -> Config:
-    """The typed config. Unless ``trust`` is set, one that names code to import is refused."""
+    """Build the typed config. Unless ``trust`` is set, one that imports code is refused."""
     try:
         with Trust(granted=trust).scope():
             config: Config = _Reader().instance(tree, Config)
-    except _Problems as problems:
+    except _ConfigErrors as problems:
         lines = [printable(f"{'.'.join(path)}: {message}") for path, message in problems.found]
         if len(lines) > 1:
             lines.insert(0, f"the config has {len(lines)} mistakes")
@@ -90,7 +90,7 @@ class _Reader:
                 return self.read(node, member)
             except UntrustedError:
                 raise
-            except (_Problems, *_MISTAKES) as mistake:
+            except (_ConfigErrors, *_VALUE_ERRORS) as mistake:
                 mistakes.append(mistake)
         raise min(mistakes, key=lambda mistake: str(mistake).startswith("expected"))
 
@@ -103,7 +103,7 @@ class _Reader:
             members = members[:1] * len(node)
         if len(members) != len(node):
             raise ValueError(f"expected {len(members)} values, got {len(node)}")
-        problems, items = _Problems(), []
+        problems, items = _ConfigErrors(), []
         for index, (item, member) in enumerate(zip(node, members, strict=True)):
             with problems.at(str(index)):
                 items.append(self.read(item, member))
@@ -113,7 +113,7 @@ class _Reader:
     def mapping(self, node: Any, annotation: Any) -> dict[str, Any]:
         member = (typing.get_args(annotation) or (Any,))[-1]
         kind = kind_of(member)
-        problems, items = _Problems(), {}
+        problems, items = _ConfigErrors(), {}
         for key, item in _as_mapping(node).items():
             with problems.at(key):
                 if kind is None:
@@ -127,9 +127,9 @@ class _Reader:
         return items
 
     def instance(self, node: Any, cls: type) -> Any:
-        """An attrs instance. Each validator runs alone, so that all of them are heard."""
+        """Build an attrs instance. Each validator runs separately, so that every error is found."""
         fields = {fold_key(field.name): field for field in options(cls)}
-        problems, values, given = _Problems(), {}, set()
+        problems, values, given = _ConfigErrors(), {}, set()
         for key, item in _as_mapping(node).items():
             with problems.at(key):
                 field = fields.get(fold_key(key))
@@ -174,14 +174,14 @@ class _Reader:
             raise ValueError(f"needs `use: NAME`; `rlkernel plugins` lists the {kind.name}")
         if use == kind.file_loader:
             keys = _nest_options(keys, cls)
-        problems, weight = _Problems(), 1.0
+        problems, weight = _ConfigErrors(), 1.0
         if kind.weighted and "weight" in keys:
             with problems.at("weight"):
                 weight = scalars.number(keys.pop("weight"))
         with problems.at():
             try:
                 instance = self.instance(keys, cls)
-            except (_Problems, *_MISTAKES):
+            except (_ConfigErrors, *_VALUE_ERRORS):
                 raise
             except FAILURES as error:
                 raise InputError(f"{use} cannot be made: {explain(error)}") from error

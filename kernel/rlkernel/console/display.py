@@ -26,7 +26,7 @@ _LINE_SECONDS, _TICK_SECONDS = 10, 1
 
 @attrs.define(eq=False)
 class Phase:
-    """A stretch of work that the user is waiting for."""
+    """A progress indicator for one piece of work. ``rlkernel.progress`` yields it."""
 
     description: str
     total: float | None = None

@@ -1,4 +1,4 @@
-"""Printing other people's text."""
+"""Escaping untrusted text for a terminal."""
 
 import re
 
@@ -7,7 +7,7 @@ _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-
 
 
 def printable(text: object, *, lines: bool = False) -> str:
-    """``text`` with its control characters spelt out, so that it cannot command a terminal.
+    """Escape the control characters in ``text``, so that it cannot send terminal commands.
 
     With ``lines``, line breaks and tabs are kept.
     """

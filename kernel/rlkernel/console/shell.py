@@ -9,12 +9,12 @@ EVALUATE = "rlkernel evaluate {directory}"
 
 
 def command(template: str, directory: Path, *, trust: bool = False) -> str:
-    """``template`` with the run's path, quoted, in place of ``{directory}``."""
+    """Fill ``{directory}`` in a command with the run's quoted path."""
     return template.replace("{directory}", quoted(directory)) + " --trust" * trust
 
 
 def quoted(path: Path) -> str:
-    """sh, PowerShell and cmd.exe all take double quotes. cmd.exe would keep single ones."""
+    """Quote a path, if possible with double quotes, which sh, PowerShell and cmd.exe all take."""
     word = path.as_posix()
     if re.fullmatch(r"[\w./:+-]+", word):
         return word

@@ -35,7 +35,7 @@ class Component(Generic[T_co]):
 
     @contextlib.contextmanager
     def blamed(self, doing: str) -> Iterator[None]:
-        """Run this component's code: within its config's trust, and named in any ``RunError``."""
+        """Run this component's code under its config's trust, and name it in any ``RunError``."""
         try:
             with self._trust.scope():
                 yield

@@ -24,9 +24,9 @@ class Stop:
 @attrs.frozen
 class Validate:
     every_updates: int = attrs.field(default=50, validator=gt(0))
-    """Also at the start and at the end. Each new best is checkpointed."""
+    """Updates between validations, beside the first and last. Each new best is checkpointed."""
     in_short_runs: int = attrs.field(default=4, validator=ge(0))
-    """How many times to validate in a run that is shorter than two such intervals."""
+    """How many times to validate in a run that is shorter than twice every_updates."""
 
 
 @attrs.frozen
@@ -77,5 +77,5 @@ class Config:
 
 
 def trust_of(config: Config) -> Trust:
-    """The trust under which a config was read. All its components share it."""
+    """Return the trust under which a config was read. All its components share it."""
     return config.trainer._trust

@@ -41,7 +41,7 @@ def kind_of(annotation: Any) -> Kind | None:
 
 
 def evaluate_annotation(annotation: Any, module: str, names: Mapping[str, Any] = {}) -> Any:
-    """One annotation alone, since its neighbours may name what only a type checker imports."""
+    """Resolve one annotation alone, since others may name what only a type checker imports."""
     holder = types.SimpleNamespace(__annotations__={"it": annotation})
     scope = vars(sys.modules[module])
     return typing.get_type_hints(holder, scope, dict(names), include_extras=True)["it"]

@@ -26,7 +26,7 @@ class Trainer(Protocol):
         """Return a score on fixed validation cases, the user's terms included; higher is better."""
 
     def shrink(self) -> bool:
-        """Use less memory from now on. Return false if there is nothing left to give."""
+        """Use less memory from now on, as with smaller batches. Return false if it cannot."""
 
     def save(self, directory: Path) -> None:
         """Write all that an exact resume needs into an empty folder.
@@ -41,7 +41,7 @@ class Trainer(Protocol):
         """Write the model to ship into an empty folder, whose files go to ``artifacts/``."""
 
     def evaluate(self) -> Sequence[Result]:
-        """Return test figures, headline first, for ``untrained``, ``trained`` and any baselines.
+        """Return test results, headline first, for ``untrained``, ``trained`` and any baselines.
 
         The cases must not depend on the training seed.
         """

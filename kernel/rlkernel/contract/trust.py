@@ -37,7 +37,7 @@ _CURRENT: contextvars.ContextVar[Trust] = contextvars.ContextVar("trust")
 
 
 def current_trust() -> Trust:
-    """Outside any config's scope, the caller is the user's own program."""
+    """Return the trust in force. Outside any config's scope it is granted: the user is calling."""
     return _CURRENT.get(None) or Trust(granted=True)
 
 

@@ -1,4 +1,4 @@
-"""Independent random streams, each named by a few numbers and words.
+"""Deriving independent RNG streams from a few integer or string keys.
 
 Stored runs depend on these formulas.
 """
@@ -9,13 +9,13 @@ import numpy as np
 
 
 def derive_seed(*keys: int | str) -> int:
-    """A 62-bit seed. Keys that differ in any way give unrelated seeds."""
+    """Derive a 62-bit seed. Keys that differ in any way give unrelated seeds."""
     sequence = np.random.SeedSequence([len(keys), *map(_number, keys)])
     return int(sequence.generate_state(1, np.uint64)[0] >> 2)
 
 
 def derive_rng(*keys: int | str) -> np.random.Generator:
-    """A NumPy generator. ``derive_rng(run.seed, run.step, "noise")`` needs no checkpointing."""
+    """Derive a NumPy RNG. ``derive_rng(run.seed, run.step, "noise")`` needs no checkpointing."""
     return np.random.default_rng([*map(_number, keys)])
 
 

@@ -8,12 +8,12 @@ from rlkernel.errors import InputError
 
 
 def fold_name(name: str) -> str:
-    """The form in which names are compared: case, and ``-``, ``_`` or a space, do not matter."""
+    """Normalise a name for comparison: case, and ``-``, ``_`` or a space, do not matter."""
     return re.sub(r"[- ]", "_", name.strip().casefold())
 
 
 def read_text(file: str | os.PathLike[str], *, max_bytes: int) -> str:
-    """A UTF-8 file's text, less any BOM and with ``\\n`` ending each line, or an ``InputError``."""
+    """Read a UTF-8 file, dropping any BOM and normalising newlines, or raise ``InputError``."""
     path = Path(file)
     try:
         if not path.is_file():

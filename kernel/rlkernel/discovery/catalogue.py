@@ -6,7 +6,7 @@ import tomllib
 
 
 def hint(kind: str | None, name: str) -> str | None:
-    """Where to get our entry point ``name`` in the group ``rlkernel.KIND``, or in any group."""
+    """Say which of our plugins has the entry point ``name``, in ``rlkernel.KIND`` or any group."""
     for folder, offers in _catalogue().items():
         if any(name in names for group, names in offers.items() if kind in {group, None}):
             package = f"rlkernel-{folder.replace('_', '-')}"

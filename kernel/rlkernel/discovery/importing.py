@@ -1,4 +1,4 @@
-"""The one place where a user's Python is imported."""
+"""Importing users' Python files and modules. Nothing else in the project does so."""
 
 import os
 import pkgutil

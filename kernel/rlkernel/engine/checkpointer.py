@@ -20,7 +20,7 @@ _RANKS = "ranks"  # No config key has this name or MODEL's, so no component's fo
 
 
 class Checkpointer:
-    """Rank 0 has the writer. The others only add their own state to the folder that it opens."""
+    """Saves and restores checkpoints. Rank 0 creates each, and the others add their own state."""
 
     def __init__(self, components: Components, writer: RunWriter | None = None) -> None:
         self.components, self.writer, self.state = components, writer, components.state
@@ -79,7 +79,7 @@ class Checkpointer:
             self.components.call_trainer("load", self._saved_folder(step, MODEL))
 
     def _rescore_best(self, stored: float) -> None:
-        """The config or its code has changed, so keep the best only if it scores as it did."""
+        """Validate the best checkpoint again, and forget it if a change has altered its score."""
         score = self.components.validate() if self.load_best_model() else math.nan
         comparable = math.isclose(score, stored, rel_tol=1e-3)  # Another machine rounds otherwise.
         self.state.counters.best_value = score if comparable else None
@@ -104,7 +104,7 @@ class Checkpointer:
 
     def _save_components(self) -> None:
         step, components = self.state.counters.step, self.components
-        folder = self._own_folder(partial_path(self.checkpoints.folder(step)))
+        folder = self._rank_folder(partial_path(self.checkpoints.folder(step)))
         with rng.fixed(step):  # Saving must not draw numbers, or its timing would change the run.
             (folder / MODEL).mkdir(parents=True)
             components.write("save", folder / MODEL)
@@ -113,12 +113,12 @@ class Checkpointer:
                 hooks.call(component, "on_checkpoint", run=components.run, directory=folder / path)
         self.state.ranks.gather(None)  # The folder is sealed once every rank has written its part.
 
-    def _own_folder(self, checkpoint: Path) -> Path:
+    def _rank_folder(self, checkpoint: Path) -> Path:
         rank = self.state.ranks.rank
         return checkpoint / _RANKS / str(rank) if rank else checkpoint
 
     def _saved_folder(self, step: int, name: str) -> Path:
         """This rank's folder of that name, or rank 0's if this one saved nothing there."""
         checkpoint = self.checkpoints.folder(step)
-        own = self._own_folder(checkpoint) / name
+        own = self._rank_folder(checkpoint) / name
         return own if any(own.glob("*")) else checkpoint / name

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from rlkernel.configuration.checks import check_ranks
 from rlkernel.contract.config import Config
-from rlkernel.engine.ranks import Ranks, launched
+from rlkernel.engine.ranks import Ranks, rank_from_env
 from rlkernel.errors import InputError
 
 
@@ -25,9 +25,9 @@ def choose_device(wanted: str) -> str:
 
 
 @contextlib.contextmanager
-def joined(config: Config) -> Iterator[tuple[Ranks, str]]:
+def join_ranks(config: Config) -> Iterator[tuple[Ranks, str]]:
     """Yield the processes that are to train, and this one's device."""
-    count = launched()[1]
+    count = rank_from_env()[1]
     check_ranks(config, count)
     device = choose_device(config.device)
     if count == 1:

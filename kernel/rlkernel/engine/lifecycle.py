@@ -28,7 +28,7 @@ class Components:
     state: EngineState
     run: Run
     by_path: dict[str, Component[Any]]
-    """By their paths in the config."""
+    """The components, by their paths in the config."""
     trainer: Trainer
     _failed_collectors: set[str] = attrs.field(init=False, factory=set)
 
@@ -70,7 +70,7 @@ class Components:
             return getattr(self.trainer, method)(*arguments)
 
     def write(self, method: str, folder: Path) -> None:
-        """Have the trainer write into a folder. On a full disk torch's error does not say so."""
+        """Call the trainer's ``save`` or ``export``, and detect a full disk, which torch hides."""
         try:
             self.call_trainer(method, folder)
         except RunError:
@@ -95,7 +95,7 @@ class Components:
             hooks.call(component, "on_step", run=self.run)
 
     def validate(self) -> float:
-        """The trainer's validation score. Every rank calls this, and rank 0 does the work."""
+        """Return the trainer's validation score. Every rank calls this; rank 0 does the work."""
         run, score = self.run, 0.0
         if run.rank == 0:
             self.state.metric_prefix = "validation/"

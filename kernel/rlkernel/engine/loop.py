@@ -62,7 +62,7 @@ class Loop:
         return self.completion >= 1
 
     def requested(self, action: Request) -> str | None:
-        """The reason, if a component on any rank has asked for ``action``."""
+        """Return the reason if a component on any rank has requested ``action``."""
         reasons = self.state.ranks.gather(self.state.requests.pop(action, None))
         return next((reason for reason in reasons if reason is not None), None)
 

@@ -1,4 +1,4 @@
-"""Several ranks on ``torch.distributed``: NCCL on GPUs where torch has it, or else gloo."""
+"""Distributed training on ``torch.distributed``: NCCL on GPUs if available, or else gloo."""
 
 import contextlib
 import datetime
@@ -29,7 +29,7 @@ class ProcessGroup(Ranks):
     @classmethod
     @contextlib.contextmanager
     def join(cls) -> Iterator[Self]:
-        """A rank that fails in the block leaves the cause where the others will look."""
+        """Join the process group. A rank that fails in the block tells the others why."""
         try:
             shared, rank, count = next(rendezvous("env://", timeout=_TIMEOUT))
         except ValueError as error:
@@ -52,16 +52,16 @@ class ProcessGroup(Ranks):
 
     def gather(self, value: T) -> list[T]:
         values = [value] * self.count
-        with self._explained():
+        with self._naming_the_cause():
             dist.all_gather_object(values, value)
         return values
 
     def all_reduce(self, tensor: Any) -> None:
-        with self._explained():
+        with self._naming_the_cause():
             dist.all_reduce(tensor)
 
     def place(self, device: str) -> str:
-        """This rank's own device of the kind chosen."""
+        """Return this rank's device: its own GPU, or the CPU."""
         if not device.startswith("cuda"):
             return "cpu"  # Neither backend can reach MPS.
         index, present = int(os.environ.get("LOCAL_RANK", 0)), torch.cuda.device_count()
@@ -74,7 +74,7 @@ class ProcessGroup(Ranks):
         return f"cuda:{index}"
 
     @contextlib.contextmanager
-    def _explained(self) -> Iterator[None]:
+    def _naming_the_cause(self) -> Iterator[None]:
         try:
             yield
         except RuntimeError as error:

@@ -1,4 +1,4 @@
-"""What a run was made with, so that a resume can name what has changed."""
+"""Recording a run's package versions and input files, so that a resume can warn of changes."""
 
 import importlib.metadata
 import json

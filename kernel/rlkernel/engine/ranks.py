@@ -24,7 +24,7 @@ class Ranks:
         """Replace a tensor with its sum over the ranks."""
 
 
-def launched() -> tuple[int, int]:
-    """This process's rank and the number of ranks, as the launcher gave them."""
+def rank_from_env() -> tuple[int, int]:
+    """Return this process's rank and the world size, from the variables that torchrun sets."""
     rank, count = os.environ.get("RANK", ""), os.environ.get("WORLD_SIZE", "")
     return (int(rank), int(count)) if rank.isdecimal() and count.isdecimal() else (0, 1)

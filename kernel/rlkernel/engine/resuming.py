@@ -17,7 +17,7 @@ def rewind(state: EngineState, writer: RunWriter) -> bool:
 
     def skip(step: int, problem: str) -> None:
         state.log.warning("damaged_checkpoint", message=f"{problem}; going further back")
-        state.checkpoints.set_aside(step)
+        state.checkpoints.quarantine(step)
 
     restored = state.checkpoints.newest(skip)
     state.counters = restored or state.counters
@@ -29,7 +29,7 @@ def rewind(state: EngineState, writer: RunWriter) -> bool:
 
 
 def check_nothing_is_lost(directory: RunDirectory, config: Config) -> None:
-    """A resume cuts the metrics back to its checkpoint, and ends by exporting a model."""
+    """Refuse a resume that would overwrite the metrics and exported model with older ones."""
     checkpoints = Checkpoints(directory.path / CHECKPOINTS)
     newest = checkpoints.newest(lambda _step, _problem: None)
     finished = directory.record().get("status") == "finished"

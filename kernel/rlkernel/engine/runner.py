@@ -47,7 +47,7 @@ class Runner:
         path: Path,
         display: Display,
     ) -> None:
-        """``path`` is the run directory as the user spelt it, for messages."""
+        """Prepare to train. ``path`` is the run directory as the user typed it, for messages."""
         self.writer, self.path, self.display = writer, path, display
         self.state = EngineState(
             config, writer.path, device, training=True, ranks=ranks, journal=writer.journal
@@ -56,7 +56,7 @@ class Runner:
         """While this is open, a first signal only asks for a stop."""
         self._earlier_status: tuple[str, str | None] | None
         self._earlier_status = str(writer.record.get("status")), writer.record.get("reason")
-        """A resume that is refused before it trains leaves this as it was."""
+        """The status to put back if a resume is refused before it trains."""
         self._advice: str | None = None
 
     @property
@@ -72,7 +72,7 @@ class Runner:
         ):
             self.state.log = log
             try:
-                reason = self._train_until_it_fits()
+                reason = self._train_with_oom_retries()
             except KeyboardInterrupt:
                 self._end("interrupted")
                 raise Interrupted(f"Interrupted. To go on: {self._resume}") from None
@@ -98,8 +98,8 @@ class Runner:
                 )
         return RunDirectory(self.path, advice=self._advice)
 
-    def _train_until_it_fits(self) -> str | None:
-        """An update that runs out of memory is left half done, so the retry is a whole resume."""
+    def _train_with_oom_retries(self) -> str | None:
+        """Train, and after an OOM error resume with less memory: that update was left half done."""
         shrinks, since = 0, None
         while True:
             try:
@@ -116,13 +116,13 @@ class Runner:
             gc.collect()
 
     def _train(self, shrinks: int) -> str | None:
-        """Return ``None`` if the run has finished, or else the reason for its stop."""
+        """Restore, train and export. Return why the run stopped, or ``None`` if it finished."""
         state, writer = self.state, self.writer
         resuming = rewind(state, writer)
         state.ranks.broadcast((state.directory, state.counters))
         writer.update(status="running", reason=None)
         with Components.start(state) as components:
-            self._announce(resuming, components.run.device)
+            self._log_start(resuming, components.run.device)
             checkpointer = Checkpointer(components, writer)
             made_with = provenance.update(state, writer.record)
             checkpointer.resume(provenance.objective(state.config, made_with["files"]))
@@ -141,7 +141,7 @@ class Runner:
                 self._export_and_evaluate(components, checkpointer)
             return reason
 
-    def _announce(self, resuming: bool, device: str) -> None:
+    def _log_start(self, resuming: bool, device: str) -> None:
         verb = f"Resuming from update {self.step}" if resuming else "Training"
         count = self.state.ranks.count
         where = device if count == 1 else f"{count} ranks ({device})"
@@ -216,6 +216,6 @@ class Runner:
 
 
 def _is_out_of_memory(cause: BaseException | None) -> bool:
-    """torch has a class for it on a GPU, but only words on the CPU and on MPS."""
+    """Detect an OOM error. torch has a class for it on CUDA, but only a message on CPU and MPS."""
     said = re.search(r"out of memory|allocate memory|not enough memory", str(cause), re.IGNORECASE)
     return isinstance(cause, MemoryError) or (isinstance(cause, RuntimeError) and bool(said))

@@ -20,11 +20,11 @@ class Schedule:
             raise InputError("stop: the run would never end; set stop.updates, .steps or .minutes")
 
     def progress(self, state: TrainingState) -> float:
-        """What schedules read. It follows the clock only when there is nothing else to follow."""
+        """Return progress from 0 to 1, for schedules. Time counts only as the sole limit."""
         return min(1.0, max(self._counted(state) or self._timed(state)))
 
     def completion(self, state: TrainingState) -> float:
-        """How near the first limit is: the run ends at 1."""
+        """Return the fraction used of the nearest limit. The run ends at 1."""
         return min(1.0, max(self._counted(state) + self._timed(state)))
 
     def validation_due(self, every: Validate, state: TrainingState) -> bool:

@@ -1,4 +1,4 @@
-"""Ctrl-C and SIGTERM."""
+"""Handling Ctrl-C and SIGTERM."""
 
 import contextlib
 import signal

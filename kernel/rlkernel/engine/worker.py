@@ -17,7 +17,7 @@ from rlkernel.store.events import event_log
 
 
 def train_worker(config: Config, device: str, ranks: Ranks) -> Path:
-    """Return the run's directory as soon as training ends. Rank 0 then exports and evaluates."""
+    """Train on a rank other than 0, and return the run directory as soon as training ends."""
     directory, counters = ranks.broadcast((Path(), TrainingState()))
     if not (directory / RECORD).is_file():
         raise InputError(f"rank {ranks.rank} cannot see {directory}; put it on a shared disk")

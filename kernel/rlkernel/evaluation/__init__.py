@@ -1,1 +1,1 @@
-"""Held-out figures, their confidence intervals, and comparisons between systems."""
+"""Test results, their confidence intervals, and paired comparisons between systems."""

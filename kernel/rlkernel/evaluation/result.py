@@ -1,4 +1,4 @@
-"""One cell of the closing table: a held-out figure with its 95% confidence interval."""
+"""A test result with its 95% confidence interval: one cell of the closing table."""
 
 import math
 from collections.abc import Sequence
@@ -15,7 +15,7 @@ Direction: TypeAlias = Literal["higher", "lower"]
 
 @attrs.frozen
 class Result:
-    """One system's figure on one measure, with its 95% interval where it has one."""
+    """One system's value on one measure, with its 95% confidence interval if it has one."""
 
     system: str = attrs.field(converter=str)
     measure: str = attrs.field(converter=str)
@@ -43,13 +43,13 @@ class Result:
 
     @classmethod
     def of_seeds(cls, system: str, measure: str, values: Sequence[float]) -> Self:
-        """The mean of a few runs' figures, with Student's t interval."""
+        """The mean over a few seeds, with Student's t interval."""
         mean = sum(values) / len(values)
         interval = intervals.student(values) if math.isfinite(mean) else (None, None)
         return cls(system, measure, mean, *interval)
 
     def format(self, number: float) -> str:
-        """``number``, this result's value or one of its bounds, as tables print it."""
+        """Format ``number``, this result's value or one of its bounds, as tables print it."""
         if self.percent:
             return f"{100 * number:.1f}"
         return f"{number:,.0f}" if abs(number) >= 1000 else f"{number:.4g}"

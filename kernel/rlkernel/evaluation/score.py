@@ -1,4 +1,4 @@
-"""Figures that remember their test cases, so that two systems can be compared case by case."""
+"""Per-case test scores, and paired bootstrap comparisons between systems."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any, Self
@@ -15,7 +15,7 @@ UNTRAINED, TRAINED, CHANGE = "untrained", "trained", "change"
 
 @attrs.frozen(eq=False)
 class Score:
-    """A figure over test cases. Make one with ``of_share``, ``of_mean`` or ``of_auroc``."""
+    """A metric over test cases. Make one with ``of_share``, ``of_mean`` or ``of_auroc``."""
 
     _size: int
     _statistic: intervals.Statistic
@@ -63,7 +63,7 @@ class Score:
         return float(self._statistic(np.ones((1, self._size)))[0])
 
     def result(self, system: str, measure: str) -> Result:
-        """The figure with its interval: Wilson's for a share, or else a bootstrap's."""
+        """Return the value with its interval: Wilson's for a share, or else a bootstrap's."""
         value = self.value
         interval: intervals.Interval = None, None
         if np.isfinite(value) and self._is_share:
@@ -73,7 +73,7 @@ class Score:
         return Result(system, measure, value, *interval, percent=self._percent, better=self._better)
 
     def change(self, before: "Score", system: str, measure: str) -> Result:
-        """This score less ``before``, with a paired bootstrap interval.
+        """Return this score minus ``before``, with a paired bootstrap interval.
 
         Both must list their cases in one order. If one has fewer, those first cases are compared.
         """
@@ -93,7 +93,7 @@ class Score:
 def compare(
     measure: str, scores: Mapping[str, Score], against: Iterable[str] | None = None
 ) -> list[Result]:
-    """Rows for the closing table: each system's figure, then the paired changes of ``trained``.
+    """Return the closing table's rows: each system's result, then ``trained``'s paired changes.
 
     ``scores`` has ``untrained``, ``trained`` and any baselines. The changes are from the systems
     in ``against``: by default, from ``untrained`` and from the best baseline.
@@ -107,7 +107,7 @@ def compare(
 
 
 def best_baseline(rows: Iterable[Result]) -> Result | None:
-    """Of one measure's rows, the best that is neither the model's nor a change."""
+    """Return the best baseline among one measure's rows, if there is one."""
     baselines = [
         row
         for row in rows

@@ -1,4 +1,4 @@
-"""What a run achieved, in one line."""
+"""The verdict: one line on whether training beat the untrained model and the baselines."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -8,7 +8,7 @@ from rlkernel.evaluation.score import CHANGE, TRAINED, UNTRAINED, best_baseline
 
 
 def verdict(results: Sequence[Result], step: int | None = None) -> str | None:
-    """How ``trained`` compares on the first measure. ``step`` is its checkpoint's update."""
+    """Compare ``trained`` with the others on the first measure. ``step`` is its update."""
     if step == 0:
         return "Training did not help: the model is that of update 0, as it was before training."
     rows = {row.system: row for row in results if row.measure == results[0].measure}

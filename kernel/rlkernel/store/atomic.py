@@ -62,7 +62,7 @@ def remove(path: Path) -> None:
 
 
 def _retrying(operation: Callable[[], object]) -> None:
-    """Windows refuses to move or delete what a reader or a virus scanner has open just now."""
+    """Retry a file operation, which Windows refuses while a reader or virus scanner has it open."""
     for pause in _RETRY_PAUSES:
         with contextlib.suppress(PermissionError):
             operation()

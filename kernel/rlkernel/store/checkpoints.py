@@ -51,7 +51,7 @@ class Checkpoints:
 
     @contextlib.contextmanager
     def write(self, state: TrainingState) -> Iterator[None]:
-        """Make an empty folder at the ``partial_path``, which becomes the checkpoint on success."""
+        """Write a checkpoint atomically. The block fills the folder at its ``partial_path``."""
         self.root.mkdir(exist_ok=True)
         with write_aside(self.folder(state.step)) as folder:
             folder.mkdir()
@@ -64,7 +64,7 @@ class Checkpoints:
         write_text(folder / MANIFEST, _manifest(folder, state))
 
     def read(self, step: int) -> TrainingState:
-        """The state of one checkpoint, once every file in it has proved whole."""
+        """Verify one checkpoint's checksums, and return its state."""
         folder = self.folder(step)
         if not folder.is_dir():
             kept = ", ".join(map(str, self.steps())) or "none"
@@ -83,7 +83,7 @@ class Checkpoints:
         return state
 
     def newest(self, on_damage: Callable[[int, str], object]) -> TrainingState | None:
-        """The state of the newest whole checkpoint. ``on_damage`` hears of each one passed over."""
+        """Return the newest intact checkpoint's state. Call ``on_damage`` for each one skipped."""
         for step in reversed(self.steps()):
             try:
                 return self.read(step)
@@ -92,7 +92,7 @@ class Checkpoints:
         return None
 
     def choose(self, choice: CheckpointChoice, warn: Callable[[str], object]) -> TrainingState:
-        """The state of the checkpoint asked for. ``best`` and ``last`` pass over damaged ones."""
+        """Return the chosen checkpoint's state. ``best`` and ``last`` skip damaged ones."""
         if isinstance(choice, int):
             return self.read(choice)
         if choice not in {"best", "last"}:
@@ -108,8 +108,8 @@ class Checkpoints:
             warn(f"{error}; using the last one")
             return last
 
-    def set_aside(self, step: int) -> None:
-        """Keep a damaged checkpoint for its owner to look at, out of the way of new ones."""
+    def quarantine(self, step: int) -> None:
+        """Rename a damaged checkpoint to ``N.damaged``, where it can be inspected."""
         damaged = self.folder(step).with_suffix(".damaged")
         remove(damaged)
         replace(self.folder(step), damaged)

@@ -34,7 +34,7 @@ class RunDirectory:
 
     path: Path = attrs.field(converter=Path)
     _advice: str | None = attrs.field(default=None, kw_only=True, eq=False, repr=False)
-    """The command to suggest, if this process made the run. A stored one may be a stranger's."""
+    """The command to suggest, if this process made the run. A stored one is untrusted."""
 
     def __attrs_post_init__(self) -> None:
         self.record()
@@ -74,7 +74,7 @@ class RunDirectory:
         return record
 
     def status(self) -> str:
-        """running, finished, interrupted, stopped (by a component), failed, or killed."""
+        """Return running, finished, interrupted, stopped (by a component), failed or killed."""
         status = str(self.record().get("status"))
         if status != "running" or self._locked():
             return status

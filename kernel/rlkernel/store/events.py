@@ -1,4 +1,4 @@
-"""structlog events: all go to ``events.jsonl``, and those meant for a person are also said."""
+"""The event log: all events go to ``events.jsonl``, and messages are also printed."""
 
 import contextlib
 import json
@@ -46,5 +46,5 @@ def event_log(
 
 
 def _indented(message: str) -> str:
-    """A message may quote a stranger's text, whose later lines must not pass for ours."""
+    """Indent a message's later lines, so that quoted untrusted text cannot pass for ours."""
     return message.replace("\n", "\n  ")

@@ -39,7 +39,7 @@ def _append(group: Any, series: Series) -> None:
 
 
 class _SpillToMemory:
-    """A file that goes on in memory once the disk refuses it: a failed write can crash HDF5."""
+    """A file that continues in memory if the disk fills, since a failed write can crash HDF5."""
 
     def __init__(self, file: BinaryIO) -> None:
         self._file = file

@@ -71,7 +71,7 @@ class JournalReader:
         return {name: Series.join(parts.pop(name)) for name in list(parts)}
 
     def chunks(self) -> Iterator[dict[str, Series]]:
-        """As ``read``, a few megabytes at a time."""
+        """Yield the new points, as ``read`` returns them, a few megabytes at a time."""
         pending = bytearray()
         for points in self._frames():
             pending += points
@@ -88,7 +88,7 @@ class JournalReader:
             size = os.fstat(file.fileno()).st_size
             start = file.read(len(MAGIC))
             if not MAGIC.startswith(start):
-                raise self._foreign()
+                raise self._format_error()
             position, header = self._last_frame
             file.seek(position)
             if header and file.read(_FRAME.size) != header:
@@ -116,15 +116,15 @@ class JournalReader:
             names = json.loads(data)
             if isinstance(names, list) and all(map(_is_name, names)):
                 return names
-        raise self._foreign()
+        raise self._format_error()
 
-    def _foreign(self) -> InputError:
+    def _format_error(self) -> InputError:
         return InputError(f"{self.path} is not a metric journal that this version can read")
 
     def _split(self, data: bytearray) -> dict[str, Series]:
         points = np.frombuffer(data, _POINTS)
         if points["name"].max() >= len(self.names):
-            raise self._foreign()
+            raise self._format_error()
         counts = np.bincount(points["name"])
         # NumPy's stable sort is a radix sort on the narrowest integers.
         order = np.argsort(points["name"].astype(np.min_scalar_type(len(counts))), kind="stable")

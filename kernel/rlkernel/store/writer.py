@@ -1,4 +1,4 @@
-"""The one writer of a run directory."""
+"""Writing a run directory, under a lock that admits one writer."""
 
 import contextlib
 import datetime
@@ -69,7 +69,7 @@ class RunWriter:
 
     @classmethod
     def open(cls, path: Path | str) -> Self:
-        """Take over an existing run."""
+        """Open an existing run for writing."""
         directory = RunDirectory(Path(path).absolute())
         with _locking(directory.path) as lock:
             return cls(directory.path, lock, directory.record())

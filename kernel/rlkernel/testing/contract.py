@@ -1,4 +1,4 @@
-"""Whether a component keeps the promises that the kernel makes to its users."""
+"""Checking that a component is valid, leaves batches unchanged and resumes exactly."""
 
 import typing
 from collections.abc import Mapping
@@ -43,7 +43,11 @@ def check_component(
     key = key or _KEYS.get(kind, "observers.it")
     overrides: dict[str, Any] = {**SHORT, key: {"use": named, **options}}
     if key.startswith("rewards."):
-        overrides = {"rewards.before.use": _Seal, **overrides, "rewards.after.use": _CheckSeal}
+        overrides = {
+            "rewards.before.use": _RecordBatch,
+            **overrides,
+            "rewards.after.use": _CheckUnchanged,
+        }
     with scratch() as folder:
         source = config or _job(cls, kind, job, folder)
         whole = rlkernel.run(source, overrides, out=folder / "whole", quiet=True)
@@ -72,21 +76,21 @@ def _contents(batch: rlkernel.Batch) -> dict[str, bytes]:
 
 
 @attrs.define
-class _Seal:
+class _RecordBatch:
     contents: ClassVar[dict[str, bytes]] = {}
 
     @rlkernel.hookimpl
     def compute_reward(self, batch: rlkernel.Batch) -> float:
-        _Seal.contents = _contents(batch)
+        _RecordBatch.contents = _contents(batch)
         return 0.0
 
 
 @attrs.define
-class _CheckSeal:
+class _CheckUnchanged:
     @rlkernel.hookimpl
     def compute_reward(self, batch: rlkernel.Batch) -> float:
         for name, data in _contents(batch).items():
-            if data != _Seal.contents[name]:
+            if data != _RecordBatch.contents[name]:
                 raise rlkernel.RunError(f"the reward changed batch.{name}, which others read too")
         return 0.0
 
