@@ -94,8 +94,15 @@ def evaluate(
     trust: bool = False,
 ) -> list[Result]:
     """Evaluate a run's model on the test set, beside the untrained one. The headline is first."""
+    return evaluate_checkpoint(directory, overrides, checkpoint, trust)[0]
+
+
+def evaluate_checkpoint(
+    directory: Folder, overrides: Overrides, checkpoint: CheckpointChoice, trust: bool
+) -> tuple[list[Result], int]:
+    """Return the results of ``evaluate``, and the update of the checkpoint that it loaded."""
     with _opened(directory, overrides, checkpoint, trust) as components:
-        return components.evaluate()
+        return components.evaluate(), components.run.step
 
 
 @contextlib.contextmanager

@@ -89,3 +89,11 @@ def test_each_rewards_own_scores_can_be_recorded():
             assert toys.run.reward(batch).tolist() == [-8, 0]
         toys.run.reward(batch)
     assert [call["near"].tolist() for call in calls] == [[-4, 0]]
+
+
+def test_update_0_is_not_called_trained_in_a_run_that_has_not_finished():
+    stop = {"ask": {"use": toy.use("Ask"), "action": "stop", "at": 7}}
+    rlkernel.run(toy.config(observers=stop), ["trainer.lr=-0.01"], out="run")
+    assert "Training did not help" in invoke("evaluate", "run", "--trust").stdout
+    last = invoke("evaluate", "run", "--trust", "--checkpoint", "last").stdout
+    assert "worse than untrained" in last

@@ -41,7 +41,7 @@ def run(source: str, overrides: tuple[str, ...], out: Path | None) -> None:
 @overrides_argument
 @trust_option
 def resume(directory: str, overrides: tuple[str, ...], trust: bool) -> None:
-    """Go on from the last checkpoint, or extend a finished run."""
+    """Resume from the last checkpoint, or extend a finished run."""
     print_outcome(rlkernel.resume(directory, overrides, trust=trust))
 
 
@@ -54,12 +54,12 @@ def resume(directory: str, overrides: tuple[str, ...], trust: bool) -> None:
 def evaluate(
     directory: str, overrides: tuple[str, ...], checkpoint: Any, trust: bool, as_json: bool
 ) -> None:
-    """Measure a run's model on held-out cases."""
-    results = rlkernel.evaluate(directory, overrides, checkpoint=checkpoint, trust=trust)
+    """Evaluate a run's model on the test set."""
+    from rlkernel.api import evaluate_checkpoint
+
+    results, step = evaluate_checkpoint(directory, overrides, checkpoint, trust)
     if not as_json:
-        summary = rlkernel.RunDirectory(Path(directory))._summary()
-        steps = {"best": summary.get("best_step"), "last": summary.get("updates")}
-        print_evaluation(results, steps.get(checkpoint, checkpoint))
+        print_evaluation(results, step)
         return
     rows = [
         {"system": result.system, "measure": result.measure}
