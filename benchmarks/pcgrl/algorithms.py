@@ -14,18 +14,18 @@ import tempfile
 import numpy as np
 
 import rlkernel
-from rlkernel_pcgrl import streams
+from rlkernel_pcgrl import seeds
 from rlkernel_pcgrl.envs.observations import observe
 from rlkernel_pcgrl.envs.representations import representation as actions_of
-from rlkernel_pcgrl.play import play
+from rlkernel_pcgrl.rollouts import run_episodes
 
 STEPS = {"wide": 60_000, "narrow": 400_000, "turtle": 400_000}
 SAC_STEPS = 25_000
 GAMES = sys.argv[1:] or ["binary", "zelda", "sokoban"]
 
 
-def score(exam, act):
-    stats = play(exam.begin(200, streams.EVALUATION), act).stats
+def score(evaluator, act):
+    stats = run_episodes(evaluator.start(200, seeds.EVALUATION), act).stats
     return f"{stats.playable.mean():.0%} / {stats.wins.mean():.0%}"
 
 
@@ -42,13 +42,13 @@ def train(game, representation, algorithm):
     with tempfile.TemporaryDirectory() as out:
         rlkernel.run(f"pcgrl/{game}", settings, out=out, quiet=True)
         with rlkernel.load(out, checkpoint="last") as trainer:
-            agent = trainer.agent()
-            return trainer.exam, score(trainer.exam, lambda now: agent(observe(now)))
+            policy = trainer.policy_fn()
+            return trainer.evaluator, score(trainer.evaluator, lambda now: policy(observe(now)))
 
 
 def at_random(episodes):
     choices = np.prod(actions_of(episodes.task).factors)
-    return episodes.generator.integers(choices, size=len(episodes))
+    return episodes.rng.integers(choices, size=len(episodes))
 
 
 print("| game | representation | random | PPO | A2C | SAC |\n|---|---|---|---|---|---|")

@@ -60,7 +60,7 @@ def by_its_own_rules(levels):
     }
 
 
-JUDGES = {"Zelda": zelda, "Sokoban": sokoban, "Binary": binary, "two-keys": two_keys}
+CHECKS = {"Zelda": zelda, "Sokoban": sokoban, "Binary": binary, "two-keys": two_keys}
 
 
 def children_cpu():
@@ -83,10 +83,10 @@ for seed in arguments.seeds:
         subprocess.run([sys.executable, "-m", "rlkernel", *command], check=True)
         seconds = children_cpu() - start
         levels = rlkernel_pcgrl.generate(out, 1000, raw=True, trust=True)
-    judge = JUDGES.get(type(levels[0].game).__name__, by_its_own_rules)
+    check = CHECKS.get(type(levels[0].game).__name__, by_its_own_rules)
     maps = np.array([level.map.ravel() for level in levels])
     differing = np.mean([(maps[i] != maps[i + 1 :]).mean(1).sum() for i in range(999)]) / 500
-    shares = ", ".join(f"{np.mean(flags):.1%} {name}" for name, flags in judge(levels).items())
+    shares = ", ".join(f"{np.mean(flags):.1%} {name}" for name, flags in check(levels).items())
     print(
         f"{arguments.recipe} seed {seed}: {seconds:.0f} CPU-seconds; {shares}; "
         f"{len(np.unique(maps, axis=0))} distinct; two differ in {differing:.1%} of cells",

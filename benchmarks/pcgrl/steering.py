@@ -19,10 +19,10 @@ import torch
 import rlkernel
 from rlkernel import Result
 from rlkernel_pcgrl import search
-from rlkernel_pcgrl.games.tiles import FREE
 from rlkernel_pcgrl.generation.request import Request
-from rlkernel_pcgrl.play import by_agent
-from rlkernel_pcgrl.sb3.resizing import agent_for
+from rlkernel_pcgrl.rollouts import policy_generator
+from rlkernel_pcgrl.rules.tiles import FREE
+from rlkernel_pcgrl.sb3.resizing import resized_policy
 from tests.pcgrl import plain
 
 SIZES = [(8, 8), (10, 8), (13, 7), (14, 10), (18, 12)]
@@ -50,14 +50,14 @@ def path_length(level):
     return stats["path-length"] if door in reach else None
 
 
-def attempt(trainer, size, targets, sketch=None, make=None):
+def attempt(trainer, size, targets, sketch=None, generate=None):
     """One level for each target, from the same start maps for every system."""
     steers = bool(trainer.task.steered) and targets[0] is not None
     request = Request.of(trainer.task, size, {"path-length": (0, 999)} if steers else {}, sketch)
     torch.manual_seed(0)
-    aims = [{"path-length": (target, target)} for target in targets]
-    start = request.begin(aims, np.random.default_rng(0))
-    return (make or by_agent(agent_for(trainer, request.task)))(start).levels
+    ranges = [{"path-length": (target, target)} for target in targets]
+    start = request.start(ranges, np.random.default_rng(0))
+    return (generate or policy_generator(resized_policy(trainer, request.task)))(start).levels
 
 
 def hits(levels, targets):
@@ -76,9 +76,11 @@ def steering(systems, count):
     for name, values in TARGETS.items():
         assert not set(values) & set(range(steered.low, steered.high + 1, steered.step))
         print(f"\nPlayable and within 2 of targets {name} those of training: {list(values)}")
-        for system, (trainer, make, part) in systems.items():
+        for system, (trainer, generate, part) in systems.items():
             targets = np.resize(values, count // part)
-            found = [hits(attempt(trainer, size, targets, make=make), targets) for size in SIZES]
+            found = [
+                hits(attempt(trainer, size, targets, generate=generate), targets) for size in SIZES
+            ]
             sizes = [f"{w}x{h} {np.mean(f):.1%}" for (w, h), f in zip(SIZES, found, strict=True)]
             print(f"{system}: {share(np.ravel(found))}; {', '.join(sizes)}", flush=True)
 
@@ -91,18 +93,20 @@ def sketches(systems, count):
         for name, rows in SKETCHES.items()
     }
     beam = functools.partial(search.beam, width=2)
-    found = attempt(systems["steerable"][0], (10, 8), np.resize(TARGETS["between"], 24), make=beam)
+    found = attempt(
+        systems["steerable"][0], (10, 8), np.resize(TARGETS["between"], 24), generate=beam
+    )
     playable = [level for level in found if path_length(level.tolist())]
     for part in (0.2, 0.5, 0.8):
         pinned = np.random.default_rng(1).random((len(playable), 8, 10)) < part
         groups[f"{part:.0%} of a level"] = list(np.where(pinned, playable, FREE).astype(np.int8))
     print("\nPlayable, from sketches")
-    for system, (trainer, make, part) in systems.items():
+    for system, (trainer, generate, part) in systems.items():
         results, kept = {}, []
         for name, group in groups.items():
             for sketch in group:
                 levels = attempt(
-                    trainer, None, [None] * -(-count // part // len(group)), sketch, make
+                    trainer, None, [None] * -(-count // part // len(group)), sketch, generate
                 )
                 kept += [(level == sketch)[sketch != FREE].all() for level in levels]
                 results.setdefault(name, []).extend(bool(path_length(x.tolist())) for x in levels)

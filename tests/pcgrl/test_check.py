@@ -10,7 +10,7 @@ from hypothesis.extra.numpy import array_shapes, arrays
 import rlkernel
 import rlkernel_pcgrl
 from rlkernel_pcgrl.games.zelda import Zelda
-from rlkernel_pcgrl.grid import crates
+from rlkernel_pcgrl.grid import sokoban_solver
 from tests.pcgrl import plain
 from tests.support import invoke
 
@@ -110,8 +110,10 @@ def test_the_default_budget_solves_ten_by_ten_with_four_crates():
 
 
 def test_a_level_is_solved_once(monkeypatch):
-    calls, solve = [], crates.solve
-    monkeypatch.setattr(crates, "solve", lambda *given: calls.append(given) or solve(*given))
+    calls, solve = [], sokoban_solver.solve
+    monkeypatch.setattr(
+        sokoban_solver, "solve", lambda *given: calls.append(given) or solve(*given)
+    )
     assert verdicts("P.C.T", "sokoban")[0]["solution"] == "rRR"
     assert len(calls) == 1
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from rlkernel_pcgrl.generation.attempts import Attempts
+from rlkernel_pcgrl.generation.sampler import LevelSampler
 from tests.support import invoke
 
 GAME = """size: 4x3
@@ -33,7 +33,7 @@ goals:
     ids=range(10),
 )
 def test_an_output_that_cannot_be_written_is_refused_before_the_work(flags, message, monkeypatch):
-    monkeypatch.setattr(Attempts, "take", lambda *_, **__: pytest.fail("the work began"))
+    monkeypatch.setattr(LevelSampler, "take", lambda *_, **__: pytest.fail("the work began"))
     Path("old-100.tmx").touch()
     Path("folder-002.tmx").mkdir()
     Path("bare.tsx").write_text('<tileset tilecount="9"/>', "utf-8")

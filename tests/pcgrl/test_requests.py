@@ -12,7 +12,7 @@ import rlkernel
 import rlkernel_pcgrl
 from rlkernel_pcgrl import LevelBatch
 from rlkernel_pcgrl.games.zelda import Zelda
-from rlkernel_pcgrl.generation.novelty import Dissimilar
+from rlkernel_pcgrl.generation.deduplication import NearDuplicateFilter
 from tests.pcgrl import plain
 from tests.support import invoke
 
@@ -91,9 +91,9 @@ def test_mirrored_turned_and_near_copies_are_dropped():
     near, far = level.copy(), level.copy()
     near[0, :3], far[0, :4] = level[0, :3] == 0, level[0, :4] == 0
     other_enemies = np.where(level > 5, 5, level)
-    novelty = Dissimilar(Zelda().legend, level.shape, level.size)
+    novelty = NearDuplicateFilter(Zelda().legend, level.shape, level.size)
     offered = [level, level[::-1], np.rot90(level), near[:, ::-1], other_enemies, far]
-    assert [novelty.admit(each) for each in offered] == [True, False, False, False, False, True]
+    assert [novelty.add(each) for each in offered] == [True, False, False, False, False, True]
 
 
 @pytest.mark.parametrize(

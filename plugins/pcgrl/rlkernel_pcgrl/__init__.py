@@ -4,20 +4,18 @@ import itertools
 
 import gymnasium
 
+from rlkernel_pcgrl.api import check, generate, generate_by_search
 from rlkernel_pcgrl.batch import LevelBatch, PolicyBatch, StepBatch
 from rlkernel_pcgrl.envs.gym import LevelEnv, LevelVectorEnv
-from rlkernel_pcgrl.envs.task import Target
+from rlkernel_pcgrl.envs.spec import Target
 from rlkernel_pcgrl.formats.writing import write_levels
-from rlkernel_pcgrl.games.game import Game, Goal
 from rlkernel_pcgrl.games.sokoban import Sokoban, Solution
-from rlkernel_pcgrl.games.statistics import Count, Function, Nearest, Regions, Route
-from rlkernel_pcgrl.games.stats import Stats
-from rlkernel_pcgrl.games.tiles import Tile
-from rlkernel_pcgrl.generation.sources import generate, generate_by_search
 from rlkernel_pcgrl.grid import Grid
-from rlkernel_pcgrl.judging import check
 from rlkernel_pcgrl.level import Level
 from rlkernel_pcgrl.rewards.level_quality import LevelQuality
+from rlkernel_pcgrl.rules.game import Game, Goal, Stats
+from rlkernel_pcgrl.rules.statistics import Count, Function, Nearest, Regions, Route
+from rlkernel_pcgrl.rules.tiles import Tile
 
 __all__ = [
     "Count",

@@ -1,4 +1,4 @@
-"""Names for the arrays that recur, and the decorator that compiles kernels."""
+"""Array type aliases, and the decorator that compiles Numba kernels."""
 
 from collections.abc import Callable
 from typing import Any, TypeAlias, TypeVar, cast

@@ -6,7 +6,7 @@ import attrs
 
 import rlkernel
 from rlkernel_pcgrl.arrays import Flags, Floats, Levels
-from rlkernel_pcgrl.games.stats import Stats
+from rlkernel_pcgrl.rules.game import Stats
 
 if TYPE_CHECKING:
     import torch
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 @attrs.frozen(kw_only=True, eq=False)
 class LevelBatch(rlkernel.Batch):
-    """One step of each env of ``pcgrl``. ``work`` is the solver's states, where a game has one."""
+    """One step of a batch of level envs. ``work`` counts a game's solver states."""
 
     levels: Levels
     """``(B, height, width)`` tile indices after the step."""
@@ -34,7 +34,7 @@ class LevelBatch(rlkernel.Batch):
 
 @attrs.frozen(kw_only=True, eq=False)
 class StepBatch(rlkernel.Batch):
-    """One step of each env of ``gymnasium``. Rewards are added to the env's own."""
+    """One step of a batch of Gymnasium envs. Rewards on it are added to the env's own."""
 
     observations: Any
     """After the step, and before any reset."""
@@ -49,7 +49,7 @@ class StepBatch(rlkernel.Batch):
 
 @attrs.frozen(kw_only=True, eq=False)
 class PolicyBatch(rlkernel.Batch):
-    """One minibatch of PPO or A2C, as tensors that carry gradients. Losses are added to theirs."""
+    """One PPO or A2C minibatch, with gradients. Losses on it are added to the algorithm's own."""
 
     observations: Any
     values: "torch.Tensor"

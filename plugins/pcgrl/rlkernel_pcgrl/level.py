@@ -1,4 +1,4 @@
-"""One level, with the verdict on it."""
+"""One level, with its statistics and the result of checking it against its game."""
 
 from collections.abc import Iterator
 from typing import Any, Self
@@ -7,9 +7,8 @@ import attrs
 import numpy as np
 
 from rlkernel_pcgrl.arrays import Ints, Levels
-from rlkernel_pcgrl.games.game import Game
-from rlkernel_pcgrl.games.statistics import UNBOUNDED, Function, Route
-from rlkernel_pcgrl.games.stats import Stats
+from rlkernel_pcgrl.rules.game import Game, Stats
+from rlkernel_pcgrl.rules.statistics import UNBOUNDED, Function, Route
 
 
 @attrs.frozen(eq=False)
@@ -33,8 +32,8 @@ class Level:
     """``(n, 2)``: the row-major cell and the tile of each edit, in turn."""
 
     @classmethod
-    def judge(cls, tiles: Levels, stats: Stats, row: int, *, start_known: bool = True) -> Self:
-        """The verdict on ``tiles``, which is level ``row`` of ``stats``."""
+    def from_stats(cls, tiles: Levels, stats: Stats, row: int, *, start_known: bool = True) -> Self:
+        """Build the checked level for ``tiles``, which is level ``row`` of ``stats``."""
         game, stats = stats.game, stats.take(np.array([row]))
         values = {name: int(stats[name][0]) for name in stats}
         verdict: dict[str, Any] = {
@@ -46,7 +45,7 @@ class Level:
             verdict |= {"win": None, "meets_every_goal": None}
         details = game.details(tiles, values)
         verdict |= {key: details.pop(key) for key in verdict.keys() & details.keys()}
-        faults = [*details.pop("faults", []), *_missed(stats, start_known)]
+        faults = [*details.pop("faults", []), *_missed_goals(stats, start_known)]
         return cls(game, tiles, values, faults=faults, details=details, **verdict)
 
     @property
@@ -56,18 +55,18 @@ class Level:
         return f"{name} {self.stats[name]}"
 
     def after(self, edits: int) -> Levels:
-        """The map as it was after so many edits."""
+        """Return the map as it was after this many edits."""
         tiles = (self.map if self.start is None else self.start).copy()
         tiles.put(*self.edits[:edits].T)
         return tiles
 
     def verdict(self) -> dict[str, Any]:
-        """All but the map, as JSON can hold it."""
+        """Return the statistics, flags and faults as a JSON-compatible dict, without the map."""
         flags = {name: getattr(self, name) for name in ("playable", "win", "meets_every_goal")}
         return {"stats": self.stats, **flags, **self.details, "faults": self.faults}
 
 
-def _missed(stats: Stats, start_known: bool) -> Iterator[str]:
+def _missed_goals(stats: Stats, start_known: bool) -> Iterator[str]:
     for row, goal in enumerate(stats.game.goals):
         value, (low, high) = stats.table[row, 0], stats.bounds[:, row, 0]
         # Paths and solutions are measured only on playable levels; elsewhere they mean nothing.

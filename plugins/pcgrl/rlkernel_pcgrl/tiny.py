@@ -1,4 +1,4 @@
-"""The tiny jobs of this plugin."""
+"""Tiny training jobs, for ``rlkernel.testing``."""
 
 from pathlib import Path
 from typing import Any

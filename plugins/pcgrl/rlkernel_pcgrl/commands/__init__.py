@@ -1,4 +1,4 @@
-"""``rlkernel pcgrl``."""
+"""The ``rlkernel pcgrl`` command group."""
 
 import click
 
@@ -9,4 +9,4 @@ from rlkernel_pcgrl.commands.train import train
 
 @click.group(commands=[train, generate, check])
 def pcgrl() -> None:
-    """Train level generators, make levels and judge level files."""
+    """Train level generators, generate levels and check level files."""

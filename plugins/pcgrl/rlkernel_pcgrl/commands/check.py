@@ -1,4 +1,4 @@
-"""``rlkernel pcgrl check``."""
+"""The ``rlkernel pcgrl check`` command."""
 
 import json
 from typing import Any
@@ -7,9 +7,9 @@ import click
 
 import rlkernel
 import rlkernel_pcgrl
+from rlkernel_pcgrl.api import SOLVER_BUDGET
 from rlkernel_pcgrl.commands.parameters import GAME_HELP, tile_ids_option
 from rlkernel_pcgrl.games.files import find_game
-from rlkernel_pcgrl.judging import SOLVER_BUDGET
 
 
 @click.command()
@@ -25,7 +25,7 @@ from rlkernel_pcgrl.judging import SOLVER_BUDGET
     help="The states that the sokoban solver may visit on each level.",
 )
 def check(files: tuple[str, ...], game: str, as_json: bool, **options: Any) -> None:
-    """Judge the levels in JSON Lines, text, XSB, SOK or Tiled files."""
+    """Check the levels in JSON Lines, text, XSB, SOK or Tiled files."""
     rules = find_game(game)
     verdicts = [(file, rlkernel_pcgrl.check(file, rules, **options)) for file in files]
     playable = count = 0

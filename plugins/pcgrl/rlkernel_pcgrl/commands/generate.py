@@ -1,4 +1,4 @@
-"""``rlkernel pcgrl generate``."""
+"""The ``rlkernel pcgrl generate`` command."""
 
 import contextlib
 from collections.abc import Sequence
@@ -10,26 +10,26 @@ import click
 import rlkernel
 import rlkernel_pcgrl
 from rlkernel.cli import checkpoint_option, trust_option
-from rlkernel_pcgrl import notation
+from rlkernel_pcgrl import api, notation
 from rlkernel_pcgrl.commands.parameters import GAME_HELP, parsed_by, tile_ids_option
 from rlkernel_pcgrl.formats import text
 from rlkernel_pcgrl.formats.maps import TILED
 from rlkernel_pcgrl.formats.writing import check_writable, format_of
-from rlkernel_pcgrl.generation import curve, sources
-from rlkernel_pcgrl.generation.attempts import Attempts
-from rlkernel_pcgrl.generation.request import Targets, spans_of
+from rlkernel_pcgrl.generation import difficulty
+from rlkernel_pcgrl.generation.request import Targets, target_ranges
+from rlkernel_pcgrl.generation.sampler import LevelSampler
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
 
 
-def _targets(flags: Sequence[str]) -> Targets:
+def _parse_targets(flags: Sequence[str]) -> Targets:
     targets = {}
     for flag in flags:
         name, _, values = flag.rpartition("=")
-        low, high = notation.span(values) if name else (0, None)
+        low, high = notation.parse_range(values) if name else (0, None)
         if high is None:
             raise rlkernel.InputError(f"expected NAME=24 or NAME=16..40, got {flag!r}")
-        targets[notation.fold(name)] = low, high
+        targets[rlkernel.fold_name(name)] = low, high
     return targets
 
 
@@ -39,13 +39,13 @@ def _targets(flags: Sequence[str]) -> Targets:
 @click.option(
     "-n", "--count", type=click.IntRange(1), default=24, show_default=True, help="How many levels."
 )
-@click.option("--size", metavar="WxH", callback=parsed_by(notation.size), help="As in 14x9.")
+@click.option("--size", metavar="WxH", callback=parsed_by(notation.parse_size), help="As in 14x9.")
 @click.option(
     "--target",
     "targets",
     metavar="NAME=VALUE",
     multiple=True,
-    callback=parsed_by(_targets),
+    callback=parsed_by(_parse_targets),
     help="A steered statistic's value, or with 16..40 a range for the levels to climb.",
 )
 @click.option("--from", "sketch", type=_FILE, help="A sketch, whose tiles are never changed.")
@@ -86,24 +86,24 @@ def generate(
         raise click.UsageError("--tileset and --no-wall need --out FILE.tmx or FILE.tmj")
     if request["tile_ids"] and not (tileset or request["sketch"]):
         raise click.UsageError("--tile-ids needs --tileset or --from")
-    source: contextlib.AbstractContextManager[Attempts]
+    source: contextlib.AbstractContextManager[LevelSampler]
     if directory and not game:
-        source = sources.from_policy(directory, checkpoint=checkpoint, trust=trust, **request)
+        source = api.policy_sampler(directory, checkpoint=checkpoint, trust=trust, **request)
     elif game and not directory:
-        source = contextlib.nullcontext(sources.from_search(game, **request))
+        source = contextlib.nullcontext(api.search_sampler(game, **request))
     else:
         raise click.UsageError("give a trained run as DIR, or --game to search, and not both")
     tile_ids = request["tile_ids"] if tileset else None
-    with source as attempts:
+    with source as sampler:
         if out:
-            task = attempts.request.task
+            task = sampler.request.task
             check_writable(out, task.rules, task.shape, count, tileset=tileset, tile_ids=tile_ids)
-        levels = attempts.take(count, raw=raw)
+        levels = sampler.take(count, raw=raw)
     if not levels:
-        cure = "ask for less" if game else "ask for less, train for longer"
+        advice = "ask for less" if game else "ask for less, train for longer"
         raise rlkernel.RunError(
             f"found 0 of {count} levels that meet every goal; "
-            f"{cure}, or see the attempts with --raw"
+            f"{advice}, or see the attempts with --raw"
         )
     if out:
         rlkernel_pcgrl.write_levels(
@@ -116,8 +116,7 @@ def generate(
         click.echo(rlkernel.printable(text.encode(levels).decode(), lines=True).encode(), nl=False)
     if len(levels) < count:
         click.echo(f"Warning: found only {len(levels)} of {count}.", err=True)
-        spans = spans_of(request["targets"], levels[0].game)
-        for band in curve.unfilled(spans, count, levels) if spans else ():
-            click.echo(
-                f"  {rlkernel.printable(band)}: {len(band.levels)} of {band.wanted}", err=True
-            )
+        ranges = target_ranges(request["targets"], levels[0].game)
+        for bin_ in difficulty.unfilled_bins(ranges, count, levels) if ranges else ():
+            found = f"{len(bin_.levels)} of {bin_.wanted}"
+            click.echo(f"  {rlkernel.printable(bin_)}: {found}", err=True)

@@ -1,4 +1,4 @@
-"""Flags that several commands share, and the reading of their values."""
+"""Flags that several commands share, and their parsers."""
 
 from collections.abc import Callable
 from typing import Any
@@ -12,7 +12,7 @@ GAME_HELP = "binary, zelda, sokoban, or your own .yaml or .py file."
 
 
 def parsed_by(parse: Callable[[Any], Any]) -> Callable[[click.Context, click.Parameter, Any], Any]:
-    """A callback that reads a flag's value, if it was given, and blames a mistake on the flag."""
+    """Make a click callback that parses a flag's value, and reports errors against the flag."""
 
     def callback(_context: click.Context, _parameter: click.Parameter, value: Any) -> Any:
         try:

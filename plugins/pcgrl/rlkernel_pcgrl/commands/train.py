@@ -1,4 +1,4 @@
-"""``rlkernel pcgrl train``: the flags of RAPCG-MetaRL's training script, as an ordinary run."""
+"""The ``rlkernel pcgrl train`` command, which takes the flags of RAPCG-MetaRL's script."""
 
 import importlib.metadata
 import importlib.resources
@@ -9,17 +9,17 @@ import click
 
 import rlkernel
 from rlkernel.cli import overrides_argument, print_outcome
-from rlkernel_pcgrl import streams
-from rlkernel_pcgrl.envs.task import Task
+from rlkernel_pcgrl import seeds
+from rlkernel_pcgrl.envs.spec import TaskSpec
 from rlkernel_pcgrl.games.sokoban import Sokoban
 from rlkernel_pcgrl.sb3 import tuned
-from rlkernel_pcgrl.sb3.options import Sb3
+from rlkernel_pcgrl.sb3.hyperparameters import Hyperparameters
 
 _GAMES = ["zelda", "sokoban", "binary"]
 _REPRESENTATIONS = ["narrow", "turtle", "wide"]
 _PAIRS = [f"{game}-{representation}" for game in _GAMES for representation in _REPRESENTATIONS]
 _COUNT = click.IntRange(1)
-_LEAST_UPDATES = 50
+_MIN_UPDATES = 50
 
 
 def _choice(names: list[str]) -> click.Choice[str]:
@@ -79,29 +79,29 @@ def _notice(text: str) -> None:
     click.echo(f"Notice: {text}, and is ignored.", err=True)
 
 
-def _what_to_train(flags: dict[str, Any]) -> tuple[str, str, str]:
-    """The game, representation and algorithm: as flagged, else as in a loaded run, else usual."""
+def _resolve_choices(flags: dict[str, Any]) -> tuple[str, str, str]:
+    """Choose the game, representation and algorithm: from flags, a loaded run or the defaults."""
     game, _, suffix = (flags["game"] or "").partition("-")
     if suffix and flags["representation"] not in {None, suffix}:
         raise click.UsageError(
             f"--game {flags['game']} contradicts --representation {flags['representation']}"
         )
-    usual = ("zelda", "narrow", "ppo")
+    default = ("zelda", "narrow", "ppo")
     if flags["load_model"] and flags["load_model"].is_dir():
         config = rlkernel.RunDirectory(flags["load_model"]).config()
         env = config.get("env") or {}
         if env.get("use") == "pcgrl" and env["game"]["use"] in _GAMES:
-            usual = (env["game"]["use"], env["representation"], config["trainer"]["algorithm"])
+            default = (env["game"]["use"], env["representation"], config["trainer"]["algorithm"])
     return (
-        game or usual[0],
-        suffix or flags["representation"] or usual[1],
-        flags["algorithm"] or usual[2],
+        game or default[0],
+        suffix or flags["representation"] or default[1],
+        flags["algorithm"] or default[2],
     )
 
 
 def _translate(flags: dict[str, Any]) -> tuple[str, dict[str, Any]]:
-    """A recipe, and the overrides that the flags stand for."""
-    game, representation, algorithm = _what_to_train(flags)
+    """Translate the flags into a recipe and its overrides."""
+    game, representation, algorithm = _resolve_choices(flags)
     pair = f"{game}-{representation}"
     has_recipe = (importlib.resources.files("rlkernel_pcgrl.recipes") / f"{pair}.yaml").is_file()
     settings: dict[str, Any] = {
@@ -114,39 +114,36 @@ def _translate(flags: dict[str, Any]) -> tuple[str, dict[str, Any]]:
         "env.change_fraction": None,
     }
     if algorithm != "ppo" or not (has_recipe or representation == "wide"):
-        settings["trainer"] = {
-            "use": "sb3",
-            "algorithm": algorithm,
-        }  # The recipe's are for another.
-    task = Task(game=game, representation=representation)  # type: ignore[arg-type]
+        settings["trainer"] = {"use": "sb3", "algorithm": algorithm}  # Drop the recipe's values.
+    task = TaskSpec(game=game, representation=representation)  # type: ignore[arg-type]
     settings |= _trainer(flags, algorithm, task) | _rewards(flags, task)
     if "system" in importlib.metadata.entry_points(group="rlkernel.observers").names:
         settings["observers.system"] = {"gpu": not flags["no_gpu_monitoring"]}
     return f"pcgrl/{pair if has_recipe else game}", settings
 
 
-def _trainer(flags: dict[str, Any], algorithm: Any, task: Task) -> dict[str, Any]:
+def _trainer(flags: dict[str, Any], algorithm: Any, task: TaskSpec) -> dict[str, Any]:
     given = {
         name: flags[name]
         for name in ("n_steps", "batch_size", "learning_rate", "n_envs")
         if flags[name]
     }
-    lacked = {"a2c": "batch_size", "sac": "n_steps"}.get(algorithm, "")
-    if given.pop(lacked, None):
-        _notice(f"--{lacked.replace('_', '-')} does not apply to {algorithm.upper()}")
+    inapplicable = {"a2c": "batch_size", "sac": "n_steps"}.get(algorithm, "")
+    if given.pop(inapplicable, None):
+        _notice(f"--{inapplicable.replace('_', '-')} does not apply to {algorithm.upper()}")
     # The tuned number of envs would spend a short run in a handful of updates.
-    bare = Sb3(algorithm=algorithm)
-    usual: Any = tuned.fill(bare, tuned.values(bare, task))
-    most = flags["timesteps"] // (_LEAST_UPDATES * given.get("n_steps", usual.n_steps))
-    if "n_envs" not in given and most < usual.n_envs:
+    bare = Hyperparameters(algorithm=algorithm)
+    default: Any = tuned.fill(bare, tuned.values(bare, task))
+    most = flags["timesteps"] // (_MIN_UPDATES * given.get("n_steps", default.n_steps))
+    if "n_envs" not in given and most < default.n_envs:
         given["n_envs"] = max(1, most)
         if algorithm == "ppo":
-            given.setdefault("batch_size", max(16, usual.batch_size * most // usual.n_envs))
+            given.setdefault("batch_size", max(16, default.batch_size * most // default.n_envs))
     given["initial_weights"] = flags["load_model"]
     return {f"trainer.{name}": value for name, value in given.items()}
 
 
-def _rewards(flags: dict[str, Any], task: Task) -> dict[str, Any]:
+def _rewards(flags: dict[str, Any], task: TaskSpec) -> dict[str, Any]:
     settings: dict[str, Any] = {}
     if "solvability" in task.rules.presets and not flags["no_solvability_tuning"]:
         # Under these weights one sokoban edit can pay over a thousand.
@@ -164,7 +161,7 @@ def _rewards(flags: dict[str, Any], task: Task) -> dict[str, Any]:
 def _evaluate(directory: rlkernel.RunDirectory, deterministic: bool) -> None:
     trainer: Any
     with rlkernel.load(directory, {"trainer.deterministic": deterministic}, trust=True) as trainer:
-        rewards, lengths = trainer.exam.episodes(trainer.agent(), 10, streams.EVALUATION)
+        rewards, lengths = trainer.evaluator.episodes(trainer.policy_fn(), 10, seeds.EVALUATION)
     click.echo(
         f"Over 10 episodes with {'the likeliest' if deterministic else 'sampled'} actions: "
         f"mean reward {rewards.mean():.2f} ± {rewards.std():.2f}, "

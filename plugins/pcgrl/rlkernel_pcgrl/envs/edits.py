@@ -1,31 +1,30 @@
-"""Trying edits without making them: what look-ahead and the searches share."""
+"""Listing and scoring candidate edits, for look-ahead features and for search."""
 
 import numpy as np
 
 from rlkernel_pcgrl.arrays import Flags, Ints, Levels
-from rlkernel_pcgrl.games.game import Game
-from rlkernel_pcgrl.games.stats import Stats
+from rlkernel_pcgrl.rules.game import Game, Stats
 
 PLAYABLE_BONUS = 5.0
 """What being playable adds to the score that edits are compared by."""
 
 
 def distinct_tiles(game: Game) -> Ints:
-    """The tiles that the rules can tell apart."""
+    """Return the tiles that the rules can tell apart."""
     return np.array([index for index, tile in enumerate(game.tiles) if tile.like is None])
 
 
 def try_edits(
     levels: Levels, stats: Stats, parents: Ints, cells: Ints, tiles: Ints
 ) -> tuple[Levels, Stats]:
-    """For each ``i``, the level ``parents[i]`` with ``tiles[i]`` in ``cells[i]``, and its stats."""
+    """Copy each level ``parents[i]`` with ``tiles[i]`` in ``cells[i]``, and measure the copies."""
     edited = levels.take(parents, 0)
     edited.put(cells + np.arange(0, edited.size, levels[0].size), tiles)
     return edited, Stats(stats.game, stats.game.table(edited), stats.bounds.take(parents, 2))
 
 
 def all_edits(game: Game, levels: Levels, pinned: Flags | None = None) -> tuple[Ints, Ints, Ints]:
-    """The parents, cells and tiles of every edit that changes one of ``levels``."""
+    """Return the parents, cells and tiles of every edit that changes one of ``levels``."""
     tiles = distinct_tiles(game)
     changes = levels.reshape(len(levels), -1, 1) != tiles
     if pinned is not None:
@@ -35,7 +34,7 @@ def all_edits(game: Game, levels: Levels, pinned: Flags | None = None) -> tuple[
 
 
 def edits_at(game: Game, levels: Levels, cursor: Ints) -> tuple[Ints, Ints, Ints]:
-    """As ``all_edits``, but only at each level's cursor."""
+    """Like ``all_edits``, but only at each level's cursor."""
     tiles = distinct_tiles(game)
     present = levels.reshape(len(levels), -1)[np.arange(len(levels)), cursor]
     parents, choices = np.nonzero(present[:, None] != tiles)

@@ -1,4 +1,4 @@
-"""A batch of episodes in progress: the rules of editing, with no observation and no reward."""
+"""The env's dynamics: the state of a batch of episodes, with no observation or reward."""
 
 from typing import Any, Self
 
@@ -9,16 +9,16 @@ from numpy.typing import NDArray
 from rlkernel_pcgrl.arrays import Flags, Floats, Ints, Levels, compiled
 from rlkernel_pcgrl.batch import LevelBatch
 from rlkernel_pcgrl.envs.representations import representation
-from rlkernel_pcgrl.envs.task import Task
-from rlkernel_pcgrl.games.stats import Stats
+from rlkernel_pcgrl.envs.spec import TaskSpec
+from rlkernel_pcgrl.rules.game import Stats
 
 _PER_LEVEL = ("levels", "cursor", "changes", "steps", "heatmap")
 
 
 @attrs.define(eq=False)
 class Episodes:
-    task: Task
-    generator: np.random.Generator
+    task: TaskSpec
+    rng: np.random.Generator
     stats: Stats
     levels: Levels
     cursor: Ints
@@ -31,39 +31,39 @@ class Episodes:
     """``(B,)``: the level has changed since ``inputs`` was computed."""
     inputs: tuple[Floats, Floats] | None = None
     """The policy's inputs for each cell and each level, kept here for levels that stay the same."""
-    waiting: dict[str, Ints] | None = None
+    reset_pool: dict[str, Ints] | None = None
     """Start maps for later episodes: drawing and measuring a few at each step is far slower."""
     pinned: Flags | None = None
     """``(cells,)``: the cells that no action changes."""
 
     @classmethod
-    def begin(
+    def start(
         cls,
-        task: Task,
+        task: TaskSpec,
         count: int,
-        generator: np.random.Generator,
+        rng: np.random.Generator,
         levels: Levels | None = None,
         *,
         first: bool = False,
     ) -> Self:
         """Start ``count`` episodes, on ``levels`` or on random maps."""
         if levels is None:
-            levels = task.rules.start_maps(generator, (count, *task.shape), first=first)
-        cursor = generator.integers(task.cells, size=count)
+            levels = task.rules.start_maps(rng, (count, *task.shape), first=first)
+        cursor = rng.integers(task.cells, size=count)
         changes, steps = np.zeros((2, count), np.int32)
         heatmap, stale = np.zeros((count, task.cells), np.int16), np.ones(count, bool)
         stats = task.rules.stats(levels)
         episodes = cls(
-            task, generator, stats, levels.astype(np.int8), cursor, changes, steps, heatmap, stale
+            task, rng, stats, levels.astype(np.int8), cursor, changes, steps, heatmap, stale
         )
         for statistic, target in task.steered.items():
             choices = (target.high - target.low) // target.step + 1
-            values = target.low + target.step * generator.integers(choices, size=count)
-            episodes.aim(statistic, values)
+            values = target.low + target.step * rng.integers(choices, size=count)
+            episodes.set_target(statistic, values)
         return episodes
 
-    def aim(self, statistic: str, values: Ints) -> None:
-        """Before the first step, give each level its own target for a steered statistic."""
+    def set_target(self, statistic: str, values: Ints) -> None:
+        """Give each level its own target for a steered statistic, before the first step."""
         tolerance, bounds = self.task.steered[statistic].tolerance, self.stats.bounds.copy()
         bounds[:, self.task.rules.rows[statistic]] = values - tolerance, values + tolerance
         self.stats = attrs.evolve(self.stats, bounds=bounds)
@@ -72,9 +72,9 @@ class Episodes:
         return len(self.levels)
 
     def step(self, actions: Ints) -> tuple[LevelBatch, Flags]:
-        """Apply ``(B,)`` actions. Also return which episodes ended other than by the step limit."""
+        """Apply ``(B,)`` actions. Return the batch for rewards, and which episodes terminated."""
         task, levels_before, before = self.task, self.levels, self.stats
-        cells, tiles, self.cursor = representation(task).apply(actions, self.cursor, self.generator)
+        cells, tiles, self.cursor = representation(task).apply(actions, self.cursor, self.rng)
         if self.pinned is not None:
             tiles = np.where(self.pinned[cells], -1, tiles)
         self.levels, changed, edited = _write(self.levels, cells, tiles, self.heatmap)
@@ -101,15 +101,15 @@ class Episodes:
     def restart(self, rows: Ints) -> None:
         """Begin new episodes in these rows, leaving the arrays of earlier batches as they are."""
         count = len(rows)
-        if self.waiting is None or len(self.waiting["cursor"]) < count:
-            fresh = self.begin(self.task, 2 * len(self), self.generator)
-            self.waiting = {"levels": fresh.levels, "cursor": fresh.cursor}
-            self.waiting |= {"table": fresh.stats.table.T, "bounds": fresh.stats.bounds.T}
+        if self.reset_pool is None or len(self.reset_pool["cursor"]) < count:
+            fresh = self.start(self.task, 2 * len(self), self.rng)
+            self.reset_pool = {"levels": fresh.levels, "cursor": fresh.cursor}
+            self.reset_pool |= {"table": fresh.stats.table.T, "bounds": fresh.stats.bounds.T}
         self.levels = self.levels.copy()
         self.stats = Stats(self.task.rules, self.stats.table.copy(), self.stats.bounds.copy())
         targets = (self.levels, self.cursor, self.stats.table.T, self.stats.bounds.T)
-        for target, (name, source) in zip(targets, self.waiting.items(), strict=True):
-            target[rows], self.waiting[name] = source[:count], source[count:]
+        for target, (name, source) in zip(targets, self.reset_pool.items(), strict=True):
+            target[rows], self.reset_pool[name] = source[:count], source[count:]
         self.changes[rows] = self.steps[rows] = self.heatmap[rows] = 0
         self.stale[rows] = True
 
@@ -117,26 +117,26 @@ class Episodes:
         arrays = {name: getattr(self, name)[rows] for name in (*_PER_LEVEL, "stale")}
         inputs = self.inputs and (self.inputs[0][rows], self.inputs[1][rows])
         return attrs.evolve(
-            self, stats=self.stats.take(rows), inputs=inputs, waiting=None, **arrays
+            self, stats=self.stats.take(rows), inputs=inputs, reset_pool=None, **arrays
         )
 
     def state(self) -> dict[str, Any]:
         arrays: dict[str, NDArray[Any]] = {name: getattr(self, name) for name in _PER_LEVEL}
         stats = {"table": self.stats.table, "bounds": self.stats.bounds}
-        generator = self.generator.bit_generator.state
-        return {"arrays": arrays, "stats": stats, "waiting": self.waiting, "generator": generator}
+        rng = self.rng.bit_generator.state
+        return {"arrays": arrays, "stats": stats, "waiting": self.reset_pool, "generator": rng}
 
     def load_state(self, state: dict[str, Any]) -> None:
         for name in _PER_LEVEL:
             setattr(self, name, state["arrays"][name].copy())
         self.stats = Stats(self.task.rules, **state["stats"])
-        self.generator.bit_generator.state = state["generator"]
-        self.waiting = state["waiting"] and dict(state["waiting"])
+        self.rng.bit_generator.state = state["generator"]
+        self.reset_pool = state["waiting"] and dict(state["waiting"])
         self.stale[:] = True
 
 
 def _read_only(levels: Levels) -> Levels:
-    """A reward that wrote to the levels would change the episodes behind the rules' back."""
+    """Return a read-only view, so that a reward cannot change the env's state."""
     view = levels.view()
     view.flags.writeable = False
     return view
@@ -144,7 +144,7 @@ def _read_only(levels: Levels) -> Levels:
 
 @compiled
 def _write(levels: Levels, cells: Ints, tiles: Ints, heatmap: Ints) -> tuple[Levels, Flags, Levels]:
-    """New levels with the tiles written, which of them that changed, and those alone."""
+    """Write tiles into a copy of the levels. Return it, a changed flag, and the changed levels."""
     after = levels.copy()
     edited = np.empty_like(after)
     flat_after, flat_edited = after.reshape(len(after), -1), edited.reshape(len(after), -1)
@@ -161,7 +161,7 @@ def _write(levels: Levels, cells: Ints, tiles: Ints, heatmap: Ints) -> tuple[Lev
 
 @compiled
 def _merge(table: Ints, changed: Flags, fresh: Ints) -> Ints:
-    """A copy of ``table`` with ``fresh`` in the changed columns."""
+    """Return a copy of ``table`` with ``fresh`` in the changed columns."""
     merged, columns = table.copy(), np.flatnonzero(changed)
     for row in range(len(table)):
         for index in range(len(columns)):

@@ -1,4 +1,4 @@
-"""Level editing behind Gymnasium's two interfaces."""
+"""Level editing as a Gymnasium ``Env`` and ``VectorEnv``."""
 
 import math
 from collections.abc import Callable
@@ -14,7 +14,7 @@ from rlkernel_pcgrl.batch import LevelBatch
 from rlkernel_pcgrl.envs import observations
 from rlkernel_pcgrl.envs.episodes import Episodes
 from rlkernel_pcgrl.envs.representations import representation
-from rlkernel_pcgrl.envs.task import Task
+from rlkernel_pcgrl.envs.spec import TaskSpec
 from rlkernel_pcgrl.formats import picture, text
 from rlkernel_pcgrl.rewards.level_quality import LevelQuality
 
@@ -23,29 +23,29 @@ Info: TypeAlias = dict[str, Any]
 _METADATA = {"render_modes": ["ansi", "rgb_array"], "render_fps": 10}
 
 
-class _Editing:
-    """What one env and a vector of them share."""
+class _LevelEnvBase:
+    """The base class of ``LevelEnv`` and ``LevelVectorEnv``."""
 
     episodes: Episodes
     render_mode: str | None
 
     def _configure(
-        self, task: Task, reward: Reward | None, render_mode: str | None
+        self, task: TaskSpec, reward: Reward | None, render_mode: str | None
     ) -> tuple[gymnasium.Space[Any], gymnasium.Space[Any]]:
         self.task, self.render_mode = task, render_mode
         self._reward = reward or LevelQuality().compute_reward
         self.action_factors = representation(task).factors
         return observations.space(task), gymnasium.spaces.Discrete(math.prod(self.action_factors))
 
-    def _begin(
-        self, count: int, generator: np.random.Generator, options: Info | None, first: bool
+    def _reset(
+        self, count: int, rng: np.random.Generator, options: Info | None, seed: int | None
     ) -> None:
-        levels = None
+        levels, first = None, seed is not None or not hasattr(self, "episodes")
         if options and "map" in options:
             levels = np.broadcast_to(options["map"], (count, *self.task.shape)).copy()
-        self.episodes = Episodes.begin(self.task, count, generator, levels, first=first)
+        self.episodes = Episodes.start(self.task, count, rng, levels, first=first)
 
-    def _act(self, actions: Any) -> tuple[Floats, Flags, Flags]:
+    def _step(self, actions: Any) -> tuple[Floats, Flags, Flags]:
         chosen: Ints = (
             np.asarray(actions).astype(np.int64, casting="same_kind").reshape(len(self.episodes))
         )
@@ -64,8 +64,8 @@ class _Editing:
         return np.asarray(picture.draw(self.task.rules, level)) if self.render_mode else None
 
 
-class LevelEnv(_Editing, gymnasium.Env[Any, Any]):
-    """One level. It takes the options of the env ``pcgrl``; ``reset`` takes the option ``map``."""
+class LevelEnv(_LevelEnvBase, gymnasium.Env[Any, Any]):
+    """A Gymnasium env with the options of the env ``pcgrl``. ``reset`` takes the option ``map``."""
 
     metadata = _METADATA
 
@@ -73,20 +73,20 @@ class LevelEnv(_Editing, gymnasium.Env[Any, Any]):
         self, reward: Reward | None = None, render_mode: str | None = None, **options: Any
     ) -> None:
         self.observation_space, self.action_space = self._configure(
-            Task(**options), reward, render_mode
+            TaskSpec(**options), reward, render_mode
         )
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Any, Info]:
         super().reset(seed=seed)
-        self._begin(1, self.np_random, options, seed is not None or not hasattr(self, "episodes"))
-        return self._look()
+        self._reset(1, self.np_random, options, seed)
+        return self._observe()
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, Info]:
-        rewards, terminated, truncated = self._act(action)
-        observation, info = self._look()
+        rewards, terminated, truncated = self._step(action)
+        observation, info = self._observe()
         return observation, float(rewards[0]), bool(terminated[0]), bool(truncated[0]), info
 
-    def _look(self) -> tuple[Any, Info]:
+    def _observe(self) -> tuple[Any, Info]:
         seen = observations.observe(self.episodes)
         first = {key: part[0] for key, part in seen.items()} if isinstance(seen, dict) else seen[0]
         return first, {key: values[0].item() for key, values in self._info().items()}
@@ -95,8 +95,8 @@ class LevelEnv(_Editing, gymnasium.Env[Any, Any]):
         return self._draw(self.episodes.levels[0])
 
 
-class LevelVectorEnv(_Editing, VectorEnv[Any, Any, Any]):
-    """Many levels in one process. An episode that ends is reset in the same step."""
+class LevelVectorEnv(_LevelEnvBase, VectorEnv[Any, Any, Any]):
+    """A Gymnasium vector env of many levels in one process, with same-step autoreset."""
 
     metadata = _METADATA | {"autoreset_mode": AutoresetMode.SAME_STEP}
     observe_terminated = True
@@ -107,10 +107,10 @@ class LevelVectorEnv(_Editing, VectorEnv[Any, Any, Any]):
         num_envs: int = 1,
         reward: Reward | None = None,
         render_mode: str | None = None,
-        task: Task | None = None,
+        task: TaskSpec | None = None,
         **options: Any,
     ) -> None:
-        observed, acted = self._configure(task or Task(**options), reward, render_mode)
+        observed, acted = self._configure(task or TaskSpec(**options), reward, render_mode)
         self.num_envs = num_envs
         self.single_observation_space, self.single_action_space = observed, acted
         self.observation_space = batch_space(observed, num_envs)
@@ -118,17 +118,13 @@ class LevelVectorEnv(_Editing, VectorEnv[Any, Any, Any]):
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Any, Info]:
         super().reset(seed=seed)
-        self._begin(
-            self.num_envs,
-            self.np_random,
-            options,
-            seed is not None or not hasattr(self, "episodes"),
-        )
+        self._reset(self.num_envs, self.np_random, options, seed)
         return observations.observe(self.episodes), {}
 
     def step(self, actions: Any) -> tuple[Any, Floats, Flags, Flags, Info]:
-        rewards, terminated, truncated = self._act(actions)
-        ended, info = terminated | truncated, {}
+        rewards, terminated, truncated = self._step(actions)
+        ended = terminated | truncated
+        info: Info = {}
         (rows,) = ended.nonzero()
         if len(rows):
             final = np.full(self.num_envs, None)
@@ -139,12 +135,8 @@ class LevelVectorEnv(_Editing, VectorEnv[Any, Any, Any]):
                     final[row] = last
             stats = self._info()
             masks = {f"_{key}": ended for key in stats}
-            info = {
-                "final_obs": final,
-                "_final_obs": ended,
-                "final_info": stats | masks,
-                "_final_info": ended,
-            }
+            info = {"final_obs": final, "_final_obs": ended}
+            info |= {"final_info": stats | masks, "_final_info": ended}
             self.episodes.restart(rows)
         return observations.observe(self.episodes), rewards, terminated, truncated, info
 

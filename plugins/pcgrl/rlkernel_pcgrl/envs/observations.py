@@ -1,4 +1,4 @@
-"""What an agent sees: our features, or either of gym-pcgrl's observations."""
+"""Observations and their spaces: ``features``, and gym-pcgrl's ``onehot`` and ``raw``."""
 
 from typing import Any
 
@@ -8,17 +8,17 @@ from gymnasium import spaces
 from rlkernel_pcgrl.arrays import Ints
 from rlkernel_pcgrl.envs import features
 from rlkernel_pcgrl.envs.episodes import Episodes
-from rlkernel_pcgrl.envs.task import Task
+from rlkernel_pcgrl.envs.spec import TaskSpec
 
 
 def observe(episodes: Episodes) -> Any:
-    """A batch of observations: an array, or for ``raw`` a dict of them."""
+    """Return a batch of observations: an array, or for ``raw`` a dict of them."""
     kinds = {"features": features.observe, "onehot": _onehot, "raw": _raw}
     return kinds[episodes.task.observation](episodes)
 
 
-def space(task: Task) -> spaces.Space[Any]:
-    sample = observe(Episodes.begin(task, 1, np.random.default_rng(0)))
+def space(task: TaskSpec) -> spaces.Space[Any]:
+    sample = observe(Episodes.start(task, 1, np.random.default_rng(0)))
     if task.observation == "features":
         return spaces.Box(-10, 10, sample.shape[1:], np.float32)
     if task.observation == "onehot":
@@ -42,7 +42,7 @@ def _raw(episodes: Episodes) -> dict[str, Ints]:
 
 
 def _onehot(episodes: Episodes) -> Ints:
-    """The map, or a window twice its longer side with the cursor at its centre; channels last."""
+    """One-hot encode the map, or a window centred on the cursor, with channels last."""
     task, levels = episodes.task, episodes.levels
     if task.representation != "wide":
         reach = max(task.shape)

@@ -50,16 +50,20 @@ class Registered:
 
     @property
     def imports(self) -> list[str]:
-        """What a stored run needs trust for: code that we do not know, or that is given text.
+        """The code that needs ``--trust``: unknown packages, and any that is given text arguments.
 
         Text may be a path to run or write to. Gymnasium's own code is safe with numbers, and
         our envs import only through the kernel, which checks for itself.
         """
         spec = gymnasium.registry.get(self.id)
         package = re.split("[.:]", str(spec.entry_point))[0] if spec else None
-        known = package == "rlkernel_pcgrl" or (package == "gymnasium" and _numbers(self.kwargs))
+        known = package == "rlkernel_pcgrl" or (
+            package == "gymnasium" and _only_numbers(self.kwargs)
+        )
         needing = [self.id] if ":" in self.id or (self.kwargs and not known) else []
-        return needing + [w.name for w in self._wrappers if ":" in w.name or not _numbers(w.kwargs)]
+        return needing + [
+            w.name for w in self._wrappers if ":" in w.name or not _only_numbers(w.kwargs)
+        ]
 
     @property
     def _wrappers(self) -> list[Wrapper]:
@@ -79,17 +83,17 @@ class Registered:
         vector = ReplayableVector(
             [functools.partial(Registered.make_one, self)] * count, self.subprocesses
         )
-        return _Rewarded(vector, run) if run.config.rewards else vector
+        return _AddRewards(vector, run) if run.config.rewards else vector
 
 
-def _numbers(value: object) -> bool:
+def _only_numbers(value: object) -> bool:
     """Whether a value holds nothing but numbers and flags."""
     if isinstance(value, dict | list):
-        return all(map(_numbers, value.values() if isinstance(value, dict) else value))
+        return all(map(_only_numbers, value.values() if isinstance(value, dict) else value))
     return isinstance(value, int | float | None)
 
 
-class _Rewarded(gymnasium.vector.VectorWrapper):
+class _AddRewards(gymnasium.vector.VectorWrapper):
     """Adds the run's rewards to the env's own."""
 
     env: ReplayableVector

@@ -1,4 +1,4 @@
-"""Exact resume for envs that cannot save themselves, without a pickle."""
+"""Exact resume for envs that cannot save their state, by replaying their actions."""
 
 import copy
 from collections.abc import Callable, Sequence
@@ -8,7 +8,8 @@ import gymnasium
 import numpy as np
 from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv, VectorEnv
 
-from rlkernel_pcgrl import streams
+import rlkernel
+from rlkernel_pcgrl import seeds
 
 
 class Replayable(gymnasium.Wrapper[Any, Any, Any, Any]):
@@ -23,8 +24,8 @@ class Replayable(gymnasium.Wrapper[Any, Any, Any, Any]):
         self._seed, self._episode = (self._seed, self._episode + 1) if seed is None else (seed, 0)
         self._actions = []
         # Wide seeds come only from a run of checkpoint version 1, whose episodes must not change.
-        bits = streams.WIDE_BITS if self._seed >= 2**32 else streams.ENV_BITS
-        own = streams.seed(self._seed, self._episode, bits=bits)
+        bits = seeds.WIDE_BITS if self._seed >= 2**32 else seeds.ENV_BITS
+        own = seeds.narrowed(rlkernel.derive_seed(self._seed, self._episode), bits)
         return self.env.reset(seed=own, options=options)
 
     def step(self, action: Any) -> Any:
@@ -36,7 +37,7 @@ class Replayable(gymnasium.Wrapper[Any, Any, Any, Any]):
         return {"seed": self._seed, "episode": self._episode, "actions": np.array(self._actions)}
 
     def replay(self, histories: Sequence[dict[str, Any]]) -> None:
-        """Replay this env's entry, known by its seed: a vector tells all its envs the same."""
+        """Replay the history with this env's seed. A vector env sends all histories to each env."""
         (history,) = (each for each in histories if each["seed"] == self._seed)
         self._episode = history["episode"] - 1
         self.reset()
@@ -45,7 +46,7 @@ class Replayable(gymnasium.Wrapper[Any, Any, Any, Any]):
 
 
 class ReplayableVector(gymnasium.vector.VectorWrapper):
-    """Single envs as one vector, in this process or in one each, whose state can be saved."""
+    """A vector of single envs, in this process or in subprocesses, whose state can be saved."""
 
     env: Any
 
@@ -71,7 +72,7 @@ class ReplayableVector(gymnasium.vector.VectorWrapper):
 
 
 def _worker(*arguments: Any) -> None:
-    """Gymnasium's worker, deaf to Ctrl-C: the run needs its envs to finish the update."""
+    """Run Gymnasium's worker with Ctrl-C ignored, so that the update can finish."""
     import signal
 
     from gymnasium.vector.async_vector_env import _async_worker

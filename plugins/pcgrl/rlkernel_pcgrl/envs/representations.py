@@ -1,4 +1,4 @@
-"""The three meanings of an action, after Khalifa et al. (2020). Cells are numbered row by row."""
+"""The three action spaces of Khalifa et al. (2020). Cells are numbered row by row."""
 
 from collections.abc import Callable
 from typing import Literal, Protocol
@@ -7,33 +7,33 @@ import attrs
 import numpy as np
 
 from rlkernel_pcgrl.arrays import Ints
-from rlkernel_pcgrl.envs.task import Task
+from rlkernel_pcgrl.envs.spec import TaskSpec
 
 
 class Representation(Protocol):
     @property
     def factors(self) -> tuple[int, ...]:
-        """An action is one index into an array of this shape."""
+        """The sizes of an action's parts. An action is a flat index into this shape."""
 
     def apply(
-        self, actions: Ints, cursor: Ints, generator: np.random.Generator
+        self, actions: Ints, cursor: Ints, rng: np.random.Generator
     ) -> tuple[Ints, Ints, Ints]:
-        """The cell that each action writes, its tile (negative for none), and the next cursor."""
+        """Decode actions into the cells to write, their tiles (negative for none), and cursors."""
 
 
 @attrs.frozen
 class Wide:
-    """``(y * width + x) * tiles + tile``."""
+    """Writes any tile anywhere: the action is ``(y * width + x) * tiles + tile``."""
 
-    task: Task
+    task: TaskSpec
 
     @property
     def factors(self) -> tuple[int, ...]:
-        places = (self.task.room,) if self.task.sizes else self.task.shape
+        places = (self.task.max_cells,) if self.task.sizes else self.task.shape
         return (*places, len(self.task.rules.tiles))
 
     def apply(
-        self, actions: Ints, cursor: Ints, generator: np.random.Generator
+        self, actions: Ints, cursor: Ints, rng: np.random.Generator
     ) -> tuple[Ints, Ints, Ints]:
         kinds = len(self.task.rules.tiles)
         cells = actions // kinds
@@ -45,34 +45,34 @@ class Wide:
 
 @attrs.frozen
 class Narrow:
-    """0 keeps the cursor's cell, and ``a`` writes the tile ``a - 1``."""
+    """Edits at a cursor that the env moves: 0 keeps the tile, and ``a`` writes ``a - 1``."""
 
-    task: Task
+    task: TaskSpec
 
     @property
     def factors(self) -> tuple[int, ...]:
         return (1 + len(self.task.rules.tiles),)
 
     def apply(
-        self, actions: Ints, cursor: Ints, generator: np.random.Generator
+        self, actions: Ints, cursor: Ints, rng: np.random.Generator
     ) -> tuple[Ints, Ints, Ints]:
         if self.task.cursor == "scan":
             return cursor, actions - 1, (cursor + 1) % self.task.cells
-        return cursor, actions - 1, generator.integers(self.task.cells, size=len(cursor))
+        return cursor, actions - 1, rng.integers(self.task.cells, size=len(cursor))
 
 
 @attrs.frozen
 class Turtle:
-    """0 to 3 move left, right, up and down, and ``a`` writes the tile ``a - 4``."""
+    """Edits at its own cursor: 0 to 3 move left, right, up and down, and ``a`` writes ``a - 4``."""
 
-    task: Task
+    task: TaskSpec
 
     @property
     def factors(self) -> tuple[int, ...]:
         return (4 + len(self.task.rules.tiles),)
 
     def apply(
-        self, actions: Ints, cursor: Ints, generator: np.random.Generator
+        self, actions: Ints, cursor: Ints, rng: np.random.Generator
     ) -> tuple[Ints, Ints, Ints]:
         return cursor, actions - 4, self.moved(cursor, actions)
 
@@ -83,12 +83,7 @@ class Turtle:
         return np.asarray(np.ravel_multi_index(to, self.task.shape, mode))
 
 
-_KINDS: dict[str, Callable[[Task], Representation]] = {
-    "wide": Wide,
-    "narrow": Narrow,
-    "turtle": Turtle,
-}
-
-
-def representation(task: Task) -> Representation:
-    return _KINDS[task.representation](task)
+def representation(task: TaskSpec) -> Representation:
+    kinds: dict[str, Callable[[TaskSpec], Representation]]
+    kinds = {"wide": Wide, "narrow": Narrow, "turtle": Turtle}
+    return kinds[task.representation](task)

@@ -1,133 +1,31 @@
-"""The env component ``pcgrl``: which game is edited, how, and for how long."""
+"""The env component ``pcgrl``."""
 
-import functools
-import math
 from collections.abc import Sequence
-from pathlib import Path
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import Any, ClassVar
 
 import attrs
-from attrs.validators import ge, gt, in_, le, optional
 
 import rlkernel
-from rlkernel_pcgrl import notation
 from rlkernel_pcgrl.batch import LevelBatch
-from rlkernel_pcgrl.games.files import as_component, find_game
-from rlkernel_pcgrl.games.game import Game
-
-_SIDE = optional([ge(notation.SIDES[0]), le(notation.SIDES[-1])])
-
-
-@attrs.frozen
-class Target:
-    """The values of one statistic that training asks for, a new one in each episode."""
-
-    low: int = attrs.field(validator=ge(0))
-    high: int = attrs.field(validator=le(10**9))
-    step: int = attrs.field(default=1, validator=gt(0))
-    """Draw only every so many, which leaves the others for a held-out test."""
-    tolerance: int = attrs.field(default=0, validator=[ge(0), le(10**6)])
-    """An episode has hit its target once it is this near."""
-
-    def __attrs_post_init__(self) -> None:
-        if self.low > self.high:
-            raise ValueError("low must be at most high")
+from rlkernel_pcgrl.envs.gym import LevelVectorEnv
+from rlkernel_pcgrl.envs.mixed_sizes import MixedSizes
+from rlkernel_pcgrl.envs.spec import TaskSpec
+from rlkernel_pcgrl.games.files import as_component
 
 
 @attrs.frozen(kw_only=True)
-class Task:
+class Task(TaskSpec):
     """Edit random maps, a tile at a time, into levels of a game."""
 
     reward_batch: ClassVar = LevelBatch
 
-    game: Annotated[rlkernel.Component[Any], rlkernel.Kind("games", file_loader="file")] | Path = (
-        attrs.field(factory=lambda: as_component("zelda"), converter=as_component)
-    )
-    """An installed game, or a .yaml or .py file that holds your own."""
-    representation: Literal["wide", "narrow", "turtle"] = attrs.field(
-        default="wide", validator=in_(("wide", "narrow", "turtle"))
-    )
-    """wide writes anywhere; narrow writes where it is put; turtle walks and writes."""
-    width: int | None = attrs.field(default=None, validator=_SIDE)
-    """3 to 64; by default the game's own."""
-    height: int | None = attrs.field(default=None, validator=_SIDE)
-    """3 to 64; by default the game's own."""
-    sizes: Sequence[str] = attrs.field(default=())
-    """Train on all of these at once, as in [9x7, 12x9]. Validation keeps width and height."""
-    targets: dict[str, Target] = attrs.Factory(dict)
-    """Statistics to steer, as in {path-length: {low: 16, high: 40, tolerance: 1}}."""
-    change_fraction: float = attrs.field(default=0.2, validator=[ge(0), le(1)])
-    """An episode may change this share of the cells, and at least one."""
-    max_steps: int | None = attrs.field(default=None, validator=optional(gt(0)))
-    """An episode is cut after this many steps; by default its changes times its cells."""
-    until: Literal["win", "goals"] = attrs.field(default="win", validator=in_(("win", "goals")))
-    """An episode ends early on gym-pcgrl's win test, or only once every goal is met."""
-    cursor: Literal["random", "scan"] = attrs.field(
-        default="random", validator=in_(("random", "scan"))
-    )
-    """Where narrow goes next: anywhere, or along the rows."""
-    wrap: bool = False
-    """Whether turtle comes back in at the far edge."""
-    observation: Literal["features", "onehot", "raw"] = attrs.field(
-        default="features", validator=in_(("features", "onehot", "raw"))
-    )
-    """features learn fastest; onehot and raw are gym-pcgrl's training and raw observations."""
-    look_ahead: bool = False
-    """Add to the features what each possible edit would do to the score."""
-    goal_inputs: bool = False
-    """Add to the features what an edit at each cell would do to the goals' counts and routes."""
-
-    @sizes.validator
-    def _of_features(self, _field: object, sizes: Sequence[str]) -> None:
-        if [notation.size(size) for size in sizes] and self.observation != "features":
-            raise ValueError("sizes needs the observation `features`")
-
     @property
     def imports(self) -> Sequence[str]:
-        """The kernel asks for trust once this is built, so building it must not touch ``rules``."""
+        """The code that needs ``--trust``. It is read first, so it must not touch ``rules``."""
         return getattr(as_component(self.game).instance, "imports", ())
-
-    @functools.cached_property
-    def rules(self) -> Game:
-        return find_game(self.game)
-
-    @functools.cached_property
-    def steered(self) -> dict[str, Target]:
-        """``targets``, under the game's own spelling."""
-        return {self.rules.goal(name).statistic: each for name, each in self.targets.items()}
-
-    def at(self, size: tuple[int, int]) -> Self:
-        """The same task at one of its ``sizes``, with the same ``room``."""
-        sizes = [*self.sizes, f"{self.shape[1]}x{self.shape[0]}"]
-        return attrs.evolve(self, width=size[0], height=size[1], sizes=sizes)
-
-    @functools.cached_property
-    def shape(self) -> tuple[int, int]:
-        """Height and width."""
-        return self.height or self.rules.size[1], self.width or self.rules.size[0]
-
-    @functools.cached_property
-    def cells(self) -> int:
-        return math.prod(self.shape)
-
-    @functools.cached_property
-    def room(self) -> int:
-        """The cells of the largest size. Wide observations and actions are padded to as many."""
-        return max([self.cells, *(math.prod(notation.size(size)) for size in self.sizes)])
-
-    @functools.cached_property
-    def max_changes(self) -> int:
-        return max(1, math.floor(self.change_fraction * self.cells + 1e-9))
-
-    @functools.cached_property
-    def step_limit(self) -> int:
-        return self.max_steps or self.max_changes * self.cells
 
     @rlkernel.hookimpl
     def make_env(self, run: rlkernel.Run, count: int) -> Any:
-        from rlkernel_pcgrl.envs.gym import LevelVectorEnv
-        from rlkernel_pcgrl.envs.mixed import MixedSizes
-
         if run.training and not run.config.rewards:
             raise rlkernel.InputError("rewards: there is none; add rewards.level_quality.weight=1")
         if self.sizes:

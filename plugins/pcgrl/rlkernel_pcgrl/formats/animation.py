@@ -16,7 +16,7 @@ _MILLISECONDS = {"first": 1000, "edit": 250, "last": 3000}
 
 
 def encode(levels: Sequence[Level]) -> bytes:
-    """Side by side, as on a contact sheet. Long episodes make several edits in a frame."""
+    """Animate the levels side by side. Long episodes make several edits in a frame."""
     longest = max(len(level.edits) for level in levels)
     if not longest:
         raise rlkernel.InputError("a GIF shows levels being edited, and these never were")

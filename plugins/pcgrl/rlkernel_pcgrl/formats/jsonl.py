@@ -4,9 +4,9 @@ import json
 from collections.abc import Sequence
 
 from rlkernel_pcgrl.arrays import Levels
-from rlkernel_pcgrl.formats.maps import Mistake, rectangle
-from rlkernel_pcgrl.games.game import Game
+from rlkernel_pcgrl.formats.maps import LineError, rectangle
 from rlkernel_pcgrl.level import Level
+from rlkernel_pcgrl.rules.game import Game
 
 
 def encode(levels: Sequence[Level]) -> bytes:
@@ -17,7 +17,7 @@ def encode(levels: Sequence[Level]) -> bytes:
 def decode(lines: Sequence[str], game: Game) -> list[Levels]:
     number, first = next((n, line.strip()) for n, line in enumerate(lines, 1) if line.strip())
     if first.startswith("["):
-        raise Mistake(number, 'this is a JSON array; write one {"map": ...} object on each line')
+        raise LineError(number, 'this is a JSON array; write one {"map": ...} object on each line')
     return [_map(line, number, game) for number, line in enumerate(lines, 1) if line.strip()]
 
 
@@ -26,18 +26,18 @@ def _map(line: str, number: int, game: Game) -> Levels:
         fields = json.loads(line, object_pairs_hook=tuple)
     except (ValueError, RecursionError) as error:
         problem = getattr(error, "msg", "too long or too deep")
-        raise Mistake(number, f"expected one JSON object on each line ({problem})") from None
+        raise LineError(number, f"expected one JSON object on each line ({problem})") from None
     pairs = fields if isinstance(fields, tuple) else ()
     rows, *others = [value for key, value in pairs if key.lower() == "map"] or [None]
     if others:
-        raise Mistake(number, '"map" is given twice; write one object for each level')
+        raise LineError(number, '"map" is given twice; write one object for each level')
     if not (isinstance(rows, list) and rows and all(isinstance(row, list) and row for row in rows)):
-        raise Mistake(number, 'expected an object whose "map" is a list of rows of tile indices')
+        raise LineError(number, 'expected an object whose "map" is a list of rows of tile indices')
     known = range(len(game.legend))
     for row in rows:
         for tile in row:
             if isinstance(tile, bool) or tile not in known:
-                raise Mistake(
+                raise LineError(
                     number,
                     f"{json.dumps(tile)[:40]} is no tile of this game, which has 0 to {known[-1]}",
                 )

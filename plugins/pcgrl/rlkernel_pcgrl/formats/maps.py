@@ -1,4 +1,4 @@
-"""What every reader checks of a file and of a map."""
+"""Size limits and checks that all level readers share."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -13,8 +13,8 @@ MAX_BYTES = 200_000_000
 TILED = (".tmj", ".tmx")
 
 
-class Mistake(Exception):
-    """Something wrong at one line of a file."""
+class LineError(Exception):
+    """An error at one line of a level file."""
 
     def __init__(self, line: int, message: str) -> None:
         super().__init__(message)
@@ -32,15 +32,17 @@ def read_bytes(file: Path) -> bytes:
 
 def check_size(height: int, width: int, line: int) -> None:
     if max(height, width) > MAX_SIDE:
-        raise Mistake(line, f"the level is {width} × {height}, over the limit of {MAX_SIDE} a side")
+        raise LineError(
+            line, f"the level is {width} × {height}, over the limit of {MAX_SIDE} a side"
+        )
 
 
 def rectangle(rows: Sequence[Sequence[int]], lines: Sequence[int]) -> Levels:
-    """A map from its rows, each of which stands on one of ``lines``."""
+    """Make a map from rows of equal length. ``lines`` has their line numbers, for errors."""
     check_size(len(rows), len(rows[0]), lines[0])
     for number, (row, line) in enumerate(zip(rows, lines, strict=True), 1):
         if len(row) != len(rows[0]):
-            raise Mistake(
+            raise LineError(
                 line, f"row {number} has {len(row)} tiles, but the first has {len(rows[0])}"
             )
     return np.array(rows, np.int8)

@@ -14,9 +14,9 @@ from PIL import Image, ImageColor, ImageDraw, ImageFont
 import rlkernel
 from rlkernel_pcgrl.arrays import Levels
 from rlkernel_pcgrl.formats.sprites import PALETTE, SPRITES
-from rlkernel_pcgrl.games.game import Game
-from rlkernel_pcgrl.games.tiles import Legend
 from rlkernel_pcgrl.level import Level
+from rlkernel_pcgrl.rules.game import Game
+from rlkernel_pcgrl.rules.tiles import Legend
 
 SIDE = 24
 _GAP = 16
@@ -39,7 +39,7 @@ class Panel:
 
 @functools.cache
 def _sprite(legend: Legend, index: int) -> Image.Image:
-    """A tile's art. One that has none is its symbol on a disc, or on a square if it blocks."""
+    """Draw a tile. One with no art is its symbol on a disc, or on a square if it blocks."""
     tile = legend.tiles[index]
     art = SPRITES.get(tile.name, SPRITES["solid" if index == legend.wall else "empty"])
     pixels = [
@@ -67,17 +67,17 @@ def _tiled(legend: Legend, tiles: Levels) -> Image.Image:
 
 
 def strip(legend: Legend) -> Image.Image:
-    """Every tile, in one row."""
+    """Draw every tile, in one row."""
     return _tiled(legend, np.arange(len(legend), dtype=np.int8)[None])
 
 
 def draw(game: Game, level: Levels) -> Image.Image:
-    """One level, inside the wall that surrounds it."""
+    """Draw one level, inside the wall that surrounds it."""
     return _tiled(game.legend, np.pad(level, 1, constant_values=game.legend.wall))
 
 
 class Layout(NamedTuple):
-    """Where things go on a contact sheet, in pixels."""
+    """The geometry of a contact sheet, in pixels."""
 
     size: tuple[int, int]
     panel: tuple[int, int]
@@ -88,7 +88,7 @@ class Layout(NamedTuple):
 
 
 def layout(game: Game, shape: Sequence[int], count: int, max_pixels: int = MAX_PIXELS) -> Layout:
-    """Of ``count`` levels of up to ``shape``, a height and width. Too many are refused."""
+    """Lay out ``count`` levels of up to ``shape`` (height, width), or refuse too many."""
     rows, columns = (int(side) + 2 for side in shape)
     width, height = columns * SIDE + _GAP, rows * SIDE + _GAP + _CAPTION
     across = min(count, math.ceil(math.sqrt(count * height / width)))
@@ -106,7 +106,7 @@ def _font() -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
 
 
 def sheet(game: Game, panels: Sequence[Panel], max_pixels: int = MAX_PIXELS) -> Image.Image:
-    """Numbered levels under a legend. The caption of one that misses a goal is red."""
+    """Draw numbered levels under a legend. The caption of one that misses a goal is red."""
     font, shape = _font(), np.max([panel.map.shape for panel in panels], axis=0)
     size, (width, height), across, entries = layout(game, shape, len(panels), max_pixels)
     image = Image.new("RGB", size, "white")

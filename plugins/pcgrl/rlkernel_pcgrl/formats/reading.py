@@ -10,11 +10,11 @@ import numpy as np
 import rlkernel
 from rlkernel_pcgrl.arrays import Levels
 from rlkernel_pcgrl.formats import jsonl, sok, text, xsb
-from rlkernel_pcgrl.formats.maps import TILED, Mistake, read_bytes
+from rlkernel_pcgrl.formats.maps import TILED, LineError, read_bytes
 from rlkernel_pcgrl.formats.tiled import reading as tiled
-from rlkernel_pcgrl.games.game import Game
 from rlkernel_pcgrl.games.sokoban import Sokoban
-from rlkernel_pcgrl.games.tiles import FREE
+from rlkernel_pcgrl.rules.game import Game
+from rlkernel_pcgrl.rules.tiles import FREE
 
 
 def read_levels(
@@ -33,7 +33,7 @@ def read_levels(
 def read_sketch(
     file: str | os.PathLike[str], game: Game, tile_ids: Mapping[str, int] | None = None
 ) -> Levels:
-    """One map, whose unpinned cells are ``FREE``."""
+    """Read one map, whose unpinned cells are ``FREE``."""
     sketch, *others = _read(Path(file), game, tile_ids or {})
     if others:
         raise rlkernel.InputError(f"{file} holds {1 + len(others)} levels, and a sketch is one")
@@ -50,18 +50,18 @@ def _read(file: Path, game: Game, tile_ids: Mapping[str, int]) -> list[Levels]:
         raise rlkernel.InputError(f"{file} is not UTF-8 text; save it as UTF-8")
     try:
         maps = _decode(re.split(r"\r\n?|\n", content), game)
-    except Mistake as mistake:
-        raise rlkernel.InputError(f"{file}, line {mistake.line}: {mistake}") from None
+    except LineError as error:
+        raise rlkernel.InputError(f"{file}, line {error.line}: {error}") from None
     if not maps:
         raise rlkernel.InputError(f"{file} holds no level")
     return maps
 
 
 def _decode(lines: list[str], game: Game) -> list[Levels]:
-    """The content tells the format, since XSB is often named ``.txt``."""
+    """Decode by content and not by suffix, since XSB files are often named ``.txt``."""
     if _is_xsb(lines, game):
         if not isinstance(game, Sokoban):
-            raise Mistake(1, "this is an XSB collection; check it with --game sokoban")
+            raise LineError(1, "this is an XSB collection; check it with --game sokoban")
         return xsb.decode(lines)
     first = next((line.strip()[0] for line in lines if line.strip()), "")
     is_json = first in {"{", "["} - set(game.legend.symbols)
@@ -69,17 +69,17 @@ def _decode(lines: list[str], game: Game) -> list[Levels]:
 
 
 def _is_xsb(lines: list[str], game: Game) -> bool:
-    """A vote of the lines that can only be XSB's rows against those only the text form has."""
+    """Whether more lines can only be XSB rows than can only be rows of the text form."""
     symbols = text.indices_of(game.legend).keys()
     if symbols & {"@", "$"}:
         return False
-    lead, has_crate = 0, False
+    votes, has_crate = 0, False
     for line in lines:
         row = text.symbols_of(line)
         if not row or row.startswith('{"'):
             continue
         squares = "".join(sok.rows_of(line))
         is_xsb = bool(squares or ("#" in row and re.search(r"[@$|]", row)))
-        lead += is_xsb - (symbols >= set(row))
+        votes += is_xsb - (symbols >= set(row))
         has_crate |= "$" in squares
-    return lead >= 0 if has_crate else lead > 0 and isinstance(game, Sokoban)
+    return votes >= 0 if has_crate else votes > 0 and isinstance(game, Sokoban)

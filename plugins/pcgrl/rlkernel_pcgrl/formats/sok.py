@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from rlkernel_pcgrl.formats.maps import MAX_BYTES, MAX_SIDE, Mistake
+from rlkernel_pcgrl.formats.maps import MAX_BYTES, MAX_SIDE, LineError
 
 SYMBOLS = " #@$.*+"
 """In the order of the game's tiles."""
@@ -39,7 +39,7 @@ class Row(NamedTuple):
 
 
 def rows_of(line: str) -> list[str]:
-    """The rows on a line, which are none if it is text, and one unless it has ``|``."""
+    """Return the rows on a line, which are none if it is text, and one unless it has ``|``."""
     text = _without_comment(line)
     if not text or _UNKNOWN.search(text) or _NUMBERED.fullmatch(text):
         return []
@@ -54,7 +54,7 @@ def rows_of(line: str) -> list[str]:
 def boards(lines: Sequence[str]) -> Iterator[list[Row]]:
     for is_board, group in itertools.groupby(_parse(lines), bool):
         if is_board:
-            yield from (board for board in _separate(list(group)) if not _is_ornament(board))
+            yield from (board for board in _separate(list(group)) if not _is_divider(board))
 
 
 def _without_comment(line: str) -> str:
@@ -92,22 +92,22 @@ def _parse(lines: Sequence[str]) -> Iterator[list[Row]]:
         if not (rows := rows_of(line)):
             _check_text(_without_comment(line), number)
         if (squares := squares + sum(map(len, rows))) > MAX_BYTES:
-            raise Mistake(number, f"the boards expand to over {MAX_BYTES:,} squares")
+            raise LineError(number, f"the boards expand to over {MAX_BYTES:,} squares")
         yield [Row(number, row) for row in rows]
 
 
 def _check_text(text: str, line: int) -> None:
     if game := _OTHER_GAME.match(text):
-        raise Mistake(line, f"this is {game[1]}, and only Sokoban's square boards are read")
+        raise LineError(line, f"this is {game[1]}, and only Sokoban's square boards are read")
     if not _resembles_a_row(text.strip()):
         return
     if unknown := _UNKNOWN.search(text):
-        raise Mistake(
+        raise LineError(
             line,
             f"{unknown[0]!r} is not one of XSB's symbols ({SYMBOLS.strip()} and space); "
             "put ; before a note",
         )
-    raise Mistake(line, "the run-length encoding is malformed, or the board is too large")
+    raise LineError(line, "the run-length encoding is malformed, or the board is too large")
 
 
 def _resembles_a_row(text: str) -> bool:
@@ -122,7 +122,7 @@ def _resembles_a_row(text: str) -> bool:
 
 
 def _separate(lines: list[list[Row]]) -> list[list[Row]]:
-    """The boards in consecutive lines: one, unless each part has a player of its own.
+    """Split consecutive lines into boards: one, unless each part has a player of its own.
 
     A line of dashes may be an empty row or a divider, and a line with ``|`` some rows or a board.
     """
@@ -140,7 +140,7 @@ def _separate(lines: list[list[Row]]) -> list[list[Row]]:
     return [rows[filled[0] : filled[-1] + 1]]
 
 
-def _is_ornament(board: list[Row]) -> bool:
+def _is_divider(board: list[Row]) -> bool:
     """Whether it is only a rule across the page, of ``#`` or of ``*``."""
     squares = set("".join(row.squares for row in board))
     if len(board) == 1:

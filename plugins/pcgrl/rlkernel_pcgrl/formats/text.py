@@ -5,10 +5,10 @@ import re
 from collections.abc import Sequence
 
 from rlkernel_pcgrl.arrays import Levels
-from rlkernel_pcgrl.formats.maps import Mistake, check_size, rectangle
-from rlkernel_pcgrl.games.game import Game
-from rlkernel_pcgrl.games.tiles import FREE, FREE_SYMBOL, Legend
+from rlkernel_pcgrl.formats.maps import LineError, check_size, rectangle
 from rlkernel_pcgrl.level import Level
+from rlkernel_pcgrl.rules.game import Game
+from rlkernel_pcgrl.rules.tiles import FREE, FREE_SYMBOL, Legend
 
 _SPACED = re.compile(r"\S(\s\S)*")
 
@@ -26,14 +26,14 @@ def encode(levels: Sequence[Level]) -> bytes:
 
 
 def indices_of(legend: Legend) -> dict[str, int]:
-    """The tile for each symbol, in either letter case where that is unambiguous."""
+    """Return the tile for each symbol, in either letter case where that is unambiguous."""
     indices = {symbol.swapcase(): index for index, symbol in enumerate(legend.symbols)}
     indices |= {symbol: index for index, symbol in enumerate(legend.symbols)}
     return indices | {FREE_SYMBOL: FREE}
 
 
 def symbols_of(line: str) -> str:
-    """A line without its comment, and without spaces if one follows every symbol."""
+    """Return a line without its comment, and without spaces if one follows every symbol."""
     row = _without_comment(line)
     return row[::2] if _SPACED.fullmatch(row) else row
 
@@ -52,7 +52,7 @@ def decode(lines: Sequence[str], game: Game) -> list[Levels]:
         check_size(len(rows), max(map(len, rows)), numbers[0])
         for number, row in zip(numbers, rows, strict=True):
             if unknown := next((symbol for symbol in row if symbol not in indices), None):
-                raise Mistake(number, _not_a_tile(unknown, game.legend))
+                raise LineError(number, _not_a_tile(unknown, game.legend))
         maps.append(rectangle([[indices[symbol] for symbol in row] for row in rows], numbers))
     return maps
 
@@ -69,7 +69,7 @@ def _not_a_tile(symbol: str, legend: Legend) -> str:
 
 
 def _refuse_hidden_rows(lines: Sequence[str], symbols: set[str]) -> None:
-    """A comment ends a level, so a row that became one would cut its level in two."""
+    """Refuse a comment that looks like a row, since it would cut its level in two."""
     for number, (above, line, below) in enumerate(
         zip(lines, lines[1:], lines[2:], strict=False), 2
     ):
@@ -78,6 +78,6 @@ def _refuse_hidden_rows(lines: Sequence[str], symbols: set[str]) -> None:
         hidden, width = symbols_of(line.lstrip()[1:]), len(symbols_of(above))
         fits = width == len(symbols_of(below)) and width - len(hidden) in {0, 1}
         if fits and len(hidden) > 1 and symbols >= set(hidden):
-            raise Mistake(
+            raise LineError(
                 number, "this comment looks like a row of the level; remove the ; or the line"
             )

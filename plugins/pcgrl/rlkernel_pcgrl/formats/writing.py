@@ -10,8 +10,8 @@ import rlkernel
 from rlkernel_pcgrl.formats import animation, jsonl, picture, text, xsb
 from rlkernel_pcgrl.formats.maps import TILED
 from rlkernel_pcgrl.formats.tiled import writing as tiled
-from rlkernel_pcgrl.games.game import Game
 from rlkernel_pcgrl.level import Level
+from rlkernel_pcgrl.rules.game import Game
 
 _ENCODERS: dict[str, Callable[[Sequence[Level]], bytes]] = {
     ".gif": animation.encode,
@@ -37,7 +37,7 @@ def check_writable(
     tileset: Path | None = None,
     tile_ids: Mapping[str, int] | None = None,
 ) -> None:
-    """Refuse now what ``write_levels`` would refuse once ``count`` levels of ``shape`` are made."""
+    """Raise, before any level is generated, the errors that ``write_levels`` would raise."""
     targets = [file]
     match format_of(file):
         case ".png":

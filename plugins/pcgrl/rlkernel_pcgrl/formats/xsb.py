@@ -7,8 +7,7 @@ import numpy as np
 import rlkernel
 from rlkernel_pcgrl.arrays import Flags, Levels
 from rlkernel_pcgrl.formats import sok
-from rlkernel_pcgrl.formats.maps import Mistake, check_size
-from rlkernel_pcgrl.games.game import Game
+from rlkernel_pcgrl.formats.maps import LineError, check_size
 from rlkernel_pcgrl.games.sokoban import (
     CRATE,
     CRATE_ON_TARGET,
@@ -19,6 +18,7 @@ from rlkernel_pcgrl.games.sokoban import (
     Sokoban,
 )
 from rlkernel_pcgrl.level import Level
+from rlkernel_pcgrl.rules.game import Game
 
 _TILES = {symbol: tile for tile, symbol in enumerate(sok.SYMBOLS)}
 
@@ -58,14 +58,14 @@ def _map(board: Sequence[sok.Row]) -> Levels:
 
 
 def _check_enclosed(level: Levels, board: Sequence[sok.Row]) -> None:
-    """Part of a board must not pass for a whole one, and the walls of a part are open."""
+    """Refuse a board whose walls let the player out, as those of a truncated board do."""
     walls = _immovable(level)
     grid = Sokoban().grid(np.where(walls, SOLID, level)[None])
     moves = grid.distances(grid.holds(PLAYERS), OPEN)[0]
     moves[1:-1, 1:-1] = moves[walls] = -1
     if (moves >= 0).any():
         y, x = np.argwhere(moves == moves[moves >= 0].min())[0]
-        raise Mistake(
+        raise LineError(
             board[y].line,
             f"the player can walk off the board in column {x + 1}; "
             "a wall is missing, or a line of another kind cuts the board in two",
@@ -73,7 +73,7 @@ def _check_enclosed(level: Levels, board: Sequence[sok.Row]) -> None:
 
 
 def _immovable(level: Levels) -> Flags:
-    """The walls, and the crates on targets that are stuck, as those in an outer wall are."""
+    """Find the walls, and the crates on targets that are stuck, such as those in an outer wall."""
     walls = level == SOLID
     fixed: Flags = walls | (level == CRATE_ON_TARGET)
     while True:

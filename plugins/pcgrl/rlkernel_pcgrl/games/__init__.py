@@ -1,1 +1,1 @@
-"""Games: tiles, statistics and goals, one game to a file."""
+"""The built-in games, one to a file. A new one goes here, with an entry point to name it."""

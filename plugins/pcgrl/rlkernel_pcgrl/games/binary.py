@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rlkernel_pcgrl.arrays import Levels
-from rlkernel_pcgrl.games.game import Game, Goal
-from rlkernel_pcgrl.games.statistics import Regions
-from rlkernel_pcgrl.games.tiles import Tile
 from rlkernel_pcgrl.grid import Grid
+from rlkernel_pcgrl.rules.game import Game, Goal
+from rlkernel_pcgrl.rules.statistics import Regions
+from rlkernel_pcgrl.rules.tiles import Tile
 
 EMPTY, SOLID = range(2)
 
@@ -52,7 +52,7 @@ class Binary(Game):
         return {"regions": regions, "path-length": length, "playable": regions == 1}
 
     def planes(self, grid: Grid) -> list[ArrayLike]:
-        """Where each cell lies along the longest path, and what an edit there would do to it."""
+        """Return features of each cell's place on the longest path, and of edits' effects on it."""
         batch, height, width = grid.levels.shape
         length, ends = grid.longest_path(EMPTY)
         length = length[:, None, None]
@@ -63,12 +63,12 @@ class Binary(Game):
         on_path = reached & (detour == 0) & (grid.levels == EMPTY)
         # How many cells of shortest paths lie as far along: blocking a lone one forces a detour.
         stage = np.where(on_path, a + 1, 0) + (cells.size + 1) * np.arange(batch)[:, None, None]
-        abreast = np.bincount(stage.ravel())[stage]
+        layer_size = np.bincount(stage.ravel())[stage]
         return [
             reached,
             on_path,
-            on_path / abreast,
-            on_path & (abreast == 1),
+            on_path / layer_size,
+            on_path & (layer_size == 1),
             np.clip(detour, -12, 0) / 6,
             np.clip(detour, 0, 12) / 6,
             reached * np.clip(np.maximum(a, b) - length + 6, 0, 8) / 6,

@@ -1,4 +1,4 @@
-"""Finding a game by its name, or in a user's file."""
+"""Loading a game by its name, or from a user's YAML or Python file."""
 
 import functools
 import os
@@ -9,8 +9,8 @@ from typing import Any, TypeAlias
 import attrs
 
 import rlkernel
-from rlkernel_pcgrl.games import described
-from rlkernel_pcgrl.games.game import Game
+from rlkernel_pcgrl.rules import yaml_parser
+from rlkernel_pcgrl.rules.game import Game
 
 GameSource: TypeAlias = str | os.PathLike[str] | Game | rlkernel.Component[Any]
 """An installed game's name, ``FILE.yaml``, ``FILE.py``, ``FILE.py:Class``, or the game itself."""
@@ -33,41 +33,41 @@ class GameFile:
 
     def __attrs_post_init__(self) -> None:
         """Read and check all that can be without running code."""
-        text = self._copy(self._main)
-        if _is_python(self._main):
+        text = self._stored_text(self._main_file)
+        if _is_python(self._main_file):
             self.imports.append(str(self.path))
         else:
-            described.parse(text, self.path, self._note)
+            yaml_parser.parse(text, self.path, self._record_import)
 
     @property
-    def _main(self) -> str:
-        """The game's own entry in ``copies``. A path from another system may not split here."""
+    def _main_file(self) -> str:
+        """The game file's key in ``copies``. A path from another OS may not split here."""
         return next(iter(self.copies), self.path.name)
 
-    def _note(self, source: str, name: str) -> Callable[..., None]:
+    def _record_import(self, source: str, name: str) -> Callable[..., None]:
         if _is_python(source):
-            self._copy(source)
+            self._stored_text(source)
         self.imports.append(f"{source}:{name}")
         return lambda _level: None
 
-    def _copy(self, name: str) -> str:
+    def _stored_text(self, name: str) -> str:
         if name not in self.copies:
             self.copies[name] = rlkernel.read_text(self.path.parent / name, max_bytes=MAX_BYTES)
         return self.copies[name]
 
     @functools.cached_property
     def rules(self) -> Game:
-        if _is_python(self._main):
+        if _is_python(self._main_file):
             cls = self._class()
         else:
-            cls = described.parse(self.copies[self._main], self.path, self._function)
+            cls = yaml_parser.parse(self.copies[self._main_file], self.path, self._function)
         try:
             return cls(**self.options)
         except (rlkernel.InputError, TypeError, ValueError) as error:
             raise rlkernel.InputError(f"{self.path}: {error}") from error
 
     def _class(self) -> type[Game]:
-        module = self._module(self._main)
+        module = self._module(self._main_file)
         games = [
             each
             for name, each in vars(module).items()
@@ -109,7 +109,7 @@ def _is_python(name: str) -> bool:
 
 
 def as_component(game: GameSource) -> rlkernel.Component[Any]:
-    """The form in which a config holds a game. No code of a game file is run."""
+    """Convert a game source to the component that a config holds, running no game file's code."""
     if isinstance(game, Game):
         name = type(game).__name__
         return rlkernel.Component("games", f"{type(game).__module__}:{name}", name, game)

@@ -10,10 +10,10 @@ from attrs.validators import gt, le
 from numpy.typing import ArrayLike
 
 from rlkernel_pcgrl.arrays import Flags, Ints, Levels
-from rlkernel_pcgrl.games.game import Game, Goal
-from rlkernel_pcgrl.games.statistics import Count, Regions
-from rlkernel_pcgrl.games.tiles import Tile
-from rlkernel_pcgrl.grid import Grid, crates
+from rlkernel_pcgrl.grid import Grid, sokoban_solver
+from rlkernel_pcgrl.rules.game import Game, Goal
+from rlkernel_pcgrl.rules.statistics import Count, Regions
+from rlkernel_pcgrl.rules.tiles import Tile
 
 EMPTY, SOLID, PLAYER, CRATE, TARGET, CRATE_ON_TARGET, PLAYER_ON_TARGET = range(7)
 PLAYERS, CRATES = (PLAYER, PLAYER_ON_TARGET), (CRATE, CRATE_ON_TARGET)
@@ -22,10 +22,10 @@ OPEN = (EMPTY, PLAYER, CRATE, *TARGETS)
 _OUTLOOK_STATES = 1500
 _BOARD = np.zeros(7, np.int8)
 for _tiles, _bit in [
-    ([SOLID], crates.WALL),
-    (PLAYERS, crates.PLAYER),
-    (CRATES, crates.CRATE),
-    (TARGETS, crates.TARGET),
+    ([SOLID], sokoban_solver.WALL),
+    (PLAYERS, sokoban_solver.PLAYER),
+    (CRATES, sokoban_solver.CRATE),
+    (TARGETS, sokoban_solver.TARGET),
 ]:
     _BOARD[list(_tiles)] += _bit
 
@@ -89,19 +89,23 @@ class Sokoban(Game):
         (length,), (states,), moves = self._search(levels)
         if length < 0:
             return Solution(
-                "unsolvable" if length == crates.UNSOLVABLE else "undecided", None, int(states)
+                "unsolvable" if length == sokoban_solver.UNSOLVABLE else "undecided",
+                None,
+                int(states),
             )
-        return Solution("solved", "".join(crates.MOVES[move] for move in moves), int(states))
+        return Solution(
+            "solved", "".join(sokoban_solver.MOVES[move] for move in moves), int(states)
+        )
 
     def _search(self, levels: Levels) -> tuple[Ints, Ints, Ints]:
-        return _solved(_BOARD[levels].tobytes(), levels.shape, self.budget)
+        return _cached_solve(_BOARD[levels].tobytes(), levels.shape, self.budget)
 
     def measure(self, grid: Grid) -> Mapping[str, ArrayLike]:
-        """The counts take in the overlaps, which only level files hold."""
+        """Measure the levels, and solve those that qualify. Counts include the overlap tiles."""
         player, crate, target = map(grid.count, (PLAYERS, CRATES, TARGETS))
         regions = grid.regions(OPEN)
         tried = (player == 1) & (crate == target) & (crate > 0) & (regions == 1)
-        length, work = np.full(len(tried), crates.UNSOLVABLE), np.zeros(len(tried))
+        length, work = np.full(len(tried), sokoban_solver.UNSOLVABLE), np.zeros(len(tried))
         if tried.any():
             length[tried], work[tried], _ = self._search(grid.levels[tried])
         _, height, width = grid.levels.shape
@@ -120,18 +124,18 @@ class Sokoban(Game):
         }
 
     def planes(self, grid: Grid) -> list[ArrayLike]:
-        """The ways in which a crate on each cell could move, and how far it is in pushes."""
-        walls = _beside(grid.levels == SOLID, outside=True)
+        """Return features of how a crate on each cell could move, and its distances in pushes."""
+        walls = _neighbours(grid.levels == SOLID, outside=True)
         across, along = ~(walls[0] | walls[1]), ~(walls[2] | walls[3])
         planes: list[ArrayLike] = [across | along, across & along]
-        for start in (crates.CRATE, crates.TARGET):
-            pushes = crates.pushes(_BOARD[grid.levels], start)
+        for start in (sokoban_solver.CRATE, sokoban_solver.TARGET):
+            pushes = sokoban_solver.pushes(_BOARD[grid.levels], start)
             planes += [pushes >= 0, np.minimum(pushes + 1, 12) / 4]
-        planes += [sum(_beside(grid.levels == tile, outside=False)) for tile in (CRATE, TARGET)]
+        planes += [sum(_neighbours(grid.levels == tile, outside=False)) for tile in (CRATE, TARGET)]
         return planes
 
     def outlook(self, grid: Grid) -> list[ArrayLike]:
-        """Where only a target is missing, the solution that it could give, and if that is enough.
+        """Return look-ahead features: the longest solution that adding one target could give.
 
         A crate and its target take two edits, and without this the first would be made blind.
         """
@@ -140,7 +144,9 @@ class Sokoban(Game):
             (player == 1) & (crate == target + 1) & (crate <= self.bounds[1, self.rows["crate"]])
         )
         moves = np.zeros(len(nearly))
-        moves[nearly] = crates.best_last_target(_BOARD[grid.levels[nearly]], _OUTLOOK_STATES)
+        moves[nearly] = sokoban_solver.best_last_target(
+            _BOARD[grid.levels[nearly]], _OUTLOOK_STATES
+        )
         return [np.minimum(moves, 36) / 12, moves >= self.bounds[0, self.rows["sol-length"]]]
 
     def details(self, level: Levels, stats: Mapping[str, int]) -> dict[str, Any]:
@@ -157,13 +163,13 @@ class Sokoban(Game):
 
 
 @functools.lru_cache(maxsize=1)
-def _solved(boards: bytes, shape: tuple[int, ...], budget: int) -> tuple[Ints, Ints, Ints]:
-    """Remembered, since a verdict asks for a level's statistics and then for its moves."""
-    return crates.solve(np.frombuffer(boards, np.int8).reshape(shape).copy(), budget)
+def _cached_solve(boards: bytes, shape: tuple[int, ...], budget: int) -> tuple[Ints, Ints, Ints]:
+    """Solve with a cache, since checking a level asks for its statistics and then its moves."""
+    return sokoban_solver.solve(np.frombuffer(boards, np.int8).reshape(shape).copy(), budget)
 
 
-def _beside(cells: Flags, *, outside: bool) -> list[Flags]:
-    """Each cell's neighbour to the left, right, top and bottom."""
+def _neighbours(cells: Flags, *, outside: bool) -> list[Flags]:
+    """Return each cell's neighbour to the left, right, top and bottom."""
     batch, height, width = cells.shape
     padded = np.full((batch, height + 2, width + 2), outside)
     padded[:, 1:-1, 1:-1] = cells

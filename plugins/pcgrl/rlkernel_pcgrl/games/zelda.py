@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rlkernel_pcgrl.arrays import Levels
-from rlkernel_pcgrl.games.game import Game, Goal
-from rlkernel_pcgrl.games.statistics import Count, Nearest, Regions, Route
-from rlkernel_pcgrl.games.tiles import Tile
 from rlkernel_pcgrl.grid import Grid
+from rlkernel_pcgrl.rules.game import Game, Goal
+from rlkernel_pcgrl.rules.statistics import Count, Nearest, Regions, Route
+from rlkernel_pcgrl.rules.tiles import Tile
 
 EMPTY, SOLID, PLAYER, KEY, DOOR, BAT, SCORPION, SPIDER = range(8)
 ENEMIES = (BAT, SCORPION, SPIDER)
@@ -69,7 +69,7 @@ class Zelda(Game):
     }
 
     def measure(self, grid: Grid) -> Mapping[str, ArrayLike]:
-        """As gym-pcgrl has it, which measures no way until the level is one region."""
+        """Measure the levels as gym-pcgrl does, with no distances until a level is one region."""
         player, key, door = map(grid.count, (PLAYER, KEY, DOOR))
         enemies = grid.count(ENEMIES)
         regions = grid.regions(OPEN)

@@ -1,1 +1,1 @@
-"""Levels to order, from a trained run or from search."""
+"""Generating levels that fit a request, from a trained policy or from search."""

@@ -1,4 +1,4 @@
-"""What the levels should be like, and whether any could be."""
+"""A request for levels (size, targets and sketch), and its feasibility checks."""
 
 import functools
 from collections.abc import Mapping, Sequence
@@ -11,57 +11,57 @@ import rlkernel
 from rlkernel_pcgrl import notation
 from rlkernel_pcgrl.arrays import Levels
 from rlkernel_pcgrl.envs.episodes import Episodes
-from rlkernel_pcgrl.envs.task import Task
-from rlkernel_pcgrl.games.game import Game
-from rlkernel_pcgrl.games.statistics import NO_VALUE
-from rlkernel_pcgrl.games.tiles import FREE, FREE_SYMBOL
-from rlkernel_pcgrl.generation.curve import Spans
+from rlkernel_pcgrl.envs.spec import TaskSpec
+from rlkernel_pcgrl.generation.difficulty import Ranges
 from rlkernel_pcgrl.grid import Grid
+from rlkernel_pcgrl.rules.game import Game
+from rlkernel_pcgrl.rules.statistics import NO_VALUE
+from rlkernel_pcgrl.rules.tiles import FREE, FREE_SYMBOL
 
 Targets: TypeAlias = Mapping[str, int | tuple[int, int]]
 """A value, or a range over which to spread the levels, for each statistic."""
 
 
-def spans_of(targets: Targets, game: Game) -> Spans:
-    spans = {
+def target_ranges(targets: Targets, game: Game) -> Ranges:
+    ranges = {
         game.goal(name).statistic: ends if isinstance(ends, Sequence) else (ends, ends)
         for name, ends in targets.items()
     }
-    if not all(0 <= low <= high < 10**9 for low, high in spans.values()):
+    if not all(0 <= low <= high < 10**9 for low, high in ranges.values()):
         raise rlkernel.InputError("a target is a number of 0 or more, or a range from low to high")
-    return spans
+    return ranges
 
 
 @attrs.frozen(eq=False)
 class Request:
-    task: Task
-    spans: Spans
+    task: TaskSpec
+    ranges: Ranges
     sketch: Levels
     """``(height, width)``: the pinned tiles, and ``FREE`` elsewhere."""
 
     @classmethod
     def of(
-        cls, task: Task, size: tuple[int, int] | None, targets: Targets, sketch: Levels | None
+        cls, task: TaskSpec, size: tuple[int, int] | None, targets: Targets, sketch: Levels | None
     ) -> Self:
-        """Raise ``InputError`` if it can be seen, without trying, that no level would do."""
+        """Build a request, or raise ``InputError`` if bounds alone show that it is infeasible."""
         if sketch is None:
-            width, height = notation.checked_size(*size or task.shape[::-1])
+            width, height = notation.validate_size(*size or task.shape[::-1])
             sketch = np.full((height, width), FREE, np.int8)
         else:
-            width, height = notation.checked_size(sketch.shape[1], sketch.shape[0])
+            width, height = notation.validate_size(sketch.shape[1], sketch.shape[0])
             if size not in {None, (width, height)}:
                 raise rlkernel.InputError(
                     f"the sketch sets the size, {width}x{height}; drop --size"
                 )
         if sketch.shape != task.shape:
             task = attrs.evolve(task, width=width, height=height, sizes=(), max_steps=None)
-        request = cls(task, spans_of(targets, task.rules), sketch)
+        request = cls(task, target_ranges(targets, task.rules), sketch)
         request._check_fit()
         request._check_limits()
         return request
 
     @classmethod
-    def plain(cls, task: Task) -> Self:
+    def unconstrained(cls, task: TaskSpec) -> Self:
         return cls(task, {}, np.full(task.shape, FREE, np.int8))
 
     @functools.cached_property
@@ -69,7 +69,7 @@ class Request:
         return int(np.count_nonzero(self.sketch == FREE))
 
     def _check_fit(self) -> None:
-        if unsteered := [name for name in self.spans if name not in self.task.steered]:
+        if unsteered := [name for name in self.ranges if name not in self.task.steered]:
             raise rlkernel.InputError(
                 f"this run steers {', '.join(self.task.steered) or 'nothing'}, "
                 f"and not {unsteered[0]}; "
@@ -90,7 +90,7 @@ class Request:
         for goal, own in zip(game.goals, game.bounds[..., 0].T, strict=True):
             if goal.of is None or goal.relative:
                 continue
-            low, high = self.spans.get(goal.statistic, own)
+            low, high = self.ranges.get(goal.statistic, own)
             least, most = goal.of.limits(game.legend, grid)
             if most == NO_VALUE:
                 problem = "has no way between its pinned waypoints"
@@ -102,13 +102,13 @@ class Request:
                 continue
             raise rlkernel.InputError(f"that is impossible: {setting}, {goal.statistic} {problem}")
 
-    def begin(self, aims: Sequence[Spans], generator: np.random.Generator) -> Episodes:
-        """An episode for each of ``aims``, with a target drawn from within it."""
-        maps = self.task.rules.start_maps(generator, (len(aims), *self.task.shape), first=False)
+    def start(self, targets: Sequence[Ranges], rng: np.random.Generator) -> Episodes:
+        """Start an episode for each of ``targets``, with values drawn from its ranges."""
+        maps = self.task.rules.start_maps(rng, (len(targets), *self.task.shape), first=False)
         pinned = self.sketch != FREE
-        start = Episodes.begin(self.task, len(aims), generator, np.where(pinned, self.sketch, maps))
+        start = Episodes.start(self.task, len(targets), rng, np.where(pinned, self.sketch, maps))
         start.pinned = pinned.ravel()
-        for name in self.spans:
-            low, high = np.transpose([aim[name] for aim in aims])
-            start.aim(name, generator.integers(low, high, len(aims), endpoint=True))
+        for name in self.ranges:
+            low, high = np.transpose([each[name] for each in targets])
+            start.set_target(name, rng.integers(low, high, len(targets), endpoint=True))
         return start

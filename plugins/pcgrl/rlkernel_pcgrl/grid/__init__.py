@@ -17,13 +17,13 @@ def _bits(tiles: int | tuple[int, ...]) -> int:
     return 1 << tiles if isinstance(tiles, int) else sum({1 << tile for tile in tiles})
 
 
-def _set(tiles: Tiles) -> int:
-    """A set of tiles as the kernels take it: one bit each."""
+def _bitmask(tiles: Tiles) -> int:
+    """Encode a set of tiles as the bitmask that the kernels take."""
     return _bits(tiles if isinstance(tiles, int) else tuple(tiles))
 
 
 class Grid:
-    """Questions about ``(B, height, width)`` levels. Moves go four ways, and never off the map."""
+    """Graph queries on ``(B, height, width)`` levels. Moves go four ways, never off the map."""
 
     def __init__(self, levels: Levels, kinds: int) -> None:
         self.levels = np.ascontiguousarray(levels, dtype=np.int8)
@@ -31,11 +31,11 @@ class Grid:
         self._counts: Ints | None = None
 
     def holds(self, tiles: Tiles) -> Flags:
-        """``(B, height, width)``: the cells that hold one of ``tiles``."""
-        return regions.members(self.levels, _set(tiles))
+        """Return a ``(B, height, width)`` mask of the cells that hold one of ``tiles``."""
+        return regions.members(self.levels, _bitmask(tiles))
 
     def count(self, tiles: Tiles) -> Ints:
-        """``(B,)``: how many cells hold one of ``tiles``."""
+        """Return ``(B,)`` counts of the cells that hold one of ``tiles``."""
         if self._counts is None:
             self._counts = regions.histogram(self.levels, self._kinds)
         if isinstance(tiles, int):
@@ -44,45 +44,47 @@ class Grid:
         return counts
 
     def regions(self, tiles: Tiles) -> Ints:
-        """``(B,)``: how many connected groups ``tiles`` form."""
-        return regions.count(self.levels, _set(tiles))
+        """Return ``(B,)`` counts of the connected components that ``tiles`` form."""
+        return regions.count(self.levels, _bitmask(tiles))
 
     def distance(
         self, start: Tiles, goal: Tiles, through: Tiles, where: Flags | None = None
     ) -> Ints:
-        """``(B,)``: the fewest moves from a ``start`` tile to a ``goal`` tile, or -1 with no way.
+        """Return ``(B,)`` shortest path lengths from a ``start`` to a ``goal`` tile, or -1.
 
         Only the cells in between must be of ``through``. Levels outside ``where`` get 0.
         """
         where = np.ones(len(self.levels), bool) if where is None else where
-        return paths.distance(self.levels, _set(start), _set(goal), _set(through), where)
+        return paths.distance(
+            self.levels, _bitmask(start), _bitmask(goal), _bitmask(through), where
+        )
 
     def distances(self, start: Flags, through: Tiles) -> Ints:
-        """``(B, height, width)``: each cell's moves from the nearest ``start`` cell, or -1.
+        """Return ``(B, height, width)`` distances from the nearest ``start`` cell, or -1.
 
         A cell that blocks has the distance that it would have if it alone were open.
         """
-        return paths.distances(self.levels, np.ascontiguousarray(start), _set(through))
+        return paths.distances(self.levels, np.ascontiguousarray(start), _bitmask(through))
 
     def what_if(self, start: Tiles, goal: Tiles, through: Tiles) -> tuple[Ints, Ints, Ints]:
-        """``(B, height, width)`` each: a cell's ``distances`` from ``start`` and from ``goal``, and
-        the moves between those two if the cell were blocked (if it is open) or opened (if not).
+        """Return three ``(B, height, width)`` distance maps: from ``start``, from ``goal``, and
+        between those two if the cell were toggled between open and blocked.
         """
         near, far = (self.distances(self.holds(tiles), through) for tiles in (start, goal))
-        return near, far, paths.toggled(self.levels, _set(through), near, far)
+        return near, far, paths.toggled(self.levels, _bitmask(through), near, far)
 
     def longest_path(self, through: Tiles) -> tuple[Ints, Ints]:
-        """``(B,)`` lengths of the longest shortest path by double sweep, and its ``(B, 2)`` ends.
+        """Return ``(B,)`` longest shortest paths by double sweep, and their ``(B, 2)`` ends.
 
         The ends are row-major cell numbers, or -1 where no cell is open.
         """
-        return paths.longest(self.levels, _set(through))
+        return paths.longest(self.levels, _bitmask(through))
 
     def topology(self, tiles: Tiles) -> Ints:
-        """``(B, height, width, 5)``: how each cell stands to the regions of ``tiles``.
+        """Return ``(B, height, width, 5)`` connectivity features for the regions of ``tiles``.
 
         The five are: the size of its region if that is not the largest; whether blocking it splits
         its region; its open neighbours; the regions that they belong to; whether one of those is
         the largest.
         """
-        return regions.topology(self.levels, _set(tiles))
+        return regions.topology(self.levels, _bitmask(tiles))

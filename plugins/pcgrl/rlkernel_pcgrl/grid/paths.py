@@ -8,7 +8,7 @@ import numpy as np
 
 from rlkernel_pcgrl.arrays import Flags, Ints, Levels, compiled
 
-_FAR = 1 << 30
+_UNREACHED = 1 << 30
 
 
 @compiled
@@ -19,7 +19,7 @@ def _scratch(levels: Levels) -> tuple[int, Ints, Ints, Ints]:
 
 
 @compiled
-def _spread(unseen: Ints, depth: Ints, queue: Ints, sources: int, stride: int) -> int:
+def _bfs(unvisited: Ints, depth: Ints, queue: Ints, sources: int, stride: int) -> int:
     """Search from the first ``sources`` cells of the queue, and return how many it then holds.
 
     It clears ``unseen`` as it goes. ``depth`` is by place in the queue, so that no step branches.
@@ -32,16 +32,16 @@ def _spread(unseen: Ints, depth: Ints, queue: Ints, sources: int, stride: int) -
         for step in (-stride, -1, 1, stride):
             neighbour = np.uint32(cell + step)
             queue[tail], depth[tail] = neighbour, further
-            tail = np.uint32(tail + unseen[neighbour])
-            unseen[neighbour] = 0
+            tail = np.uint32(tail + unvisited[neighbour])
+            unvisited[neighbour] = 0
     return int(tail)
 
 
 @compiled
 def distance(levels: Levels, start: int, goal: int, through: int, where: Flags) -> Ints:
     batch, height, width = levels.shape
-    stride, unseen, depth, queue = _scratch(levels)
-    is_goal = np.zeros(len(unseen), np.bool_)
+    stride, unvisited, depth, queue = _scratch(levels)
+    is_goal = np.zeros(len(unvisited), np.bool_)
     found = np.zeros(batch, np.int32)
     # A way that passes through a goal has already ended, so goals may as well be open.
     enterable = (through | goal) & ~start
@@ -52,11 +52,11 @@ def distance(levels: Levels, start: int, goal: int, through: int, where: Flags) 
         for y in range(height):
             for x in range(width):
                 cell, tile = np.uint32((y + 1) * stride + x), levels[level, y, x]
-                unseen[cell], is_goal[cell] = enterable >> tile & 1, goal >> tile & 1
+                unvisited[cell], is_goal[cell] = enterable >> tile & 1, goal >> tile & 1
                 queue[sources] = cell
                 sources = np.uint32(sources + (start >> tile & 1))
         found[level] = -1
-        for place in range(_spread(unseen, depth, queue, int(sources), stride)):
+        for place in range(_bfs(unvisited, depth, queue, int(sources), stride)):
             if is_goal[queue[place]]:
                 found[level] = depth[place]
                 break
@@ -66,19 +66,19 @@ def distance(levels: Levels, start: int, goal: int, through: int, where: Flags) 
 @compiled
 def distances(levels: Levels, start: Flags, through: int) -> Ints:
     batch, height, width = levels.shape
-    stride, unseen, depth, queue = _scratch(levels)
-    field = np.empty(len(unseen), np.int32)
+    stride, unvisited, depth, queue = _scratch(levels)
+    field = np.empty(len(unvisited), np.int32)
     out = np.empty((batch, height, width), np.int32)
     for level in range(batch):
         sources = 0
         for y in range(height):
             for x in range(width):
                 cell = (y + 1) * stride + x
-                unseen[cell] = (through >> levels[level, y, x] & 1) > start[level, y, x]
+                unvisited[cell] = (through >> levels[level, y, x] & 1) > start[level, y, x]
                 queue[sources] = cell
                 sources += start[level, y, x]
-        field[:] = _FAR
-        for place in range(_spread(unseen, depth, queue, sources, stride)):
+        field[:] = _UNREACHED
+        for place in range(_bfs(unvisited, depth, queue, sources, stride)):
             field[queue[place]] = depth[place]
         for y in range(height):
             for x in range(width):
@@ -87,23 +87,23 @@ def distances(levels: Levels, start: Flags, through: int) -> Ints:
                     field[cell - 1], field[cell + 1], field[cell - stride], field[cell + stride]
                 )
                 moves = min(field[cell], beside + 1)
-                out[level, y, x] = moves if moves < _FAR else -1
+                out[level, y, x] = moves if moves < _UNREACHED else -1
     return out
 
 
 @compiled
 def toggled(levels: Levels, through: int, near: Ints, far: Ints) -> Ints:
-    """``near`` and ``far`` are the ``distances`` from a way's two ends.
+    """Return the path's length with each cell toggled. ``near`` and ``far`` are its ends' BFS maps.
 
     Blocking a cell matters only if every shortest way crosses it, so only those are searched.
     """
     batch, height, width = levels.shape
-    stride, unseen, depth, queue = _scratch(levels)
-    is_open, is_goal = np.zeros_like(unseen), np.zeros_like(unseen)
-    abreast, starts = np.empty(len(unseen), np.int32), np.empty(len(unseen), np.uint32)
+    stride, unvisited, depth, queue = _scratch(levels)
+    is_open, is_goal = np.zeros_like(unvisited), np.zeros_like(unvisited)
+    layer_size, starts = np.empty(len(unvisited), np.int32), np.empty(len(unvisited), np.uint32)
     out = np.empty((batch, height, width), np.int32)
     for level in range(batch):
-        length, sources = _FAR, 0
+        length, sources = _UNREACHED, 0
         for y in range(height):
             for x in range(width):
                 cell, a, b = (y + 1) * stride + x, near[level, y, x], far[level, y, x]
@@ -113,7 +113,7 @@ def toggled(levels: Levels, through: int, near: Ints, far: Ints) -> Ints:
                 sources += a == 0
                 if b == 0 and a >= 0:
                     length = min(length, a)
-        abreast[:] = 0
+        layer_size[:] = 0
         for y in range(height):
             for x in range(width):
                 a, b = near[level, y, x], far[level, y, x]
@@ -121,18 +121,18 @@ def toggled(levels: Levels, through: int, near: Ints, far: Ints) -> Ints:
                 if a > 0 and b > 0 and not is_open[(y + 1) * stride + x]:
                     moves = min(length, a + b)
                 elif a > 0 and b > 0 and a + b == length:
-                    abreast[a] += 1
-                out[level, y, x] = moves if moves < _FAR else -1
+                    layer_size[a] += 1
+                out[level, y, x] = moves if moves < _UNREACHED else -1
         for y in range(height):
             for x in range(width):
                 cell, a, b = (y + 1) * stride + x, near[level, y, x], far[level, y, x]
-                if a > 0 and b > 0 and a + b == length and is_open[cell] and abreast[a] == 1:
-                    for each in range(len(unseen)):
-                        unseen[each] = is_open[each]
+                if a > 0 and b > 0 and a + b == length and is_open[cell] and layer_size[a] == 1:
+                    for each in range(len(unvisited)):
+                        unvisited[each] = is_open[each]
                     for each in range(sources):
                         queue[each] = starts[each]
-                    unseen[cell], out[level, y, x] = 0, -1
-                    for place in range(_spread(unseen, depth, queue, sources, stride)):
+                    unvisited[cell], out[level, y, x] = 0, -1
+                    for place in range(_bfs(unvisited, depth, queue, sources, stride)):
                         if is_goal[queue[place]]:
                             out[level, y, x] = depth[place]
                             break
@@ -141,28 +141,28 @@ def toggled(levels: Levels, through: int, near: Ints, far: Ints) -> Ints:
 
 @compiled
 def longest(levels: Levels, through: int) -> tuple[Ints, Ints]:
-    """In each region: from its first cell to the first of the farthest, then as far as it goes."""
+    """Estimate the longest shortest path by a double sweep of BFS in each region."""
     batch, height, width = levels.shape
-    stride, unseen, depth, queue = _scratch(levels)
+    stride, unvisited, depth, queue = _scratch(levels)
     lengths, ends = np.zeros(batch, np.int32), np.full((batch, 2), -1, np.int32)
     for level in range(batch):
         for y in range(height):
             for x in range(width):
-                unseen[(y + 1) * stride + x] = through >> levels[level, y, x] & 1
-        for first in range(stride, len(unseen) - stride):
-            if not unseen[first]:
+                unvisited[(y + 1) * stride + x] = through >> levels[level, y, x] & 1
+        for first in range(stride, len(unvisited) - stride):
+            if not unvisited[first]:
                 continue
-            queue[0], unseen[first] = first, 0
-            size = _spread(unseen, depth, queue, 1, stride)
+            queue[0], unvisited[first] = first, 0
+            size = _bfs(unvisited, depth, queue, 1, stride)
             if size - 1 <= lengths[level] and ends[level, 0] >= 0:
                 continue  # Too small to hold a longer path.
             far = queue[size - 1]
             for place in range(size):
-                unseen[queue[place]] = 1
+                unvisited[queue[place]] = 1
                 if depth[place] == depth[size - 1]:
                     far = min(far, queue[place])
-            queue[0], unseen[far] = far, 0
-            _spread(unseen, depth, queue, 1, stride)
+            queue[0], unvisited[far] = far, 0
+            _bfs(unvisited, depth, queue, 1, stride)
             if depth[size - 1] > lengths[level] or ends[level, 0] < 0:
                 lengths[level] = depth[size - 1]
                 for end, cell in enumerate((far, queue[size - 1])):

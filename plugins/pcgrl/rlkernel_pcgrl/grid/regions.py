@@ -7,7 +7,7 @@ from rlkernel_pcgrl.arrays import Flags, Ints, Levels, compiled
 
 @compiled
 def histogram(levels: Levels, kinds: int) -> Ints:
-    """``(kinds, B)``: how many of each tile."""
+    """Return ``(kinds, B)`` counts of each tile."""
     cells = levels.reshape(len(levels), levels.shape[1] * levels.shape[2]).view(np.uint8)
     counts = np.zeros((len(levels), kinds), np.int32)
     for level in range(len(cells)):
@@ -27,7 +27,7 @@ def members(levels: Levels, tiles: int) -> Flags:
 
 @compiled
 def count(levels: Levels, tiles: int) -> Ints:
-    """``(B,)`` regions: the horizontal runs of open cells, less the joins between rows.
+    """Count each level's connected components, by union-find on horizontal runs of open cells.
 
     The scan has no branch that depends on a tile, which on random maps is most of the cost.
     """
@@ -72,11 +72,8 @@ def topology(levels: Levels, tiles: int) -> Ints:
     out = np.zeros((batch, height, width, 5), np.int32)
     is_open = np.zeros(size, np.bool_)
     work = np.empty((4, size), np.int32)
-    region, cuts, sizes = (
-        np.empty(size, np.int32),
-        np.empty(size, np.int32),
-        np.zeros(size, np.int32),
-    )
+    region, cuts = np.empty(size, np.int32), np.empty(size, np.int32)
+    sizes = np.zeros(size, np.int32)
     for level in range(batch):
         for y in range(height):
             for x in range(width):
@@ -86,18 +83,14 @@ def topology(levels: Levels, tiles: int) -> Ints:
         for cell in range(size):
             if is_open[cell] and not region[cell]:
                 regions += 1
-                sizes[regions] = _explore(cell, regions, is_open, steps, region, cuts, work)
+                sizes[regions] = _label_region(cell, regions, is_open, steps, region, cuts, work)
                 if sizes[regions] > sizes[largest]:
                     largest = regions
         for y in range(height):
             for x in range(width):
                 cell = (y + 1) * stride + x
-                a, b, c, d = (
-                    region[cell - 1],
-                    region[cell + 1],
-                    region[cell - stride],
-                    region[cell + stride],
-                )
+                a, b = region[cell - 1], region[cell + 1]
+                c, d = region[cell - stride], region[cell + stride]
                 out[level, y, x, 0] = sizes[region[cell]] * (region[cell] != largest)
                 out[level, y, x, 1] = cuts[cell] > 0
                 out[level, y, x, 2] = (a > 0) + (b > 0) + (c > 0) + (d > 0)
@@ -114,7 +107,7 @@ def topology(levels: Levels, tiles: int) -> Ints:
 
 
 @compiled
-def _explore(
+def _label_region(
     root: int,
     label: int,
     is_open: Flags,

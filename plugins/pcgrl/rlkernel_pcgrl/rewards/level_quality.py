@@ -1,4 +1,4 @@
-"""The game's own reward."""
+"""The reward ``level_quality``, which comes from a game's goals."""
 
 import attrs
 import numpy as np
@@ -7,12 +7,12 @@ import rlkernel
 from rlkernel_pcgrl import notation
 from rlkernel_pcgrl.arrays import Floats
 from rlkernel_pcgrl.batch import LevelBatch
-from rlkernel_pcgrl.games.game import Game
+from rlkernel_pcgrl.rules.game import Game
 
 
 @attrs.define
 class LevelQuality:
-    """Pay for each edit that brings a level nearer its game's goals.
+    """Reward each edit that brings a level nearer its game's goals.
 
     With no options, this is gym-pcgrl's reward.
     """
@@ -43,10 +43,8 @@ class LevelQuality:
         if self._resolved is None or self._resolved[0] is not game:
             chosen = {game.goal(name).statistic: weight for name, weight in self.weights.items()}
             if self.preset:
-                chosen = {
-                    **game.presets[notation.known("preset", self.preset, game.presets)],
-                    **chosen,
-                }
+                preset = notation.resolve_name("preset", self.preset, game.presets)
+                chosen = {**game.presets[preset], **chosen}
             weights = [chosen.get(goal.statistic, goal.weight) for goal in game.goals]
             self._resolved = game, np.array(weights, float)
         return self._resolved[1]

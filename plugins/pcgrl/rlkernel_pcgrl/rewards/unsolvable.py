@@ -10,7 +10,7 @@ from rlkernel_pcgrl.batch import LevelBatch
 
 @attrs.define
 class Unsolvable:
-    """Charge each episode that ends on a level that is not known to be playable."""
+    """Penalise each episode that ends on a level that is not known to be playable."""
 
     penalty: float = attrs.field(default=25.0, validator=ge(0))
     """The charge, in the units of `level_quality`."""

@@ -1,4 +1,4 @@
-"""The device on which a policy trains."""
+"""Choosing between the CPU and an accelerator for a policy."""
 
 import itertools
 from typing import Any
@@ -8,17 +8,19 @@ from gymnasium import spaces
 from stable_baselines3.common.preprocessing import is_image_space
 
 import rlkernel
-from rlkernel_pcgrl.sb3.models import parts
-from rlkernel_pcgrl.sb3.options import Sb3
+from rlkernel_pcgrl.sb3.hyperparameters import Hyperparameters
+from rlkernel_pcgrl.sb3.models import subspaces
 
 _LARGE = 1_000_000  # Multiplications for one observation, by the hidden layers.
 
 
-def reason_for_cpu(wanted: str, found: str, options: Sb3, space: spaces.Space[Any]) -> str | None:
-    """Why ``device: auto`` should pass over the accelerator that was ``found``, if it should."""
+def reason_for_cpu(
+    wanted: str, found: str, options: Hyperparameters, space: spaces.Space[Any]
+) -> str | None:
+    """Return why ``device: auto`` should use the CPU in place of ``found``, or ``None``."""
     if found == "cpu":
         return None
-    is_auto, inputs = wanted.lower() == "auto", parts(space).values()
+    is_auto, inputs = wanted.lower() == "auto", subspaces(space).values()
     if found == "mps" and any(part.dtype == np.float64 for part in inputs):
         if is_auto:
             return "the observations are float64, which MPS lacks"
@@ -34,6 +36,6 @@ def reason_for_cpu(wanted: str, found: str, options: Sb3, space: spaces.Space[An
     return "a small MLP takes longer to feed on a GPU than to run on the CPU"
 
 
-def _default_hidden(options: Sb3) -> list[int]:
-    """Stable-Baselines3's. Our own policies are of much the same size."""
+def _default_hidden(options: Hyperparameters) -> list[int]:
+    """Return SB3's default hidden sizes. The level policies are of much the same size."""
     return [256, 256] if options.algorithm == "sac" else [64, 64]

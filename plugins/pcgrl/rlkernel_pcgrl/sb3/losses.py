@@ -1,4 +1,4 @@
-"""Users' losses in PPO and A2C, whose own loss is written inline and offers no hook."""
+"""Adding users' losses to PPO and A2C, which offer no hook for one."""
 
 import contextlib
 from collections.abc import Iterator
@@ -12,7 +12,7 @@ from rlkernel_pcgrl.batch import PolicyBatch
 
 
 class _AddToLoss(torch.autograd.Function):
-    """Pass a tensor through. Any loss made from it then has the gradient of ``loss + term``."""
+    """An identity function that adds the gradient of ``term`` to any loss made from its output."""
 
     @staticmethod
     def forward(ctx: Any, carrier: torch.Tensor, term: torch.Tensor) -> torch.Tensor:
@@ -26,6 +26,9 @@ class _AddToLoss(torch.autograd.Function):
 @contextlib.contextmanager
 def with_losses(policy: ActorCriticPolicy, run: rlkernel.Run) -> Iterator[None]:
     """Add the run's losses to each minibatch in the block, before gradients are clipped."""
+    if not run.config.losses:
+        yield
+        return
     own = policy.evaluate_actions
 
     def evaluate_actions(observations: Any, actions: torch.Tensor) -> Any:

@@ -15,9 +15,9 @@ from stable_baselines3.common.vec_env import VecEnv, VecNormalize
 import rlkernel
 from rlkernel_pcgrl.envs import features
 from rlkernel_pcgrl.envs.episodes import Episodes
-from rlkernel_pcgrl.envs.task import Task
+from rlkernel_pcgrl.envs.spec import TaskSpec
 from rlkernel_pcgrl.sb3 import tuned
-from rlkernel_pcgrl.sb3.options import Sb3
+from rlkernel_pcgrl.sb3.hyperparameters import Hyperparameters
 from rlkernel_pcgrl.sb3.policies import CellNetwork, CellPolicy, SharedBody, Softmax
 
 Model: TypeAlias = PPO | A2C | SAC
@@ -25,23 +25,24 @@ _REPLAY_BYTES = 128 << 20
 
 
 def build(
-    options: Sb3,
+    options: Hyperparameters,
     env: VecEnv,
-    task: Task | None,
+    task: TaskSpec | None,
     seed: int,
     device: str,
     *,
     normalize_all: bool = False,
 ) -> Model:
-    """An untrained model. ``options`` has been through ``tuned.fill``.
+    """Build an untrained model. ``options`` has been through ``tuned.fill``.
 
     ``normalize_all`` is for checkpoints of version 1, which normalise masks and images too.
     """
     assert options.learning_rate is not None
-    given = {name: getattr(options, name) for name in ("gamma", *tuned.ONLY[options.algorithm])}
+    specific = tuned.SPECIFIC_OPTIONS[options.algorithm]
+    given = {name: getattr(options, name) for name in ("gamma", *specific)}
     arguments = {name: value for name, value in given.items() if value is not None}
-    rate, falls = options.learning_rate, options.schedule == "linear"
-    arguments["learning_rate"] = LinearSchedule(rate, 0.0, 1.0) if falls else rate
+    rate, decays = options.learning_rate, options.schedule == "linear"
+    arguments["learning_rate"] = LinearSchedule(rate, 0.0, 1.0) if decays else rate
     if options.algorithm == "sac":
         fitting = _REPLAY_BYTES // (8 * spaces.flatdim(env.observation_space))
         arguments.setdefault("buffer_size", int(np.clip(fitting, 8 * env.num_envs, 1_000_000)))
@@ -77,54 +78,55 @@ def build(
     return model
 
 
-def _adapt(policy: ActorCriticPolicy, task: Task, *, calibrate: bool) -> None:
-    """Give a policy for levels the quicker sampler, and the statistics of its inputs."""
+def _adapt(policy: ActorCriticPolicy, task: TaskSpec, *, calibrate: bool) -> None:
+    """Give a level policy the faster action sampler, and calibrate its input standardisation."""
     policy.action_dist = Softmax(spaces.flatdim(policy.action_space))
     networks = [each for each in policy.modules() if isinstance(each, CellNetwork | SharedBody)]
     if networks and calibrate:
-        sample = Episodes.begin(task, max(8, 20_000 // task.cells), np.random.default_rng(0))
+        sample = Episodes.start(task, max(8, 20_000 // task.cells), np.random.default_rng(0))
         networks[0].calibrate(torch.as_tensor(features.observe(sample), device=policy.device))
 
 
 def normalized_inputs(
-    options: Sb3, space: spaces.Space[Any], task: Task | None, *, normalize_all: bool = False
+    options: Hyperparameters,
+    space: spaces.Space[Any],
+    task: TaskSpec | None,
+    *,
+    normalize_all: bool = False,
 ) -> list[str]:
-    """The keys of the observation that get running statistics; one with no keys is ``""``.
+    """Return the observation's keys that ``VecNormalize`` scales; a plain array's is ``""``.
 
     What a policy reads as exact values is left out: categories, the bytes of an image, and the
     inputs of ``CellPolicy``, which hold its action mask and which it standardises itself.
     """
     if options.normalize not in {"observations", "both"}:
         return []
-    is_masked = task is not None and task.representation == "wide" and _is_ours(options, task)
+    is_masked = (
+        task is not None and task.representation == "wide" and _has_custom_policy(options, task)
+    )
     return [
         key
-        for key, part in parts(space).items()
+        for key, part in subspaces(space).items()
         if isinstance(part, spaces.Box)
         if normalize_all or not (is_masked or is_image_space(part))
     ]
 
 
-def parts(space: spaces.Space[Any]) -> dict[str, spaces.Space[Any]]:
+def subspaces(space: spaces.Space[Any]) -> dict[str, spaces.Space[Any]]:
     return dict(space.spaces) if isinstance(space, spaces.Dict) else {"": space}
 
 
-def _is_ours(options: Sb3, task: Task) -> bool:
-    """Whether the policy is one of ours, and not one of Stable-Baselines3's."""
+def _has_custom_policy(options: Hyperparameters, task: TaskSpec) -> bool:
+    """Whether the policy comes from ``policies.py``, and not from Stable-Baselines3."""
     return task.observation == "features" and options.algorithm != "sac"
 
 
 def _policy(
-    options: Sb3, space: spaces.Space[Any], task: Task | None
+    options: Hyperparameters, space: spaces.Space[Any], task: TaskSpec | None
 ) -> tuple[Any, dict[str, Any]]:
-    if task is None or not _is_ours(options, task):
-        name = (
-            "MultiInput"
-            if isinstance(space, spaces.Dict)
-            else "Cnn"
-            if is_image_space(space)
-            else "Mlp"
-        )
+    if task is None or not _has_custom_policy(options, task):
+        name = "Cnn" if is_image_space(space) else "Mlp"
+        name = "MultiInput" if isinstance(space, spaces.Dict) else name
         return f"{name}Policy", {"net_arch": list(options.hidden)} if options.hidden else {}
     adam = {"optimizer_class": torch.optim.Adam, "optimizer_kwargs": {"eps": 1e-5, "fused": True}}
     if task.representation != "wide":

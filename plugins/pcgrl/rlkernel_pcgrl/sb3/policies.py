@@ -1,4 +1,4 @@
-"""Networks for the features of ``pcgrl``. A ``model.zip`` names these classes: do not move them."""
+"""Policy networks for level features. A ``model.zip`` names these classes: do not move them."""
 
 import itertools
 from collections.abc import Sequence
@@ -16,7 +16,7 @@ _LEVEL_UNITS = 64
 
 
 class Softmax(CategoricalDistribution):
-    """The same distribution, sampled with one random number where torch draws one per choice."""
+    """A categorical distribution sampled by inverse CDF, with one random number per sample."""
 
     def proba_distribution(self, action_logits: Tensor) -> Self:
         self.log_probs = action_logits.log_softmax(1)
@@ -63,7 +63,7 @@ class StandardisedLinear(nn.Linear):
 
 
 class SharedBody(BaseFeaturesExtractor):
-    """One ReLU network under both the actor and the critic."""
+    """A ReLU feature extractor that the actor and the critic share."""
 
     def __init__(self, observation_space: spaces.Box, hidden: Sequence[int]) -> None:
         super().__init__(observation_space, hidden[-1])
@@ -79,7 +79,7 @@ class SharedBody(BaseFeaturesExtractor):
 
 
 class CellNetwork(nn.Module):
-    """One small network, shared by all cells, gives each a logit per tile. So it fits any size."""
+    """An MLP, shared by all cells, that gives each a logit per tile. It fits any level size."""
 
     def __init__(
         self,
@@ -117,7 +117,7 @@ class CellNetwork(nn.Module):
         self.level.calibrate(observations[:, split:])
 
     def forward(self, observations: Tensor) -> tuple[Tensor, Tensor]:
-        """``(B, cells * tiles)`` logits and ``(B, 1)`` values."""
+        """Return ``(B, cells * tiles)`` logits and ``(B, 1)`` values."""
         split = self.cells * self.channels
         cells = observations[:, :split].reshape(-1, self.cells, self.channels).contiguous()
         level = self.level(observations[:, split:]).relu_()

@@ -1,4 +1,4 @@
-"""A trained policy at another size of level."""
+"""Running a trained policy at another level size."""
 
 import math
 
@@ -7,17 +7,17 @@ from gymnasium import spaces
 import rlkernel
 from rlkernel_pcgrl.envs import observations
 from rlkernel_pcgrl.envs.representations import representation
-from rlkernel_pcgrl.envs.task import Task
-from rlkernel_pcgrl.play import Agent
+from rlkernel_pcgrl.envs.spec import TaskSpec
+from rlkernel_pcgrl.rollouts import PolicyFn
 from rlkernel_pcgrl.sb3.policies import CellPolicy, Softmax
 from rlkernel_pcgrl.sb3.trainer import Sb3Trainer
 
 
-def agent_for(trainer: Sb3Trainer, task: Task) -> Agent:
-    """The trainer's agent for ``task``, which is its own but for the size."""
+def resized_policy(trainer: Sb3Trainer, task: TaskSpec) -> PolicyFn:
+    """Return the trainer's policy for ``task``, which differs from its own only in size."""
     trained = trainer.model.policy
     if task is trainer.task or (task.representation != "wide" and task.observation == "features"):
-        return trainer.agent()
+        return trainer.policy_fn()
     normalizer = trainer.model.get_vec_normalize_env()
     if not isinstance(trained, CellPolicy) or (normalizer and normalizer.norm_obs):
         raise rlkernel.InputError(
@@ -25,10 +25,10 @@ def agent_for(trainer: Sb3Trainer, task: Task) -> Agent:
             "one trained by ppo or a2c on features fits any"
         )
     choices = math.prod(representation(task).factors)
-    layout = trained.layout | {"cells": task.room}
+    layout = trained.layout | {"cells": task.max_cells}
     policy = CellPolicy(
         observations.space(task), spaces.Discrete(choices), lambda _: 0, layout=layout
     )
     policy.action_dist = Softmax(choices)
     policy.load_state_dict(trained.state_dict())
-    return trainer.agent(policy)
+    return trainer.policy_fn(policy)

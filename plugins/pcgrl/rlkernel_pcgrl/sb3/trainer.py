@@ -1,4 +1,4 @@
-"""One update is one rollout and the training on it: a single turn of ``model.learn``'s loop."""
+"""The SB3 trainer. One update is one iteration of ``model.learn``: a rollout, then training."""
 
 import contextlib
 import gc
@@ -14,18 +14,23 @@ from stable_baselines3 import SAC
 
 import rlkernel
 import rlkernel.torch
-from rlkernel_pcgrl import streams
-from rlkernel_pcgrl.envs.task import Task
-from rlkernel_pcgrl.exams import LevelExam, ReturnExam
-from rlkernel_pcgrl.play import Agent
-from rlkernel_pcgrl.sb3 import devices, models, snapshots, tuned, warm_start
-from rlkernel_pcgrl.sb3.adapter import Adapter, make_vector
+from rlkernel_pcgrl import seeds
+from rlkernel_pcgrl.envs.spec import TaskSpec
+from rlkernel_pcgrl.evaluation import LevelEvaluator, ReturnEvaluator
+from rlkernel_pcgrl.formats.writing import write_levels
+from rlkernel_pcgrl.generation.request import Request
+from rlkernel_pcgrl.generation.sampler import LevelSampler
+from rlkernel_pcgrl.rollouts import PolicyFn
+from rlkernel_pcgrl.sb3 import checkpoints, devices, models, tuned, warm_start
+from rlkernel_pcgrl.sb3.distributed import averaging_gradients
+from rlkernel_pcgrl.sb3.hyperparameters import Hyperparameters
 from rlkernel_pcgrl.sb3.losses import with_losses
-from rlkernel_pcgrl.sb3.options import Sb3
-from rlkernel_pcgrl.sb3.pooling import pooled
+from rlkernel_pcgrl.sb3.vec_env import VecEnvAdapter, make_vector
 
-_OUR_NAMES = {"train/learning_rate": "learning_rate"}
-_TUNED = "tuned.json"  # So that a run keeps the values it began with, when a release retunes them.
+_METRIC_NAMES = {"train/learning_rate": "learning_rate"}
+_TUNED_FILE = (
+    "tuned.json"  # So that a run keeps the values it began with, when a release retunes them.
+)
 _VERSION_FILE = "version.json"
 _VERSION = 2
 """A run keeps the version that it began with. Version 1, which has no file, gives every env wide
@@ -33,9 +38,9 @@ seeds, and normalises action masks and images."""
 
 
 class Sb3Trainer:
-    def __init__(self, options: Sb3, run: rlkernel.Run) -> None:
+    def __init__(self, options: Hyperparameters, run: rlkernel.Run) -> None:
         env = run.config.env.instance if run.config.env else None
-        self.run, self.task = run, env if isinstance(env, Task) else None
+        self.run, self.task = run, env if isinstance(env, TaskSpec) else None
         self.given, self.tuned = options, tuned.values(options, self.task)
         self.options = tuned.fill(options, self.tuned)
         self.halvings, self.version = 0, _VERSION
@@ -43,21 +48,21 @@ class Sb3Trainer:
             self.next_command = "rlkernel pcgrl generate {directory} -n 24 --out levels.png"
         self._build()
         if run.training and run.step == 0:
-            self._announce()
+            self._log_settings()
             if options.initial_weights:
                 warm_start.load_weights(self.model, options.initial_weights)
 
     @property
-    def exam(self) -> LevelExam | ReturnExam:
+    def evaluator(self) -> LevelEvaluator | ReturnEvaluator:
         if self.task:
-            return LevelExam(self.run, self.task)
-        return ReturnExam(lambda count: make_vector(self.run, count), self._seed_bits)
+            return LevelEvaluator(self.run, self.task)
+        return ReturnEvaluator(lambda count: make_vector(self.run, count), self._seed_bits)
 
     @property
     def _seed_bits(self) -> int:
-        return streams.WIDE_BITS if self.task or self.version == 1 else streams.ENV_BITS
+        return seeds.WIDE_BITS if self.task or self.version == 1 else seeds.ENV_BITS
 
-    def _announce(self) -> None:
+    def _log_settings(self) -> None:
         given = self.given
         for name in sorted(tuned.inapplicable(given.algorithm)):
             if getattr(given, name) is not None:
@@ -80,8 +85,10 @@ class Sb3Trainer:
         count = max(1, options.n_envs >> self.halvings) if run.training else 2
         if options.batch_size:
             options = attrs.evolve(options, batch_size=max(2, options.batch_size >> self.halvings))
-        seed = run.seed if not self.halvings else streams.seed(run.seed, self.halvings) % 2**32
-        self.adapter = Adapter(
+        seed = (
+            run.seed if not self.halvings else rlkernel.derive_seed(run.seed, self.halvings) % 2**32
+        )
+        self.adapter = VecEnvAdapter(
             make_vector(run, count),
             continuous=options.algorithm == "sac",
             seed_bits=self._seed_bits,
@@ -92,7 +99,7 @@ class Sb3Trainer:
                 options, self.adapter, self.task, seed, run.device, normalize_all=self.version == 1
             )
         if run.rank:  # The same weights as rank 0, and other envs and actions.
-            self.model.set_random_seed(streams.seed(seed, self.halvings, run.rank) % 2**32)
+            self.model.set_random_seed(rlkernel.derive_seed(seed, self.halvings, run.rank) % 2**32)
         _, self._callback = self.model._setup_learn(1 << 62)
 
     def _choose_device(self) -> None:
@@ -117,16 +124,16 @@ class Sb3Trainer:
     def update(self) -> int:
         before = self.model.num_timesteps
         with self._torch():
-            self._collect()
-            with pooled(self.model, self.run):
-                self._learn()
+            self._collect_rollout()
+            with averaging_gradients(self.model, self.run):
+                self._train()
             weights = torch.nn.utils.parameters_to_vector(self.model.policy.parameters())
             if not weights.isfinite().all():
                 raise rlkernel.RunError(
                     "the policy's weights are no longer finite; lower trainer.learning_rate"
                 )
         for name, value in self.model.logger.name_to_value.items():
-            self.run.record(_OUR_NAMES.get(name, name), value)
+            self.run.record(_METRIC_NAMES.get(name, name), value)
         self.model.logger.dump()
         if self.adapter.finished:
             reward, length = np.mean(self.adapter.finished, axis=0)
@@ -136,7 +143,7 @@ class Sb3Trainer:
             self.adapter.finished.clear()
         return self.model.num_timesteps - before
 
-    def _collect(self) -> None:
+    def _collect_rollout(self) -> None:
         model = self.model
         assert model.env is not None
         if isinstance(model, SAC):
@@ -152,7 +159,7 @@ class Sb3Trainer:
         else:
             model.collect_rollouts(model.env, self._callback, model.rollout_buffer, model.n_steps)
 
-    def _learn(self) -> None:
+    def _train(self) -> None:
         model, options = self.model, self.options
         model._current_progress_remaining = remaining = 1 - self.run.progress
         if isinstance(model, SAC):
@@ -161,16 +168,14 @@ class Sb3Trainer:
             return
         if options.schedule == "linear" and options.ent_coef:
             model.ent_coef = options.ent_coef * remaining
-        with (
-            with_losses(model.policy, self.run)
-            if self.run.config.losses
-            else contextlib.nullcontext()
-        ):
+        with with_losses(model.policy, self.run):
             model.train()
 
-    def agent(self, policy: Any = None) -> Agent:
-        """From raw observations to the env's actions: the trained policy with its normaliser, or
-        another policy with none."""
+    def policy_fn(self, policy: Any = None) -> PolicyFn:
+        """Return a function from raw observations to env actions.
+
+        It uses the trained policy with its normaliser, or else ``policy`` with none.
+        """
         normalizer = None if policy else self.model.get_vec_normalize_env()
         policy = policy or self.model.policy
 
@@ -184,11 +189,11 @@ class Sb3Trainer:
 
     @property
     def _episodes(self) -> int:
-        return self.options.episodes or self.exam.default_episodes
+        return self.options.episodes or self.evaluator.default_episodes
 
     def validate(self) -> float:
-        returns, lengths = self.exam.episodes(
-            self.agent(), -(-self._episodes // 4), streams.VALIDATION
+        returns, lengths = self.evaluator.episodes(
+            self.policy_fn(), -(-self._episodes // 4), seeds.VALIDATION
         )
         self.run.record("length", lengths.mean())
         return float(returns.mean())
@@ -200,19 +205,19 @@ class Sb3Trainer:
         )
         with self._torch():
             untrained = models.build(bare, self.adapter, self.task, 0, self.run.device).policy
-        return self.exam.table(
-            {"untrained": self.agent(untrained), "trained": self.agent()}, self._episodes
+        return self.evaluator.evaluate(
+            {"untrained": self.policy_fn(untrained), "trained": self.policy_fn()}, self._episodes
         )
 
     def shrink(self) -> bool:
         """Halve the envs and the minibatch, or SAC's replay buffer."""
         if buffer := getattr(self.model, "replay_buffer", None):
-            return snapshots.halve(buffer)
+            return checkpoints.halve_replay_buffer(buffer)
         if self.model.n_envs < 2 or self.model.n_envs // 2 * (self.options.n_steps or 0) < 2:
             return False
-        learned = snapshots.learned(self.model)
+        learned = checkpoints.model_state(self.model)
         self._rebuild(self.halvings + 1)
-        snapshots.load_learned(self.model, learned)
+        checkpoints.load_model_state(self.model, learned)
         return True
 
     def _rebuild(self, halvings: int) -> None:
@@ -223,32 +228,32 @@ class Sb3Trainer:
         self._build()
 
     def save(self, directory: Path) -> None:
-        snapshots.write(directory / snapshots.LEARNED, snapshots.learned(self.model))
-        (directory / _TUNED).write_text(json.dumps(self.tuned), "utf-8")
+        checkpoints.write(directory / checkpoints.MODEL_FILE, checkpoints.model_state(self.model))
+        (directory / _TUNED_FILE).write_text(json.dumps(self.tuned), "utf-8")
         (directory / _VERSION_FILE).write_text(json.dumps(self.version), "utf-8")
         own = {"halvings": self.halvings, "rank": self.run.rank}
-        state = snapshots.in_progress(self.model, self.adapter) | own
-        snapshots.write(directory / "in_progress.pt", state)
+        state = checkpoints.rollout_state(self.model, self.adapter) | own
+        checkpoints.write(directory / "in_progress.pt", state)
 
     def load(self, directory: Path) -> None:
-        self.tuned |= json.loads((directory / _TUNED).read_bytes())
+        self.tuned |= json.loads((directory / _TUNED_FILE).read_bytes())
         options, file = tuned.fill(self.given, self.tuned), directory / _VERSION_FILE
         version = json.loads(file.read_bytes()) if file.exists() else 1
         if (options, version) != (self.options, self.version):
             self.options, self.version = options, version
             self._rebuild(self.halvings)
         if self.run.training:
-            state = snapshots.read(directory / "in_progress.pt")
+            state = checkpoints.read(directory / "in_progress.pt")
             if state["halvings"] != self.halvings:
                 self._rebuild(state["halvings"])
             # A rank that has just joined is given rank 0's folder, and keeps its own fresh envs.
             own = state["rank"] == self.run.rank
-            if own and not snapshots.load_in_progress(self.model, self.adapter, state):
+            if own and not checkpoints.load_rollout_state(self.model, self.adapter, state):
                 message = "this env has no save_state, so the episodes under way start afresh"
                 self.run.log.warning("inexact_resume", message=message)
-        learned = snapshots.read(directory / snapshots.LEARNED)
+        learned = checkpoints.read(directory / checkpoints.MODEL_FILE)
         try:
-            snapshots.load_learned(self.model, learned)
+            checkpoints.load_model_state(self.model, learned)
         except RuntimeError:
             raise rlkernel.InputError(
                 "the checkpoint does not fit this config; drop the overrides of env and trainer"
@@ -259,6 +264,7 @@ class Sb3Trainer:
         if normalizer := self.model.get_vec_normalize_env():
             normalizer.save(str(directory / "vecnormalize.pkl"))
         if self.task:
-            from rlkernel_pcgrl.generation.sources import write_samples
-
-            write_samples(self.task, self.agent(), directory, min(24, self._episodes))
+            request, count = Request.unconstrained(self.task), min(24, self._episodes)
+            levels = LevelSampler.of_policy(request, self.policy_fn(), count, seed=0).raw(count)
+            for name in ("levels.png", "levels.jsonl"):
+                write_levels(levels, directory / name)

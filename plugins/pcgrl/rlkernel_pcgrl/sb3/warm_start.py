@@ -1,4 +1,4 @@
-"""Starting from another run's weights, or from those in a ``model.zip``."""
+"""Warm starts from another run, or from a ``model.zip``."""
 
 import pickle
 import zipfile
@@ -8,10 +8,10 @@ from typing import Any
 import torch
 
 import rlkernel
-from rlkernel_pcgrl.sb3 import snapshots
+from rlkernel_pcgrl.sb3 import checkpoints
 from rlkernel_pcgrl.sb3.models import Model
 
-WEIGHTS_ALONE = dict.fromkeys(["rewards", "losses"])
+WITHOUT_OBJECTIVES = dict.fromkeys(["rewards", "losses"])
 """Overrides that open a run without importing the terms that it was trained on."""
 _UNREADABLE = (OSError, KeyError, RuntimeError, zipfile.BadZipFile, pickle.UnpicklingError)
 
@@ -28,23 +28,23 @@ def load_weights(model: Model, source: Path) -> None:
 
 
 def _of_run(directory: Path) -> Any:
-    """Nothing of the run is built, so none of its code runs and it needs no trust."""
+    """Read a run's best checkpoint. None of the run's code is imported, so it needs no trust."""
     run = rlkernel.RunDirectory(directory)
     exported = run.file("artifacts/model.zip")
     try:
-        learned = run.checkpoint("best") / snapshots.LEARNED
+        learned = run.checkpoint("best") / checkpoints.MODEL_FILE
     except rlkernel.InputError:
         if not exported.is_file():
             raise
         return _of_zip(exported)
     try:
-        return snapshots.read(learned)["parameters"]["policy"]
+        return checkpoints.read(learned)["parameters"]["policy"]
     except _UNREADABLE:
         raise rlkernel.InputError(f"{directory} is not a run of the trainer sb3") from None
 
 
 def _of_zip(file: Path) -> Any:
-    """The archive's other members hold pickles, and stay unread."""
+    """Read the weights in a ``model.zip``. Its other members hold pickles, and stay unread."""
     try:
         with zipfile.ZipFile(file) as archive, archive.open("policy.pth") as member:
             return torch.load(member, map_location="cpu", weights_only=True)

@@ -1,1 +1,1 @@
-"""What ``rlkernel new game`` and ``rlkernel new env`` write."""
+"""Templates for ``rlkernel new``: a game, an env, and a reward for levels."""

@@ -1,4 +1,4 @@
-"""Tiled's maps and tilesets, between XML and the shape that they have in JSON."""
+"""Converting Tiled's maps and tilesets between XML and their JSON structure."""
 
 import contextlib
 import json
@@ -23,7 +23,7 @@ _LISTS = {"tileset": "tilesets", "tile": "tiles", "object": "objects"} | dict.fr
 )
 SHAPES = ("capsule", "ellipse", "point", "polygon", "polyline", "text")
 """What an object can be, other than a rectangle or a tile."""
-_DAMAGE = (
+_PARSE_ERRORS = (
     ArithmeticError,
     AttributeError,
     LookupError,
@@ -49,7 +49,7 @@ def reading(file: Path) -> Iterator[Document]:
             yield _from_xml(ElementTree.fromstring(data.lstrip()))
     except rlkernel.InputError as error:
         raise rlkernel.InputError(f"{file}: {error}") from None
-    except _DAMAGE as error:
+    except _PARSE_ERRORS as error:
         problem = f"it lacks {error}" if isinstance(error, KeyError) else error
         raise rlkernel.InputError(f"{file} is not as Tiled saves it: {problem}") from None
 
@@ -83,7 +83,7 @@ def _layer_data(data: ElementTree.Element) -> str | list[str]:
 
 
 def pair(document: Document, x: str, y: str, default: ArrayLike = 0) -> Pair:
-    """Two numbers, such as a position or a size."""
+    """Read two numbers, such as a position or a size."""
     defaults = np.broadcast_to(default, 2)
     values = np.array([float(document.get(x, defaults[0])), float(document.get(y, defaults[1]))])
     if not (abs(values) < 1e9).all():

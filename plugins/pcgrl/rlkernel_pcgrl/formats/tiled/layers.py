@@ -1,4 +1,4 @@
-"""The cells in which a tile layer's tiles are drawn."""
+"""Placing a tile layer's tiles in the map's cells."""
 
 import base64
 import zlib
@@ -15,7 +15,7 @@ _ZLIB_OR_GZIP = 32 + zlib.MAX_WBITS
 
 
 class LayerError(Exception):
-    """Why a layer cannot be read, in words that follow its name."""
+    """An unreadable layer. The message continues a sentence that begins with the layer's name."""
 
 
 class Placed(NamedTuple):
@@ -28,7 +28,7 @@ class Placed(NamedTuple):
 
 
 def place(layer: Document, offset: Pair, document: Document, palette: Palette) -> Placed:
-    """``offset`` is the layer's own, and those of the groups that it is in."""
+    """Place a layer's tiles. ``offset`` sums its own offset and those of its groups."""
     size = documents.pair(document, "width", "height").astype(int)
     gids = _gids(layer, size)
     cells = np.argwhere(gids)[:, ::-1]
@@ -46,7 +46,7 @@ def place(layer: Document, offset: Pair, document: Document, palette: Palette) -
 
 
 def _shift(sprite: Sprite, offset: Pair, grid: Pair, is_isometric: bool) -> Ints:
-    """By how many cells offsets move a tile. A picture larger than its cell is still in one."""
+    """Return how many cells the offsets move a tile. An oversized tile still has one cell."""
     box = grid if sprite.fills_cell else sprite.size
     centre, size = sprite.drawn_at(box)
     # From the centre of its cell, at whose bottom left corner the box stands.
@@ -61,7 +61,7 @@ def _shift(sprite: Sprite, offset: Pair, grid: Pair, is_isometric: bool) -> Ints
 
 
 def _gids(layer: Document, size: Ints) -> Ints:
-    """``(height, width)``: each cell's global id, or 0."""
+    """Decode a layer into ``(height, width)`` global tile ids, with 0 for an empty cell."""
     count = int(size.prod())
     if not np.array_equal(documents.pair(layer, "width", "height", size), size):
         raise LayerError("has another width or height than the map")

@@ -1,4 +1,4 @@
-"""The cells that an object layer's objects stand in."""
+"""Placing an object layer's objects in the map's cells."""
 
 from collections.abc import Iterator
 
@@ -12,7 +12,7 @@ from rlkernel_pcgrl.formats.tiled.palette import UNKNOWN, Palette, Sprite
 
 
 def place(layer: Document, offset: Pair, document: Document, palette: Palette) -> Iterator[Placed]:
-    """Tile objects, and shapes whose Class names a tile, in the order in which they are drawn."""
+    """Place tile objects, and shapes whose Class names a tile, in drawing order."""
     objects = [palette.resolve(each) for each in layer["objects"] if documents.is_shown(each)]
     if layer.get("draworder") != "index":
         objects.sort(key=lambda pair: float(pair[0].get("y", 0)))
@@ -37,7 +37,7 @@ def place(layer: Document, offset: Pair, document: Document, palette: Palette) -
 def _cells(
     each: Document, sprite: Sprite | None, offset: Pair, document: Document, grid: Pair
 ) -> Ints:
-    """``(n, 2)``: the cells whose centres it covers, or else the one under its own centre."""
+    """Return the ``(n, 2)`` cells whose centres an object covers, or the one under its centre."""
     if document.get("orientation") == "isometric":
         raise LayerError("is in an isometric map")
     shape = next((name for name in documents.SHAPES if each.get(name)), None)

@@ -1,4 +1,4 @@
-"""The tiles that a map's global ids stand for, and how Tiled draws them."""
+"""Resolving a map's global tile ids to the game's tiles and their geometry."""
 
 import bisect
 from collections.abc import Mapping
@@ -10,7 +10,7 @@ import numpy as np
 import rlkernel
 from rlkernel_pcgrl.formats.tiled import documents, tilesets
 from rlkernel_pcgrl.formats.tiled.documents import Document, Pair
-from rlkernel_pcgrl.games.tiles import Legend
+from rlkernel_pcgrl.rules.tiles import Legend
 
 UNKNOWN = -2
 """A tile that is none of the game's. It does no harm where another covers it."""
@@ -36,7 +36,7 @@ class Sprite:
     keeps_aspect: bool
 
     def drawn_at(self, size: Pair) -> tuple[Pair, Pair]:
-        """The picture's centre and size, when it is fitted to a box of ``size`` at the origin."""
+        """Return the picture's centre and size, once fitted to a box of ``size`` at the origin."""
         scale = size / self.size
         if self.keeps_aspect:
             scale[:] = scale.min()
@@ -72,7 +72,7 @@ class Palette:
         return self._sprite(entry, number, is_first=index == 0)
 
     def resolve(self, instance: Document) -> tuple[Document, Sprite | None]:
-        """An object with what it takes from its template, and its sprite if it has one."""
+        """Merge an object with its template, and return it with its sprite, if it has one."""
         template: Document = {"object": {}}
         if "template" in instance:
             template = self._open(source := self.folder / instance["template"])

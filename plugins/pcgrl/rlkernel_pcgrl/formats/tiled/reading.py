@@ -1,4 +1,4 @@
-"""A Tiled map as one level: what is seen from above, through its visible layers."""
+"""Reading a Tiled map as one level, by flattening its visible layers."""
 
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -12,13 +12,13 @@ from rlkernel_pcgrl.formats.maps import MAX_SIDE
 from rlkernel_pcgrl.formats.tiled import documents, layers, objects, tilesets
 from rlkernel_pcgrl.formats.tiled.documents import Document, Pair
 from rlkernel_pcgrl.formats.tiled.palette import UNKNOWN, Palette
-from rlkernel_pcgrl.games.tiles import FREE, Legend
+from rlkernel_pcgrl.rules.tiles import FREE, Legend
 
 MAX_LAYERS = 100
 
 
 class _Layer(NamedTuple):
-    """A layer, with what its groups add to it."""
+    """A layer, with the offset and parallax that it inherits from its groups."""
 
     document: Document
     offset: Pair
@@ -26,7 +26,7 @@ class _Layer(NamedTuple):
 
 
 def decode(file: Path, legend: Legend, tile_ids: Mapping[str, int]) -> Levels:
-    """Empty cells are ``FREE``. ``tile_ids`` are ids in the map's first tileset."""
+    """Read a map, with ``FREE`` for empty cells. ``tile_ids`` are ids in its first tileset."""
     with documents.reading(file) as document:
         notes = documents.properties(document)
         if not tile_ids and "tile-ids" in notes:
@@ -94,8 +94,11 @@ def _placed(layer: _Layer, document: Document, palette: Palette) -> list[layers.
 
 
 def _stacking(legend: Legend) -> Levels:
-    """What a cell holds, by the tile below and the tile above: the upper, unless the game has a
-    tile for both, as ``crate-on-target``. ``UNKNOWN`` and ``FREE`` index from the end."""
+    """Return a lookup table from a lower and an upper tile to the tile that the cell holds.
+
+    That is the upper, unless the game has a tile for both, such as ``crate-on-target``.
+    ``UNKNOWN`` and ``FREE`` index from the end.
+    """
     tiles = np.array([*range(len(legend)), UNKNOWN, FREE], np.int8)
     table = np.tile(tiles, (len(tiles), 1))
     for both, name in enumerate(legend.names):

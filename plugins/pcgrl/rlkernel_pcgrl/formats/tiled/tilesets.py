@@ -1,4 +1,4 @@
-"""Which tile of a Tiled tileset stands for which tile of a game."""
+"""Mapping between a Tiled tileset's ids and a game's tiles."""
 
 import re
 from collections.abc import Mapping
@@ -7,11 +7,10 @@ from pathlib import Path
 import attrs
 
 import rlkernel
-from rlkernel_pcgrl import notation
 from rlkernel_pcgrl.formats import picture
 from rlkernel_pcgrl.formats.tiled import documents
 from rlkernel_pcgrl.formats.tiled.documents import Document
-from rlkernel_pcgrl.games.tiles import Legend
+from rlkernel_pcgrl.rules.tiles import Legend
 
 VERSION = "1.10"
 
@@ -25,7 +24,7 @@ class Tileset:
 
 
 def parse_ids(text: str) -> dict[str, int]:
-    """Read ``floor=0,wall=17``."""
+    """Parse tile ids such as ``floor=0,wall=17``."""
     pairs = [re.fullmatch(r"\s*(.+?)\s*=\s*(\d{1,8})\s*", part) for part in text.split(",")]
     if not all(pairs):
         raise rlkernel.InputError(f"tile ids are written as floor=0,wall=17; got {text!r}")
@@ -33,27 +32,27 @@ def parse_ids(text: str) -> dict[str, int]:
 
 
 def by_id(tile_ids: Mapping[str, int], legend: Legend) -> dict[int, int]:
-    """The game's tile for each of the ids that a user has named."""
+    """Return the game's tile for each of the ids that a user has named."""
     if len(set(tile_ids.values())) < len(tile_ids):
         raise rlkernel.InputError("two tiles have the same tile id")
     return {number: legend.index(name) for name, number in tile_ids.items()}
 
 
 def class_of(document: Document, legend: Legend) -> int | None:
-    """The game's tile that a tile's or an object's Class names. Only Tiled 1.9 saves `class`."""
-    name = notation.fold(document.get("type") or document.get("class", ""))
-    names = list(map(notation.fold, legend.names))
+    """Return the tile that a tile's or an object's Class names. Only Tiled 1.9 saves `class`."""
+    name = rlkernel.fold_name(document.get("type") or document.get("class", ""))
+    names = list(map(rlkernel.fold_name, legend.names))
     return names.index(name) if name in names else None
 
 
 def by_class(tileset: Document, legend: Legend) -> dict[int, int]:
-    """The game's tile for each id whose Class is a tile's name."""
+    """Return the game's tile for each id whose Class is a tile's name."""
     classes = {int(tile["id"]): class_of(tile, legend) for tile in tileset.get("tiles", ())}
     return {number: tile for number, tile in classes.items() if tile is not None}
 
 
-def theirs(file: Path, tile_ids: Mapping[str, int], legend: Legend, needed: int) -> Tileset:
-    """A user's tileset, which must have an id for each of the first ``needed`` tiles."""
+def load(file: Path, tile_ids: Mapping[str, int], legend: Legend, needed: int) -> Tileset:
+    """Load a user's tileset, which must have an id for each of the first ``needed`` tiles."""
     named = by_id(tile_ids, legend)
     with documents.reading(file) as tileset:
         listed = {int(tile["id"]) for tile in tileset.get("tiles", ())}
@@ -71,8 +70,8 @@ def theirs(file: Path, tile_ids: Mapping[str, int], legend: Legend, needed: int)
     return Tileset(file, size, [ids[tile] for tile in range(needed)])
 
 
-def ours(file: Path, legend: Legend) -> tuple[Tileset, dict[Path, bytes]]:
-    """A tileset of our own art, and its two files."""
+def builtin(file: Path, legend: Legend) -> tuple[Tileset, dict[Path, bytes]]:
+    """Return the built-in tileset, and the content of its two files."""
     image, side = file.with_suffix(".png"), picture.SIDE
     document = {
         "type": "tileset",

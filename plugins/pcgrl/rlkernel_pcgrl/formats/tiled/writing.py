@@ -1,4 +1,4 @@
-"""Levels as numbered Tiled maps."""
+"""Writing levels as numbered Tiled maps."""
 
 import os
 import re
@@ -11,8 +11,8 @@ import rlkernel
 from rlkernel_pcgrl.formats.tiled import documents, tilesets
 from rlkernel_pcgrl.formats.tiled.documents import Document
 from rlkernel_pcgrl.formats.tiled.tilesets import Tileset
-from rlkernel_pcgrl.games.tiles import Legend
 from rlkernel_pcgrl.level import Level
+from rlkernel_pcgrl.rules.tiles import Legend
 
 
 def encode(
@@ -22,7 +22,7 @@ def encode(
     tile_ids: Mapping[str, int],
     wall: bool,
 ) -> dict[Path, bytes]:
-    """For ``level.tmx``: ``level-001.tmx`` and so on, and our tileset unless one is given."""
+    """Encode ``level.tmx`` as ``level-001.tmx`` and so on, with a tileset unless one is given."""
     game = levels[0].game
     needed = max(len(game.tiles), *(level.map.max() + 1 for level in levels))
     chosen, files = choose_tileset(file, tileset, tile_ids, game.legend, needed)
@@ -38,16 +38,16 @@ def encode(
 def choose_tileset(
     file: Path, tileset: Path | None, tile_ids: Mapping[str, int], legend: Legend, needed: int
 ) -> tuple[Tileset, dict[Path, bytes]]:
-    """The user's, which must have the first ``needed`` tiles, or else ours and its files."""
+    """Return the user's tileset, or else the built-in one with the files to write for it."""
     if tileset:
-        return tilesets.theirs(tileset, tile_ids, legend, needed), {}
+        return tilesets.load(tileset, tile_ids, legend, needed), {}
     if tile_ids:
         raise rlkernel.InputError("tile ids are those of your own tileset; name it with --tileset")
-    return tilesets.ours(file.with_name(f"tiles-{file.stem}.tsx"), legend)
+    return tilesets.builtin(file.with_name(f"tiles-{file.stem}.tsx"), legend)
 
 
 def series(file: Path, count: int) -> list[Path]:
-    """The names of ``count`` maps, unless those of another series would be left among them."""
+    """Name ``count`` numbered maps, and refuse to leave an older series' maps among them."""
     digits = max(3, len(str(count)))
     files = [file.with_stem(f"{file.stem}-{number:0{digits}}") for number in range(1, count + 1)]
     numbered = re.compile(rf"{re.escape(file.stem)}-\d+{re.escape(file.suffix)}")

@@ -1,7 +1,7 @@
-"""What a game declares, and what follows from it."""
+"""The ``Game`` base class, its goals, and the statistics that it measures of levels."""
 
 import functools
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, ClassVar
 
 import attrs
@@ -10,14 +10,13 @@ from numpy.typing import ArrayLike
 
 import rlkernel
 from rlkernel_pcgrl import notation
-from rlkernel_pcgrl.arrays import Floats, Ints, Levels
-from rlkernel_pcgrl.games.statistics import NO_VALUE, UNBOUNDED, Route, Statistic
-from rlkernel_pcgrl.games.stats import Stats
-from rlkernel_pcgrl.games.tiles import Legend, Tile
+from rlkernel_pcgrl.arrays import Flags, Floats, Ints, Levels
 from rlkernel_pcgrl.grid import Grid
+from rlkernel_pcgrl.rules.statistics import NO_VALUE, UNBOUNDED, Route, Statistic
+from rlkernel_pcgrl.rules.tiles import Legend, Tile
 
 
-def _a_statistic(of: Statistic | None) -> Statistic | None:
+def _require_statistic(of: Statistic | None) -> Statistic | None:
     if not isinstance(of, Statistic | None):
         raise TypeError("of= takes Count, Regions, Nearest, Route, or Function(your_function)")
     return of
@@ -30,7 +29,7 @@ class Goal:
     statistic: str
     low: int
     high: int | None
-    of: Statistic | None = attrs.field(default=None, kw_only=True, converter=_a_statistic)
+    of: Statistic | None = attrs.field(default=None, kw_only=True, converter=_require_statistic)
     """What it measures. Only a game that writes its own ``measure`` may leave this out."""
     weight: float = attrs.Factory(lambda goal: (goal.of or Statistic).weight, takes_self=True)
     to_win: bool = attrs.field(default=False, kw_only=True)
@@ -45,7 +44,7 @@ class Goal:
 
 @attrs.define(slots=False, kw_only=True)
 class Game:
-    """Subclass this, and set ``size``, ``tiles`` and ``goals``."""
+    """The base class of games. A subclass sets ``size``, ``tiles`` and ``goals``."""
 
     size: ClassVar[tuple[int, int]]
     """The default width and height."""
@@ -65,15 +64,15 @@ class Game:
     def __attrs_post_init__(self) -> None:
         if missing := [name for name in ("size", "tiles", "goals") if not getattr(self, name, ())]:
             raise rlkernel.InputError(f"the game needs {' and '.join(missing)}")
-        notation.checked_size(*self.size)
+        notation.validate_size(*self.size)
         if len(self.rows) != len(self.goals) + 2:
             raise rlkernel.InputError("each goal needs a name of its own, not playable or work")
         self.probabilities = {
-            notation.known("tile", name, self.legend.names[: len(self.tiles)]): share
+            notation.resolve_name("tile", name, self.legend.names[: len(self.tiles)]): share
             for name, share in self.probabilities.items()
         }
         self.ranges = {self.goal(name).statistic: ends for name, ends in self.ranges.items()}
-        if self.shares.min() < 0 or not self.shares.sum():
+        if self.tile_probabilities.min() < 0 or not self.tile_probabilities.sum():
             raise rlkernel.InputError("probabilities must not be negative, nor all zero")
         if (self.bounds[0] > self.bounds[1]).any():
             raise rlkernel.InputError("a range is [low, high], with low at most high")
@@ -82,7 +81,7 @@ class Game:
                 self.legend.indices(names)
 
     def measure(self, grid: Grid) -> Mapping[str, ArrayLike]:
-        """Each goal's statistic, ``playable`` and perhaps ``work``, as ``(B,)`` whole numbers."""
+        """Return each goal's statistic, ``playable`` and optionally ``work``, as ``(B,)`` ints."""
         measured = {}
         for goal in self.goals:
             if goal.of is None:
@@ -93,27 +92,29 @@ class Game:
 
     @functools.cached_property
     def landmarks(self) -> Sequence[Sequence[int]]:
-        """The policy is shown each cell's distance to each of these sets of tiles."""
+        """The sets of tiles whose distance from each cell is a feature of the policy."""
         named = [names for goal in self.goals if goal.of for names in goal.of.landmarks()]
         return list(dict.fromkeys(map(self.legend.indices, named)))
 
     def planes(self, grid: Grid) -> list[ArrayLike]:
-        """More inputs for the policy: ``(B, height, width)`` arrays of about 0 to 1."""
+        """Return extra cell features: ``(B, height, width)`` arrays of about 0 to 1."""
         return []
 
     def outlook(self, grid: Grid) -> list[ArrayLike]:
-        """More for look-ahead to say of the levels that edits would leave: ``(B,)`` arrays."""
+        """Return extra ``(B,)`` look-ahead features of the levels that edits would leave."""
         return []
 
     def start_maps(
         self, generator: np.random.Generator, shape: tuple[int, int, int], *, first: bool
     ) -> Levels:
-        """Draw maps. ``first`` is true for the first episode after an env is seeded."""
-        return self._lottery[generator.integers(0, 1 << 16, shape, dtype=np.uint16)]
+        """Draw random start maps. ``first`` is true for an env's first episode after seeding."""
+        return self._tile_lookup[generator.integers(0, 1 << 16, shape, dtype=np.uint16)]
 
     def details(self, level: Levels, stats: Mapping[str, int]) -> dict[str, Any]:
-        """What to report of one level beside its statistics. ``faults`` lists, in words, what
-        makes it unplayable other than a missed goal."""
+        """Return extra facts to report about one level, beside its statistics.
+
+        The key ``faults`` lists, in words, what makes it unplayable other than a missed goal.
+        """
         grid = self.grid(level[None])
         faults = [
             goal.of.fault(goal.statistic)
@@ -125,7 +126,7 @@ class Game:
 
     def goal(self, statistic: str) -> Goal:
         names = [goal.statistic for goal in self.goals]
-        return self.goals[names.index(notation.known("statistic", statistic, names))]
+        return self.goals[names.index(notation.resolve_name("statistic", statistic, names))]
 
     @functools.cached_property
     def legend(self) -> Legend:
@@ -141,18 +142,18 @@ class Game:
         return rows or list(range(len(self.goals)))
 
     @functools.cached_property
-    def shares(self) -> Floats:
+    def tile_probabilities(self) -> Floats:
         return np.array([self.probabilities.get(t.name, t.probability) for t in self.tiles], float)
 
     @functools.cached_property
-    def _lottery(self) -> Levels:
-        """65,536 tickets shared out among the tiles: a lookup is ten times faster than a search."""
-        edges = np.cumsum(self.shares) / self.shares.sum()
+    def _tile_lookup(self) -> Levels:
+        """A 65,536-entry inverse CDF of the tiles: a lookup is ten times faster than a search."""
+        edges = np.cumsum(self.tile_probabilities) / self.tile_probabilities.sum()
         return np.searchsorted(edges, (np.arange(1 << 16) + 0.5) / (1 << 16)).astype(np.int8)
 
     @functools.cached_property
     def bounds(self) -> Ints:
-        """``(2, goals, 1)``: each goal's low and high."""
+        """Each goal's low and high, as ``(2, goals, 1)``."""
         pairs = [self.ranges.get(goal.statistic, (goal.low, goal.high)) for goal in self.goals]
         closed = [(low, UNBOUNDED if high is None else high) for low, high in pairs]
         return np.array(closed, np.int32).T[..., None].copy()
@@ -170,15 +171,15 @@ class Game:
         return Grid(levels, len(self.legend))
 
     def table(self, levels: Levels) -> Ints:
-        """``(rows, B)``: what ``measure`` gives, in the order of ``rows``."""
+        """Return the values of ``measure`` as one ``(rows, B)`` array, in the order of ``rows``."""
         table = np.zeros((len(self.rows), len(levels)), np.int32)
         measured = {"work": 0, **self.measure(self.grid(levels))}
         for name, row in self.rows.items():
             table[row] = measured[name]
         return table
 
-    def stats(self, levels: ArrayLike) -> Stats:
-        """The statistics of ``(B, height, width)`` levels, each taken as its own start map."""
+    def stats(self, levels: ArrayLike) -> "Stats":
+        """Measure ``(B, height, width)`` levels, each taken as its own start map."""
         tiles = np.asarray(levels)
         if tiles.size and not 0 <= tiles.min() <= tiles.max() < len(self.legend):
             raise ValueError(f"a tile index must be from 0 to {len(self.tiles) - 1}")
@@ -188,3 +189,58 @@ class Game:
             if goal.relative:
                 bounds[:, row] += table[row]
         return Stats(self, table, bounds)
+
+
+@attrs.frozen(eq=False)
+class Stats(Mapping[str, Ints]):
+    """The statistics of ``B`` levels, by name."""
+
+    game: Game
+    table: Ints
+    """``(rows, B)``, in the order of ``game.rows``."""
+    bounds: Ints
+    """``(2, goals, B)``: each level's own low and high."""
+
+    def __getitem__(self, statistic: str) -> Ints:
+        row: Ints = self.table[self.game.rows[statistic]]
+        return row
+
+    def __iter__(self) -> Iterator[str]:
+        return (goal.statistic for goal in self.game.goals)
+
+    def __len__(self) -> int:
+        return len(self.game.goals)
+
+    def take(self, levels: Ints) -> "Stats":
+        return Stats(self.game, self.table.take(levels, 1), self.bounds.take(levels, 2))
+
+    @functools.cached_property
+    def gaps(self) -> Ints:
+        """How far each statistic is outside its range, as ``(goals, B)``."""
+        values = self.table[: len(self)]
+        gaps: Ints = np.maximum(self.bounds[0] - values, values - self.bounds[1])
+        return np.maximum(gaps, 0, out=gaps)
+
+    @property
+    def playable(self) -> Flags:
+        return self["playable"] > 0
+
+    @property
+    def passes_win_test(self) -> Flags:
+        """Which levels pass gym-pcgrl's win test. A zelda level with a walled-in door can."""
+        passes: Flags = self.gaps.take(self.game.win_rows, 0).max(0) == 0
+        return passes
+
+    @property
+    def wins(self) -> Flags:
+        return self.passes_win_test & self.playable
+
+    @property
+    def meets_every_goal(self) -> Flags:
+        meets: Flags = (self.gaps.max(0) == 0) & self.playable
+        return meets
+
+    def score(self, playable_bonus: float) -> Floats:
+        """Return the search objective: minus the weighted gaps, plus a bonus while playable."""
+        penalty = self.game.weights @ self.gaps.astype(np.float32)
+        return np.float32(playable_bonus) * self.playable - penalty

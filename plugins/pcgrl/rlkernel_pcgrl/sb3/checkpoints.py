@@ -1,4 +1,4 @@
-"""All that an exact resume needs of a model, in a file that holds no pickled code."""
+"""Checkpoint state for an exact resume, in files that hold no pickled code."""
 
 from pathlib import Path
 from typing import Any
@@ -8,31 +8,31 @@ import torch
 from stable_baselines3 import SAC
 from stable_baselines3.common.buffers import ReplayBuffer
 
-from rlkernel_pcgrl.sb3.adapter import Adapter
 from rlkernel_pcgrl.sb3.models import Model
+from rlkernel_pcgrl.sb3.vec_env import VecEnvAdapter
 
-LEARNED = "learned.pt"
+MODEL_FILE = "learned.pt"
 _COUNTERS = ("num_timesteps", "_n_updates", "_episode_num")
 _LAST = ("_last_obs", "_last_original_obs", "_last_episode_starts")
 _REPLAY = ("observations", "next_observations", "actions", "rewards", "dones", "timeouts")
 _ARRAY = "numpy"
 
 
-def learned(model: Model) -> dict[str, Any]:
-    """Weights, optimisers, counters and running statistics: what outlives a change of envs."""
+def model_state(model: Model) -> dict[str, Any]:
+    """Return the weights, optimiser state, counters and normalisation statistics."""
     return {
         "parameters": model.get_parameters(),
         "counters": {name: getattr(model, name) for name in _COUNTERS},
-        "statistics": {key: vars(running) for key, running in _running(model).items()},
+        "statistics": {key: vars(running) for key, running in running_statistics(model).items()},
         "log_ent_coef": getattr(model, "log_ent_coef", None),
     }
 
 
-def load_learned(model: Model, state: dict[str, Any]) -> None:
+def load_model_state(model: Model, state: dict[str, Any]) -> None:
     model.set_parameters(state["parameters"])
     for name in _COUNTERS:
         setattr(model, name, state["counters"][name])
-    for key, running in _running(model).items():
+    for key, running in running_statistics(model).items():
         running.mean, running.var, running.count = (
             state["statistics"][key][name] for name in ("mean", "var", "count")
         )
@@ -40,7 +40,7 @@ def load_learned(model: Model, state: dict[str, Any]) -> None:
         model.log_ent_coef.data.copy_(state["log_ent_coef"])
 
 
-def _running(model: Model) -> dict[str, Any]:
+def running_statistics(model: Model) -> dict[str, Any]:
     normalizer = model.get_vec_normalize_env()
     if normalizer is None:
         return {}
@@ -51,12 +51,10 @@ def _running(model: Model) -> dict[str, Any]:
     }
 
 
-def in_progress(model: Model, adapter: Adapter) -> dict[str, Any]:
-    """The episodes under way, and SAC's replay buffer."""
-    normalizer, save_env = (
-        model.get_vec_normalize_env(),
-        getattr(adapter.vector, "save_state", None),
-    )
+def rollout_state(model: Model, adapter: VecEnvAdapter) -> dict[str, Any]:
+    """Return the state of the episodes in progress, and SAC's replay buffer."""
+    normalizer = model.get_vec_normalize_env()
+    save_env = getattr(adapter.vector, "save_state", None)
     state = {
         "env": save_env and save_env(),
         "last": {name: getattr(model, name) for name in _LAST},
@@ -65,15 +63,13 @@ def in_progress(model: Model, adapter: Adapter) -> dict[str, Any]:
         "sampler": model.action_space.np_random.bit_generator.state,
     }
     if buffer := getattr(model, "replay_buffer", None):
-        state["replay"] = _rows(buffer, slice(buffer.size())) | {
-            "pos": buffer.pos,
-            "rows": buffer.buffer_size,
-        }
+        position = {"pos": buffer.pos, "rows": buffer.buffer_size}
+        state["replay"] = _rows(buffer, slice(buffer.size())) | position
     return state
 
 
-def load_in_progress(model: Model, adapter: Adapter, state: dict[str, Any]) -> bool:
-    """Return false if the env could not save itself, in which case its episodes start afresh."""
+def load_rollout_state(model: Model, adapter: VecEnvAdapter, state: dict[str, Any]) -> bool:
+    """Restore ``rollout_state``. Return false if the env saved none, so its episodes restart."""
     model.action_space.np_random.bit_generator.state = state["sampler"]
     if buffer := getattr(model, "replay_buffer", None):
         _refill(buffer, state["replay"])
@@ -88,7 +84,7 @@ def load_in_progress(model: Model, adapter: Adapter, state: dict[str, Any]) -> b
     return True
 
 
-def halve(buffer: ReplayBuffer) -> bool:
+def halve_replay_buffer(buffer: ReplayBuffer) -> bool:
     """Halve a replay buffer's capacity, keeping its newest steps."""
     rows = buffer.buffer_size // 2
     if rows * buffer.n_envs < 1000:
@@ -99,7 +95,7 @@ def halve(buffer: ReplayBuffer) -> bool:
 
 
 def _rows(buffer: ReplayBuffer, rows: Any) -> dict[str, Any]:
-    return _mapped({name: getattr(buffer, name) for name in _REPLAY}, lambda array: array[rows])  # type: ignore[no-any-return]
+    return _map_arrays({name: getattr(buffer, name) for name in _REPLAY}, lambda array: array[rows])  # type: ignore[no-any-return]
 
 
 def _refill(buffer: ReplayBuffer, saved: dict[str, Any]) -> None:
@@ -109,35 +105,34 @@ def _refill(buffer: ReplayBuffer, saved: dict[str, Any]) -> None:
         return whole
 
     for name in _REPLAY:
-        setattr(buffer, name, _mapped(saved[name], padded))
+        setattr(buffer, name, _map_arrays(saved[name], padded))
     buffer.buffer_size, buffer.pos = saved["rows"], saved["pos"]
     buffer.full = len(saved["rewards"]) == saved["rows"]
 
 
-def _mapped(value: Any, change: Any) -> Any:
-    """``value`` with ``change`` applied to each NumPy array or scalar in it."""
+def _map_arrays(value: Any, function: Any) -> Any:
+    """Apply ``function`` to each NumPy array or scalar in nested dicts and lists."""
     if isinstance(value, dict):
-        return {key: _mapped(item, change) for key, item in value.items()}
+        return {key: _map_arrays(item, function) for key, item in value.items()}
     if isinstance(value, list):
-        return [_mapped(item, change) for item in value]
-    return change(value) if isinstance(value, np.ndarray | np.generic) else value
+        return [_map_arrays(item, function) for item in value]
+    return function(value) if isinstance(value, np.ndarray | np.generic) else value
 
 
 def write(file: Path, state: dict[str, Any]) -> None:
-    """``weights_only`` refuses NumPy, so arrays are stored as marked tensors."""
+    """Save a state. ``weights_only`` refuses NumPy, so arrays are stored as marked tensors."""
     torch.save(
-        _mapped(state, lambda array: {_ARRAY: torch.from_numpy(np.asarray(array, order="C"))}), file
+        _map_arrays(state, lambda array: {_ARRAY: torch.from_numpy(np.asarray(array, order="C"))}),
+        file,
     )
 
 
 def read(file: Path) -> dict[str, Any]:
     def unmarked(value: Any) -> Any:
+        if isinstance(value, dict) and value.keys() == {_ARRAY}:
+            return value[_ARRAY].numpy()
         if isinstance(value, dict):
-            return (
-                value[_ARRAY].numpy()
-                if value.keys() == {_ARRAY}
-                else {key: unmarked(item) for key, item in value.items()}
-            )
+            return {key: unmarked(item) for key, item in value.items()}
         return [unmarked(item) for item in value] if isinstance(value, list) else value
 
     state: dict[str, Any] = unmarked(torch.load(file, map_location="cpu", weights_only=True))

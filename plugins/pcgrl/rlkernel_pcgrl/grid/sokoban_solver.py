@@ -29,16 +29,16 @@ def solve(boards: Ints, budget: int) -> tuple[Ints, Ints, Ints]:
     lengths, visited = np.empty(len(boards), np.int32), np.empty(len(boards), np.int32)
     moves: Ints = np.empty(0, np.int8)
     for board in range(len(boards)):
-        _lay_out(boards[board], cells)
+        _flatten(boards[board], cells)
         found, visited[board] = _search(cells, stride, budget, False, states, arrangements, table)
-        moves = _trace(states, visited[board] - 1 if found >= 0 else 0, stride)
+        moves = _backtrack(states, visited[board] - 1 if found >= 0 else 0, stride)
         lengths[board] = len(moves) if found >= 0 else found
     return lengths, visited, moves
 
 
 @compiled
 def best_last_target(boards: Ints, budget: int) -> Ints:
-    """``(B,)``: for boards that lack one target, the longest solution that placing it could give.
+    """Return the ``(B,)`` longest solutions that adding a board's one missing target could give.
 
     One search with a spare crate answers for every free cell at once. It is a lower bound if the
     search takes more than ``budget`` states.
@@ -47,27 +47,27 @@ def best_last_target(boards: Ints, budget: int) -> Ints:
     stride = boards.shape[2] + 1
     depth, best = np.zeros(len(states), np.int32), np.zeros(len(boards), np.int32)
     for board in range(len(boards)):
-        _lay_out(boards[board], cells)
+        _flatten(boards[board], cells)
         _, visited = _search(cells, stride, budget, True, states, arrangements, table)
         newest = 0
         for state in range(1, visited):
             depth[state] = depth[states[state, 2]] + 1
             if states[state, 0] > newest:  # The first, and so the shortest, way to an arrangement.
-                newest, astray, free = states[state, 0], 0, False
+                newest, off_target, free = states[state, 0], 0, False
                 for cell in range(stride, len(cells) - stride):
                     if (
                         arrangements[newest, 0, cell >> 6] >> (cell & 63) & 1
                         > cells[cell] // TARGET
                     ):
-                        astray, free = astray + 1, cells[cell] == 0
-                if astray == 1 and free:
+                        off_target, free = off_target + 1, cells[cell] == 0
+                if off_target == 1 and free:
                     best[board] = depth[state]
     return best
 
 
 @compiled
 def _scratch(boards: Ints, budget: int) -> tuple[Ints, Ints, Ints, Ints]:
-    """Room for a search, about 40 bytes a state. Only the pages in use are ever touched."""
+    """Allocate a search's buffers, about 40 bytes a state. Only the pages in use are touched."""
     cells = np.full((boards.shape[1] + 2) * (boards.shape[2] + 1) + 2, WALL, np.int8)
     words = (len(cells) + 63) // 64
     arrangements = np.empty((max(budget // words, 64), 2, words), np.int64)
@@ -77,7 +77,7 @@ def _scratch(boards: Ints, budget: int) -> tuple[Ints, Ints, Ints, Ints]:
 
 @compiled
 def pushes(boards: Ints, start: int) -> Ints:
-    """``(B, height, width)``: a lone crate's fewest pushes, or -1 where it has no way.
+    """Return a lone crate's ``(B, height, width)`` distances in pushes, or -1 if unreachable.
 
     With ``CRATE`` they are from any crate to each cell; with ``TARGET``, from each to a target.
     """
@@ -86,7 +86,7 @@ def pushes(boards: Ints, start: int) -> Ints:
     cells = np.full((height + 2) * stride + 2, WALL, np.int8)
     out = np.empty((batch, height, width), np.int32)
     for board in range(batch):
-        _lay_out(boards[board], cells)
+        _flatten(boards[board], cells)
         counts = _pushes(cells, stride, start)
         for y in range(height):
             for x in range(width):
@@ -95,7 +95,7 @@ def pushes(boards: Ints, start: int) -> Ints:
 
 
 @compiled
-def _lay_out(board: Ints, cells: Ints) -> None:
+def _flatten(board: Ints, cells: Ints) -> None:
     height, width = board.shape
     for y in range(height):
         for x in range(width):
@@ -134,7 +134,7 @@ def _search(
     arrangements: Ints,
     table: Ints,
 ) -> tuple[int, int]:
-    """Return 0 (solved, by the last state), ``UNSOLVABLE`` or ``UNDECIDED``, and the states used.
+    """Search one board. Return 0 (solved), ``UNSOLVABLE`` or ``UNDECIDED``, and the states used.
 
     A state is its arrangement, its player and its parent state. With a ``spare`` crate nothing
     counts as solved, and one crate may go anywhere.
@@ -159,7 +159,7 @@ def _search(
     if (arrangements[0, 0] == targets).all():
         return 0, 1
     known, slots, head, tail = 1, 256, 0, 1
-    _index(arrangements, known, table, slots)
+    _rehash(arrangements, known, table, slots)
     while head < tail:
         if tail > budget or known + 4 >= len(arrangements):
             return UNDECIDED, tail
@@ -186,7 +186,7 @@ def _search(
                 slot = _slot(arrangements, known, table, slots)
                 then = table[slot]
                 if then < 0:
-                    if not spare and _frozen(cells, stride, arrangements, known, beyond):
+                    if not spare and _is_deadlock(cells, stride, arrangements, known, beyond):
                         continue
                     solved = True
                     for word in range(words):
@@ -195,7 +195,7 @@ def _search(
                     known += 1
                     if 2 * known > slots:
                         slots *= 2
-                        _index(arrangements, known, table, slots)
+                        _rehash(arrangements, known, table, slots)
             states[tail, 0], states[tail, 1], states[tail, 2] = then, to, head
             tail += 1 - (arrangements[then, 1, to >> 6] >> (to & 63) & 1)
             arrangements[then, 1, to >> 6] |= 1 << (to & 63)
@@ -207,7 +207,7 @@ def _search(
 
 @compiled
 def _slot(arrangements: Ints, which: int, table: Ints, slots: int) -> int:
-    """The slot that holds this arrangement's twin, or the empty one where it belongs."""
+    """Return the hash slot that holds an equal arrangement, or the empty one where it belongs."""
     mixed = 0
     for word in range(arrangements.shape[2]):
         mixed = (mixed ^ arrangements[which, 0, word]) * 0x2545F4914F6CDD1D
@@ -224,28 +224,28 @@ def _slot(arrangements: Ints, which: int, table: Ints, slots: int) -> int:
 
 
 @compiled
-def _index(arrangements: Ints, known: int, table: Ints, slots: int) -> None:
+def _rehash(arrangements: Ints, known: int, table: Ints, slots: int) -> None:
     table[:slots] = -1
     for which in range(known):
         table[_slot(arrangements, which, table, slots)] = which
 
 
 @compiled
-def _frozen(cells: Ints, stride: int, arrangements: Ints, which: int, crate: int) -> bool:
+def _is_deadlock(cells: Ints, stride: int, arrangements: Ints, which: int, crate: int) -> bool:
     """Whether a crate completes a 2 × 2 block of walls and crates with one of them off target."""
     for corner in (crate, crate - 1, crate - stride, crate - stride - 1):
-        blocked, astray = True, False
+        blocked, off_target = True, False
         for cell in (corner, corner + 1, corner + stride, corner + stride + 1):
             has_crate = arrangements[which, 0, cell >> 6] >> (cell & 63) & 1 == 1
             blocked &= has_crate | (cells[cell] & WALL != 0)
-            astray |= has_crate & (cells[cell] & TARGET == 0)
-        if blocked and astray:
+            off_target |= has_crate & (cells[cell] & TARGET == 0)
+        if blocked and off_target:
             return True
     return False
 
 
 @compiled
-def _trace(states: Ints, last: int, stride: int) -> Ints:
+def _backtrack(states: Ints, last: int, stride: int) -> Ints:
     length, state = 0, last
     while state:
         length, state = length + 1, states[state, 2]

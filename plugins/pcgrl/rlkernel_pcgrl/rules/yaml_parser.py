@@ -1,4 +1,4 @@
-"""A game in YAML. It is read from the parser's nodes, so that a mistake is given with its line."""
+"""Parsing a YAML game. It reads the parser's nodes, so that each error has a line number."""
 
 import contextlib
 import itertools
@@ -13,9 +13,9 @@ import yaml
 
 import rlkernel
 from rlkernel_pcgrl import notation
-from rlkernel_pcgrl.games.game import Game, Goal
-from rlkernel_pcgrl.games.statistics import Count, Function, Nearest, Regions, Route, Statistic
-from rlkernel_pcgrl.games.tiles import Legend, Names, Tile
+from rlkernel_pcgrl.rules.game import Game, Goal
+from rlkernel_pcgrl.rules.statistics import Count, Function, Nearest, Regions, Route, Statistic
+from rlkernel_pcgrl.rules.tiles import Legend, Names, Tile
 
 Importer: TypeAlias = Callable[[str, str], Callable[..., Any]]
 """From a file or module, and a name in it, to the function."""
@@ -30,7 +30,7 @@ _STATISTICS = {
 """Each kind, with the further keys that it takes."""
 
 
-class _Mistake(Exception):
+class _NodeError(Exception):
     def __init__(self, node: yaml.Node, message: object) -> None:
         super().__init__(f"line {node.start_mark.line + 1}: {message}")
 
@@ -41,8 +41,8 @@ def parse(text: str, file: Path, importer: Importer) -> type[Game]:
         if root is None:
             raise rlkernel.InputError(f"{file} is empty; a game needs size, tiles and goals")
         return _game(root, file.stem, importer)
-    except _Mistake as mistake:
-        raise rlkernel.InputError(f"{file}, {mistake}") from None
+    except _NodeError as error:
+        raise rlkernel.InputError(f"{file}, {error}") from None
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         hint = "a symbol such as # needs quotes, and indents are spaces"
@@ -54,7 +54,7 @@ def parse(text: str, file: Path, importer: Importer) -> type[Game]:
 def _game(root: yaml.Node, name: str, importer: Importer) -> type[Game]:
     fields = _fields(root, ["size", "tiles", "goals"])
     with _at(fields["size"]):
-        size = notation.size(_text(fields["size"]))
+        size = notation.parse_size(_text(fields["size"]))
     with _at(fields["tiles"]):
         legend = Legend(tuple(_tile(*entry) for entry in _entries(fields["tiles"]).items()))
     goals = [_goal(*entry, legend, importer) for entry in _entries(fields["goals"]).items()]
@@ -73,15 +73,15 @@ def _tile(name: str, node: yaml.Node) -> Tile:
 
 
 def _goal(name: str, node: yaml.Node, legend: Legend, importer: Importer) -> Goal:
-    kinds = [key for key in map(notation.fold, _entries(node)) if key in _STATISTICS]
+    kinds = [key for key in map(rlkernel.fold_name, _entries(node)) if key in _STATISTICS]
     if len(kinds) != 1:
-        raise _Mistake(node, f"the goal {name} needs one of {', '.join(_STATISTICS)}")
+        raise _NodeError(node, f"the goal {name} needs one of {', '.join(_STATISTICS)}")
     fields = _fields(node, [kinds[0], "want"], ["weight", *_STATISTICS[kinds[0]]])
     with _at(node):
         statistic = _statistic(kinds[0], fields, importer)
         for names in statistic.named():
             legend.indices(names)
-        goal = Goal(name, *notation.span(_text(fields["want"])), of=statistic)
+        goal = Goal(name, *notation.parse_range(_text(fields["want"])), of=statistic)
     return attrs.evolve(goal, weight=_number(fields["weight"])) if "weight" in fields else goal
 
 
@@ -93,16 +93,16 @@ def _statistic(kind: str, fields: dict[str, yaml.Node], importer: Importer) -> S
             return Count(_names(node))
         case "regions":
             tiles = _names(node)
-            return Regions(None if [*map(notation.fold, tiles)] == ["passable"] else tiles)
+            return Regions(None if [*map(rlkernel.fold_name, tiles)] == ["passable"] else tiles)
         case "nearest":
             if len(ends := _places(node)) != 2:
-                raise _Mistake(node, "nearest takes a start and an end, as in [player, monster]")
+                raise _NodeError(node, "nearest takes a start and an end, as in [player, monster]")
             return Nearest(ends[0], ends[1], through=through)
         case "route":
             return Route(_places(node), through=through)
     source, _, name = _text(node).rpartition(":")
     if not (source and name):
-        raise _Mistake(node, "a function is named as FILE.py:NAME or MODULE:NAME")
+        raise _NodeError(node, "a function is named as FILE.py:NAME or MODULE:NAME")
     needs_one = _places(fields["needs-one"]) if "needs-one" in fields else ()
     return Function(importer(source, name), needs_one=needs_one)
 
@@ -112,50 +112,51 @@ def _at(node: yaml.Node) -> Iterator[None]:
     try:
         yield
     except rlkernel.InputError as error:
-        raise _Mistake(node, error) from None
+        raise _NodeError(node, error) from None
 
 
 def _entries(node: yaml.Node) -> dict[str, yaml.Node]:
     if not isinstance(node, yaml.MappingNode):
-        raise _Mistake(node, "expected keys with values")
+        raise _NodeError(node, "expected keys with values")
     _refuse_commas(node)
     seen = set()
     for key, _ in node.value:
-        if (name := notation.fold(_text(key))) in seen:
-            raise _Mistake(key, f"{key.value!r} is given twice")
+        if (name := rlkernel.fold_name(_text(key))) in seen:
+            raise _NodeError(key, f"{key.value!r} is given twice")
         seen.add(name)
     return {key.value: value for key, value in node.value}
 
 
 def _refuse_commas(node: yaml.MappingNode) -> None:
-    """A number with a comma. Within braces, YAML takes ``0,66`` for 0 and then a key, 66."""
+    """Refuse a number with a comma. Within braces, YAML reads ``0,66`` as 0 and a key, 66."""
     for (key, value), following in itertools.zip_longest(node.value, node.value[1:]):
         text = value.value if isinstance(value, yaml.ScalarNode) else ""
         if following and following[1].value == "":
             text += f",{following[0].value}"
         if re.fullmatch(r"[\d.]*\d, ?\d[\d.]*", text):
-            is_range = notation.fold(_text(key)) == "want"
-            cure = "1000, or a range as 2..5" if is_range else "a decimal point, as in 0.66"
-            raise _Mistake(value, f"the number {text} has a comma; write {cure}")
+            is_range = rlkernel.fold_name(_text(key)) == "want"
+            advice = "1000, or a range as 2..5" if is_range else "a decimal point, as in 0.66"
+            raise _NodeError(value, f"the number {text} has a comma; write {advice}")
 
 
 def _fields(
     node: yaml.Node, required: Collection[str], optional: Collection[str] = ()
 ) -> dict[str, yaml.Node]:
-    fields = {notation.fold(key): value for key, value in _entries(node).items()}
+    allowed = {rlkernel.fold_name(key): key for key in (*required, *optional)}
+    entries = _entries(node)
     for key, _ in node.value:
-        if notation.fold(key.value) not in (allowed := [*required, *optional]):
-            raise _Mistake(
-                key, f"unknown key {key.value!r}; {rlkernel.suggest(key.value, allowed)}"
-            )
+        if rlkernel.fold_name(key.value) not in allowed:
+            hint = rlkernel.suggest(key.value, allowed.values())
+            raise _NodeError(key, f"unknown key {key.value!r}; {hint}")
+    fields = {allowed[rlkernel.fold_name(key)]: value for key, value in entries.items()}
     if missing := [key for key in required if key not in fields]:
-        raise _Mistake(node, f"{missing[0]} is missing")
+        raise _NodeError(node, f"{missing[0]} is missing")
     return fields
 
 
 def _text(node: yaml.Node) -> str:
     if not isinstance(node, yaml.ScalarNode):
-        raise _Mistake(node, "expected a single value")
+        raise _NodeError(node, "expected a single value")
     return str(node.value)
 
 
@@ -163,19 +164,19 @@ def _number(node: yaml.Node) -> float:
     with contextlib.suppress(ValueError):
         if 0 <= (number := float(_text(node))) < math.inf:
             return number
-    raise _Mistake(node, f"expected a number of 0 or more, got {node.value!r}")
+    raise _NodeError(node, f"expected a number of 0 or more, got {node.value!r}")
 
 
 def _flag(node: yaml.Node) -> bool:
     flag = yaml.SafeLoader.bool_values.get(_text(node).lower())
     if flag is None:
-        raise _Mistake(node, f"expected true or false, got {node.value!r}")
+        raise _NodeError(node, f"expected true or false, got {node.value!r}")
     return bool(flag)
 
 
 def _items(node: yaml.Node) -> list[yaml.Node]:
     if not node.value:
-        raise _Mistake(node, "expected a tile's name, or a list of them")
+        raise _NodeError(node, "expected a tile's name, or a list of them")
     return node.value if isinstance(node, yaml.SequenceNode) else [node]
 
 

@@ -1,4 +1,4 @@
-"""The policy's inputs for a route: how near its range an edit at each cell would bring it.
+"""Features for route goals: how near its range an edit at each cell would bring a route.
 
 They are measured from the level's own range, so they mean the same at any size and target.
 """
@@ -7,24 +7,27 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rlkernel_pcgrl.arrays import Floats, Ints
-from rlkernel_pcgrl.games.stats import Stats
 from rlkernel_pcgrl.grid import Grid
+from rlkernel_pcgrl.rules.game import Stats
 
 
 def inputs(statistic: str, grid: Grid, stats: Stats) -> tuple[list[ArrayLike], list[ArrayLike]]:
-    """``(B, height, width)`` planes, and ``(B,)`` summaries of them."""
+    """Return ``(B, height, width)`` feature planes, and ``(B,)`` summaries of them."""
     game = stats.game
     low, high = stats.bounds[:, game.rows[statistic], :, None, None]
     now, options = _lengths(statistic, grid, stats)
     miss, miss_now = (lengths - np.clip(lengths, low, high) for lengths in (options, now))
-    hit, gain = miss == 0, _squashed(abs(miss_now) - abs(miss))
-    planes = [*hit, *gain, *_squashed(miss)]
-    return planes, [*hit.any((2, 3)), *gain.max((2, 3)), _squashed(miss_now[:, 0, 0])]
+    hit, gain = miss == 0, _symlog(abs(miss_now) - abs(miss))
+    planes = [*hit, *gain, *_symlog(miss)]
+    return planes, [*hit.any((2, 3)), *gain.max((2, 3)), _symlog(miss_now[:, 0, 0])]
 
 
 def _lengths(statistic: str, grid: Grid, stats: Stats) -> tuple[Ints, Ints]:
-    """The route's ``(B, 1, 1)`` length, and its ``(1 + waypoints, B, height, width)`` lengths with
-    a cell blocked or opened, and with each waypoint moved there. A missing leg counts as 0."""
+    """Return the route's ``(B, 1, 1)`` length, and its length after each possible edit.
+
+    Those are ``(1 + waypoints, B, height, width)``: with a cell blocked or opened, and with each
+    waypoint moved there. A missing leg counts as 0.
+    """
     legs = list(stats.game.routes[statistic].legs(stats.game.legend))
     changes = np.zeros((len(legs) + 2, *grid.levels.shape), np.int32)
     now = np.zeros((len(grid.levels), 1, 1), np.int32)
@@ -38,7 +41,7 @@ def _lengths(statistic: str, grid: Grid, stats: Stats) -> tuple[Ints, Ints]:
     return now, now + changes
 
 
-def _squashed(moves: Ints) -> Floats:
+def _symlog(moves: Ints) -> Floats:
     clipped = np.clip(moves, -48, 48).astype(np.float32)
     squashed: Floats = np.copysign(np.log1p(abs(clipped)), clipped) / 2
     return squashed

@@ -11,8 +11,8 @@ import numpy as np
 
 import rlkernel
 from rlkernel_pcgrl.arrays import Flags, Ints, Levels
-from rlkernel_pcgrl.games.tiles import Legend, Names
 from rlkernel_pcgrl.grid import Grid
+from rlkernel_pcgrl.rules.tiles import Legend, Names
 
 UNBOUNDED = 1 << 30
 NO_VALUE = -1
@@ -27,28 +27,28 @@ class Statistic(abc.ABC):
 
     @abc.abstractmethod
     def measure(self, legend: Legend, grid: Grid) -> Ints:
-        """``(B,)`` whole numbers, or ``NO_VALUE``."""
+        """Return ``(B,)`` whole numbers, or ``NO_VALUE``."""
 
     def landmarks(self) -> Sequence[Names]:
-        """The tiles whose distance the policy should see from each cell."""
+        """Return the tiles whose distance the policy should see from each cell."""
         return ()
 
     def named(self) -> Sequence[Names | None]:
-        """Every tile that it names."""
+        """Return every tile that it names."""
         return self.landmarks()
 
     def limits(self, legend: Legend, sketch: Grid) -> tuple[int, int]:
-        """Bounds that hold however one level's free cells, of tile ``len(legend)``, are filled."""
+        """Bound the value, however a sketch's free cells (``len(legend)``) are filled."""
         return 0, UNBOUNDED
 
     def fault(self, name: str) -> str:
-        """What ``NO_VALUE`` means, in words."""
+        """Describe in words what ``NO_VALUE`` means for this statistic."""
         return f"{name} has no value"
 
 
 @attrs.frozen
 class Count(Statistic):
-    """How many cells hold one of ``tiles``."""
+    """The number of cells that hold one of ``tiles``."""
 
     weight: ClassVar = 3
     tiles: Names
@@ -66,7 +66,7 @@ class Count(Statistic):
 
 @attrs.frozen
 class Regions(Statistic):
-    """How many connected groups ``tiles`` form; by default the passable ones."""
+    """The number of connected components that ``tiles`` form; by default the passable ones."""
 
     weight: ClassVar = 5
     tiles: Names | None = None
@@ -86,7 +86,7 @@ class Regions(Statistic):
 
 @attrs.frozen
 class Nearest(Statistic):
-    """The fewest moves from a ``start`` tile to an ``end`` tile; the level's area with no way."""
+    """The fewest moves from a ``start`` to an ``end`` tile, or the level's area with no path."""
 
     weight: ClassVar = 2
     start: Names
@@ -126,7 +126,7 @@ class Route(Statistic):
             raise rlkernel.InputError("a route needs a list of two waypoints or more")
 
     def legs(self, legend: Legend) -> Iterator[tuple[_Set, _Set, _Set]]:
-        """Each leg's start, its end, and the tiles that it may cross."""
+        """Yield each leg's start, its end, and the tiles that it may cross."""
         through = legend.indices(self.through)
         for start, end in itertools.pairwise(map(legend.indices, self.waypoints)):
             through += start

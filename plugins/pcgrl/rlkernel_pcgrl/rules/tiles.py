@@ -45,7 +45,7 @@ class Legend:
     tiles: tuple[Tile, ...]
 
     def __attrs_post_init__(self) -> None:
-        for labels in ([notation.fold(name) for name in self.names], self.symbols):
+        for labels in ([rlkernel.fold_name(name) for name in self.names], self.symbols):
             if twice := next((each for each in labels if labels.count(each) > 1), None):
                 raise rlkernel.InputError(f"two tiles are called {twice!r}")
         if not 0 < len(self.passable) < len(self) <= MAX_TILES:
@@ -79,15 +79,15 @@ class Legend:
 
     def index(self, name: str) -> int:
         exact = name in self.names
-        return self.names.index(name if exact else notation.known("tile", name, self.names))
+        return self.names.index(name if exact else notation.resolve_name("tile", name, self.names))
 
     def indices(self, names: Names | None) -> tuple[int, ...]:
-        """``None`` stands for the passable tiles."""
+        """Return the indices of named tiles. ``None`` stands for the passable ones."""
         if names is None:
             return self.passable
         return tuple(map(self.index, [names] if isinstance(names, str) else names))
 
     def rows(self, level: Levels) -> list[str]:
-        """One ``(height, width)`` level as rows of symbols."""
+        """Return one ``(height, width)`` level as rows of symbols."""
         symbols = self.symbols
         return ["".join([symbols[tile] for tile in row]) for row in level.tolist()]

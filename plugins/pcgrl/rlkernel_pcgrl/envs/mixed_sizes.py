@@ -7,24 +7,25 @@ import numpy as np
 from gymnasium.vector import VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from rlkernel_pcgrl import notation, streams
+import rlkernel
+from rlkernel_pcgrl import notation
 from rlkernel_pcgrl.arrays import Flags, Floats
 from rlkernel_pcgrl.envs.gym import Info, LevelVectorEnv, Reward
-from rlkernel_pcgrl.envs.task import Task
+from rlkernel_pcgrl.envs.spec import TaskSpec
 
 
 class MixedSizes(VectorEnv[Any, Any, Any]):
-    """A vector for each of ``task.sizes``, so that rules and rewards never see a padded level."""
+    """Joins one vector env for each of ``task.sizes``, so that rewards see no padding."""
 
     metadata = LevelVectorEnv.metadata
     observe_terminated = True
     """As for ``LevelVectorEnv``."""
 
-    def __init__(self, num_envs: int, task: Task, reward: Reward) -> None:
+    def __init__(self, num_envs: int, task: TaskSpec, reward: Reward) -> None:
         self.num_envs = num_envs
         self._rows = np.array_split(np.arange(num_envs), min(num_envs, len(task.sizes)))
         self.parts = [
-            LevelVectorEnv(len(rows), reward, task=task.at(notation.size(size)))
+            LevelVectorEnv(len(rows), reward, task=task.with_size(notation.parse_size(size)))
             for rows, size in zip(self._rows, task.sizes, strict=False)
         ]
         self.action_factors = self.parts[0].action_factors
@@ -35,7 +36,7 @@ class MixedSizes(VectorEnv[Any, Any, Any]):
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Any, Info]:
         seen = [
-            part.reset(seed=None if seed is None else streams.seed(seed, index))[0]
+            part.reset(seed=None if seed is None else rlkernel.derive_seed(seed, index))[0]
             for index, part in enumerate(self.parts)
         ]
         return np.concatenate(seen), {}
@@ -50,7 +51,7 @@ class MixedSizes(VectorEnv[Any, Any, Any]):
         return seen, rewards, terminated, truncated, self._joined(infos)
 
     def _joined(self, infos: Sequence[Info]) -> Info:
-        """A part in which no episode ended has an empty info, and its rows stay masked."""
+        """Merge the parts' infos. The rows of a part in which no episode ended stay masked."""
         joined: Info = {}
         for rows, info in zip(self._rows, infos, strict=True):
             for key, values in info.items():

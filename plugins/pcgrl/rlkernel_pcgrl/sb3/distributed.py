@@ -13,26 +13,26 @@ from rlkernel_pcgrl.sb3.models import Model
 
 
 @contextlib.contextmanager
-def pooled(model: Model, run: rlkernel.Run) -> Iterator[None]:
-    """In the block, each optimiser steps by the ranks' mean gradient, and that mean is clipped."""
+def averaging_gradients(model: Model, run: rlkernel.Run) -> Iterator[None]:
+    """All-reduce the gradients before each optimiser step in the block, and clip their mean."""
     if run.ranks == 1:
         yield
         return
-    limit = None
+    max_norm = None
 
-    def pool(optimizer: torch.optim.Optimizer, *_: object) -> None:
+    def all_reduce(optimizer: torch.optim.Optimizer, *_: object) -> None:
         weights = [weight for group in optimizer.param_groups for weight in group["params"]]
         rlkernel.torch.pool_gradients(run, weights, share=1 / run.ranks)
-        if limit is not None:
-            torch.nn.utils.clip_grad_norm_(weights, limit)
+        if max_norm is not None:
+            torch.nn.utils.clip_grad_norm_(weights, max_norm)
 
     with contextlib.ExitStack() as undo:
         if isinstance(model, SAC):
             optimizers = [model.actor.optimizer, model.critic.optimizer, model.ent_coef_optimizer]
         else:
             optimizers = [model.policy.optimizer]
-            limit, model.max_grad_norm = model.max_grad_norm, math.inf
-            undo.callback(setattr, model, "max_grad_norm", limit)
+            max_norm, model.max_grad_norm = model.max_grad_norm, math.inf
+            undo.callback(setattr, model, "max_grad_norm", max_norm)
         for optimizer in filter(None, optimizers):
-            undo.enter_context(optimizer.register_step_pre_hook(pool))
+            undo.enter_context(optimizer.register_step_pre_hook(all_reduce))
         yield

@@ -1,4 +1,4 @@
-"""The policy's input for counts: whether an edit would bring them nearer their ranges.
+"""Features for count goals: whether an edit would bring the counts nearer their ranges.
 
 The wide policy weighs it alike for all tiles. Without that, it can stop trying a tile that is
 seldom needed before it has learned when to place one.
@@ -7,12 +7,12 @@ seldom needed before it has learned when to place one.
 import numpy as np
 
 from rlkernel_pcgrl.arrays import Floats, Levels
-from rlkernel_pcgrl.games.statistics import Count
-from rlkernel_pcgrl.games.stats import Stats
+from rlkernel_pcgrl.rules.game import Stats
+from rlkernel_pcgrl.rules.statistics import Count
 
 
 def outcomes(levels: Levels, stats: Stats) -> Floats:
-    """``(tiles, 1, B, cells)``: 1, 0 or -1 for writing each tile in each cell."""
+    """Return ``(tiles, 1, B, cells)`` signs of the gain from writing each tile in each cell."""
     game, tiles = stats.game, np.arange(len(stats.game.tiles))
     gains = np.zeros((len(tiles), len(levels), len(tiles)), np.float32)  # New tile, level, old.
     for row, goal in enumerate(game.goals):

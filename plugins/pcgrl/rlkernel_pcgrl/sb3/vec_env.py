@@ -1,4 +1,4 @@
-"""A Gymnasium vector env as Stable-Baselines3 wants one."""
+"""Adapting a Gymnasium vector env to Stable-Baselines3's ``VecEnv``."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -11,14 +11,14 @@ from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
 import rlkernel
-from rlkernel_pcgrl import streams
+from rlkernel_pcgrl import seeds
 from rlkernel_pcgrl.envs.gym import LevelVectorEnv
-from rlkernel_pcgrl.envs.mixed import MixedSizes
+from rlkernel_pcgrl.envs.mixed_sizes import MixedSizes
 from rlkernel_pcgrl.envs.replay import ReplayableVector
 
 
 def make_vector(run: rlkernel.Run, count: int) -> VectorEnv[Any, Any, Any]:
-    """``count`` of the run's env, whether its component makes one at a time or all at once."""
+    """Make a vector of ``count`` of the run's env, whether its component makes one or all."""
     made = run.make_env(count)
     if isinstance(made, gymnasium.Env):
         envs = [made, *(run.make_env(count) for _ in range(count - 1))]
@@ -34,8 +34,8 @@ def make_vector(run: rlkernel.Run, count: int) -> VectorEnv[Any, Any, Any]:
     return made
 
 
-class Adapter(VecEnv):
-    """Also tallies episodes, and for SAC turns a continuous action into a discrete one.
+class VecEnvAdapter(VecEnv):
+    """A ``VecEnv`` that records episode returns, and discretises SAC's continuous actions.
 
     That action is one number per choice, and the largest wins. Where an action has factors (wide's
     row, column and tile), each factor has its own numbers.
@@ -60,7 +60,7 @@ class Adapter(VecEnv):
         super().__init__(vector.num_envs, vector.single_observation_space, actions)
 
     def decode(self, actions: Any) -> Any:
-        """The model's actions as the env takes them."""
+        """Convert the model's actions to the env's."""
         if not self._factors:
             return actions
         parts = np.split(actions, np.cumsum(self._factors)[:-1], axis=1)
@@ -68,9 +68,9 @@ class Adapter(VecEnv):
 
     def seed(self, seed: int | None = None) -> Sequence[int | None]:
         # Not seed + index, which would give the envs of seed 0 to seed 1 as well.
-        self._seed = (
-            None if seed is None else streams.seed(streams.TRAINING, seed, bits=self._seed_bits)
-        )
+        self._seed = None
+        if seed is not None:
+            self._seed = seeds.narrowed(rlkernel.derive_seed(seeds.TRAINING, seed), self._seed_bits)
         return [self._seed] * self.num_envs
 
     def reset(self) -> Any:
@@ -88,10 +88,8 @@ class Adapter(VecEnv):
         self.lengths += 1
         infos: list[dict[str, Any]] = [{}] * self.num_envs  # Shared, since nothing writes to it.
         for row in np.flatnonzero(truncated & ~terminated):
-            infos[row] = {
-                "terminal_observation": info["final_obs"][row],
-                "TimeLimit.truncated": True,
-            }
+            final = info["final_obs"][row]
+            infos[row] = {"terminal_observation": final, "TimeLimit.truncated": True}
         self.finished += zip(
             self.returns[ended].tolist(), self.lengths[ended].tolist(), strict=True
         )
