@@ -32,15 +32,15 @@ RECEIVED = {
 }
 """Classes that users are handed, or implement, and never construct."""
 MACHINERY = {
-    "_Editing": "episodes",
+    "_LevelEnvBase": "episodes",
     "JournalWriter": "cut declare",
     "Phase": "description done note total",
     "RunWriter": "artifacts",
     "Encoder": "examples stops",
     "LanguageModel": "logits speed_up states stops",
-    "Game": "bounds goal landmarks overlaps routes rows shares table weights win_rows",
+    "Game": "bounds goal landmarks overlaps routes rows table tile_probabilities weights win_rows",
     "Grid": "topology what_if",
-    "Level": "judge",
+    "Level": "from_stats",
     "LevelQuality": "goal_weights",
     "LevelVectorEnv": "observe_terminated",
     "Route": "legs",
