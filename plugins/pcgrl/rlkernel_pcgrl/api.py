@@ -11,6 +11,7 @@ import attrs
 
 import rlkernel
 from rlkernel_pcgrl import search
+from rlkernel_pcgrl.arrays import Levels
 from rlkernel_pcgrl.envs.spec import Target, TaskSpec
 from rlkernel_pcgrl.formats.reading import read_levels, read_sketch
 from rlkernel_pcgrl.games.files import GameSource, find_game
@@ -18,6 +19,8 @@ from rlkernel_pcgrl.games.sokoban import Sokoban
 from rlkernel_pcgrl.generation.request import Request, Targets, target_ranges
 from rlkernel_pcgrl.generation.sampler import LevelSampler
 from rlkernel_pcgrl.level import Level
+from rlkernel_pcgrl.rollouts import compile_kernels
+from rlkernel_pcgrl.rules.game import Game
 
 SOLVER_BUDGET = 20_000_000
 _SEARCH_CHANGE_FRACTION = 0.4
@@ -63,10 +66,11 @@ def policy_sampler(
     config = rlkernel.RunDirectory(Path(directory)).config()
     if [(config.get(key) or {}).get("use") for key in ("env", "trainer")] != ["pcgrl", "sb3"]:
         raise rlkernel.InputError(f"{directory} is not a run of the env pcgrl and the trainer sb3")
-    from rlkernel_pcgrl.sb3.resizing import resized_policy
-    from rlkernel_pcgrl.sb3.warm_start import WITHOUT_OBJECTIVES
+    with rlkernel.progress("Loading torch"):
+        from rlkernel_pcgrl.sb3.resizing import resized_policy
 
-    overrides = WITHOUT_OBJECTIVES | {"device": "cpu"}
+    # Generating needs no reward or loss, so the user's code for them is not imported.
+    overrides = {"rewards": None, "losses": None, "device": "cpu"}
     with rlkernel.load(directory, overrides, checkpoint=checkpoint, trust=trust) as trainer:
         pins = read_sketch(sketch, trainer.task.rules, tile_ids) if sketch else None
         request = Request.of(trainer.task, size, targets or {}, pins)
@@ -103,6 +107,7 @@ def search_sampler(
     task = TaskSpec(game=rules, targets=steered, change_fraction=_SEARCH_CHANGE_FRACTION)
     pins = read_sketch(sketch, rules, tile_ids) if sketch else None
     request = Request.of(task, size, targets or {}, pins)
+    compile_kernels(request.task, observations=False)
     beam = functools.partial(search.beam, width=search.BEAM_WIDTH)
     return LevelSampler(request, beam, batch=4, seed=seed)
 
@@ -119,10 +124,15 @@ def check(
     The whole file is read first, so a mistake in it is raised here. ``budget`` is the states that
     the Sokoban solver may visit on each level.
     """
+    rules = game_with_budget(game, budget)
+    return (check_map(tiles, rules) for tiles in read_levels(file, rules, tile_ids))
+
+
+def game_with_budget(game: GameSource, budget: int) -> Game:
+    """Load a game, and set its solver's budget if it has one."""
     rules = find_game(game)
-    if isinstance(rules, Sokoban):
-        rules = attrs.evolve(rules, budget=budget)
-    maps = read_levels(file, rules, tile_ids)
-    return (
-        Level.from_stats(tiles, rules.stats(tiles[None]), 0, start_known=False) for tiles in maps
-    )
+    return attrs.evolve(rules, budget=budget) if isinstance(rules, Sokoban) else rules
+
+
+def check_map(tiles: Levels, rules: Game) -> Level:
+    return Level.from_stats(tiles, rules.stats(tiles[None]), 0, start_known=False)

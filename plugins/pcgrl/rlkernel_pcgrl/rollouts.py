@@ -6,14 +6,18 @@ from typing import Any, TypeAlias
 import attrs
 import numpy as np
 
-from rlkernel_pcgrl.arrays import Floats, Ints, Levels
+import rlkernel
+from rlkernel_pcgrl.arrays import Ints, Levels
 from rlkernel_pcgrl.batch import LevelBatch
 from rlkernel_pcgrl.envs.episodes import Episodes
 from rlkernel_pcgrl.envs.observations import observe
+from rlkernel_pcgrl.envs.spec import TaskSpec
 from rlkernel_pcgrl.rules.game import Stats
 
 PolicyFn: TypeAlias = Callable[[Any], Any]
 """From a batch of observations to a batch of actions."""
+StepCallback: TypeAlias = Callable[[Ints, LevelBatch], None]
+"""Takes the rows of the episodes that are still running, and their step."""
 
 MAX_STEPS = 10_000
 """An agent that never acts is cut off here, even where the env's own limit is later or missing."""
@@ -26,7 +30,6 @@ class Rollout:
     stats: Stats
     edits: Ints
     """``(B, max_changes, 2)``: the cell and tile of each change in turn, and then -1."""
-    returns: Floats
     lengths: Ints
 
     @classmethod
@@ -34,8 +37,17 @@ class Rollout:
         """Return a rollout of the start maps, to be overwritten as episodes end."""
         stats = attrs.evolve(start.stats, table=start.stats.table.copy())
         edits = np.full((len(start), start.task.max_changes, 2), -1, np.int16)
-        returns, lengths = np.zeros(len(start)), np.zeros(len(start), np.int64)
-        return cls(start.levels.copy(), stats, edits, returns, lengths)
+        return cls(start.levels.copy(), stats, edits, np.zeros(len(start), np.int64))
+
+    def record(self, rows: Ints, active: Episodes, batch: LevelBatch) -> None:
+        """Record a step of the episodes in ``rows``: its edits, and the levels that it ends."""
+        size = active.task.cells
+        changed, cells = np.divmod(np.flatnonzero(batch.levels != batch.previous_levels), size)
+        tiles = batch.levels.take(changed * size + cells)
+        self.edits[rows[changed], active.changes[changed] - 1] = np.stack([cells, tiles], 1)
+        if batch.ended.any():
+            self.levels[rows], self.lengths[rows] = active.levels, active.steps
+            self.stats.table[:, rows] = active.stats.table
 
 
 LevelGenerator: TypeAlias = Callable[[Episodes], Rollout]
@@ -43,34 +55,41 @@ LevelGenerator: TypeAlias = Callable[[Episodes], Rollout]
 
 
 def run_episodes(
-    start: Episodes,
-    act: Callable[[Episodes], Ints],
-    reward: Callable[[LevelBatch], Floats] | None = None,
+    start: Episodes, act: Callable[[Episodes], Ints], on_step: StepCallback | None = None
 ) -> Rollout:
-    task, rollout = start.task, Rollout.empty(start)
-    start = attrs.evolve(start, task=attrs.evolve(task, max_steps=min(task.step_limit, MAX_STEPS)))
+    """Play each episode to its end, with the actions that ``act`` chooses."""
+    rollout = Rollout.empty(start)
+    task = attrs.evolve(start.task, max_steps=min(start.task.step_limit, MAX_STEPS))
+    start = attrs.evolve(start, task=task)
     chunk = max(1, _BATCH_CELLS // task.max_cells) if task.representation == "wide" else len(start)
-    for first in range(0, len(start), chunk):
-        rows = np.arange(first, min(first + chunk, len(start)))
-        active = start.take(rows)
-        while len(rows):
-            batch, _ = active.step(act(active))
-            if reward:
-                rollout.returns[rows] += reward(batch)
-            changed, cells = np.divmod(
-                np.flatnonzero(batch.levels != batch.previous_levels), task.cells
-            )
-            tiles = batch.levels.take(changed * task.cells + cells)
-            rollout.edits[rows[changed], active.changes[changed] - 1] = np.stack([cells, tiles], 1)
-            if batch.ended.any():
-                rollout.levels[rows], rollout.lengths[rows] = active.levels, active.steps
-                rollout.stats.table[:, rows] = active.stats.table
-                (left,) = (~batch.ended).nonzero()
-                rows, active = rows[left], active.take(left)
+    with rlkernel.progress("Playing episodes", len(start)) as phase:
+        for first in range(0, len(start), chunk):
+            end = min(first + chunk, len(start))
+            rows = np.arange(first, end)
+            active = start.take(rows)
+            while len(rows):
+                batch, _ = active.step(act(active))
+                if on_step:
+                    on_step(rows, batch)
+                rollout.record(rows, active, batch)
+                if batch.ended.any():
+                    (left,) = (~batch.ended).nonzero()
+                    rows, active = rows[left], active.take(left)
+                spent = np.maximum(
+                    active.changes / task.max_changes, active.steps / task.step_limit
+                )
+                phase.done = end - len(rows) + float(spent.sum())
     return rollout
 
 
-def policy_generator(
-    policy: PolicyFn, reward: Callable[[LevelBatch], Floats] | None = None
-) -> LevelGenerator:
-    return lambda start: run_episodes(start, lambda now: policy(observe(now)), reward)
+def policy_generator(policy: PolicyFn, on_step: StepCallback | None = None) -> LevelGenerator:
+    return lambda start: run_episodes(start, lambda now: policy(observe(now)), on_step)
+
+
+def compile_kernels(task: TaskSpec, *, observations: bool) -> None:
+    """Take one step of the task, so that the wait for Numba is shown under its own name."""
+    with rlkernel.progress("Compiling the game's rules (first use only)"):
+        episodes = Episodes.start(task, 2, np.random.default_rng(0))
+        if observations:
+            observe(episodes)
+        episodes.step(np.zeros(2, np.int64))

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+import rlkernel
 from rlkernel_pcgrl.arrays import Ints
 from rlkernel_pcgrl.envs import edits
 from rlkernel_pcgrl.envs.episodes import Episodes
@@ -30,7 +31,7 @@ def beam(start: Episodes, width: int) -> Rollout:
     to a level. It ends once every goal is met.
     """
     rollout = Rollout.empty(start)
-    for row in range(len(start)):
+    for row in rlkernel.track(range(len(start)), "Beam search" if width > 1 else "Greedy search"):
         _search(start, row, width, rollout)
     return rollout
 

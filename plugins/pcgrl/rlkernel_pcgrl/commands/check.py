@@ -1,15 +1,14 @@
 """The ``rlkernel pcgrl check`` command."""
 
 import json
-from typing import Any
 
 import click
 
 import rlkernel
 import rlkernel_pcgrl
-from rlkernel_pcgrl.api import SOLVER_BUDGET
+from rlkernel_pcgrl.api import SOLVER_BUDGET, check_map, game_with_budget
 from rlkernel_pcgrl.commands.parameters import GAME_HELP, tile_ids_option
-from rlkernel_pcgrl.games.files import find_game
+from rlkernel_pcgrl.formats.reading import read_levels
 
 
 @click.command()
@@ -24,19 +23,24 @@ from rlkernel_pcgrl.games.files import find_game
     show_default=True,
     help="The states that the sokoban solver may visit on each level.",
 )
-def check(files: tuple[str, ...], game: str, as_json: bool, **options: Any) -> None:
+def check(
+    files: tuple[str, ...], game: str, tile_ids: dict[str, int] | None, as_json: bool, budget: int
+) -> None:
     """Check the levels in JSON Lines, text, XSB, SOK or Tiled files."""
-    rules = find_game(game)
-    verdicts = [(file, rlkernel_pcgrl.check(file, rules, **options)) for file in files]
-    playable = count = 0
-    for file, levels in verdicts:
-        for number, level in enumerate(levels, 1):
-            playable, count = playable + bool(level.playable), count + 1
-            name = f"level {number}" if len(files) == 1 else f"{file}, level {number}"
-            words = rlkernel.printable(f"{name}: {_in_words(level)}")
-            click.echo(json.dumps(level.verdict()) if as_json else words)
+    rules = game_with_budget(game, budget)
+    maps = [
+        (f"level {number}" if len(files) == 1 else f"{file}, level {number}", tiles)
+        for file in rlkernel.track(files, "Reading files")
+        for number, tiles in enumerate(read_levels(file, rules, tile_ids), 1)
+    ]
+    playable = 0
+    for name, tiles in rlkernel.track(maps, "Checking levels"):
+        level = check_map(tiles, rules)
+        playable += bool(level.playable)
+        words = rlkernel.printable(f"{name}: {_in_words(level)}")
+        click.echo(json.dumps(level.verdict()) if as_json else words)
     if not as_json:
-        click.echo(f"{playable} of {count} playable.")
+        click.echo(f"{playable} of {len(maps)} playable.")
 
 
 def _in_words(level: rlkernel_pcgrl.Level) -> str:

@@ -106,9 +106,10 @@ def generate(
             f"{advice}, or see the attempts with --raw"
         )
     if out:
-        rlkernel_pcgrl.write_levels(
-            levels, out, tileset=tileset, tile_ids=tile_ids, wall=not no_wall
-        )
+        with rlkernel.progress("Writing levels"):
+            rlkernel_pcgrl.write_levels(
+                levels, out, tileset=tileset, tile_ids=tile_ids, wall=not no_wall
+            )
         where = rlkernel.printable(out.with_stem(f"{out.stem}-*") if is_tiled else out)
         good = sum(bool(level.meets_every_goal) for level in levels)
         click.echo(f"Wrote {len(levels)} levels to {where}; {good} meet every goal.")

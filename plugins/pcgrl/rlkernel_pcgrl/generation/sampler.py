@@ -41,7 +41,10 @@ class LevelSampler:
         return cls(request, policy_generator(policy), batch, seed)
 
     def take(self, count: int, *, raw: bool) -> list[Level]:
-        return self.raw(count) if raw else self.verified(count)
+        if raw:
+            return self.raw(count)
+        with rlkernel.progress("Generating levels", count) as phase:
+            return self._verified(count, phase)
 
     def raw(self, count: int) -> list[Level]:
         """Return ``count`` unfiltered samples along the curve, each checked against its target."""
@@ -49,9 +52,9 @@ class LevelSampler:
         targets = itertools.cycle(bin_.ranges for bin_ in bins for _ in range(bin_.wanted))
         batches = (list(itertools.islice(targets, self.batch)) for _ in itertools.count())
         levels = (level for each in batches for level in self._sample_batch(each, verified=False))
-        return list(itertools.islice(levels, count))
+        return list(rlkernel.track(itertools.islice(levels, count), "Generating levels", count))
 
-    def verified(self, count: int) -> list[Level]:
+    def _verified(self, count: int, phase: rlkernel.Phase) -> list[Level]:
         """Return up to ``count`` distinct levels that meet every goal, in order of difficulty."""
         request, bins = self.request, difficulty.make_bins(self.request.ranges, count)
         duplicates = (
@@ -70,6 +73,7 @@ class LevelSampler:
                 bin_ = next((bin_ for bin_ in unfilled if bin_.accepts(level.stats)), None)
                 if bin_ and duplicates.add(level.map):
                     bin_.levels.append(level)
+                    phase.advance()
                     misses = 0
         return [level for bin_ in bins for level in sorted(bin_.levels, key=self._difficulty)]
 

@@ -33,14 +33,17 @@ def load_model_state(model: Model, state: dict[str, Any]) -> None:
     for name in _COUNTERS:
         setattr(model, name, state["counters"][name])
     for key, running in running_statistics(model).items():
-        running.mean, running.var, running.count = (
-            state["statistics"][key][name] for name in ("mean", "var", "count")
-        )
+        load_statistics(running, state["statistics"][key])
     if isinstance(model, SAC) and model.log_ent_coef is not None:
         model.log_ent_coef.data.copy_(state["log_ent_coef"])
 
 
+def load_statistics(running: Any, saved: dict[str, Any]) -> None:
+    running.mean, running.var, running.count = saved["mean"], saved["var"], saved["count"]
+
+
 def running_statistics(model: Model) -> dict[str, Any]:
+    """Return the normaliser's ``RunningMeanStd`` of the returns and of each scaled input."""
     normalizer = model.get_vec_normalize_env()
     if normalizer is None:
         return {}

@@ -58,7 +58,7 @@ class Hyperparameters:
     normalize: Literal["none", "observations", "rewards", "both"] | None = None
     """Scale by running statistics: none, observations, rewards or both."""
     initial_weights: Path | None = None
-    """A run directory or a model.zip to start from. Only its weights are read."""
+    """A run directory or a model.zip to start from: weights and normaliser statistics only."""
     episodes: int | None = _option(gt(0))
     """Held-out episodes to evaluate on; validation plays a quarter as many others."""
     deterministic: bool = attrs.field(default=False, metadata=rlkernel.ADJUSTABLE)

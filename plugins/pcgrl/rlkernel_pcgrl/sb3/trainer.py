@@ -20,7 +20,7 @@ from rlkernel_pcgrl.evaluation import LevelEvaluator, ReturnEvaluator
 from rlkernel_pcgrl.formats.writing import write_levels
 from rlkernel_pcgrl.generation.request import Request
 from rlkernel_pcgrl.generation.sampler import LevelSampler
-from rlkernel_pcgrl.rollouts import PolicyFn
+from rlkernel_pcgrl.rollouts import PolicyFn, compile_kernels
 from rlkernel_pcgrl.sb3 import checkpoints, devices, models, tuned, warm_start
 from rlkernel_pcgrl.sb3.distributed import averaging_gradients
 from rlkernel_pcgrl.sb3.hyperparameters import Hyperparameters
@@ -28,9 +28,8 @@ from rlkernel_pcgrl.sb3.losses import with_losses
 from rlkernel_pcgrl.sb3.vec_env import VecEnvAdapter, make_vector
 
 _METRIC_NAMES = {"train/learning_rate": "learning_rate"}
-_TUNED_FILE = (
-    "tuned.json"  # So that a run keeps the values it began with, when a release retunes them.
-)
+_TUNED_FILE = "tuned.json"
+"""A run keeps the tuned values that it began with, when a release changes them."""
 _VERSION_FILE = "version.json"
 _VERSION = 2
 """A run keeps the version that it began with. Version 1, which has no file, gives every env wide
@@ -38,6 +37,8 @@ seeds, and normalises action masks and images."""
 
 
 class Sb3Trainer:
+    """Trains with Stable-Baselines3's PPO, A2C or SAC, one update at a time."""
+
     def __init__(self, options: Hyperparameters, run: rlkernel.Run) -> None:
         env = run.config.env.instance if run.config.env else None
         self.run, self.task = run, env if isinstance(env, TaskSpec) else None
@@ -46,17 +47,20 @@ class Sb3Trainer:
         self.halvings, self.version = 0, _VERSION
         if self.task:
             self.next_command = "rlkernel pcgrl generate {directory} -n 24 --out levels.png"
+            compile_kernels(self.task, observations=True)
         self._build()
         if run.training and run.step == 0:
             self._log_settings()
             if options.initial_weights:
-                warm_start.load_weights(self.model, options.initial_weights)
+                warm_start.load(self.model, options.initial_weights, run)
 
     @property
     def evaluator(self) -> LevelEvaluator | ReturnEvaluator:
         if self.task:
             return LevelEvaluator(self.run, self.task)
-        return ReturnEvaluator(lambda count: make_vector(self.run, count), self._seed_bits)
+        return ReturnEvaluator(
+            self.run, lambda count: make_vector(self.run, count), self._seed_bits
+        )
 
     @property
     def _seed_bits(self) -> int:

@@ -11,13 +11,12 @@ import rlkernel
 from rlkernel_pcgrl.sb3 import checkpoints
 from rlkernel_pcgrl.sb3.models import Model
 
-WITHOUT_OBJECTIVES = dict.fromkeys(["rewards", "losses"])
-"""Overrides that open a run without importing the terms that it was trained on."""
 _UNREADABLE = (OSError, KeyError, RuntimeError, zipfile.BadZipFile, pickle.UnpicklingError)
 
 
-def load_weights(model: Model, source: Path) -> None:
-    weights = _of_run(source) if source.is_dir() else _of_zip(source)
+def load(model: Model, source: Path, run: rlkernel.Run) -> None:
+    """Copy a policy's weights into ``model``, with the statistics that normalise its inputs."""
+    weights, statistics = _of_run(source) if source.is_dir() else _of_export(source)
     own = model.policy.state_dict()
     if {k: v.shape for k, v in weights.items()} != {k: v.shape for k, v in own.items()}:
         raise rlkernel.InputError(
@@ -25,9 +24,40 @@ def load_weights(model: Model, source: Path) -> None:
             "observation and algorithm that they were trained with"
         )
     model.policy.load_state_dict(weights)
+    _load_statistics(model, statistics, source, run)
 
 
-def _of_run(directory: Path) -> Any:
+def _load_statistics(model: Model, statistics: Any, source: Path, run: rlkernel.Run) -> None:
+    """Carry the normaliser over. ``statistics`` is ``None`` where they exist only as a pickle."""
+    ours = checkpoints.running_statistics(model)
+    scaled = ours.keys() - {"returns"}
+    if statistics is None:
+        problem = (
+            f"trainer.initial_weights: the normaliser statistics of {source} are in "
+            "vecnormalize.pkl, a pickle, which is never read"
+        )
+        if scaled:
+            raise rlkernel.InputError(f"{problem}; name a run directory that has its checkpoints")
+        run.log.warning("normalizer_dropped", message=f"{problem}; only the weights are used")
+        return
+    if statistics.keys() - ours.keys() - {"returns"}:
+        raise rlkernel.InputError(
+            f"trainer.initial_weights: the policy in {source} reads normalised observations that "
+            "this run would leave raw; set trainer.normalize as it was there"
+        )
+    if scaled - statistics.keys():
+        message = (
+            f"trainer.initial_weights: {source} has no statistics for the observations that "
+            "trainer.normalize scales, so its weights will see inputs of another scale"
+        )
+        run.log.warning("normalizer_missing", message=message)
+    for key in ours.keys() & statistics.keys():
+        checkpoints.load_statistics(ours[key], statistics[key])
+    if normalizer := model.get_vec_normalize_env():  # The envs have been reset already.
+        model._last_obs = normalizer.normalize_obs(normalizer.get_original_obs())
+
+
+def _of_run(directory: Path) -> tuple[Any, Any]:
     """Read a run's best checkpoint. None of the run's code is imported, so it needs no trust."""
     run = rlkernel.RunDirectory(directory)
     exported = run.file("artifacts/model.zip")
@@ -36,11 +66,16 @@ def _of_run(directory: Path) -> Any:
     except rlkernel.InputError:
         if not exported.is_file():
             raise
-        return _of_zip(exported)
+        return _of_export(exported)
     try:
-        return checkpoints.read(learned)["parameters"]["policy"]
+        state = checkpoints.read(learned)
+        return state["parameters"]["policy"], state["statistics"]
     except _UNREADABLE:
         raise rlkernel.InputError(f"{directory} is not a run of the trainer sb3") from None
+
+
+def _of_export(file: Path) -> tuple[Any, Any]:
+    return _of_zip(file), None if file.with_name("vecnormalize.pkl").exists() else {}
 
 
 def _of_zip(file: Path) -> Any:

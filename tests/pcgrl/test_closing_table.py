@@ -1,0 +1,61 @@
+"""The closing table shows the run's own rewards, and its verdict is on what was trained."""
+
+import pytest
+
+import rlkernel
+from rlkernel_pcgrl import LevelBatch, StepBatch
+from tests.pcgrl.test_training import TINY
+
+SMALL = TINY | {"env.width": 5, "env.height": 4, "trainer.episodes": 12}
+
+
+def bats(batch: LevelBatch):
+    return (batch.levels == 5).sum((1, 2)) - (batch.previous_levels == 5).sum((1, 2))
+
+
+def per_episode(batch: LevelBatch):
+    return 3 * batch.ended
+
+
+def per_step(batch: StepBatch):
+    return 2
+
+
+def table(run):
+    return {(row.system, row.measure): row for row in run.results()}
+
+
+def test_a_reward_trained_alone_is_learned_and_gets_the_verdict():
+    changes = {"rewards": {"bats": {"use": bats}}, "stop.updates": 20, "trainer.n_envs": 32}
+    run = rlkernel.run("pcgrl/zelda", [SMALL, changes, {"validate.every_updates": 50}])
+    rows = table(run)
+    assert rows["untrained", "reward bats"].high < 2 < 3 < rows["trained", "reward bats"].low <= 4
+    assert run.record()["summary"]["verdict"] == "Verdict on reward bats: better than untrained."
+    validation = run.metrics()["validation/score"].value
+    assert len(validation) == 5
+    assert validation[0] < 2 < 3 < validation[-1]
+
+
+def test_rewards_are_unweighted_sums_over_an_episode_and_follow_the_goals():
+    run = rlkernel.run("pcgrl/zelda", SMALL | {"rewards.end": {"use": per_episode, "weight": -2}})
+    rows = table(run)
+    assert run.results()[0].measure == "meets every goal"
+    assert ("change from beam search", "meets every goal") in rows or (
+        ("change from greedy search", "meets every goal") in rows
+    )
+    for system in ("untrained", "trained"):
+        assert rows[system, "reward end"].value == pytest.approx(3)
+        quality = rows[system, "reward level_quality"].value
+        assert rows[system, "return"].value == pytest.approx(0.1 * quality - 2 * 3)
+    assert rows["trained", "reward end"].better == "lower"
+
+
+def test_a_reward_on_a_gymnasium_env_stops_counting_when_its_episode_ends():
+    changes = {"rewards.step": {"use": per_step, "weight": 0.5}, "trainer.episodes": 12}
+    rows = table(rlkernel.run("pcgrl/cartpole", TINY | changes))
+    for system in ("untrained", "trained"):
+        length = rows[system, "length"].value
+        assert rows[system, "reward step"].value == pytest.approx(2 * length)
+        assert rows[system, "return"].value == pytest.approx((1 + 0.5 * 2) * length)
+    change = rows["trained", "return"].value - rows["untrained", "return"].value
+    assert rows["change from untrained", "return"].value == pytest.approx(change)
