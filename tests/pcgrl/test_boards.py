@@ -80,6 +80,7 @@ def test_what_would_cut_a_board_short_is_refused_by_line(content, message):
         read(content)
 
 
+@pytest.mark.slow
 @given(st.integers(0, 5), st.integers(0, 7), st.sampled_from(["o", "?", "é", " <- see the notes"]))
 def test_a_slip_in_any_row_is_refused(tmp_path_factory, y, x, slip):
     file, rows = tmp_path_factory.getbasetemp() / "slip.xsb", RAGGED.copy()

@@ -96,6 +96,7 @@ def test_a_published_collection_is_read_as_it_stands(encoding, newline):
     )
 
 
+@pytest.mark.slow
 def test_the_default_budget_solves_ten_by_ten_with_four_crates():
     (solved,), (undecided,) = (
         verdicts(FOUR_CRATES, "sokoban", *f) for f in ([], ["--budget", 200_000])
@@ -205,6 +206,7 @@ def test_a_bad_file_is_refused_with_its_line(content, game, message):
     assert message in result.stderr
 
 
+@pytest.mark.slow
 @given(st.text('# @$.*+PC;\n\n{}[],01"', max_size=40))
 def test_any_text_is_judged_or_refused_but_never_crashes(tmp_path_factory, content):
     file = tmp_path_factory.getbasetemp() / "any.txt"

@@ -41,6 +41,7 @@ def test_raw_levels_are_the_first_attempts_and_follow_the_seed(zelda_run):
     )
 
 
+@pytest.mark.slow
 def test_generate_says_how_many_it_could_find():
     impossible = ["env.width=4", "env.height=3", "stop.updates=0", "trainer.episodes=4"]
     rlkernel.run("pcgrl/zelda", impossible, out="none")
@@ -76,6 +77,7 @@ def train(*flags, name="test"):
     return result, rlkernel.RunDirectory(f"runs/{name}")
 
 
+@pytest.mark.slow
 def test_train_defaults_to_narrow_zelda_with_ppo_and_the_tuned_weights():
     result, run = train("--evaluate", "--deterministic", "--sokoban-penalty", 3)
     config = run.config()
@@ -87,6 +89,7 @@ def test_train_defaults_to_narrow_zelda_with_ppo_and_the_tuned_weights():
     assert run.record()["summary"]["steps"] == 256
 
 
+@pytest.mark.slow
 def test_each_flag_reaches_the_run():
     flags = (
         "--game Sokoban-Turtle --algorithm A2C --n-steps 16 --n-envs 2 --lr 0.002 --batch-size 8"
@@ -133,6 +136,7 @@ def test_flags_that_cannot_work_are_refused(zelda_run, flags, message):
     assert (result.exit_code, message in result.stderr) == (2, True)
 
 
+@pytest.mark.slow
 def test_every_recipe_is_listed_and_prints_a_config_that_stands():
     recipes = [each.name for each in rlkernel.plugins() if each.name.startswith("pcgrl/")]
     assert "pcgrl/zelda" in recipes

@@ -128,6 +128,7 @@ def test_a_function_that_fails_is_shown_with_its_level(body, message):
         list(rlkernel_pcgrl.check("level.txt", "game.yaml"))
 
 
+@pytest.mark.slow
 def test_a_declared_game_needs_no_trust_and_a_change_to_it_is_named():
     Path("game.yaml").write_text(ESCAPE)
     run = rlkernel.run("pcgrl/custom", SHORT | {"env.game": "game.yaml"})
@@ -137,6 +138,7 @@ def test_a_declared_game_needs_no_trust_and_a_change_to_it_is_named():
     assert rlkernel_pcgrl.generate(run, 1, raw=True)[0].map.shape == (6, 8)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("game", ["game.yaml", "heist.py", "heist.py:Heist"])
 def test_a_run_carries_its_code_and_runs_it_only_with_trust(game):
     Path("mine").mkdir()
@@ -162,6 +164,7 @@ def test_no_spelling_of_a_game_runs_code_without_trust(zelda_run, game, monkeypa
     assert not Path("ran").exists()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("game", ["two-keys.yaml", "heist.py", "heist.py:Heist"])
 def test_a_game_file_takes_options_as_an_installed_game_does(game):
     shutil.copy(EXAMPLES / game.partition(":")[0], ".")

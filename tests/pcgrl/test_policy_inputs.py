@@ -27,6 +27,7 @@ def results(run, system):
     return {row.measure: row.value for row in rows if row.measure != "ms per level"}
 
 
+@pytest.mark.slow
 def test_the_wide_policys_mask_survives_normalisation_and_export():
     run = rlkernel.run("pcgrl/zelda", [TINY, SMALL, NORMALIZED])
     assert torch.equal(weights(run), weights(rlkernel.run("pcgrl/zelda", [TINY, SMALL])))
@@ -47,6 +48,7 @@ def test_images_and_categories_are_not_normalised():
     assert run.status() == "finished"
 
 
+@pytest.mark.slow
 def test_the_untrained_row_owes_nothing_to_training():
     runs = [
         rlkernel.run("pcgrl/cartpole", [TINY, {"trainer.deterministic": True}, changes])
@@ -78,12 +80,14 @@ class LegacyEnv:
         return make()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("vector", [False, True])
 def test_an_envs_seeds_suit_random_state(vector):
     run = rlkernel.run("pcgrl/cartpole", TINY | {"env": {"use": LegacyEnv, "vector": vector}})
     assert run.status() == "finished"
 
 
+@pytest.mark.slow
 def test_a_checkpoint_with_no_version_is_evaluated_on_the_released_seeds(monkeypatch, tmp_path):
     run, seeds = rlkernel.run("pcgrl/cartpole", [TINY, "stop.updates=1"]), []
     with rlkernel.load(run) as loaded:
@@ -96,6 +100,7 @@ def test_a_checkpoint_with_no_version_is_evaluated_on_the_released_seeds(monkeyp
     assert seeds[0] == 2590440079518451453
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("config", [("pcgrl/cartpole", TINY), ("pcgrl/zelda", TINY | SMALL)])
 def test_a_run_of_version_1_keeps_its_seeds_and_its_normaliser(config, monkeypatch):
     recipe, changes = config
@@ -130,6 +135,7 @@ def test_mps_is_refused_for_float64_with_the_cure():
         devices.reason_for_cpu("mps", "mps", Sb3(), DOUBLES)
 
 
+@pytest.mark.slow
 def test_a_run_says_that_it_passes_over_the_gpu(monkeypatch):
     monkeypatch.setattr(torch.backends.mps, "is_available", lambda: True)
     monkeypatch.setattr(torch.mps, "manual_seed", lambda _: None)

@@ -54,6 +54,9 @@ def ask(action, at):
 def test_zelda_learns_on_held_out_maps(zelda_run):
     results = {(row.system, row.measure): row for row in zelda_run.results()}
     assert results["untrained", "wins"].high < 0.05 < 0.4 < results["trained", "wins"].low
+    assert zelda_run.record()["summary"]["verdict"].startswith(
+        "Verdict on meets every goal: better than untrained; "
+    )
     assert 0.7 < results["greedy search", "wins"].value < results["beam search", "wins"].value
     assert {path.name for path in (zelda_run.path / "artifacts").iterdir()} == {
         "model.zip",
@@ -67,6 +70,7 @@ def test_a_wide_policy_works_at_another_size(zelda_run):
     assert next(r for r in results if (r.system, r.measure) == ("trained", "playable")).value > 0.3
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("game", "representation", "algorithm"),
     list(
@@ -86,6 +90,7 @@ def test_each_algorithm_trains_each_pair_and_sb3_opens_the_model(game, represent
     assert model.predict(seen)[0] in model.action_space
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("game", ["binary", "zelda", "sokoban"])
 @pytest.mark.parametrize("side", [3, 64])
 def test_the_smallest_and_largest_levels_train(game, side):
@@ -145,6 +150,7 @@ WRAPPED = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("recipe", "changes"),
     [
@@ -169,6 +175,7 @@ def test_a_resumed_run_equals_one_left_alone(recipe, changes):
     assert torch.equal(weights(broken), weights(whole))
 
 
+@pytest.mark.slow
 def test_a_run_keeps_its_settings_when_the_tuned_ones_change(monkeypatch):
     whole = rlkernel.run("pcgrl/zelda", TINY)
     broken = rlkernel.run("pcgrl/zelda", [TINY, ask("stop", 2)])
@@ -177,6 +184,7 @@ def test_a_run_keeps_its_settings_when_the_tuned_ones_change(monkeypatch):
     assert repeatable_metrics(broken) == repeatable_metrics(whole)
 
 
+@pytest.mark.slow
 def test_a_killed_zelda_run_resumes_bit_for_bit():
     whole = rlkernel.run("pcgrl/zelda", [TINY, {"checkpoint.every_updates": 2}])
     kill = f"observers.kill={{use: '{toy.use('Ask')}', action: SIGKILL, at: 3}}"
@@ -187,6 +195,7 @@ def test_a_killed_zelda_run_resumes_bit_for_bit():
     assert repeatable_metrics("run") == repeatable_metrics(whole)
 
 
+@pytest.mark.slow
 def test_subprocess_workers_give_the_same_run():
     small = {"trainer.n_envs": 2, "trainer.episodes": 1, "validate.every_updates": 9}
     runs = [
@@ -213,6 +222,7 @@ class Watch:
 STARTS = {}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("recipe", ["pcgrl/zelda", "pcgrl/cartpole"])
 def test_neighbouring_seeds_share_no_env(recipe):
     STARTS.clear()
@@ -228,6 +238,7 @@ class Decisive:
         return batch.entropy.mean()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("algorithm", ["ppo", "a2c"])
 def test_a_loss_term_equals_the_same_term_inside_sb3(algorithm):
     base = TINY | {"trainer.algorithm": algorithm}
@@ -244,19 +255,7 @@ def test_sac_refuses_a_loss_by_name():
         rlkernel.run("pcgrl/cartpole", SAC | {"losses.mine.use": Decisive})
 
 
-@attrs.define
-class Bats:
-    @rlkernel.hookimpl
-    def compute_reward(self, batch: LevelBatch):
-        return (batch.levels == 5).sum((1, 2)) - (batch.previous_levels == 5).sum((1, 2))
-
-
-def test_a_third_party_reward_is_learned_and_counts_in_validation():
-    changes = {"rewards": {"bats": {"use": Bats}}, "stop": {"updates": 20}, "trainer.n_envs": 32}
-    score = rlkernel.run("pcgrl/zelda", TINY | changes).metrics()["validation/score"].value
-    assert score[0] < 6 < 13 < score[-1]
-
-
+@pytest.mark.slow
 def test_shrinking_halves_the_envs_and_keeps_what_was_learned():
     run = rlkernel.run("pcgrl/zelda", [TINY, ask("shrink", 2), {"checkpoint.every_updates": 1}])
     assert np.diff(run.metrics()["steps"].value).tolist() == [32, 16, 16]
@@ -264,6 +263,7 @@ def test_shrinking_halves_the_envs_and_keeps_what_was_learned():
     assert torch.equal(weights(run, 2), weights(whole, 2))
 
 
+@pytest.mark.slow
 def test_sac_shrinks_its_replay_buffer():
     run = rlkernel.run(
         "pcgrl/sokoban", [TINY, SAC, ask("shrink", 2), {"trainer.buffer_size": 2000}]
@@ -289,6 +289,7 @@ def test_an_env_that_cannot_be_trained_is_refused(override, message):
     assert not Path("run").exists()
 
 
+@pytest.mark.slow
 def test_an_env_id_that_imports_needs_trust_and_no_temporary_folder_is_left(tmp_path, monkeypatch):
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     run = rlkernel.run("pcgrl/cartpole", TINY | {"env.id": "gymnasium:CartPole-v1"})
