@@ -2,27 +2,19 @@
 
 from typing import Literal
 
-import attrs
 import numpy as np
-from numpy.typing import NDArray
 
-import rlkernel
 from rlkernel_pcgrl import LevelBatch
 
 
-@attrs.define
-class Symmetry:
-    """Pay 1 for an edit that makes a wall match its mirror image, and charge 1 for undoing that."""
+def score(batch: LevelBatch, axis: Literal["x", "y"] = "x") -> np.ndarray:
+    """Pay 1 for an edit that makes a wall match its mirror image, and charge 1 for undoing that.
 
-    axis: Literal["x", "y"] = "x"
-    """x mirrors left and right, and y top and bottom."""
+    The axis x mirrors left and right, and y top and bottom.
+    """
 
-    @rlkernel.hookimpl
-    def compute_reward(self, batch: LevelBatch) -> NDArray[np.int_]:
-        wall = batch.stats.game.legend.wall
-        return self.unmatched(batch.previous_levels == wall) - self.unmatched(batch.levels == wall)
+    def unmatched(levels: np.ndarray) -> np.ndarray:
+        walls = levels == batch.stats.game.legend.wall  # (B, height, width)
+        return (walls & ~np.flip(walls, 2 if axis == "x" else 1)).sum((1, 2))
 
-    def unmatched(self, walls: NDArray[np.bool_]) -> NDArray[np.int_]:
-        """How many of each level's ``(B, height, width)`` walls have no mirror image."""
-        mirrored = np.flip(walls, 2 if self.axis == "x" else 1)
-        return np.asarray((walls & ~mirrored).sum((1, 2)))
+    return unmatched(batch.previous_levels) - unmatched(batch.levels)

@@ -1,11 +1,11 @@
 import numpy as np
-from rlkernel_symmetry import Symmetry
+from rlkernel_symmetry import score
 
 from rlkernel_pcgrl import LevelEnv
 
 
 def rewards(axis, walls):
-    env = LevelEnv(Symmetry(axis).compute_reward, width=4, height=4)
+    env = LevelEnv(lambda batch: score(batch, axis), width=4, height=4)
     env.reset(options={"map": np.zeros((4, 4), int)})
     return [env.step((y * 4 + x) * 8 + 1)[1] for y, x in walls]
 

@@ -1,4 +1,4 @@
-"""The manual's examples, run as they are printed."""
+"""The manual's commands and examples, run as they are printed but for less training."""
 
 import re
 import runpy
@@ -8,39 +8,44 @@ import pytest
 
 import rlkernel
 import rlkernel_pcgrl
-from tests.support import DOCS, invoke, save_example
+from tests.docs.shell import pages, run_page
+from tests.support import DOCS, ROOT, save_example
 
-SHORT = {"stop.updates": 2, "trainer.n_envs": 8, "trainer.episodes": 4}
+SHORT = ["stop.updates=2", "trainer.n_envs=8", "trainer.episodes=4"]
 BRIEFLY = ["stop.updates=30", "trainer.n_envs=48", "trainer.batch_size=96", "trainer.episodes=16"]
+GENERATORS = {"runs/zelda", "runs/dungeon"}
+"""The runs that must learn enough for later commands to get levels from them."""
+pytestmark = pytest.mark.slow
 
 
-def test_a_reward_in_one_file():
-    save_example("kernel/writing-plugins.md", "class Symmetry", "symmetry.py")
-    result = invoke(
-        "run", "pcgrl/zelda", "rewards.symmetry.use=symmetry.py:Symmetry", "--out", "run",
-        *(f"{key}={value}" for key, value in SHORT.items()),
-    )  # fmt: skip
-    assert result.stdout.endswith("--trust\n")
-    assert rlkernel.RunDirectory("run").metrics()["rewards/symmetry"].value.any()
-    Path("symmetry.py").unlink()
-    assert len(rlkernel_pcgrl.generate("run", 2, raw=True)) == 2
+def shorten(words):
+    if words[0] == "run":
+        return [*words, *(BRIEFLY if GENERATORS & set(words) else SHORT)]
+    if words[:2] == ["pcgrl", "train"]:
+        return [*words, "stop.steps=64", "trainer.n_envs=2", "trainer.episodes=4"]
+    return ["25" if word == "500" else word for word in words]
+
+
+def test_the_readme_goes_from_a_recipe_and_a_reward_to_levels():
+    results = run_page(DOCS / "pcgrl/README.md", shorten)
+    assert results[-1].stdout.endswith("5 of 5 playable.\n")
+    (own,) = (result.stdout for result in results if "runs/walls" in result.stdout)
+    assert "reward walls" in own
+    assert own.endswith("--trust\n")
+    Path("walls.py").unlink()
+    assert len(rlkernel_pcgrl.generate("runs/walls", 2, raw=True)) == 2
 
 
 def test_the_guide_goes_from_rules_to_levels():
-    """Each command and the Python as printed, with a shorter training and fewer levels."""
-    save_example("pcgrl/guide.md", "size: 11x7", "dungeon.yaml")
     save_example("pcgrl/guide.md", "P????", "vault.txt")
     Path("art.tsx").write_text('<tileset tilewidth="16" tileheight="16" tilecount="64"/>')
-    guide = (DOCS / "pcgrl/guide.md").read_text("utf-8").replace("-n 500", "-n 25")
-    for command in re.findall(r"^rlkernel (.*)", guide, re.M):
-        words = [file for word in command.split() for file in sorted(Path().glob(word)) or [word]]
-        result = invoke(*words, *(BRIEFLY if command.startswith("run") else ()))
-        assert (result.exit_code, "Warning" in result.stderr) == (0, False), result.output
-    lengths = re.findall(r"path-length (\d+)\), and meets every goal", result.stdout)
+    results = run_page(DOCS / "pcgrl/guide.md", shorten)
+    assert not any("Warning" in result.stderr for result in results)
+    lengths = re.findall(r"path-length (\d+)\), and meets every goal", results[-1].stdout)
     assert lengths == [str(length) for length in range(16, 41)]
     assert len(list(Path("world").glob("*.tmx"))) == 25
-    results = rlkernel.RunDirectory("runs/dungeon").results()
-    goals = {row.system: row for row in results if row.measure == "meets every goal"}
+    rows = rlkernel.RunDirectory("runs/dungeon").results()
+    goals = {row.system: row for row in rows if row.measure == "meets every goal"}
     assert goals["untrained"].high < goals["trained"].low
 
     save_example("pcgrl/README.md", "generate_by_search(", "script.py")
@@ -70,9 +75,18 @@ def test_the_game_in_yaml_is_the_game_in_python_and_takes_a_function():
 
 
 @pytest.mark.parametrize(
-    ("page", "holding"),
-    [("kernel/config.md", "name: zelda "), ("pcgrl/trainer.md", "use: gymnasium")],
+    "page",
+    [page for page in pages("pcgrl") if page.name not in {"README.md", "guide.md"}],
+    ids=lambda page: page.name,
 )
-def test_a_printed_config_trains(page, holding):
-    save_example(page, holding, "config.yaml")
-    assert rlkernel.run("config.yaml", SHORT).status() == "finished"
+def test_each_other_pages_commands_run(page):
+    run_page(page, shorten)
+    assert {rlkernel.RunDirectory(run).status() for run in Path("runs").iterdir()} == {"finished"}
+
+
+def test_the_examples_commands_run(install):
+    example = ROOT / "examples/level_reward"
+    source = (example / "rlkernel_symmetry.py").read_text("utf-8")
+    install("mirrors", source, "[rlkernel.rewards]\nsymmetry = mirrors:score")
+    results = run_page(example / "README.md", lambda words: [*words, *SHORT])
+    assert "reward symmetry" in results[-1].stdout
