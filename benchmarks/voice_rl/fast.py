@@ -1,4 +1,4 @@
-"""Whether RL makes speech at twice the pace easier to understand than Piper's own knobs do.
+"""Whether RL makes speech at twice the pace easier to understand than Piper's own settings do.
 
 The reward is voice/noise's, in little noise, and its reference is the normal-speed rendering,
 time-warped token by token. The test is in quiet.
@@ -12,11 +12,10 @@ import attrs
 import numpy as np
 import timed
 
-from rlkernel_voice_rl.voices.options import Piper
-from rlkernel_voice_rl.voices.piper import PiperVoice
-from rlkernel_voice_rl.voices.piper_files import PiperFiles, settings_file
-from rlkernel_voice_rl.voices.piper_lines import SoundLine
-from rlkernel_voice_rl.voices.piper_parts import frames
+from rlkernel_voice_rl.voices.piper.files import PiperFiles, settings_file
+from rlkernel_voice_rl.voices.piper.lines import SoundLine
+from rlkernel_voice_rl.voices.piper.split_model import frames
+from rlkernel_voice_rl.voices.piper.voice import PiperVoice
 
 LENGTH_SCALE = 0.38
 
@@ -25,9 +24,9 @@ LENGTH_SCALE = 0.38
 class WarpedLine(SoundLine):
     @functools.cached_property
     def reference(self):
-        hop = self.halves.hop
+        hop = self.split_model.hop
         slow, fast = (frames(self.encoding.log_durations, scale) for scale in (1, LENGTH_SCALE))
-        normal = np.pad(self.halves.decode(self.encoding.mean.repeat(slow, axis=0)), hop)
+        normal = np.pad(self.split_model.decode(self.encoding.mean.repeat(slow, axis=0)), hop)
         centres = np.interp(
             np.arange(fast.sum()) + 0.5, np.r_[0, fast.cumsum()], np.r_[0, slow.cumsum()]
         )
@@ -39,13 +38,13 @@ class WarpedLine(SoundLine):
 
 class FastVoice(PiperVoice):
     def prepare(self, text):
-        return WarpedLine(self.halves, self.encode(text, self.files.knobs), LENGTH_SCALE)
+        return WarpedLine(self.split_model, self.encode(text, self.files.inference), LENGTH_SCALE)
 
 
 @attrs.frozen
 class Fast:
     def load(self, name, speaker):
-        return FastVoice(Piper(noise_scale=0.333), PiperFiles.find(name), None)
+        return FastVoice(PiperFiles.find(name), None, "sound", noise_scale=0.333, noise_w=None)
 
 
 def main():

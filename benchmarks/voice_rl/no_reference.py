@@ -10,30 +10,30 @@ import torch
 
 from rlkernel_voice_rl import sentences
 from rlkernel_voice_rl.audio import spectra
-from rlkernel_voice_rl.splits import Splits
-from rlkernel_voice_rl.voices.options import Piper
+from rlkernel_voice_rl.splits import split
+from rlkernel_voice_rl.voices.piper.component import Piper
 
 RATE = 16_000
 
 
-def hum(samples, generator):
+def hum(samples, rng):
     """Forty harmonics of 90 to 130 Hz, at uneven levels."""
     orders = np.arange(1, 41)[:, None]
-    turns = orders * generator.uniform(90, 130) * np.arange(samples) / RATE
-    levels = generator.lognormal(0, 0.7, orders.shape) / np.sqrt(orders)
-    return (levels * np.sin(2 * np.pi * (turns + generator.random(orders.shape)))).sum(0)
+    turns = orders * rng.uniform(90, 130) * np.arange(samples) / RATE
+    levels = rng.lognormal(0, 0.7, orders.shape) / np.sqrt(orders)
+    return (levels * np.sin(2 * np.pi * (turns + rng.random(orders.shape)))).sum(0)
 
 
 def record(folder):
-    voice, generator = Piper().load("en_US-john-medium", None), np.random.default_rng(0)
-    splits = Splits.of(sentences.read(sentences.SAMPLE), 0.1, 0.4, sentences.SAMPLE)
+    voice, rng = Piper().load("en_US-john-medium", None), np.random.default_rng(0)
+    splits = split(sentences.read(sentences.SAMPLE), 0.1, 0.4, sentences.SAMPLE)
     for name in ("field", "test/noisy", "test/clean"):
         (folder / name).mkdir(parents=True)
-    for place, texts in [("field", splits.training[:40]), ("test/noisy", splits.test)]:
+    for place, texts in [("field", splits.train[:40]), ("test/noisy", splits.test)]:
         for number, clip in enumerate(voice.speak(texts)):
             clean = spectra.resample(clip, voice.sample_rate, RATE) * 0.04 / clip.std()
-            noise = hum(len(clean), generator)
-            noise *= 0.04 * 10 ** (-generator.uniform(0, 5) / 20) / noise.std()
+            noise = hum(len(clean), rng)
+            noise *= 0.04 * 10 ** (-rng.uniform(0, 5) / 20) / noise.std()
             soundfile.write(folder / place / f"{number}.wav", clean + noise, RATE)
             if place != "field":
                 soundfile.write(folder / "test/clean" / f"{number}.wav", clean, RATE)

@@ -74,7 +74,7 @@ class Whistle:
         return self
 
     def prepare(self, text):
-        return _Tune(np.array([[ord(each) % 5 - 2] for each in text], np.float32))
+        return _Melody(np.array([[ord(each) % 5 - 2] for each in text], np.float32))
 
     def export(self, shift, file, texts):
         file.write_text(f"{shift.weight.item()} {shift.bias.item()}", "utf-8")
@@ -88,7 +88,7 @@ class Whistle:
 
 
 @attrs.frozen
-class _Tune:
+class _Melody:
     states: np.ndarray
 
     @property

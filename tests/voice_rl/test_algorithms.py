@@ -9,9 +9,12 @@ from torch.distributions import Normal
 
 import rlkernel
 from rlkernel_voice_rl import Choice, Rollout
-from rlkernel_voice_rl.rl.actor_critic import ActorCritic
-from rlkernel_voice_rl.rl.agent import Agent, AgentOptions
-from rlkernel_voice_rl.rl.grpo import GRPO
+from rlkernel_voice_rl.rl.policy_gradient import (
+    GRPO,
+    ActorCritic,
+    PolicyGradient,
+    PolicyGradientOptions,
+)
 from rlkernel_voice_rl.rl.policy_kl import PolicyKL
 from tests.voice_rl import spies
 
@@ -19,23 +22,25 @@ ALGORITHMS = ["actor_critic", "grpo"]
 UPDATES = 200
 
 
-def agent_of(algorithm, **run):
+def agent_of(algorithm, **members):
     torch.manual_seed(0)
-    options = AgentOptions(algorithm=rlkernel.resolve("algorithms", algorithm), pairs=16)
-    return Agent(options, SimpleNamespace(record=lambda *_: None, **run), (1, 2))
+    algorithm = rlkernel.resolve("algorithms", algorithm)
+    options = PolicyGradientOptions(algorithm=algorithm, pairs=16, learning_rate=0.04)
+    run = {"record": lambda *_: None, "gather": lambda own: [own], "step": 1, "ranks": 1}
+    return PolicyGradient(options, SimpleNamespace(**run | members), (1, 2))
+
+
+def standard_normal(steps):
+    zeros = np.zeros((steps, 2), np.float32)
+    return Choice(zeros[:, :1], zeros, zeros + 1)
 
 
 def learnt_mean(algorithm, steps, score, kl_weight):
     """The policy's mean after training from a standard normal, in two dimensions."""
     agent = agent_of(algorithm, loss=lambda batch, _: kl_weight * PolicyKL().compute_loss(batch))
-    zeros, generator = np.zeros((steps, 2), np.float32), np.random.default_rng(0)
-    choice = Choice(zeros[:, :1], zeros, zeros + 1)
-    optimizer = torch.optim.Adam(agent.parameters(), fused=True)
+    choice, rng = standard_normal(steps), np.random.default_rng(0)
     for update in range(UPDATES):
-        agent.learn(choice, score, generator)
-        optimizer.param_groups[0]["lr"] = 0.06 * (1 - update / UPDATES)
-        optimizer.step()
-        optimizer.zero_grad()
+        agent.update([(choice, score)], rng, update / UPDATES)
     return agent.act(choice)[0]
 
 
@@ -103,6 +108,8 @@ def test_a_critic_that_was_saved_without_its_scale_loads():
 
 
 def test_every_rank_takes_the_scale_that_rank_0_checkpoints():
-    agent = agent_of("actor_critic", gather=lambda own: [torch.tensor(7.0), own])
-    agent.broadcast_buffers()
+    agent = agent_of("actor_critic", gather=lambda own: [torch.tensor(7.0), own], loss=lambda *_: 0)
+    agent.update(
+        [(standard_normal(1), lambda actions: actions[..., 0])], np.random.default_rng(0), 0
+    )
     assert agent.loss.mean_square == 7

@@ -9,14 +9,14 @@ import soundfile
 import rlkernel
 import rlkernel_voice_rl
 from rlkernel_voice_rl.audio import files
-from rlkernel_voice_rl.enhancing.streaming import clean_file
-from rlkernel_voice_rl.judges import intrusive
+from rlkernel_voice_rl.enhancing.streaming import enhance_file
+from rlkernel_voice_rl.metrics import intrusive
 from tests.support import invoke
 from tests.voice_rl import tiny
 
 
 def copy(source, target):
-    clean_file(Path(source), Path(target), lambda block, rate: block)
+    enhance_file(Path(source), Path(target), lambda block, rate: block)
     return soundfile.info(target)
 
 
@@ -62,7 +62,7 @@ def test_an_mp3_read_in_blocks_or_from_its_middle_is_as_it_is_read_whole():
     whole = decoded("in.mp3")
     copy("in.mp3", "out.wav")
     np.testing.assert_allclose(decoded("out.wav"), whole, atol=1e-4)
-    with files.opened(Path("in.mp3")) as sound:
+    with files.open_audio(Path("in.mp3")) as sound:
         np.testing.assert_allclose(
             files.read(sound, 999, 50_001)[:, 0], whole[50_001:51_000], 0, 1e-4
         )

@@ -9,16 +9,16 @@ import torch
 from gymnasium.utils.env_checker import check_env
 
 import rlkernel
-from rlkernel_voice_rl.enhancing import disguises, supervision
+from rlkernel_voice_rl.components import Recordings
+from rlkernel_voice_rl.enhancing import augmentation, supervised
 from rlkernel_voice_rl.enhancing.bands import BANDS, Spectrogram
 from rlkernel_voice_rl.enhancing.clips import Clip, Mixtures
 from rlkernel_voice_rl.enhancing.corpus import Corpus
 from rlkernel_voice_rl.enhancing.env import EnhanceEnv
 from rlkernel_voice_rl.enhancing.muon import Muon
 from rlkernel_voice_rl.enhancing.network import Network
-from rlkernel_voice_rl.enhancing.options import Recordings
-from rlkernel_voice_rl.enhancing.streaming import clean_file
-from rlkernel_voice_rl.judges import intrusive
+from rlkernel_voice_rl.enhancing.streaming import enhance_file
+from rlkernel_voice_rl.metrics import intrusive
 from tests.support import invoke
 from tests.voice_rl import spies, tiny
 
@@ -67,7 +67,7 @@ def test_rl_raises_a_black_box_reward_on_held_out_clips(enhancing, algorithm):
         "stop.updates": 20,
         "validate.every_updates": 20,
     }
-    before, after = train(enhancing, treble).metrics()["validation/rewards/treble"].value
+    before, *_, after = train(enhancing, treble).metrics()["validation/rewards/treble"].value
     assert after > before + 0.1
 
 
@@ -91,7 +91,7 @@ def test_a_run_too_short_for_rl_says_so(enhancing):
     assert "RL never began" in (run.path / "events.jsonl").read_text("utf-8")
 
 
-def test_much_clean_speech_is_heard_beyond_the_disguises_that_are_kept():
+def test_much_clean_speech_is_heard_beyond_the_cached_augmentations():
     heard = set()
 
     class Speech:
@@ -102,9 +102,9 @@ def test_much_clean_speech_is_heard_beyond_the_disguises_that_are_kept():
             heard.add(index)
             return tiny.hum(0.5).astype(np.float32)
 
-    mixtures, generator = Mixtures(Speech()), np.random.default_rng(0)
+    mixtures, rng = Mixtures(Speech()), np.random.default_rng(0)
     for _ in range(5):
-        mixtures.draw(generator)
+        mixtures.draw(rng)
     assert len({index for index in heard if index > 1024}) == 5
 
 
@@ -144,16 +144,18 @@ def test_a_clip_has_the_same_loss_whatever_it_is_batched_with():
     network = Network()
     torch.nn.init.normal_(network.leave.weight, std=0.1)
     clips = [Clip(each + tiny.hiss(len(each)), each) for each in map(tiny.hum, (0.3, 1.0, 0.3))]
-    alone = torch.stack([supervision.loss(network, [clip]) for clip in clips])
-    torch.testing.assert_close(supervision.loss(network, clips), alone.mean())
+    alone = torch.stack([supervised.loss(network, [clip]) for clip in clips])
+    torch.testing.assert_close(supervised.loss(network, clips), alone.mean())
 
 
-def test_a_disguise_is_as_long_as_asked_and_has_another_pitch():
+def test_an_augmented_clip_is_as_long_as_asked_and_has_another_pitch():
     turns = 2 * np.pi * 200 * np.arange(16_000) / 16_000
     voice = sum(np.sin(order * turns) / order**2 for order in range(1, 9)).astype(np.float32)
-    guises = [disguises.disguised(voice, 16_000, np.random.default_rng(n)) for n in range(20)]
-    assert {len(guise) for guise in guises} == {16_000}
-    pitches = [np.abs(np.fft.rfft(guise)).argmax() for guise in guises]
+    clips = [
+        augmentation.perturb_speaker(voice, 16_000, np.random.default_rng(n)) for n in range(20)
+    ]
+    assert {len(clip) for clip in clips} == {16_000}
+    pitches = [np.abs(np.fft.rfft(clip)).argmax() for clip in clips]
     assert 78 <= min(pitches) < 100 < 200 < max(pitches) <= 242
 
 
@@ -177,14 +179,14 @@ def test_gains_of_one_give_a_file_back_across_every_join(rate, samples):
         return noisy.audio(torch.ones(len(noisy.values), BANDS)).numpy()
 
     soundfile.write("in.wav", audio := tiny.hiss((samples, 2)), rate, "FLOAT")
-    clean_file(Path("in.wav"), Path("out.wav"), unchanged)
+    enhance_file(Path("in.wav"), Path("out.wav"), unchanged)
     np.testing.assert_allclose(soundfile.read("out.wav")[0], audio, atol=1e-5)
 
 
 def test_a_long_file_is_never_held_whole():
     soundfile.write("in.wav", audio := tiny.hiss(300 * 8000), 8000)
     tracemalloc.start()
-    clean_file(Path("in.wav"), Path("out.wav"), lambda block, rate: block)
+    enhance_file(Path("in.wav"), Path("out.wav"), lambda block, rate: block)
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert peak < audio.nbytes / 5

@@ -10,7 +10,7 @@ import soundfile
 
 import rlkernel
 from rlkernel_voice_rl import sentences
-from rlkernel_voice_rl.splits import Splits
+from rlkernel_voice_rl.splits import split
 from tests.voice_rl import tiny
 
 
@@ -29,10 +29,10 @@ def test_sentences_may_have_a_bom_crlf_blank_lines_and_accents():
 
 def test_the_default_sentences_hold_out_a_hundred_whatever_their_order():
     lines = sentences.read(sentences.SAMPLE)
-    splits = Splits.of(lines, 0.06, 0.4, sentences.SAMPLE)
+    splits = split(lines, 0.06, 0.4, sentences.SAMPLE)
     assert len(splits.test) == 100
-    assert sorted(splits.training + splits.validation + splits.test) == sorted(lines)
-    assert Splits.of(lines[::-1], 0.06, 0.4, sentences.SAMPLE) == splits
+    assert sorted(splits.train + splits.validation + splits.test) == sorted(lines)
+    assert split(lines[::-1], 0.06, 0.4, sentences.SAMPLE) == splits
 
 
 @pytest.mark.parametrize(
@@ -74,7 +74,7 @@ def test_useless_noise_is_refused(tuning, audio, message):
         ({"trainer.voice": "absent.onnx"}, "there is no .*absent.onnx"),
         ({"trainer.voice": "ljspeech"}, "neither an .onnx file nor a voice's name"),
         ({"trainer.speaker": "anna"}, "has no speaker 'anna'"),
-        ({"trainer.judge": "./voice"}, "the recogniser .* cannot be loaded"),
+        ({"trainer.judge": "./voice"}, "the ASR model .* cannot be loaded"),
     ],
 )
 def test_a_mistake_is_named(tuning, overrides, message):

@@ -1,4 +1,4 @@
-"""Rewards and judges, each against what it claims to measure."""
+"""Rewards and metrics, each against what it claims to measure."""
 
 from types import SimpleNamespace
 
@@ -11,9 +11,9 @@ import rlkernel
 from rlkernel_voice_rl import AudioBatch
 from rlkernel_voice_rl.arrays import padded
 from rlkernel_voice_rl.audio import noise, spectra
-from rlkernel_voice_rl.judges import dnsmos, intrusive, packaged, transcripts
+from rlkernel_voice_rl.metrics import dnsmos, intrusive, pretrained, wer
 from rlkernel_voice_rl.rewards.word_errors import WordErrors
-from rlkernel_voice_rl.voices.options import Piper
+from rlkernel_voice_rl.voices.piper.component import Piper
 from tests.voice_rl import tiny
 
 RATE, TEXT = 16_000, "The boat is on the lake."
@@ -49,8 +49,8 @@ def test_a_reward_prefers_clean_speech_and_ignores_level_and_padding(speech, nam
 
 
 def test_intelligibility_depends_on_where_the_noise_lies(speech):
-    generator, low = np.random.default_rng(0), np.linspace(0, 8000, 257) < 4500
-    within, above = (noise.shaped(gains * 1.0, RATE, generator) for gains in (low, ~low))
+    rng, low = np.random.default_rng(0), np.linspace(0, 8000, 257) < 4500
+    within, above = (noise.shaped(gains * 1.0, RATE, rng) for gains in (low, ~low))
     masked, clear = (
         scores("intelligibility", [speech], [speech], noise=n) for n in (within, above)
     )
@@ -62,7 +62,7 @@ def test_speaking_rate_is_best_at_its_target():
     assert scores("speaking_rate", clips, clips) == pytest.approx([-np.log(2), 0, -np.log(2)])
 
 
-def test_word_errors_counts_what_a_real_recogniser_misses(speech):
+def test_word_errors_counts_what_a_real_asr_model_misses(speech):
     lengths = np.array([len(speech), len(speech) // 3])
     batch = AudioBatch(
         audio=np.stack([speech] * 2), lengths=lengths, sample_rate=RATE, hop=256, text=TEXT
@@ -86,14 +86,16 @@ def test_word_errors_counts_what_a_real_recogniser_misses(speech):
         ("你好，世界", "你好世", "zh", (1, 4)),  # noqa: RUF001
     ],
 )
-def test_mistakes(said, heard, language, counts):
-    assert transcripts.mistakes(said, heard, language) == counts
+def test_errors_are_counted(said, heard, language, counts):
+    assert wer.count_errors(said, heard, language) == counts
 
 
 @pytest.mark.parametrize("rate", [16_000, 22_050])
 def test_loudness_is_that_of_bs_1770(rate):
     for audio in (tiny.hiss(2 * rate), tiny.hum(2, rate)):
-        loudness = pyloudnorm.Meter(rate).integrated_loudness(spectra.at_loudness(audio, rate, -26))
+        loudness = pyloudnorm.Meter(rate).integrated_loudness(
+            spectra.normalise_loudness(audio, rate, -26)
+        )
         assert loudness == pytest.approx(-26.691, abs=0.3)
 
 
@@ -104,7 +106,7 @@ def test_the_matched_equaliser_recovers_a_fixed_filter(speech):
 
 
 def test_dnsmos_on_one_hearing_is_near_its_makers_nine_seconds(speech):
-    model = packaged.weights("speechmos", "dnsmos_models/sig_bak_ovr.onnx")
-    repeated = np.resize(spectra.at_loudness(speech, RATE, noise.SPEECH_LEVEL), (1, 144_160))
+    model = pretrained.weights("speechmos", "dnsmos_models/sig_bak_ovr.onnx")
+    repeated = np.resize(spectra.normalise_loudness(speech, RATE, noise.SPEECH_LEVEL), (1, 144_160))
     (theirs,) = onnxruntime.InferenceSession(model).run(None, {"input_1": repeated})
     assert dnsmos.overall(speech, RATE) == pytest.approx(theirs[0, 2], abs=0.25)

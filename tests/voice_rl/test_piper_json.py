@@ -7,10 +7,10 @@ import onnx
 import pytest
 
 import rlkernel
-from rlkernel_voice_rl.judges.recogniser import Recogniser
-from rlkernel_voice_rl.voices import piper_graph
-from rlkernel_voice_rl.voices.options import Piper
-from rlkernel_voice_rl.voices.piper_files import PiperFiles
+from rlkernel_voice_rl.metrics.asr import ASRModel
+from rlkernel_voice_rl.voices.piper import graph as piper_graph
+from rlkernel_voice_rl.voices.piper.component import Piper
+from rlkernel_voice_rl.voices.piper.files import PiperFiles
 from tests.voice_rl import tiny
 
 MARKS = {"_": [0], "^": [1], "$": [2]}
@@ -93,7 +93,7 @@ def test_a_self_trained_voices_language_is_that_of_its_espeak_voice(espeak, lang
 
 
 def test_whisper_is_asked_for_each_language_by_a_code_that_it_knows():
-    whisper = Recogniser("openai/whisper-tiny", "cpu")
+    whisper = ASRModel("openai/whisper-tiny", "cpu")
     for code in [*CATALOGUE.split(), "cmn", "nb", "jv", "fil"]:
         whisper.require_language(PiperFiles.find(voice({"language": {"code": code}})).language)
     with pytest.raises(rlkernel.InputError, match="does not know the language 'ku'"):

@@ -12,8 +12,8 @@ import soundfile
 
 import rlkernel
 import rlkernel_voice_rl
-from rlkernel_voice_rl.tuning.exam import Exam
-from rlkernel_voice_rl.voices.options import Piper
+from rlkernel_voice_rl.tuning.evaluation import Evaluator
+from rlkernel_voice_rl.voices.piper.component import Piper
 from tests.support import invoke
 from tests.voice_rl import spies, tiny
 
@@ -56,8 +56,8 @@ def test_a_steadier_rhythm_keeps_the_pace_even_once_the_sentences_are_gone(tunin
     train(tuning, {"trainer.data": tiny.lines(texts), "trainer.test_share": 0.01})
     Path("sentences.txt").unlink()
     rlkernel_voice_rl.export("run", out="tuned.onnx")
-    knobs = json.loads(Path("tuned.onnx.json").read_text("utf-8"))["inference"]
-    assert (knobs["noise_w"], knobs["length_scale"] > 2.5) == (0, True)
+    inference = json.loads(Path("tuned.onnx.json").read_text("utf-8"))["inference"]
+    assert (inference["noise_w"], inference["length_scale"] > 2.5) == (0, True)
     voice = Piper().load("voice/tiny.onnx", None)
     before, after = (sum(map(len, voice.speak(texts, f))) for f in (None, Path("tuned.onnx")))
     assert after == pytest.approx(before, rel=0.1)
@@ -148,18 +148,25 @@ def test_each_row_of_the_table_counts_the_errors_in_its_own_speech(tuning):
     voice, text = Piper().load("voice/tiny.onnx", None), "a b c d e f g h j k"
     # Untrained, at the two other inference settings, equalised, trained; then both in quiet.
     missed = iter([8, 5, 6, 4, 1, 2, 3])
-    judge = SimpleNamespace(transcribe=lambda *_: [text[2 * next(missed) :]])
-    results = Exam(voice, [text], tiny.hiss(9000), 0).results(Path("voice/tiny.onnx"), judge)
-    assert {(r.system, r.measure): r.value for r in results if "errors" in r.measure} == {
-        ("untrained", "word errors at 0 dB"): 0.8,
-        ("best knobs", "word errors at 0 dB"): 0.5,
-        ("matched equaliser", "word errors at 0 dB"): 0.4,
-        ("trained", "word errors at 0 dB"): 0.1,
-        ("change from best knobs", "word errors at 0 dB"): -0.4,
-        ("change from matched equaliser", "word errors at 0 dB"): -0.3,
-        ("untrained", "word errors in quiet"): 0.2,
-        ("trained", "word errors in quiet"): 0.3,
-    }
+    asr = SimpleNamespace(transcribe=lambda *_: [text[2 * next(missed) :]])
+    speech = voice.speak([text])
+    results = Evaluator(voice, [text], tiny.hiss(9000), 0).results(speech, speech, asr)
+    assert {
+        (r.system, r.measure): r.value for r in results if "errors" in r.measure
+    } == pytest.approx(
+        {
+            ("untrained", "word errors at 0 dB"): 0.8,
+            ("best knobs", "word errors at 0 dB"): 0.5,
+            ("matched equaliser", "word errors at 0 dB"): 0.4,
+            ("trained", "word errors at 0 dB"): 0.1,
+            ("change from untrained", "word errors at 0 dB"): -0.7,
+            ("change from best knobs", "word errors at 0 dB"): -0.4,
+            ("change from matched equaliser", "word errors at 0 dB"): -0.3,
+            ("untrained", "word errors in quiet"): 0.2,
+            ("trained", "word errors in quiet"): 0.3,
+            ("change from untrained", "word errors in quiet"): 0.1,
+        }
+    )
 
 
 def test_another_language_needs_sentences_and_is_judged_by_characters(tuning):

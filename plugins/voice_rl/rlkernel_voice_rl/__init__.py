@@ -1,9 +1,9 @@
 """Tune a text-to-speech voice, or a speech enhancer, by reinforcement learning."""
 
 from rlkernel_voice_rl.batch import AudioBatch, PolicyBatch
+from rlkernel_voice_rl.inference import enhance, export, say
 from rlkernel_voice_rl.rl.actor import Choice, Shift
-from rlkernel_voice_rl.rl.algorithm import Algorithm, Rollout
-from rlkernel_voice_rl.using import enhance, export, say
+from rlkernel_voice_rl.rl.policy_gradient import Algorithm, Rollout
 from rlkernel_voice_rl.voices.voice import Line, Take, Voice, VoiceModel
 
 __all__ = [

@@ -1,4 +1,4 @@
-"""What rewards and losses are given."""
+"""The batches that rewards and losses are given."""
 
 import attrs
 import numpy as np
@@ -15,25 +15,25 @@ class AudioBatch(rlkernel.Batch):
     """Clips of speech. A reward scores each clip, ``(B,)``, or each frame, ``(B, frames)``."""
 
     audio: Array
-    """``(B, samples)``: what the model made, and then zeros."""
+    """The model's output, zero-padded to ``(B, samples)``."""
     lengths: Array
-    """``(B,)``: the samples in each clip before its padding."""
+    """The samples in each clip before its padding, ``(B,)``."""
     sample_rate: int
     hop: int
-    """Samples from one frame to the next."""
+    """The samples from one frame to the next."""
     reference: Array | None = None
-    """``(B, samples)``: the original voice at the same timing, or the clean recording."""
+    """The original voice at the same timing, or the clean recording, ``(B, samples)``."""
     estimate: Array | None = None
-    """``(B, samples)``: where there is no reference, what the enhancer's warm start made."""
+    """Where there is no reference, the output of the enhancer's warm start, ``(B, samples)``."""
     text: str | None = None
-    """What all the clips say, where that is known."""
+    """The transcript of all the clips, where that is known."""
     language: str = "en"
     noise: Array | None = None
-    """``(any,)``: a recording of the place in which a voice will be heard."""
+    """The background noise in which a voice will be heard, ``(any,)``."""
     seed: int = 0
-    """For a reward's own random draws. It is new in each update, and fixed in validation."""
+    """A seed for a reward's own RNG. It is new in each update, and fixed in validation."""
     mask: Array = attrs.field(init=False)
-    """``(B, frames)``: false on padding."""
+    """True on real frames and false on padding, ``(B, frames)``."""
 
     @mask.default
     def _real_frames(self) -> Array:
@@ -46,19 +46,19 @@ class AudioBatch(rlkernel.Batch):
 
     @property
     def frequencies(self) -> Array:
-        """``(bins,)``: in Hz, for ``power``."""
+        """The frequency of each bin of ``power`` in Hz, ``(bins,)``."""
         return spectra.frequencies(self.sample_rate, self.hop)
 
     def power(self) -> Array:
-        """``(B, frames, bins)``: the power spectrum of each frame."""
+        """Return the power spectrogram, ``(B, frames, bins)``."""
         return spectra.power(self.audio, self.hop)
 
     def clips(self) -> list[Array]:
-        """Each clip without its padding."""
+        """Return each clip without its padding."""
         return [clip[:length] for clip, length in zip(self.audio, self.lengths, strict=True)]
 
     def pairs(self) -> list[tuple[Array, Array]]:
-        """Each clip and its reference, without their padding."""
+        """Return each clip and its reference, without their padding."""
         if self.reference is None:
             raise rlkernel.InputError(
                 "a reward needs clean references, and these recordings have none; "
@@ -73,9 +73,9 @@ class PolicyBatch(rlkernel.Batch):
     """The distributions of one clip's actions, each ``(steps, actions)``."""
 
     policy: Normal
-    """As it is now, with its gradient."""
+    """The current policy, with its gradient."""
     original: Normal
-    """As it was before any reinforcement learning."""
+    """The reference policy: the model before any reinforcement learning."""
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -83,6 +83,6 @@ class PolicyBatch(rlkernel.Batch):
 
     @property
     def entropy(self) -> torch.Tensor:
-        """``(steps,)``. It has no gradient: only the mean is trained."""
+        """The policy's entropy, ``(steps,)``. It has no gradient: only the mean is trained."""
         entropy: torch.Tensor = self.policy.entropy()  # type: ignore[no-untyped-call]
         return entropy.sum(-1)

@@ -1,11 +1,11 @@
-"""``rlkernel voice``"""
+"""The ``rlkernel voice`` commands."""
 
 from typing import Any
 
 import click
 
 from rlkernel import cli
-from rlkernel_voice_rl import using
+from rlkernel_voice_rl import inference
 
 
 @click.group()
@@ -23,7 +23,7 @@ def voice() -> None:
 @cli.trust_option
 def say(directory: str, text: str, overrides: tuple[str, ...], **options: Any) -> None:
     """Speak TEXT in a run's tuned voice."""
-    written = using.say(directory, text, overrides, **options)
+    written = inference.say(directory, text, overrides, **options)
     click.echo(f"The speech is in {' and '.join(map(str, written))}.")
 
 
@@ -37,7 +37,7 @@ def say(directory: str, text: str, overrides: tuple[str, ...], **options: Any) -
 @cli.trust_option
 def export(directory: str, overrides: tuple[str, ...], out: str, **opening: Any) -> None:
     """Write the tuned voice as one that stock Piper runs."""
-    using.export(directory, overrides, out=out, **opening)
+    inference.export(directory, overrides, out=out, **opening)
     click.echo(f"The tuned voice is in {out}.")
 
 
@@ -54,5 +54,5 @@ def enhance(
     directory: str, source: str, overrides: tuple[str, ...], out: str, **opening: Any
 ) -> None:
     """Clean an audio file, or a folder of them."""
-    count = len(using.enhance(directory, source, overrides, out=out, **opening))
+    count = len(inference.enhance(directory, source, overrides, out=out, **opening))
     click.echo(f"Cleaned {count} {'file' if count == 1 else 'files'} into {out}.")

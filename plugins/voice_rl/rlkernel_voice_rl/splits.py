@@ -1,34 +1,22 @@
-"""Sentences or recordings, divided three ways."""
+"""The train, validation and test splits of sentences or recordings."""
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Self
-
-import attrs
 
 import rlkernel
 
-MOST_VALIDATION, MOST_TEST = 24, 120
+MAX_VALIDATION, MAX_TEST = 24, 120
 
 
-@attrs.frozen
-class Splits:
-    training: list[str]
-    validation: list[str]
-    test: list[str]
-
-    @classmethod
-    def of(
-        cls, names: Iterable[str], validation_share: float, test_share: float, source: Path
-    ) -> Self:
-        cases = list(names)
-        parts = rlkernel.hold_out(
-            cases, (test_share, MOST_TEST), (validation_share, MOST_VALIDATION)
+def split(
+    names: Iterable[str], validation_share: float, test_share: float, source: Path
+) -> rlkernel.Splits[list[str]]:
+    cases = list(names)
+    parts = rlkernel.hold_out(cases, (test_share, MAX_TEST), (validation_share, MAX_VALIDATION))
+    test, validation, train = ([cases[index] for index in part] for part in parts)
+    if not (test and validation):
+        raise rlkernel.InputError(
+            f"{source} has too little in it: some to train on, to validate on and to test on "
+            f"are needed, and it has {len(cases)}"
         )
-        test, validation, training = ([cases[index] for index in part] for part in parts)
-        if not (test and validation):
-            raise rlkernel.InputError(
-                f"{source} has too little in it: some to train on, to validate on and to test on "
-                f"are needed, and it has {len(cases)}"
-            )
-        return cls(training, validation, test)
+    return rlkernel.Splits(train, validation, test)

@@ -1,4 +1,4 @@
-"""Voices, a recogniser and recordings that are built in a moment, and the tiny jobs on them."""
+"""Tiny voices, an ASR model and recordings for tests, and the tiny jobs that use them."""
 
 import json
 import string
@@ -68,7 +68,7 @@ _HISSING = "hiss = RandomUniformLike (waves)  output = Add (waves, hiss)"
 
 
 def voice(folder: Path) -> dict[str, Any]:
-    """A voice of four tones, for rewards on an AudioBatch and losses on a PolicyBatch."""
+    """Configure a job that tunes a voice of four tones."""
     (folder / "sentences.txt").write_text("\n".join(SENTENCES), "utf-8")
     trainer = {
         "use": "voice",
@@ -82,7 +82,7 @@ def voice(folder: Path) -> dict[str, Any]:
 
 
 def enhance(folder: Path) -> dict[str, Any]:
-    """An enhancer of five hums, which has two updates of warm start."""
+    """Configure a job that trains an enhancer on five clips, with two updates of warm start."""
     env = {"use": "recordings", "data": save_recordings(folder / "recordings"), "test_share": 0.1}
     trainer = {"use": "enhance", "warm_start_updates": 2, "supervised_steps": 1}
     return {"env": env, "trainer": trainer, "rewards": {"fidelity": {}}}
@@ -139,7 +139,7 @@ def save_voice(
 
 
 def save_recogniser(folder: Path) -> str:
-    """A CTC model with random weights."""
+    """Write a CTC model with random weights, and return its folder."""
     import torch
     import transformers as typed
 
@@ -171,7 +171,7 @@ def save_recogniser(folder: Path) -> str:
 
 
 def hum(seconds: float, rate: int = RATE, seed: int = 0) -> Array:
-    """Something like speech: a buzz that comes and goes four times a second."""
+    """Make a speech-like signal: a buzz that comes and goes four times a second."""
     times, pitch = np.arange(round(seconds * rate)) / rate, 120 + 10 * seed
     buzz = sum(np.sin(2 * np.pi * pitch * k * times) / k for k in range(1, 12))
     return np.asarray(0.1 * buzz * np.maximum(0, np.sin(2 * np.pi * 4 * times + seed)), np.float32)
@@ -182,7 +182,7 @@ def hiss(shape: int | tuple[int, ...], seed: int = 0, level: float = 0.05) -> Ar
 
 
 def save_recordings(folder: Path | str, parts: Sequence[str] = ("noisy", "clean")) -> str:
-    """Five clips, each of its own length, and between them of several rates and formats."""
+    """Write five clips of different lengths, sample rates and formats."""
     kinds = [
         ("wav", 16_000, 1),
         ("flac", 44_100, 2),

@@ -24,20 +24,20 @@ _NAMES = "WAV, FLAC, Ogg, MP3 or AIFF"
 # Block codecs such as ADPCM are not kept: they pad the audio, and some cannot be written.
 _KEPT_ENCODINGS = ("PCM_", "FLOAT", "DOUBLE", "ULAW", "ALAW", "OPUS")
 _DEEP_ENCODINGS = ("PCM_24", "PCM_32", "FLOAT", "DOUBLE", "ALAC_20", "ALAC_24", "ALAC_32")
-_MOST_VORBIS_RATE = 200_000  # Above it, libsndfile crashes the process.
-_PIECE = 2**15
+_MAX_VORBIS_RATE = 200_000  # Above it, libsndfile crashes the process.
+_BLOCK = 2**15
 _SHOWN_NAMES = 3
 
 
 class _Reader(soundfile.SoundFile):  # type: ignore[misc]
     def seekable(self) -> bool:
-        """Else soundfile seeks after every read, which garbles an MP3's next few frames."""
+        """Stop soundfile from seeking after every read, which garbles an MP3's next frames."""
         return False
 
 
 @contextlib.contextmanager
-def opened(file: Path) -> Iterator[soundfile.SoundFile]:
-    """An audio file with something in it. A failure to decode it, now or later, names it."""
+def open_audio(file: Path) -> Iterator[soundfile.SoundFile]:
+    """Open an audio file that is not empty. A decoding error, now or later, names the file."""
     if not file.is_file():
         raise rlkernel.InputError(f"there is no file {file}")
     try:
@@ -51,7 +51,7 @@ def opened(file: Path) -> Iterator[soundfile.SoundFile]:
 
 
 def read(sound: soundfile.SoundFile, samples: int, start: int | None = None) -> Array:
-    """``(samples, channels)``, or fewer samples at the end of the file."""
+    """Read ``(samples, channels)``, or fewer samples at the end of the file."""
     try:
         if start is not None:
             # An MP3 frame borrows bits from those before it, so decoding starts a second early.
@@ -67,7 +67,7 @@ def read(sound: soundfile.SoundFile, samples: int, start: int | None = None) -> 
 
 
 def find(folder: Path) -> list[Path]:
-    """The audio files in a folder and below it, but for hidden ones, relative to it."""
+    """List the audio files in and below a folder, relative to it. Hidden ones are left out."""
     if found := [name for name in _listing(folder) if name.suffix.lower() in _FORMATS]:
         return found
     raise rlkernel.InputError(f"{folder} holds no {_NAMES} file")
@@ -83,10 +83,10 @@ def warn_of_skipped(folder: Path, run: rlkernel.Run) -> None:
 
 
 @contextlib.contextmanager
-def created(
+def create_audio(
     file: Path, rate: int, channels: int = 1, subtype: str = ""
 ) -> Iterator[soundfile.SoundFile]:
-    """A file in the format that its suffix names. It appears only once it is whole.
+    """Write a file atomically, in the format that its suffix names.
 
     ``subtype`` is the source's encoding, which is kept as far as the format allows.
     """
@@ -104,14 +104,14 @@ def created(
 
 
 def write(file: Path, audio: Array, rate: int) -> None:
-    with created(file, rate) as sound:
+    with create_audio(file, rate) as sound:
         append(sound, audio)
 
 
 def append(sound: soundfile.SoundFile, audio: Array) -> None:
     # In pieces, since the Vorbis encoder keeps all that it is given on the stack.
-    for start in range(0, len(audio), _PIECE):
-        sound.write(np.clip(audio[start : start + _PIECE], -1, 1))
+    for start in range(0, len(audio), _BLOCK):
+        sound.write(np.clip(audio[start : start + _BLOCK], -1, 1))
 
 
 def require_suffix(file: Path) -> None:
@@ -123,7 +123,7 @@ def require_writable(file: Path, rate: int, channels: int, subtype: str) -> None
     """Refuse a format that cannot hold such audio. Nothing is written."""
     require_suffix(file)
     kind, encoding = _format_for(file, subtype)
-    if encoding != "VORBIS" or rate <= _MOST_VORBIS_RATE:
+    if encoding != "VORBIS" or rate <= _MAX_VORBIS_RATE:
         with (
             contextlib.suppress(soundfile.LibsndfileError),
             soundfile.SoundFile(io.BytesIO(), "w", rate, channels, encoding, format=kind),
@@ -136,7 +136,7 @@ def require_writable(file: Path, rate: int, channels: int, subtype: str) -> None
 
 
 def _format_for(file: Path, subtype: str) -> tuple[str, str]:
-    """libsndfile's format and subtype for ``file``, whose source has ``subtype``."""
+    """Choose libsndfile's format and subtype for ``file``, whose source has ``subtype``."""
     suffix = file.suffix.lower()
     kind = _FORMATS[suffix]
     if suffix == ".opus":

@@ -9,8 +9,8 @@ import soxr
 
 from rlkernel_voice_rl.arrays import Array
 
-TINY = 1e-12
-"""Keeps silence from dividing by zero."""
+EPSILON = 1e-12
+"""Added to denominators, so that silence does not divide by zero."""
 
 # ITU-R BS.1770's two biquads at 48 kHz, a high shelf and a high-pass: (numerator, denominator).
 _K_WEIGHTING = [
@@ -29,7 +29,7 @@ def frequencies(rate: int, hop: int) -> Array:
 
 
 def power(audio: Array, hop: int) -> Array:
-    """``(..., samples)`` to ``(..., frames, hop + 1)``. Each window is centred on its own hop."""
+    """Compute a power spectrogram, ``(..., frames, hop + 1)``. Windows are centred on the hops."""
     edges = (hop // 2, hop - hop // 2 + -audio.shape[-1] % hop)
     wide = np.pad(audio, [(0, 0)] * (audio.ndim - 1) + [edges])
     windows = np.lib.stride_tricks.sliding_window_view(wide, 2 * hop, axis=-1)[..., ::hop, :]
@@ -39,7 +39,7 @@ def power(audio: Array, hop: int) -> Array:
 
 @functools.cache
 def loudness_weights(rate: int, hop: int) -> Array:
-    """``(bins,)``: weights that sum a frame of ``power`` to its K-weighted mean square."""
+    """Return weights, ``(bins,)``, that sum a frame of ``power`` to its K-weighted mean square."""
     turns = np.exp(2j * np.pi * np.minimum(frequencies(rate, hop), 24_000) / 48_000)
     responses = [
         np.polyval(above, turns) / np.polyval(below, turns) for above, below in _K_WEIGHTING
@@ -47,16 +47,16 @@ def loudness_weights(rate: int, hop: int) -> Array:
     return np.asarray(np.abs(np.prod(responses, axis=0)) ** 2 / (0.75 * hop**2), np.float32)
 
 
-def at_loudness(audio: Array, rate: int, decibels: float) -> Array:
+def normalise_loudness(audio: Array, rate: int, decibels: float) -> Array:
     """Scale a clip to a K-weighted level, as in BS.1770 but with no gate."""
     level = power(audio, _HOP).mean(0) @ loudness_weights(rate, _HOP)
-    return audio * float(np.sqrt(10 ** (decibels / 10) / (level + TINY)))
+    return audio * float(np.sqrt(10 ** (decibels / 10) / (level + EPSILON)))
 
 
 def long_term_spectrum(clips: Sequence[Array]) -> Array:
-    """``(bins,)``: the mean of the clips' power spectra, each scaled to a sum of one."""
+    """Average the clips' power spectra, each scaled to a sum of one, into ``(bins,)``."""
     each = np.stack([power(clip, _HOP).mean(0) for clip in clips])
-    return np.asarray((each / (each.sum(1, keepdims=True) + TINY)).mean(0))
+    return np.asarray((each / (each.sum(1, keepdims=True) + EPSILON)).mean(0))
 
 
 def filtered(audio: Array, gains: Array) -> Array:
@@ -68,6 +68,6 @@ def filtered(audio: Array, gains: Array) -> Array:
 
 
 def equalised(clips: Sequence[Array], like: Sequence[Array]) -> list[Array]:
-    """``clips`` through the one fixed filter that gives them the long-term spectrum of ``like``."""
-    gains = np.sqrt((long_term_spectrum(like) + TINY) / (long_term_spectrum(clips) + TINY))
+    """Apply the one fixed filter that gives ``clips`` the long-term spectrum of ``like``."""
+    gains = np.sqrt((long_term_spectrum(like) + EPSILON) / (long_term_spectrum(clips) + EPSILON))
     return [filtered(clip, gains) for clip in clips]

@@ -1,1 +1,1 @@
-"""The trainer and the env that make a speech enhancer."""
+"""The speech enhancer: its trainer, network, data and env."""

@@ -1,4 +1,4 @@
-"""Audio as frames of bands, which mean the same at any sample rate."""
+"""The STFT and a filterbank whose bands have the same frequencies at any sample rate."""
 
 import functools
 from typing import Self
@@ -10,7 +10,7 @@ import torch
 from rlkernel_voice_rl.arrays import Array
 
 RATE = 16_000
-"""Of the audio that an enhancer is trained and judged on."""
+"""The sample rate at which an enhancer is trained and evaluated."""
 HOP = 256
 BANDS = 80
 
@@ -21,13 +21,13 @@ _CENTRES = np.r_[np.linspace(0, 1250, 40, endpoint=False), np.geomspace(1250, RA
 @attrs.frozen(eq=False)
 class Spectrogram:
     values: torch.Tensor
-    """``(..., frames, bins)``, complex."""
+    """The complex STFT, ``(..., frames, bins)``."""
     rate: int
     samples: int
 
     @classmethod
     def of(cls, audio: torch.Tensor, rate: int = RATE) -> Self:
-        """``audio`` is ``(samples,)`` or ``(B, samples)``."""
+        """Transform ``audio``, which is ``(samples,)`` or ``(B, samples)``."""
         hop, window = _framing(rate)
         # Whole hops, or the last samples would lie only under a window's vanishing edge.
         whole = torch.nn.functional.pad(audio, (0, -audio.shape[-1] % hop))
@@ -40,18 +40,18 @@ class Spectrogram:
         return self.values.real.square() + self.values.imag.square()
 
     def band_power(self) -> torch.Tensor:
-        """``(..., frames, bands)``"""
+        """Return the power in each band, ``(..., frames, bands)``."""
         heard = torch.from_numpy(_frequencies(self.rate) <= RATE / 2)
-        return self.power() @ (_triangles(self.rate) * heard).T
+        return self.power() @ (_filterbank(self.rate) * heard).T
 
-    def spread(self, gains: torch.Tensor) -> torch.Tensor:
-        """From bands to bins. All that lies above the top band takes its gain."""
-        return gains @ _triangles(self.rate)
+    def to_bins(self, gains: torch.Tensor) -> torch.Tensor:
+        """Interpolate gains from bands to bins. Bins above the top band take its gain."""
+        return gains @ _filterbank(self.rate)
 
     def audio(self, gains: torch.Tensor) -> torch.Tensor:
-        """The audio, with gains for each frame and band applied."""
+        """Apply a gain to each frame and band, and invert the STFT."""
         hop, window = _framing(self.rate)
-        values = (self.values * self.spread(gains)).mT
+        values = (self.values * self.to_bins(gains)).mT
         return torch.istft(values, 2 * hop, hop, window=window, length=self.samples)
 
 
@@ -66,7 +66,7 @@ def _frequencies(rate: int) -> Array:
 
 
 @functools.cache
-def _triangles(rate: int) -> torch.Tensor:
-    """``(bands, bins)``. Each bin's weights sum to one."""
+def _filterbank(rate: int) -> torch.Tensor:
+    """Build triangular filters, ``(bands, bins)``. Each bin's weights sum to one."""
     rows = [np.interp(_frequencies(rate), _CENTRES, peak) for peak in np.eye(BANDS)]
     return torch.from_numpy(np.stack(rows)).float()

@@ -1,4 +1,4 @@
-"""Noisy clips, and the making of them from clean speech."""
+"""Noisy clips, and mixing them from clean speech and synthetic noise."""
 
 import functools
 from collections.abc import Callable
@@ -7,21 +7,22 @@ from typing import Protocol
 import attrs
 import numpy as np
 
-from rlkernel_voice_rl.arrays import Array, generator_of
+import rlkernel
+from rlkernel_voice_rl.arrays import Array
 from rlkernel_voice_rl.audio import noise, spectra
-from rlkernel_voice_rl.enhancing import disguises
+from rlkernel_voice_rl.enhancing import augmentation
 from rlkernel_voice_rl.enhancing.bands import RATE
 
 SAMPLES = 2 * RATE
-"""The most in a training clip."""
+"""The maximum length of a training clip."""
 
 _HERTZ = np.linspace(0, RATE / 2, 257)
 _PINK = 1 / np.sqrt(np.maximum(_HERTZ, 50))
 _SPEECH_SHAPED = np.minimum(_HERTZ / 150, 1) / np.hypot(1, _HERTZ / 600)
 _NOISES = ["speech-shaped", "pink", "pulsing", "babble"]
 _TALKERS = 6
-_GUISES = 1024  # Disguised clips to keep (130 MB), since one costs more than to learn from it.
-_GUISES_A_CLIP = 4  # Enough to cover a clip. Speech with more clips than that allows is not kept.
+_CACHED_AUGMENTATIONS = 1024  # 130 MB. Augmenting a clip costs more than training on it.
+_AUGMENTATIONS_PER_CLIP = 4  # Enough to cover a clip. A larger corpus bypasses the cache.
 
 
 @attrs.frozen(eq=False)
@@ -31,7 +32,7 @@ class Clip:
     noisy: Array
     clean: Array | None = None
     estimate: Array | None = None
-    """Of the clean speech, where that is unknown."""
+    """The warm start's estimate of the clean speech, where that is unknown."""
 
     def reference(self) -> Array:
         assert self.clean is not None
@@ -41,11 +42,11 @@ class Clip:
 class Source(Protocol):
     """Clips from one split of a corpus."""
 
-    def draw(self, generator: np.random.Generator) -> Clip:
-        """A clip to train on, of at most ``SAMPLES``."""
+    def draw(self, rng: np.random.Generator) -> Clip:
+        """Sample a training clip of at most ``SAMPLES``."""
 
     def cases(self) -> list[Clip]:
-        """Each clip once, the same in every run."""
+        """Return each clip once, the same in every run, for validation or testing."""
 
 
 class Speech(Protocol):
@@ -57,58 +58,60 @@ class Speech(Protocol):
 
 
 class Mixtures:
-    """Clean speech in made noise."""
+    """Clean speech mixed with synthetic noise."""
 
     def __init__(self, speech: Speech) -> None:
         self.speech = speech
-        self._guise = functools.lru_cache(_GUISES)(self._disguise)
+        self._cached = functools.lru_cache(_CACHED_AUGMENTATIONS)(self._augment)
 
-    def draw(self, generator: np.random.Generator) -> Clip:
+    def draw(self, rng: np.random.Generator) -> Clip:
         def talker() -> Array:
-            return self._guise(int(generator.integers(_GUISES)))
+            return self._cached(int(rng.integers(_CACHED_AUGMENTATIONS)))
 
-        covered = len(self.speech) * _GUISES_A_CLIP <= _GUISES
-        speaker = talker() if covered else self._disguise(int(generator.integers(2**32)))
-        speech = noise.excerpt(speaker, SAMPLES, generator)
-        masker = _noise(talker, SAMPLES, generator)
+        covered = len(self.speech) * _AUGMENTATIONS_PER_CLIP <= _CACHED_AUGMENTATIONS
+        speaker = talker() if covered else self._augment(int(rng.integers(2**32)))
+        speech = noise.excerpt(speaker, SAMPLES, rng)
+        masker = _noise(talker, SAMPLES, rng)
         # Now and then there is hardly any speech, or hardly any noise.
-        snr = generator.choice([generator.uniform(-5, 10), -30, 25], p=[0.92, 0.04, 0.04])
-        clean, masker = (spectra.filtered(x, disguises.colour(generator)) for x in (speech, masker))
-        return _mixed(clean, masker, snr)
+        snr = rng.choice([rng.uniform(-5, 10), -30, 25], p=[0.92, 0.04, 0.04])
+        clean, masker = (
+            spectra.filtered(x, augmentation.random_equaliser(rng)) for x in (speech, masker)
+        )
+        return _mix(clean, masker, snr)
 
     def cases(self) -> list[Clip]:
-        generator, clips = np.random.default_rng(0), []
+        rng, clips = np.random.default_rng(0), []
 
         def talker() -> Array:
-            return self.speech[int(generator.integers(len(self.speech)))]
+            return self.speech[int(rng.integers(len(self.speech)))]
 
         for index in range(len(self.speech)):
             clean = self.speech[index]
-            masker = _noise(talker, len(clean), generator)
-            clips.append(_mixed(clean, masker, generator.uniform(0, 5)))
+            masker = _noise(talker, len(clean), rng)
+            clips.append(_mix(clean, masker, rng.uniform(0, 5)))
         return clips
 
-    def _disguise(self, number: int) -> Array:
+    def _augment(self, number: int) -> Array:
         clip = self.speech[number % len(self.speech)]
-        return disguises.disguised(clip, SAMPLES, generator_of(f"guise {number}"))
+        return augmentation.perturb_speaker(clip, SAMPLES, rlkernel.derive_rng(f"guise {number}"))
 
 
-def _noise(talker: Callable[[], Array], samples: int, generator: np.random.Generator) -> Array:
-    """One of the kinds, at random. ``talker`` gives a clip of speech at each call."""
-    kind = generator.choice(_NOISES)
+def _noise(talker: Callable[[], Array], samples: int, rng: np.random.Generator) -> Array:
+    """Generate noise of a random kind. ``talker`` gives a clip of speech at each call."""
+    kind = rng.choice(_NOISES)
     if kind == "babble":
-        talkers = [noise.excerpt(talker(), samples, generator) for _ in range(_TALKERS)]
-        return np.asarray(sum(each[::-1] / (each.std() + spectra.TINY) for each in talkers))
-    steady = noise.shaped(_PINK if kind == "pink" else _SPEECH_SHAPED, samples, generator)
+        talkers = [noise.excerpt(talker(), samples, rng) for _ in range(_TALKERS)]
+        return np.asarray(sum(each[::-1] / (each.std() + spectra.EPSILON) for each in talkers))
+    steady = noise.shaped(_PINK if kind == "pink" else _SPEECH_SHAPED, samples, rng)
     if kind != "pulsing":
         return steady
     seconds = np.arange(samples, dtype=np.float32) / RATE
-    turns = generator.uniform(1, 6) * seconds + generator.random()
+    turns = rng.uniform(1, 6) * seconds + rng.random()
     return np.asarray(steady * (1 + 0.8 * np.sin(2 * np.pi * turns)))
 
 
-def _mixed(clean: Array, masker: Array, snr: float) -> Clip:
-    """At a plain ratio of powers, as is usual in work on enhancement."""
-    speech = clean * float(0.05 / (clean.std() + spectra.TINY))
-    gain = float(0.05 * 10 ** (-snr / 20) / (masker.std() + spectra.TINY))
+def _mix(clean: Array, masker: Array, snr: float) -> Clip:
+    """Mix at an unweighted SNR, as is usual in speech enhancement."""
+    speech = clean * float(0.05 / (clean.std() + spectra.EPSILON))
+    gain = float(0.05 * 10 ** (-snr / 20) / (masker.std() + spectra.EPSILON))
     return Clip(speech + gain * masker, speech)

@@ -1,4 +1,4 @@
-"""Cleaning a clip, as a Gymnasium env."""
+"""Speech enhancement as a Gymnasium env."""
 
 from collections.abc import Callable
 from typing import Any
@@ -12,13 +12,13 @@ from rlkernel_voice_rl.batch import AudioBatch
 from rlkernel_voice_rl.enhancing.bands import BANDS, HOP, RATE, Spectrogram
 from rlkernel_voice_rl.enhancing.clips import SAMPLES, Clip
 from rlkernel_voice_rl.enhancing.corpus import Corpus
-from rlkernel_voice_rl.enhancing.network import MOST_GAIN
+from rlkernel_voice_rl.enhancing.network import MAX_GAIN
 
 _FRAMES = SAMPLES // HOP + 1
 
 
 class EnhanceEnv(gymnasium.Env[Array, Array]):
-    """An episode is one step: hear a noisy clip, and choose a gain for each frame and band.
+    """A one-step env: observe a noisy clip, and choose a gain for each frame and band.
 
     The observation is two seconds of audio, and ``info["samples"]`` of it are not padding. The
     reward is the mean over the real frames of the enhanced clip. ``reset`` takes a clip of one's
@@ -28,7 +28,7 @@ class EnhanceEnv(gymnasium.Env[Array, Array]):
     def __init__(self, corpus: Corpus, reward: Callable[[AudioBatch], Array]) -> None:
         self.corpus, self._reward = corpus, reward
         self.observation_space = gymnasium.spaces.Box(-1, 1, (SAMPLES,), np.float32)
-        self.action_space = gymnasium.spaces.Box(0, MOST_GAIN, (_FRAMES, BANDS), np.float32)
+        self.action_space = gymnasium.spaces.Box(0, MAX_GAIN, (_FRAMES, BANDS), np.float32)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None

@@ -1,4 +1,4 @@
-"""The optimiser of the supervised steps. It takes about half of Adam's time to the same result."""
+"""Muon, the optimiser of the supervised steps. It needs about half of Adam's time."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -26,14 +26,16 @@ class Muon(torch.optim.Optimizer):
             momentum = self.state[weight].setdefault("momentum", torch.zeros_like(weight))
             momentum.lerp_(weight.grad, 1 - _MOMENTUM)
             matrix = weight.grad.lerp(momentum, _MOMENTUM).reshape(len(weight), -1)
-            direction = _orthogonal(matrix).reshape(weight.shape) * 0.2 * max(matrix.shape) ** 0.5
+            direction = (
+                _orthogonalise(matrix).reshape(weight.shape) * 0.2 * max(matrix.shape) ** 0.5
+            )
             weight -= group["lr"] * (direction + _DECAY * weight)
 
 
-def _orthogonal(matrix: torch.Tensor) -> torch.Tensor:
-    """With every singular value near one, by five steps of Newton and Schulz."""
+def _orthogonalise(matrix: torch.Tensor) -> torch.Tensor:
+    """Bring every singular value near one, by five Newton-Schulz iterations."""
     if len(matrix) > matrix.shape[1]:
-        return _orthogonal(matrix.T).T
+        return _orthogonalise(matrix.T).T
     (a, b, c), matrix = _QUINTIC, matrix / (matrix.norm() + 1e-7)
     for _ in range(5):
         gram = matrix @ matrix.T

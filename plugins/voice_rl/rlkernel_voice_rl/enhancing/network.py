@@ -1,4 +1,4 @@
-"""The enhancer: a mask that supervision trains, and the controls by which RL steers it."""
+"""The enhancer's mask network, which is trained by supervision, and the actions that RL takes."""
 
 import attrs
 import numpy as np
@@ -12,16 +12,16 @@ _GROUP = 4  # Neighbouring bands that the network treats as one place.
 _CHANNELS, _WIDTH = 24, 96
 _KNOTS = 8
 # Threshold, sharpness, equaliser. With more room, the first two cost PESQ on an unseen speaker.
-_EXPLORATION = np.repeat([0.1, 0.05, 0.25], _KNOTS).astype(np.float32)
-MOST_GAIN = 4.0
+_ACTION_STD = np.repeat([0.1, 0.05, 0.25], _KNOTS).astype(np.float32)
+MAX_GAIN = 4.0
 
-SIZES = _WIDTH, len(_EXPLORATION)
+SIZES = _WIDTH, len(_ACTION_STD)
 """The features in a state, and the actions in a step."""
 
 
 @attrs.frozen(eq=False)
 class Mask:
-    """What the network makes of a clip. The clip is one step, with one action.
+    """The network's time-frequency mask for a clip. To RL, the clip is one step with one action.
 
     The action sets three curves over frequency: where the mask's threshold lies, how sharply it
     falls, and an equaliser. A black-box score gives one number for a clip, which can steer these
@@ -29,26 +29,26 @@ class Mask:
     """
 
     logits: torch.Tensor
-    """``(frames, bands)``"""
+    """The mask before its sigmoid, ``(frames, bands)``."""
     summary: torch.Tensor
-    """``(features,)``"""
+    """The network's features averaged over time, ``(features,)``: the policy's state."""
 
     @property
     def choice(self) -> Choice:
-        std = _EXPLORATION[None]
+        std = _ACTION_STD[None]
         return Choice(self.summary.numpy()[None], np.zeros_like(std), std)
 
     def gains(self, action: Array | None = None) -> torch.Tensor:
-        """``(frames, bands)``, for a ``(1, actions)``; by default, as supervision left them."""
+        """Return ``(frames, bands)`` gains for a ``(1, actions)``; by default, the plain mask."""
         knots = torch.from_numpy(self.choice.mean if action is None else action).view(1, 3, _KNOTS)
         curves = torch.nn.functional.interpolate(knots, BANDS, mode="linear", align_corners=True)
         offset, sharpness, level = curves[0]
         gains = torch.sigmoid(self.logits * sharpness.exp() + offset) * level.exp()
-        return torch.clamp(gains, max=MOST_GAIN)
+        return torch.clamp(gains, max=MAX_GAIN)
 
 
 class Network(torch.nn.Module):
-    """Convolutions, which carry over to voices of any pitch, around an LSTM that hears all bands.
+    """A convolutional recurrent network: convolutions for any pitch, around a full-band LSTM.
 
     Untrained, it gives every frame and band one gain, and so changes only the level.
     """
@@ -71,7 +71,7 @@ class Network(torch.nn.Module):
             nn.init.zeros_(weights)
 
     def forward(self, power: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-        """From band powers to logits, both ``(B, frames, bands)``; and each frame's features."""
+        """Map band powers to logits, both ``(B, frames, bands)``, and to each frame's features."""
         levels = torch.log(power / (power.mean((1, 2), keepdim=True) + 1e-12) + 1e-5)
         # Each band against the whole clip, and against its own mean.
         inputs = torch.stack([(levels + 3) / 4, (levels - levels.mean(1, keepdim=True)) / 2], -1)

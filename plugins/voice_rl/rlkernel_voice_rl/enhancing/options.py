@@ -1,20 +1,19 @@
-"""The enhancer's parts of a config: its env and its trainer."""
+"""The options of the enhancer's env and trainer."""
 
 from pathlib import Path
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, ClassVar
 
 import attrs
 from attrs.validators import ge, gt, lt, min_len
 
 import rlkernel
 from rlkernel_voice_rl.batch import AudioBatch, PolicyBatch
-from rlkernel_voice_rl.rl.agent import AgentOptions
-from rlkernel_voice_rl.rl.algorithm import Algorithm
+from rlkernel_voice_rl.rl.policy_gradient import Algorithm, PolicyGradientOptions
 
 
 @attrs.define(kw_only=True)
-class Recordings:
-    """Noisy speech to clean: your recordings, or speech that Piper makes."""
+class RecordingsOptions:
+    """The options of the env ``recordings``."""
 
     reward_batch: ClassVar = AudioBatch
 
@@ -23,9 +22,9 @@ class Recordings:
     test_data: Path | None = attrs.field(default=None, metadata=rlkernel.ADJUSTABLE)
     """Evaluate on this folder instead."""
     validation_share: float = attrs.field(default=0.1, validator=[gt(0), lt(0.5)])
-    """Held out to choose the best checkpoint, up to 24 clips."""
+    """The share held out to choose the best checkpoint, up to 24 clips."""
     test_share: float = attrs.field(default=0.4, validator=[gt(0), lt(0.5)])
-    """Held out to evaluate on, up to 120 clips."""
+    """The share held out to evaluate on, up to 120 clips."""
 
     voices: list[rlkernel.NameOrPath] = attrs.field(
         factory=lambda: ["en_US-ljspeech-medium"],
@@ -36,19 +35,12 @@ class Recordings:
     test_voice: rlkernel.NameOrPath = attrs.field(default=rlkernel.NameOrPath("en_US-john-medium"))
     """The voice that speaks the test sentences, where there is no folder."""
     sentences: Path | None = attrs.field(default=None, metadata=rlkernel.ADJUSTABLE)
-    """What they say, a sentence on each line. By default, 250 model-written English ones."""
-
-    @rlkernel.hookimpl
-    def make_env(self, run: rlkernel.Run) -> Any:
-        from rlkernel_voice_rl.enhancing.corpus import Corpus
-        from rlkernel_voice_rl.enhancing.env import EnhanceEnv
-
-        return EnhanceEnv(Corpus(self), run.reward)
+    """A text file with a sentence on each line. By default, 250 model-written English ones."""
 
 
 @attrs.define(kw_only=True)
-class Enhance(AgentOptions):
-    """Train a speech enhancer: a supervised warm start, and then RL."""
+class EnhancerOptions(PolicyGradientOptions):
+    """The options of the trainer ``enhance``."""
 
     loss_batch: ClassVar = PolicyBatch
     distributed: ClassVar = True
@@ -60,14 +52,8 @@ class Enhance(AgentOptions):
     warm_start_updates: int = attrs.field(default=240, validator=ge(0))
     """The first updates, which are supervised alone."""
     supervised_steps: int = attrs.field(default=16, validator=gt(0))
-    """In each update. After the warm start they train the control that RL is compared with."""
+    """Supervised steps in each update. After the warm start, they train RL's control."""
     supervised_learning_rate: float = attrs.field(
         default=6e-3, validator=gt(0), metadata=rlkernel.ADJUSTABLE
     )
-    """Muon's, for those steps."""
-
-    @rlkernel.hookimpl
-    def make_trainer(self, run: rlkernel.Run) -> rlkernel.Trainer:
-        from rlkernel_voice_rl.enhancing.trainer import Enhancing
-
-        return Enhancing(self, run)
+    """Muon's learning rate, for the supervised steps."""

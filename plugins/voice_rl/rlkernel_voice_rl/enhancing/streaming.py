@@ -1,4 +1,4 @@
-"""Cleaning a file of any length in flat memory."""
+"""Enhancing a file of any length in constant memory."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -11,11 +11,11 @@ from rlkernel_voice_rl.audio import files
 _BLOCK_SECONDS, _OVERLAP_SECONDS = 4.0, 0.5
 
 
-def clean_file(source: Path, target: Path, enhanced: Callable[[Array, int], Array]) -> None:
-    """Each channel is cleaned alone, in blocks that fade into one another."""
+def enhance_file(source: Path, target: Path, enhanced: Callable[[Array, int], Array]) -> None:
+    """Enhance each channel separately, in overlapping blocks with a crossfade."""
     with (
-        files.opened(source) as sound,
-        files.created(target, sound.samplerate, sound.channels, sound.subtype) as out,
+        files.open_audio(source) as sound,
+        files.create_audio(target, sound.samplerate, sound.channels, sound.subtype) as out,
     ):
         rate = sound.samplerate
         overlap = round(_OVERLAP_SECONDS * rate)

@@ -1,12 +1,12 @@
-"""A finished run's rewards and losses in a few figures, from its metrics."""
+"""A summary of a finished run's rewards and losses, from its metrics."""
 
 import json
 from pathlib import Path
 
 import rlkernel
 
-_FAIR = 1.5  # The most by which the control's time may differ from RL's, as a factor.
-_LEAST_SECONDS = 5  # Shorter times say little about a ratio.
+_MAX_TIME_RATIO = 1.5  # The most by which the control's time may differ from RL's, as a factor.
+_MIN_SECONDS = 5  # Shorter times say little about a ratio.
 
 
 def write(run: rlkernel.Run, supervised_steps: int, file: Path) -> None:
@@ -31,7 +31,7 @@ def write(run: rlkernel.Run, supervised_steps: int, file: Path) -> None:
     if "time/rl_cpu_seconds" in metrics:
         rl, control = (metrics[f"time/{name}_cpu_seconds"].sum() for name in ("rl", "control"))
         message = f"After the warm start, RL had {rl:.0f} CPU-seconds and its control {control:.0f}"
-        if max(rl, control) > max(_FAIR * min(rl, control), _LEAST_SECONDS) and control:
+        if max(rl, control) > max(_MAX_TIME_RATIO * min(rl, control), _MIN_SECONDS) and control:
             fair = max(1, round(supervised_steps * rl / control))
             message += f"; trainer.supervised_steps={fair} would make them equal"
         run.log.info("control_time", message=message)

@@ -4,7 +4,7 @@ import numpy as np
 import rlkernel
 from rlkernel_voice_rl.arrays import Array
 from rlkernel_voice_rl.batch import AudioBatch
-from rlkernel_voice_rl.judges import intrusive
+from rlkernel_voice_rl.metrics import intrusive
 
 
 @attrs.frozen
@@ -20,4 +20,4 @@ class Fidelity:
             if batch.estimate is None:
                 return np.zeros(len(batch.audio))
             batch = attrs.evolve(batch, reference=batch.estimate)
-        return np.array([intrusive.explained(*pair) for pair in batch.pairs()])
+        return np.array([intrusive.explained_energy(*pair) for pair in batch.pairs()])

@@ -4,12 +4,12 @@ import numpy as np
 import rlkernel
 from rlkernel_voice_rl.arrays import Array
 from rlkernel_voice_rl.batch import AudioBatch
-from rlkernel_voice_rl.judges import speaker
+from rlkernel_voice_rl.metrics import speaker
 
 
 @attrs.frozen
 class SameSpeaker:
-    """How much each clip sounds like the reference's speaker: a cosine, up to 1."""
+    """Speaker similarity: the cosine of each clip's embedding and its reference's, up to 1."""
 
     @rlkernel.hookimpl
     def compute_reward(self, batch: AudioBatch) -> Array:

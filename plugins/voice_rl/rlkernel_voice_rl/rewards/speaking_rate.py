@@ -9,13 +9,13 @@ from rlkernel_voice_rl.batch import AudioBatch
 
 @attrs.frozen
 class SpeakingRate:
-    """Minus how far each clip's pace is from a target, as a log ratio.
+    """Minus the absolute log ratio of each clip's speaking rate to a target.
 
     A Piper voice can change its pace only with ``trainer.model.tune=timing``.
     """
 
     words_per_minute: float = attrs.field(default=180.0, validator=gt(0))
-    """The target. Words are what spaces separate."""
+    """The target rate. Words are separated by spaces."""
 
     @rlkernel.hookimpl
     def compute_reward(self, batch: AudioBatch) -> Array:

@@ -5,23 +5,23 @@ import rlkernel
 from rlkernel_voice_rl.arrays import Array
 from rlkernel_voice_rl.audio import noise
 from rlkernel_voice_rl.batch import AudioBatch
-from rlkernel_voice_rl.judges import transcripts
-from rlkernel_voice_rl.judges.recogniser import Recogniser
+from rlkernel_voice_rl.metrics import wer
+from rlkernel_voice_rl.metrics.asr import ASRModel
 
 
 @attrs.define
 class WordErrors:
-    """Minus the share of words, or outside English of characters, that a recogniser gets wrong.
+    """Minus an ASR model's word error rate (WER), or outside English its character error rate.
 
-    Where the text is not known, it is what the recogniser hears in the clean reference.
+    Where the text is not known, it is the transcript of the clean reference.
     """
 
     recogniser: rlkernel.NameOrPath | None = None
-    """A CTC or Whisper model. By default wav2vec2-base-960h for English, else whisper-tiny."""
+    """A CTC or Whisper ASR model. By default wav2vec2-base-960h for English, else whisper-tiny."""
     snr: float | None = None
-    """Listen to a voice in the trainer's noise, this many dB above it. By default, in quiet."""
+    """Mix a voice with the trainer's noise at this SNR, in dB. By default, there is no noise."""
 
-    _model: Recogniser | None = attrs.field(init=False, default=None)
+    _model: ASRModel | None = attrs.field(init=False, default=None)
 
     def name_for(self, language: str) -> str:
         english = language == "en"
@@ -33,20 +33,20 @@ class WordErrors:
     def compute_reward(self, run: rlkernel.Run, batch: AudioBatch) -> Array:
         rate, language = batch.sample_rate, batch.language
         if self._model is None:  # Not in on_start: which model depends on the voice's language.
-            self._model = Recogniser(self.name_for(language), run.device)
+            self._model = ASRModel(self.name_for(language), run.device)
             self._model.require_language(language)
         if batch.text is None:
-            said = self._model.transcribe([clean for _, clean in batch.pairs()], rate, language)
+            expected = self._model.transcribe([clean for _, clean in batch.pairs()], rate, language)
         else:
-            said = [batch.text] * len(batch.audio)
-        clips = [self._as_heard(clip, batch) for clip in batch.clips()]
-        pairs = zip(said, self._model.transcribe(clips, rate, language, said), strict=True)
-        edits, counts = np.transpose([transcripts.mistakes(*pair, language) for pair in pairs])
+            expected = [batch.text] * len(batch.audio)
+        clips = [self._asr_input(clip, batch) for clip in batch.clips()]
+        pairs = zip(expected, self._model.transcribe(clips, rate, language, expected), strict=True)
+        edits, counts = np.transpose([wer.count_errors(*pair, language) for pair in pairs])
         return np.asarray(-edits / counts)
 
-    def _as_heard(self, clip: Array, batch: AudioBatch) -> Array:
-        speech = noise.in_a_row([clip], batch.sample_rate, gap=0.1)
+    def _asr_input(self, clip: Array, batch: AudioBatch) -> Array:
+        speech = noise.concatenate([clip], batch.sample_rate, gap=0.1)
         if self.snr is None or batch.noise is None:
             return speech
-        generator = np.random.default_rng(batch.seed)
-        return noise.with_noise(speech, batch.noise, batch.sample_rate, self.snr, generator)
+        rng = np.random.default_rng(batch.seed)
+        return noise.add_noise(speech, batch.noise, batch.sample_rate, self.snr, rng)

@@ -1,4 +1,4 @@
-"""What learns: a low-rank linear shift of a Gaussian's mean."""
+"""The policy: a low-rank linear shift of the mean of a frozen model's Gaussian."""
 
 from collections.abc import Sequence
 
@@ -13,28 +13,28 @@ _STATE_RMS = 0.25
 
 @attrs.frozen(eq=False)
 class Choice:
-    """What a model is about to choose for one clip, before any tuning. All are float32."""
+    """The reference policy for one clip: its states and its Gaussian over actions, in float32."""
 
     states: Array
-    """``(steps, features)``"""
+    """The policy's input at each step, ``(steps, features)``."""
     mean: Array
-    """``(steps, actions)``"""
+    """The Gaussian's mean, ``(steps, actions)``."""
     std: Array
-    """``(steps, actions)``"""
+    """The Gaussian's standard deviation, ``(steps, actions)``."""
 
 
 @attrs.frozen(eq=False)
 class Shift:
-    """The tuned mean is the original's plus ``states @ weight.T + bias``."""
+    """What RL learnt, as one linear layer: the mean gains ``states @ weight.T + bias``."""
 
     weight: Array
-    """``(actions, features)``"""
+    """The layer's weight, ``(actions, features)``."""
     bias: Array
-    """``(actions,)``"""
+    """The layer's bias, ``(actions,)``."""
 
 
 class LowRank(torch.nn.Sequential):
-    """As in LoRA (Hu et al., 2021), with a bias. It starts as zero."""
+    """A low-rank linear layer that starts at zero, as in LoRA (Hu et al., 2021), with a bias."""
 
     def __init__(self, features: int, actions: int, rank: int) -> None:
         down, up = torch.nn.Linear(features, rank, bias=False), torch.nn.Linear(rank, actions)
@@ -44,7 +44,7 @@ class LowRank(torch.nn.Sequential):
 
 
 class Actor(torch.nn.Module):
-    """States and actions are rescaled, so that one learning rate suits every model."""
+    """The trained policy. It rescales states and actions, so one learning rate suits any model."""
 
     state_scale: torch.Tensor
     action_scale: torch.Tensor
@@ -65,7 +65,7 @@ class Actor(torch.nn.Module):
         return torch.from_numpy(choice.states) * self.state_scale
 
     def forward(self, choice: Choice) -> torch.Tensor:
-        """``(steps, actions)``: the tuned mean."""
+        """Return the tuned mean, ``(steps, actions)``."""
         shift: torch.Tensor = self.layers(self.states(choice)) * self.action_scale
         return torch.from_numpy(choice.mean) + shift
 

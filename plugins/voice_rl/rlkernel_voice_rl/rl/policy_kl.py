@@ -7,7 +7,7 @@ from rlkernel_voice_rl.batch import PolicyBatch
 
 @attrs.frozen
 class PolicyKL:
-    """Hold a voice or an enhancer near what it was before RL: their KL, in nats a step."""
+    """A KL penalty: the divergence from the model as it was before RL, in nats a step."""
 
     @rlkernel.hookimpl
     def compute_loss(self, batch: PolicyBatch) -> torch.Tensor:

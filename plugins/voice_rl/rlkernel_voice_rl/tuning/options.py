@@ -1,4 +1,4 @@
-"""The voice trainer's part of a config."""
+"""The options of the voice trainer."""
 
 from pathlib import Path
 from typing import Annotated, ClassVar
@@ -8,14 +8,13 @@ from attrs.validators import gt, lt
 
 import rlkernel
 from rlkernel_voice_rl.batch import AudioBatch, PolicyBatch
-from rlkernel_voice_rl.rl.agent import AgentOptions
-from rlkernel_voice_rl.rl.algorithm import Algorithm
+from rlkernel_voice_rl.rl.policy_gradient import Algorithm, PolicyGradientOptions
 from rlkernel_voice_rl.voices.voice import VoiceModel
 
 
 @attrs.define(kw_only=True)
-class Tune(AgentOptions):
-    """Tune a text-to-speech voice against rewards on its audio."""
+class VoiceOptions(PolicyGradientOptions):
+    """The options of the trainer ``voice``."""
 
     reward_batch: ClassVar = AudioBatch
     loss_batch: ClassVar = PolicyBatch
@@ -41,26 +40,20 @@ class Tune(AgentOptions):
     test_data: Path | None = attrs.field(default=None, metadata=rlkernel.ADJUSTABLE)
     """Evaluate on all the sentences of this file instead."""
     validation_share: float = attrs.field(default=0.06, validator=[gt(0), lt(0.5)])
-    """Held out to choose the best checkpoint, up to 24 sentences."""
+    """The share held out to choose the best checkpoint, up to 24 sentences."""
     test_share: float = attrs.field(default=0.4, validator=[gt(0), lt(0.5)])
-    """Held out to evaluate on, up to 120 sentences."""
+    """The share held out to evaluate on, up to 120 sentences."""
 
     noise: Path | None = attrs.field(default=None, metadata=rlkernel.ADJUSTABLE)
-    """A recording of where the voice will be heard. By default, noise with its own spectrum."""
+    """A recording of the background noise. By default, noise with the voice's own spectrum."""
     test_snr: float = attrs.field(default=0.0, metadata=rlkernel.ADJUSTABLE)
-    """The speech's level above the noise's in the evaluation, in dB."""
+    """The signal-to-noise ratio of the evaluation, in dB."""
     judge: rlkernel.NameOrPath = attrs.field(
         default=rlkernel.NameOrPath("openai/whisper-base"), metadata=rlkernel.ADJUSTABLE
     )
-    """The recogniser that evaluates: a Whisper or a CTC model that no reward uses."""
+    """The ASR model that evaluates: a Whisper or a CTC model that no reward uses."""
 
     def __attrs_post_init__(self) -> None:
         super().__attrs_post_init__()
         if not isinstance(self.model.instance, VoiceModel):
             raise ValueError(f"the model {self.model.use} lacks the method load")
-
-    @rlkernel.hookimpl
-    def make_trainer(self, run: rlkernel.Run) -> rlkernel.Trainer:
-        from rlkernel_voice_rl.tuning.trainer import Tuning
-
-        return Tuning(self, run)

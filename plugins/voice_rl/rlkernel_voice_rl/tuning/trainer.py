@@ -1,4 +1,4 @@
-"""The trainer: each update speaks a sentence in mirrored ways, and learns from the difference."""
+"""The voice trainer. It supplies sentences and their rewards to ``rl/policy_gradient.py``."""
 
 import contextlib
 import functools
@@ -11,101 +11,98 @@ import numpy as np
 
 import rlkernel
 import rlkernel.torch
-from rlkernel_voice_rl.arrays import Array, generator_of, generator_of_update, padded
+from rlkernel_voice_rl.arrays import Array, padded
 from rlkernel_voice_rl.batch import AudioBatch
-from rlkernel_voice_rl.judges.recogniser import Recogniser
+from rlkernel_voice_rl.metrics.asr import ASRModel
 from rlkernel_voice_rl.rewards.word_errors import WordErrors
-from rlkernel_voice_rl.rl.agent import Agent
-from rlkernel_voice_rl.stepper import Stepper
-from rlkernel_voice_rl.tuning import exam
-from rlkernel_voice_rl.tuning.material import Material
-from rlkernel_voice_rl.tuning.options import Tune
+from rlkernel_voice_rl.rl.actor import Choice
+from rlkernel_voice_rl.rl.policy_gradient import PolicyGradient, RewardFunction
+from rlkernel_voice_rl.tuning import evaluation
+from rlkernel_voice_rl.tuning.dataset import Dataset
+from rlkernel_voice_rl.tuning.options import VoiceOptions
 
 _CACHED_LINES = 512
 _SAMPLE_FILE, _SAMPLE_SENTENCES = "sentences.json", 64
 
 
-class Tuning:
-    """When a run is only opened, its sentences and noise load as needed: speaking needs neither."""
+class VoiceTrainer:
+    """Tunes a voice. An opened run loads its data only if needed: speaking needs none."""
 
     next_command = 'rlkernel voice say {directory} "Mind the gap." --original --out said.wav'
 
-    def __init__(self, options: Tune, run: rlkernel.Run) -> None:
+    def __init__(self, options: VoiceOptions, run: rlkernel.Run) -> None:
         self.options, self.run = options, run
         # First, so that a mistake in either is found before the voice loads.
-        material, judge = (self.material, self._judge()) if run.training else (None, None)
+        dataset, asr = (self.dataset, self._asr()) if run.training else (None, None)
         self.voice = options.model.instance.load(options.voice, options.speaker)
         run.pin("trainer.voice", self.voice.digest, options.voice)
-        self.agent = Agent(options, run, self.voice.sizes)
-        self.stepper = Stepper.adam(self.agent, options.max_grad_norm)
+        self.agent = PolicyGradient(options, run, self.voice.sizes)
         self._line = functools.lru_cache(_CACHED_LINES)(self.voice.prepare)
         self._sample: list[str] = []  # Checkpointed, so that exporting needs no data file.
-        if material and judge:
-            self._sample = material.splits.training[:_SAMPLE_SENTENCES]
-            self._require_fair(judge)
-            self.agent.actor.calibrate([self._line(t).choice for t in material.splits.validation])
+        if dataset and asr:
+            self._sample = dataset.splits.train[:_SAMPLE_SENTENCES]
+            self._check_evaluation(asr)
+            self.agent.actor.calibrate([self._line(t).choice for t in dataset.splits.validation])
 
     @functools.cached_property
-    def material(self) -> Material:
-        return Material.read(self.options, self.run)
+    def dataset(self) -> Dataset:
+        return Dataset.read(self.options, self.run)
 
     def update(self) -> int:
-        generator, steps = generator_of_update(self.run, "speech"), 0
-        texts = self.material.splits.training
-        for index in generator.integers(len(texts), size=self.options.batch_size):
-            choice = self._line(texts[index]).choice
-            score = functools.partial(self._score, texts[index], int(generator.integers(2**32)))
-            self.agent.learn(choice, score, generator)
-            steps += 2 * self.options.pairs * len(choice.mean)
-        self.agent.broadcast_buffers()
-        self.stepper.step(self.run, self.options.rate_at(self.run.progress))
-        return steps
+        run, texts = self.run, self.dataset.splits.train
+        rng = rlkernel.derive_rng(run.seed, run.step, run.rank, "speech")
+        indices = rng.integers(len(texts), size=self.options.batch_size)
+        clips = (self._clip(texts[index], int(rng.integers(2**32))) for index in indices)
+        return self.agent.update(clips, rng, run.progress)
 
     def validate(self) -> float:
-        """The mean reward of a fixed sample of actions, less the weighted losses.
+        """Return the mean reward of a fixed sample of actions, less the weighted losses.
 
-        Not of the likeliest ones: those make the reference itself, so untrained they would win.
+        The untrained policy's mean actions make the reference itself, so they would always win.
         """
         scores = []
-        for seed, text in enumerate(self.material.splits.validation):
+        for seed, text in enumerate(self.dataset.splits.validation):
             choice = self._line(text).choice
-            noise = generator_of(text).standard_normal((1, *choice.std.shape), np.float32)
+            noise = rlkernel.derive_rng(text).standard_normal((1, *choice.std.shape), np.float32)
             rewards = self._score(text, seed, self.agent.act(choice) + noise * choice.std)
             scores.append(rewards.mean() - self.agent.penalty(choice))
         return float(np.mean(scores))
 
     def shrink(self) -> bool:
-        """Keep no more encoded sentences and references. What is learned does not change."""
+        """Stop caching encoded sentences and references. What is learned does not change."""
         if self._line.cache_info().maxsize == 1:
             return False
         self._line = functools.lru_cache(1)(self.voice.prepare)
         return True
 
     def save(self, directory: Path) -> None:
-        rlkernel.torch.save_snapshot(directory, self.agent.state_dict(), [self.stepper.optimizer])
+        rlkernel.torch.save_snapshot(
+            directory, self.agent.state_dict(), [self.agent.adam.optimizer]
+        )
         (directory / _SAMPLE_FILE).write_text(json.dumps(self._sample), "utf-8")
 
     def load(self, directory: Path) -> None:
-        weights = rlkernel.torch.load_snapshot(directory, [self.stepper.optimizer])
+        weights = rlkernel.torch.load_snapshot(directory, [self.agent.adam.optimizer])
         self.agent.load_state_dict(weights)
         self._sample = json.loads((directory / _SAMPLE_FILE).read_bytes())
 
     def export(self, directory: Path) -> None:
         file = directory / self.voice.file_name
         self.write_voice(file)
-        self._exam().write_clips(file, directory / "clips")
+        self._evaluator().write_clips(file, directory / "clips")
 
     def evaluate(self) -> list[rlkernel.Result]:
-        self._require_fair(judge := self._judge())
-        paper = self._exam()
-        message = f"{judge.name} listens to {len(paper.texts)} sentences, from each system in turn"
+        self._check_evaluation(asr := self._asr())
+        evaluator = self._evaluator()
+        message = f"{asr.name} transcribes {len(evaluator.texts)} test sentences from each system"
         self.run.log.info("exam", message=message)
         with self.exported() as file:
-            return paper.results(file, judge)
+            untrained, trained = (self.voice.speak(evaluator.texts, each) for each in (None, file))
+            return evaluator.results(untrained, trained, asr)
 
     @contextlib.contextmanager
     def exported(self) -> Iterator[Path]:
-        """The tuned voice, in a temporary file."""
+        """Export the tuned voice to a temporary file, and yield its path."""
         with tempfile.TemporaryDirectory() as folder:
             self.write_voice(file := Path(folder) / self.voice.file_name)
             yield file
@@ -115,14 +112,17 @@ class Tuning:
 
     @functools.cached_property
     def _noises(self) -> tuple[Array, Array]:
-        return self.material.noises(self.voice)
+        return self.dataset.noises(self.voice)
 
-    def _exam(self) -> exam.Exam:
-        texts = self.material.splits.test
-        return exam.Exam(self.voice, texts, self._noises[1], self.options.test_snr)
+    def _evaluator(self) -> evaluation.Evaluator:
+        texts = self.dataset.splits.test
+        return evaluation.Evaluator(self.voice, texts, self._noises[1], self.options.test_snr)
+
+    def _clip(self, text: str, seed: int) -> tuple[Choice, RewardFunction]:
+        return self._line(text).choice, functools.partial(self._score, text, seed)
 
     def _score(self, text: str, seed: int, actions: Array) -> Array:
-        """Speak, and give each step the mean reward of the frames that it made."""
+        """Synthesise each sample, and give each step the mean reward of the frames it made."""
         takes = [self._line(text).render(each) for each in actions]
         batch = AudioBatch(
             audio=padded([take.audio for take in takes]),
@@ -141,11 +141,11 @@ class Tuning:
             [_by_step(take.steps, rewards, actions.shape[1]) for take, rewards in pairs]
         )
 
-    def _judge(self) -> Recogniser:
-        return Recogniser(self.options.judge, self.run.device)
+    def _asr(self) -> ASRModel:
+        return ASRModel(self.options.judge, self.run.device)
 
-    def _require_fair(self, judge: Recogniser) -> None:
-        """Sentences and judge must suit the voice's language, and the judge be no reward."""
+    def _check_evaluation(self, asr: ASRModel) -> None:
+        """Check that the data and the ASR model suit the language, and that no reward uses it."""
         options, language = self.options, self.voice.language
         if language != "en" and options.data is None:
             raise rlkernel.InputError(
@@ -159,7 +159,7 @@ class Tuning:
                     f"rewards.{label} uses {options.judge}, which therefore cannot judge the "
                     "result; choose another trainer.judge"
                 )
-        judge.require_language(language)
+        asr.require_language(language)
 
 
 def _by_step(steps: Array, rewards: Array, count: int) -> Array:

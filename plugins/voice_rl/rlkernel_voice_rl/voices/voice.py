@@ -1,4 +1,4 @@
-"""What the trainer asks of a text-to-speech model."""
+"""The protocols that a text-to-speech model implements to be tuned."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -12,22 +12,22 @@ from rlkernel_voice_rl.rl.actor import Choice, Shift
 
 @attrs.frozen(eq=False)
 class Take:
-    """One rendering of a sentence."""
+    """One synthesis of a sentence: a sample from the policy, as audio."""
 
     audio: Array
-    """``(frames × hop,)``"""
+    """The waveform, ``(frames × hop,)``."""
     reference: Array
-    """``(frames × hop,)``: the original voice at the same timing."""
+    """The original voice at the same timing, ``(frames × hop,)``."""
     steps: Array
-    """``(frames,)``: the step whose action made each frame, and is credited with its reward."""
+    """The step whose action made each frame, and is credited with its reward, ``(frames,)``."""
 
 
 class Line(Protocol):
-    """A sentence, ready to be spoken in many ways."""
+    """An encoded sentence, which can be synthesised with any actions."""
 
     @property
     def choice(self) -> Choice:
-        """What the original voice would do."""
+        """The reference policy: the original voice's distribution over actions."""
 
     def render(self, actions: Array) -> Take:
         """Speak with these ``(steps, actions)``. The same actions must give the same audio."""
@@ -44,12 +44,12 @@ class Voice(Protocol):
     sizes: tuple[int, int]
     """The features in a state, and the actions in a step."""
     digest: str
-    """Changes when the voice does."""
+    """A hash of the voice's content."""
     file_name: str
-    """For the tuned voice, among a run's artifacts."""
+    """The tuned voice's name among a run's artifacts."""
 
     def prepare(self, text: str) -> Line:
-        """The same text must give the same line."""
+        """Encode a sentence. The same text must give the same line."""
 
     def export(self, shift: Shift, file: Path, texts: Sequence[str]) -> None:
         """Write the voice with ``shift`` built in, in the format that it came in.
@@ -61,7 +61,7 @@ class Voice(Protocol):
         """Speak repeatably, as the original or as the voice that ``export`` wrote to ``file``."""
 
     def rivals(self, texts: Sequence[str]) -> Iterator[list[Array]]:
-        """The original's speech at each other setting of its knobs, at the same total length."""
+        """Yield baselines: the original's speech at other inference settings, at the same pace."""
 
 
 @runtime_checkable

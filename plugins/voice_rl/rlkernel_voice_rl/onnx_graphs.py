@@ -10,7 +10,7 @@ from rlkernel_voice_rl.arrays import Array
 
 
 class Session:
-    """Runs on the CPU, with as many threads as torch has."""
+    """An onnxruntime session on the CPU, with as many threads as torch has."""
 
     def __init__(self, model: onnx.ModelProto) -> None:
         options = onnxruntime.SessionOptions()
@@ -22,12 +22,14 @@ class Session:
         self._inputs = [each.name for each in self._session.get_inputs()]
 
     def __call__(self, tensors: Mapping[str, Array]) -> list[Array]:
-        """The outputs. Tensors that the model does not take are passed over."""
+        """Run the model and return its outputs. Tensors that it does not take are ignored."""
         return list(self._session.run(None, {name: tensors[name] for name in self._inputs}))
 
 
-def part(model: onnx.ModelProto, given: Collection[str], wanted: Sequence[str]) -> onnx.ModelProto:
-    """The nodes that compute the float tensors ``wanted`` from those ``given`` and the inputs.
+def subgraph(
+    model: onnx.ModelProto, given: Collection[str], wanted: Sequence[str]
+) -> onnx.ModelProto:
+    """Extract the nodes that compute the float tensors ``wanted`` from ``given`` and the inputs.
 
     onnx's own extractor needs every tensor's shape, which it cannot infer for a Piper voice.
     """

@@ -1,4 +1,4 @@
-"""Whether two clips have one speaker, by Resemblyzer's encoder (after Wan et al., 2018)."""
+"""Speaker similarity, by Resemblyzer's encoder (after Wan et al., 2018)."""
 
 import functools
 
@@ -6,7 +6,7 @@ import torch
 
 from rlkernel_voice_rl.arrays import Array
 from rlkernel_voice_rl.audio import noise, spectra
-from rlkernel_voice_rl.judges.packaged import RATE, mel_power, weights
+from rlkernel_voice_rl.metrics.pretrained import RATE, mel_power, weights
 
 _BANDS, _WIDTH = 40, 256
 _SPAN, _STRIDE = 160, 40  # In frames. The encoder was trained on 1.6 seconds at a time.
@@ -19,7 +19,7 @@ def similarity(clip: Array, other: Array, rate: int) -> float:
 
 @torch.no_grad()
 def _embedding(clip: Array, rate: int) -> torch.Tensor:
-    audio = spectra.at_loudness(spectra.resample(clip, rate, RATE), RATE, noise.SPEECH_LEVEL)
+    audio = spectra.normalise_loudness(spectra.resample(clip, rate, RATE), RATE, noise.SPEECH_LEVEL)
     mels = torch.from_numpy(mel_power(audio, 400, _BANDS))
     encoder = _encoder()
     _, (hidden, _) = encoder["lstm"](mels.unfold(0, min(_SPAN, len(mels)), _STRIDE).mT)

@@ -1,4 +1,4 @@
-"""Speech to text, by a Whisper or a CTC model. None of a model's own code is ever run."""
+"""Speech recognition (ASR) by a Whisper or a CTC model. None of a model's own code is ever run."""
 
 import contextlib
 import functools
@@ -14,15 +14,15 @@ from rlkernel_voice_rl.arrays import Array
 from rlkernel_voice_rl.audio import spectra
 
 WINDOW_SECONDS = 30
-"""Whisper hears this much at a time, and costs the same for less."""
+"""The length of Whisper's input. A shorter clip is padded, and costs the same."""
 
 _RATE = 16_000
-_WINDOWS_A_BATCH = 8
-_MOST_TOKENS = 440
+_BATCH_SIZE = 8
+_MAX_TOKENS = 440
 _WHISPER_CODES = {"jv": "jw", "nb": "no", "fil": "tl"}  # Where they are not the standard ones.
 
 
-class Recogniser:
+class ASRModel:
     def __init__(self, name: str, device: str) -> None:
         self.name, self.device = name, device
         self._config = self._fetch("AutoConfig")
@@ -32,34 +32,38 @@ class Recogniser:
         code = _WHISPER_CODES.get(language, language)
         if self._whisper and code != "en" and f"<|{code}|>" not in self._languages:
             raise rlkernel.InputError(
-                f"the recogniser {self.name} does not know the language {language!r}; "
+                f"the ASR model {self.name} does not know the language {language!r}; "
                 "choose one that does"
             )
 
     def transcribe(
-        self, clips: Sequence[Array], rate: int, language: str, said: Sequence[str] = ()
+        self, clips: Sequence[Array], rate: int, language: str, expected: Sequence[str] = ()
     ) -> list[str]:
-        """What each clip says. One that is longer than a window is heard in pieces.
+        """Transcribe each clip. One that is longer than a window is cut into pieces.
 
-        The model never sees ``said``. If it loops, it is stopped at half as long again as that.
+        The model never sees ``expected``. If it loops, it is stopped at half as long again as that.
         """
-        counts = [len(self._processor.tokenizer.tokenize(text)) for text in said]
-        most = min(_MOST_TOKENS, 10 + max(counts, default=_MOST_TOKENS) * 3 // 2)
+        counts = [len(self._processor.tokenizer.tokenize(text)) for text in expected]
+        limit = min(_MAX_TOKENS, 10 + max(counts, default=_MAX_TOKENS) * 3 // 2)
         size = WINDOW_SECONDS * _RATE
         resampled = [spectra.resample(clip, rate, _RATE) for clip in clips]
         pieces = [[clip[i : i + size] for i in range(0, len(clip), size)] for clip in resampled]
-        texts = self._hear([piece for each in pieces for piece in each], language, most)
+        texts = self._transcribe_windows(
+            [piece for each in pieces for piece in each], language, limit
+        )
         return [" ".join(itertools.islice(texts, len(each))) for each in pieces]
 
-    def _hear(self, windows: Sequence[Array], language: str, most: int) -> Iterator[str]:
+    def _transcribe_windows(
+        self, windows: Sequence[Array], language: str, limit: int
+    ) -> Iterator[str]:
         if not self._whisper:
-            yield from map(self._align, windows)
+            yield from map(self._decode_ctc, windows)
             return
-        for start in range(0, len(windows), _WINDOWS_A_BATCH):
-            yield from self._generate(windows[start : start + _WINDOWS_A_BATCH], language, most)
+        for start in range(0, len(windows), _BATCH_SIZE):
+            yield from self._generate(windows[start : start + _BATCH_SIZE], language, limit)
 
     @torch.no_grad()
-    def _align(self, window: Array) -> str:
+    def _decode_ctc(self, window: Array) -> str:
         if len(window) < _RATE // 10:  # Shorter than the model's first filters.
             return ""
         inputs = self._processor(audio=window, sampling_rate=_RATE, return_tensors="pt")
@@ -68,18 +72,18 @@ class Recogniser:
         )
 
     @torch.no_grad()
-    def _generate(self, windows: Sequence[Array], language: str, most: int) -> list[str]:
+    def _generate(self, windows: Sequence[Array], language: str, limit: int) -> list[str]:
         inputs = self._processor(audio=list(windows), sampling_rate=_RATE, return_tensors="pt")
         code = _WHISPER_CODES.get(language, language)
         task = {"language": code, "task": "transcribe"} if self._languages else {}
-        with _quietly():
+        with _silenced():
             features = inputs.input_features.to(self.device)
-            tokens = self._model.generate(features, max_new_tokens=most, num_beams=1, **task)
+            tokens = self._model.generate(features, max_new_tokens=limit, num_beams=1, **task)
             return list(self._processor.batch_decode(tokens, skip_special_tokens=True))
 
     @functools.cached_property
     def _languages(self) -> dict[str, int]:
-        """Empty for a Whisper that knows English alone."""
+        """Whisper's language tokens. An English-only model has none."""
         return getattr(self._fetch("GenerationConfig"), "lang_to_id", None) or {}
 
     @functools.cached_property
@@ -95,18 +99,18 @@ class Recogniser:
         import transformers  # It takes seconds.
 
         with (
-            rlkernel.hub.fetching(self.name, what=f"the recogniser {self.name}"),
+            rlkernel.hub.fetching(self.name, what=f"the ASR model {self.name}"),
             # Loading draws random weights first, and when that happens must not matter.
             torch.random.fork_rng(devices=[]),
-            _quietly(),
+            _silenced(),
         ):
             load = getattr(transformers, loader).from_pretrained
             return load(self.name, trust_remote_code=False, **options)
 
 
 @contextlib.contextmanager
-def _quietly() -> Iterator[None]:
-    """Hold back transformers' advice and bars, which would break into the progress line."""
+def _silenced() -> Iterator[None]:
+    """Silence transformers' advice and bars, which would break into the progress line."""
     import transformers
 
     logging: Any = transformers.logging

@@ -1,4 +1,4 @@
-"""What the judges whose weights come in their makers' packages share.
+"""Loading the weights of DNSMOS and Resemblyzer from their packages, and making their features.
 
 Only the weights are used: those packages' own code needs modules that they do not install.
 """
@@ -21,7 +21,7 @@ def weights(package: str, file: str) -> Path:
 
 
 def mel_power(audio: Array, window: int, bands: int) -> Array:
-    """``(frames, bands)``, as librosa makes it, since that is what the models were trained on."""
+    """Compute a mel spectrogram, ``(frames, bands)``, as librosa did in the models' training."""
     spectrum = torch.stft(
         torch.from_numpy(audio),
         window,

@@ -1,4 +1,4 @@
-"""Piper's part of a config."""
+"""The component ``piper``, with its options."""
 
 from typing import Literal
 
@@ -15,16 +15,16 @@ class Piper:
     tune: Literal["sound", "timing"] = "sound"
     """What learns: how each frame sounds, or how long each phoneme lasts. The other stays."""
     noise_scale: float | None = attrs.field(default=None, validator=optional(ge(0)))
-    """Piper's knob of this name, for the tuned voice's JSON. By default, the original's."""
+    """Piper's inference setting, for the tuned voice's JSON. By default, the original's."""
     noise_w: float | None = attrs.field(default=None, validator=optional(ge(0)))
-    """Likewise. It changes the pace too, so length_scale is fitted to undo that."""
+    """The same for Piper's duration noise. length_scale is fitted so that the pace stays."""
 
     def load(self, name: str, speaker: int | str | None) -> Voice:
-        from rlkernel_voice_rl.voices.piper_files import PiperFiles
+        from rlkernel_voice_rl.voices.piper.files import PiperFiles
 
         files = PiperFiles.find(name)
         speaker_id = files.speaker_id(speaker)
 
-        from rlkernel_voice_rl.voices.piper import PiperVoice
+        from rlkernel_voice_rl.voices.piper.voice import PiperVoice
 
-        return PiperVoice(self, files, speaker_id)
+        return PiperVoice(files, speaker_id, self.tune, self.noise_scale, self.noise_w)

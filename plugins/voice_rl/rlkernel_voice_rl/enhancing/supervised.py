@@ -1,4 +1,4 @@
-"""Supervised training, for the warm start and for the control that goes on from it."""
+"""The supervised loss and weight averaging, for the warm start and for RL's control."""
 
 from collections.abc import Sequence
 
@@ -14,7 +14,7 @@ _SDR_WEIGHT = 0.05
 
 
 def loss(network: Network, clips: Sequence[Clip]) -> torch.Tensor:
-    """The mean over clips, of which only those of one length run together: none is padded."""
+    """Return the mean loss over clips. Only clips of one length are batched, so none is padded."""
     losses = []
     for length in sorted({len(clip.noisy) for clip in clips}):
         alike = [clip for clip in clips if len(clip.noisy) == length]
@@ -25,9 +25,9 @@ def loss(network: Network, clips: Sequence[Clip]) -> torch.Tensor:
 
 
 def _losses(network: Network, noisy: Spectrogram, clean: Spectrogram) -> torch.Tensor:
-    """``(B,)``: the error in compressed magnitudes, less a little of the SI-SDR in dB."""
+    """Return each clip's error in compressed magnitudes, less a little of its SI-SDR in dB."""
     logits, _ = network(noisy.band_power())
-    gains, over = noisy.spread(logits.sigmoid()) + 1e-6, (-2, -1)
+    gains, over = noisy.to_bins(logits.sigmoid()) + 1e-6, (-2, -1)
     noisy_power, clean_power = noisy.power(), clean.power()
     given, wanted = ((each + 1e-12) ** (_COMPRESSION / 2) for each in (noisy_power, clean_power))
     error = (gains**_COMPRESSION * given - wanted).square().sum(over)
@@ -40,8 +40,8 @@ def _losses(network: Network, noisy: Spectrogram, clean: Spectrogram) -> torch.T
 
 
 @torch.no_grad()
-def follow(average: Network, learner: Network, steps: int) -> None:
-    """Keep a mean of about the last tenth of the learner's weights.
+def update_ema(average: Network, learner: Network, steps: int) -> None:
+    """Update an exponential moving average (EMA) over about the last tenth of the steps.
 
     That does the work of a falling rate with no end in view, so the control is as good as it can
     be at whichever checkpoint turns out the best.

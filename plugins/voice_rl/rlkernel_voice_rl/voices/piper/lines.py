@@ -1,4 +1,4 @@
-"""The two things about a sentence that a Piper voice can learn."""
+"""The two action spaces of a Piper voice: its latents and its durations."""
 
 import functools
 
@@ -7,7 +7,7 @@ import numpy as np
 
 from rlkernel_voice_rl.arrays import Array
 from rlkernel_voice_rl.rl.actor import Choice
-from rlkernel_voice_rl.voices.piper_parts import Encoding, Halves, frames
+from rlkernel_voice_rl.voices.piper.split_model import Encoding, SplitModel, frames
 from rlkernel_voice_rl.voices.voice import Take
 
 _SOUND_NOISE = 0.667  # The noise_scale at which Piper's voices are made to be sampled.
@@ -16,9 +16,9 @@ _TIMING_NOISE = 0.25
 
 @attrs.frozen(eq=False)
 class SoundLine:
-    """A step is a frame, and its action is the model's own latent."""
+    """A sentence whose steps are frames, and whose actions are the model's own latents."""
 
-    halves: Halves
+    split_model: SplitModel
     encoding: Encoding
     length_scale: float
 
@@ -33,17 +33,17 @@ class SoundLine:
 
     @functools.cached_property
     def reference(self) -> Array:
-        return self.halves.decode(self.choice.mean)
+        return self.split_model.decode(self.choice.mean)
 
     def render(self, actions: Array) -> Take:
-        return Take(self.halves.decode(actions), self.reference, np.arange(len(actions)))
+        return Take(self.split_model.decode(actions), self.reference, np.arange(len(actions)))
 
 
 @attrs.frozen(eq=False)
 class TimingLine:
-    """A step is a token, and its action is the log of its duration."""
+    """A sentence whose steps are tokens, and whose actions are their log durations."""
 
-    halves: Halves
+    split_model: SplitModel
     encoding: Encoding
     length_scale: float
 
@@ -57,5 +57,5 @@ class TimingLine:
         reach = np.clip(actions - self.encoding.log_durations, -2, 2)
         durations = frames(self.encoding.log_durations + reach, self.length_scale)
         tokens = np.arange(len(actions)).repeat(durations)
-        audio = self.halves.decode(self.encoding.mean[tokens])
+        audio = self.split_model.decode(self.encoding.mean[tokens])
         return Take(audio, audio, tokens)

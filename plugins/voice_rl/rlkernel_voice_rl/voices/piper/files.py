@@ -13,17 +13,16 @@ from attrs.validators import ge, gt, lt
 
 import rlkernel
 import rlkernel.hub
-from rlkernel_voice_rl.digests import digest
 
 _REPOSITORY = "rhasspy/piper-voices"
 _NAME = re.compile(r"(([a-z]{2,3})_[A-Z]{2})-(\w+)-(x_low|low|medium|high)")
-# espeak names some languages by a variety, for which recognisers have no code.
+# espeak names some languages by a variety, for which ASR models have no code.
 _MACROLANGUAGES = {"cmn": "zh", "nb": "no", "hyw": "hy", "ltg": "lv"}
 
 
 @attrs.frozen
-class Knobs:
-    """Piper's three settings, in the order in which its models take them."""
+class InferenceSettings:
+    """Piper's three inference settings, in the order in which its models take them."""
 
     noise_scale: float = attrs.field(
         default=0.667, converter=float, validator=[ge(0), lt(math.inf)]
@@ -36,10 +35,10 @@ class Knobs:
 class PiperFiles:
     model: Path
     settings: dict[str, Any]
-    """All of the JSON."""
+    """The whole JSON."""
     sample_rate: int
     language: str
-    knobs: Knobs
+    inference: InferenceSettings
     speakers: int
     speaker_ids: dict[str, int]
     default_speaker: int
@@ -47,7 +46,7 @@ class PiperFiles:
 
     @classmethod
     def find(cls, name: str) -> Self:
-        """From a path, or a name on the hub. A voice in the cache needs no network."""
+        """Find a voice by its path or its name on the hub. A cached one needs no network."""
         if name.lower().endswith(".onnx") or Path(name).is_file():
             return cls.read(Path(name))
         if not (match := _NAME.fullmatch(name)):
@@ -69,8 +68,8 @@ class PiperFiles:
                 raise rlkernel.InputError(f"there is no {each}; a voice is an .onnx and its .json")
         try:
             settings = json.loads(file.read_text("utf-8-sig"))
-            inference = settings.get("inference", {})
-            knobs = {key: inference[key] for key in attrs.fields_dict(Knobs) if key in inference}
+            given = settings.get("inference", {})
+            inference = {k: given[k] for k in attrs.fields_dict(InferenceSettings) if k in given}
             rate = int(settings["audio"]["sample_rate"])
             if rate <= 0:
                 raise ValueError(f"its sample_rate is {rate}")
@@ -79,13 +78,13 @@ class PiperFiles:
                 settings,
                 rate,
                 _language(settings),
-                Knobs(**knobs),
-                max(1, _whole(settings.get("num_speakers", 1), "num_speakers")),
+                InferenceSettings(**inference),
+                max(1, _natural_number(settings.get("num_speakers", 1), "num_speakers")),
                 {
-                    name: _whole(number, f"the id of the speaker {name!r}")
+                    name: _natural_number(number, f"the id of the speaker {name!r}")
                     for name, number in (settings.get("speaker_id_map") or {}).items()
                 },
-                _whole(settings.get("default_speaker_id", 0), "default_speaker_id"),
+                _natural_number(settings.get("default_speaker_id", 0), "default_speaker_id"),
                 _phoneme_ids(settings["phoneme_id_map"]),
             )
         except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
@@ -93,7 +92,7 @@ class PiperFiles:
             raise rlkernel.InputError(f"{file} is not a Piper voice's JSON: {cause}") from error
 
     def digest(self) -> str:
-        return digest([self.model, json.dumps(self.settings)])
+        return rlkernel.digest([self.model, json.dumps(self.settings)])
 
     def require_fit(self, phonemes: int | None, speakers: int | None) -> None:
         """Refuse a JSON with ids beyond the model's embeddings, which have these many rows.
@@ -142,7 +141,7 @@ def settings_file(model: Path) -> Path:
 
 
 def _language(settings: dict[str, Any]) -> str:
-    """The ISO 639 code. A self-trained voice names only an espeak voice, such as ``gmw/en-US``."""
+    """Return the ISO 639 code. A self-trained voice names only an espeak voice: ``gmw/en-US``."""
     name = (settings.get("language") or {}).get("code") or settings["espeak"]["voice"]
     code: str = re.split("[-_+]", name.rpartition("/")[2])[0].lower()
     return _MACROLANGUAGES.get(code, code)
@@ -156,11 +155,11 @@ def _phoneme_ids(table: dict[str, Any]) -> dict[str, list[int]]:
         if not isinstance(ids, list):
             raise TypeError(f"the phoneme {phoneme!r} has {ids!r} in place of a list of ids")
         for number in ids:
-            _whole(number, f"the id of the phoneme {phoneme!r}")
+            _natural_number(number, f"the id of the phoneme {phoneme!r}")
     return table
 
 
-def _whole(value: object, meaning: str) -> int:
+def _natural_number(value: object, meaning: str) -> int:
     # ONNX would count a negative id from the embedding's end, and speak some other phoneme.
     if not isinstance(value, int) or value < 0:
         raise ValueError(f"{meaning} is {value!r}, and must be a whole number from 0")

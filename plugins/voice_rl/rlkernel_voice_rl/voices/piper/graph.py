@@ -1,4 +1,4 @@
-"""Where a Piper model is cut open, and how a tuned one is put together.
+"""ONNX graph surgery: where a Piper model is split, and how a tuned one is assembled.
 
     ids ─► encoder ─► states ─► projection ─► mean, log std ─► latent ─► flow, decoder ─► audio
                          └────► duration predictor ─► log durations ─► durations ─┘
@@ -14,7 +14,7 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
-from rlkernel_voice_rl import graphs
+from rlkernel_voice_rl import onnx_graphs
 from rlkernel_voice_rl.arrays import Array
 from rlkernel_voice_rl.rl.actor import Shift
 
@@ -23,7 +23,7 @@ _NOISE = "RandomNormalLike"
 
 
 @attrs.frozen
-class Cuts:
+class CutPoints:
     """The names of tensors inside a model, and the sizes of two of them."""
 
     states: str
@@ -39,22 +39,24 @@ class Cuts:
 
     @classmethod
     def find(cls, graph: onnx.GraphProto) -> Self:
-        """Raises a ``ValueError`` that says what the graph lacks."""
+        """Find the tensors in a graph, or raise a ``ValueError`` that says what it lacks."""
         users = (node for node in graph.node if _WEIGHT in node.input)
         projection = _first(users, "Conv", f"projection called {_WEIGHT}")
-        halves = _first(graphs.downstream(graph, projection.output[0]), "Split", "Gaussian prior")
+        halves = _first(
+            onnx_graphs.downstream(graph, projection.output[0]), "Split", "Gaussian prior"
+        )
         durations = _first(graph.node, "Ceil", "durations").output[0]
-        noise = _first(graphs.downstream(graph, durations), _NOISE, "sampled latent").output[0]
+        noise = _first(onnx_graphs.downstream(graph, durations), _NOISE, "sampled latent").output[0]
         outputs, features, _ = _initializer(graph, _WEIGHT).dims
         return cls(
             projection.input[0],
             projection.output[0],
             halves.output[0],
             halves.output[1],
-            _first(graphs.upstream(graph, durations), _NOISE, "sampled durations").output[0],
-            _first(graphs.upstream(graph, durations), "Exp", "log durations").input[0],
+            _first(onnx_graphs.upstream(graph, durations), _NOISE, "sampled durations").output[0],
+            _first(onnx_graphs.upstream(graph, durations), "Exp", "log durations").input[0],
             durations,
-            _first(graphs.downstream(graph, noise), "Add", "sampled latent").output[0],
+            _first(onnx_graphs.downstream(graph, noise), "Add", "sampled latent").output[0],
             features,
             outputs // 2,
         )
@@ -69,7 +71,7 @@ def embedding_sizes(graph: onnx.GraphProto) -> tuple[int | None, int | None]:
     return sizes.get("input"), sizes.get("sid") if several else 1
 
 
-def shift_sound(graph: onnx.GraphProto, cuts: Cuts, shift: Shift, speaker: int | None) -> None:
+def shift_sound(graph: onnx.GraphProto, cuts: CutPoints, shift: Shift, speaker: int | None) -> None:
     """Move the prior's mean. With one speaker, only two of the weights change."""
     rest = (0, cuts.channels)  # The projection's other half is the log std.
     shift = Shift(np.pad(shift.weight, [rest, (0, 0)]), np.pad(shift.bias, rest))
@@ -81,12 +83,14 @@ def shift_sound(graph: onnx.GraphProto, cuts: Cuts, shift: Shift, speaker: int |
         tensor.CopyFrom(numpy_helper.from_array(numpy_helper.to_array(tensor) + change, name))
 
 
-def shift_timing(graph: onnx.GraphProto, cuts: Cuts, shift: Shift, speaker: int | None) -> None:
+def shift_timing(
+    graph: onnx.GraphProto, cuts: CutPoints, shift: Shift, speaker: int | None
+) -> None:
     _add_branch(graph, cuts.states, cuts.log_durations, shift, speaker)
 
 
 def seed(graph: onnx.GraphProto) -> None:
-    """Make each new session draw the same noise, so that two voices share their timing."""
+    """Seed the graph's noise, so that two voices with the same durations share their timing."""
     for number, node in enumerate(node for node in graph.node if node.op_type == _NOISE):
         if not any(attribute.name == "seed" for attribute in node.attribute):
             node.attribute.append(helper.make_attribute("seed", number + 1.0))

@@ -1,4 +1,4 @@
-"""Counting a recogniser's mistakes: in words for English, and otherwise in characters."""
+"""The word error rate (WER) for English, and the character error rate for other languages."""
 
 import functools
 import unicodedata
@@ -11,12 +11,12 @@ def unit(language: str) -> str:
     return "word" if language == "en" else "character"
 
 
-def mistakes(said: str, heard: str, language: str) -> tuple[int, int]:
-    """The edits from one text to the other, and the units said.
+def count_errors(expected: str, transcript: str, language: str) -> tuple[int, int]:
+    """Return the edit distance between two texts, and the length of the expected one.
 
     The edits are capped at that number, so that one runaway transcript cannot swamp the rest.
     """
-    wanted, got = _units(said, language), _units(heard, language)
+    wanted, got = _units(expected, language), _units(transcript, language)
     count = max(1, len(wanted))
     return min(Levenshtein.distance(wanted, got), count), count
 

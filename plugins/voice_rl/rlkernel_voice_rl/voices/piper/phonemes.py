@@ -7,10 +7,10 @@ import numpy as np
 
 import rlkernel
 from rlkernel_voice_rl.arrays import Array
-from rlkernel_voice_rl.voices.piper_files import PiperFiles
+from rlkernel_voice_rl.voices.piper.files import PiperFiles
 
-MOST_PHONEMES = 1500
-"""In one sentence. A voice's memory grows with the square of this."""
+MAX_PHONEMES = 1500
+"""The limit for one sentence. A voice's memory grows with the square of its length."""
 
 _LOG = logging.getLogger(__name__)
 
@@ -35,11 +35,11 @@ class Phonemiser:
             ) from error
 
     def sentences(self, text: str) -> list[Array]:
-        """The ids of each sentence, which is how Piper speaks a text."""
+        """Return the phoneme ids of each sentence. Piper speaks a text one sentence at a time."""
         return [self._ids(phonemes, text) for phonemes in self._phonemes(text)]
 
     def whole(self, text: str) -> Array:
-        """The ids of a text that is spoken in one breath."""
+        """Return the phoneme ids of a text as one utterance."""
         return self._ids([p for each in self._phonemes(text) for p in (" ", *each)][1:], text)
 
     def _phonemes(self, text: str) -> list[list[str]]:
@@ -48,14 +48,14 @@ class Phonemiser:
         raise rlkernel.InputError(f"there is nothing to say in {text!r}")
 
     def _ids(self, phonemes: list[str], text: str) -> Array:
-        if len(phonemes) > MOST_PHONEMES:
+        if len(phonemes) > MAX_PHONEMES:
             raise rlkernel.InputError(
-                f"a sentence in {text[:40]!r}… has over {MOST_PHONEMES:,} phonemes; split it"
+                f"a sentence in {text[:40]!r}… has over {MAX_PHONEMES:,} phonemes; split it"
             )
         return np.array(self._piper.phonemes_to_ids(self._speakable(phonemes)), np.int64)
 
     def _speakable(self, phonemes: list[str]) -> list[str]:
-        """Piper skips the others too, but prints each one raw, and at every use."""
+        """Drop the phonemes that the voice lacks, with one warning each. Piper warns every time."""
         for phoneme in sorted(set(phonemes) - self._known.keys() - self._missing):
             self._missing.add(phoneme)
             _LOG.warning("The voice has no phoneme %r, so it is not spoken", phoneme)

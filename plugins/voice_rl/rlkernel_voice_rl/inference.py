@@ -1,4 +1,4 @@
-"""Using a trained voice or enhancer."""
+"""Inference with a trained voice or enhancer: what the ``rlkernel voice`` commands do."""
 
 import functools
 import os
@@ -10,11 +10,10 @@ import numpy as np
 
 import rlkernel
 from rlkernel_voice_rl.audio import files, noise
-from rlkernel_voice_rl.enhancing.options import Enhance
-from rlkernel_voice_rl.tuning.options import Tune
+from rlkernel_voice_rl.components import Enhance, Tune
 
 PathLike: TypeAlias = str | os.PathLike[str]
-Choice: TypeAlias = int | Literal["best", "last"]
+CheckpointChoice: TypeAlias = int | Literal["best", "last"]
 
 _load_voice = functools.partial(rlkernel.load, trained_by=Tune)
 _load_enhancer = functools.partial(rlkernel.load, trained_by=Enhance)
@@ -27,7 +26,7 @@ def say(
     *,
     out: PathLike,
     original: bool = False,
-    checkpoint: Choice = "best",
+    checkpoint: CheckpointChoice = "best",
     trust: bool = False,
 ) -> list[Path]:
     """Speak into ``out``, and with ``original`` as the untuned voice into ``NAME-original``."""
@@ -41,7 +40,9 @@ def say(
             clips = {file: voice.speak([text], tuned)[0]}
         if original:
             clips[file.with_stem(f"{file.stem}-original")] = voice.speak([text])[0]
-    level = {name: noise.in_a_row([clip], voice.sample_rate, gap=0) for name, clip in clips.items()}
+    level = {
+        name: noise.concatenate([clip], voice.sample_rate, gap=0) for name, clip in clips.items()
+    }
     peak = max(np.abs(clip).max() for clip in level.values()) or 1  # One gain keeps them as loud.
     for name, clip in level.items():
         files.write(name, clip * (0.95 / peak), voice.sample_rate)
@@ -53,7 +54,7 @@ def export(
     overrides: Sequence[str] = (),
     *,
     out: PathLike,
-    checkpoint: Choice = "best",
+    checkpoint: CheckpointChoice = "best",
     trust: bool = False,
 ) -> None:
     """Write the tuned voice in the format that it came in: for Piper, ONNX and its JSON."""
@@ -76,22 +77,22 @@ def enhance(
     overrides: Sequence[str] = (),
     *,
     out: PathLike,
-    checkpoint: Choice = "best",
+    checkpoint: CheckpointChoice = "best",
     trust: bool = False,
 ) -> list[Path]:
     """Clean a file, or every audio file in a folder, keeping its rate, length and channels."""
-    from rlkernel_voice_rl.enhancing.streaming import clean_file
+    from rlkernel_voice_rl.enhancing.streaming import enhance_file
 
     given, target = Path(source), Path(out)
     if target.resolve().is_relative_to(given.resolve()):
         raise rlkernel.InputError(f"{out} is the input, or inside it; choose another place")
     jobs = {given / n: target / n for n in files.find(given)} if given.is_dir() else {given: target}
     for noisy, clean in jobs.items():
-        with files.opened(noisy) as sound:
+        with files.open_audio(noisy) as sound:
             files.require_writable(clean, sound.samplerate, sound.channels, sound.subtype)
     with _load_enhancer(directory, overrides, checkpoint=checkpoint, trust=trust) as trainer:
         if given.is_dir():
             files.warn_of_skipped(given, trainer.run)
         for noisy, clean in jobs.items():
-            clean_file(noisy, clean, trainer.enhanced)
+            enhance_file(noisy, clean, trainer.enhanced)
     return list(jobs.values())

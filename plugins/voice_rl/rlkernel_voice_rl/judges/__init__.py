@@ -1,1 +1,0 @@
-"""Models and measures that listen to speech."""

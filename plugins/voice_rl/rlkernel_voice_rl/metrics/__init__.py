@@ -1,0 +1,1 @@
+"""Speech metrics, and the pretrained models behind them."""

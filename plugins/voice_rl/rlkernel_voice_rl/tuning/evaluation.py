@@ -1,0 +1,108 @@
+"""The evaluation of a tuned voice: WER in noise beside baselines, and checks for regressions."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import TypeAlias
+
+import attrs
+import numpy as np
+
+import rlkernel
+from rlkernel_voice_rl.arrays import Array
+from rlkernel_voice_rl.audio import files, noise, spectra
+from rlkernel_voice_rl.metrics import dnsmos, speaker, wer
+from rlkernel_voice_rl.metrics.asr import WINDOW_SECONDS, ASRModel
+from rlkernel_voice_rl.voices.voice import Voice
+
+Speech: TypeAlias = Sequence[Array]
+"""A clip of each test sentence."""
+
+_GAP = 0.3  # Seconds between the sentences that share a window.
+_SAMPLE_SENTENCES = 3
+
+
+@attrs.frozen(eq=False)
+class Evaluator:
+    voice: Voice
+    texts: Sequence[str]
+    noise: Array
+    snr: float
+
+    def write_clips(self, tuned: Path, folder: Path) -> None:
+        """Write a few sentences before and after tuning, in quiet and in the same noise."""
+        for name, file in [("before", None), ("after", tuned)]:
+            clips = self.voice.speak(self.texts[:_SAMPLE_SENTENCES], file)
+            for ending, noisy in [("", False), ("-in-noise", True)]:
+                audio = self._window(clips, 0, noisy=noisy)
+                files.write(folder / f"{name}{ending}.wav", audio, self.voice.sample_rate)
+
+    def results(self, untrained: Speech, trained: Speech, asr: ASRModel) -> list[rlkernel.Result]:
+        settings = [untrained, *self.voice.rivals(self.texts)]
+        windows = list(self._pack([*settings, trained], WINDOW_SECONDS))
+
+        def error_rate(speech: Speech, *, noisy: bool = True) -> rlkernel.Score:
+            return self._error_rate(speech, windows, asr, noisy=noisy)
+
+        # The best settings are chosen on the test set, which favours them over the tuned voice.
+        by_setting = [error_rate(speech) for speech in settings]
+        best = int(np.argmin([score.value for score in by_setting]))
+        baselines = {
+            "untrained": by_setting[0],
+            "best knobs": by_setting[best],
+            "matched equaliser": error_rate(spectra.equalised(settings[best], like=trained)),
+        }
+        in_noise = baselines | {"trained": error_rate(trained)}
+        both = {"untrained": untrained, "trained": trained}
+        in_quiet = {system: error_rate(speech, noisy=False) for system, speech in both.items()}
+        name = f"{wer.unit(self.voice.language)} errors"
+        return [
+            *rlkernel.compare(f"{name} at {self.snr:g} dB", in_noise, against=baselines),
+            *rlkernel.compare(f"{name} in quiet", in_quiet),
+            *self._regression_checks(both),
+        ]
+
+    def _regression_checks(self, systems: Mapping[str, Speech]) -> Iterator[rlkernel.Result]:
+        """Measure quality, duration and speaker similarity, which tuning should leave alone.
+
+        Sentences are joined to the length that DNSMOS was made for: short clips score much lower.
+        """
+        rate = self.voice.sample_rate
+        groups = list(self._pack(list(systems.values()), dnsmos.WINDOW_SECONDS))
+        passages, quality = [], {}
+        for system, speech in systems.items():
+            passages.append([noise.concatenate(speech[each], rate, _GAP) for each in groups])
+            scores = [dnsmos.overall(each, rate) for each in passages[-1]]
+            quality[system] = rlkernel.Score.of_mean(scores, better="higher")
+        yield from rlkernel.compare("DNSMOS", quality)
+        for system, speech in systems.items():
+            yield rlkernel.Result(system, "seconds", sum(map(len, speech)) / rate)
+        cosines = [speaker.similarity(a, b, rate) for a, b in zip(*passages, strict=True)]
+        yield rlkernel.Score.of_mean(cosines, better="higher").result("trained", "speaker cosine")
+
+    def _pack(self, systems: Sequence[Speech], limit: float) -> Iterator[slice]:
+        """Group sentences so that each group fits in ``limit`` seconds for every system."""
+        seconds = np.array([[*map(len, speech)] for speech in systems]) / self.voice.sample_rate
+        start = 0
+        for index in range(1, len(self.texts)):
+            if (seconds[:, start : index + 1] + _GAP).sum(1).max() + _GAP > limit:
+                yield slice(start, index)
+                start = index
+        yield slice(start, None)
+
+    def _window(self, clips: Speech, number: int, *, noisy: bool) -> Array:
+        rate = self.voice.sample_rate
+        speech = noise.concatenate(clips, rate, _GAP)
+        rng = rlkernel.derive_rng(f"window {number}")
+        return noise.add_noise(speech, self.noise, rate, self.snr, rng) if noisy else speech
+
+    def _error_rate(
+        self, speech: Speech, windows: Sequence[slice], asr: ASRModel, *, noisy: bool
+    ) -> rlkernel.Score:
+        """Measure the WER. A case is a whole window, since errors within one are correlated."""
+        language = self.voice.language
+        audio = [self._window(speech[each], n, noisy=noisy) for n, each in enumerate(windows)]
+        expected = [" ".join(self.texts[each]) for each in windows]
+        transcripts = asr.transcribe(audio, self.voice.sample_rate, language, expected)
+        pairs = zip(expected, transcripts, strict=True)
+        errors, words = np.transpose([wer.count_errors(*pair, language) for pair in pairs])
+        return rlkernel.Score.of_mean(errors, words, percent=True, better="lower")
