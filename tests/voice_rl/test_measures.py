@@ -1,5 +1,8 @@
 """Rewards and metrics, each against what it claims to measure."""
 
+import json
+import shutil
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -12,6 +15,7 @@ from rlkernel_voice_rl import AudioBatch
 from rlkernel_voice_rl.arrays import padded
 from rlkernel_voice_rl.audio import noise, spectra
 from rlkernel_voice_rl.metrics import dnsmos, intrusive, pretrained, wer
+from rlkernel_voice_rl.metrics.asr import ASRModel
 from rlkernel_voice_rl.rewards.word_errors import WordErrors
 from rlkernel_voice_rl.voices.piper.component import Piper
 from tests.voice_rl import tiny
@@ -40,6 +44,7 @@ def scores(name, clips, references, **fields):
 
 
 @pytest.mark.parametrize("name", ["fidelity", "intelligibility", "same_speaker", "speech_quality"])
+@pytest.mark.slow
 def test_a_reward_prefers_clean_speech_and_ignores_level_and_padding(speech, name):
     short = speech[:RATE]
     clips = [speech, speech + tiny.hiss(len(speech), level=0.1), short / 4, np.zeros_like(short)]
@@ -48,6 +53,7 @@ def test_a_reward_prefers_clean_speech_and_ignores_level_and_padding(speech, nam
     assert beside_longer == pytest.approx(scores(name, [short], [short])[0], abs=1e-3)
 
 
+@pytest.mark.slow
 def test_intelligibility_depends_on_where_the_noise_lies(speech):
     rng, low = np.random.default_rng(0), np.linspace(0, 8000, 257) < 4500
     within, above = (noise.shaped(gains * 1.0, RATE, rng) for gains in (low, ~low))
@@ -62,6 +68,7 @@ def test_speaking_rate_is_best_at_its_target():
     assert scores("speaking_rate", clips, clips) == pytest.approx([-np.log(2), 0, -np.log(2)])
 
 
+@pytest.mark.slow
 def test_word_errors_counts_what_a_real_asr_model_misses(speech):
     lengths = np.array([len(speech), len(speech) // 3])
     batch = AudioBatch(
@@ -99,14 +106,24 @@ def test_loudness_is_that_of_bs_1770(rate):
         assert loudness == pytest.approx(-26.691, abs=0.3)
 
 
+@pytest.mark.slow
 def test_the_matched_equaliser_recovers_a_fixed_filter(speech):
     tilted = spectra.filtered(speech, np.array([0.5, 2.0, 1.0, 0.3]))
     assert intrusive.si_sdr(speech, tilted) < 20
     assert intrusive.si_sdr(spectra.equalised([speech], like=[tilted])[0], tilted) > 30
 
 
+@pytest.mark.slow
 def test_dnsmos_on_one_hearing_is_near_its_makers_nine_seconds(speech):
     model = pretrained.weights("speechmos", "dnsmos_models/sig_bak_ovr.onnx")
     repeated = np.resize(spectra.normalise_loudness(speech, RATE, noise.SPEECH_LEVEL), (1, 144_160))
     (theirs,) = onnxruntime.InferenceSession(model).run(None, {"input_1": repeated})
     assert dnsmos.overall(speech, RATE) == pytest.approx(theirs[0, 2], abs=0.25)
+
+
+@pytest.mark.parametrize("key", ["attn_implementation", "_attn_implementation"])
+def test_a_models_config_cannot_choose_an_attention_kernel(judge, key):
+    config = Path(shutil.copytree(judge, "model"), "config.json")
+    config.write_text(json.dumps(json.loads(config.read_bytes()) | {key: "absent/kernel"}), "utf-8")
+    model = ASRModel("model", "cpu")._model
+    assert (model.config._attn_implementation, model.use_kernels) == ("sdpa", False)

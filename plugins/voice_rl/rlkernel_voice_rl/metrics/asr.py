@@ -48,9 +48,9 @@ class ASRModel:
         size = WINDOW_SECONDS * _RATE
         resampled = [spectra.resample(clip, rate, _RATE) for clip in clips]
         pieces = [[clip[i : i + size] for i in range(0, len(clip), size)] for clip in resampled]
-        texts = self._transcribe_windows(
-            [piece for each in pieces for piece in each], language, limit
-        )
+        windows = [piece for each in pieces for piece in each]
+        transcripts = self._transcribe_windows(windows, language, limit)
+        texts = iter(list(rlkernel.track(transcripts, "Transcribing", len(windows))))
         return [" ".join(itertools.islice(texts, len(each))) for each in pieces]
 
     def _transcribe_windows(
@@ -93,12 +93,16 @@ class ASRModel:
     @functools.cached_property
     def _model(self) -> Any:
         loader = "AutoModelForSpeechSeq2Seq" if self._whisper else "AutoModelForCTC"
-        return self._fetch(loader, dtype=torch.float32).to(self.device).eval()
+        # transformers would download and run kernels from the hub: on a GPU, or if config.json
+        # names one as its attention. None overrides that name, and picks torch's SDPA or eager.
+        options = {"dtype": torch.float32, "use_kernels": False, "attn_implementation": None}
+        return self._fetch(loader, **options).to(self.device).eval()
 
     def _fetch(self, loader: str, **options: Any) -> Any:
         import transformers  # It takes seconds.
 
         with (
+            rlkernel.progress(f"Loading the ASR model {self.name}"),
             rlkernel.hub.fetching(self.name, what=f"the ASR model {self.name}"),
             # Loading draws random weights first, and when that happens must not matter.
             torch.random.fork_rng(devices=[]),
