@@ -1,5 +1,6 @@
 """What both trainers promise about checkpoints."""
 
+import tarfile
 from pathlib import Path
 
 import pytest
@@ -9,6 +10,8 @@ import torch
 
 import rlkernel
 from rlkernel.testing import repeatable_metrics
+from rlkernel_voice_rl.audio import files
+from tests.support import ROOT
 from tests.voice_rl import spies, tiny
 
 CRASH = {"observers.crash.use": spies.use("Crash"), "checkpoint.every_updates": 2}
@@ -48,6 +51,7 @@ def test_a_crashed_run_resumes_to_the_same_weights_and_metrics(train):
     assert resumed.results() == whole.results()
 
 
+@pytest.mark.slow
 def test_shrinking_ends_and_leaves_the_training_as_it_was(train):
     plain, shrunk = train("plain"), train("shrunk", {"observers.shrink.use": spies.use("Shrink")})
     assert {"shrink", "cannot_shrink"} <= {each["event"] for each in shrunk.events()}
@@ -80,6 +84,7 @@ def test_a_changed_input_of_a_voice_is_named(tuning, named, change):
         rlkernel.resume("run", trust=True, quiet=True)
 
 
+@pytest.mark.slow
 def test_a_voice_may_move(tuning):
     crashed("voice/noise", tuning)
     Path("voice").rename("moved")
@@ -87,6 +92,7 @@ def test_a_voice_may_move(tuning):
     assert rlkernel.resume("run", moved, trust=True, quiet=True).status() == "finished"
 
 
+@pytest.mark.slow
 def test_cases_are_not_split_anew_for_an_evaluation(train):
     run = train("run")
     owner = "env" if run.config()["env"] else "trainer"
@@ -99,3 +105,28 @@ def test_a_changed_recording_is_named(enhancing):
     soundfile.write("recordings/noisy/clip0.wav", tiny.hum(0.6), tiny.RATE)
     with pytest.raises(rlkernel.InputError, match=r"env\.data .*recordings.* has changed"):
         rlkernel.resume("run", trust=True, quiet=True)
+
+
+@pytest.mark.parametrize("unpaired", [False, True])
+@pytest.mark.slow
+def test_a_run_of_release_0_1_goes_on_without_the_formats_that_it_did_not_read(unpaired):
+    with tarfile.open(ROOT / "tests/project/stored/format-1-enhance.tar.xz") as archive:
+        archive.extractall(filter="data")
+    before = rlkernel.evaluate("run")
+    data = Path("inputs/recordings")
+    for name in ("talk.mp3", "talk2.opus", "talk3.aiff"):
+        for part in ["noisy"] if unpaired else ["noisy", "clean"]:
+            files.write(data / part / name, tiny.hum(0.6), tiny.RATE)
+    assert rlkernel.evaluate("run") == before
+    run = rlkernel.resume("run", {"stop.updates": 5}, quiet=True)
+    (warning,) = (each for each in run.events() if each["event"] == "skipped_files")
+    assert "talk.mp3" in warning["message"]
+    soundfile.write(data / "noisy/clip0.wav", tiny.hum(0.6), tiny.RATE)
+    with pytest.raises(rlkernel.InputError, match="has no file" if unpaired else "has changed"):
+        rlkernel.evaluate("run")
+
+
+def test_a_new_run_does_not_pass_over_a_bad_mp3(enhancing):
+    files.write(Path("recordings/noisy/talk.mp3"), tiny.hum(0.6), tiny.RATE)
+    with pytest.raises(rlkernel.InputError, match=r"talk\.mp3 has no file of the same name"):
+        rlkernel.run("voice/enhance", enhancing, out="run", quiet=True)

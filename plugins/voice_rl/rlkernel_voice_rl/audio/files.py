@@ -2,7 +2,7 @@
 
 import contextlib
 import io
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +20,7 @@ _FORMATS = {
     ".opus": "OGG",
     ".wav": "WAV",
 }
+SUFFIXES = tuple(_FORMATS)
 _NAMES = "WAV, FLAC, Ogg, MP3 or AIFF"
 # Block codecs such as ADPCM are not kept: they pad the audio, and some cannot be written.
 _KEPT_ENCODINGS = ("PCM_", "FLOAT", "DOUBLE", "ULAW", "ALAW", "OPUS")
@@ -66,19 +67,19 @@ def read(sound: soundfile.SoundFile, samples: int, start: int | None = None) -> 
     return audio
 
 
-def find(folder: Path) -> list[Path]:
+def find(folder: Path, suffixes: Collection[str] = SUFFIXES) -> list[Path]:
     """List the audio files in and below a folder, relative to it. Hidden ones are left out."""
-    if found := [name for name in _listing(folder) if name.suffix.lower() in _FORMATS]:
+    if found := [name for name in _listing(folder) if name.suffix.lower() in suffixes]:
         return found
     raise rlkernel.InputError(f"{folder} holds no {_NAMES} file")
 
 
-def warn_of_skipped(folder: Path, run: rlkernel.Run) -> None:
+def warn_of_skipped(folder: Path, run: rlkernel.Run, suffixes: Collection[str] = SUFFIXES) -> None:
     """Name the files that ``find`` leaves out, since some may be audio in another format."""
-    if skipped := [name for name in _listing(folder) if name.suffix.lower() not in _FORMATS]:
+    if skipped := [name for name in _listing(folder) if name.suffix.lower() not in suffixes]:
         names = ", ".join(map(rlkernel.printable, skipped[:_SHOWN_NAMES]))
         more = f" and {len(skipped) - _SHOWN_NAMES} more" if len(skipped) > _SHOWN_NAMES else ""
-        message = f"Only {_NAMES} files in {folder} are read, and not {names}{more}"
+        message = f"Only {', '.join(suffixes)} files in {folder} are read, and not {names}{more}"
         run.log.warning("skipped_files", message=message)
 
 

@@ -2,8 +2,7 @@
 
 import functools
 from collections.abc import Sequence
-
-import attrs
+from pathlib import Path
 
 import rlkernel
 from rlkernel_voice_rl import sentences
@@ -18,11 +17,15 @@ from rlkernel_voice_rl.voices.piper.component import Piper
 from rlkernel_voice_rl.voices.piper.files import PiperFiles
 
 _MAX_SENTENCES = 1000
+_FIRST_RELEASE_SUFFIXES = ".flac", ".ogg", ".wav"
 
 
-@attrs.frozen(slots=False)
 class Corpus:
-    options: RecordingsOptions
+    """The clips of each split, from ``env.data`` or from Piper."""
+
+    def __init__(self, options: RecordingsOptions) -> None:
+        self.options = options
+        self._suffixes: tuple[str, ...] = files.SUFFIXES  # Of the files that env.data is read from.
 
     @functools.cached_property
     def training(self) -> Source:
@@ -52,8 +55,10 @@ class Corpus:
         """Pin all that training reads. That checks every input, and loads no model."""
         options = self.options
         self.pin_test(run)
-        for folder in filter(None, (options.data, options.test_data)):
-            files.warn_of_skipped(folder, run)
+        if options.data:
+            files.warn_of_skipped(options.data, run, self._suffixes)
+        if options.test_data:
+            files.warn_of_skipped(options.test_data, run)
         if not (self._test_folder or self._folder):
             PiperFiles.find(options.test_voice)
         if self._needs_speech:
@@ -63,11 +68,30 @@ class Corpus:
 
     def pin_test(self, run: rlkernel.Run) -> None:
         """Pin what decides which clips are held out."""
-        options = self.options
-        digest = self._folder.digest() if self._folder else ""
-        run.pin_split("env.data", digest, options.data, options.test_share)
-        if not self._folder:
+        if self.options.data:
+            self._pin_folder(run, self.options.data)
+        else:
+            run.pin_split("env.data", "", None, self.options.test_share)
             self._pin_sentences(run)
+
+    def _pin_folder(self, run: rlkernel.Run, path: Path) -> None:
+        """Pin the recordings. A run of release 0.1.0 keeps to the formats that it could read."""
+
+        def pin(folder: Folder) -> Folder:
+            run.pin_split("env.data", folder.digest(), path, self.options.test_share)
+            return folder
+
+        folder = None
+        try:
+            self._folder = pin(folder := Folder.read(path))
+        except rlkernel.InputError as error:
+            if folder is None and run.training and run.step == 0:
+                raise  # A new run has no digest yet, and would accept the shorter list of files.
+            try:
+                self._folder = pin(Folder.read(path, _FIRST_RELEASE_SUFFIXES))
+            except rlkernel.InputError:
+                raise error from None
+            self._suffixes = _FIRST_RELEASE_SUFFIXES
 
     def _pin_sentences(self, run: rlkernel.Run) -> None:
         texts = self._sentences.train + self._sentences.validation

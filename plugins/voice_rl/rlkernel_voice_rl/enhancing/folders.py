@@ -1,6 +1,8 @@
 """A folder of recordings, read a segment at a time so that its size costs no memory."""
 
-from collections.abc import Sequence
+import functools
+from collections.abc import Collection, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Literal, Self
 
@@ -43,15 +45,16 @@ class Folder:
     """The recordings cut into segments, so that even a single one can be split three ways."""
 
     @classmethod
-    def read(cls, folder: Path) -> Self:
+    def read(cls, folder: Path, suffixes: Collection[str] = files.SUFFIXES) -> Self:
         noisy, clean = folder / "noisy", folder / "clean"
+        find = functools.partial(files.find, suffixes=suffixes)
         if not clean.is_dir():
-            return cls("noisy", _segments({name: (folder / name,) for name in files.find(folder)}))
+            return cls("noisy", _segments({name: (folder / name,) for name in find(folder)}))
         if not noisy.is_dir():
-            return cls("clean", _segments({name: (clean / name,) for name in files.find(clean)}))
-        references = {name.with_suffix(""): clean / name for name in files.find(clean)}
+            return cls("clean", _segments({name: (clean / name,) for name in find(clean)}))
+        references = {name.with_suffix(""): clean / name for name in find(clean)}
         pairs: dict[Path, tuple[Path, ...]] = {}
-        for name in files.find(noisy):
+        for name in find(noisy):
             if (reference := references.get(name.with_suffix(""))) is None:
                 raise rlkernel.InputError(f"{noisy / name} has no file of the same name in {clean}")
             pairs[name] = noisy / name, reference
@@ -63,7 +66,7 @@ class Folder:
 
     def digest(self) -> str:
         every = dict.fromkeys(file for each in self.segments.values() for file in each.files)
-        return rlkernel.digest([*self.segments, *every])
+        return rlkernel.digest(chain(self.segments, rlkernel.track(every, "Hashing recordings")))
 
 
 @attrs.frozen
@@ -77,7 +80,9 @@ class _RecordedClips:
         return Clip(*(clip[:SAMPLES] for clip in Segment(whole.files, start, seconds).read()))
 
     def cases(self) -> list[Clip]:
-        return [Clip(*segment.read()) for segment in self.segments]
+        return [
+            Clip(*segment.read()) for segment in rlkernel.track(self.segments, "Reading recordings")
+        ]
 
 
 @attrs.frozen
@@ -93,7 +98,7 @@ class _CleanClips:
 
 def _segments(recordings: dict[Path, tuple[Path, ...]]) -> dict[str, Segment]:
     segments: dict[str, Segment] = {}
-    for name, pair in recordings.items():
+    for name, pair in rlkernel.track(recordings.items(), "Checking recordings"):
         lengths = [_seconds(file) for file in pair]
         if max(lengths) - min(lengths) > _TOLERANCE_SECONDS:
             raise rlkernel.InputError(f"{pair[0]} and {pair[1]} must be equally long")
