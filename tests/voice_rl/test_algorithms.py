@@ -62,6 +62,7 @@ def test_the_policy_ends_where_the_reward_less_the_weighted_kl_peaks(
 
 
 @pytest.mark.parametrize("algorithm", ALGORITHMS)
+@pytest.mark.slow
 def test_a_larger_kl_weight_holds_the_enhancer_nearer_its_warm_start(enhancing, algorithm):
     def distance(weight):
         overrides = {

@@ -81,6 +81,14 @@ def test_a_format_that_cannot_hold_the_audio_is_refused_before_the_run_is_opened
         rlkernel_voice_rl.enhance("absent", "in.wav", out=target)
 
 
+def test_progress_counts_every_sample_once():
+    soundfile.write("in.wav", tiny.hiss((75_000, 2)), 8000)
+    counts = []
+    enhance_file(Path("in.wav"), Path("out.wav"), lambda block, rate: block, counts.append)
+    assert counts == [64_000, 64_000, 22_000]
+
+
+@pytest.mark.slow
 def test_a_folders_mp3s_are_read_and_its_other_files_are_named(enhancing):
     for part in ("noisy", "clean"):
         soundfile.write(f"recordings/{part}/talk.mp3", tiny.hum(0.6), tiny.RATE)

@@ -32,6 +32,7 @@ def piper_stand_ins():
     return {"env.voices": [voice], "env.test_voice": voice, "env.sentences": tiny.lines()}
 
 
+@pytest.mark.slow
 def test_a_trained_enhancer_cleans_files_of_any_rate_and_keeps_their_shape(enhancing):
     run = train(enhancing, {"trainer.supervised_steps": 16})
     rows = {(each.system, each.measure): each.value for each in run.results()}
@@ -56,6 +57,7 @@ def test_a_trained_enhancer_cleans_files_of_any_rate_and_keeps_their_shape(enhan
 
 
 @pytest.mark.parametrize("algorithm", ["actor_critic", "grpo"])
+@pytest.mark.slow
 def test_rl_raises_a_black_box_reward_on_held_out_clips(enhancing, algorithm):
     treble = {
         "rewards": None,
@@ -71,12 +73,14 @@ def test_rl_raises_a_black_box_reward_on_held_out_clips(enhancing, algorithm):
     assert after > before + 0.1
 
 
+@pytest.mark.slow
 def test_the_warm_start_is_kept_if_rl_only_does_harm(enhancing):
     run = train(enhancing, {"losses.policy_kl.weight": 100, "trainer.learning_rate": 1})
     assert run.record()["summary"]["best_step"] == 2
     assert {each.value for each in run.results() if each.system == "change from warm start"} == {0}
 
 
+@pytest.mark.slow
 def test_the_summary_tells_the_best_validation_reward_from_the_final_one(enhancing):
     wrecked = {"rewards.speech_quality": None, "trainer.learning_rate": 0.5}
     run = train(enhancing, wrecked)
@@ -108,16 +112,19 @@ def test_much_clean_speech_is_heard_beyond_the_cached_augmentations():
     assert len({index for index in heard if index > 1024}) == 5
 
 
+@pytest.mark.slow
 def test_recordings_with_no_reference_are_scored_and_judged_without_one(enhancing):
     folder = tiny.recordings("field", parts=["day one"])
     run = train(enhancing, piper_stand_ins(), {"env.data": folder, "stop.updates": 3})
-    assert {each.measure for each in run.results()} == {"DNSMOS", "DNSMOS P.808"}
+    measures = {each.measure for each in run.results() if "reward" not in each.measure}
+    assert measures == {"DNSMOS", "DNSMOS P.808"}
     assert run.metrics()["grad_norm"].value[0] > 0
     assert run.metrics()["validation/rewards/fidelity"].value[0] == pytest.approx(1)
     assert 0.5 < run.metrics()["rewards/fidelity"].value[0] < 0.999
 
 
 @pytest.mark.parametrize("clean_only", [False, True])
+@pytest.mark.slow
 def test_noise_is_made_for_piper_speech_or_for_clean_recordings(enhancing, clean_only):
     data = {"env.data": tiny.recordings("studio", parts=["clean"]) if clean_only else None}
     untrained = train(enhancing, piper_stand_ins(), data, {"stop.updates": 1}).results()
@@ -183,6 +190,7 @@ def test_gains_of_one_give_a_file_back_across_every_join(rate, samples):
     np.testing.assert_allclose(soundfile.read("out.wav")[0], audio, atol=1e-5)
 
 
+@pytest.mark.slow
 def test_a_long_file_is_never_held_whole():
     soundfile.write("in.wav", audio := tiny.hiss(300 * 8000), 8000)
     tracemalloc.start()

@@ -127,6 +127,7 @@ def test_a_folder_with_no_audio_is_named(enhancing):
     refused("voice/enhance", [enhancing, {"env.data": "empty"}], "empty holds no WAV")
 
 
+@pytest.mark.slow
 def test_options_and_help_import_no_model_library():
     script = (
         "import sys, rlkernel, rlkernel_voice_rl.commands\n"

@@ -62,6 +62,7 @@ def test_an_only_speaker_may_be_chosen_by_name():
     assert Piper().load(voice({"speaker_id_map": {"anna": 0}}), "anna").speaker is None
 
 
+@pytest.mark.slow
 def test_a_real_voices_embedding_is_found_though_it_is_misnamed_sid():
     model = onnx.load(PiperFiles.find("en_US-ljspeech-medium").model)
     assert piper_graph.embedding_sizes(model.graph) == (256, 1)
@@ -92,6 +93,7 @@ def test_a_self_trained_voices_language_is_that_of_its_espeak_voice(espeak, lang
         assert PiperFiles.find(file).language == language
 
 
+@pytest.mark.slow
 def test_whisper_is_asked_for_each_language_by_a_code_that_it_knows():
     whisper = ASRModel("openai/whisper-tiny", "cpu")
     for code in [*CATALOGUE.split(), "cmn", "nb", "jv", "fil"]:

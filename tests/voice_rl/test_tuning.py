@@ -48,6 +48,7 @@ def test_a_reward_changes_what_stock_piper_says_but_not_how_long_it_takes(tuning
     assert treble(after) > treble(before) + 0.2
 
 
+@pytest.mark.slow
 def test_a_steadier_rhythm_keeps_the_pace_even_once_the_sentences_are_gone(tuning):
     settings = json.loads(Path("voice/tiny.onnx.json").read_text("utf-8"))
     settings["inference"] |= {"noise_w": 8, "length_scale": 2}
@@ -63,6 +64,7 @@ def test_a_steadier_rhythm_keeps_the_pace_even_once_the_sentences_are_gone(tunin
     assert after == pytest.approx(before, rel=0.1)
 
 
+@pytest.mark.slow
 def test_the_kl_term_holds_the_voice_near_the_original(tuning):
     def distance(weight):
         overrides = [tuning, TREBLE, {"losses.policy_kl.weight": weight}]
@@ -92,6 +94,7 @@ def test_the_export_does_what_the_policy_does_and_for_one_speaker_alone(tuning, 
     np.testing.assert_allclose(again.mean, wanted, atol=1e-4)
 
 
+@pytest.mark.slow
 def test_timing_learns_a_speaking_rate(tuning):
     slower = {
         "rewards.treble": None,
@@ -169,6 +172,7 @@ def test_each_row_of_the_table_counts_the_errors_in_its_own_speech(tuning):
     )
 
 
+@pytest.mark.slow
 def test_another_language_needs_sentences_and_is_judged_by_characters(tuning):
     french = {"trainer.voice": str(tiny.voice("french", language="fr_FR"))}
     with pytest.raises(rlkernel.InputError, match=r"'fr'.*trainer\.data=FILE"):
@@ -192,6 +196,7 @@ def test_a_third_party_brings_a_voice_model_and_an_algorithm(tuning):
     assert float((run.path / "artifacts/whistle.txt").read_text("utf-8").split()[1]) > 0
 
 
+@pytest.mark.slow
 def test_the_real_voice_trains_and_stock_piper_speaks_with_the_result(tuning):
     real = {
         "trainer.voice": None,

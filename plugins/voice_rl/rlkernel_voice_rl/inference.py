@@ -87,12 +87,15 @@ def enhance(
     if target.resolve().is_relative_to(given.resolve()):
         raise rlkernel.InputError(f"{out} is the input, or inside it; choose another place")
     jobs = {given / n: target / n for n in files.find(given)} if given.is_dir() else {given: target}
-    for noisy, clean in jobs.items():
+    samples = 0
+    for noisy, clean in rlkernel.track(jobs.items(), "Checking files"):
         with files.open_audio(noisy) as sound:
             files.require_writable(clean, sound.samplerate, sound.channels, sound.subtype)
+            samples += sound.frames * sound.channels
     with _load_enhancer(directory, overrides, checkpoint=checkpoint, trust=trust) as trainer:
         if given.is_dir():
             files.warn_of_skipped(given, trainer.run)
-        for noisy, clean in jobs.items():
-            enhance_file(noisy, clean, trainer.enhanced)
+        with rlkernel.progress("Enhancing", samples) as phase:
+            for noisy, clean in jobs.items():
+                enhance_file(noisy, clean, trainer.enhanced, phase.advance)
     return list(jobs.values())

@@ -10,8 +10,9 @@ import numpy as np
 import rlkernel
 from rlkernel_voice_rl.arrays import Array
 from rlkernel_voice_rl.audio import noise, spectra
+from rlkernel_voice_rl.batch import AudioBatch
 from rlkernel_voice_rl.enhancing import augmentation
-from rlkernel_voice_rl.enhancing.bands import RATE
+from rlkernel_voice_rl.enhancing.bands import HOP, RATE
 
 SAMPLES = 2 * RATE
 """The maximum length of a training clip."""
@@ -37,6 +38,19 @@ class Clip:
     def reference(self) -> Array:
         assert self.clean is not None
         return self.clean
+
+    def batch(self, enhanced: Array, seed: int, gains: Array | None = None) -> AudioBatch:
+        """Make the rewards' input for an enhanced version of this clip."""
+        return AudioBatch(
+            audio=enhanced[None],
+            reference=None if self.clean is None else self.clean[None],
+            estimate=None if self.estimate is None else self.estimate[None],
+            lengths=np.array([len(enhanced)]),
+            sample_rate=RATE,
+            hop=HOP,
+            seed=seed,
+            actions=None if gains is None else gains[None],
+        )
 
 
 class Source(Protocol):
@@ -85,7 +99,7 @@ class Mixtures:
         def talker() -> Array:
             return self.speech[int(rng.integers(len(self.speech)))]
 
-        for index in range(len(self.speech)):
+        for index in rlkernel.track(range(len(self.speech)), "Mixing speech and noise"):
             clean = self.speech[index]
             masker = _noise(talker, len(clean), rng)
             clips.append(_mix(clean, masker, rng.uniform(0, 5)))

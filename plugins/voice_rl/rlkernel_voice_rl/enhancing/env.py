@@ -9,7 +9,7 @@ import torch
 
 from rlkernel_voice_rl.arrays import Array
 from rlkernel_voice_rl.batch import AudioBatch
-from rlkernel_voice_rl.enhancing.bands import BANDS, HOP, RATE, Spectrogram
+from rlkernel_voice_rl.enhancing.bands import BANDS, HOP, Spectrogram
 from rlkernel_voice_rl.enhancing.clips import SAMPLES, Clip
 from rlkernel_voice_rl.enhancing.corpus import Corpus
 from rlkernel_voice_rl.enhancing.network import MAX_GAIN
@@ -43,16 +43,7 @@ class EnhanceEnv(gymnasium.Env[Array, Array]):
         noisy = Spectrogram.of(torch.from_numpy(clip.noisy))
         gains = torch.tensor(action[: len(noisy.values)], dtype=torch.float32)
         audio = noisy.audio(gains).numpy()
-        batch = AudioBatch(
-            audio=audio[None],
-            reference=None if clip.clean is None else clip.clean[None],
-            estimate=None if clip.estimate is None else clip.estimate[None],
-            lengths=np.array([len(audio)]),
-            sample_rate=RATE,
-            hop=HOP,
-            seed=self._seed,
-            actions=gains.numpy()[None],
-        )
+        batch = clip.batch(audio, self._seed, gains.numpy())
         return _observation(audio), float(self._reward(batch).mean()), True, False, {}
 
 

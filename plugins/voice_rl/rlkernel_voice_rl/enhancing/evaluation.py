@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TypeAlias
 
+import attrs
 import numpy as np
 
 import rlkernel
@@ -12,6 +13,8 @@ from rlkernel_voice_rl.audio import files, spectra
 from rlkernel_voice_rl.enhancing.bands import RATE
 from rlkernel_voice_rl.enhancing.clips import Clip
 from rlkernel_voice_rl.metrics import dnsmos, intrusive
+from rlkernel_voice_rl.reward_results import with_rewards
+from rlkernel_voice_rl.rewards.speech_quality import SpeechQuality
 
 Enhancer: TypeAlias = Callable[[Array], Array]
 Metric: TypeAlias = Callable[[Array, Clip], float]
@@ -27,27 +30,38 @@ _SAMPLE_CLIPS = 3
 
 
 def results(
-    clips: Sequence[Clip], warm_start: Enhancer, control: Enhancer, trained: Enhancer
+    run: rlkernel.Run,
+    clips: Sequence[Clip],
+    warm_start: Enhancer,
+    control: Enhancer,
+    trained: Enhancer,
 ) -> list[rlkernel.Result]:
     noisy = [clip.noisy for clip in clips]
-    supervised, enhanced = [*map(control, noisy)], [*map(trained, noisy)]
-    systems = {
+    gated, warm, supervised, enhanced = (
+        [enhancer(audio) for audio in rlkernel.track(noisy, "Enhancing the test clips")]
+        for enhancer in (_spectral_gating, warm_start, control, trained)
+    )
+    others = {
         "untrained": noisy,
-        "spectral gating": [*map(_spectral_gating, noisy)],
-        "warm start": [*map(warm_start, noisy)],
+        "spectral gating": gated,
+        "warm start": warm,
         "supervised": supervised,
         "matched equaliser": spectra.equalised(supervised, like=enhanced),
-        "trained": enhanced,
     }
-    metrics = (_DNSMOS if clips[0].clean is None else _WITH_REFERENCE) | _P808
-    rows = []
-    for name, metric in metrics.items():
+    systems, rows = others | {"trained": enhanced}, []
+    for name, metric in ((_DNSMOS if clips[0].clean is None else _WITH_REFERENCE) | _P808).items():
         scores = {
-            system: rlkernel.Score.of_mean([*map(metric, each, clips)], better="higher")
-            for system, each in systems.items()
+            system: rlkernel.Score.of_mean([*map(metric, outputs, clips)], better="higher")
+            for system, outputs in rlkernel.track(systems.items(), f"Measuring {name}")
         }
-        rows += rlkernel.compare(name, scores, against=list(systems)[:-1])
-    return rows
+        rows += rlkernel.compare(name, scores, against=others)
+    if clips[0].clean is None:
+        clips = [attrs.evolve(clip, estimate=each) for clip, each in zip(clips, warm, strict=True)]
+    batches = {
+        system: [clips[index].batch(audio, seed=index) for index, audio in enumerate(outputs)]
+        for system, outputs in systems.items()
+    }
+    return with_rewards(rows, run, batches, (SpeechQuality,))
 
 
 def write_clips(clips: Sequence[Clip], trained: Enhancer, folder: Path) -> None:

@@ -11,7 +11,12 @@ from rlkernel_voice_rl.audio import files
 _BLOCK_SECONDS, _OVERLAP_SECONDS = 4.0, 0.5
 
 
-def enhance_file(source: Path, target: Path, enhanced: Callable[[Array, int], Array]) -> None:
+def enhance_file(
+    source: Path,
+    target: Path,
+    enhanced: Callable[[Array, int], Array],
+    advance: Callable[[int], None] = lambda samples: None,
+) -> None:
     """Enhance each channel separately, in overlapping blocks with a crossfade."""
     with (
         files.open_audio(source) as sound,
@@ -28,4 +33,5 @@ def enhance_file(source: Path, target: Path, enhanced: Callable[[Array, int], Ar
             kept = max(0, len(clean) - overlap)
             files.append(out, clean[:kept])
             noisy_tail, clean_tail = noisy[kept:], clean[kept:]
+            advance(fresh.size)
         files.append(out, clean_tail)

@@ -40,6 +40,8 @@ class Models(torch.nn.Module):
 
 
 class EnhancerTrainer:
+    """Trains a mask network by supervision, and then an actor that adjusts its mask by RL."""
+
     next_command = "rlkernel voice enhance {directory} noisy.wav --out clean.wav"
 
     def __init__(self, options: EnhancerOptions, run: rlkernel.Run) -> None:
@@ -50,6 +52,7 @@ class EnhancerTrainer:
         self.env, self.corpus = env, env.corpus
         if run.training:
             self.corpus.pin(run)
+            _ = self.corpus.supervised  # In the first update, synthesis would skew the time left.
         self.models = Models(PolicyGradient(options, run, SIZES))
         self.muon = rlkernel.torch.ScheduledOptimizer(
             Muon(self.models.learner.parameters()),
@@ -73,7 +76,7 @@ class EnhancerTrainer:
     def validate(self) -> float:
         """Return the mean reward of the policy's mean actions, less the weighted losses."""
         agent, scores = self.models.agent, []
-        for seed, clip in enumerate(self.corpus.validation):
+        for seed, clip in enumerate(rlkernel.track(self.corpus.validation, "Validating")):
             mask = self._mask(clip)
             reward = self._score(clip, mask, seed, agent.act(mask.choice)[None]).item()
             scores.append(reward - agent.penalty(mask.choice))
@@ -101,7 +104,7 @@ class EnhancerTrainer:
             functools.partial(_without_rl, each)
             for each in (self.models.warm_start, self.models.control)
         )
-        return evaluation.results(self._test, warm_start, control, self.enhanced)
+        return evaluation.results(self.run, self._test, warm_start, control, self.enhanced)
 
     def enhanced(self, audio: Array, rate: int = RATE) -> Array:
         """Enhance a few seconds of one channel."""
@@ -122,16 +125,18 @@ class EnhancerTrainer:
     def _supervised_update(self) -> int:
         run, options, models = self.run, self.options, self.models
         rng = rlkernel.derive_rng(run.seed, run.step, run.rank, "supervised")
-        size = int(models.micro_batch)
+        size, losses = int(models.micro_batch), []
         for step in range(1, options.supervised_steps + 1):
             for _ in range(_SUPERVISED_CLIPS // size):
                 clips = [self.corpus.supervised.draw(rng) for _ in range(size)]
                 loss = supervised.loss(models.learner, clips)
                 run.record("supervised/loss", loss)
+                losses.append(loss.item())
                 torch.autograd.backward(loss * size / _SUPERVISED_CLIPS)
             self.muon.step(run, share=1 / run.ranks)
             taken = (run.step - 1) * options.supervised_steps + step
             supervised.update_ema(models.control, models.learner, taken)
+        run.show("loss", f"supervised loss {np.mean(losses):.4g}")
         return options.supervised_steps * _SUPERVISED_CLIPS
 
     def _rl_update(self) -> int:

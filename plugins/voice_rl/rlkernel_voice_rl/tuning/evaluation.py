@@ -8,8 +8,9 @@ import attrs
 import numpy as np
 
 import rlkernel
-from rlkernel_voice_rl.arrays import Array
+from rlkernel_voice_rl.arrays import Array, padded
 from rlkernel_voice_rl.audio import files, noise, spectra
+from rlkernel_voice_rl.batch import AudioBatch
 from rlkernel_voice_rl.metrics import dnsmos, speaker, wer
 from rlkernel_voice_rl.metrics.asr import WINDOW_SECONDS, ASRModel
 from rlkernel_voice_rl.voices.voice import Voice
@@ -41,24 +42,45 @@ class Evaluator:
         windows = list(self._pack([*settings, trained], WINDOW_SECONDS))
 
         def error_rate(speech: Speech, *, noisy: bool = True) -> rlkernel.Score:
-            return self._error_rate(speech, windows, asr, noisy=noisy)
+            score = self._error_rate(speech, windows, asr, noisy=noisy)
+            phase.advance()
+            return score
 
-        # The best settings are chosen on the test set, which favours them over the tuned voice.
-        by_setting = [error_rate(speech) for speech in settings]
-        best = int(np.argmin([score.value for score in by_setting]))
-        baselines = {
-            "untrained": by_setting[0],
-            "best knobs": by_setting[best],
-            "matched equaliser": error_rate(spectra.equalised(settings[best], like=trained)),
-        }
-        in_noise = baselines | {"trained": error_rate(trained)}
         both = {"untrained": untrained, "trained": trained}
-        in_quiet = {system: error_rate(speech, noisy=False) for system, speech in both.items()}
+        # A pass for each setting, the equaliser and the tuned voice in noise, and two in quiet.
+        with rlkernel.progress("Measuring the error rates", len(settings) + 4) as phase:
+            # The best settings are chosen on the test set, which favours them over the tuned voice.
+            by_setting = [error_rate(speech) for speech in settings]
+            best = int(np.argmin([score.value for score in by_setting]))
+            baselines = {
+                "untrained": by_setting[0],
+                "best knobs": by_setting[best],
+                "matched equaliser": error_rate(spectra.equalised(settings[best], like=trained)),
+            }
+            in_noise = baselines | {"trained": error_rate(trained)}
+            in_quiet = {system: error_rate(speech, noisy=False) for system, speech in both.items()}
         name = f"{wer.unit(self.voice.language)} errors"
         return [
             *rlkernel.compare(f"{name} at {self.snr:g} dB", in_noise, against=baselines),
             *rlkernel.compare(f"{name} in quiet", in_quiet),
             *self._regression_checks(both),
+        ]
+
+    def batches(self, speech: Speech, references: Speech) -> list[AudioBatch]:
+        """Make the rewards' input for each test sentence, with the test noise."""
+        return [
+            AudioBatch(
+                audio=clip[None],
+                reference=padded([reference, clip])[:1, : len(clip)],
+                lengths=np.array([len(clip)]),
+                sample_rate=self.voice.sample_rate,
+                hop=self.voice.hop,
+                text=self.texts[index],
+                language=self.voice.language,
+                noise=self.noise,
+                seed=index,
+            )
+            for index, (clip, reference) in enumerate(zip(speech, references, strict=True))
         ]
 
     def _regression_checks(self, systems: Mapping[str, Speech]) -> Iterator[rlkernel.Result]:
@@ -71,12 +93,13 @@ class Evaluator:
         passages, quality = [], {}
         for system, speech in systems.items():
             passages.append([noise.concatenate(speech[each], rate, _GAP) for each in groups])
-            scores = [dnsmos.overall(each, rate) for each in passages[-1]]
+            scores = [dnsmos.overall(each, rate) for each in rlkernel.track(passages[-1], "DNSMOS")]
             quality[system] = rlkernel.Score.of_mean(scores, better="higher")
         yield from rlkernel.compare("DNSMOS", quality)
         for system, speech in systems.items():
             yield rlkernel.Result(system, "seconds", sum(map(len, speech)) / rate)
-        cosines = [speaker.similarity(a, b, rate) for a, b in zip(*passages, strict=True)]
+        pairs = rlkernel.track(zip(*passages, strict=True), "Speaker similarity", len(groups))
+        cosines = [speaker.similarity(a, b, rate) for a, b in pairs]
         yield rlkernel.Score.of_mean(cosines, better="higher").result("trained", "speaker cosine")
 
     def _pack(self, systems: Sequence[Speech], limit: float) -> Iterator[slice]:

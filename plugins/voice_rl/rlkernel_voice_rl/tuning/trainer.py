@@ -14,6 +14,8 @@ import rlkernel.torch
 from rlkernel_voice_rl.arrays import Array, padded
 from rlkernel_voice_rl.batch import AudioBatch
 from rlkernel_voice_rl.metrics.asr import ASRModel
+from rlkernel_voice_rl.reward_results import with_rewards
+from rlkernel_voice_rl.rewards.intelligibility import Intelligibility
 from rlkernel_voice_rl.rewards.word_errors import WordErrors
 from rlkernel_voice_rl.rl.actor import Choice
 from rlkernel_voice_rl.rl.policy_gradient import PolicyGradient, RewardFunction
@@ -61,7 +63,7 @@ class VoiceTrainer:
         The untrained policy's mean actions make the reference itself, so they would always win.
         """
         scores = []
-        for seed, text in enumerate(self.dataset.splits.validation):
+        for seed, text in enumerate(rlkernel.track(self.dataset.splits.validation, "Validating")):
             choice = self._line(text).choice
             noise = rlkernel.derive_rng(text).standard_normal((1, *choice.std.shape), np.float32)
             rewards = self._score(text, seed, self.agent.act(choice) + noise * choice.std)
@@ -96,9 +98,17 @@ class VoiceTrainer:
         evaluator = self._evaluator()
         message = f"{asr.name} transcribes {len(evaluator.texts)} test sentences from each system"
         self.run.log.info("exam", message=message)
-        with self.exported() as file:
-            untrained, trained = (self.voice.speak(evaluator.texts, each) for each in (None, file))
-            return evaluator.results(untrained, trained, asr)
+        texts, speech, batches = evaluator.texts, {}, {}
+        with self.exported() as tuned:
+            for system, file in [("untrained", None), ("trained", tuned)]:
+                speech[system], references = self.voice.speak(texts, file), None
+                if self.run.config.rewards and hasattr(self.voice, "references"):
+                    references = self.voice.references(texts, file)
+                batches[system] = evaluator.batches(
+                    speech[system], references or speech["untrained"]
+                )
+        results = evaluator.results(speech["untrained"], speech["trained"], asr)
+        return with_rewards(results, self.run, batches, (Intelligibility, WordErrors))
 
     @contextlib.contextmanager
     def exported(self) -> Iterator[Path]:

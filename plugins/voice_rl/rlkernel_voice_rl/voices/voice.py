@@ -34,7 +34,12 @@ class Line(Protocol):
 
 
 class Voice(Protocol):
-    """A voice that samples from a Gaussian. Tuning adds a linear function to its mean."""
+    """A voice that samples from a Gaussian. Tuning adds a linear function to its mean.
+
+    It may also have ``references(texts, file=None)``, which returns the original voice at the
+    timing of ``speak(texts, file)``. Without it, a test clip's reference is the original's speech,
+    cut or padded to the same length.
+    """
 
     sample_rate: int
     hop: int

@@ -75,6 +75,12 @@ class PiperVoice:
         files = self.files if file is None else PiperFiles.read(file)
         return self._speak(texts, files, files.inference)
 
+    def references(self, texts: Sequence[str], file: Path | None = None) -> list[Array]:
+        """Speak with no latent noise, in the original's sound and with the timing of ``speak``."""
+        files = self.files if file is None else PiperFiles.read(file)
+        model = self.files if self.tune == "sound" else files
+        return self._speak(texts, model, attrs.evolve(files.inference, noise_scale=0))
+
     def rivals(self, texts: Sequence[str]) -> Iterator[list[Array]]:
         """Speak with half the latent noise, and then with no latent or duration noise."""
         for noises in [(self.files.inference.noise_scale / 2, None), (0, 0)]:
@@ -109,7 +115,7 @@ class PiperVoice:
             np.concatenate(
                 [session(self.split_model.inputs(ids, inference))[0].ravel() for ids in sentences]
             )
-            for sentences in map(self.phonemiser.sentences, texts)
+            for sentences in map(self.phonemiser.sentences, rlkernel.track(texts, "Synthesising"))
         ]
 
 

@@ -1,0 +1,66 @@
+"""The config's rewards on the test cases, as rows of the closing table."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+import numpy as np
+
+import rlkernel
+from rlkernel_voice_rl.arrays import Array
+from rlkernel_voice_rl.batch import AudioBatch
+
+
+def with_rewards(
+    results: Sequence[rlkernel.Result],
+    run: rlkernel.Run,
+    systems: Mapping[str, Sequence[AudioBatch]],
+    headline_rewards: tuple[type, ...],
+) -> list[rlkernel.Result]:
+    """Add each reward's rows to ``results``. Each system has a batch of one clip for each case.
+
+    The verdict is on the first measure, so the rewards go first unless the config has one of
+    ``headline_rewards``, whose aim the first of ``results`` measures.
+    """
+    try:
+        rows = _compare(run, systems)
+    except rlkernel.RunError as error:  # As from a reward that reads actions, which audio lacks.
+        message = f"The table leaves out the rewards, since on the test clips {error}"
+        run.log.warning("rewards_not_evaluated", message=message)
+        return list(results)
+    if any(isinstance(term.instance, headline_rewards) for term in run.config.rewards.values()):
+        return [*results, *rows]
+    return [*rows, *results]
+
+
+def _compare(
+    run: rlkernel.Run, systems: Mapping[str, Sequence[AudioBatch]]
+) -> list[rlkernel.Result]:
+    weights = {label: term.weight for label, term in run.config.rewards.items()}
+    with rlkernel.progress("Scoring the rewards", sum(map(len, systems.values()))) as phase:
+        by_system = {system: _score(run, each, phase) for system, each in systems.items()}
+    labels = list(weights)
+    if len(labels) > 1:
+        labels.insert(0, "total")
+        for scores in by_system.values():
+            scores["total"] = np.sum([w * scores[label] for label, w in weights.items()], axis=0)
+    rows = []
+    for label in labels:
+        means = {
+            system: rlkernel.Score.of_mean(
+                scores[label], better="lower" if weights.get(label, 1) < 0 else "higher"
+            )
+            for system, scores in by_system.items()
+        }
+        others = [system for system in systems if system != "trained"]
+        rows += rlkernel.compare(f"reward {label}", means, against=others)
+    return rows
+
+
+def _score(
+    run: rlkernel.Run, batches: Iterable[AudioBatch], phase: rlkernel.Phase
+) -> dict[str, Array]:
+    """Return each reward's unweighted mean over the frames of each clip, ``(cases,)``."""
+    with run.recording_rewards() as calls:
+        for batch in batches:
+            run.reward(batch)
+            phase.advance()
+    return {label: np.array([call[label].mean() for call in calls]) for label in run.config.rewards}

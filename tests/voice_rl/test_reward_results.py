@@ -1,0 +1,103 @@
+"""The config's rewards in the closing table, and the template of a new one."""
+
+import runpy
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import rlkernel
+from rlkernel_voice_rl import AudioBatch
+from rlkernel_voice_rl.voices.piper.component import Piper
+from tests.support import invoke
+from tests.voice_rl import spies, tiny
+
+TREBLE = {"rewards.treble.use": spies.use("Treble")}
+
+
+def train(recipe, *overrides):
+    return rlkernel.run(f"voice/{recipe}", list(overrides), out="run", quiet=True)
+
+
+def values(results):
+    return {(each.system, each.measure): each.value for each in results}
+
+
+def test_a_voice_tuned_for_its_own_reward_is_judged_by_it_on_the_exported_file(tuning):
+    alone = {
+        "rewards.intelligibility": None,
+        "trainer.learning_rate": 0.05,
+        "trainer.test_data": tiny.lines(tiny.SENTENCES[:6], "test.txt"),
+        "stop.updates": 12,
+    }
+    run = train("noise", tuning, TREBLE, alone)
+    assert run.record()["summary"]["verdict"] == "Verdict on reward treble: better than untrained."
+    voice, rows = Piper().load("voice/tiny.onnx", None), values(run.results())
+    for system, file in [("untrained", None), ("trained", run.path / "artifacts/tiny-tuned.onnx")]:
+        batches = [
+            AudioBatch(
+                audio=clip[None],
+                lengths=np.array([len(clip)]),
+                sample_rate=tiny.RATE,
+                hop=voice.hop,
+            )
+            for clip in voice.speak(tiny.SENTENCES[:6], file)
+        ]
+        expected = np.mean([spies.Treble().compute_reward(batch).mean() for batch in batches])
+        assert rows[system, "reward treble"] == pytest.approx(expected)
+
+
+def test_several_rewards_have_a_weighted_total_after_the_usual_headline(tuning):
+    results = train("noise", tuning, TREBLE, {"rewards.treble.weight": -2}).results()
+    rows = values(results)
+    assert results[0].measure == "word errors at 0 dB"
+    for system in ("untrained", "trained", "change from untrained"):
+        total = rows[system, "reward intelligibility"] - 2 * rows[system, "reward treble"]
+        assert rows[system, "reward total"] == pytest.approx(total)
+    assert {each.better for each in results if each.measure == "reward treble"} == {"lower"}
+    without = rlkernel.evaluate("run", {"rewards": None}, trust=True)
+    assert values(without) == {key: value for key, value in rows.items() if "reward" not in key[1]}
+
+
+@pytest.mark.parametrize("tune", ["sound", "timing"])
+@pytest.mark.slow
+def test_a_reference_has_the_timing_of_the_exported_voice(tuning, tune):
+    overrides = {"trainer.model.tune": tune, "rewards.fidelity.weight": 0, "stop.updates": 1}
+    rows = values(train("noise", tuning, overrides, {"trainer.learning_rate": 1e-6}).results())
+    # The export has no latent noise and other durations, and the original has that noise.
+    assert rows["trained", "reward fidelity"] == pytest.approx(1, abs=1e-4)
+    assert 0.9 < rows["untrained", "reward fidelity"] < 0.9999
+
+
+@pytest.mark.slow
+def test_a_reward_on_actions_costs_only_its_rows(tuning):
+    Path("mine.py").write_text("def small(batch): return -abs(batch.actions).mean(-1)", "utf-8")
+    run = train("noise", tuning, {"rewards.small.use": "mine.py:small"})
+    assert run.results()[0].measure == "word errors at 0 dB"
+    (warning,) = (each for each in run.events() if each["event"] == "rewards_not_evaluated")
+    assert "small" in warning["message"]
+
+
+@pytest.mark.slow
+def test_an_enhancers_rewards_are_compared_with_every_other_system(enhancing):
+    results = train("enhance", enhancing, {"rewards.speech_quality.weight": 2}).results()
+    rows = values(results)
+    assert results[0].measure == "PESQ"
+    for system in ("untrained", "spectral gating", "warm start", "supervised", "matched equaliser"):
+        change = rows["trained", "PESQ"] - rows[system, "PESQ"]
+        assert rows[f"change from {system}", "reward speech_quality"] == pytest.approx(change)
+    assert (
+        rlkernel.evaluate("run", {"rewards.speech_quality": None})[0].measure == "reward fidelity"
+    )
+
+
+@pytest.mark.slow
+def test_a_new_reward_for_audio_passes_its_tests_and_trains(tuning, monkeypatch):
+    assert invoke("new", "reward", "bright", "--for", "audio").exit_code == 0
+    monkeypatch.syspath_prepend("bright")
+    tests = runpy.run_path("bright/tests/test_bright.py")
+    for test in [each for name, each in tests.items() if name.startswith("test_")]:
+        test()
+    assert 'bright = "rlkernel_bright:score"' in Path("bright/pyproject.toml").read_text("utf-8")
+    run = train("noise", tuning, {"rewards.bright.use": "rlkernel_bright:score"})
+    assert 0 < values(run.results())["trained", "reward bright"] < 1
