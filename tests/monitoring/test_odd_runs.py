@@ -89,6 +89,19 @@ def test_no_value_of_the_wrong_type_in_a_record_or_an_event_stops_a_listing(heal
     assert invoke("watch", "runs/events").exit_code == 0
 
 
+def test_no_value_of_the_wrong_type_in_a_sample_stops_watch_or_the_report(healthy):
+    sample = {"prompt": "a", "completion": "b", "reward": 1, "rewards": {"exact": 1}}
+    events = variants({"event": "samples", "step": 1, "samples": [sample]})
+    for number, event in enumerate(events):
+        path = Path("runs", str(number))
+        path.mkdir(parents=True)
+        shutil.copy(healthy / "run.json", path)
+        (path / "events.jsonl").write_text(json.dumps(event), "utf-8")
+        assert invoke("watch", path).exit_code == 0
+    reported = invoke("report", "runs")
+    assert (reported.exit_code, "left out" in reported.output) == (0, False)
+
+
 def test_a_runs_text_is_text_in_every_output(healthy):
     systems = [HOSTILE, "untrained", "trained"]  # With all three, the verdict quotes them too.
     results = [{"system": system, "measure": HOSTILE, "value": 1} for system in systems]

@@ -10,7 +10,7 @@ import pytest
 from matplotlib.image import imsave
 from playwright.sync_api import expect, sync_playwright
 
-from tests.monitoring.workloads import train
+from tests.monitoring.workloads import train, use
 from tests.support import invoke
 
 BROWSER = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "chrome"])), None)
@@ -26,7 +26,8 @@ pytestmark = [
 @pytest.fixture(scope="module")
 def opened(tmp_path_factory):
     folder = tmp_path_factory.mktemp("page")
-    runs = [train(folder / "a"), train(folder / "b", "trainer.lr=0.01", name=MARKUP)]
+    talker = use("Talker", says=f"{MARKUP}\x1b[2J{'wide' * 200}", lr=0.01)
+    runs = [train(folder / "a"), train(folder / "b", name=MARKUP, trainer=talker)]
     made = runs[0].path / "artifacts"
     imsave(made / "levels.png", np.eye(12))
     (made / "sample.txt").write_text(MARKUP, "utf-8-sig")
@@ -60,7 +61,7 @@ def until(page, condition):
 
 def test_names_and_results_come_first_and_text_stays_text(opened, page):
     sections = page.locator("section").evaluate_all("all => all.map(each => each.id)")
-    assert sections == ["results", "curves", "config", "events", "artifacts"]
+    assert sections == ["results", "curves", "samples", "config", "events", "artifacts"]
     expect(page.locator("#results h3")).to_have_text(["toy", MARKUP])
     expect(page.locator(".trained").first).to_contain_text(str(opened.runs[0].results()[1]))
     expect(page.locator("#config tr", has_text="trainer.lr").locator("td")).to_have_text(
@@ -68,6 +69,17 @@ def test_names_and_results_come_first_and_text_stays_text(opened, page):
     )
     page.locator(".plot").first.hover()
     expect(page.locator(".hoverlayer").first).to_contain_text(MARKUP[:20])
+
+
+def test_the_latest_samples_are_plain_text_that_fits_the_page(page):
+    said = f"{MARKUP}\\x1b[2J{'wide' * 200}"
+    assert page.locator(".prompt").all_inner_texts() == [f"Say {said}"]
+    assert page.locator(".completion").all_inner_texts() == [f"{said} #20", "\n  No.\nNever."]
+    assert page.locator("#samples img, #samples b").count() == 0
+    expect(page.locator("#samples th")).to_have_text(["reward", "exact", "length", "completion"])
+    rewards = page.locator("#samples td:not(:last-child)")
+    expect(rewards).to_have_text(["0.75", "1", "-0.25", "-0.5", "\N{EN DASH}", "-0.5"])
+    assert page.locator("#samples .scroll").evaluate("box => box.scrollWidth <= box.clientWidth")
 
 
 def test_pictures_show_and_sound_can_play(page):

@@ -1,4 +1,4 @@
-"""Real but tiny components that cost work, or memory."""
+"""Real but tiny components that cost work or memory, or that log samples."""
 
 import json
 import time
@@ -69,6 +69,29 @@ class BanditTrainer:
 
     def evaluate(self):
         return [rlkernel.Result.of_mean("trained", "work", WORK[self.pull(200)[0]])]
+
+
+@attrs.define
+class Talker(toy.Climber):
+    """The toy trainer, which also logs what it would have said at each update."""
+
+    says: str = "Hello"
+
+    @rlkernel.hookimpl
+    def make_trainer(self, run):
+        return Talk(self, run, self.samples, self.length)
+
+
+@attrs.define
+class Talk(toy.Climb):
+    def update(self):
+        says, step = self.options.says, self.run.step
+        first = {"prompt": f"Say {says}", "completion": f"{says} #{step}", "reward": 0.75}
+        second = first | {"completion": "\n  No.\nNever.", "reward": -0.5}
+        first["rewards"] = {"exact": 1.0, "length": -0.25}
+        second["rewards"] = {"exact": None, "length": -0.5}
+        self.run.log.info("samples", samples=[first, second])
+        return super().update()
 
 
 @attrs.define

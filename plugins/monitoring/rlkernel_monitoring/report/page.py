@@ -57,6 +57,7 @@ def write_page(
         axis=axis,
         differences=differences([run.settings for run in runs]),
         events={run: (contents[run].notable, contents[run].routine) for run in runs},
+        samples={run: contents[run].samples for run in runs},
         costs={run: contents[run].costs for run in runs},
         artifacts={run: contents[run].artifacts for run in runs},
         broken=broken,

@@ -10,6 +10,7 @@ from rlkernel_monitoring.metrics.streaming import MetricStream
 from rlkernel_monitoring.report.artifacts import Artifact, artifacts
 from rlkernel_monitoring.report.charts import Metrics
 from rlkernel_monitoring.rewards.action_costs import CostliestActions
+from rlkernel_monitoring.runs.samples import Samples
 from rlkernel_monitoring.runs.summary import Event, RunSummary
 
 _MAX_EVENTS = 200
@@ -22,6 +23,7 @@ class RunData:
     notable: list[Event] = attrs.Factory(list)
     """The latest events that are messages to the user."""
     routine: list[Event] = attrs.Factory(list)
+    samples: Samples | None = None
     costs: CostliestActions | None = None
     artifacts: list[Artifact] = attrs.Factory(list)
 
@@ -33,11 +35,13 @@ class RunData:
     @classmethod
     def for_page(cls, path: Path, media_bytes: int) -> Self:
         curves = cls.for_png(path)
-        directory, events = curves.run.directory, curves.run.events()
+        directory = curves.run.directory
+        events, samples = curves.run.events()
         return attrs.evolve(
             curves,
             notable=[event for event in events if event.notable][-_MAX_EVENTS:],
             routine=[event for event in events if not event.notable][-_MAX_EVENTS:],
+            samples=samples,
             costs=CostliestActions.read(directory),
             artifacts=artifacts(directory, media_bytes),
         )

@@ -16,11 +16,13 @@ from rlkernel_monitoring.formatting import format_duration, format_number
 from rlkernel_monitoring.metrics.downsampling import Downsampler
 from rlkernel_monitoring.metrics.statistics import Statistics
 from rlkernel_monitoring.metrics.streaming import MetricStream, select
+from rlkernel_monitoring.runs.samples import Samples
 from rlkernel_monitoring.runs.summary import RunSummary, reading
 
 _BARS = "▁▂▃▄▅▆▇█"
 _EVENTS = 3
 _NUMBERS_WIDTH = 38
+_LABEL_WIDTH = 16
 _LOAD = {"system/cpu_percent": "CPU", "system/ram_percent": "RAM", "system/gpu_percent": "GPU"}
 
 
@@ -56,18 +58,21 @@ class LiveView:
         self._stream = MetricStream(self.run.directory.journal(), _Metric)
 
     def frame(self, width: int, height: int | None) -> RenderableType:
-        """Render the run's current state. Metrics that do not fit ``height`` are counted."""
+        """Render the run's current state. What does not fit ``height`` is counted."""
         # The status first: if it says that the run has ended, the metrics are then complete.
         self.run = RunSummary.read(self.run.path)
         with reading(self.run.path):
             metrics = self._stream.update()
-            events = [event for event in self.run.events() if event.notable][-_EVENTS:]
+            events, samples = self.run.events()
+        events = [event for event in events if event.notable][-_EVENTS:]
+        sample_lines = [*_sample_lines(samples, height and height // 3), Text()] if samples else []
         names = select(metrics, self._patterns, wait=self.run.status == "running")
-        room = len(names) if height is None else max(1, height - len(events) - 7)
+        taken = len(events) + len(sample_lines) + 7
+        room = len(names) if height is None else max(1, height - taken)
         parts = [*self._head(metrics), Text(), _table({n: metrics[n] for n in names[:room]}, width)]
         if len(names) > room:
             parts.append(_line(f"and {len(names) - room} more; choose with --metric", "dim"))
-        parts.append(Text())
+        parts += [Text(), *sample_lines]
         for event in events:
             style = "dim" if event.level == "info" else "yellow"
             parts.append(_line(f"update {event.step}: {event.text or event.name}", style))
@@ -116,6 +121,30 @@ def _table(metrics: Mapping[str, _Metric], width: int) -> Table:
         values = metric.statistics.latest, metric.statistics.low, metric.statistics.high
         table.add_row(_line(name), *map(format_number, values), metric.sparkline(spark_width))
     return table
+
+
+def _sample_lines(samples: Samples, height: int | None) -> list[Text]:
+    """Render a line for each prompt and each completion, in ``height`` lines if that is given."""
+    labels = [rlkernel.printable(label)[:_LABEL_WIDTH] for label in samples.labels]
+    columns = zip(labels, *(sample.rewards for sample in samples.shown), strict=True)
+    widths = [max(map(len, column)) for column in columns]
+
+    def row(cells: Sequence[str], text: str, style: str = "") -> Text:
+        return _line("  ".join([*map(str.rjust, cells, widths), text]), style)
+
+    lines = [row(labels, f"completions at update {samples.step}", "bold")]
+    prompt, count = "", 0
+    for sample in samples.shown:
+        new = [row(sample.rewards, sample.completion)]
+        if sample.prompt != prompt:
+            new.insert(0, _line(f"prompt: {sample.prompt}", "cyan"))
+        if count and height is not None and len(lines) + len(new) >= height:
+            break
+        lines += new
+        prompt, count = sample.prompt, count + 1
+    if count < samples.count:
+        lines.append(_line(f"and {samples.count - count:,} more", "dim"))
+    return lines
 
 
 def _line(words: str, style: str = "") -> Text:

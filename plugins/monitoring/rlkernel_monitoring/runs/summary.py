@@ -12,6 +12,7 @@ import attrs
 import rlkernel
 from rlkernel_monitoring.metrics.statistics import Statistics
 from rlkernel_monitoring.metrics.streaming import MetricStream, select
+from rlkernel_monitoring.runs.samples import Samples, holds_samples
 
 _HEADLINE_METRICS = ["validation/score", "reward", "loss"]
 _NOT_EVALUATED = "Not evaluated on the test set. To do so: rlkernel resume DIR evaluate=true"
@@ -127,8 +128,15 @@ class RunSummary:
         update = max(each.highest_step for each in metrics.values())
         return update, rlkernel.Result("latest", name, metrics[name].latest)
 
-    def events(self) -> list[Event]:
-        return [Event.parse(each) for each in self.directory.events() if isinstance(each, dict)]
+    def events(self) -> tuple[list[Event], Samples | None]:
+        """Return the ordinary events, and the latest ``samples`` event if there is one."""
+        events, latest = [], None
+        for fields in self.directory.events():
+            if isinstance(fields, dict) and holds_samples(fields):
+                latest = fields
+            elif isinstance(fields, dict):
+                events.append(Event.parse(fields))
+        return events, Samples.parse(latest) if latest else None
 
 
 def find(folder: Path) -> Iterator[Path]:
