@@ -6,7 +6,7 @@ DEMO := runs/demo-$(shell date +%Y%m%d-%H%M%S)
 # The install compiles nothing, so without a cache each of the tests' processes would compile torch.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install demo test test-gpu lint pytest
+.PHONY: install demo check test test-gpu lint pytest
 
 install: .venv/installed
 
@@ -18,6 +18,10 @@ install: .venv/installed
 demo: install
 	$(BIN)/rlkernel run pcgrl/zelda --out $(DEMO)
 	$(BIN)/rlkernel pcgrl generate $(DEMO) -n 24 --out $(DEMO)/levels.png
+
+# For use while working: it leaves out the tests that are marked slow.
+check: lint
+	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 -m "not slow"
 
 test: lint pytest
 

@@ -1,7 +1,6 @@
-"""The manual's links, commands and code. Those that need a trained generator are with pcgrl."""
+"""Every page's links, flags and config keys. The tests beside this one run the commands."""
 
 import re
-import runpy
 import shlex
 
 import click
@@ -9,10 +8,11 @@ import pytest
 
 import rlkernel
 from rlkernel.cli import main
-from tests.support import DOCS, ROOT, save_example
+from tests.support import DOCS, ROOT
 
 PAGES = [
     ROOT / "README.md",
+    ROOT / "CONTRIBUTING.md",
     *sorted(DOCS.rglob("*.md")),
     *sorted(ROOT.glob("examples/*/README.md")),
 ]
@@ -48,31 +48,7 @@ def test_every_command_has_such_flags_and_every_recipe_such_keys(page):
         given, unread, _ = command.make_parser(click.Context(command)).parse_args(words)
         assert not unread
         # The others name a file or a package that their page has the reader make.
-        ours = not re.search(r"\.py|\.yaml|novelty", line) and "examples" not in page.parts
+        ours = not re.search(r"\.py|\.yaml|variety", line) and "examples" not in page.parts
         if command.name == "run" and ours:
             overrides = given["overrides"] if isinstance(given["overrides"], tuple) else ()
             assert "trainer:" in rlkernel.config(given["source"], overrides)
-
-
-@pytest.mark.parametrize(
-    ("page", "holding", "folder"),
-    [
-        ("kernel/architecture.md", "rlkernel.resume(", "runs/first"),
-        ("kernel/run-directory.md", "RunWriter.create", "runs/mine"),
-        ("monitoring/tracker.md", "with MetricsTracker", "runs/mine"),
-    ],
-)
-def test_a_script_leaves_a_finished_run(page, holding, folder):
-    save_example(page, holding, "script.py")
-    runpy.run_path("script.py")
-    assert rlkernel.RunDirectory(folder).status() == "finished"
-
-
-def test_the_printed_tests_of_a_reward_pass(tmp_path, monkeypatch):
-    save_example("kernel/writing-plugins.md", "class Symmetry", "symmetry.py")
-    save_example("kernel/writing-plugins.md", "# test_symmetry.py", "test_symmetry.py")
-    monkeypatch.syspath_prepend(tmp_path)
-    tests = [each for name, each in runpy.run_path("test_symmetry.py").items() if "test_" in name]
-    for test in tests:
-        test(*[tmp_path][: test.__code__.co_argcount])
-    assert len(tests) == 3
