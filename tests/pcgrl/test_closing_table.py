@@ -25,6 +25,7 @@ def table(run):
     return {(row.system, row.measure): row for row in run.results()}
 
 
+@pytest.mark.slow
 def test_a_reward_trained_alone_is_learned_and_gets_the_verdict():
     changes = {"rewards": {"bats": {"use": bats}}, "stop.updates": 20, "trainer.n_envs": 32}
     run = rlkernel.run("pcgrl/zelda", [SMALL, changes, {"validate.every_updates": 50}])

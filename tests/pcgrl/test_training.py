@@ -113,6 +113,7 @@ class Learn(Sb3):
         return trainer
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "changes",
     [{}, {"trainer.algorithm": "a2c"}, SAC | {"trainer.n_envs": 1, "trainer.learning_starts": 10}],

@@ -12,8 +12,8 @@ def start_from(source, normalize):
     return rlkernel.run("pcgrl/cartpole", [TINY, changes, {"stop.updates": 0, "seed": 1}])
 
 
-def events(run):
-    return [event["event"] for event in run.events()]
+def warnings(run):
+    return [event["event"] for event in run.events() if event["level"] == "warning"]
 
 
 @pytest.fixture(scope="module")
@@ -25,7 +25,10 @@ def source(tmp_path_factory):
 def test_the_new_run_starts_as_the_same_policy(source):
     found, same = [], {"trainer.deterministic": True}
     observations = np.random.default_rng(0).normal(0, 0.2, (500, 4))
-    for run in (source, start_from(source, "both")):
+    warm = start_from(source, "both")
+    assert warnings(warm) == []
+    assert warm.record()["summary"]["verdict"].startswith("Training did not help")
+    for run in (source, warm):
         with rlkernel.load(run, same) as trainer:
             normalizer = trainer.model.get_vec_normalize_env()
             actions = trainer.policy_fn()(observations).tolist()
@@ -35,18 +38,18 @@ def test_the_new_run_starts_as_the_same_policy(source):
 
 
 @pytest.mark.parametrize(
-    ("file", "normalize", "message"),
+    ("file", "normalize", "advice"),
     [
-        ("", "rewards", r"reads normalised observations .* set trainer\.normalize"),
-        ("artifacts/model.zip", "both", r"vecnormalize\.pkl, a pickle.* name a run directory"),
+        ("", "rewards", "set trainer.normalize as it was there"),
+        ("artifacts/model.zip", "both", "name a run directory that has its checkpoints"),
     ],
 )
-def test_statistics_that_cannot_be_carried_over_are_refused(source, file, normalize, message):
-    with pytest.raises(rlkernel.InputError, match=message):
-        start_from(source / file, normalize)
+def test_statistics_that_cannot_be_carried_over_are_named(source, file, normalize, advice, capsys):
+    assert warnings(start_from(source / file, normalize)) == ["normalizer_dropped"]
+    assert advice in capsys.readouterr().err
 
 
 def test_a_change_of_scale_is_never_silent(source):
-    unscaled = start_from(source / "artifacts/model.zip", None)
-    assert "normalizer_dropped" in events(unscaled)
-    assert "normalizer_missing" in events(start_from(unscaled.path, "observations"))
+    unscaled = start_from(source, None)
+    assert warnings(unscaled) == ["normalizer_dropped"]
+    assert warnings(start_from(unscaled.path, "observations")) == ["normalizer_missing"]

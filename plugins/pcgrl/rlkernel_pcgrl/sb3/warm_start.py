@@ -30,27 +30,29 @@ def load(model: Model, source: Path, run: rlkernel.Run) -> None:
 def _load_statistics(model: Model, statistics: Any, source: Path, run: rlkernel.Run) -> None:
     """Carry the normaliser over. ``statistics`` is ``None`` where they exist only as a pickle."""
     ours = checkpoints.running_statistics(model)
-    scaled = ours.keys() - {"returns"}
+
+    def warn(event: str, problem: str) -> None:
+        run.log.warning(event, message=f"trainer.initial_weights: {source} {problem}")
+
     if statistics is None:
-        problem = (
-            f"trainer.initial_weights: the normaliser statistics of {source} are in "
-            "vecnormalize.pkl, a pickle, which is never read"
+        warn(
+            "normalizer_dropped",
+            "keeps its normaliser statistics in vecnormalize.pkl, a pickle, which is never read. "
+            "To carry them over, name a run directory that has its checkpoints",
         )
-        if scaled:
-            raise rlkernel.InputError(f"{problem}; name a run directory that has its checkpoints")
-        run.log.warning("normalizer_dropped", message=f"{problem}; only the weights are used")
         return
-    if statistics.keys() - ours.keys() - {"returns"}:
-        raise rlkernel.InputError(
-            f"trainer.initial_weights: the policy in {source} reads normalised observations that "
-            "this run would leave raw; set trainer.normalize as it was there"
+    if statistics.keys() - ours.keys():
+        warn(
+            "normalizer_dropped",
+            "normalised values that this run leaves raw, so its weights will meet another scale. "
+            "To carry the statistics over, set trainer.normalize as it was there",
         )
-    if scaled - statistics.keys():
-        message = (
-            f"trainer.initial_weights: {source} has no statistics for the observations that "
-            "trainer.normalize scales, so its weights will see inputs of another scale"
+    if ours.keys() - statistics.keys() - {"returns"}:
+        warn(
+            "normalizer_missing",
+            "has no statistics for the observations that trainer.normalize scales, "
+            "so its weights will meet another scale",
         )
-        run.log.warning("normalizer_missing", message=message)
     for key in ours.keys() & statistics.keys():
         checkpoints.load_statistics(ours[key], statistics[key])
     if normalizer := model.get_vec_normalize_env():  # The envs have been reset already.
