@@ -8,6 +8,8 @@ import pytest
 
 from tests.support import ROOT, TRAINER_JOBS
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def table():

@@ -14,6 +14,8 @@ from tests import toy
 from tests.distill import tiny
 from tests.support import TRAINER_JOBS, torchrun
 
+pytestmark = pytest.mark.slow
+
 JOBS = [*TRAINER_JOBS, "sac"]
 
 

@@ -38,6 +38,7 @@ def site(made, tmp_path_factory):
     return site
 
 
+@pytest.mark.slow
 def test_each_package_passes_its_own_tests(made, site):
     tests = [*made.glob("*/tests"), *EXAMPLES]
     said = python(
@@ -60,6 +61,7 @@ def test_what_is_written_is_tidy(made):
 
 
 @pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.slow
 def test_the_command_in_its_readme_runs(made, site, kind, monkeypatch):
     monkeypatch.syspath_prepend(site)
     readme = (made / kind / "README.md").read_text().splitlines()

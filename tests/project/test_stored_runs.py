@@ -19,6 +19,7 @@ def test_each_trainer_has_a_run_stored_in_todays_format():
 
 
 @pytest.mark.parametrize("archive", STORED, ids=lambda archive: archive.name)
+@pytest.mark.slow
 def test_a_stored_run_is_read_evaluated_reported_and_extended(archive):
     with tarfile.open(archive) as opened:
         opened.extractall(filter="data")
