@@ -123,24 +123,23 @@ def test_a_run_ends_with_controls_guards_and_clips_and_its_commands_write_nothin
     contents = {file: file.stat().st_mtime_ns for file in run.path.rglob("*")}
     assert rlkernel.evaluate("run", trust=True) == run.results()
     Path("sentences.txt").unlink()
-    said = invoke("voice", "say", "run", "hi there", "--original", "--out", "a/hi.flac", "--trust")
+    said = invoke("voice", "say", "run", "hi there", "--original", "--out", "a/hi.flac")
     assert said.exit_code == 0
     tuned, original = (soundfile.read(f"a/{name}.flac")[0] for name in ("hi", "hi-original"))
     assert len(tuned) == len(original)
     assert not np.array_equal(tuned, original)
 
-    assert invoke("voice", "export", "run", "--out", "b/new.onnx", "--trust").exit_code == 0
+    assert invoke("voice", "export", "run", "--out", "b/new.onnx").exit_code == 0
     assert onnx.load("b/new.onnx").metadata_props[0].value == "CC0"
     assert (
         json.loads(Path("b/new.onnx.json").read_text("utf-8"))["inference"]["noise_scale"] == 0.333
     )
     for arguments, message in [
-        (["export", "run", "--out", "c.onnx"], "--trust"),
-        (["export", "run", "--out", "voice/tiny.onnx", "--trust"], "is the original voice"),
-        (["export", "run", "--out", "c.wav", "--trust"], "must end in .onnx"),
+        (["export", "run", "--out", "voice/tiny.onnx"], "is the original voice"),
+        (["export", "run", "--out", "c.wav"], "must end in .onnx"),
         (["say", "run", " ", "--out", "c.wav"], "no text"),
-        (["say", "run", "a" * 2000, "--out", "c.wav", "--trust"], "split it"),
-        (["enhance", "run", "a/hi.flac", "--out", "c.wav", "--trust"], "its trainer is voice"),
+        (["say", "run", "a" * 2000, "--out", "c.wav"], "split it"),
+        (["enhance", "run", "a/hi.flac", "--out", "c.wav"], "its trainer is voice"),
     ]:
         refused = invoke("voice", *arguments)
         assert (refused.exit_code, message in refused.output) == (2, True), refused.output
@@ -194,6 +193,8 @@ def test_a_third_party_brings_a_voice_model_and_an_algorithm(tuning):
     scores = run.metrics()["validation/rewards/treble"].value
     assert scores[-1] > scores[0] + 0.3
     assert float((run.path / "artifacts/whistle.txt").read_text("utf-8").split()[1]) > 0
+    with pytest.raises(rlkernel.InputError, match="--trust"):
+        rlkernel_voice_rl.export("run", out="whistle.txt")
 
 
 @pytest.mark.slow

@@ -1,10 +1,10 @@
 """Inference with a trained voice or enhancer: what the ``rlkernel voice`` commands do."""
 
-import functools
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
@@ -14,9 +14,6 @@ from rlkernel_voice_rl.components import Enhance, Tune
 
 PathLike: TypeAlias = str | os.PathLike[str]
 CheckpointChoice: TypeAlias = int | Literal["best", "last"]
-
-_load_voice = functools.partial(rlkernel.load, trained_by=Tune)
-_load_enhancer = functools.partial(rlkernel.load, trained_by=Enhance)
 
 
 def say(
@@ -34,7 +31,7 @@ def say(
     files.require_suffix(file)
     if not text.strip():
         raise rlkernel.InputError("there is no text to say")
-    with _load_voice(directory, overrides, checkpoint=checkpoint, trust=trust) as trainer:
+    with _load(Tune, directory, overrides, checkpoint, trust) as trainer:
         voice = trainer.voice
         with trainer.exported() as tuned:
             clips = {file: voice.speak([text], tuned)[0]}
@@ -59,7 +56,7 @@ def export(
 ) -> None:
     """Write the tuned voice in the format that it came in: for Piper, ONNX and its JSON."""
     file = Path(out)
-    with _load_voice(directory, overrides, checkpoint=checkpoint, trust=trust) as trainer:
+    with _load(Tune, directory, overrides, checkpoint, trust) as trainer:
         if file.suffix != (suffix := Path(trainer.voice.file_name).suffix):
             raise rlkernel.InputError(f"{out} must end in {suffix}")
         if file.resolve() == Path(trainer.options.voice).resolve():
@@ -92,10 +89,23 @@ def enhance(
         with files.open_audio(noisy) as sound:
             files.require_writable(clean, sound.samplerate, sound.channels, sound.subtype)
             samples += sound.frames * sound.channels
-    with _load_enhancer(directory, overrides, checkpoint=checkpoint, trust=trust) as trainer:
+    with _load(Enhance, directory, overrides, checkpoint, trust) as trainer:
         if given.is_dir():
             files.warn_of_skipped(given, trainer.run)
         with rlkernel.progress("Enhancing", samples) as phase:
             for noisy, clean in jobs.items():
                 enhance_file(noisy, clean, trainer.enhanced, phase.advance)
     return list(jobs.values())
+
+
+def _load(
+    trainer: type,
+    directory: PathLike,
+    overrides: Sequence[str],
+    checkpoint: CheckpointChoice,
+    trust: bool,
+) -> AbstractContextManager[Any]:
+    """Open a run without its rewards and losses, so that the user's code for them is not needed."""
+    given = [overrides] if isinstance(overrides, Mapping | str) else overrides
+    changes = [*given, "rewards=null", "losses=null"]
+    return rlkernel.load(directory, changes, checkpoint=checkpoint, trust=trust, trained_by=trainer)
