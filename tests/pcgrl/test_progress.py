@@ -7,6 +7,7 @@ import pytest
 import rlkernel
 import rlkernel_pcgrl
 from rlkernel.console.display import Display
+from rlkernel_pcgrl import search
 from tests.pcgrl.test_training import TINY
 from tests.support import invoke
 
@@ -34,3 +35,16 @@ def test_search_and_check_count_their_levels(phases):
     rlkernel_pcgrl.write_levels(rlkernel_pcgrl.generate_by_search("zelda", 2), Path("a.txt"))
     invoke("pcgrl", "check", "a.txt", "a.txt", "--game", "zelda")
     assert phases("Generating levels", "Checking levels") == [(2, 2), (4, 4)]
+
+
+def test_search_stops_at_the_level_that_fills_the_request(monkeypatch):
+    searched, beam = [], search.beam
+    monkeypatch.setattr(search, "beam", lambda s, width: searched.append(len(s)) or beam(s, width))
+    (level,) = rlkernel_pcgrl.generate_by_search("zelda", 1)
+    assert level.meets_every_goal
+    assert searched == [1]
+
+
+def test_the_progress_line_shows_the_return_of_an_env_with_its_own_reward(capsys):
+    run = rlkernel.run("pcgrl/cartpole", TINY | {"trainer.n_steps": 64, "evaluate": False})
+    assert f"return {run.metrics()['episodes/reward'].value[-1]:.4g}" in capsys.readouterr().err

@@ -127,7 +127,7 @@ def test_a_request_that_cannot_be_met_is_refused(flags, sketch, message):
 
 
 def test_a_run_is_asked_only_for_what_it_can_do(zelda_run):
-    with pytest.raises(rlkernel.InputError, match="steers nothing, and not path-length"):
+    with pytest.raises(rlkernel.InputError, match=r"steer path-length \(it steers nothing\)"):
         rlkernel_pcgrl.generate(zelda_run, 1, targets={"path-length": 20})
     onehot = rlkernel.run("pcgrl/zelda", SHORT | {"env.observation": "onehot"})
     with pytest.raises(rlkernel.InputError, match="only the size that it was trained on"):

@@ -109,7 +109,7 @@ def search_sampler(
     request = Request.of(task, size, targets or {}, pins)
     compile_kernels(request.task, observations=False)
     beam = functools.partial(search.beam, width=search.BEAM_WIDTH)
-    return LevelSampler(request, beam, batch=4, seed=seed)
+    return LevelSampler(request, beam, batch=4, seed=seed, lazy=True)
 
 
 def check(

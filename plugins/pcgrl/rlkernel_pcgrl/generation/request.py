@@ -71,8 +71,8 @@ class Request:
     def _check_fit(self) -> None:
         if unsteered := [name for name in self.ranges if name not in self.task.steered]:
             raise rlkernel.InputError(
-                f"this run steers {', '.join(self.task.steered) or 'nothing'}, "
-                f"and not {unsteered[0]}; "
+                f"this run was not trained to steer {unsteered[0]} "
+                f"(it steers {', '.join(self.task.steered) or 'nothing'}); "
                 "train with env.targets, as pcgrl/steerable does, or search with --game"
             )
         if not self.free_cells:

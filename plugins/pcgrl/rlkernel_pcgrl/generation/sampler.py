@@ -10,6 +10,7 @@ import numpy as np
 
 import rlkernel
 from rlkernel_pcgrl import seeds
+from rlkernel_pcgrl.envs.episodes import Episodes
 from rlkernel_pcgrl.generation import difficulty
 from rlkernel_pcgrl.generation.deduplication import DuplicateFilter, NearDuplicateFilter
 from rlkernel_pcgrl.generation.difficulty import Ranges
@@ -28,6 +29,8 @@ class LevelSampler:
     batch: int
     """Levels made at once. It does not depend on how many are wanted, so more extend fewer."""
     seed: int
+    lazy: bool = False
+    """Generate a batch one level at a time, so that a slow search stops once there are enough."""
 
     @functools.cached_property
     def rng(self) -> np.random.Generator:
@@ -68,21 +71,27 @@ class LevelSampler:
                 break
             targets = [unfilled[(turn + n) % len(unfilled)].ranges for n in range(self.batch)]
             misses, turn = misses + self.batch, turn + self.batch
-            # A level that missed its own target may still suit another band.
+            # A level that missed its own target may still suit another bin.
             for level in self._sample_batch(targets, verified=True):
                 bin_ = next((bin_ for bin_ in unfilled if bin_.accepts(level.stats)), None)
                 if bin_ and duplicates.add(level.map):
                     bin_.levels.append(level)
                     phase.advance()
                     misses = 0
+                    if not any(each.is_open for each in unfilled):
+                        break
         return [level for bin_ in bins for level in sorted(bin_.levels, key=self._difficulty)]
 
     def _difficulty(self, level: Level) -> list[int]:
         return [level.stats[name] for name in self.request.ranges]
 
     def _sample_batch(self, targets: Sequence[Ranges], *, verified: bool) -> Iterator[Level]:
+        start = self.request.start(targets, self.rng)
+        for part in map(start.take, np.arange(len(start))[:, None]) if self.lazy else [start]:
+            yield from self._levels(part, verified=verified)
+
+    def _levels(self, start: Episodes, *, verified: bool) -> Iterator[Level]:
         request, game = self.request, self.request.task.rules
-        start = request.start(targets, self.rng)
         rollout = self.generate(start)
         bounds = rollout.stats.bounds.copy()
         for name in request.task.steered:

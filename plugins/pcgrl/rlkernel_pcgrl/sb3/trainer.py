@@ -37,7 +37,10 @@ seeds, and normalises action masks and images."""
 
 
 class Sb3Trainer:
-    """Trains with Stable-Baselines3's PPO, A2C or SAC, one update at a time."""
+    """Trains with Stable-Baselines3's PPO, A2C or SAC, one update at a time.
+
+    The papers are Schulman et al. (2017), Mnih et al. (2016) and Haarnoja et al. (2018).
+    """
 
     def __init__(self, options: Hyperparameters, run: rlkernel.Run) -> None:
         env = run.config.env.instance if run.config.env else None
@@ -144,6 +147,7 @@ class Sb3Trainer:
             self.run.record("episodes/reward", reward)
             self.run.record("episodes/length", length)
             self.run.record("episodes/count", len(self.adapter.finished))
+            self.run.show("return", f"return {reward:.4g}")
             self.adapter.finished.clear()
         return self.model.num_timesteps - before
 
