@@ -31,6 +31,7 @@ def test_the_guide_compares_two_seeds():
     assert Path("curves.png").is_file()
 
 
+@pytest.mark.slow
 def test_the_printed_observers_each_leave_their_mark():
     save_example("monitoring/README.md", "tensorboard: {", "observers.yaml")
     observers = Path("observers.yaml").read_text("utf-8")

@@ -33,6 +33,7 @@ def asked(monkeypatch):
         yield requests
 
 
+@pytest.mark.slow
 def test_a_cached_model_trains_after_one_try_of_the_hub(asked):
     config = tiny_config("distill", "inputs")
     for role in ("student", "teacher"):
@@ -45,6 +46,7 @@ def test_a_cached_model_trains_after_one_try_of_the_hub(asked):
     assert len(asked) == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("recipe", ["distill/chat", "voice/noise", "voice/enhance"])
 def test_a_missing_model_is_named_after_one_try_of_the_hub(asked, recipe):
     result = invoke("run", recipe, "--out", "run")

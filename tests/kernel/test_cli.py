@@ -26,6 +26,7 @@ def test_results_go_to_stdout_and_plain_progress_to_stderr():
     assert "\x1b" not in result.output
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(os.name == "nt", reason="needs a pseudo-terminal")
 def test_a_terminal_gets_a_bar():
     ours, theirs = os.openpty()
@@ -80,6 +81,7 @@ def loaded_after(code):
     return set(subprocess.check_output([sys.executable, "-c", script], text=True).split())
 
 
+@pytest.mark.slow
 def test_the_kernel_loads_no_torch_and_help_loads_nothing_heavy():
     everything = "[getattr(rlkernel, name) for name in rlkernel.__all__]; rlkernel.run('c.yaml')"
     assert "torch" not in loaded_after(everything)

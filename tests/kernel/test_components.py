@@ -43,6 +43,7 @@ def test_a_class_can_be_given_from_python():
     assert run.config()["rewards"]["near"]["use"] == "rlkernel.testing.points:Near"
 
 
+@pytest.mark.slow
 def test_a_broken_package_is_listed_and_disturbs_only_runs_that_name_it(install):
     install("broken", "raise SystemExit('no licence')", "[rlkernel.rewards]\nbad = broken:Bad")
     assert "no licence" in invoke("plugins").stdout
@@ -79,6 +80,7 @@ def test_a_faulty_component_is_refused_before_a_folder_is_made(old, new, message
     assert not Path("runs").exists()
 
 
+@pytest.mark.slow
 def test_a_run_that_names_a_file_runs_it_again_only_with_trust():
     Path("mine.py").write_text(PLUGIN + "\nopen('imported', 'w').close()")
     rlkernel.run(toy.config(), ["rewards.mine.use=mine.py:Constant"], out="run")
@@ -91,6 +93,7 @@ def test_a_run_that_names_a_file_runs_it_again_only_with_trust():
     assert Path("imported").exists()
 
 
+@pytest.mark.slow
 def test_help_describes_a_plugins_command_without_importing_it(install):
     source = '''
     import click

@@ -208,6 +208,7 @@ def test_the_printed_config_explains_options_and_runs_as_it_stands():
 KEYS = st.sampled_from(["seed", "name", "stop", "stop.updates", "trainer.lr", "rewards", "a.b"])
 
 
+@pytest.mark.slow
 @given(KEYS, st.text("01ae-.:,'\"[]{}&*!#<~ \t\n", max_size=12))
 def test_any_override_is_taken_or_refused_but_never_crashes(key, text):
     try:
@@ -226,6 +227,7 @@ TREES = st.recursive(
 )
 
 
+@pytest.mark.slow
 @settings(max_examples=40)
 @given(
     TREES, st.booleans(), st.sampled_from(["utf-8", "utf-8-sig"]), st.sampled_from(["\n", "\r\n"])
@@ -238,6 +240,7 @@ def test_any_value_comes_back_from_a_file_however_it_was_saved(value, flow, enco
     assert resolved("c.yaml")["observers"]["o"]["anything"] == {"it": value}
 
 
+@pytest.mark.slow
 @given(
     st.integers(0, len(TOY)), st.integers(0, 3), st.text("ae0 \t\n:-[]{}&*!<>|'\"#?%", max_size=6)
 )

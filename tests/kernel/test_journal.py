@@ -17,6 +17,7 @@ def values(reader):
     return {name: series.value.tolist() for name, series in reader.read().items()}
 
 
+@pytest.mark.slow
 def test_a_journal_cut_or_damaged_at_any_byte_keeps_its_whole_frames_and_goes_on():
     ends = []
     with JournalWriter("whole") as writer:
@@ -85,6 +86,7 @@ def test_a_journal_and_a_record_make_a_run_of_any_length():
 POINTS = st.tuples(st.sampled_from(["a", "é", "a/b"]), st.floats(allow_nan=False))
 
 
+@pytest.mark.slow
 @settings(max_examples=15)
 @given(st.lists(st.lists(POINTS, min_size=1, max_size=3), max_size=4))
 def test_a_reader_that_follows_any_journal_byte_by_byte_gets_each_point_once(frames):

@@ -32,6 +32,7 @@ def test_a_file_that_a_reader_holds_open_is_replaced_a_moment_later(monkeypatch)
     assert len(list(run.path.glob("checkpoints/*"))) <= 2
 
 
+@pytest.mark.slow
 def test_a_redirected_config_is_utf8_under_any_code_page():
     Path("c.yaml").write_text(json.dumps(toy.config(name="日本語 → é")))
     settings = os.environ | {"PYTHONIOENCODING": "cp1252"}

@@ -31,6 +31,7 @@ def ask(action, at):
     return f"observers.ask={{use: '{toy.use('Ask')}', action: {action}, at: {at}}}"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["SIGINT", "SIGTERM"])
 def test_a_signal_checkpoints_and_prints_a_command_that_resumes(undisturbed, name):
     ended = spawn("run", "c.yaml", ask(name, 7), "--out", "my run")
@@ -42,6 +43,7 @@ def test_a_signal_checkpoints_and_prints_a_command_that_resumes(undisturbed, nam
     assert repeatable_metrics("my run") == undisturbed
 
 
+@pytest.mark.slow
 def test_a_killed_run_resumes_bit_for_bit_after_being_moved(undisturbed):
     assert spawn("run", "c.yaml", ask("SIGKILL", 8), "--out", "a").returncode == -signal.SIGKILL
     run = rlkernel.RunDirectory(shutil.move("a", "b"))
@@ -50,6 +52,7 @@ def test_a_killed_run_resumes_bit_for_bit_after_being_moved(undisturbed):
     assert repeatable_metrics(run) == undisturbed
 
 
+@pytest.mark.slow
 def test_kills_at_random_moments_lose_nothing(undisturbed):
     moments, killed = random.Random(0), 0
     arguments = [

@@ -46,6 +46,7 @@ def test_a_fault_is_named(fault, error, message):
         check_component(Reward, {"fault": fault})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("cls", [LevelBatch, StepBatch, PolicyBatch, TokenBatch, AudioBatch])
 def test_a_sample_batch_is_a_real_one_of_the_class_asked_for(cls):
     batch = sample_batch(cls)

@@ -119,6 +119,7 @@ def test_watch_shows_progress_and_metrics_and_changes_no_file():
     assert before == {file: file.read_bytes() for file in run.path.rglob("*") if file.is_file()}
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")
 def test_watch_follows_a_live_run_through_a_rewind_until_it_ends():
     screen, terminal = os.openpty()

@@ -86,6 +86,7 @@ def test_a_filling_disk_stops_the_run_with_a_checkpoint():
     assert run.status() == "finished"
 
 
+@pytest.mark.slow
 @on_linux
 def test_cpu_contention_is_reported_once():
     process = psutil.Process()

@@ -18,6 +18,7 @@ def in_tensorboard(run):
     return {tag: reader.Scalars(tag) for tag in reader.Tags()["scalars"]}
 
 
+@pytest.mark.slow
 def test_tensorboard_reads_every_point_once_even_after_a_kill_and_a_resume():
     kill = {"use": toy.use("Ask"), "action": "SIGKILL", "at": 13}
     observers = {"tensorboard": {"every_seconds": 1e-6}, "kill": kill}

@@ -70,6 +70,7 @@ def variants(value):
         yield from ([odd, *value[1:]] for odd in variants(value[0]))
 
 
+@pytest.mark.slow
 def test_no_value_of_the_wrong_type_in_a_record_or_an_event_stops_a_listing(healthy):
     result = {"system": "trained", "measure": "m", "value": 1, "low": 0, "high": 1, "percent": True}
     record = {"format": 1, "name": "a", "status": "finished", "created": "2026-01-01T00:00:00Z"}
@@ -89,6 +90,7 @@ def test_no_value_of_the_wrong_type_in_a_record_or_an_event_stops_a_listing(heal
     assert invoke("watch", "runs/events").exit_code == 0
 
 
+@pytest.mark.slow
 def test_no_value_of_the_wrong_type_in_a_sample_stops_watch_or_the_report(healthy):
     sample = {"prompt": "a", "completion": "b", "reward": 1, "rewards": {"exact": 1}}
     events = variants({"event": "samples", "step": 1, "samples": [sample]})
@@ -129,6 +131,7 @@ def test_no_cell_is_a_formula(healthy, name):
     assert row["name"] == "'" + rlkernel.printable(name)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("arguments", ["runs --csv", "watch runs/odd"])
 def test_redirected_output_is_utf8_whatever_the_code_page(healthy, arguments):
     copy(healthy, "odd", name="迷路")

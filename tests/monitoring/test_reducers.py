@@ -39,6 +39,7 @@ def test_a_window_is_the_last_points(lengths, window):
     np.testing.assert_array_equal(reducer.series().value, values[-window:])
 
 
+@pytest.mark.slow
 @given(lengths)
 def test_buckets_are_even_stretches_with_their_extremes(lengths):
     downsampler, values = fed(Downsampler(), lengths)

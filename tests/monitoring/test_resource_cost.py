@@ -17,6 +17,7 @@ def costliest(run):
     return json.loads((run.path / "costliest_actions.json").read_text())
 
 
+@pytest.mark.slow
 def test_charging_for_work_gives_a_policy_that_causes_less():
     free = pull("free", "rewards.resource_cost.weight=0", "stop.updates=100")
     charged = pull("charged", "rewards.resource_cost.weight=1", "stop.updates=100")

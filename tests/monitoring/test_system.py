@@ -123,6 +123,7 @@ def test_pcgrl_train_samples_the_gpu_unless_told_not_to(driver, flags, sampled):
     assert ("system/gpu_percent" in names) == sampled
 
 
+@pytest.mark.slow
 def test_nothing_here_loads_torch():
     observers = {name: {} for name in ("system", "guard", "tensorboard")}
     script = f"""

@@ -145,6 +145,7 @@ def test_a_folder_may_hold_the_owners_files_but_not_a_trained_run():
         MetricsTracker(train().path)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("ending", "status"),
     [("pass", "finished"), ("1 / 0", "failed"), ("time.sleep(1); os._exit(9)", "killed")],

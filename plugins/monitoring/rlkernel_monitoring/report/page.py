@@ -1,6 +1,7 @@
 """Writing the report as one offline HTML file, whose CSP allows only its own scripts."""
 
 import base64
+import functools
 import hashlib
 import importlib.resources
 import math
@@ -39,16 +40,7 @@ def write_page(
 ) -> None:
     runs = [run for group in groups for run in group.runs]
     scripts = [plotly.offline.get_plotlyjs(), _asset("page.js")]
-    environment = jinja2.Environment(
-        autoescape=True,
-        finalize=_escape_controls,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters |= {"number": format_number, "value": format_value}
-    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    page = environment.from_string(_asset("page.html.jinja")).render(
+    page = _template().render(
         groups=[(group, colour(index), _table(group)) for index, group in enumerate(groups)],
         runs=runs,
         charts=charts,
@@ -66,6 +58,20 @@ def write_page(
         digests=[base64.b64encode(hashlib.sha256(s.encode()).digest()).decode() for s in scripts],
     )
     file.write_text(page, "utf-8")
+
+
+@functools.cache
+def _template() -> jinja2.Template:
+    environment = jinja2.Environment(
+        autoescape=True,
+        finalize=_escape_controls,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"number": format_number, "value": format_value}
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    return environment.from_string(_asset("page.html.jinja"))
 
 
 def _escape_controls(value: object) -> object:
