@@ -9,6 +9,7 @@ from rlkernel.testing import tiny_run
 from tests.support import save_example
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("page", "name", "job", "key", "metric"),
     [
@@ -23,6 +24,7 @@ def test_a_class_in_one_file_trains(page, name, job, key, metric):
     assert len(tiny_run(job, ".", {key: options}).metrics()[metric]) == 4
 
 
+@pytest.mark.slow
 def test_peft_loads_a_student_as_printed():
     tiny_run("distill", ".")
     Path("runs").mkdir()

@@ -67,6 +67,7 @@ def test_a_reward_in_one_file_heads_the_table():
     assert Path("bright/rlkernel_bright/__init__.py").exists()
 
 
+@pytest.mark.slow
 def test_an_algorithm_in_one_file_trains():
     save_example("voice/extending.md", "class RewardWeighted", "mine.py")
     overrides = {"trainer.algorithm": {"use": "mine.py:RewardWeighted"}, "evaluate": False}

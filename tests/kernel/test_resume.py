@@ -149,6 +149,7 @@ class Hungry:
         return 0
 
 
+@pytest.mark.slow
 def test_an_update_that_runs_out_of_memory_is_tried_again_until_it_fits():
     run = rlkernel.run(CONFIG, {"rewards.hungry": {"use": Hungry, "room": 4}}, quiet=True)
     metrics = run.metrics()

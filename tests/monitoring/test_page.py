@@ -1,5 +1,6 @@
 """The report in a real browser."""
 
+import json
 import os
 import shutil
 import types
@@ -28,6 +29,13 @@ def opened(tmp_path_factory):
     folder = tmp_path_factory.mktemp("page")
     talker = use("Talker", says=f"{MARKUP}\x1b[2J{'wide' * 200}", lr=0.01)
     runs = [train(folder / "a"), train(folder / "b", name=MARKUP, trainer=talker)]
+    record = runs[0].record()
+    wide = [
+        {"system": "trained", "measure": f"reward with_long_label_{n}", "value": n}
+        for n in range(4)
+    ]
+    record["summary"]["results"] += wide
+    (runs[0].path / "run.json").write_text(json.dumps(record), "utf-8")
     made = runs[0].path / "artifacts"
     imsave(made / "levels.png", np.eye(12))
     (made / "sample.txt").write_text(MARKUP, "utf-8-sig")
@@ -37,7 +45,7 @@ def opened(tmp_path_factory):
     invoke("report", folder, "--out", folder / "report.html", "-m", "point", "-m", "progress")
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=BROWSER, args=OFFLINE)
-        page, trouble = browser.new_page(viewport={"width": 1200, "height": 900}, offline=True), []
+        page, trouble = browser.new_page(viewport={"width": 1400, "height": 900}, offline=True), []
         page.on("console", lambda message: trouble.append(message.text))
         page.on("pageerror", trouble.append)
         page.on("request", lambda r: r.url.startswith(("data:", "file:")) or trouble.append(r.url))
@@ -69,6 +77,12 @@ def test_names_and_results_come_first_and_text_stays_text(opened, page):
     )
     page.locator(".plot").first.hover()
     expect(page.locator(".hoverlayer").first).to_contain_text(MARKUP[:20])
+
+
+def test_a_wide_results_table_gets_the_room_to_show_every_column(page):
+    expect(page.locator("#results th", has_text="with_long_label")).to_have_count(4)
+    hidden = "all => all.map(box => box.scrollWidth - box.clientWidth)"
+    assert page.locator("#results .scroll").evaluate_all(hidden) == [0, 0]
 
 
 def test_the_latest_samples_are_plain_text_that_fits_the_page(page):
