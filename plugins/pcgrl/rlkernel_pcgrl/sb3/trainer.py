@@ -39,7 +39,7 @@ seeds, and normalises action masks and images."""
 class Sb3Trainer:
     """Trains with Stable-Baselines3's PPO, A2C or SAC, one update at a time.
 
-    The papers are Schulman et al. (2017), Mnih et al. (2016) and Haarnoja et al. (2018).
+    The papers are arXiv 1707.06347 (PPO), 1602.01783 (A2C) and 1801.01290 (SAC).
     """
 
     def __init__(self, options: Hyperparameters, run: rlkernel.Run) -> None:
