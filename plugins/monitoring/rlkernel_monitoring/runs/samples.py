@@ -33,7 +33,9 @@ class Samples:
     @classmethod
     def parse(cls, event: Mapping[str, Any]) -> Self:
         rows = event["samples"][:_MAX_SAMPLES]
-        parts = [row["rewards"] if isinstance(row.get("rewards"), dict) else {} for row in rows]
+        parts: list[dict[str, Any]] = [
+            row["rewards"] if isinstance(row.get("rewards"), dict) else {} for row in rows
+        ]
         labels = list(dict.fromkeys(label for each in parts for label in each))[:_MAX_REWARDS]
         shown = [
             Sample(
