@@ -36,7 +36,7 @@ def spectrograms(run, name, titles, *, with_spectra=False):
             )
             axes.set(xlabel="seconds", title=title)
         row[0].set(ylabel="kHz")
-        row[0].figure.colorbar(image, ax=row[1], label="dB")
+        row[0].figure.colorbar(image, ax=row[1], format="%d dB")
         if with_spectra:
             before, after = (_decibels(power.mean(0) / peak) for power in powers)
             smooth = np.convolve(np.pad(after - before, 4, "edge"), np.ones(9) / 9, "valid")
