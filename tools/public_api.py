@@ -37,7 +37,7 @@ MACHINERY = {
     "Phase": "description done note total",
     "RunWriter": "artifacts",
     "Encoder": "examples stops",
-    "LanguageModel": "logits speed_up states stops",
+    "LanguageModel": "logits enable_fast_path states stops",
     "Game": "bounds goal landmarks overlaps routes rows table tile_probabilities weights win_rows",
     "Grid": "topology what_if",
     "Level": "from_stats",

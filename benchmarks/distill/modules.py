@@ -59,8 +59,8 @@ def compare(arguments, name):
         systems = {"trained": trainer.scores()}
         with trainer.pair.student.untrained():
             systems["untrained"] = trainer.scores()
-        (course,) = (course for course in trainer.courses if course.label == name)
-        systems["baseline"] = course.baseline(trainer.pair)
+        (task,) = (task for task in trainer.tasks if task.label == name)
+        systems["baseline"] = task.baseline(trainer.pair)
     if name == "reasoning":  # Writing out the solutions costs twice what the score does.
         test["trainer.modules.reasoning.max_new_tokens"] = 0
     with rlkernel.load(train(arguments, "control", UPDATES[name]), test) as trainer:

@@ -1,3 +1,6 @@
+import json
+from pathlib import Path
+
 import hypothesis
 import peft
 import pytest
@@ -7,7 +10,7 @@ from hypothesis import strategies as st
 
 from rlkernel_distill import Encoder, Example, LanguageModel
 from rlkernel_distill.models import attention
-from rlkernel_distill.models.language_model import Budget
+from rlkernel_distill.models.language_model import BatchLimits
 from tests.distill import tiny
 
 ARCHITECTURES = {
@@ -68,12 +71,12 @@ def test_an_update_has_the_loss_and_gradient_of_the_plain_version(config, teache
 
 @pytest.fixture(scope="module")
 def both_paths(student, words):
-    budget = Budget(tokens=24, logits=5, replies=2)
+    budget = BatchLimits(tokens=24, logits=5, sequences=2)
     fast, plain = (
         LanguageModel(tiny.load_model(student), Encoder(words, 64), budget, torch.float32, 400)
         for _ in range(2)
     )
-    assert fast.speed_up() is None
+    assert fast.enable_fast_path() is None
     return fast, plain
 
 
@@ -181,3 +184,10 @@ def test_bfloat16_models_train_float32_weights_to_nearly_the_same_losses(config)
     losses = [tiny.metric(run, "losses/total") for run in (half, full)]
     assert losses[0] == pytest.approx(losses[1], rel=0.03)
     assert losses[0] != losses[1]
+
+
+def test_a_models_config_cannot_name_a_kernel_to_download(config, words):
+    file = Path(tiny.save_model("student", words=words), "config.json")
+    named = {"attn_implementation": "someone/kernel", "_attn_implementation": "someone/kernel"}
+    file.write_text(json.dumps(json.loads(file.read_text()) | named))
+    assert not tiny.events(tiny.train(config, student="student"), "plain_path")

@@ -309,7 +309,9 @@ def test_template_options_hold_in_training_in_chat_and_in_the_saved_models(confi
     assert f"{closed}It is" in words.decode(spies.notes()[0]["examples"][0])
     assert not tiny.events(run, "chat_template")
     with rlkernel.load(run.path, trust=True) as trainer:
-        assert words.decode(trainer.pair.solo().encoder.prompt("Hi", room=0)).endswith(closed)
+        assert words.decode(trainer.pair.student_only().encoder.prompt("Hi", room=0)).endswith(
+            closed
+        )
     rlkernel_distill.export(run.path, out="merged", trust=True)
     for folder in ["run/artifacts/adapter", "merged"]:
         render = transformers.AutoTokenizer.from_pretrained(folder).apply_chat_template

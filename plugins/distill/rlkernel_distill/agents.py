@@ -1,4 +1,4 @@
-"""Agent types: named sets of module weights and data, and a run for each."""
+"""AgentType types: named sets of module weights and data, and a run for each."""
 
 import os
 import re
@@ -12,7 +12,7 @@ import rlkernel
 
 
 @attrs.frozen
-class Emphasis:
+class ModuleOverride:
     weight: float | None = None
     """In place of the module's own."""
     data: Path | None = None
@@ -20,15 +20,15 @@ class Emphasis:
 
 
 @attrs.frozen
-class Agent:
+class AgentType:
     data: Path | None = None
     """In place of trainer.data."""
-    modules: dict[str, float | Emphasis] = attrs.Factory(dict)
+    modules: dict[str, float | ModuleOverride] = attrs.Factory(dict)
     """For a module, a weight, or a mapping with `weight` and `data`. Others stay as they are."""
 
-    def emphasis(self, label: str) -> Emphasis:
-        given = self.modules.get(label, Emphasis())
-        return given if isinstance(given, Emphasis) else Emphasis(weight=given)
+    def override(self, label: str) -> ModuleOverride:
+        given = self.modules.get(label, ModuleOverride())
+        return given if isinstance(given, ModuleOverride) else ModuleOverride(weight=given)
 
     def check(self, name: str, labels: Collection[str]) -> None:
         if not re.fullmatch(r"\w[\w-]*", name):  # It names a folder.

@@ -1,9 +1,9 @@
-"""What a loss and a module are given."""
+"""The batches that losses and skill modules are given."""
 
 import functools
 import itertools
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, SupportsFloat
 
 import attrs
@@ -13,27 +13,7 @@ import torch.utils.checkpoint
 import rlkernel
 from rlkernel_distill.data.encoding import Example
 from rlkernel_distill.models.language_model import LanguageModel
-
-
-@attrs.frozen(eq=False)
-class TeacherOutput:
-    logits: torch.Tensor
-    """``(N, vocabulary)`` from a live teacher; ``(N, k)`` from the cache."""
-    indices: torch.Tensor | None = None
-    """``(N, k)``: the tokens whose logits the cache kept."""
-    tails: Mapping[float, torch.Tensor] = attrs.Factory(dict)
-    """By temperature, ``(N,)``: the log-sum-exp of all the other logits at that temperature."""
-
-    def log_probs(self, temperature: float) -> torch.Tensor:
-        if self.indices is None:
-            return (self.logits / temperature).log_softmax(1)
-        if temperature not in self.tails:
-            raise rlkernel.InputError(
-                f"the teacher cache has no temperature {temperature}: give the loss that asks for "
-                "it an option `temperature`, or set trainer.cache.enabled=false"
-            )
-        tail = self.tails[temperature][:, None]
-        return torch.cat([self.logits / temperature, tail], dim=1).log_softmax(1)
+from rlkernel_distill.models.teacher import TeacherOutput
 
 
 @attrs.frozen(kw_only=True, eq=False, slots=False)
@@ -122,11 +102,11 @@ def chunks(
     The caller chooses when logits are made and how long they live: they are most of the memory.
     """
     pairs = [(label, row) for row, example in enumerate(examples) for label in example.labels]
-    size = student.budget.logits
+    size = student.limits.logits
     places = torch.tensor(pairs, device=student.device).split(size)
 
     def batch(
-        place: torch.Tensor, taught: TeacherOutput | None, states: torch.Tensor
+        place: torch.Tensor, output: TeacherOutput | None, states: torch.Tensor
     ) -> TokenBatch:
         return TokenBatch(
             student_logits=student.logits(states),
@@ -135,14 +115,14 @@ def chunks(
             rows=place[:, 1],
             sampled=sampled,
             model=student.model,
-            teacher=taught,
+            teacher=output,
         )
 
     outputs = itertools.repeat(None) if teacher is None else teacher
-    for states, place, taught in zip(
+    for states, place, output in zip(
         student.states(examples).split(size), places, outputs, strict=False
     ):
-        yield states, functools.partial(batch, place, taught)
+        yield states, functools.partial(batch, place, output)
 
 
 @attrs.frozen

@@ -10,7 +10,7 @@ import click
 import rlkernel
 import rlkernel_distill
 from rlkernel import cli
-from rlkernel_distill.using import Speaker
+from rlkernel_distill.inference import Speaker
 
 
 @click.group()

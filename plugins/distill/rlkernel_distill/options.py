@@ -1,137 +1,20 @@
-"""The trainer's part of a config."""
+"""The trainer component ``distill``."""
 
-from pathlib import Path
-from typing import Annotated, Any, ClassVar, Literal
+from typing import ClassVar
 
 import attrs
-from attrs.validators import ge, gt, le, lt, optional
 
 import rlkernel
-from rlkernel_distill.agents import Agent
 from rlkernel_distill.batches import TokenBatch
-from rlkernel_distill.modules.module import AnyModule, Module
-
-
-@attrs.frozen
-class Lora:
-    rank: int = attrs.field(default=16, validator=gt(0))
-    """The width of each adapter."""
-    alpha: int = attrs.field(default=32, validator=gt(0))
-    """An adapter's output is scaled by alpha / rank."""
-    dropout: float = attrs.field(default=0.0, validator=[ge(0), lt(1)])
-    """On each adapter's input."""
-    layers: list[str] | None = None
-    """The layers to adapt, as in [q_proj, v_proj]. By default, all linear ones but the head."""
-
-
-@attrs.frozen
-class CacheOptions:
-    enabled: bool = True
-    """Ask the teacher about each row once, then unload it. Otherwise it stays, and is exact."""
-    top_k: int = attrs.field(default=64, validator=gt(0))
-    """Logits kept for each token. All the others count as one outcome."""
-    folder: Path | None = attrs.field(default=None, metadata=rlkernel.ADJUSTABLE)
-    """Shared by all runs, and safe to delete between them. By default, in the user's cache."""
+from rlkernel_distill.config import DistillConfig
 
 
 @attrs.define(kw_only=True)
-class Distill:
+class Distill(DistillConfig):
     """Distil a language model into a smaller one, or fine-tune one on your rows."""
 
     loss_batch: ClassVar = TokenBatch
     distributed: ClassVar = True
-
-    student: rlkernel.NameOrPath
-    """A causal language model: a name on the Hugging Face hub, or a folder."""
-    student_revision: str | None = None
-    """A branch, tag or commit on the hub."""
-    student_dtype: Literal["auto", "float32", "bfloat16"] = attrs.field(
-        default="auto", metadata=rlkernel.ADJUSTABLE
-    )
-    """auto is what the device is fast at. Weights that are trained are always float32."""
-    student_device: str | None = attrs.field(default=None, metadata=rlkernel.ADJUSTABLE)
-    """By default, the run's device."""
-    teacher: rlkernel.NameOrPath | None = None
-    """A model with the student's tokenizer. With none, this is plain fine-tuning."""
-    teacher_revision: str | None = None
-    teacher_dtype: Literal["auto", "float32", "bfloat16", "float16"] = attrs.field(
-        default="auto", metadata=rlkernel.ADJUSTABLE
-    )
-    teacher_device: str | None = attrs.field(default=None, metadata=rlkernel.ADJUSTABLE)
-    cache: CacheOptions = CacheOptions()
-
-    data: Path | None = attrs.field(default=None, metadata=rlkernel.ADJUSTABLE)
-    """Rows in JSON Lines, JSON, CSV or Parquet. By default, a small model-written sample."""
-    test_data: Path | None = attrs.field(default=None, metadata=rlkernel.ADJUSTABLE)
-    """Evaluate on this file instead: on its test rows, or on all of it if it marks none."""
-    validation_share: float = attrs.field(default=0.05, validator=[ge(0), lt(0.5)])
-    """Held out to choose the best checkpoint, up to 64 prompts, unless the file marks some."""
-    test_share: float = attrs.field(default=0.1, validator=[ge(0), lt(0.5)])
-    """Held out to evaluate on, up to 256 prompts, unless the file marks some."""
-    max_length: int = attrs.field(default=1024, validator=ge(8))
-    """Tokens in a row. A longer one loses the start of its prompt first, and then its end."""
-    template_options: dict[str, Any] = attrs.Factory(dict)
-    """Variables of the chat template, as in {enable_thinking: false}. They are saved with it."""
-    on_policy: float = attrs.field(default=0.0, validator=[ge(0), le(1)])
-    """The share of updates in which the student writes the answers and the teacher grades them."""
-    teacher_writes: Literal["nothing", "missing", "all"] = "nothing"
-    """Which answers the teacher writes, in place of the rows' own."""
-    max_new_tokens: int = attrs.field(default=128, validator=gt(0))
-    """The longest answer that either model writes."""
-    sampling_temperature: float = attrs.field(default=1.0, validator=gt(0))
-    """For the student's samples. The teacher writes greedily."""
-
-    train: Literal["lora", "lora_and_embeddings", "all"] = "lora"
-    """Which of the student's weights learn. all gives a whole model, and wants a lower rate."""
-    lora: Lora = Lora()
-    epochs: int | None = attrs.field(
-        default=None, validator=optional(gt(0)), metadata=rlkernel.ADJUSTABLE
-    )
-    """Passes over the training rows. By default one, unless `stop` sets a limit."""
-    batch_size: int = attrs.field(default=4, validator=gt(0))
-    """The most rows in a micro-batch."""
-    accumulation: int = attrs.field(default=1, validator=gt(0))
-    """An update learns from batch_size × accumulation rows on each rank."""
-    optimizer: Literal["adamw", "adafactor", "sgd"] = "adamw"
-    learning_rate: float = attrs.field(default=5e-4, validator=gt(0), metadata=rlkernel.ADJUSTABLE)
-    """At its peak."""
-    schedule: Literal["linear", "cosine", "constant"] = "linear"
-    """How the rate falls to zero over the run."""
-    warmup_updates: int = attrs.field(default=2, validator=ge(0))
-    """The rate climbs over these."""
-    weight_decay: float = attrs.field(default=0.0, validator=ge(0))
-    max_grad_norm: float = attrs.field(default=1.0, validator=ge(0), metadata=rlkernel.ADJUSTABLE)
-    """A longer gradient is clipped to this. 0 turns clipping off."""
-
-    fast: bool = attrs.field(default=True, metadata=rlkernel.ADJUSTABLE)
-    """Pack rows and run the output head only where it is needed, if a check at start-up agrees."""
-    micro_batch_tokens: int | None = attrs.field(
-        default=None, validator=optional(gt(0)), metadata=rlkernel.ADJUSTABLE
-    )
-    """The most tokens in a forward pass of several rows: 384 on a CPU, else 2,048, by default."""
-    gradient_checkpointing: bool = attrs.field(default=False, metadata=rlkernel.ADJUSTABLE)
-    """Recompute activations in the backward pass: much less memory, for a second forward pass."""
-
-    modules: dict[
-        str, Annotated[rlkernel.Component[AnyModule], rlkernel.Kind("modules", weighted=True)]
-    ] = attrs.Factory(dict)
-    """Skills. Each key is a module's name, or any label with `use: NAME`."""
-    agents: dict[str, Agent] = attrs.Factory(dict)
-    """Named sets of module weights and data."""
-    agent: str | None = None
-    """The one among `agents` to train."""
-
-    def __attrs_post_init__(self) -> None:
-        if self.teacher is None and (self.on_policy or self.teacher_writes != "nothing"):
-            raise ValueError("on_policy and teacher_writes need trainer.teacher")
-        for label, module in self.modules.items():
-            if not isinstance(module.instance, Module):
-                raise ValueError(f"modules.{label} must be a subclass of rlkernel_distill.Module")
-        if self.agent is not None and self.agent not in self.agents:
-            hint = rlkernel.suggest(self.agent, self.agents)
-            raise ValueError(f"there is no agent {self.agent!r}; {hint}")
-        for name, agent in self.agents.items():
-            agent.check(name, self.modules)
 
     @rlkernel.hookimpl
     def make_trainer(self, run: rlkernel.Run) -> rlkernel.Trainer:

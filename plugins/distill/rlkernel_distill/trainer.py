@@ -1,62 +1,65 @@
-"""The trainer: each update learns from a batch of every course."""
+"""The trainer: each update learns from a batch of every task."""
 
 from __future__ import annotations
 
 import functools
 import json
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import torch
 
 import rlkernel
-import rlkernel.torch
-from rlkernel_distill.courses.course import Course, Lesson
-from rlkernel_distill.courses.filling import fill_for_testing, fill_for_training
-from rlkernel_distill.courses.reading import read_courses
-from rlkernel_distill.options import Distill
-from rlkernel_distill.scores import Score
-from rlkernel_distill.stepper import Stepper
+from rlkernel import Score
+from rlkernel.torch import ScheduledOptimizer, load_snapshot, save_snapshot
+from rlkernel_distill.config import DistillConfig
+from rlkernel_distill.tasks.building import build_tasks
+from rlkernel_distill.tasks.precomputing import precompute_test, precompute_training
+from rlkernel_distill.tasks.task import StepOutput, Task
 
 if TYPE_CHECKING:
-    from rlkernel_distill.models.pair import Pair
+    from rlkernel_distill.model_pair import ModelPair
 
 _STATE = "state.json"
+_OPTIMIZERS: dict[str, Callable[..., torch.optim.Optimizer]] = {
+    "adamw": functools.partial(torch.optim.AdamW, fused=True),
+    "adafactor": torch.optim.Adafactor,
+    "sgd": functools.partial(torch.optim.SGD, momentum=0.9),
+}
 
 
 class Distillation:
-    """When a run is only opened, rows and models load as needed: a chat needs no data file."""
+    """The trainer. In an opened run, rows and models load as needed: a chat needs no data file."""
 
     next_command = "rlkernel distill chat {directory}"
 
-    def __init__(self, options: Distill, run: rlkernel.Run) -> None:
+    def __init__(self, options: DistillConfig, run: rlkernel.Run) -> None:
         self.options, self.run = options, run
-        self._consulted = False
-        self._epoch = Lesson(0.0, 0)
-        self._steps: list[tuple[Stepper, list[Course]]] = []
+        self._precomputed = False
+        self._epoch = StepOutput(0.0, 0)
+        self._steps: list[tuple[ScheduledOptimizer, list[Task]]] = []
         if run.training:
-            self._consult_teacher()
+            self._precompute()
             self._steps = self._plan_steps()
             if not self._steps:
                 run.log.warning("nothing_to_train", message="every loss and module has weight 0")
 
     @functools.cached_property
-    def courses(self) -> list[Course]:
+    def tasks(self) -> list[Task]:
         run, share = self.run, self.options.test_share
-        courses = read_courses(self.options, run)
-        for course in courses:
-            if run.training or course.splits.drawn:
-                run.pin(course.key, course.splits.digest, course.splits.path)
-                run.pin("trainer.test_share", str(share), share)
-        return courses
+        tasks = build_tasks(self.options, run)
+        for task in tasks:
+            if run.training or task.dataset.drawn:
+                run.pin_split(task.key, task.dataset.digest, task.dataset.path, share)
+        return tasks
 
     @functools.cached_property
-    def pair(self) -> Pair:
-        from rlkernel_distill.models.pair import Pair  # transformers takes seconds to import.
+    def pair(self) -> ModelPair:
+        from rlkernel_distill.model_pair import ModelPair  # transformers takes seconds to import.
 
-        return Pair(self.options, self.run)
+        return ModelPair(self.options, self.run)
 
     @property
     def length(self) -> int | None:
@@ -65,24 +68,24 @@ class Distillation:
         stop = self.run.config.stop
         if self.options.epochs is None and (stop.updates, stop.steps, stop.minutes) != (None,) * 3:
             return None
-        return (self.options.epochs or 1) * self._lead.epoch
+        return (self.options.epochs or 1) * self._main.epoch
 
     def update(self) -> int:
-        lessons: dict[Course, Lesson] = {}
-        for stepper, courses in self._steps:
-            lessons |= {course: course.learn(self.pair) for course in courses}
-            stepper.step(self.run)
-        self._note_epoch(self.run.gather(lessons[self._lead]))
-        return sum(lesson.tokens for lesson in lessons.values())
+        outputs: dict[Task, StepOutput] = {}
+        for scheduled, tasks in self._steps:
+            outputs |= {task: task.train_step(self.pair) for task in tasks}
+            scheduled.step(self.run)
+        self._log_epoch(self.run.gather(outputs[self._main]))
+        return sum(output.tokens for output in outputs.values())
 
     @torch.no_grad()
     def validate(self) -> float:
         """Minus the weighted sum of all losses. With no validation rows, the last model wins."""
         total = 0.0
-        for course in self._trained:
-            if rows := course.splits.rows["validation"]:
-                cases = list(course.stream(rows, self.pair, held_out=True))
-                total -= course.study(cases, self.pair).loss
+        for task in self._trained:
+            if rows := task.dataset.rows.validation:
+                cases = list(task.stream(rows, self.pair, held_out=True))
+                total -= task.validation_loss(cases, self.pair).loss
         return total
 
     def shrink(self) -> bool:
@@ -91,16 +94,16 @@ class Distillation:
     def save(self, directory: Path) -> None:
         if self.run.rank:  # Every rank has the same state.
             return
-        rlkernel.torch.save_snapshot(directory, self.pair.student.weights, self._optimizers)
+        save_snapshot(directory, self.pair.student.weights, self._optimizers)
         state = {"epoch": [self._epoch.loss, self._epoch.tokens], "shrinks": self.pair.shrinks}
         (directory / _STATE).write_text(json.dumps(state), "utf-8")
 
     def load(self, directory: Path) -> None:
-        self.pair.restore(rlkernel.torch.load_snapshot(directory, self._optimizers))
+        self.pair.restore(load_snapshot(directory, self._optimizers))
         if not self.run.training:
             return
         state = json.loads((directory / _STATE).read_bytes())
-        self._epoch = Lesson(*state["epoch"])
+        self._epoch = StepOutput(*state["epoch"])
         for _ in range(state["shrinks"] - self.pair.shrinks):
             self.pair.shrink()
 
@@ -114,7 +117,7 @@ class Distillation:
         trained = self.scores()
         with self.pair.student.untrained():
             untrained = self.scores()
-        baselines = _merged(course.baseline(self.pair) for course in self._tested)
+        baselines = _merged(task.baseline(self.pair) for task in self._tested)
         results = []
         for measure, score in trained.items():
             results += [
@@ -123,73 +126,86 @@ class Distillation:
                 score.change(untrained[measure], "change", measure),
             ]
             if measure in baselines:
-                results.append(baselines[measure].result("baseline", measure))
+                results += [
+                    baselines[measure].result("baseline", measure),
+                    score.change(baselines[measure], "change from baseline", measure),
+                ]
         return [result for result in results if math.isfinite(result.value)]
 
     @torch.no_grad()
     def scores(self) -> dict[str, Score]:
-        """The student as it now is, on the test rows of every course, by measure."""
-        self._consult_teacher()
-        return _merged(course.score(self.pair) for course in self._tested)
+        """The student as it now is, on the test rows of every task, by measure."""
+        self._precompute()
+        return _merged(task.score(self.pair) for task in self._tested)
 
     @property
     def _optimizers(self) -> list[torch.optim.Optimizer]:
-        return [stepper.optimizer for stepper, _ in self._steps]
+        return [scheduled.optimizer for scheduled, _ in self._steps]
 
     @property
-    def _trained(self) -> list[Course]:
-        return [course for course in self.courses if course.trains]
+    def _trained(self) -> list[Task]:
+        return [task for task in self.tasks if task.trains]
 
     @property
-    def _tested(self) -> list[Course]:
-        return [course for course in self.courses if course.splits.rows["test"]]
+    def _tested(self) -> list[Task]:
+        return [task for task in self.tasks if task.dataset.rows.test]
 
     @property
-    def _lead(self) -> Course:
-        """The course whose rows make an epoch."""
+    def _main(self) -> Task:
+        """The task whose rows make an epoch."""
         return self._trained[0]
 
-    def _consult_teacher(self) -> None:
-        """Let the teacher do its work and leave, before the student needs the room."""
-        if self._consulted:
+    def _precompute(self) -> None:
+        """Check the rows, fill the teacher's cache and unload it, before the student is loaded."""
+        if self._precomputed:
             return
-        for course in self.courses:
-            course.survey(self.pair.encoder)
+        for task in self.tasks:
+            task.check_rows(self.pair.encoder)
         options, run = self.options, self.run
         self.pair.student_source.require_layers(options.lora.layers or ())
         if run.training and options.cache.enabled:
             limits = [self.length, run.config.stop.updates]
             updates = min((limit for limit in limits if limit is not None), default=None)
-            fill_for_training(self._trained, self.pair, updates)
+            precompute_training(self._trained, self.pair, updates)
         if run.rank == 0:
-            fill_for_testing(self.courses, self.pair)
+            precompute_test(self.tasks, self.pair)
         if not run.training or (options.cache.enabled and not options.on_policy):
-            self.pair.dismiss_teacher()
+            self.pair.unload_teacher()
         elif options.teacher:
             self.pair.teacher.load()
-        self._consulted = True
+        self._precomputed = True
 
-    def _plan_steps(self) -> list[tuple[Stepper, list[Course]]]:
-        weights, options = list(self.pair.student.weights.values()), self.options
-        shared = [course for course in self._trained if course.learning_rate is None]
-        steps = [(Stepper(weights, options, options.learning_rate), shared)] if shared else []
+    def _plan_steps(self) -> list[tuple[ScheduledOptimizer, list[Task]]]:
+        """Adam ignores the scale of a lone loss, so each learning rate needs its own optimiser."""
+        shared = [task for task in self._trained if task.learning_rate is None]
+        steps = [(self._optimizer(self.options.learning_rate), shared)] if shared else []
         return steps + [
-            (Stepper(weights, options, course.learning_rate, f"modules/{course.label}/"), [course])
-            for course in self._trained
-            if course.learning_rate is not None
+            (self._optimizer(task.learning_rate, f"modules/{task.label}/"), [task])
+            for task in self._trained
+            if task.learning_rate is not None
         ]
 
-    def _note_epoch(self, parts: list[Lesson]) -> None:
-        lesson = Lesson(sum(part.loss for part in parts), sum(part.tokens for part in parts))
-        before, tokens = self._epoch, self._epoch.tokens + lesson.tokens
-        mean = before.loss + (lesson.loss - before.loss) * lesson.tokens / tokens
-        self._epoch = Lesson(mean, tokens)
-        self.run.show("loss", f"loss {mean:.4g}")
-        number, rest = divmod(self.run.step, self._lead.epoch)
+    def _optimizer(self, learning_rate: float, prefix: str = "") -> ScheduledOptimizer:
+        options, weights = self.options, list(self.pair.student.weights.values())
+        return ScheduledOptimizer(
+            _OPTIMIZERS[options.optimizer](weights, weight_decay=options.weight_decay),
+            learning_rate,
+            schedule=options.schedule,
+            warmup_updates=options.warmup_updates,
+            max_grad_norm=options.max_grad_norm,
+            prefix=prefix,
+        )
+
+    def _log_epoch(self, parts: list[StepOutput]) -> None:
+        output = StepOutput(sum(part.loss for part in parts), sum(part.tokens for part in parts))
+        before, tokens = self._epoch, self._epoch.tokens + output.tokens
+        mean = before.loss + (output.loss - before.loss) * output.tokens / tokens
+        self._epoch = StepOutput(mean, tokens)
+        number, rest = divmod(self.run.step, self._main.epoch)
         if not rest:
             self.run.record("epoch_loss", mean)
             self.run.log.info("epoch", message=f"Epoch {number}: loss {mean:.4g}", loss=mean)
-            self._epoch = Lesson(0.0, 0)
+            self._epoch = StepOutput(0.0, 0)
 
 
 def _merged(parts: Iterable[Mapping[str, Score]]) -> dict[str, Score]:

@@ -5,7 +5,6 @@ import hashlib
 import re
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import Literal, TypeAlias, get_args
 
 import attrs
 import numpy as np
@@ -16,9 +15,7 @@ from rlkernel_distill.data import files
 from rlkernel_distill.data.records import CsvRecord, Record, unused_fields
 from rlkernel_distill.spool import Spool
 
-Split: TypeAlias = Literal["train", "validation", "test"]
-
-SPLITS: tuple[Split, ...] = get_args(Split)
+SPLITS = ("train", "validation", "test")
 _TRAIN, _VALIDATION, _TEST = range(3)
 MOST_VALIDATION, MOST_TEST = 64, 256
 _SPELLINGS = {
@@ -46,9 +43,9 @@ class Rows:
 
 
 @attrs.frozen
-class Splits:
+class Dataset:
     path: Path
-    rows: dict[Split, Rows]
+    rows: rlkernel.Splits[Rows]
     digest: str
     """Changes if any row's meaning, split or place does."""
     drawn: bool
@@ -56,10 +53,13 @@ class Splits:
     warnings: tuple[str, ...]
     """What the user should know about how the file was read."""
 
+    def with_test(self, rows: Rows) -> "Dataset":
+        return attrs.evolve(self, rows=attrs.evolve(self.rows, test=rows))
+
 
 def read(
     path: Path, question: Callable[[Record], object], validation_share: float, test_share: float
-) -> Splits:
+) -> Dataset:
     """Check every row, and hold some out for each split that the file does not name.
 
     ``question`` checks a row and returns what it asks. Rows are held out by a hash of that, so
@@ -89,16 +89,15 @@ def read(
         (0 if _VALIDATION in splits else validation_share, MOST_VALIDATION),
     )
     splits[free.indices[test]], splits[free.indices[validation]] = _TEST, _VALIDATION
-    rows = {name: Rows(spool, np.flatnonzero(splits == code)) for code, name in enumerate(SPLITS)}
-    return Splits(path, rows, digest.hexdigest(), bool(len(test)), tuple(warnings))
+    rows = rlkernel.Splits(*(Rows(spool, np.flatnonzero(splits == code)) for code in range(3)))
+    return Dataset(path, rows, digest.hexdigest(), bool(len(test)), tuple(warnings))
 
 
-def read_for_testing(path: Path, question: Callable[[Record], object]) -> Splits:
+def read_for_testing(path: Path, question: Callable[[Record], object]) -> Dataset:
     """As ``read``, but if the file marks no test rows, all of its rows are."""
-    splits = read(path, question, validation_share=0, test_share=0)
-    marked = splits.rows["test"]
-    test = marked or Rows(marked.spool, np.arange(len(marked.spool)))
-    return attrs.evolve(splits, rows={**splits.rows, "test": test})
+    dataset = read(path, question, validation_share=0, test_share=0)
+    spool = dataset.rows.test.spool
+    return dataset.with_test(dataset.rows.test or Rows(spool, np.arange(len(spool))))
 
 
 def _portable(record: Record) -> Record:

@@ -1,4 +1,4 @@
-"""What one teacher has said, on disk."""
+"""The on-disk cache of one teacher's logits and answers."""
 
 import hashlib
 import shutil

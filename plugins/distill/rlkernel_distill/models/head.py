@@ -1,4 +1,4 @@
-"""A model's last step, from a position's state to its logits."""
+"""The LM head: from a position's last hidden state to its logits."""
 
 from pathlib import Path
 from typing import Any

@@ -36,30 +36,30 @@ def without_cudnn_attention() -> Iterator[None]:
 
 
 @attrs.define
-class Budget:
+class BatchLimits:
     """How much is computed at once. This changes memory and speed, and results only by rounding."""
 
     tokens: int
     """In one forward pass."""
     logits: int
     """Positions whose logits are held at a time."""
-    replies: int
+    sequences: int
     """Generated side by side."""
-    lead: int = 1
+    teacher_micro_batches: int = 1
     """Micro-batches in one pass of the teacher, which has no activations to keep."""
 
     @property
     def teacher_tokens(self) -> int:
-        return self.lead * self.tokens
+        return self.teacher_micro_batches * self.tokens
 
 
 class LanguageModel:
     """A student or a teacher. Modules score with ``likelihoods`` and ``reply``."""
 
     def __init__(
-        self, model: Any, encoder: Encoder, budget: Budget, precision: torch.dtype, width: int
+        self, model: Any, encoder: Encoder, limits: BatchLimits, precision: torch.dtype, width: int
     ) -> None:
-        self.model, self.encoder, self.budget = model, encoder, budget
+        self.model, self.encoder, self.limits = model, encoder, limits
         self.device: torch.device = model.device
         self._precision = precision
         self.head = Head(width)
@@ -78,9 +78,9 @@ class LanguageModel:
     def likelihoods(self, examples: Iterable[Example]) -> list[torch.Tensor]:
         """For each example, the log-probability of each of its supervised tokens."""
         found: list[torch.Tensor] = []
-        for group in packing.groups(examples, lambda example: [example], self.budget.tokens):
+        for group in packing.groups(examples, lambda example: [example], self.limits.tokens):
             labels = torch.tensor([label for example in group for label in example.labels])
-            states, size = self.states(group), self.budget.logits
+            states, size = self.states(group), self.limits.logits
             losses = [
                 torch.nn.functional.cross_entropy(
                     self.logits(part), wanted.to(self.device), reduction="none"
@@ -104,8 +104,8 @@ class LanguageModel:
         # Prompts of like length go together, for less padding.
         order = sorted(range(len(prompts)), key=lambda index: len(prompts[index]))
         replies: dict[int, Tokens] = {}
-        for start in range(0, len(order), self.budget.replies):
-            chosen = order[start : start + self.budget.replies]
+        for start in range(0, len(order), self.limits.sequences):
+            chosen = order[start : start + self.limits.sequences]
             made = self._generate([prompts[index] for index in chosen], max_new_tokens, temperature)
             replies |= zip(chosen, made, strict=True)
         return [replies[index] for index in range(len(prompts))]
@@ -117,15 +117,15 @@ class LanguageModel:
             fits = all(len(example.inputs) <= self._window for example in examples)
             if self._packs and fits and len(examples) > 1:
                 return self._packed(examples)
-            return torch.cat([self._alone(example) for example in examples])
+            return torch.cat([self._unpacked(example) for example in examples])
 
     def logits(self, states: torch.Tensor) -> torch.Tensor:
         """``(N, vocabulary)``, in float32."""
         with self._computing():
             return self.head(states)
 
-    def speed_up(self) -> str | None:
-        """Take each shortcut that gives the model's own logits and, if it learns, its own gradient.
+    def enable_fast_path(self) -> str | None:
+        """Turn on packing and the chunked LM head, where a check of logits and gradient agrees.
 
         Say which one does not, if any.
         """
@@ -195,7 +195,7 @@ class LanguageModel:
         with autocast, without_cudnn_attention():
             yield
 
-    def _alone(self, example: Example) -> torch.Tensor:
+    def _unpacked(self, example: Example) -> torch.Tensor:
         tokens = torch.tensor([example.inputs], device=self.device)
         return self._forward(tokens)[[place - 1 for place in example.supervised]]
 

@@ -1,4 +1,4 @@
-"""Laying examples end to end, with no padding, and with what they share computed once.
+"""Sequence packing, with shared prefixes computed once.
 
 A pack is a prefix tree in one row. Each token attends only to the path from the root to itself,
 so each example sees just what it would see alone. A system prompt, or the question before several

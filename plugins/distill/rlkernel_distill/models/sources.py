@@ -2,7 +2,6 @@
 
 import copy
 import functools
-import hashlib
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
@@ -28,7 +27,7 @@ TOKENIZER_FILES = (
 
 
 @attrs.frozen(slots=False)
-class Source:
+class ModelSource:
     role: str
     """``student`` or ``teacher``."""
     name: str
@@ -63,7 +62,8 @@ class Source:
         # On a GPU, transformers would download kernels from the hub and run them. For a model in
         # eval mode, as ours always are, it picks those that may have no backward pass.
         options = {"dtype": dtype, "device_map": self.device, "use_kernels": False}
-        model = self._fetch(transformers.AutoModelForCausalLM, **options)
+        # Left to itself, a model's config.json could name an attention kernel to download.
+        model = self._fetch(transformers.AutoModelForCausalLM, attn_implementation=None, **options)
         return model.eval()
 
     def require_layers(self, wanted: Iterable[str]) -> None:
@@ -97,13 +97,10 @@ class Source:
         return self.name, [(name, stat.st_size, stat.st_mtime_ns) for name, stat in files]
 
     def pin(self, run: rlkernel.Run) -> None:
-        """A folder's weights. Not a hub's commit, which a change to a model's card moves too."""
+        """Pin a folder's weights. Not a hub's commit, which a new model card changes too."""
         if Path(self.name).is_dir():
-            digest = hashlib.sha256()
-            for file in sorted(Path(self.name).glob("*.safetensors")):
-                with file.open("rb") as stream:
-                    digest.update(hashlib.file_digest(stream, "sha256").digest())
-            run.pin(f"trainer.{self.role}", digest.hexdigest(), self.name)
+            files = sorted(Path(self.name).glob("*.safetensors"))
+            run.pin(f"trainer.{self.role}", rlkernel.digest(files), self.name)
 
     def mistake(self, problem: str) -> rlkernel.InputError:
         return rlkernel.InputError(f"trainer.{self.role}: {self.name} {problem}")
@@ -116,7 +113,7 @@ class Source:
             return load(self.name, revision=self.revision, **options)
 
 
-def require_one_vocabulary(student: Source, teacher: Source) -> None:
+def require_one_vocabulary(student: ModelSource, teacher: ModelSource) -> None:
     """Refuse a pair to which one token number means two things: their KL would be noise."""
     theirs = teacher.tokenizer.get_vocab()
     ours = student.tokenizer.get_vocab()

@@ -1,4 +1,4 @@
-"""The model that learns: its trainable weights, and the ways to save them."""
+"""The student model: its trainable weights, and the ways to save them."""
 
 import contextlib
 import shutil
@@ -13,21 +13,31 @@ from transformers.pytorch_utils import Conv1D
 
 import rlkernel
 from rlkernel_distill.data.encoding import Encoder
-from rlkernel_distill.models.language_model import Budget, LanguageModel, without_cudnn_attention
-from rlkernel_distill.models.sources import TOKENIZER_FILES, Source
-from rlkernel_distill.options import Distill
+from rlkernel_distill.models.language_model import (
+    BatchLimits,
+    LanguageModel,
+    without_cudnn_attention,
+)
+from rlkernel_distill.models.lora import Lora, Trainable
+from rlkernel_distill.models.sources import TOKENIZER_FILES, ModelSource
 from rlkernel_distill.spool import Spool
 
 
 class Student(LanguageModel):
     def __init__(
-        self, source: Source, options: Distill, encoder: Encoder, budget: Budget, width: int
+        self,
+        source: ModelSource,
+        train: Trainable,
+        lora: Lora,
+        encoder: Encoder,
+        limits: BatchLimits,
+        width: int,
     ) -> None:
-        whole = options.train == "all"
+        whole = train == "all"
         model = source.load(torch.float32 if whole else source.precision)
         self.source = source
-        self.adapted = None if whole else _adapt(model, options, source.revision)
-        super().__init__(model, encoder, budget, source.precision, width)
+        self.adapted = None if whole else _add_lora(model, train, lora, source.revision)
+        super().__init__(model, encoder, limits, source.precision, width)
         self.weights: dict[str, torch.nn.Parameter] = {
             name: weight for name, weight in model.named_parameters() if weight.requires_grad
         }
@@ -35,7 +45,7 @@ class Student(LanguageModel):
         for weight in self.weights.values():
             weight.data = weight.data.float()  # Small steps would round away in 16 bits.
             self._initial.append(weight.detach().to("cpu", copy=True))
-        self._switched = [
+        self._training_modules = [
             module
             for name, module in model.eval().named_modules()
             if "lora_dropout" in name or isinstance(module, transformers.GradientCheckpointingLayer)
@@ -46,22 +56,22 @@ class Student(LanguageModel):
 
     @contextlib.contextmanager
     def learning(self) -> Iterator[None]:
-        """Where gradients are on, turn on checkpointing and LoRA's dropout, but no other.
+        """Enter training mode for activation checkpointing and LoRA's dropout, if grad is on.
 
         The backward pass belongs in the block too, as checkpointing runs attention again in it.
         """
-        for module in self._switched:
+        for module in self._training_modules:
             module.training = torch.is_grad_enabled()
         try:
             with without_cudnn_attention():
                 yield
         finally:
-            for module in self._switched:
+            for module in self._training_modules:
                 module.training = False
 
     @contextlib.contextmanager
     def untrained(self) -> Iterator[None]:
-        """Be the model that training began with, for the length of the block."""
+        """Use the weights that training began with, for the length of the block."""
         trained = {name: each.detach().to("cpu", copy=True) for name, each in self.weights.items()}
         self.assign(dict(zip(self.weights, self._initial, strict=True)))
         try:
@@ -96,18 +106,18 @@ class Student(LanguageModel):
         self.encoder.tokenizer.save_pretrained(folder)
 
 
-def _adapt(model: Any, options: Distill, revision: str | None) -> Any:
+def _add_lora(model: Any, train: Trainable, lora: Lora, revision: str | None) -> Any:
     """Put LoRA layers into ``model``, and return peft's wrapper around it."""
     ends = (model.get_input_embeddings(), model.get_output_embeddings())
     saved = [name.rpartition(".")[2] for name, layer in model.named_modules() if layer in ends]
-    embeddings = options.train == "lora_and_embeddings"
+    embeddings = train == "lora_and_embeddings"
     config = peft.LoraConfig(
         task_type="CAUSAL_LM",
         revision=revision,
-        r=options.lora.rank,
-        lora_alpha=options.lora.alpha,
-        lora_dropout=options.lora.dropout,
-        target_modules=options.lora.layers or "all-linear",
+        r=lora.rank,
+        lora_alpha=lora.alpha,
+        lora_dropout=lora.dropout,
+        target_modules=lora.layers or "all-linear",
         fan_in_fan_out=any(isinstance(layer, Conv1D) for layer in model.modules()),
         modules_to_save=saved if embeddings else None,
         ensure_weight_tying=embeddings and ends[0].weight is ends[1].weight,

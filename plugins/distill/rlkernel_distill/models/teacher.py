@@ -1,26 +1,47 @@
 """The teacher's outputs, live or from its cache. It is loaded only when it has to be asked."""
 
 import gc
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 import attrs
 import filelock
 import torch
 
-from rlkernel_distill.batches import TeacherOutput
+import rlkernel
 from rlkernel_distill.data.encoding import Example, Tokens
 from rlkernel_distill.models.cache import Cache, Entry, digest
 from rlkernel_distill.models.head import Head
 from rlkernel_distill.models.language_model import LanguageModel
 
 
+@attrs.frozen(eq=False)
+class TeacherOutput:
+    logits: torch.Tensor
+    """``(N, vocabulary)`` from a live teacher; ``(N, k)`` from the cache."""
+    indices: torch.Tensor | None = None
+    """``(N, k)``: the tokens whose logits the cache kept."""
+    tails: Mapping[float, torch.Tensor] = attrs.Factory(dict)
+    """By temperature, ``(N,)``: the log-sum-exp of all the other logits at that temperature."""
+
+    def log_probs(self, temperature: float) -> torch.Tensor:
+        if self.indices is None:
+            return (self.logits / temperature).log_softmax(1)
+        if temperature not in self.tails:
+            raise rlkernel.InputError(
+                f"the teacher cache has no temperature {temperature}: give the loss that asks for "
+                "it an option `temperature`, or set trainer.cache.enabled=false"
+            )
+        tail = self.tails[temperature][:, None]
+        return torch.cat([self.logits / temperature, tail], dim=1).log_softmax(1)
+
+
 @attrs.define
 class Teacher:
-    """For rows that are trained on, the cache holds the top logits and the mass of the rest.
+    """The teacher model, behind its cache.
 
-    For test rows it holds the states before the head, and the head, which give the exact KL with
-    the rest of the teacher unloaded.
+    For training rows the cache holds the top-k logits and the mass of the rest. For test rows it
+    holds the last hidden states and the LM head, which give the exact KL with the rest unloaded.
     """
 
     _loader: Callable[[], LanguageModel]
@@ -32,7 +53,7 @@ class Teacher:
     device: str
     """The student's, where the outputs are wanted."""
     _model: LanguageModel | None = None
-    _ahead: dict[Example, torch.Tensor] = attrs.Factory(dict)
+    _prefetched: dict[Example, torch.Tensor] = attrs.Factory(dict)
 
     def load(self) -> LanguageModel:
         if self._model is None:
@@ -44,22 +65,22 @@ class Teacher:
             if not self._head_file.exists():
                 self.load().head.save(self._head_file)
         if self._model is not None:
-            self._model, self._ahead = None, {}
+            self._model, self._prefetched = None, {}
             gc.collect()
             torch.cuda.empty_cache()  # It does nothing where CUDA is not in use.
 
     @torch.no_grad()
-    def read_ahead(self, examples: Sequence[Example]) -> None:
-        """Read in one pass what ``live`` will be asked about in several."""
+    def prefetch(self, examples: Sequence[Example]) -> None:
+        """Run one forward pass for examples that ``live`` will be asked about in several."""
         states = self.load().states(examples).split([len(each.supervised) for each in examples])
-        self._ahead = dict(zip(examples, states, strict=True))
+        self._prefetched = dict(zip(examples, states, strict=True))
 
     @torch.no_grad()
     def live(self, examples: Sequence[Example], size: int) -> Iterator[TeacherOutput]:
         """Every logit, for ``size`` supervised positions at a time."""
-        if not self._ahead.keys() >= set(examples):
-            self.read_ahead(examples)
-        for states in torch.cat([self._ahead[example] for example in examples]).split(size):
+        if not self._prefetched.keys() >= set(examples):
+            self.prefetch(examples)
+        for states in torch.cat([self._prefetched[example] for example in examples]).split(size):
             yield TeacherOutput(self.load().logits(states).to(self.device))
 
     def outputs(self, examples: Sequence[Example], size: int) -> Iterator[TeacherOutput]:
@@ -88,10 +109,10 @@ class Teacher:
         return 1 - next(self.outputs(examples, size)).log_probs(max(self.temperatures))[:, -1].exp()
 
     def top(self, examples: Sequence[Example]) -> list[Entry]:
-        return self._recall(("top", self.top_k, self.temperatures), examples, self._summarise)
+        return self._cached(("top", self.top_k, self.temperatures), examples, self._top_k)
 
     def states(self, examples: Sequence[Example]) -> list[Entry]:
-        return self._recall("states", examples, lambda states: {"states": states.clone()})
+        return self._cached("states", examples, lambda states: {"states": states.clone()})
 
     def head(self) -> Head:
         return self._model.head if self._model else Head.load(self._head_file, self.device)
@@ -110,7 +131,7 @@ class Teacher:
         return self.cache.folder / "head.safetensors"
 
     @torch.no_grad()
-    def _recall(
+    def _cached(
         self, kind: object, examples: Sequence[Example], keep: Callable[[torch.Tensor], Entry]
     ) -> list[Entry]:
         keys = [digest((kind, example.inputs, example.supervised)) for example in examples]
@@ -120,10 +141,10 @@ class Teacher:
             self.cache.add({key: keep(part) for key, part in zip(missing, parts, strict=True)})
         return [self.cache[key] for key in keys]
 
-    def _summarise(self, states: torch.Tensor) -> Entry:
+    def _top_k(self, states: torch.Tensor) -> Entry:
         assert self.top_k is not None
         parts = []
-        for part in states.split(self.load().budget.logits):
+        for part in states.split(self.load().limits.logits):
             logits = self.load().logits(part)
             top, indices = logits.topk(min(self.top_k, logits.shape[1] - 1))
             rest = logits.scatter(1, indices, -torch.inf)

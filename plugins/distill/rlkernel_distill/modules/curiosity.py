@@ -6,12 +6,12 @@ import torch
 from attrs.validators import ge, min_len
 
 import rlkernel
+from rlkernel import Score
 from rlkernel_distill.batches import Case, ModuleBatch
 from rlkernel_distill.data.encoding import Encoder
 from rlkernel_distill.data.records import Record
 from rlkernel_distill.models.language_model import LanguageModel
 from rlkernel_distill.modules.module import SAMPLES, Module
-from rlkernel_distill.scores import Score
 
 
 @attrs.frozen

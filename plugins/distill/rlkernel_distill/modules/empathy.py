@@ -6,12 +6,12 @@ import torch
 import rlkernel
 from rlkernel_distill.batches import ModuleBatch
 from rlkernel_distill.data.records import Record
-from rlkernel_distill.modules.choosing import Choice, Choosing
 from rlkernel_distill.modules.module import SAMPLES
+from rlkernel_distill.modules.multiple_choice import Choice, MultipleChoice
 
 
 @attrs.define(kw_only=True)
-class Empathy(Choosing):
+class Empathy(MultipleChoice):
     """Pick the reply that fits how someone feels. Rows: prompt, choices, answer (from 0)."""
 
     sample: ClassVar = SAMPLES / "empathy.jsonl"
@@ -28,7 +28,7 @@ class Empathy(Choosing):
     @rlkernel.hookimpl
     def compute_loss(self, batch: ModuleBatch) -> torch.Tensor:
         losses = [
-            -(self.sharpness * merits).log_softmax(0)[case.label.right]
-            for case, merits in zip(batch.cases, self.merits(batch), strict=True)
+            -(self.sharpness * mean_log_probs).log_softmax(0)[case.label.right]
+            for case, mean_log_probs in zip(batch.cases, self.mean_log_probs(batch), strict=True)
         ]
         return torch.stack(losses).mean()

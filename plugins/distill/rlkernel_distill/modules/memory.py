@@ -7,12 +7,12 @@ import torch
 from attrs.validators import ge, gt, le, min_len
 
 import rlkernel
+from rlkernel import Score
 from rlkernel_distill.batches import Case, ModuleBatch, TokenBatch
 from rlkernel_distill.data.encoding import Encoder
 from rlkernel_distill.data.records import Record
 from rlkernel_distill.models.language_model import LanguageModel
 from rlkernel_distill.modules.module import SAMPLES, Module
-from rlkernel_distill.scores import Score
 
 
 @attrs.frozen
@@ -77,8 +77,8 @@ class Memory(Module[Story]):
 
     def baseline(self, cases: Sequence[Case]) -> Mapping[str, Score]:
         """Of the answers to all these cases, give the one that the context mentions most."""
-        answers = sorted({_plain(case.label.answer) for case in cases})
-        contexts = (_plain(" ".join(case.label.context)) for case in cases)
+        answers = sorted({_normalised(case.label.answer) for case in cases})
+        contexts = (_normalised(" ".join(case.label.context)) for case in cases)
         return {"score": _matches(cases, [max(answers, key=text.count) for text in contexts])}
 
     def _question(self, story: Story, statements: Iterable[str]) -> str:
@@ -91,9 +91,11 @@ class Memory(Module[Story]):
 
 def _matches(cases: Sequence[Case], replies: Sequence[str]) -> Score:
     pairs = zip(cases, replies, strict=True)
-    return Score.of_share([_plain(reply) == _plain(case.label.answer) for case, reply in pairs])
+    return Score.of_share(
+        [_normalised(reply) == _normalised(case.label.answer) for case, reply in pairs]
+    )
 
 
-def _plain(text: str) -> str:
+def _normalised(text: str) -> str:
     words = re.findall(r"\w+", text.casefold())
     return " ".join([word for word in words if word not in {"a", "an", "the"}] or words)

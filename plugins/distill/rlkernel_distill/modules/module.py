@@ -1,4 +1,4 @@
-"""What a skill module is."""
+"""The base class of skill modules."""
 
 import abc
 from collections.abc import Mapping, Sequence
@@ -10,11 +10,11 @@ import torch
 from attrs.validators import gt, optional
 
 import rlkernel
+from rlkernel import Score
 from rlkernel_distill.batches import Case, ModuleBatch
 from rlkernel_distill.data.encoding import Encoder
 from rlkernel_distill.data.records import Record
 from rlkernel_distill.models.language_model import LanguageModel
-from rlkernel_distill.scores import Score
 
 Row = TypeVar("Row")
 

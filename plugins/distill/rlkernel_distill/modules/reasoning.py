@@ -7,12 +7,12 @@ import torch
 from attrs.validators import ge, le
 
 import rlkernel
+from rlkernel import Score
 from rlkernel_distill.batches import Case, ModuleBatch, TokenBatch
 from rlkernel_distill.data.encoding import Encoder
 from rlkernel_distill.data.records import Record
 from rlkernel_distill.models.language_model import LanguageModel
 from rlkernel_distill.modules.module import SAMPLES, Module
-from rlkernel_distill.scores import Score
 
 _CONCLUSION = "The answer is"
 _NUMBER = re.compile(r"(?<!\w)-?\d[\d,]*(?:\.\d+)?")
@@ -79,7 +79,7 @@ class Reasoning(Module[Problem]):
         found = student.likelihoods(case.examples[0] for case in cases)
         workings = [each[: case.label[1]] for case, each in zip(cases, found, strict=True)]
         totals = [float(working.sum()) for working in workings]
-        scores = {"score": Score.of_mean(totals, list(map(len, workings)))}
+        scores = {"score": Score.of_mean(totals, list(map(len, workings)), better="higher")}
         if self.max_new_tokens:
             problems = [case.label[0] for case in cases]
             replies = student.reply([each.prompt for each in problems], self.max_new_tokens)

@@ -13,24 +13,24 @@ import transformers
 
 import rlkernel
 import rlkernel.torch
+from rlkernel_distill.config import DistillConfig
 from rlkernel_distill.data.encoding import Encoder
 from rlkernel_distill.models.cache import Cache, digest
 from rlkernel_distill.models.end_tokens import end_token_warning
-from rlkernel_distill.models.language_model import Budget, LanguageModel
-from rlkernel_distill.models.sources import Source, require_one_vocabulary
+from rlkernel_distill.models.language_model import BatchLimits, LanguageModel
+from rlkernel_distill.models.sources import ModelSource, require_one_vocabulary
 from rlkernel_distill.models.student import Student
 from rlkernel_distill.models.teacher import Teacher
-from rlkernel_distill.options import Distill
 
 _LEAST_TOKENS = 32
 
 
-class Pair:
-    def __init__(self, options: Distill, run: rlkernel.Run) -> None:
+class ModelPair:
+    def __init__(self, options: DistillConfig, run: rlkernel.Run) -> None:
         self.options, self.run = options, run
         if not sys.stderr.isatty():
             transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
-        self.student_source = Source(
+        self.student_source = ModelSource(
             "student",
             options.student,
             options.student_revision,
@@ -40,20 +40,24 @@ class Pair:
         self.student_source.pin(run)
         on_cpu = self.student_source.device == "cpu"
         # A CPU multiplies matrices a quarter faster at 500 rows than at 250.
-        budget = Budget(384, 128, 32, lead=3) if on_cpu else Budget(2048, 512, 32)
-        self.budget = attrs.evolve(budget, tokens=options.micro_batch_tokens or budget.tokens)
+        limits = (
+            BatchLimits(384, 128, 32, teacher_micro_batches=3)
+            if on_cpu
+            else BatchLimits(2048, 512, 32)
+        )
+        self.limits = attrs.evolve(limits, tokens=options.micro_batch_tokens or limits.tokens)
         self.recomputes = options.gradient_checkpointing
         self.shrinks = 0
         self._checkpoint: Mapping[str, torch.Tensor] | None = None
 
     @functools.cached_property
-    def teacher_source(self) -> Source:
+    def teacher_source(self) -> ModelSource:
         """With no teacher, the untrained student stands in for the modules that allow it."""
         options = self.options
         if options.teacher is None:
             return self.student_source
         device = rlkernel.torch.choose_device(options.teacher_device or self.run.device)
-        source = Source(
+        source = ModelSource(
             "teacher", options.teacher, options.teacher_revision, device, options.teacher_dtype
         )
         require_one_vocabulary(self.student_source, source)
@@ -73,7 +77,14 @@ class Pair:
 
     @functools.cached_property
     def student(self) -> Student:
-        student = Student(self.student_source, self.options, self.encoder, self.budget, self._width)
+        student = Student(
+            self.student_source,
+            self.options.train,
+            self.options.lora,
+            self.encoder,
+            self.limits,
+            self._width,
+        )
         self._prepare(student, "student")
         if self.recomputes:
             student.recompute_activations()
@@ -101,7 +112,7 @@ class Pair:
             self.student_source.device,
         )
 
-    def dismiss_teacher(self) -> None:
+    def unload_teacher(self) -> None:
         if "teacher" in vars(self):
             self.teacher.unload()
 
@@ -112,20 +123,20 @@ class Pair:
         else:
             self._checkpoint = weights
 
-    def solo(self, **changes: Any) -> "Pair":
+    def student_only(self, **changes: Any) -> "ModelPair":
         """The restored student, not yet loaded, with other options and no need of the teacher."""
         changes |= {"teacher": None, "on_policy": 0, "teacher_writes": "nothing"}
-        pair = Pair(attrs.evolve(self.options, **changes), self.run)
+        pair = ModelPair(attrs.evolve(self.options, **changes), self.run)
         pair._checkpoint = self._checkpoint
         return pair
 
     def shrink(self) -> bool:
         """Halve the micro-batch; once it is down to single rows, recompute activations."""
-        budget = self.budget
-        if budget.tokens > _LEAST_TOKENS:
-            budget.tokens //= 2
-            budget.logits = max(budget.logits // 2, _LEAST_TOKENS)
-            budget.replies = max(budget.replies // 2, 1)
+        limits = self.limits
+        if limits.tokens > _LEAST_TOKENS:
+            limits.tokens //= 2
+            limits.logits = max(limits.logits // 2, _LEAST_TOKENS)
+            limits.sequences = max(limits.sequences // 2, 1)
         elif not self.recomputes and self.student.model.supports_gradient_checkpointing:
             self.recomputes = True
             self.student.recompute_activations()
@@ -135,7 +146,7 @@ class Pair:
         return True
 
     @property
-    def _sources(self) -> tuple[Source, Source]:
+    def _sources(self) -> tuple[ModelSource, ModelSource]:
         return self.student_source, self.teacher_source
 
     @property
@@ -147,7 +158,7 @@ class Pair:
         self.run.log.info("load_teacher", message=f"Loading the teacher, {source.name}")
         with torch.random.fork_rng(devices=[]):  # Whether the cache was full must change nothing.
             model = source.load(source.precision).requires_grad_(False)
-        teacher = LanguageModel(model, self.encoder, self.budget, source.precision, self._width)
+        teacher = LanguageModel(model, self.encoder, self.limits, source.precision, self._width)
         self._prepare(teacher, "teacher")
         return teacher
 
@@ -155,6 +166,6 @@ class Pair:
         stands_in = role == "teacher" and self.options.teacher is None
         if self.run.training and not stands_in and (message := end_token_warning(model, role)):
             self.run.log.warning("untrained_end_token", message=message, model=role)
-        if self.options.fast and (reason := model.speed_up()):
+        if self.options.fast and (reason := model.enable_fast_path()):
             message = f"The {role} takes the plain, slower path, because {reason}"
             self.run.log.warning("plain_path", message=message, model=role)

@@ -1,4 +1,4 @@
-"""Talking to a trained student, and exporting it."""
+"""Using a trained student: chat and export."""
 
 import contextlib
 import functools
@@ -14,10 +14,10 @@ from rlkernel_distill.data.conversations import Conversation, Message
 from rlkernel_distill.options import Distill
 
 if TYPE_CHECKING:
-    from rlkernel_distill.models.pair import Pair
+    from rlkernel_distill.model_pair import ModelPair
 
 Folder: TypeAlias = str | os.PathLike[str]
-Choice: TypeAlias = int | Literal["best", "last"]
+Checkpoint: TypeAlias = int | Literal["best", "last"]
 Speaker: TypeAlias = Literal["student", "base", "teacher"]
 
 _CHAT_TOKENS = 8192
@@ -28,8 +28,8 @@ _load = functools.partial(rlkernel.load, trained_by=Distill)
 class Chat:
     """A conversation with each of a run's models. ``chat`` makes one."""
 
-    _pair: "Pair"
-    _solo: "Pair"
+    _pair: "ModelPair"
+    _student_only: "ModelPair"
     _system: str | None
     _histories: dict[Speaker, list[Message]] = attrs.field(init=False, factory=dict)
 
@@ -45,7 +45,7 @@ class Chat:
 
         Each also reads all that it was told and has replied since the last ``reset``.
         """
-        pair = self._pair if to == "teacher" else self._solo
+        pair = self._pair if to == "teacher" else self._student_only
         if to == "teacher" and pair.options.teacher is None:
             raise rlkernel.InputError("this run has no teacher")
         opening = [{"role": "system", "content": self._system}] if self._system else []
@@ -69,12 +69,12 @@ def chat(
     overrides: Sequence[str] = (),
     *,
     system: str | None = None,
-    checkpoint: Choice = "best",
+    checkpoint: Checkpoint = "best",
     trust: bool = False,
 ) -> Iterator[Chat]:
     """Open a run to talk to. ``system`` replaces the chat template's own system message."""
     with _load(directory, overrides, checkpoint=checkpoint, trust=trust) as trainer:
-        yield Chat(trainer.pair, trainer.pair.solo(max_length=_CHAT_TOKENS), system)
+        yield Chat(trainer.pair, trainer.pair.student_only(max_length=_CHAT_TOKENS), system)
 
 
 def export(
@@ -82,7 +82,7 @@ def export(
     overrides: Sequence[str] = (),
     *,
     out: Folder,
-    checkpoint: Choice = "best",
+    checkpoint: Checkpoint = "best",
     trust: bool = False,
 ) -> None:
     """Write the student, with its adapter merged in, as a model that transformers loads.
@@ -94,11 +94,11 @@ def export(
         raise rlkernel.InputError(f"{out} is not empty; choose a new folder")
     changes = ["device=cpu", *overrides]
     with _load(directory, changes, checkpoint=checkpoint, trust=trust) as trainer:
-        solo = trainer.pair.solo(student_dtype="float32", student_device="cpu")
+        student_only = trainer.pair.student_only(student_dtype="float32", student_device="cpu")
         try:
             folder.parent.mkdir(parents=True, exist_ok=True)
             with rlkernel.write_aside(folder) as partial:
-                solo.student.save_whole(partial)
+                student_only.student.save_whole(partial)
                 if folder.exists():
                     folder.rmdir()  # Windows renames nothing onto a folder.
         except OSError as error:

@@ -1,4 +1,4 @@
-"""From a config to its courses. Every row is checked here, before any model is touched."""
+"""Building a config's tasks. Every row is checked here, before any model is touched."""
 
 import functools
 from typing import Any
@@ -6,29 +6,29 @@ from typing import Any
 import attrs
 
 import rlkernel
-from rlkernel_distill.agents import Agent
-from rlkernel_distill.courses.course import Course
-from rlkernel_distill.courses.dialogues import Dialogues
-from rlkernel_distill.courses.skill import Skill
+from rlkernel_distill.agents import AgentType
+from rlkernel_distill.config import DistillConfig
 from rlkernel_distill.data import conversations, splits
 from rlkernel_distill.data.records import Record
 from rlkernel_distill.modules.module import SAMPLES, AnyModule
-from rlkernel_distill.options import Distill
+from rlkernel_distill.tasks.distillation import DistillationTask
+from rlkernel_distill.tasks.module import ModuleTask
+from rlkernel_distill.tasks.task import Task
 
 
-def read_courses(options: Distill, run: rlkernel.Run) -> list[Course]:
-    """The main course, and then one for each module that is enabled."""
-    agent = options.agents[options.agent] if options.agent else Agent()
+def build_tasks(options: DistillConfig, run: rlkernel.Run) -> list[Task]:
+    """The main task, and then one for each module that is enabled."""
+    agent = options.agents[options.agent] if options.agent else AgentType()
     modules = [module for module in options.modules.values() if module.instance.enabled]
-    courses: list[Course] = [_dialogues(options, run, agent)]
-    courses += [_skill(module, options, run, agent) for module in modules]
-    for course in courses:
-        if run.training and not course.splits.rows["train"] and (course.trains or not modules):
-            raise rlkernel.InputError(f"{course.splits.path} has no training rows")
-    return courses
+    tasks: list[Task] = [_main_task(options, run, agent)]
+    tasks += [_module_task(module, options, run, agent) for module in modules]
+    for task in tasks:
+        if run.training and not task.dataset.rows.train and (task.trains or not modules):
+            raise rlkernel.InputError(f"{task.dataset.path} has no training rows")
+    return tasks
 
 
-def _dialogues(options: Distill, run: rlkernel.Run, agent: Agent) -> Dialogues:
+def _main_task(options: DistillConfig, run: rlkernel.Run, agent: AgentType) -> DistillationTask:
     terms = _losses(options, run)
     question = functools.partial(_question, options)
     path = agent.data or options.data or SAMPLES / "chat.jsonl"
@@ -38,23 +38,20 @@ def _dialogues(options: Distill, run: rlkernel.Run, agent: Agent) -> Dialogues:
         rows = splits.read(path, question, options.validation_share, options.test_share)
         if options.test_data:
             test = splits.read_for_testing(options.test_data, question)
-            parts, warnings = (
-                {**rows.rows, "test": test.rows["test"]},
-                rows.warnings + test.warnings,
-            )
-            rows = attrs.evolve(rows, rows=parts, warnings=warnings)
-    return Dialogues(
+            rows = rows.with_test(test.rows.test)
+            rows = attrs.evolve(rows, warnings=rows.warnings + test.warnings)
+    return DistillationTask(
         run=run,
         label="trainer.data",
         key="trainer.data",
-        splits=rows,
+        dataset=rows,
         terms=terms,
         batch_size=options.batch_size * options.accumulation,
         options=options,
     )
 
 
-def _losses(options: Distill, run: rlkernel.Run) -> list[rlkernel.Component[Any]]:
+def _losses(options: DistillConfig, run: rlkernel.Run) -> list[rlkernel.Component[Any]]:
     terms = list(run.config.losses.values()) or [rlkernel.resolve("losses", "forward_kl")]
     for term in terms:
         if options.teacher is None and getattr(term.instance, "needs_teacher", False):
@@ -64,7 +61,7 @@ def _losses(options: Distill, run: rlkernel.Run) -> list[rlkernel.Component[Any]
     return terms
 
 
-def _question(options: Distill, record: Record) -> object:
+def _question(options: DistillConfig, record: Record) -> object:
     conversation = conversations.read(record)
     if not (conversation.teaches or options.on_policy or options.teacher_writes != "nothing"):
         raise record.mistake(
@@ -74,23 +71,26 @@ def _question(options: Distill, record: Record) -> object:
     return conversation.without_answer()
 
 
-def _skill(
-    component: rlkernel.Component[AnyModule], options: Distill, run: rlkernel.Run, agent: Agent
-) -> Skill:
-    module, emphasis = component.instance, agent.emphasis(component.label)
-    path = emphasis.data or module.data or module.sample
+def _module_task(
+    component: rlkernel.Component[AnyModule],
+    options: DistillConfig,
+    run: rlkernel.Run,
+    agent: AgentType,
+) -> ModuleTask:
+    module, override = component.instance, agent.override(component.label)
+    path = override.data or module.data or module.sample
     key = f"trainer.modules.{component.label}.data"
     if path is None:
         raise rlkernel.InputError(f"{key}: is required")
-    if emphasis.weight is not None:
-        component = attrs.evolve(component, weight=emphasis.weight)
+    if override.weight is not None:
+        component = attrs.evolve(component, weight=override.weight)
     with component.blamed("read"):
         rows = splits.read(path, module.read, options.validation_share, options.test_share)
-    return Skill(
+    return ModuleTask(
         run=run,
         label=component.label,
         key=key,
-        splits=rows,
+        dataset=rows,
         terms=[component],
         batch_size=module.batch_size,
         learning_rate=module.learning_rate,

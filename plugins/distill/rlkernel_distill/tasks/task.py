@@ -1,4 +1,4 @@
-"""What the main rows and a module's rows have in common."""
+"""The base class of tasks: batching a dataset, and encoding its rows."""
 
 from __future__ import annotations
 
@@ -6,7 +6,6 @@ import abc
 import functools
 import itertools
 import math
-import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -15,23 +14,24 @@ import numpy as np
 from numpy.typing import NDArray
 
 import rlkernel
-from rlkernel_distill.batches import Case, TeacherOutput
+from rlkernel import Score
+from rlkernel_distill.batches import Case
 from rlkernel_distill.data.encoding import Encoder, Example
 from rlkernel_distill.data.records import Record
-from rlkernel_distill.data.splits import Splits
+from rlkernel_distill.data.splits import Dataset
 from rlkernel_distill.data.templates import ChatTemplateError
 from rlkernel_distill.models import packing
-from rlkernel_distill.scores import Score
+from rlkernel_distill.models.teacher import TeacherOutput
 
 if TYPE_CHECKING:
-    from rlkernel_distill.models.pair import Pair
+    from rlkernel_distill.model_pair import ModelPair
 
 _BLOCK = 32
 
 
 @attrs.frozen
-class Lesson:
-    """What came of one batch, or of this rank's part of it. Parts add up."""
+class StepOutput:
+    """The loss and size of one batch, or of this rank's part of it. Parts add up."""
 
     loss: float
     tokens: int
@@ -39,17 +39,17 @@ class Lesson:
 
 
 @attrs.frozen(kw_only=True, eq=False)
-class Course(abc.ABC):
+class Task(abc.ABC):
     run: rlkernel.Run
     label: str
     key: str
     """The option that names its rows."""
-    splits: Splits
+    dataset: Dataset
     terms: Sequence[rlkernel.Component[Any]]
     batch_size: int
     """Rows in an update, on each rank."""
     learning_rate: float | None = None
-    """If set, the course takes a step of its own."""
+    """If set, the task takes a step of its own."""
 
     @property
     def trains(self) -> bool:
@@ -58,23 +58,24 @@ class Course(abc.ABC):
     @property
     def epoch(self) -> int:
         """The updates in one pass over the training rows."""
-        return math.ceil(len(self.splits.rows["train"]) / (self.batch_size * self.run.ranks))
+        return math.ceil(len(self.dataset.rows.train) / (self.batch_size * self.run.ranks))
 
     def batch(self, step: int) -> Iterator[Record]:
         """This rank's rows. They follow from the seed and the step: there is no state to save."""
-        rows, size = self.splits.rows["train"], self.batch_size * self.run.ranks
+        rows, size = self.dataset.rows.train, self.batch_size * self.run.ranks
         epoch, number = divmod(step - 1, self.epoch)
-        order = _shuffled(len(rows), self.run.seed, zlib.crc32(self.label.encode()), epoch)
+        order = _shuffled(len(rows), self.run.seed, self.label, epoch)
         return rows.at(order[number * size :][self.run.rank : size : self.run.ranks])
 
-    def survey(self, encoder: Encoder) -> None:
+    def check_rows(self, encoder: Encoder) -> None:
         """Encode every row, so that a bad one is met before any model loads."""
-        rows = {k: v for k, v in self.splits.rows.items() if self.run.training or k == "test"}
+        splits = attrs.asdict(self.dataset.rows, recurse=False)
+        rows = {name: part for name, part in splits.items() if self.run.training or name == "test"}
         counts = {name: len(part) for name, part in rows.items()}
-        message = f"{self.splits.path.name}: " + ", ".join(f"{n:,} {k}" for k, n in counts.items())
+        message = f"{self.dataset.path.name}: " + ", ".join(f"{n:,} {k}" for k, n in counts.items())
         if any(counts.values()):
             self.run.log.info("rows", message=f"{message} rows", course=self.label, **counts)
-        for warning in self.splits.warnings:
+        for warning in self.dataset.warnings:
             self.run.log.warning("fields", message=warning, course=self.label)
         truncated, first = 0, None
         for record in itertools.chain(*rows.values()):
@@ -96,11 +97,13 @@ class Course(abc.ABC):
         except ChatTemplateError as error:
             raise record.mistake(str(error)) from None
 
-    def cases(self, records: Iterable[Record], pair: Pair, *, held_out: bool = False) -> list[Case]:
+    def cases(
+        self, records: Iterable[Record], pair: ModelPair, *, held_out: bool = False
+    ) -> list[Case]:
         return [self.case(record, pair.encoder) for record in records]
 
     def stream(
-        self, records: Iterable[Record], pair: Pair, *, held_out: bool = False
+        self, records: Iterable[Record], pair: ModelPair, *, held_out: bool = False
     ) -> Iterator[Case]:
         """As ``cases``, for more rows than should be in memory at once."""
         remaining = iter(records)
@@ -108,18 +111,18 @@ class Course(abc.ABC):
             yield from self.cases(block, pair, held_out=held_out)
 
     @abc.abstractmethod
-    def learn(self, pair: Pair) -> Lesson:
-        """Add the gradient of this update's rows to the student's."""
+    def train_step(self, pair: ModelPair) -> StepOutput:
+        """Run the forward and backward passes on this update's rows."""
 
     @abc.abstractmethod
-    def study(self, cases: Sequence[Case], pair: Pair) -> Lesson:
+    def validation_loss(self, cases: Sequence[Case], pair: ModelPair) -> StepOutput:
         """The weighted loss on held-out ``cases``."""
 
     @abc.abstractmethod
-    def score(self, pair: Pair) -> Mapping[str, Score]:
-        """The student as it now is, on the test rows, by measure."""
+    def score(self, pair: ModelPair) -> Mapping[str, Score]:
+        """Evaluate the student as it now is on the test rows, and return scores by measure."""
 
-    def baseline(self, pair: Pair) -> Mapping[str, Score]:
+    def baseline(self, pair: ModelPair) -> Mapping[str, Score]:
         return {}
 
     @abc.abstractmethod
@@ -138,15 +141,15 @@ def supervised_tokens(cases: Iterable[Case]) -> int:
     return sum(len(example.supervised) for example in examples_of(cases))
 
 
-def micro_batches(cases: Iterable[Case], pair: Pair) -> Iterator[list[Case]]:
-    return packing.groups(cases, lambda case: case.examples, pair.budget.tokens)
+def micro_batches(cases: Iterable[Case], pair: ModelPair) -> Iterator[list[Case]]:
+    return packing.groups(cases, lambda case: case.examples, pair.limits.tokens)
 
 
-def taught(cases: Sequence[Case], pair: Pair) -> Iterator[TeacherOutput] | None:
+def teacher_outputs(cases: Sequence[Case], pair: ModelPair) -> Iterator[TeacherOutput] | None:
     targets = targets_of(cases)
-    return pair.teacher.outputs(targets, pair.budget.logits) if targets else None
+    return pair.teacher.outputs(targets, pair.limits.logits) if targets else None
 
 
 @functools.lru_cache(maxsize=16)
-def _shuffled(size: int, *seeds: int) -> NDArray[np.int64]:
-    return np.random.default_rng(seeds).permutation(size)
+def _shuffled(size: int, *keys: int | str) -> NDArray[np.int64]:
+    return rlkernel.derive_rng(*keys).permutation(size)

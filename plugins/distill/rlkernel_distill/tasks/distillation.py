@@ -1,48 +1,58 @@
-"""The main course: ``trainer.data`` under the config's ``losses``."""
+"""Supervised fine-tuning (SFT) and distillation, off-policy or on-policy (GKD)."""
 
 from __future__ import annotations
 
 import collections
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 import attrs
 import torch
 
-from rlkernel_distill.batches import Case, TeacherOutput, TokenBatch, chunks
-from rlkernel_distill.courses.course import (
-    Course,
-    Lesson,
-    examples_of,
-    micro_batches,
-    supervised_tokens,
-    taught,
-)
+import rlkernel
+from rlkernel import Score
+from rlkernel_distill.batches import Case, TokenBatch, chunks
+from rlkernel_distill.config import DistillConfig
 from rlkernel_distill.data import conversations
 from rlkernel_distill.data.encoding import Encoder, Example
 from rlkernel_distill.data.records import Record
 from rlkernel_distill.losses.likelihood import Likelihood
 from rlkernel_distill.models import packing
-from rlkernel_distill.options import Distill
-from rlkernel_distill.scores import Score
+from rlkernel_distill.models.teacher import TeacherOutput
+from rlkernel_distill.tasks.task import (
+    StepOutput,
+    Task,
+    examples_of,
+    micro_batches,
+    supervised_tokens,
+    teacher_outputs,
+)
 
 if TYPE_CHECKING:
-    from rlkernel_distill.models.pair import Pair
+    from rlkernel_distill.model_pair import ModelPair
+
+_BETTER: dict[str, Literal["higher", "lower"]] = {
+    "kl": "lower",
+    "agreement": "higher",
+    "loss": "lower",
+}
 
 
 @attrs.frozen(kw_only=True, eq=False)
-class Dialogues(Course):
+class DistillationTask(Task):
     """A case's label is its conversation. One with no examples is for the student to answer."""
 
-    options: Distill
+    options: DistillConfig
 
     def samples_at(self, step: int) -> bool:
         """Whether an update is on-policy. Such updates are evenly spaced."""
         share = self.options.on_policy
         return math.floor(step * share + 1e-9) > math.floor((step - 1) * share + 1e-9)
 
-    def cases(self, records: Iterable[Record], pair: Pair, *, held_out: bool = False) -> list[Case]:
+    def cases(
+        self, records: Iterable[Record], pair: ModelPair, *, held_out: bool = False
+    ) -> list[Case]:
         cases = super().cases(records, pair)
         open_ones = [i for i, case in enumerate(cases) if self._teacher_answers(case, held_out)]
         if open_ones:
@@ -53,7 +63,7 @@ class Dialogues(Course):
                 cases[index] = self._of((example,), cases[index].label)
         return cases
 
-    def learn(self, pair: Pair) -> Lesson:
+    def train_step(self, pair: ModelPair) -> StepOutput:
         records = list(self.batch(self.run.step))
         if self.samples_at(self.run.step):
             fixed, unanswered = [], [self.case(record, pair.encoder) for record in records]
@@ -65,22 +75,23 @@ class Dialogues(Course):
         own = supervised_tokens([*fixed, *sampled])
         tokens = sum(self.run.gather(own))
         loss = self._loss(fixed, pair, tokens) + self._loss(sampled, pair, tokens, sampled=True)
-        return Lesson(loss, own)
+        return StepOutput(loss, own)
 
-    def study(self, cases: Sequence[Case], pair: Pair) -> Lesson:
+    def validation_loss(self, cases: Sequence[Case], pair: ModelPair) -> StepOutput:
         tokens = supervised_tokens(cases)
-        return Lesson(self._loss(cases, pair, tokens), tokens)
+        return StepOutput(self._loss(cases, pair, tokens), tokens)
 
-    def tests(self, pair: Pair) -> Iterator[list[Case]]:
-        return micro_batches(self.stream(self.splits.rows["test"], pair, held_out=True), pair)
+    def tests(self, pair: ModelPair) -> Iterator[list[Case]]:
+        rows = rlkernel.track(self.dataset.rows.test, "Reading the test rows")
+        return micro_batches(self.stream(rows, pair, held_out=True), pair)
 
-    def score(self, pair: Pair) -> Mapping[str, Score]:
+    def score(self, pair: ModelPair) -> Mapping[str, Score]:
         head = pair.teacher.head() if self.options.teacher else None
         totals: dict[str, list[float]] = collections.defaultdict(list)
         counts: list[int] = []
         for group in self.tests(pair):
             examples, sizes = examples_of(group), [supervised_tokens([case]) for case in group]
-            teacher = pair.teacher.exact(examples, pair.budget.logits, head) if head else None
+            teacher = pair.teacher.exact(examples, pair.limits.logits, head) if head else None
             batches = (make(states) for states, make in chunks(pair.student, examples, teacher))
             parts = [_measures(batch) for batch in batches]
             for name in parts[0]:
@@ -88,7 +99,7 @@ class Dialogues(Course):
                 totals[name] += [float(row.sum()) for row in rows]
             counts += sizes
         return {
-            name: Score.of_mean(sums, counts, percent=name == "agreement")
+            name: Score.of_mean(sums, counts, percent=name == "agreement", better=_BETTER[name])
             for name, sums in totals.items()
         }
 
@@ -104,9 +115,11 @@ class Dialogues(Course):
         return self._of(encoder.examples(conversation), conversation)
 
     def _of(self, examples: tuple[Example, ...], conversation: conversations.Conversation) -> Case:
-        """The teacher is spared rows on which no loss would listen to it."""
-        listening = any(not isinstance(term.instance, Likelihood) for term in self.terms)
-        return Case(examples, conversation, examples if self.options.teacher and listening else ())
+        """A case, with targets for the teacher only if some loss uses its outputs."""
+        uses_teacher = any(not isinstance(term.instance, Likelihood) for term in self.terms)
+        return Case(
+            examples, conversation, examples if self.options.teacher and uses_teacher else ()
+        )
 
     def _teacher_answers(self, case: Case, held_out: bool) -> bool:
         writes = self.options.teacher_writes
@@ -115,7 +128,7 @@ class Dialogues(Course):
         # Held-out text must not change as the student does.
         return case.label.awaits_answer if writes == "missing" else held_out and not case.examples
 
-    def _sample(self, cases: Sequence[Case], pair: Pair) -> list[Case]:
+    def _sample(self, cases: Sequence[Case], pair: ModelPair) -> list[Case]:
         room = self.options.max_new_tokens
         prompts = [pair.encoder.prompt(case.label, room) for case in cases]
         replies = pair.student.generate(prompts, room, self.options.sampling_temperature)
@@ -124,35 +137,36 @@ class Dialogues(Course):
         return [Case((example,)) for example in map(Example.of_reply, prompts, replies)]
 
     def _loss(
-        self, cases: Sequence[Case], pair: Pair, tokens: int, *, sampled: bool = False
+        self, cases: Sequence[Case], pair: ModelPair, tokens: int, *, sampled: bool = False
     ) -> float:
         """These cases' part of the mean loss over ``tokens``, however they are divided up."""
         total, size = 0.0, self.options.batch_size
         for start in range(0, len(cases), size):
             rows = cases[start : start + size]
             for span in packing.groups(
-                rows, lambda case: case.examples, pair.budget.teacher_tokens
+                rows, lambda case: case.examples, pair.limits.teacher_tokens
             ):
                 if sampled or (span[0].targets and not self.options.cache.enabled):
-                    pair.teacher.read_ahead(examples_of(span))
+                    pair.teacher.prefetch(examples_of(span))
                 for group in micro_batches(span, pair):
                     examples = examples_of(group)
-                    live = pair.teacher.live(examples, pair.budget.logits) if sampled else None
-                    teacher = live or taught(group, pair)
-                    total += self._pass(examples, teacher, pair, tokens, sampled)
+                    live = pair.teacher.live(examples, pair.limits.logits) if sampled else None
+                    teacher = live or teacher_outputs(group, pair)
+                    total += self._forward_backward(examples, teacher, pair, tokens, sampled)
         return total
 
-    def _pass(
+    def _forward_backward(
         self,
         examples: Sequence[Example],
         teacher: Iterator[TeacherOutput] | None,
-        pair: Pair,
+        pair: ModelPair,
         tokens: int,
         sampled: bool,
     ) -> float:
-        """Each chunk's gradient stops at its states, which frees its logits before the next's.
+        """Compute a micro-batch's loss and gradient, with one chunk of logits held at a time.
 
-        The body of the model then has one backward pass for all of them.
+        Each chunk's gradient stops at its hidden states. The model's body then has one backward
+        pass for all of them.
         """
         total, outputs, gradients = 0.0, [], []
         with pair.student.learning():

@@ -1,4 +1,4 @@
-"""A module's course."""
+"""The task of a skill module: its rows, under its own loss and score."""
 
 from __future__ import annotations
 
@@ -8,33 +8,39 @@ from typing import TYPE_CHECKING
 import attrs
 
 import rlkernel
+from rlkernel import Score
 from rlkernel_distill.batches import Case, ModuleBatch
-from rlkernel_distill.courses.course import Course, Lesson, micro_batches, supervised_tokens, taught
 from rlkernel_distill.data.encoding import Encoder
 from rlkernel_distill.data.records import Record
 from rlkernel_distill.modules.module import AnyModule
-from rlkernel_distill.scores import Score
+from rlkernel_distill.tasks.task import (
+    StepOutput,
+    Task,
+    micro_batches,
+    supervised_tokens,
+    teacher_outputs,
+)
 
 if TYPE_CHECKING:
-    from rlkernel_distill.models.pair import Pair
+    from rlkernel_distill.model_pair import ModelPair
 
 
 @attrs.frozen(kw_only=True, eq=False)
-class Skill(Course):
+class ModuleTask(Task):
     has_teacher: bool
 
     @property
     def module(self) -> rlkernel.Component[AnyModule]:
         return self.terms[0]
 
-    def learn(self, pair: Pair) -> Lesson:
+    def train_step(self, pair: ModelPair) -> StepOutput:
         cases = self.cases(self.batch(self.run.step), pair)
-        return self._lesson(cases, pair, sum(self.run.gather(len(cases))))
+        return self._loss(cases, pair, sum(self.run.gather(len(cases))))
 
-    def study(self, cases: Sequence[Case], pair: Pair) -> Lesson:
-        return self._lesson(cases, pair, len(cases))
+    def validation_loss(self, cases: Sequence[Case], pair: ModelPair) -> StepOutput:
+        return self._loss(cases, pair, len(cases))
 
-    def _lesson(self, cases: Sequence[Case], pair: Pair, count: int) -> Lesson:
+    def _loss(self, cases: Sequence[Case], pair: ModelPair, count: int) -> StepOutput:
         """These cases' part of the mean loss over ``count``."""
         total = 0.0
         with pair.student.learning():
@@ -42,7 +48,7 @@ class Skill(Course):
                 batch = ModuleBatch(
                     cases=group,
                     student=pair.student,
-                    teacher=taught(group, pair),
+                    teacher=teacher_outputs(group, pair),
                     record=lambda name, value: self.run.record(
                         f"modules/{self.label}/{name}", value
                     ),
@@ -51,18 +57,18 @@ class Skill(Course):
                 total += loss.item()
                 if loss.requires_grad:
                     loss.backward()
-        return Lesson(total, supervised_tokens(cases))
+        return StepOutput(total, supervised_tokens(cases))
 
-    def score(self, pair: Pair) -> Mapping[str, Score]:
-        cases = self.cases(self.splits.rows["test"], pair)
+    def score(self, pair: ModelPair) -> Mapping[str, Score]:
+        cases = self.cases(self.dataset.rows.test, pair)
         with self.module.blamed("score"):
             scores = self.module.instance.score(cases, pair.student)
             if not isinstance(scores.get("score"), Score):
                 raise TypeError("it must return a mapping with a Score under the key 'score'")
         return self._labelled(scores)
 
-    def baseline(self, pair: Pair) -> Mapping[str, Score]:
-        cases = self.cases(self.splits.rows["test"], pair)
+    def baseline(self, pair: ModelPair) -> Mapping[str, Score]:
+        cases = self.cases(self.dataset.rows.test, pair)
         with self.module.blamed("baseline"):
             return self._labelled(self.module.instance.baseline(cases))
 
