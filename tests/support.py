@@ -13,7 +13,7 @@ from rlkernel.cli import main
 
 ROOT = Path(__file__).parents[1]
 DOCS = ROOT / "docs"
-TRAINER_JOBS = ["pcgrl", "distill", "voice", "enhance"]
+TRAINER_JOBS = ["pcgrl", "distill", "reward", "preferences", "voice", "enhance"]
 """A tiny job for each trainer."""
 
 

@@ -37,6 +37,7 @@ MACHINERY = {
     "Phase": "description done note total",
     "RunWriter": "artifacts",
     "Encoder": "examples stops",
+    "TextBatch": "of",
     "LanguageModel": "logits enable_fast_path states stops",
     "Game": "bounds goal landmarks overlaps routes rows table tile_probabilities weights win_rows",
     "Grid": "topology what_if",

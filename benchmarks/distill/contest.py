@@ -100,8 +100,8 @@ def write_rows(rows, path):
     return path
 
 
-def ours(rows, overrides):
-    """One epoch of the recipe over ``rows``, with nothing held out."""
+def ours(rows, overrides, recipe="distill/chat"):
+    """One epoch of a recipe over ``rows``, with nothing held out."""
     with tempfile.TemporaryDirectory() as folder:
         settings = {
             "device": "cpu",
@@ -111,14 +111,16 @@ def ours(rows, overrides):
             "trainer.validation_share": 0,
             "trainer.test_share": 0,
         }
-        run = rlkernel.run(
-            "distill/chat", settings | overrides, out=Path(folder, "run"), quiet=True
-        )
+        run = rlkernel.run(recipe, settings | overrides, out=Path(folder, "run"), quiet=True)
         return Lap(run.record()["summary"]["steps"], STAMPS[-1] - STAMPS[0])
 
 
-def trl(trainer_class, config_class, rows, **settings):
-    """One epoch of a TRL trainer, with the same models, adapter and precision as ``ours``."""
+def trl(trainer_class, config_class, rows, *, dtype=None, callbacks=(), extras=None, **settings):
+    """One epoch of a TRL trainer, with the same model, adapter and precision as ``ours``.
+
+    ``extras`` takes the dtype, and gives the trainer's other arguments. The trainer counts its own
+    ``tokens``.
+    """
     import datasets
     import peft
     import transformers
@@ -131,39 +133,42 @@ def trl(trainer_class, config_class, rows, **settings):
 
         on_step_end = on_train_begin
 
-    dtype = choose_precision("auto", "cpu")
-    student, teacher = (
-        transformers.AutoModelForCausalLM.from_pretrained(name, dtype=dtype)
-        for name in (STUDENT, TEACHER)
-    )
+    dtype = dtype or choose_precision("auto", "cpu")
+    defaults = {
+        "use_cpu": True,
+        "bf16": dtype == torch.bfloat16,
+        "gradient_checkpointing": False,
+        "num_train_epochs": 1,
+        "learning_rate": 5e-4,
+        "save_strategy": "no",
+        "logging_strategy": "no",
+        "disable_tqdm": True,
+        "report_to": "none",
+    }
     with tempfile.TemporaryDirectory() as folder:
-        config = config_class(
-            output_dir=folder,
-            use_cpu=True,
-            bf16=dtype == torch.bfloat16,
-            gradient_checkpointing=False,
-            num_train_epochs=1,
-            learning_rate=5e-4,
-            temperature=1.0,
-            save_strategy="no",
-            logging_strategy="no",
-            disable_tqdm=True,
-            report_to="none",
-            **settings,
-        )
         trainer = trainer_class(
-            model=student,
-            teacher_model=teacher,
-            args=config,
-            callbacks=[Callback()],
+            model=load(STUDENT, dtype),
+            args=config_class(output_dir=folder, **defaults | settings),
+            callbacks=[Callback(), *callbacks],
             train_dataset=datasets.Dataset.from_list(rows),
             processing_class=transformers.AutoTokenizer.from_pretrained(STUDENT),
             peft_config=peft.LoraConfig(
                 task_type="CAUSAL_LM", r=16, lora_alpha=32, target_modules="all-linear"
             ),
+            **(extras(dtype) if extras else {}),
         )
         trainer.train()
         return Lap(trainer.tokens, STAMPS[-1] - STAMPS[0])
+
+
+def load(name, dtype):
+    import transformers
+
+    return transformers.AutoModelForCausalLM.from_pretrained(name, dtype=dtype)
+
+
+def with_teacher(dtype):
+    return {"teacher_model": load(TEACHER, dtype)}
 
 
 def report(laps):

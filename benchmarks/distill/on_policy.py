@@ -22,6 +22,8 @@ def distillation(rows, batch):
         Counting,
         DistillationConfig,
         rows,
+        extras=contest.with_teacher,
+        temperature=1.0,
         beta=1.0,
         max_completion_length=MAX_NEW_TOKENS,
         per_device_train_batch_size=batch,

@@ -25,6 +25,8 @@ def gkd(rows, batch):
         Counting,
         GKDConfig,
         rows,
+        extras=contest.with_teacher,
+        temperature=1.0,
         lmbda=0.0,
         beta=0.0,
         per_device_train_batch_size=batch,

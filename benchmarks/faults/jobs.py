@@ -23,7 +23,8 @@ class Job:
     def named(cls, name, folder):
         """The job also has a term and an observer that do nothing until they are told to."""
         config = tiny_config(name, folder)
-        kind, term = ("losses", "Loss") if name == "distill" else ("rewards", "Reward")
+        has_losses = name in {"distill", "preferences"}
+        kind, term = ("losses", "Loss") if has_losses else ("rewards", "Reward")
         (folder / "notes.txt").write_text("as it was")
         return cls(
             config,

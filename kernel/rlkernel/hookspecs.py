@@ -108,7 +108,8 @@ def compute_reward(run: Run, batch: Batch) -> ArrayLike | None:
     The shape is any prefix of ``batch.shape``: the kernel broadcasts from the left, zeroes padding
     and applies the weight. Another shape, or a score that is not finite, is an error. The
     annotation of ``batch`` says which trainers fit; ``Batch``, or none, fits all. Leave the
-    batch's arrays unchanged: other terms read them too.
+    batch's arrays unchanged: other terms read them too. In a list, ``None`` means that the reward
+    does not apply to that sample.
 
     Example::
 

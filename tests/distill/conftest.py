@@ -43,3 +43,10 @@ def config(student, teacher, in_an_empty_folder):
         },
         "losses": {"forward_kl": {}},
     }
+
+
+@pytest.fixture
+def grpo(config):
+    changes = {"algorithm": "grpo", "teacher": None, "max_new_tokens": 6, "group_size": 4}
+    trainer = config["trainer"] | changes | {"batch_size": 2}
+    return config | {"trainer": trainer, "losses": {}, "rewards": {"task": {"use": "similarity"}}}

@@ -75,3 +75,12 @@ def use(name, **options):
 
 def counting(function, calls):
     return lambda *arguments, **options: calls.append(1) or function(*arguments, **options)
+
+
+def vowels(run, batch):
+    """The share of a completion's characters that are vowels. It writes down what it scores."""
+    scores = [sum(map(text.count, "aeiou")) / (1 + len(text)) for text in batch.completions]
+    note = {"step": run.step, "prompts": batch.prompts, "ids": batch.completion_ids}
+    with Path("notes.jsonl").open("a") as file:
+        print(json.dumps(note | {"scores": scores}), file=file)
+    return scores

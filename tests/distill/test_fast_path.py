@@ -186,7 +186,12 @@ def test_bfloat16_models_train_float32_weights_to_nearly_the_same_losses(config)
     assert losses[0] != losses[1]
 
 
-def test_a_models_config_cannot_name_a_kernel_to_download(config, words):
+def test_a_models_config_cannot_name_a_kernel_to_download(config, words, monkeypatch):
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    monkeypatch.setattr(
+        "transformers.integrations.hub_kernels.get_kernel",
+        lambda name, **_: pytest.fail(f"{name} would have been fetched"),
+    )
     file = Path(tiny.save_model("student", words=words), "config.json")
     named = {"attn_implementation": "someone/kernel", "_attn_implementation": "someone/kernel"}
     file.write_text(json.dumps(json.loads(file.read_text()) | named))

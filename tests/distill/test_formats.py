@@ -41,7 +41,7 @@ def load(text, name="a.csv"):
 
 
 def texts(loaded):
-    rows = map(conversations.read, loaded.rows["train"])
+    rows = map(conversations.read, loaded.rows.train)
     return [[message["content"] for message in row.messages] for row in rows]
 
 
@@ -253,5 +253,5 @@ def test_a_csv_has_the_same_digest_and_splits_with_windows_line_breaks():
     for ending in ["\n", "\r\n"]:
         Path("a.csv").write_bytes(text.replace("\n", ending).encode())
         loaded = splits.read(Path("a.csv"), conversations.read, 0.1, 0.2)
-        found.append((loaded.digest, loaded.rows["test"].indices.tolist()))
+        found.append((loaded.digest, loaded.rows.test.indices.tolist()))
     assert found[0] == found[1]

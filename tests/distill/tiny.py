@@ -43,5 +43,9 @@ def events(run, name):
 
 def adapter(run):
     """All of a run's exported weights, as one vector."""
-    weights = load_file(Path(run.path) / "artifacts/adapter/adapter_model.safetensors")
+    return read_adapter(run.path)
+
+
+def read_adapter(folder):
+    weights = load_file(Path(folder) / "artifacts/adapter/adapter_model.safetensors")
     return torch.cat([weights[name].flatten() for name in sorted(weights)])

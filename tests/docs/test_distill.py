@@ -1,33 +1,73 @@
-"""The distillation manual's examples, run as they are printed."""
+"""The manual's commands and examples, run as they are printed but on tiny models."""
 
 import runpy
 from pathlib import Path
 
 import pytest
 
-from rlkernel.testing import tiny_run
-from tests.support import save_example
+import rlkernel
+from tests.distill import tiny
+from tests.docs.shell import run_page
+from tests.support import DOCS, save_example
+
+pytestmark = pytest.mark.slow
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize(
-    ("page", "name", "job", "key", "metric"),
-    [
-        ("distill/README.md", "Confidence", "distill", "losses.mine", "sure_share"),
-        ("distill/modules.md", "Labels", "distill", "trainer.modules.mine", "losses/mine"),
-    ],
-)
-def test_a_class_in_one_file_trains(page, name, job, key, metric):
-    save_example(page, f"class {name}", "mine.py")
+@pytest.fixture
+def follow():
+    """Lay out the files that the pages expect a reader to have, and return a page's runner."""
+    thinking = tiny.CHATML + "{% if enable_thinking is false %}{% endif %}"
+    words = tiny.tokenizer(thinking)
+    models = {
+        role: tiny.save_model(Path(role).absolute(), seed=seed, words=words)
+        for seed, role in enumerate(["student", "teacher"])
+    }
+    for name in ("rows.jsonl", "other.jsonl"):
+        tiny.write_rows(tiny.ROWS, name)
+    tiny.write_rows([{"prompt": row["prompt"], "city": "a"} for row in tiny.ROWS], "prompts.jsonl")
+    pairs = [{"prompt": row["prompt"], "chosen": "Yes.", "rejected": "No."} for row in tiny.ROWS]
+    tiny.write_rows(pairs, "pairs.jsonl")
+    Path("prompts.csv").write_text("prompt\n" + "".join(f"Why {n}?\n" for n in range(9)))
     Path("topics.csv").write_text("text,label\n" + "".join(f"Row {n},a\n" for n in range(9)))
-    options = {"use": f"mine.py:{name}"} | ({"data": "topics.csv"} if name == "Labels" else {})
-    assert len(tiny_run(job, ".", {key: options}).metrics()[metric]) == 4
+
+    def shorten(words):
+        if words[0] != "run" and words[:2] != ["distill", "agents"]:
+            return words
+        small = [f"trainer.student={models['student']}", "trainer.cache.folder=cache"]
+        config = rlkernel.config(words[1 if words[0] == "run" else 2], [*filter(is_teacher, words)])
+        if "teacher: null" not in config:
+            small.append(f"trainer.teacher={models['teacher']}")
+        return [*words, *small, "stop.updates=2", "trainer.max_new_tokens=4"]
+
+    return lambda page: run_page(DOCS / "distill" / page, shorten)
 
 
-@pytest.mark.slow
-def test_peft_loads_a_student_as_printed():
-    tiny_run("distill", ".")
-    Path("runs").mkdir()
-    Path("run").rename("runs/chat")
+def is_teacher(word):
+    return word.startswith("trainer.teacher=")
+
+
+def test_the_readme_goes_from_a_teacher_to_an_adapter_that_peft_loads(follow):
+    follow("README.md")
     save_example("distill/README.md", "AutoPeftModel", "script.py")
     assert runpy.run_path("script.py")["model"].active_adapters == ["default"]
+    assert len(rlkernel.RunDirectory("runs/sure").metrics()["sure_share"]) == 2
+    assert len(Path("answers.jsonl").read_text("utf-8").splitlines()) == 9
+
+
+def test_the_rewards_guide_trains_on_its_functions_and_its_package_keeps_the_contract(
+    follow, monkeypatch
+):
+    follow("rewards.md")
+    assert rlkernel.RunDirectory("runs/cities").results()[0].measure == "reward task"
+    assert Path("runs/cities/artifacts/answers.jsonl").is_file()
+    monkeypatch.syspath_prepend("brevity")
+    tests = runpy.run_path("brevity/tests/test_brevity.py")
+    tests["test_it_keeps_the_contract"]()
+    tests["test_a_short_whole_answer_scores_most"]()
+
+
+@pytest.mark.parametrize("page", ["preferences.md", "modules.md", "data.md"])
+def test_each_other_pages_commands_run(follow, page):
+    follow(page)
+    runs = [file.parent for file in Path("runs").rglob("run.json")]
+    assert {rlkernel.RunDirectory(run).status() for run in runs} == {"finished"}

@@ -26,6 +26,8 @@ def configs(tmp_path_factory):
     made["distill"]["stop"] = {"updates": 7}
     made["distill"]["trainer"] |= {"batch_size": 2, "optimizer": "sgd", "learning_rate": 0.05}
     made["distill"]["trainer"] |= {"modules": {"ethics": {"batch_size": 1}}}
+    made["reward"]["stop"] = {"updates": 7}
+    made["preferences"]["trainer"] |= {"batch_size": 2, "optimizer": "sgd"}
     sac = {"algorithm": "sac", "learning_starts": 0, "hidden": [8], "gradient_steps": 2}
     return made | {"sac": made["pcgrl"] | {"trainer": made["pcgrl"]["trainer"] | sac}}
 
@@ -72,6 +74,12 @@ def test_two_ranks_distil_as_one_does_with_twice_the_batch(runs, configs):
     one, two = tiny.train(configs["distill"], doubled), rlkernel.RunDirectory(runs / "distill")
     for name in ("steps", "losses/forward_kl", "losses/ethics", "grad_norm", "epoch_loss"):
         assert tiny.metric(two, name) == pytest.approx(tiny.metric(one, name), rel=1e-4)
+    torch.testing.assert_close(tiny.adapter(two), tiny.adapter(one))
+
+
+def test_two_ranks_learn_preferences_as_one_does_with_twice_the_batch(runs, configs):
+    one = tiny.train(configs["preferences"], batch_size=4)
+    two = rlkernel.RunDirectory(runs / "preferences")
     torch.testing.assert_close(tiny.adapter(two), tiny.adapter(one))
 
 

@@ -19,6 +19,8 @@ JOBS = {
     "distill": ("distill", {}),
     "distill-on-policy": ("distill", ON_POLICY),
     "distill-recomputing": ("distill", RECOMPUTING),
+    "grpo": ("reward", {"trainer.kl_weight": 0.1, "trainer.steps_per_batch": 2}),
+    "dpo": ("preferences", {}),
     "voice": ("voice", {}),
     "enhance": ("enhance", {}),
 }

@@ -102,7 +102,7 @@ def plugins(name: str | None) -> None:
     "--for",
     "batch",
     metavar="BATCH",
-    help="What a reward scores: levels (rlkernel-pcgrl) or audio (rlkernel-voice-rl).",
+    help="What a reward scores: levels, audio or text. Each needs its plugin.",
 )
 @click.option("--out", metavar="DIR", help="A new or empty folder.  [default: NAME]")
 def new(kind: str, name: str, batch: str | None, out: str | None) -> None:

@@ -13,6 +13,7 @@ from rlkernel.contract.batch import Batch
 from rlkernel.contract.component import Component, options
 from rlkernel.contract.config import Config
 from rlkernel.contract.options import ADJUSTABLE, evaluate_annotation
+from rlkernel.discovery.functions import FunctionComponent
 from rlkernel.discovery.hooks import REQUIRED_HOOK
 from rlkernel.errors import InputError
 
@@ -26,11 +27,16 @@ def check_batches(config: Config) -> None:
             mistakes.append(f"{where}: as configured, {config.trainer} takes no {term.kind}")
         elif wanted := _unmet_batch(getattr(term.instance, REQUIRED_HOOK[term.kind]), offered):
             mistakes.append(f"{where}: takes a {wanted}, but would get a {offered.__name__}")
+        elif isinstance(term.instance, FunctionComponent):
+            try:
+                term.instance._function.check(offered)
+            except InputError as error:
+                mistakes.append(f"{where}: {error}")
     if mistakes:
         raise InputError("\n  ".join(mistakes))
 
 
-def offered_batch(config: Config, kind: str) -> type | None:
+def offered_batch(config: Config, kind: str) -> type[Batch] | None:
     """The batch that the env, or else the trainer, gives to ``rewards`` or to ``losses``."""
     owners = [declared(ComponentAttributes, o.instance) for o in (config.env, config.trainer) if o]
     batches = (each.reward_batch if kind == "rewards" else each.loss_batch for each in owners)

@@ -1,7 +1,8 @@
 """What a reward or a loss is given."""
 
 import abc
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, ClassVar
 
 import attrs
 
@@ -9,6 +10,9 @@ import attrs
 @attrs.frozen(kw_only=True, eq=False)
 class Batch(abc.ABC):
     """Samples to score. Each trainer or env defines a subclass with fields of its own."""
+
+    marker_parameter: ClassVar[str | None] = None
+    """A function with a parameter of this name, and no ``batch``, is given ``as_arguments()``."""
 
     mask: Any = None
     """True for real samples and false for padding; its shape is a prefix of ``shape``."""
@@ -23,3 +27,7 @@ class Batch(abc.ABC):
     @abc.abstractmethod
     def shape(self) -> tuple[int, ...]:
         """``(B,)``, ``(B, frames)`` or ``(B, frames, bands)``."""
+
+    def as_arguments(self) -> Mapping[str, Any]:
+        """The batch as keyword arguments, for functions that were written for another library."""
+        return {}

@@ -110,8 +110,8 @@ class Run(abc.ABC):
     def recording_rewards(self) -> AbstractContextManager[list[dict[str, NDArray[np.float64]]]]:
         """Yield a list that gains an entry for each call of ``reward`` in the block.
 
-        An entry has each term's unweighted scores by its label, at the batch's shape. A trainer's
-        ``evaluate`` uses this to show the user's own rewards on the test cases.
+        An entry has each term's unweighted scores by its label, at the batch's shape, and NaN
+        where it gave ``None``. A trainer's ``evaluate`` uses this to show the user's own rewards.
         """
 
     @abc.abstractmethod

@@ -55,7 +55,7 @@ def find_class(kind: str, use: str, folder: Path) -> tuple[type, str]:
         if name not in offered:
             raise InputError(f"{source} has no {noun} {name!r}; {suggest(name, offered)}")
         found, use = offered[name], f"{source}:{name}"
-    if takes_functions and inspect.isfunction(inspect.unwrap(found)):
+    if takes_functions and callable(found) and not isinstance(found, type):
         return functions.as_class(kind, found), use
     if not isinstance(found, type):
         raise InputError(f"{use} is not a {noun}")

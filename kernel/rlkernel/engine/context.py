@@ -84,9 +84,13 @@ class RunContext(Run):
             count = int(np.count_nonzero(mask))
         by_label = {}
         for term in self.config.rewards.values():
-            scores, summed = objectives.scores(term, self, batch, mask)
-            self._add(f"rewards/{term.label}", summed, count)
-            by_label[term.label] = scores
+            scores, counted = objectives.scores(term, self, batch, mask)
+            summed = float(scores.sum())
+            applicable, by_label[term.label] = count, scores
+            if counted is not None and counted is not mask:  # Some scores were None.
+                applicable = int(np.count_nonzero(counted))
+                by_label[term.label] = np.where(counted, scores, np.nan)
+            self._add(f"rewards/{term.label}", summed, applicable)
             total += term.weight * scores
             weighted += term.weight * summed
         if self.config.rewards:

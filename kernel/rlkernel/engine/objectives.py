@@ -21,24 +21,29 @@ def broadcast_left(array: NDArray[Any], shape: tuple[int, ...]) -> NDArray[Any]:
 
 def scores(
     term: Component[Any], run: object, batch: Batch, mask: NDArray[np.bool_] | None
-) -> tuple[NDArray[np.float64], float]:
-    """A reward's scores at the batch's shape, zero on padding, and their sum."""
+) -> tuple[NDArray[np.float64], NDArray[np.bool_] | None]:
+    """A reward's scores at the batch's shape, and where they count if not everywhere.
+
+    They are zero on padding, and for a sample whose score is ``None``.
+    """
     returned, shape = hooks.call(term, "compute_reward", run=run, batch=batch), tuple(batch.shape)
     if returned is None:
-        raise RunError(f"{term} returned nothing; compute_reward must return an array")
+        raise RunError(f"{term} returned nothing; it must return an array")
     try:
         values = np.asarray(returned, dtype=np.float64)
     except (TypeError, ValueError, RuntimeError) as error:
         raise RunError(f"{term} did not return an array of numbers: {error}") from None
     if values.shape != shape[: values.ndim]:
         raise RunError(f"{term} returned the shape {values.shape} for a batch of shape {shape}")
+    if isinstance(returned, list | tuple) and any(each is None for each in returned):
+        applies = broadcast_left(np.array([each is not None for each in returned]), shape)
+        mask = applies if mask is None else mask & applies
     values = broadcast_left(values, shape)
     if mask is not None:
         values = np.where(mask, values, 0.0)
-    total = float(values.sum())
-    if not math.isfinite(total):
+    if not math.isfinite(values.sum()):
         raise RunError(f"{term} returned a score that is NaN or infinite")
-    return values, total
+    return values, mask
 
 
 def loss(term: Component[Any], run: object, batch: Batch) -> tuple[Any, float]:

@@ -1,5 +1,6 @@
 """Recording a run's package versions and input files, so that a resume can warn of changes."""
 
+import functools
 import importlib.metadata
 import json
 import os
@@ -48,13 +49,18 @@ def versions() -> dict[str, str]:
     found = {}
     for distribution in importlib.metadata.distributions():
         # An editable install lists no modules of its own, but its entry points name them.
-        files = (distribution.read_text("RECORD") or "").splitlines()
-        modules = {line.partition("/")[0].partition(".")[0] for line in files}
+        modules = _top_level(distribution.read_text("RECORD") or "")
         modules |= {entry.module.partition(".")[0] for entry in distribution.entry_points}
         if (modules - {"__pycache__", ""}) & loaded:
             metadata = distribution.metadata
             found[metadata["Name"]] = metadata["Version"]
     return {"python": platform.python_version(), **dict(sorted(found.items()))}
+
+
+@functools.cache
+def _top_level(record: str) -> frozenset[str]:
+    """The modules in a distribution's list of files. torch's has over ten thousand lines."""
+    return frozenset(line.partition("/")[0].partition(".")[0] for line in record.splitlines())
 
 
 def _files(config: object) -> Iterator[Path]:

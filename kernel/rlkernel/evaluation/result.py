@@ -26,6 +26,8 @@ class Result:
     """The value is a share from 0 to 1, which tables show as a percentage."""
     better: Direction | None = attrs.field(default=None, kw_only=True, eq=False)
     """Which way the measure improves, where that is known."""
+    cases: int | None = attrs.field(default=None, kw_only=True, eq=False)
+    """How many test cases a paired change rests on."""
 
     @classmethod
     def of_share(cls, system: str, measure: str, outcomes: ArrayLike) -> Self:

@@ -85,9 +85,7 @@ class Score:
         paired = Score(
             size, lambda counts: on_shared(self, counts) - on_shared(before, counts), self._percent
         )
-        result = attrs.evolve(paired.result(system, measure), better=self._better)
-        # Five cases all move one way by chance once in 16 times, so no 95% interval can tell.
-        return result if size > 5 else attrs.evolve(result, low=None, high=None)
+        return attrs.evolve(paired.result(system, measure), better=self._better, cases=size)
 
 
 def compare(

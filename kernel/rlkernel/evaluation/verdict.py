@@ -6,6 +6,8 @@ from collections.abc import Mapping, Sequence
 from rlkernel.evaluation.result import Result
 from rlkernel.evaluation.score import CHANGE, TRAINED, UNTRAINED, best_baseline
 
+_LEAST_CASES = 6  # Five all move one way by chance once in 16 times, which is more than 5%.
+
 
 def verdict(results: Sequence[Result], step: int | None = None) -> str | None:
     """Compare ``trained`` with the others on the first measure. ``step`` is its update."""
@@ -30,7 +32,8 @@ def _comparison(rows: Mapping[str, Result], system: str, named: str = UNTRAINED)
         bounds = [change.low, change.high, 0.0, 0.0]
     else:  # The trainer gave no paired interval. Two that do not overlap are a stricter test.
         bounds = [trained.low, trained.high, other.low, other.high]
-    if len(known := [bound for bound in bounds if bound is not None]) < len(bounds):
+    known = [bound for bound in bounds if bound is not None]
+    if len(known) < len(bounds) or (change and change.cases and change.cases < _LEAST_CASES):
         return f"too few cases to compare with {named}"
     low, high, other_low, other_high = known
     if not (low > other_high or high < other_low):

@@ -1,6 +1,7 @@
 """What trainers share about torch. ``import rlkernel`` never loads this package."""
 
 from rlkernel.torch.devices import choose_device, choose_precision, threads
+from rlkernel.torch.policy_gradient import clipped_surrogate, group_advantages, kl_estimate
 from rlkernel.torch.snapshots import load_snapshot, save_snapshot
 from rlkernel.torch.stepping import ScheduledOptimizer, decay, pool_gradients, step
 
@@ -8,7 +9,10 @@ __all__ = [
     "ScheduledOptimizer",
     "choose_device",
     "choose_precision",
+    "clipped_surrogate",
     "decay",
+    "group_advantages",
+    "kl_estimate",
     "load_snapshot",
     "pool_gradients",
     "save_snapshot",

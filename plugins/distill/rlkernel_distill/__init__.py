@@ -1,13 +1,14 @@
-"""Distil a language model into a LoRA student, with weighted skill modules."""
+"""Train a small language model from a teacher, skill modules, rewards or preferences."""
 
 from rlkernel import Score
 from rlkernel_distill.agents import train_agents
 from rlkernel_distill.batches import Case, ModuleBatch, TokenBatch
 from rlkernel_distill.data.encoding import Encoder, Example
 from rlkernel_distill.data.records import Record
-from rlkernel_distill.inference import Chat, chat, export
+from rlkernel_distill.inference import Chat, chat, export, predict
 from rlkernel_distill.models.language_model import LanguageModel
 from rlkernel_distill.modules.module import Module
+from rlkernel_distill.text_batch import TextBatch
 
 __all__ = [
     "Case",
@@ -19,8 +20,10 @@ __all__ = [
     "ModuleBatch",
     "Record",
     "Score",
+    "TextBatch",
     "TokenBatch",
     "chat",
     "export",
+    "predict",
     "train_agents",
 ]

@@ -93,11 +93,12 @@ def kl(first: torch.Tensor, second: torch.Tensor) -> torch.Tensor:
 def chunks(
     student: LanguageModel,
     examples: Sequence[Example],
+    states: torch.Tensor,
     teacher: Iterator[TeacherOutput] | None,
     *,
     sampled: bool = False,
 ) -> Iterator[tuple[torch.Tensor, Callable[[torch.Tensor], TokenBatch]]]:
-    """Run the student. For each chunk, yield its states and the way from states to a batch.
+    """For each chunk of the student's hidden states, yield it and the way from it to a batch.
 
     The caller chooses when logits are made and how long they live: they are most of the memory.
     """
@@ -119,10 +120,8 @@ def chunks(
         )
 
     outputs = itertools.repeat(None) if teacher is None else teacher
-    for states, place, output in zip(
-        student.states(examples).split(size), places, outputs, strict=False
-    ):
-        yield states, functools.partial(batch, place, output)
+    for chunk, place, output in zip(states.split(size), places, outputs, strict=False):
+        yield chunk, functools.partial(batch, place, output)
 
 
 @attrs.frozen
@@ -163,7 +162,8 @@ class ModuleBatch(rlkernel.Batch):
         """
         examples = [example for case in self.cases for example in case.examples]
         if not self._chunks:
-            self._chunks.extend(chunks(self.student, examples, self._teacher))
+            states = self.student.states(examples)
+            self._chunks.extend(chunks(self.student, examples, states, self._teacher))
 
         def value(states: torch.Tensor, batch: Any) -> torch.Tensor:
             return function(batch(states))

@@ -15,7 +15,7 @@ from rlkernel_distill.inference import Speaker
 
 @click.group()
 def distill() -> None:
-    """Use a distilled language model, or train a set of agent types."""
+    """Use a trained language model, or train a set of agent types."""
 
 
 @distill.command()
@@ -81,6 +81,24 @@ def _lines() -> Iterator[str]:
             return
         if line.strip():
             yield line.strip()
+
+
+@distill.command()
+@click.argument("directory", metavar="DIR")
+@click.argument("rows", metavar="ROWS")
+@cli.overrides_argument
+@click.option(
+    "--out", required=True, metavar="FILE", help="JSON Lines: each row, with `prediction`."
+)
+@click.option("--max-new-tokens", type=click.IntRange(min=1), help="[default: the run's]")
+@cli.checkpoint_option
+@cli.trust_option
+def predict(
+    directory: str, rows: str, overrides: tuple[str, ...], out: str, **options: Any
+) -> None:
+    """Answer a file of prompts in batches, each row on its own."""
+    count = rlkernel_distill.predict(directory, rows, overrides, out=out, **options)
+    click.echo(f"{count:,} answers are in {out}.")
 
 
 @distill.command()

@@ -11,6 +11,19 @@ from rlkernel_distill.agents import AgentType
 from rlkernel_distill.models.lora import Lora, Trainable
 from rlkernel_distill.modules.module import AnyModule, Module
 
+_ONLY_IN = {
+    **dict.fromkeys(["on_policy", "teacher_writes"], ("distillation",)),
+    **dict.fromkeys(["group_size", "steps_per_batch", "clip_range", "kl_weight"], ("grpo",)),
+    "beta": ("dpo", "simpo"),
+    "margin": ("simpo",),
+}
+_RECIPES = {
+    "distillation": "the recipe distill/chat",
+    "grpo": "the recipe distill/reward",
+    "dpo": "the recipe distill/preferences",
+    "simpo": "the algorithm simpo",
+}
+
 
 @attrs.frozen
 class CacheOptions:
@@ -24,6 +37,8 @@ class CacheOptions:
 
 @attrs.define(kw_only=True)
 class DistillConfig:
+    algorithm: Literal["distillation", "grpo", "dpo", "simpo"] = "distillation"
+    """distillation (SFT, with no teacher), grpo on rewards, or dpo or simpo on preferences."""
     student: rlkernel.NameOrPath
     """A causal language model: a name on the Hugging Face hub, or a folder."""
     student_revision: str | None = None
@@ -64,6 +79,24 @@ class DistillConfig:
     sampling_temperature: float = attrs.field(default=1.0, validator=gt(0))
     """For the student's samples. The teacher writes greedily."""
 
+    few_shot: int = attrs.field(default=3, validator=ge(0), metadata=rlkernel.ADJUSTABLE)
+    """With rewards: the worked examples in the prompt of the closing table's baseline."""
+
+    group_size: int = attrs.field(default=8, validator=ge(2))
+    """GRPO: completions sampled for each prompt."""
+    steps_per_batch: int = attrs.field(default=1, validator=gt(0))
+    """GRPO: optimiser steps on each batch of samples."""
+    clip_range: float = attrs.field(default=0.2, validator=gt(0), metadata=rlkernel.ADJUSTABLE)
+    """GRPO: how far those steps may move a token's probability ratio from 1."""
+    kl_weight: float = attrs.field(default=0.0, validator=ge(0), metadata=rlkernel.ADJUSTABLE)
+    """GRPO: the weight of the KL to the model without its adapter, which TRL calls beta."""
+    beta: float | None = attrs.field(default=None, validator=optional(gt(0)))
+    """Scales the implicit reward: by default 0.1 in DPO, and 2 in SimPO."""
+    margin: float = attrs.field(default=1.0, validator=ge(0))
+    """SimPO: the target for the chosen reply's margin in reward."""
+
+    initial_weights: Path | None = None
+    """A finished run, or a LoRA adapter's folder, to start from. Only its weights are read."""
     train: Trainable = "lora"
     """Which of the student's weights learn. all gives a whole model, and wants a lower rate."""
     lora: Lora = attrs.Factory(Lora)
@@ -72,7 +105,7 @@ class DistillConfig:
     )
     """Passes over the training rows. By default one, unless `stop` sets a limit."""
     batch_size: int = attrs.field(default=4, validator=gt(0))
-    """The most rows in a micro-batch."""
+    """The most rows in a micro-batch. In GRPO, the prompts that are sampled together."""
     accumulation: int = attrs.field(default=1, validator=gt(0))
     """An update learns from batch_size × accumulation rows on each rank."""
     optimizer: Literal["adamw", "adafactor", "sgd"] = "adamw"
@@ -107,6 +140,16 @@ class DistillConfig:
     def __attrs_post_init__(self) -> None:
         if self.teacher is None and (self.on_policy or self.teacher_writes != "nothing"):
             raise ValueError("on_policy and teacher_writes need trainer.teacher")
+        fields = attrs.fields_dict(DistillConfig)
+        for name, algorithms in _ONLY_IN.items():
+            if self.algorithm not in algorithms and getattr(self, name) != fields[name].default:
+                raise ValueError(
+                    f"{name} is for {_RECIPES[algorithms[0]]}, and not {self.algorithm}"
+                )
+        if self.initial_weights and self.train == "all":
+            raise ValueError(
+                "initial_weights is an adapter; with train=all, give it as the student"
+            )
         for label, module in self.modules.items():
             if not isinstance(module.instance, Module):
                 raise ValueError(f"modules.{label} must be a subclass of rlkernel_distill.Module")

@@ -1,16 +1,22 @@
-"""Using a trained student: chat and export."""
+"""Using a trained student: chat, batch prediction and export."""
 
 import contextlib
-import functools
+import itertools
+import json
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import attrs
 
 import rlkernel
+from rlkernel_distill.data import files
 from rlkernel_distill.data.conversations import Conversation, Message
+from rlkernel_distill.data.encoding import Encoder, Tokens
+from rlkernel_distill.data.prompts import Prompt
+from rlkernel_distill.data.records import Record
+from rlkernel_distill.data.templates import ChatTemplateError
 from rlkernel_distill.options import Distill
 
 if TYPE_CHECKING:
@@ -21,7 +27,15 @@ Checkpoint: TypeAlias = int | Literal["best", "last"]
 Speaker: TypeAlias = Literal["student", "base", "teacher"]
 
 _CHAT_TOKENS = 8192
-_load = functools.partial(rlkernel.load, trained_by=Distill)
+_PREDICTION, _BLOCK_ROWS = "prediction", 256
+
+
+def _load(
+    directory: Folder, overrides: Any, **options: Any
+) -> contextlib.AbstractContextManager[Any]:
+    """Open a run without its rewards, so that using its model needs neither them nor trust."""
+    changes = [overrides] if isinstance(overrides, Mapping | str) else overrides
+    return rlkernel.load(directory, [{"rewards": None}, *changes], trained_by=Distill, **options)
 
 
 @attrs.define
@@ -75,6 +89,73 @@ def chat(
     """Open a run to talk to. ``system`` replaces the chat template's own system message."""
     with _load(directory, overrides, checkpoint=checkpoint, trust=trust) as trainer:
         yield Chat(trainer.pair, trainer.pair.student_only(max_length=_CHAT_TOKENS), system)
+
+
+def predict(
+    directory: Folder,
+    rows: Folder,
+    overrides: Sequence[str] = (),
+    *,
+    out: Folder,
+    max_new_tokens: int | None = None,
+    checkpoint: Checkpoint = "best",
+    trust: bool = False,
+) -> int:
+    """Answer each row of a data file on its own, greedily, and return how many there were.
+
+    ``out`` is JSON Lines: each row as it was, with ``prediction`` added. ``max_new_tokens`` is by
+    default the run's.
+    """
+    source, target = Path(rows), Path(out)
+    if target.suffix.lower() != ".jsonl" or target.resolve() == source.resolve():
+        raise rlkernel.InputError(f"{out} must be a .jsonl file, and not the rows themselves")
+    count = 0
+    for record in files.read(source):
+        count += 1
+        if _PREDICTION in Prompt.read(record).columns:
+            raise record.mistake(f"the row has a `{_PREDICTION}` already; rename that field")
+    if not count:
+        raise rlkernel.InputError(f"{rows} has no rows")
+    with _load(directory, overrides, checkpoint=checkpoint, trust=trust) as trainer:
+        room = max_new_tokens or trainer.options.max_new_tokens
+        pair = trainer.pair.student_only(max_length=_CHAT_TOKENS)
+        for record in files.read(source):  # A row that the template refuses is found first.
+            _encode(record, pair.encoder, room)
+        try:
+            target.parent.mkdir(parents=True, exist_ok=True)
+            with (
+                rlkernel.write_aside(target) as partial,
+                partial.open("w", encoding="utf-8") as file,
+            ):
+                for row in rlkernel.track(_predictions(source, pair, room), "Answering", count):
+                    print(json.dumps(row, ensure_ascii=False, default=str), file=file)
+        except OSError as error:
+            raise rlkernel.InputError(f"{out} cannot be written: {error}") from error
+    return count
+
+
+def _encode(record: Record, encoder: Encoder, room: int) -> Tokens:
+    try:
+        tokens = encoder.prompt(Prompt.read(record).conversation, 0)
+    except ChatTemplateError as error:
+        raise record.mistake(str(error)) from None
+    if len(tokens) + room > encoder.max_length:
+        raise record.mistake(
+            f"the prompt and {room} new tokens exceed {encoder.max_length:,} tokens"
+        )
+    return tokens
+
+
+def _predictions(source: Path, pair: "ModelPair", room: int) -> Iterator[dict[str, Any]]:
+    records, cut_off = files.read(source), 0
+    while block := list(itertools.islice(records, _BLOCK_ROWS)):
+        replies = pair.student.generate([_encode(each, pair.encoder, room) for each in block], room)
+        for record, reply in zip(block, replies, strict=True):
+            cut_off += reply[-1] not in pair.student.stops
+            yield Prompt.read(record).columns | {_PREDICTION: pair.encoder.decode(reply)}
+    if cut_off:
+        message = f"{cut_off:,} answers were cut off at {room} tokens; raise --max-new-tokens"
+        pair.run.log.warning("truncated", message=message)
 
 
 def export(

@@ -89,7 +89,7 @@ class ModelPair:
         if self.recomputes:
             student.recompute_activations()
         if self._checkpoint is not None:
-            student.assign(self._checkpoint)
+            student.load_state(self._checkpoint)
             self._checkpoint = None
         return student
 
@@ -119,7 +119,7 @@ class ModelPair:
     def restore(self, weights: Mapping[str, torch.Tensor]) -> None:
         """Give the student these weights, but do not load it before the teacher's turn."""
         if "student" in vars(self):
-            self.student.assign(weights)
+            self.student.load_state(weights)
         else:
             self._checkpoint = weights
 

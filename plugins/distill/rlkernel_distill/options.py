@@ -7,12 +7,14 @@ import attrs
 import rlkernel
 from rlkernel_distill.batches import TokenBatch
 from rlkernel_distill.config import DistillConfig
+from rlkernel_distill.text_batch import TextBatch
 
 
 @attrs.define(kw_only=True)
 class Distill(DistillConfig):
-    """Distil a language model into a smaller one, or fine-tune one on your rows."""
+    """Train a language model from a teacher, your rows, your rewards or preferences."""
 
+    reward_batch: ClassVar = TextBatch
     loss_batch: ClassVar = TokenBatch
     distributed: ClassVar = True
 

@@ -33,20 +33,40 @@ ROWS = [
 
 def distill(folder: Path) -> dict[str, Any]:
     """A random teacher distilled into a random student, for losses on a TokenBatch and modules."""
-    words, rows = tokenizer(), folder / "rows.jsonl"
-    rows.write_text("".join(json.dumps(row) + "\n" for row in ROWS), "utf-8")
-    trainer = {
-        "use": "distill",
-        "student": save_model(folder / "student", words=words),
-        "teacher": save_model(folder / "teacher", seed=1, words=words, hidden_size=48),
-        "student_dtype": "float32",
+    trainer = _without_teacher(folder, ROWS) | {
+        "teacher": save_model(folder / "teacher", seed=1, hidden_size=48),
         "teacher_dtype": "float32",
-        "data": str(rows),
         "cache": {"folder": str(folder / "cache")},
+    }
+    return {"trainer": trainer, "losses": {"forward_kl": {}}}
+
+
+def reward(folder: Path) -> dict[str, Any]:
+    """GRPO on a random student, for rewards on a TextBatch."""
+    trainer = _without_teacher(folder, ROWS)
+    trainer |= {"algorithm": "grpo", "max_new_tokens": 6, "batch_size": 2, "group_size": 4}
+    return {"trainer": trainer, "rewards": {"task": {"use": "similarity"}}}
+
+
+def preferences(folder: Path) -> dict[str, Any]:
+    """DPO on a random student."""
+    rows = [
+        {"prompt": r["prompt"], "chosen": r["completion"], "rejected": "No idea."} for r in ROWS
+    ]
+    return {"trainer": _without_teacher(folder, rows) | {"algorithm": "dpo"}}
+
+
+def _without_teacher(folder: Path, rows: list[dict[str, str]]) -> dict[str, Any]:
+    file = folder / "rows.jsonl"
+    file.write_text("".join(json.dumps(row) + "\n" for row in rows), "utf-8")
+    return {
+        "use": "distill",
+        "student": save_model(folder / "student"),
+        "student_dtype": "float32",
+        "data": str(file),
         "learning_rate": 0.003,
         "lora": {"rank": 4, "alpha": 8},
     }
-    return {"trainer": trainer, "losses": {"forward_kl": {}}}
 
 
 def tokenizer(template: str | None = CHATML, sample: str = "chat") -> Any:

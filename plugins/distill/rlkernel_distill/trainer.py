@@ -9,12 +9,16 @@ from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import attrs
 import torch
 
 import rlkernel
 from rlkernel import Score
 from rlkernel.torch import ScheduledOptimizer, load_snapshot, save_snapshot
 from rlkernel_distill.config import DistillConfig
+from rlkernel_distill.models.adapters import read_adapter
+from rlkernel_distill.modules.module import SAMPLES
+from rlkernel_distill.tasks.answers import AnswerEvaluator, Answers
 from rlkernel_distill.tasks.building import build_tasks
 from rlkernel_distill.tasks.precomputing import precompute_test, precompute_training
 from rlkernel_distill.tasks.task import StepOutput, Task
@@ -23,6 +27,10 @@ if TYPE_CHECKING:
     from rlkernel_distill.model_pair import ModelPair
 
 _STATE = "state.json"
+_REWARDS_ONLY_SCORE = (
+    "The rewards score this run's answers and choose its best checkpoint. To train on them, use "
+    "the recipe distill/reward"
+)
 _OPTIMIZERS: dict[str, Callable[..., torch.optim.Optimizer]] = {
     "adamw": functools.partial(torch.optim.AdamW, fused=True),
     "adafactor": torch.optim.Adafactor,
@@ -40,18 +48,29 @@ class Distillation:
         self._precomputed = False
         self._epoch = StepOutput(0.0, 0)
         self._steps: list[tuple[ScheduledOptimizer, list[Task]]] = []
-        if run.training:
-            self._precompute()
-            self._steps = self._plan_steps()
-            if not self._steps:
-                run.log.warning("nothing_to_train", message="every loss and module has weight 0")
+        self._test_answers: Answers | None = None
+        """The trained model's, which both ``export`` and ``evaluate`` need."""
+        if not run.training:
+            return
+        source = options.initial_weights if run.step == 0 else None
+        adapter = source and read_adapter(source, options.lora)
+        self._precompute()
+        if adapter:
+            self.pair.student.start_from(adapter)
+        self._steps = self._plan_steps()
+        if not self._steps:
+            run.log.warning("nothing_to_train", message="every loss and module has weight 0")
+        if run.config.rewards and options.algorithm != "grpo":
+            run.log.info("rewards_only_score", message=_REWARDS_ONLY_SCORE)
 
     @functools.cached_property
     def tasks(self) -> list[Task]:
         run, share = self.run, self.options.test_share
         tasks = build_tasks(self.options, run)
         for task in tasks:
-            if run.training or task.dataset.drawn:
+            if run.training or (
+                task.dataset.drawn and not (task is tasks[0] and self.options.test_data)
+            ):
                 run.pin_split(task.key, task.dataset.digest, task.dataset.path, share)
         return tasks
 
@@ -72,17 +91,25 @@ class Distillation:
 
     def update(self) -> int:
         outputs: dict[Task, StepOutput] = {}
-        for scheduled, tasks in self._steps:
-            outputs |= {task: task.train_step(self.pair) for task in tasks}
-            scheduled.step(self.run)
-        self._log_epoch(self.run.gather(outputs[self._main]))
+        for _ in range(self.options.steps_per_batch):
+            for optimizer, tasks in self._steps:
+                outputs |= {task: task.train_step(self.pair) for task in tasks}
+                optimizer.step(self.run)
+        if self.options.algorithm != "grpo":  # Its loss is near zero by construction.
+            self._log_epoch(self.run.gather(outputs[self._main]))
         return sum(output.tokens for output in outputs.values())
 
     @torch.no_grad()
     def validate(self) -> float:
-        """Minus the weighted sum of all losses. With no validation rows, the last model wins."""
-        total = 0.0
-        for task in self._trained:
+        """Minus the weighted losses; with rewards, those stand in for the main task's losses.
+
+        With no validation rows, the last model wins.
+        """
+        total, tasks = 0.0, self._trained
+        if (evaluator := self._evaluator) and (rows := evaluator.task.dataset.rows.validation):
+            total = float(evaluator.answer(rows, self.pair).total.mean())
+            tasks = [task for task in tasks if task is not evaluator.task]
+        for task in tasks:
             if rows := task.dataset.rows.validation:
                 cases = list(task.stream(rows, self.pair, held_out=True))
                 total -= task.validation_loss(cases, self.pair).loss
@@ -94,11 +121,12 @@ class Distillation:
     def save(self, directory: Path) -> None:
         if self.run.rank:  # Every rank has the same state.
             return
-        save_snapshot(directory, self.pair.student.weights, self._optimizers)
+        save_snapshot(directory, self.pair.student.state(), self._optimizers)
         state = {"epoch": [self._epoch.loss, self._epoch.tokens], "shrinks": self.pair.shrinks}
         (directory / _STATE).write_text(json.dumps(state), "utf-8")
 
     def load(self, directory: Path) -> None:
+        self._test_answers = None
         self.pair.restore(load_snapshot(directory, self._optimizers))
         if not self.run.training:
             return
@@ -108,6 +136,8 @@ class Distillation:
             self.pair.shrink()
 
     def export(self, directory: Path) -> None:
+        if self.run.config.evaluate and (answers := self._answer_test()):
+            answers.write(directory / "answers.jsonl")
         if self.options.train == "all":
             self.pair.student.save_whole(directory / "model")
         else:
@@ -118,7 +148,7 @@ class Distillation:
         with self.pair.student.untrained():
             untrained = self.scores()
         baselines = _merged(task.baseline(self.pair) for task in self._tested)
-        results = []
+        results = self._answer_results()
         for measure, score in trained.items():
             results += [
                 untrained[measure].result("untrained", measure),
@@ -131,6 +161,30 @@ class Distillation:
                     score.change(baselines[measure], "change from baseline", measure),
                 ]
         return [result for result in results if math.isfinite(result.value)]
+
+    def _answer_test(self) -> Answers | None:
+        evaluator = self._evaluator
+        if self._test_answers is None and evaluator and evaluator.task.dataset.rows.test:
+            self._test_answers = evaluator.answer(evaluator.task.dataset.rows.test, self.pair)
+        return self._test_answers
+
+    def _answer_results(self) -> list[rlkernel.Result]:
+        """The rewards of the untrained model, of the same with worked examples, and of this one."""
+        trained, evaluator = self._answer_test(), self._evaluator
+        if not (trained and evaluator):
+            return []
+        rows, examples = evaluator.task.dataset.rows.test, evaluator.few_shot_examples()
+        with self.pair.student.untrained():
+            systems = {"untrained": evaluator.answer(rows, self.pair).scores()}
+            if examples:
+                systems["few-shot"] = evaluator.answer(rows, self.pair, examples).scores()
+        systems["trained"] = trained.scores()
+        return [
+            attrs.evolve(row, system="change") if row.system == "change from untrained" else row
+            for measure in systems["trained"]
+            if all(measure in scores for scores in systems.values())
+            for row in rlkernel.compare(measure, {name: s[measure] for name, s in systems.items()})
+        ]
 
     @torch.no_grad()
     def scores(self) -> dict[str, Score]:
@@ -148,7 +202,18 @@ class Distillation:
 
     @property
     def _tested(self) -> list[Task]:
-        return [task for task in self.tasks if task.dataset.rows.test]
+        """The user's own rows come first, so that a shipped sample is never the headline."""
+        tested = [task for task in self.tasks if task.dataset.rows.test]
+        return sorted(tested, key=self._is_sample)
+
+    def _is_sample(self, task: Task) -> bool:
+        has_own_test = task is self.tasks[0] and self.options.test_data
+        return task.dataset.path.parent == SAMPLES and not has_own_test
+
+    @property
+    def _evaluator(self) -> AnswerEvaluator | None:
+        rewards = self.run.config.rewards
+        return AnswerEvaluator(self.run, self.options, self.tasks[0]) if rewards else None
 
     @property
     def _main(self) -> Task:
@@ -169,7 +234,8 @@ class Distillation:
             precompute_training(self._trained, self.pair, updates)
         if run.rank == 0:
             precompute_test(self.tasks, self.pair)
-        if not run.training or (options.cache.enabled and not options.on_policy):
+        grades_samples = options.on_policy or (options.algorithm == "grpo" and run.config.losses)
+        if not run.training or (options.cache.enabled and not grades_samples):
             self.pair.unload_teacher()
         elif options.teacher:
             self.pair.teacher.load()

@@ -1,6 +1,8 @@
 """The shapes of row that users bring (OpenAI, ShareGPT, Alpaca and TRL), read into one."""
 
+import json
 import re
+from collections.abc import Iterable
 from typing import Any
 
 import attrs
@@ -14,6 +16,7 @@ MAX_MESSAGES = 2_000
 _CHATS = ("messages", "conversations")
 _PROMPTS = ("instruction", "prompt", "input")
 _ANSWERS = ("completion", "response", "output")
+_REFERENCES = ("answer", "solution")
 _SYSTEMS = ("system", "system_prompt")
 _TOOLS = ("tools", "functions")
 _PREFERENCES = ("chosen", "rejected", "preferred_output", "non_preferred_output")
@@ -102,10 +105,43 @@ def read_preference(record: Record) -> tuple[str | Conversation, list[str]]:
     return question if plain else prompt, replies
 
 
-def _turns(record: Record) -> list[Turn]:
+def read_prompt(record: Record) -> tuple[Conversation, str | None]:
+    """A row to be answered, and its reference answer if it has one.
+
+    Nothing in the row is trained on, so fields such as ``label`` and ``weight`` are only data.
+    """
+    messages.refuse_unsupported(record)
+    if not (turns := _turns(record, with_answer=False)):
+        found = ", ".join(record.fields) or "none"
+        raise record.mistake(f"a row needs `prompt`, `instruction` or `messages`; found {found}")
+    whole = _conversation(record, turns)
+    if not whole.awaits_answer:
+        return whole.without_answer(), whole.messages[-1]["content"]
+    if (name := _first(record, (*_ANSWERS, *_REFERENCES))) is None:
+        return whole, None
+    if _holds_messages(record, name):
+        return whole, _messages(record, name)[-1].message["content"]
+    value = record.fields[name]
+    is_json = isinstance(value, dict | list | bool)
+    return whole, json.dumps(value, ensure_ascii=False, default=str) if is_json else str(value)
+
+
+def is_chat(record: Record) -> bool:
+    """Whether the row gives its prompt as messages."""
+    return bool(_first(record, _CHATS)) or (
+        "prompt" in record and _holds_messages(record, "prompt")
+    )
+
+
+def may_hold_answers(columns: Iterable[str]) -> bool:
+    """Whether ``read_prompt`` could find a reference answer in a row with these columns."""
+    return any(name.casefold() in {*_CHATS, *_ANSWERS, *_REFERENCES, "chosen"} for name in columns)
+
+
+def _turns(record: Record, *, with_answer: bool = True) -> list[Turn]:
     """The row's own messages, in whichever shape it has them."""
     answers = _ANSWERS[::-1] if "instruction" in record or "input" in record else _ANSWERS
-    answer = _first(record, answers)
+    answer = _first(record, answers) if with_answer else None
     if chat := _first(record, _CHATS):
         turns = _messages(record, chat)
         if answer and turns[-1].message["role"] != "assistant":
@@ -241,7 +277,7 @@ def _refuse_preferences(record: Record) -> None:
     if name != "chosen" or _turns(record)[-1:] != _field(record, "assistant", name)[-1:]:
         raise record.mistake(
             f"`{name}` marks a preference row. Train on `prompt`, `chosen` and `rejected` with "
-            "trainer.modules.ethics.data, or keep only the better answer, as `completion`"
+            "the recipe distill/preferences, or keep only the better answer, as `completion`"
         )
 
 

@@ -59,7 +59,7 @@ class Encoder:
 
     def exchange(self, prompt: str | Conversation, reply: str, *, stop: bool = True) -> Example:
         """One question and its supervised reply. Unless ``stop``, the reply is left unfinished."""
-        asked = _as_conversation(prompt)
+        asked = as_conversation(prompt)
         answer = {"role": "assistant", "content": reply}
         before, text = self._turn(asked.with_messages([*asked.messages, answer]))
         if not stop:
@@ -69,7 +69,7 @@ class Encoder:
 
     def prompt(self, prompt: str | Conversation, room: int) -> Tokens:
         """The tokens that a reply would follow, cut from the left to leave it ``room``."""
-        conversation = _as_conversation(prompt)
+        conversation = as_conversation(prompt)
         if conversation.text:
             whole = self.examples(conversation)[0].tokens
             tokens = whole[: len(whole) // 2]
@@ -143,7 +143,7 @@ class Encoder:
         return Example(kept, places, truncated=excess > 0)
 
 
-def _as_conversation(prompt: str | Conversation) -> Conversation:
+def as_conversation(prompt: str | Conversation) -> Conversation:
     return (
         Conversation([{"role": "user", "content": prompt}]) if isinstance(prompt, str) else prompt
     )

@@ -44,6 +44,7 @@ class _Fields(dict[str, Any]):
     """Fields by their folded names. It notes which are looked up, to find the unused ones."""
 
     def __init__(self, given: Mapping[str, Any]) -> None:
+        self.given = dict(given)
         self.used: set[str] = set()
         self.ambiguous: set[str] = set()
         for key, value in given.items():
@@ -75,6 +76,18 @@ def unused_fields(record: "Record") -> list[str]:
     """The fields that nothing has read so far. Those within a field are named by their path."""
     inner = [f"{name}.{field}" for name, part in record._parts for field in unused_fields(part)]
     return [name for name in record.fields if name not in record.fields.used] + inner
+
+
+def columns(record: "Record") -> dict[str, Any]:
+    """The row as its file spelt it, for code that may read any of it."""
+    record.fields.used |= record.fields.keys()
+    given = record.fields.given
+    given = (
+        {k: _without_nulls(v) for k, v in given.items()}
+        if isinstance(record, ParquetRecord)
+        else given
+    )
+    return {name: None if isinstance(v, float) and _blank(v) else v for name, v in given.items()}
 
 
 def _blank(value: object) -> bool:

@@ -50,6 +50,8 @@ class Dataset:
     """Changes if any row's meaning, split or place does."""
     drawn: bool
     """Whether the test rows were drawn from the rest, so that other rows give another draw."""
+    columns: tuple[str, ...]
+    """Those of all its rows."""
     warnings: tuple[str, ...]
     """What the user should know about how the file was read."""
 
@@ -68,12 +70,14 @@ def read(
     spool: Spool[Record] = Spool()
     codes, digest = array.array("b"), hashlib.sha256()
     unused: dict[str, None] = {}
+    columns: dict[str, None] = {}
     warnings: list[str] = []
     for record in files.read(path):
         spool.append(record)
         question(record)
         codes.append(SPLITS.index(_split(record)))
         digest.update(repr(_portable(record).fields).encode())
+        columns |= dict.fromkeys(record.fields.given)
         unused |= dict.fromkeys(unused_fields(record))
         warnings += record.warnings if isinstance(record, CsvRecord) else ()
     if unused:
@@ -90,7 +94,7 @@ def read(
     )
     splits[free.indices[test]], splits[free.indices[validation]] = _TEST, _VALIDATION
     rows = rlkernel.Splits(*(Rows(spool, np.flatnonzero(splits == code)) for code in range(3)))
-    return Dataset(path, rows, digest.hexdigest(), bool(len(test)), tuple(warnings))
+    return Dataset(path, rows, digest.hexdigest(), bool(len(test)), tuple(columns), tuple(warnings))
 
 
 def read_for_testing(path: Path, question: Callable[[Record], object]) -> Dataset:

@@ -1,7 +1,7 @@
-"""Attention over a pack, a branch at a time.
+"""Attention over a pack, a branch at a time, and over the decoder's cache.
 
 A CPU computes every score under a mask, even those that it then hides, which would cost more than
-packing saves. An accelerator does better with one large call, and keeps the stock attention.
+packing saves. An accelerator does better with one large call, and is given no branches.
 """
 
 from collections.abc import Sequence
@@ -12,15 +12,15 @@ import transformers
 from transformers.integrations.sdpa_attention import sdpa_attention_forward
 from transformers.masking_utils import sdpa_mask
 
+from rlkernel_distill.models.decoding import KVCache
 from rlkernel_distill.models.packing import Branch
 
 _NAME = "rlkernel_branches"
 
 
-def attend_by_branch(model: Any) -> bool:
-    """Make ``model`` take the keyword ``branches``, if it can and would gain by it."""
-    able = model.is_backend_compatible() and model.config._attn_implementation == "sdpa"
-    if not able or model.device.type != "cpu":
+def install_attention(model: Any) -> bool:
+    """Make ``model`` take the keywords ``branches`` and ``kv_cache``, if it can."""
+    if not (model.is_backend_compatible() and model.config._attn_implementation == "sdpa"):
         return False
     transformers.AttentionInterface.register(_NAME, _attend)
     transformers.AttentionMaskInterface.register(_NAME, sdpa_mask)
@@ -35,9 +35,15 @@ def _attend(
     value: torch.Tensor,
     attention_mask: torch.Tensor | None,
     branches: Sequence[Branch] = (),
+    kv_cache: KVCache | None = None,
     **options: Any,
 ) -> tuple[torch.Tensor, None]:
-    """``query``, ``key`` and ``value`` are ``(1, heads, T, width)``."""
+    """``query``, ``key`` and ``value`` are ``(1, heads, T, width)``, except when decoding."""
+    if kv_cache and not kv_cache.filling:
+        scale = options.get("scaling")
+        return kv_cache.attend(module, query, key, value, attention_mask, scale), None
+    if kv_cache:
+        kv_cache.fill(module, key, value)
     if not branches:
         return sdpa_attention_forward(module, query, key, value, attention_mask, **options)
     parts = query.split([branch.size for branch in branches], dim=2)

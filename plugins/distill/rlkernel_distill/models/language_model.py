@@ -9,8 +9,9 @@ from typing import Any, TypeAlias
 import attrs
 import torch
 
+import rlkernel
 from rlkernel_distill.data.encoding import Encoder, Example, Tokens
-from rlkernel_distill.models import packing
+from rlkernel_distill.models import decoding, packing
 from rlkernel_distill.models.head import Head
 
 _PROBE = "The ferry leaves at nine, so we ate early and walked down to the harbour in the rain."
@@ -63,7 +64,7 @@ class LanguageModel:
         self.device: torch.device = model.device
         self._precision = precision
         self.head = Head(width)
-        self._has_own_head = self._packs = self._by_branch = False
+        self._has_own_head = self._packs = self._by_branch = self._decodes = False
         config = vars(model.config.get_text_config())
         self._window = min(filter(None, map(config.get, _WINDOWS)), default=math.inf)
 
@@ -101,13 +102,24 @@ class LanguageModel:
         self, prompts: Sequence[Tokens], max_new_tokens: int, temperature: float = 0.0
     ) -> list[Tokens]:
         """A reply to each prompt, with its stop token if it came to one. Greedy by default."""
-        # Prompts of like length go together, for less padding.
-        order = sorted(range(len(prompts)), key=lambda index: len(prompts[index]))
+        # Prompts of like length go together, for less padding, and equal ones share their work.
+        order = sorted(range(len(prompts)), key=lambda index: (len(prompts[index]), prompts[index]))
+        # Drawn beforehand, so that the samples do not depend on the size of a batch.
+        uniforms = torch.rand(len(prompts), max_new_tokens if temperature else 0)
         replies: dict[int, Tokens] = {}
-        for start in range(0, len(order), self.limits.sequences):
-            chosen = order[start : start + self.limits.sequences]
-            made = self._generate([prompts[index] for index in chosen], max_new_tokens, temperature)
-            replies |= zip(chosen, made, strict=True)
+        with rlkernel.progress("Generating", len(prompts)) as phase, torch.no_grad():
+            for start in range(0, len(order), self.limits.sequences):
+                chosen = order[start : start + self.limits.sequences]
+                batch = [prompts[index] for index in chosen]
+                longest = max(map(len, batch))
+                room = min(max_new_tokens, self.encoder.max_length - longest)
+                with self._computing():
+                    if self._decodes and longest + room <= self._window:
+                        made = self._decode(batch, room, temperature, uniforms[chosen])
+                    else:
+                        made = self._generate(batch, room, temperature)
+                replies |= zip(chosen, made, strict=True)
+                phase.advance(len(chosen))
         return [replies[index] for index in range(len(prompts))]
 
     def states(self, examples: Sequence[Example]) -> torch.Tensor:
@@ -129,7 +141,7 @@ class LanguageModel:
 
         Say which one does not, if any.
         """
-        from rlkernel_distill.models.attention import attend_by_branch
+        from rlkernel_distill.models.attention import install_attention
 
         words = tuple(self.encoder.tokenizer(_PROBE).input_ids[: int(min(16, self._window))])
         probes = [
@@ -144,10 +156,19 @@ class LanguageModel:
             return f"its output head gives {difference} when it is run apart"
         if hasattr(self.model.config, "window_size"):  # GPT-Neo's, which is wider than the probes.
             return "its attention window would be counted along the pack"
-        self._by_branch = attend_by_branch(self.model)
-        difference = self._difference(self._packed, probes, expected)
-        self._packs = not difference
-        return f"it gives {difference} for packed rows" if difference else None
+        installed = install_attention(self.model)
+        self._by_branch = installed and self.device.type == "cpu"
+        if difference := self._difference(self._packed, probes, expected):
+            return f"it gives {difference} for packed rows"
+        self._packs = True
+        # Prompts of unlike length, which all open as a text does: bfloat16 is erratic otherwise.
+        ends = [(3, words[-2:]), (3, words[:2]), *((n, words[1:3]) for n in (5, 6, 8))]
+        probes = [Example.of_reply(words[:length], reply) for length, reply in ends]
+        with torch.no_grad():
+            expected = self._probe(self.states, probes)
+            # Where this fails, transformers generates instead, and only sampling is slower.
+            self._decodes = installed and not self._difference(self._decoded, probes, expected)
+        return None
 
     def _probe(self, path: _Path, examples: Sequence[Example]) -> _Probed:
         """The logits by ``path``, and the gradient of their loss if the model learns.
@@ -156,7 +177,7 @@ class LanguageModel:
         through all the layers, and takes no memory for their weights.
         """
         learns = any(weight.requires_grad for weight in self.model.parameters())
-        learns &= not torch.is_inference_mode_enabled()
+        learns &= torch.is_grad_enabled()
         embeddings = self.model.get_input_embeddings()
         shift = torch.zeros(embeddings.weight.shape[1], device=self.device, requires_grad=learns)
         with (
@@ -200,19 +221,21 @@ class LanguageModel:
         return self._forward(tokens)[[place - 1 for place in example.supervised]]
 
     def _packed(self, examples: Sequence[Example]) -> torch.Tensor:
-        pack = packing.Pack.of(examples, self.device)
+        return self._run_pack(packing.Pack.of(examples, self.device))
+
+    def _run_pack(self, pack: packing.Pack, **inputs: Any) -> torch.Tensor:
+        inputs |= {"branches": pack.branches} if self._by_branch else {}
+        mask = pack.bias(self._precision)
         states = self._forward(
-            pack.tokens,
-            position_ids=pack.positions,
-            attention_mask=pack.bias(self._precision),
-            **({"branches": pack.branches} if self._by_branch else {}),
+            pack.tokens, position_ids=pack.positions, attention_mask=mask, **inputs
         )
         return states.index_select(0, pack.predictors)
 
     def _forward(self, tokens: torch.Tensor, **inputs: Any) -> torch.Tensor:
+        """The states of all of ``(rows, T)`` tokens, row after row."""
         if not self._has_own_head:
             logits: torch.Tensor = self.model(input_ids=tokens, use_cache=False, **inputs).logits
-            return logits[0]
+            return logits.flatten(0, 1)
         taken: list[torch.Tensor] = []
 
         def take(_layer: torch.nn.Module, arguments: tuple[torch.Tensor, ...]) -> torch.Tensor:
@@ -222,30 +245,57 @@ class LanguageModel:
 
         with self.head.layer.register_forward_pre_hook(take):
             self.model(input_ids=tokens, use_cache=False, **inputs)
-        return taken[0][0]
+        return taken[0].flatten(0, 1)
 
-    @torch.no_grad()
-    def _generate(
-        self, prompts: Sequence[Tokens], max_new_tokens: int, temperature: float
+    def _prefill(
+        self, prompts: Sequence[Tokens], room: int
+    ) -> tuple[decoding.Decoder, torch.Tensor, list[list[int]]]:
+        """A decoder with a row for each distinct prompt, their states, and the prompts in each."""
+        distinct, capacity = sorted(set(prompts)), max(map(len, prompts)) + room
+        decoder = decoding.Decoder(self._forward, self.device, len(prompts), capacity)
+        states = decoder.prefill(distinct, self._run_pack, self.limits.teacher_tokens)
+        rows = [[i for i, each in enumerate(prompts) if each == prompt] for prompt in distinct]
+        return decoder, states, rows
+
+    def _decode(
+        self, prompts: Sequence[Tokens], room: int, temperature: float, uniforms: torch.Tensor
     ) -> list[Tokens]:
+        vocabulary = len(self.encoder.tokenizer)
+
+        def choose(states: torch.Tensor, samples: list[int], rows: list[int], at: int) -> list[int]:
+            logits = self.head(states)[:, :vocabulary]
+            if not temperature:
+                return logits.argmax(1)[rows].tolist()
+            return decoding.draw(logits / temperature, rows, uniforms[samples, at]).tolist()
+
+        replies = decoding.sample(*self._prefill(prompts, room), choose, self.stops, room)
+        return [replies[index] for index in range(len(prompts))]
+
+    def _decoded(self, examples: Sequence[Example]) -> torch.Tensor:
+        """As ``states``, by the decoder, for replies of two tokens."""
+        decoder, first, rows = self._prefill([each.tokens[:-2] for each in examples], 2)
+        parents = [next(n for n, row in enumerate(rows) if i in row) for i in range(len(examples))]
+        second = decoder.step(parents, [each.tokens[-2] for each in examples])
+        return torch.stack([first[parents], second], dim=1).flatten(0, 1)
+
+    def _generate(self, prompts: Sequence[Tokens], room: int, temperature: float) -> list[Tokens]:
         stops, longest = self.stops, max(map(len, prompts))
         padded = [(-1,) * (longest - len(prompt)) + prompt for prompt in prompts]
         tokens = torch.tensor(padded, device=self.device)
         unused = range(len(self.encoder.tokenizer), self.model.config.get_text_config().vocab_size)
         sampling = {"temperature": temperature, "top_k": 0, "top_p": 1.0} if temperature else {}
-        with self._computing():
-            made = self.model.generate(
-                input_ids=tokens.clamp(min=0),
-                attention_mask=(tokens >= 0).long(),
-                max_new_tokens=min(max_new_tokens, self.encoder.max_length - longest),
-                eos_token_id=stops,
-                pad_token_id=stops[0],
-                suppress_tokens=list(unused) or None,
-                repetition_penalty=1.0,
-                use_cache=True,
-                do_sample=temperature > 0,
-                **sampling,
-            )
+        made = self.model.generate(
+            input_ids=tokens.clamp(min=0),
+            attention_mask=(tokens >= 0).long(),
+            max_new_tokens=room,
+            eos_token_id=stops,
+            pad_token_id=stops[0],
+            suppress_tokens=list(unused) or None,
+            repetition_penalty=1.0,
+            use_cache=True,
+            do_sample=temperature > 0,
+            **sampling,
+        )
         return [
             tuple(reply[: 1 + len([*itertools.takewhile(lambda t: t not in stops, reply)])])
             for reply in made[:, longest:].tolist()

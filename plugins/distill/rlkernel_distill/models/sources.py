@@ -71,7 +71,10 @@ class ModelSource:
         loader: Any = transformers.AutoModelForCausalLM
         try:
             with torch.device("meta"):
-                skeleton = loader.from_config(copy.deepcopy(self.config), trust_remote_code=False)
+                config = copy.deepcopy(self.config)
+                skeleton = loader.from_config(
+                    config, trust_remote_code=False, attn_implementation="eager"
+                )
         except ValueError as error:
             cause = str(error).partition("\n")[0]
             raise self.mistake(f"is not a causal language model: {cause}") from error

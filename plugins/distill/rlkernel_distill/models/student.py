@@ -13,6 +13,7 @@ from transformers.pytorch_utils import Conv1D
 
 import rlkernel
 from rlkernel_distill.data.encoding import Encoder
+from rlkernel_distill.models.fused_lora import fuse_lora
 from rlkernel_distill.models.language_model import (
     BatchLimits,
     LanguageModel,
@@ -21,6 +22,8 @@ from rlkernel_distill.models.language_model import (
 from rlkernel_distill.models.lora import Lora, Trainable
 from rlkernel_distill.models.sources import TOKENIZER_FILES, ModelSource
 from rlkernel_distill.spool import Spool
+
+_INITIAL = "initial/"
 
 
 class Student(LanguageModel):
@@ -41,15 +44,19 @@ class Student(LanguageModel):
         self.weights: dict[str, torch.nn.Parameter] = {
             name: weight for name, weight in model.named_parameters() if weight.requires_grad
         }
-        self._initial: Spool[torch.Tensor] = Spool()
         for weight in self.weights.values():
             weight.data = weight.data.float()  # Small steps would round away in 16 bits.
-            self._initial.append(weight.detach().to("cpu", copy=True))
+        self._warm_started = False
+        self._keep_as_initial()
         self._training_modules = [
             module
             for name, module in model.eval().named_modules()
             if "lora_dropout" in name or isinstance(module, transformers.GradientCheckpointingLayer)
         ]
+
+    def enable_fast_path(self) -> str | None:
+        fuse_lora(self.model)
+        return super().enable_fast_path()
 
     def recompute_activations(self) -> None:
         self.model.activation_checkpointing_enable()
@@ -79,10 +86,47 @@ class Student(LanguageModel):
         finally:
             self.assign(trained)
 
+    def without_adapter(self) -> contextlib.AbstractContextManager[object]:
+        """Be the base model, for the length of the block."""
+        return self.untrained() if self.adapted is None else self.adapted.disable_adapter()
+
+    def reference(self) -> contextlib.AbstractContextManager[object]:
+        """As ``untrained``, but quicker where training began with an empty adapter."""
+        return self.untrained() if self._warm_started else self.without_adapter()
+
+    def start_from(self, adapter: Mapping[str, torch.Tensor]) -> None:
+        """Begin training with the weights of an adapter that peft saved."""
+        own = peft.get_peft_model_state_dict(self.adapted, save_embedding_layers=False)
+        if _shapes(adapter) != _shapes(own):
+            raise rlkernel.InputError(
+                "trainer.initial_weights: the adapter does not fit; use the trainer.student, "
+                "trainer.train and trainer.lora that it was trained with"
+            )
+        peft.set_peft_model_state_dict(self.adapted, dict(adapter))
+        self._warm_started = True
+        self._keep_as_initial()
+
+    def state(self) -> dict[str, torch.Tensor]:
+        """What a checkpoint holds. It has the initial weights too, if they came from elsewhere."""
+        initial = zip(self.weights, self._initial, strict=True) if self._warm_started else ()
+        return {**self.weights, **{_INITIAL + name: weight for name, weight in initial}}
+
+    def load_state(self, state: Mapping[str, torch.Tensor]) -> None:
+        initial = {k.removeprefix(_INITIAL): v for k, v in state.items() if k.startswith(_INITIAL)}
+        if initial and not self._warm_started:
+            self.assign(initial)
+            self._warm_started = True
+            self._keep_as_initial()
+        self.assign({name: each for name, each in state.items() if not name.startswith(_INITIAL)})
+
+    def _keep_as_initial(self) -> None:
+        self._initial: Spool[torch.Tensor] = Spool()
+        for weight in self.weights.values():
+            self._initial.append(weight.detach().to("cpu", copy=True))
+
     @torch.no_grad()
     def assign(self, weights: Mapping[str, torch.Tensor]) -> None:
-        shapes = {name: weight.shape for name, weight in weights.items()}
-        if shapes != {name: weight.shape for name, weight in self.weights.items()}:
+        if _shapes(weights) != _shapes(self.weights):
             raise self.source.mistake("does not fit the checkpoint, as it is now configured")
         for name, weight in self.weights.items():
             weight.copy_(weights[name])
@@ -104,6 +148,10 @@ class Student(LanguageModel):
             if (original / name).is_file():
                 shutil.copyfile(original / name, folder / name)
         self.encoder.tokenizer.save_pretrained(folder)
+
+
+def _shapes(weights: Mapping[str, torch.Tensor]) -> dict[str, torch.Size]:
+    return {name: weight.shape for name, weight in weights.items()}
 
 
 def _add_lora(model: Any, train: Trainable, lora: Lora, revision: str | None) -> Any:

@@ -1,6 +1,8 @@
 """Building a config's tasks. Every row is checked here, before any model is touched."""
 
 import functools
+from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import attrs
@@ -9,10 +11,18 @@ import rlkernel
 from rlkernel_distill.agents import AgentType
 from rlkernel_distill.config import DistillConfig
 from rlkernel_distill.data import conversations, splits
-from rlkernel_distill.data.records import Record
+from rlkernel_distill.data.encoding import as_conversation
+from rlkernel_distill.data.prompts import Prompt
+from rlkernel_distill.data.records import Record, columns
+from rlkernel_distill.losses.forward_kl import ForwardKL
+from rlkernel_distill.losses.likelihood import Likelihood
+from rlkernel_distill.modules.dpo import Dpo
+from rlkernel_distill.modules.ethics import Ethics
 from rlkernel_distill.modules.module import SAMPLES, AnyModule
 from rlkernel_distill.tasks.distillation import DistillationTask
+from rlkernel_distill.tasks.grpo import GrpoTask
 from rlkernel_distill.tasks.module import ModuleTask
+from rlkernel_distill.tasks.preferences import PreferenceTask
 from rlkernel_distill.tasks.task import Task
 
 
@@ -28,47 +38,90 @@ def build_tasks(options: DistillConfig, run: rlkernel.Run) -> list[Task]:
     return tasks
 
 
-def _main_task(options: DistillConfig, run: rlkernel.Run, agent: AgentType) -> DistillationTask:
-    terms = _losses(options, run)
-    question = functools.partial(_question, options)
-    path = agent.data or options.data or SAMPLES / "chat.jsonl"
-    if options.test_data and not run.training:
-        rows = splits.read_for_testing(options.test_data, question)
-    else:
-        rows = splits.read(path, question, options.validation_share, options.test_share)
-        if options.test_data:
-            test = splits.read_for_testing(options.test_data, question)
-            rows = rows.with_test(test.rows.test)
-            rows = attrs.evolve(rows, warnings=rows.warnings + test.warnings)
-    return DistillationTask(
-        run=run,
-        label="trainer.data",
-        key="trainer.data",
-        dataset=rows,
-        terms=terms,
-        batch_size=options.batch_size * options.accumulation,
-        options=options,
-    )
+def _main_task(options: DistillConfig, run: rlkernel.Run, agent: AgentType) -> Task:
+    losses = _losses(options, run)
+    readers: dict[str, tuple[str, Callable[[Record], object]]] = {
+        "distillation": ("chat.jsonl", functools.partial(_question, options, run)),
+        "grpo": ("orders.jsonl", lambda record: Prompt.read(record).conversation),
+        "dpo": ("ethics.jsonl", functools.partial(_preference_question, run)),
+        "simpo": ("ethics.jsonl", functools.partial(_preference_question, run)),
+    }
+    sample, question = readers[options.algorithm]
+    path = agent.data or options.data or SAMPLES / sample
+    common: dict[str, Any] = {
+        "run": run,
+        "label": "trainer.data",
+        "key": "trainer.data",
+        "dataset": _dataset(path, question, options, run),
+        "batch_size": options.batch_size * options.accumulation,
+    }
+    if options.algorithm == "distillation":
+        return DistillationTask(**common, terms=losses, options=options)
+    if options.algorithm == "grpo":
+        return GrpoTask(**common, terms=losses, options=options)
+    module: AnyModule = Dpo(beta=options.beta or 0.1)
+    if options.algorithm == "simpo":
+        module = Ethics(beta=options.beta or 2.0, margin=options.margin, likelihood_weight=0)
+    term = rlkernel.Component("losses", options.algorithm, options.algorithm, module)
+    return PreferenceTask(**common, terms=[term], losses=losses, has_teacher=bool(options.teacher))
+
+
+def _dataset(
+    path: Path, question: Callable[[Record], object], options: DistillConfig, run: rlkernel.Run
+) -> splits.Dataset:
+    test = options.test_data and splits.read_for_testing(options.test_data, question)
+    if test and not (run.training or run.config.rewards):  # Rewards need rows for few-shot.
+        return test
+    rows = splits.read(path, question, options.validation_share, options.test_share)
+    if not test:
+        return rows
+    columns = tuple(dict.fromkeys(rows.columns + test.columns))
+    rows = attrs.evolve(rows, columns=columns, warnings=rows.warnings + test.warnings)
+    return rows.with_test(test.rows.test)
 
 
 def _losses(options: DistillConfig, run: rlkernel.Run) -> list[rlkernel.Component[Any]]:
-    terms = list(run.config.losses.values()) or [rlkernel.resolve("losses", "forward_kl")]
+    terms = list(run.config.losses.values())
+    if not terms and options.algorithm == "distillation":
+        terms = [rlkernel.resolve("losses", "forward_kl")]
+    if not terms and options.teacher and not options.modules:
+        raise rlkernel.InputError("no loss uses trainer.teacher; add losses.reverse_kl.weight=0.1")
+    if options.algorithm == "grpo" and run.training and not run.config.rewards:
+        raise rlkernel.InputError("rewards: GRPO needs one, as in rewards.task.use=FILE.py:NAME")
     for term in terms:
-        if options.teacher is None and getattr(term.instance, "needs_teacher", False):
+        on_samples = options.algorithm == "grpo"
+        if on_samples and isinstance(term.instance, Likelihood):
+            raise rlkernel.InputError(
+                f"losses.{term.label} has no answers to learn from in GRPO. Fine-tune with "
+                "distill/chat first, and give that run as trainer.initial_weights"
+            )
+        needs_teacher = getattr(term.instance, "needs_teacher", False)
+        if not options.teacher and (
+            needs_teacher or (on_samples and isinstance(term.instance, ForwardKL))
+        ):
             raise rlkernel.InputError(f"losses.{term.label} needs trainer.teacher")
         if term.label in options.modules:
             raise rlkernel.InputError(f"a loss and a module are both labelled {term.label!r}")
     return terms
 
 
-def _question(options: DistillConfig, record: Record) -> object:
+def _question(options: DistillConfig, run: rlkernel.Run, record: Record) -> object:
     conversation = conversations.read(record)
     if not (conversation.teaches or options.on_policy or options.teacher_writes != "nothing"):
         raise record.mistake(
-            f"the row has a prompt and no answer (found {', '.join(record.fields)}). Add one, or "
-            "set trainer.teacher_writes=missing or trainer.on_policy=1"
+            f"the row has a prompt and no answer (found {', '.join(record.fields)}). Add one, set "
+            "trainer.teacher_writes=missing or trainer.on_policy=1, or train against a reward with "
+            "the recipe distill/reward"
         )
+    if run.config.rewards:
+        Prompt.read(record)
     return conversation.without_answer()
+
+
+def _preference_question(run: rlkernel.Run, record: Record) -> object:
+    if run.config.rewards:
+        columns(record)
+    return as_conversation(conversations.read_preference(record)[0])
 
 
 def _module_task(

@@ -19,7 +19,7 @@ from rlkernel_distill.data.encoding import Encoder, Example
 from rlkernel_distill.data.records import Record
 from rlkernel_distill.losses.likelihood import Likelihood
 from rlkernel_distill.models import packing
-from rlkernel_distill.models.teacher import TeacherOutput
+from rlkernel_distill.tasks.backward import backward_losses, hidden_states
 from rlkernel_distill.tasks.task import (
     StepOutput,
     Task,
@@ -92,7 +92,8 @@ class DistillationTask(Task):
         for group in self.tests(pair):
             examples, sizes = examples_of(group), [supervised_tokens([case]) for case in group]
             teacher = pair.teacher.exact(examples, pair.limits.logits, head) if head else None
-            batches = (make(states) for states, make in chunks(pair.student, examples, teacher))
+            states = pair.student.states(examples)
+            batches = (make(each) for each, make in chunks(pair.student, examples, states, teacher))
             parts = [_measures(batch) for batch in batches]
             for name in parts[0]:
                 rows = torch.cat([part[name] for part in parts]).split(sizes)
@@ -152,35 +153,9 @@ class DistillationTask(Task):
                     examples = examples_of(group)
                     live = pair.teacher.live(examples, pair.limits.logits) if sampled else None
                     teacher = live or teacher_outputs(group, pair)
-                    total += self._forward_backward(examples, teacher, pair, tokens, sampled)
-        return total
-
-    def _forward_backward(
-        self,
-        examples: Sequence[Example],
-        teacher: Iterator[TeacherOutput] | None,
-        pair: ModelPair,
-        tokens: int,
-        sampled: bool,
-    ) -> float:
-        """Compute a micro-batch's loss and gradient, with one chunk of logits held at a time.
-
-        Each chunk's gradient stops at its hidden states. The model's body then has one backward
-        pass for all of them.
-        """
-        total, outputs, gradients = 0.0, [], []
-        with pair.student.learning():
-            for states, make in chunks(pair.student, examples, teacher, sampled=sampled):
-                cut = states.detach().requires_grad_(states.requires_grad)
-                loss = self.run.loss(make(cut), len(states) / tokens, of=self.terms)
-                total += loss.item()
-                if loss.requires_grad:
-                    loss.backward()
-                if cut.grad is not None:
-                    outputs.append(states)
-                    gradients.append(cut.grad)
-            if outputs:
-                torch.autograd.backward(outputs, gradients)
+                    with hidden_states(pair.student, examples) as states:
+                        parts = chunks(pair.student, examples, states, teacher, sampled=sampled)
+                        total += backward_losses(self.run, self.terms, parts, tokens)
         return total
 
 

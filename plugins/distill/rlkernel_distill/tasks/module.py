@@ -50,7 +50,7 @@ class ModuleTask(Task):
                     student=pair.student,
                     teacher=teacher_outputs(group, pair),
                     record=lambda name, value: self.run.record(
-                        f"modules/{self.label}/{name}", value
+                        f"modules/{self.module.label}/{name}", value
                     ),
                 )
                 loss = self.run.loss(batch, len(group) / count, of=self.terms)

@@ -17,6 +17,7 @@ import rlkernel
 from rlkernel import Score
 from rlkernel_distill.batches import Case
 from rlkernel_distill.data.encoding import Encoder, Example
+from rlkernel_distill.data.prompts import Prompt
 from rlkernel_distill.data.records import Record
 from rlkernel_distill.data.splits import Dataset
 from rlkernel_distill.data.templates import ChatTemplateError
@@ -78,7 +79,8 @@ class Task(abc.ABC):
         for warning in self.dataset.warnings:
             self.run.log.warning("fields", message=warning, course=self.label)
         truncated, first = 0, None
-        for record in itertools.chain(*rows.values()):
+        records = itertools.chain(*rows.values())
+        for record in rlkernel.track(records, "Tokenizing", sum(counts.values())):
             if any(example.truncated for example in self.case(record, encoder).examples):
                 truncated, first = truncated + 1, first or record.place
             for warning in encoder.warnings.take():
@@ -121,6 +123,10 @@ class Task(abc.ABC):
     @abc.abstractmethod
     def score(self, pair: ModelPair) -> Mapping[str, Score]:
         """Evaluate the student as it now is on the test rows, and return scores by measure."""
+
+    def prompt(self, record: Record) -> Prompt:
+        """A row as a question, for rewards to score the student's answer to."""
+        return Prompt.read(record)
 
     def baseline(self, pair: ModelPair) -> Mapping[str, Score]:
         return {}

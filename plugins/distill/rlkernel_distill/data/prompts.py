@@ -1,0 +1,46 @@
+"""A row that the student is to answer, for rewards to score."""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+import attrs
+
+from rlkernel_distill.data import conversations
+from rlkernel_distill.data.conversations import Conversation, Message
+from rlkernel_distill.data.records import Record, columns
+
+
+@attrs.frozen
+class Prompt:
+    conversation: Conversation
+    answer: str | None
+    """The row's reference answer."""
+    columns: dict[str, Any]
+    is_chat: bool = False
+    """The row gave messages, and not a text."""
+
+    @classmethod
+    def read(cls, record: Record) -> Self:
+        return cls(
+            *conversations.read_prompt(record), columns(record), conversations.is_chat(record)
+        )
+
+    @property
+    def as_given(self) -> str | list[Message]:
+        """The text of the question if the row gave text, or else all the messages."""
+        messages = self.conversation.messages
+        return list(map(dict, messages)) if self.is_chat else str(messages[-1]["content"])
+
+    def after(self, examples: Sequence["Prompt"]) -> Conversation:
+        """The few-shot prompt: some worked examples as earlier turns, after any system message."""
+        messages = self.conversation.messages
+        system = messages[:1] if messages[0]["role"] == "system" else []
+        shots = [
+            message
+            for each in examples
+            for message in (
+                {"role": "user", "content": each.conversation.messages[-1]["content"]},
+                {"role": "assistant", "content": each.answer},
+            )
+        ]
+        return self.conversation.with_messages([*system, *shots, *messages[len(system) :]])

@@ -1,0 +1,57 @@
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, cast
+
+import attrs
+import numpy as np
+import torch
+
+import rlkernel
+from rlkernel import Score
+from rlkernel_distill.batches import Case, ModuleBatch
+from rlkernel_distill.data import conversations
+from rlkernel_distill.data.records import Record
+from rlkernel_distill.models.language_model import LanguageModel
+from rlkernel_distill.modules.multiple_choice import Choice, MultipleChoice
+
+if TYPE_CHECKING:
+    from rlkernel_distill.models.student import Student
+
+
+@attrs.define(kw_only=True)
+class Dpo(MultipleChoice):
+    """Direct Preference Optimization (Rafailov et al., 2023), with the sigmoid loss.
+
+    A reply's implicit reward is beta times its log-probability less the reference model's. The
+    reference is the student as training began.
+    """
+
+    beta: float
+
+    def read(self, record: Record) -> Choice:
+        return Choice(*conversations.read_preference(record), right=0)
+
+    @rlkernel.hookimpl
+    def compute_loss(self, batch: ModuleBatch) -> torch.Tensor:
+        with cast("Student", batch.student).reference():
+            reference = _log_probs(batch.cases, batch.student)
+        policy = torch.stack([each.sum() for case in batch.likelihoods() for each in case])
+        chosen, rejected = (self.beta * (policy.view(-1, 2) - reference.to(policy))).unbind(1)
+        batch.record("margin", (chosen - rejected).mean())
+        return -torch.nn.functional.logsigmoid(chosen - rejected).mean()
+
+    def score(self, cases: Sequence[Case], student: LanguageModel) -> Mapping[str, Score]:
+        """Also how often the chosen reply has the higher implicit reward. A tie is half."""
+        with cast("Student", student).reference():
+            reference = _log_probs(cases, student)
+        chosen, rejected = (_log_probs(cases, student) - reference).numpy().T
+        wins = np.where(np.isclose(chosen, rejected, atol=1e-4), 0.5, chosen > rejected)
+        implicit = Score.of_mean(wins, percent=True, better="higher")
+        return {**super().score(cases, student), "implicit reward accuracy": implicit}
+
+
+def _log_probs(cases: Sequence[Case], model: LanguageModel) -> torch.Tensor:
+    """``(cases, 2)``: of each chosen and rejected reply, with no gradient."""
+    found = model.likelihoods(example for case in cases for example in case.examples)
+    return torch.stack([each.sum() for each in found]).view(-1, 2)

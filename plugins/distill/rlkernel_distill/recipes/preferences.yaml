@@ -1,0 +1,12 @@
+# Train SmolLM2-135M-Instruct on chosen and rejected replies, by DPO
+#
+#   rlkernel run distill/preferences trainer.data=pairs.jsonl
+#
+# Without trainer.data it uses a small model-written sample. trainer.algorithm=simpo uses SimPO.
+name: preferences
+validate: {every_updates: 40}
+trainer:
+  use: distill
+  algorithm: dpo
+  student: HuggingFaceTB/SmolLM2-135M-Instruct
+  learning_rate: 1e-4

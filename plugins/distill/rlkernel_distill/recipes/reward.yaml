@@ -1,0 +1,18 @@
+# Train SmolLM2-135M-Instruct against a reward, by GRPO
+#
+#   rlkernel run distill/reward trainer.data=prompts.jsonl rewards.task.use=score.py:score
+#
+# With no options it learns to turn short orders into strict JSON, from a model-written sample.
+name: reward
+stop: {updates: 60}
+validate: {every_updates: 20}
+trainer:
+  use: distill
+  algorithm: grpo
+  student: HuggingFaceTB/SmolLM2-135M-Instruct
+  max_new_tokens: 40
+  batch_size: 4
+  group_size: 8
+  learning_rate: 5e-4
+rewards:
+  task: {use: similarity}

@@ -1,0 +1,1 @@
+"""Rewards on generated text, one to a file."""

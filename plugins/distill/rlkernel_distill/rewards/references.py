@@ -1,0 +1,37 @@
+"""Reference answers, and what it means to match one."""
+
+import json
+
+import rlkernel
+from rlkernel_distill.data.conversations import may_hold_answers
+from rlkernel_distill.rewards import strict_json
+from rlkernel_distill.text_batch import TextBatch
+
+
+def references(batch: TextBatch, column: str | None) -> list[str | None]:
+    """A column as text, or by default the rows' own answers."""
+    if column is None:
+        if not may_hold_answers(batch.columns):
+            raise rlkernel.InputError(
+                f"a reward compares with each row's `answer`, and the rows have only "
+                f"{', '.join(batch.columns)}. Name a column as its option `column`, or use your "
+                "own function in its place: rewards.task.use=FILE.py:NAME"
+            )
+        return list(batch.answers)
+    if column not in batch.columns:
+        hint = rlkernel.suggest(column, batch.columns)
+        raise rlkernel.InputError(f"a reward needs the column {column!r}; {hint}")
+    return [_as_text(value) for value in batch.columns[column]]
+
+
+def matches(text: str, wanted: str) -> bool:
+    """Equal but for space around them or, for a JSON object, for its spacing and key order."""
+    if isinstance(fields := strict_json.parse(wanted), dict):
+        return strict_json.equal(strict_json.parse(text), fields)
+    return text.strip() == wanted.strip()
+
+
+def _as_text(value: object) -> str | None:
+    if isinstance(value, dict | list | bool):
+        return json.dumps(value, ensure_ascii=False, default=str)
+    return None if value is None else str(value)

@@ -1,0 +1,87 @@
+"""Judging a run by its answers, and answering a file."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+import rlkernel
+import rlkernel_distill
+from tests.distill import spies, tiny
+from tests.support import invoke
+
+
+def lines(file):
+    return [json.loads(line) for line in Path(file).read_text("utf-8").splitlines()]
+
+
+def test_every_test_answer_is_kept_worst_first_and_the_table_is_their_mean(grpo):
+    changes = {"rewards.vowels": spies.use("vowels", weight=2)}
+    run = tiny.train(grpo, changes, test_share=0.4)
+    answers, results = lines("run/artifacts/answers.jsonl"), tiny.results(run)
+    totals = [each["reward"] for each in answers]
+    assert len(answers) == tiny.events(run, "rows")[0]["test"]
+    assert totals == sorted(totals)
+    assert totals == pytest.approx(
+        [a["rewards"]["task"] + 2 * a["rewards"]["vowels"] for a in answers]
+    )
+    assert run.results()[0].measure == "reward total"
+    assert results["trained", "reward total"].value == pytest.approx(sum(totals) / len(totals))
+    few_shot, untrained = (results[each, "reward total"] for each in ("few-shot", "untrained"))
+    assert few_shot.value != untrained.value
+
+
+def test_rows_without_answers_have_no_few_shot_row(grpo):
+    rows = tiny.write_rows([{"prompt": row["prompt"]} for row in tiny.ROWS])
+    run = tiny.train(grpo, {"rewards.task": spies.use("vowels")}, data=rows)
+    assert {each.system for each in run.results()} == {"untrained", "trained", "change"}
+
+
+def test_rewards_choose_the_best_checkpoint_of_a_fine_tune_and_do_not_train_it(config):
+    Path("early.py").write_text(
+        "def score(run, batch): return [-abs(run.step - 2)] * batch.shape[0]"
+    )
+    changes = {"validate.every_updates": 1, "trainer.max_new_tokens": 2, "stop.updates": 4}
+    plain = tiny.train(config, changes, out="plain")
+    run = tiny.train(config, changes | {"rewards.early.use": "early.py:score"})
+    assert run.record()["summary"]["best_step"] == 2 != plain.record()["summary"]["best_step"]
+    assert tiny.metric(run, "losses/total") == tiny.metric(plain, "losses/total")
+    assert "distill/reward" in tiny.events(run, "rewards_only_score")[0]["message"]
+
+
+def test_a_finished_run_can_be_scored_by_rewards_later(config):
+    run = tiny.train(config, max_new_tokens=4)
+    results = rlkernel.evaluate(run, ["rewards.near.use=similarity"])
+    assert {"reward near", "exact match", "kl"} <= {each.measure for each in results}
+
+
+def test_predict_answers_each_row_as_if_alone_and_keeps_its_fields(grpo):
+    tiny.train(grpo, {"rewards.task": spies.use("vowels"), "evaluate": False})
+    rows = [{"id": n, "prompt": "Why " * n + "é?"} for n in (3, 0, 9, 3)]
+    done = invoke("distill", "predict", "run", tiny.write_rows(rows, "q.jsonl"), "--out=a.jsonl")
+    assert done.exit_code == 0, done.output
+    with rlkernel_distill.chat("run") as chat:
+        alone = [chat.reset() or chat.say(row["prompt"], max_new_tokens=6) for row in rows]
+    expected = [row | {"prediction": text} for row, text in zip(rows, alone, strict=True)]
+    assert lines("a.jsonl") == expected
+    assert "cut off at 6 tokens" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("rows", "out", "words"),
+    [
+        ([{"prompt": "a"}], "q.jsonl", "not the rows themselves"),
+        ([{"prompt": "a"}, {"question": "b"}], "a.jsonl", "line 2"),
+        ([{"prompt": "a", "prediction": "b"}], "a.jsonl", "rename that field"),
+    ],
+)
+def test_predict_refuses_bad_rows_before_it_opens_the_run(rows, out, words):
+    with pytest.raises(rlkernel.InputError, match=words):
+        rlkernel_distill.predict("no run", tiny.write_rows(rows, "q.jsonl"), out=out)
+    assert [file.name for file in Path().iterdir()] == ["q.jsonl"]
+
+
+def test_a_shipped_sample_is_not_the_headline_of_a_run_on_the_users_pairs(config):
+    pairs = [{"prompt": row["prompt"], "chosen": "Yes.", "rejected": "No."} for row in tiny.ROWS]
+    changes = {"trainer.modules.ethics.data": tiny.write_rows(pairs, "pairs.jsonl")}
+    assert tiny.train(config, changes, data=None).results()[0].measure == "ethics/score"
