@@ -1,6 +1,7 @@
 """The config's rewards in the closing table, and the template of a new one."""
 
 import runpy
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -32,6 +33,8 @@ def test_a_voice_tuned_for_its_own_reward_is_judged_by_it_on_the_exported_file(t
     }
     run = train("noise", tuning, TREBLE, alone)
     assert run.record()["summary"]["verdict"] == "Verdict on reward treble: better than untrained."
+    systems = list(dict.fromkeys(each.system for each in run.results()))
+    assert systems[:4] == ["untrained", "best knobs", "matched equaliser", "trained"]
     voice, rows = Piper().load("voice/tiny.onnx", None), values(run.results())
     for system, file in [("untrained", None), ("trained", run.path / "artifacts/tiny-tuned.onnx")]:
         batches = [
@@ -92,9 +95,10 @@ def test_an_enhancers_rewards_are_compared_with_every_other_system(enhancing):
 
 
 @pytest.mark.slow
-def test_a_new_reward_for_audio_passes_its_tests_and_trains(tuning, monkeypatch):
+def test_a_new_reward_for_audio_passes_its_tests_and_trains(tuning, monkeypatch, request):
     assert invoke("new", "reward", "bright", "--for", "audio").exit_code == 0
     monkeypatch.syspath_prepend("bright")
+    request.addfinalizer(lambda: sys.modules.pop("rlkernel_bright", None))
     tests = runpy.run_path("bright/tests/test_bright.py")
     for test in [each for name, each in tests.items() if name.startswith("test_")]:
         test()

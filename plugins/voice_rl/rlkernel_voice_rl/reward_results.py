@@ -28,7 +28,9 @@ def with_rewards(
         return list(results)
     if any(isinstance(term.instance, headline_rewards) for term in run.config.rewards.values()):
         return [*results, *rows]
-    return [*rows, *results]
+    # The table lists systems as they first appear, and the baselines belong above "trained".
+    order = [result.system for result in [*results, *rows]]
+    return sorted([*rows, *results], key=lambda result: order.index(result.system))
 
 
 def _compare(
