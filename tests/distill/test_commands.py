@@ -15,6 +15,7 @@ from tests.distill import tiny
 from tests.support import invoke
 
 
+@pytest.mark.slow
 def test_gpt2_is_distilled_into_distilgpt2_from_the_command_line():
     done = invoke(
         *("run", "distill/chat", "--out", "run", "device=cpu", "stop.updates=3"),
@@ -28,6 +29,7 @@ def test_gpt2_is_distilled_into_distilgpt2_from_the_command_line():
     assert tiny.results(run)["change", "kl"].value < 0
 
 
+@pytest.mark.slow
 def test_evaluate_repeats_the_runs_own_table_and_writes_nothing(config):
     run = tiny.train(config)
     shutil.rmtree("cache")
@@ -37,6 +39,7 @@ def test_evaluate_repeats_the_runs_own_table_and_writes_nothing(config):
     assert not Path("cache").exists()
 
 
+@pytest.mark.slow
 def test_chat_shows_the_base_and_the_teacher_beside_the_student(config):
     tiny.train(config, {"stop.updates": 10})
     with rlkernel_distill.chat("run") as chat:
@@ -51,6 +54,7 @@ def test_chat_shows_the_base_and_the_teacher_beside_the_student(config):
     assert shown.stdout == rlkernel.printable(expected, lines=True)
 
 
+@pytest.mark.slow
 def test_chat_remembers_earlier_lines_and_needs_neither_rows_nor_the_teachers_weights(
     config, teacher
 ):
@@ -64,6 +68,7 @@ def test_chat_remembers_earlier_lines_and_needs_neither_rows_nor_the_teachers_we
     assert twice.stdout not in (once.stdout, once.stdout * 2)
 
 
+@pytest.mark.slow
 def test_independent_prompts_are_each_answered_as_if_asked_alone(config):
     tiny.train(config)
     chat = ["distill", "chat", "run", "--max-new-tokens=8", "--system=Be brief."]
@@ -99,6 +104,7 @@ def test_a_run_of_another_trainer_is_refused():
     assert (refused.exit_code, "another kind of run" in refused.stderr) == (2, True)
 
 
+@pytest.mark.slow
 def test_a_bad_row_is_refused_before_transformers_is_even_imported():
     script = """
 import sys, rlkernel

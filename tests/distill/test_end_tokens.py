@@ -29,6 +29,7 @@ def chance_of_stopping(run, words):
 
 
 @pytest.mark.parametrize("tied", [False, True])
+@pytest.mark.slow
 def test_an_untrained_end_token_is_named_with_a_cure_that_teaches_it(config, words, tied):
     options = {
         "student": base_model("base", words, tied=tied),

@@ -101,6 +101,7 @@ def test_replies_made_side_by_side_are_those_made_alone(both_paths):
 
 
 @pytest.mark.parametrize(("kind", "settings"), UNPACKABLE.items())
+@pytest.mark.slow
 def test_a_model_that_packing_would_change_takes_the_plain_path_and_says_so(
     config, words, kind, settings
 ):
@@ -115,6 +116,7 @@ def test_a_model_that_packing_would_change_takes_the_plain_path_and_says_so(
 
 
 @pytest.mark.parametrize("factor", [0.0, torch.nan])
+@pytest.mark.slow
 def test_packed_attention_with_right_logits_and_a_wrong_gradient_is_not_used(
     config, monkeypatch, factor
 ):
@@ -163,6 +165,7 @@ def test_cudnn_attention_is_off_in_every_pass_and_on_again_afterwards(config, mo
     ],
     ids=str,
 )
+@pytest.mark.slow
 def test_how_an_update_is_divided_up_does_not_change_it(config, options):
     whole = tiny.train(config, optimizer="sgd", learning_rate=0.5, out="whole")
     divided = tiny.train(config, optimizer="sgd", learning_rate=0.5, **options)
@@ -176,6 +179,7 @@ def test_the_check_at_start_up_is_sharp_enough_in_bfloat16(config, words):
     assert tiny.events(tiny.train(config, student=student, student_dtype="bfloat16"), "plain_path")
 
 
+@pytest.mark.slow
 def test_bfloat16_models_train_float32_weights_to_nearly_the_same_losses(config):
     full = tiny.train(config, out="full")
     half = tiny.train(config, student_dtype="bfloat16", teacher_dtype="bfloat16")

@@ -46,6 +46,7 @@ def test_each_divergence_is_its_definition_at_its_temperature(config, logits, lo
 
 
 @pytest.mark.parametrize(("loss", "definition"), DEFINITIONS)
+@pytest.mark.slow
 def test_with_a_cache_all_but_the_top_tokens_count_as_one(config, logits, loss, definition):
     top = logits[1].topk(8).indices
     kept = [(each / 2).softmax(1).gather(1, top) for each in logits]

@@ -45,6 +45,7 @@ def learnable(name, number):
         ("curiosity", {}),
     ],
 )
+@pytest.mark.slow
 def test_each_module_raises_its_own_held_out_score(config, name, options):
     data = tiny.write_rows([learnable(name, number) for number in range(60)], "skill.jsonl")
     modules = {name: {"data": data, **options}}
@@ -53,6 +54,7 @@ def test_each_module_raises_its_own_held_out_score(config, name, options):
     assert any(metric.startswith(f"modules/{name}/") for metric in run.metrics())
 
 
+@pytest.mark.slow
 def test_a_module_at_weight_0_is_scored_but_not_trained_and_a_disabled_one_is_absent(config):
     plain = tiny.train(config, out="plain")
     run = tiny.train(config, modules={"ethics": {"weight": 0}, "empathy": {"enabled": False}})
@@ -66,6 +68,7 @@ def test_a_run_with_nothing_to_learn_from_ends_at_once_and_says_so(config):
     assert tiny.events(run, "nothing_to_train")
 
 
+@pytest.mark.slow
 def test_a_weight_scales_a_modules_gradient_and_micro_batches_do_not(config):
     norms = []
     for weight, tokens in [(1, 1000), (3, 10)]:
@@ -75,6 +78,7 @@ def test_a_weight_scales_a_modules_gradient_and_micro_batches_do_not(config):
     assert norms[1] == pytest.approx(3 * norms[0], rel=1e-4)
 
 
+@pytest.mark.slow
 def test_a_module_with_a_learning_rate_takes_a_step_of_that_size(config):
     options = {"warmup_updates": 0, "validation_share": 0}
     data = tiny.write_rows([learnable("ethics", 30)], "skill.jsonl")
@@ -88,6 +92,7 @@ def test_a_module_with_a_learning_rate_takes_a_step_of_that_size(config):
 
 
 @pytest.mark.parametrize(("evidence", "differs"), [([0, 1], False), ([1], True)])
+@pytest.mark.slow
 def test_memory_without_a_teacher_learns_from_itself_reading_the_evidence(
     config, evidence, differs
 ):
@@ -175,6 +180,7 @@ def test_scores_weigh_tokens_count_ties_as_half_and_pair_their_rows():
     assert [change.low, change.value, change.high] == pytest.approx([1, 1, 1])
 
 
+@pytest.mark.slow
 def test_the_skills_recipe_trains_and_scores_all_five_modules(config):
     options = {key: config["trainer"][key] for key in ("student", "teacher", "cache")}
     changes = {"stop.updates": 2, "trainer.modules.reasoning.max_new_tokens": 4}
@@ -183,6 +189,7 @@ def test_the_skills_recipe_trains_and_scores_all_five_modules(config):
     assert {f"losses/{name}" for name in FIVE} <= run.metrics().keys()
 
 
+@pytest.mark.slow
 def test_agents_get_a_run_each_with_their_own_weights_and_data_and_one_cache(config):
     data = tiny.write_rows([learnable("ethics", number) for number in range(30)], "skill.jsonl")
     config["trainer"]["modules"] = {"ethics": {}, "empathy": {}}

@@ -201,6 +201,7 @@ def test_an_epoch_is_every_training_row_once_and_no_held_out_row(config, words):
     assert counts == [1, 0, 0, 1] * 6
 
 
+@pytest.mark.slow
 def test_rows_are_held_out_by_their_prompt_whatever_the_seed_and_order(config, words):
     rows = tiny.ROWS + [row | {"completion": "Again."} for row in tiny.ROWS]
     held_out = []

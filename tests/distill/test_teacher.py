@@ -16,6 +16,7 @@ def loads(run):
     return len(tiny.events(run, "load_teacher"))
 
 
+@pytest.mark.slow
 def test_a_filled_cache_serves_a_second_run_without_the_teacher(config):
     first, second = tiny.train(config, out="first"), tiny.train(config, out="second")
     assert (loads(first), loads(second)) == (1, 0)
@@ -24,6 +25,7 @@ def test_a_filled_cache_serves_a_second_run_without_the_teacher(config):
 
 
 @pytest.mark.parametrize("change", ["temperature", "data", "teacher"])
+@pytest.mark.slow
 def test_the_cache_is_not_used_for_another_temperature_data_or_teacher(config, teacher, change):
     config["trainer"]["teacher"] = str(shutil.copytree(teacher, "teacher"))
     before = tiny.train(config, out="before")

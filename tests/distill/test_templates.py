@@ -283,6 +283,7 @@ def test_a_lesser_change_is_warned_of_once(encoder, template, message, warning):
     assert warning in said
 
 
+@pytest.mark.slow
 def test_a_run_prints_the_day_that_it_began_even_when_resumed_on_another(config, words):
     student = tiny.save_model("dated", words=tiny.tokenizer(PRINTS_THE_DATE))
     notes = {"losses.notes": spies.use("Notes"), "stop.updates": 1}

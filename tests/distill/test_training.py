@@ -18,6 +18,7 @@ def ask(action, at):
 
 
 @pytest.mark.parametrize(("optimizer", "rate"), [("adamw", 3e-3), ("adafactor", 0.3), ("sgd", 0.1)])
+@pytest.mark.slow
 def test_each_optimiser_brings_the_student_nearer_the_teacher_on_held_out_rows(
     config, optimizer, rate
 ):
@@ -28,6 +29,7 @@ def test_each_optimiser_brings_the_student_nearer_the_teacher_on_held_out_rows(
     assert found["change", "kl"].high < 0
 
 
+@pytest.mark.slow
 def test_the_model_learns_to_stop_though_its_padding_is_its_stop_token(config):
     rows = [row | {"completion": "Yes."} for row in tiny.ROWS]
     options = {"teacher": None, "train": "lora_and_embeddings", "learning_rate": 0.02}
@@ -37,6 +39,7 @@ def test_the_model_learns_to_stop_though_its_padding_is_its_stop_token(config):
         assert chat.say("What comes after 77?", "base", max_new_tokens=30) != "Yes."
 
 
+@pytest.mark.slow
 def test_epochs_set_the_length_and_each_reports_its_loss(config):
     run = tiny.train(config, {"stop": None}, epochs=3, batch_size=8)
     epochs = run.metrics()["epoch_loss"]
@@ -47,6 +50,7 @@ def test_epochs_set_the_length_and_each_reports_its_loss(config):
     assert epochs.value[0] == pytest.approx(mean.item())
 
 
+@pytest.mark.slow
 def test_the_rate_warms_up_and_then_follows_its_schedule(config):
     run = tiny.train(config, {"stop.updates": 4}, schedule="cosine", learning_rate=0.01)
     decay = [(1 + math.cos(math.pi * step / 4)) / 2 for step in range(4)]
@@ -54,6 +58,7 @@ def test_the_rate_warms_up_and_then_follows_its_schedule(config):
     assert tiny.metric(run, "learning_rate") == pytest.approx(expected)
 
 
+@pytest.mark.slow
 def test_clipping_bounds_the_step(config):
     options = {"optimizer": "sgd", "learning_rate": 1, "warmup_updates": 0, "validation_share": 0}
     before = tiny.train(config, {"stop.updates": 0}, out="before", **options)
@@ -80,6 +85,7 @@ def test_the_checkpoint_that_is_best_on_the_validation_rows_is_the_one_exported(
     ],
     ids=["sampling", "modules", "whole"],
 )
+@pytest.mark.slow
 def test_a_resumed_run_is_exactly_one_that_was_left_alone(config, options):
     changes = {"stop.updates": 7, "checkpoint.every_updates": 2} | ask("shrink", 2)
     alone = tiny.train(config, changes, out="alone", **options)
@@ -100,6 +106,7 @@ def test_a_resume_on_changed_rows_is_refused_and_works_once_they_are_back(config
 
 
 @pytest.mark.parametrize("change", ["trainer.data=fewer.jsonl", "trainer.test_share=0.4"])
+@pytest.mark.slow
 def test_rows_are_not_split_anew_for_an_evaluation(config, change):
     rows = [{"prompt": f"say {n}", "response": str(n)} for n in range(20)]
     run = tiny.train(config, data=tiny.write_rows(rows))
@@ -146,6 +153,7 @@ def held_out_loss(model, words):
     ("train", "tied"),
     [("lora", True), ("lora_and_embeddings", True), ("lora_and_embeddings", False), ("all", True)],
 )
+@pytest.mark.slow
 def test_stock_libraries_load_the_very_model_that_was_evaluated(config, words, train, tied):
     student = tiny.save_model("student", words=words, tie_word_embeddings=tied)
     tiny.train(config, student=student, train=train, validation_share=0)

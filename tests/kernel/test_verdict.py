@@ -3,10 +3,12 @@
 import json
 from pathlib import Path
 
+import click
 import numpy as np
 import pytest
 
 import rlkernel
+import rlkernel.cli
 from rlkernel import Result, Score
 from rlkernel.evaluation.verdict import verdict
 from tests import toy
@@ -97,3 +99,17 @@ def test_update_0_is_not_called_trained_in_a_run_that_has_not_finished():
     assert "Training did not help" in invoke("evaluate", "run", "--trust").stdout
     last = invoke("evaluate", "run", "--trust", "--checkpoint", "last").stdout
     assert "worse than untrained" in last
+
+
+def test_a_wide_table_is_split_to_fit_a_terminal_with_every_figure_whole(monkeypatch, capsys):
+    rows = [
+        Result(f"system {a}", f"measure {b}", 10 * a + b, -1.234, 99.87)
+        for a in range(7)
+        for b in range(6)
+    ]
+    monkeypatch.setenv("COLUMNS", "70")
+    monkeypatch.setattr("sys.stdout.isatty", lambda: True)
+    rlkernel.cli.print_results(rows)
+    printed = click.unstyle(capsys.readouterr().out)
+    assert all(str(row) in printed for row in rows)
+    assert max(map(len, printed.splitlines())) <= 70

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+import shutil
 import sys
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
@@ -40,9 +42,25 @@ def print_results(results: Sequence[Result]) -> None:
     if len(across) > len(down):
         cells = {(measure, system): text for (system, measure), text in cells.items()}
         down, across = across, down
-    print_table(["", *across], [[row, *(cells.get((row, c), "") for c in across)] for row in down])
+    columns = [[title, *(cells.get((row, title), "") for row in down)] for title in across]
+    for number, block in enumerate(_fitting(["", *down], columns)):
+        header, *rows = zip(*block, strict=True)
+        click.echo(nl=number > 0)
+        print_table(header, rows)
     if any(result.low is not None for result in results):
         click.echo("Held-out cases, with 95% intervals in brackets.")
+
+
+def _fitting(labels: list[str], columns: list[list[str]]) -> list[list[list[str]]]:
+    """Deal columns into tables that fit the terminal, so that no figure is folded."""
+    width = shutil.get_terminal_size().columns if sys.stdout.isatty() else math.inf
+    blocks = [[labels]]
+    for column in columns:
+        wanted = sum(max(map(len, each)) + 2 for each in [*blocks[-1], column])
+        if wanted > width and len(blocks[-1]) > 1:
+            blocks.append([labels])
+        blocks[-1].append(column)
+    return blocks
 
 
 def print_evaluation(results: Sequence[Result], step: int | None) -> None:
