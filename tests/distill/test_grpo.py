@@ -9,6 +9,7 @@ from rlkernel.testing import repeatable_metrics
 from rlkernel_distill import Encoder, LanguageModel
 from rlkernel_distill.models import decoding
 from rlkernel_distill.models.language_model import BatchLimits
+from rlkernel_distill.models.merging import merged
 from tests.distill import spies, tiny
 from tests.distill.test_fast_path import ARCHITECTURES, ONE_PLAIN_STEP
 from tests.distill.test_preferences import PAIRS
@@ -83,6 +84,7 @@ def test_the_reward_rises_on_held_out_prompts(grpo):
     assert "better than untrained" in run.verdict()
 
 
+@pytest.mark.slow
 def test_the_kl_term_holds_the_policy_near_the_model_without_its_adapter(grpo):
     changes, rate = VOWELS | {"stop.updates": 8}, {"learning_rate": 0.02, "validation_share": 0}
     weak, strong = (
@@ -106,6 +108,7 @@ def test_a_resumed_run_is_exactly_one_that_was_left_alone(config, grpo):
     assert resumed.results() == alone.results()
 
 
+@pytest.mark.slow
 def test_a_shrink_changes_neither_the_samples_nor_the_update(grpo):
     options = {"optimizer": "sgd", "micro_batch_tokens": 100, "validation_share": 0}
     whole = tiny.train(grpo, VOWELS, out="whole", group_size=12, **options)
@@ -114,6 +117,7 @@ def test_a_shrink_changes_neither_the_samples_nor_the_update(grpo):
     torch.testing.assert_close(tiny.adapter(shrunk), tiny.adapter(whole))
 
 
+@pytest.mark.slow
 def test_rewards_the_teachers_kl_and_a_module_add_their_gradients(grpo, teacher):
     def step(reward, kl, module):
         weights = {"rewards.task.weight": reward, "losses.reverse_kl.weight": kl}
@@ -129,6 +133,7 @@ def test_rewards_the_teachers_kl_and_a_module_add_their_gradients(grpo, teacher)
     torch.testing.assert_close(step(1, 0.5, 2) - none, expected, atol=1e-4, rtol=1e-3)
 
 
+@pytest.mark.slow
 def test_a_run_that_starts_from_another_calls_that_one_untrained(config, grpo):
     scoring = {"rewards.task": spies.use("vowels"), "trainer.max_new_tokens": 6}
     first = tiny.results(tiny.train(config, scoring, out="first", learning_rate=0.05))
@@ -213,3 +218,27 @@ def test_tokens_are_drawn_as_often_as_they_are_likely():
     shares = torch.tensor([[0.1, 0.0, 0.6, 0.3]])
     drawn = decoding.draw(shares.log(), [0] * 1000, (torch.arange(1000) + 0.5) / 1000)
     assert drawn.bincount().tolist() == [100, 0, 600, 300]
+
+
+@pytest.mark.parametrize("kind", ["llama", "gpt_neox", "gpt2"])
+def test_merged_weights_give_the_adapters_logits_and_are_then_put_away(words, kind):
+    base = tiny.load_model(tiny.save_model("model", kind, words=words))
+    settings = {"target_modules": "all-linear", "fan_in_fan_out": kind == "gpt2"}
+    model = peft.get_peft_model(base, peft.LoraConfig(init_lora_weights=False, **settings))
+    tokens = torch.arange(12).view(2, 6)
+    with torch.no_grad(), merged(model):
+        found = model(tokens).logits
+    expected = model(tokens).logits
+    torch.testing.assert_close(found, expected, atol=1e-4, rtol=1e-4)
+    assert expected.requires_grad
+
+
+def test_an_adapter_that_is_finer_than_bfloat16_still_moves_the_merged_weights():
+    layer = torch.nn.Sequential(torch.nn.Linear(512, 512, bias=False))
+    config = peft.LoraConfig(r=1, lora_alpha=1, target_modules=["0"])
+    model = peft.get_peft_model(layer.bfloat16(), config)
+    for name, weight in model.named_parameters():
+        weight.data.fill_(0.001 if "lora_B" in name else 1)  # The next bfloat16 is 1.0078.
+    with torch.no_grad(), merged(model):
+        weights = model(torch.eye(512).bfloat16())
+    assert weights.float().mean().item() == pytest.approx(1.001, abs=2e-5)

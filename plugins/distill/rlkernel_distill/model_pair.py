@@ -1,5 +1,6 @@
 """A run's student and teacher, each loaded when it is first needed."""
 
+import contextlib
 import datetime
 import functools
 import sys
@@ -18,6 +19,7 @@ from rlkernel_distill.data.encoding import Encoder
 from rlkernel_distill.models.cache import Cache, digest
 from rlkernel_distill.models.end_tokens import end_token_warning
 from rlkernel_distill.models.language_model import BatchLimits, LanguageModel
+from rlkernel_distill.models.merging import merged
 from rlkernel_distill.models.sources import ModelSource, require_one_vocabulary
 from rlkernel_distill.models.student import Student
 from rlkernel_distill.models.teacher import Teacher
@@ -46,6 +48,9 @@ class ModelPair:
             else BatchLimits(2048, 512, 32)
         )
         self.limits = attrs.evolve(limits, tokens=options.micro_batch_tokens or limits.tokens)
+        if options.algorithm == "grpo":  # Each batch of samples pays for every decoding step.
+            samples = options.batch_size * options.group_size
+            self.limits.sequences = max(limits.sequences, samples)
         self.recomputes = options.gradient_checkpointing
         self.shrinks = 0
         self._checkpoint: Mapping[str, torch.Tensor] | None = None
@@ -111,6 +116,11 @@ class ModelPair:
             tuple(sorted({1.0, *temperatures})),
             self.student_source.device,
         )
+
+    def sampling(self) -> contextlib.AbstractContextManager[None]:
+        """Sample faster in the block, for a copy of the weights, unless memory is short."""
+        quickly = self.options.fast and not self.shrinks
+        return merged(self.student.model) if quickly else contextlib.nullcontext()
 
     def unload_teacher(self) -> None:
         if "teacher" in vars(self):

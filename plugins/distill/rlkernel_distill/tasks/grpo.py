@@ -85,7 +85,8 @@ class GrpoTask(Task):
         cases = [case for case in cases for _ in range(options.group_size)]
         prompts = [case.examples[0].inputs for case in cases]
         temperature = options.sampling_temperature
-        replies = pair.student.generate(prompts, options.max_new_tokens, temperature)
+        with pair.sampling():
+            replies = pair.student.generate(prompts, options.max_new_tokens, temperature)
         rollout.update, rollout.own_tokens = self.run.step, sum(map(len, replies))
         rollout.tokens, rollout.micro_batches = sum(self.run.gather(rollout.own_tokens)), []
         if not cases:  # An epoch's last batch may have no rows for this rank.
