@@ -7,6 +7,8 @@ import pytest
 
 import rlkernel
 import rlkernel_distill
+from rlkernel_distill.data.conversations import Conversation
+from rlkernel_distill.data.prompts import Prompt
 from tests.distill import spies, tiny
 from tests.support import invoke
 
@@ -85,3 +87,29 @@ def test_a_shipped_sample_is_not_the_headline_of_a_run_on_the_users_pairs(config
     pairs = [{"prompt": row["prompt"], "chosen": "Yes.", "rejected": "No."} for row in tiny.ROWS]
     changes = {"trainer.modules.ethics.data": tiny.write_rows(pairs, "pairs.jsonl")}
     assert tiny.train(config, changes, data=None).results()[0].measure == "ethics/score"
+
+
+@pytest.mark.filterwarnings("error:invalid value")
+def test_an_answer_that_no_reward_applies_to_is_not_counted_as_zero(grpo):
+    Path("some.py").write_text("def score(completions, n, **_): return [k and -8 for k in n]")
+    splits = ["train", "validation", "test"]
+    rows = [{"prompt": f"{s} {n}", "split": s, "n": n} for s in splits for n in (None, None, 1)]
+    run = tiny.train(grpo, {"rewards.task.use": "some.py:score"}, data=tiny.write_rows(rows))
+    assert set(tiny.metric(run, "validation/score")) == {-8}
+    assert [each["reward"] for each in lines("run/artifacts/answers.jsonl")] == [-8, None, None]
+    assert "gave None" in tiny.events(run, "unscored_samples")[0]["message"]
+
+
+def test_a_reward_that_applies_only_to_the_trained_models_answers_is_still_shown(grpo):
+    source = "calls = []\ndef score(batch):\n    calls.append(1)\n"
+    Path("once.py").write_text(source + "    return [1 if calls == [1] else None] * batch.shape[0]")
+    run = tiny.train(grpo, {"evaluate": False})
+    results = rlkernel.evaluate(run, ["rewards.once.use=once.py:score"], trust=True)
+    assert [each.system for each in results if each.measure == "reward once"] == ["trained"]
+
+
+def test_a_worked_example_keeps_its_earlier_turns():
+    turns = zip(["system", "user", "assistant", "user"], "SABC", strict=True)
+    messages = [{"role": role, "content": text} for role, text in turns]
+    prompt = Prompt(Conversation(messages), "D", {})
+    assert "".join(each["content"] for each in prompt.after([prompt]).messages) == "SABCDABC"

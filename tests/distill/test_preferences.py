@@ -3,6 +3,7 @@ import pytest
 import torch
 
 import rlkernel
+import rlkernel_distill
 from tests.distill import tiny
 from tests.distill.test_fast_path import ONE_PLAIN_STEP
 
@@ -77,6 +78,18 @@ def test_pairs_as_messages_train_as_pairs_as_text_do(dpo):
     options = {"validation_share": 0, "test_share": 0}
     chats = tiny.train(dpo, out="chats", data=tiny.write_rows(rows), **options)
     torch.testing.assert_close(tiny.adapter(chats), tiny.adapter(tiny.train(dpo, **options)))
+    assert rlkernel_distill.predict("chats", "rows.jsonl", out="a.jsonl", max_new_tokens=2) == 40
+
+
+def test_a_pair_of_equal_replies_is_named(dpo):
+    rows = tiny.write_rows([*PAIRS[:3], PAIRS[3] | {"rejected": PAIRS[3]["chosen"]}])
+    messages = [event.get("message", "") for event in tiny.train(dpo, data=rows).events()]
+    assert any("line 4" in each and "are the same" in each for each in messages)
+
+
+def test_pairs_given_to_grpo_are_answered_with_the_recipe_for_them(grpo):
+    with pytest.raises(rlkernel.InputError, match="distill/preferences"):
+        tiny.train(grpo, data=tiny.write_rows(PAIRS))
 
 
 @pytest.mark.parametrize(

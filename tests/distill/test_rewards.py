@@ -125,3 +125,10 @@ def test_none_means_that_a_reward_does_not_apply(grpo, kind):
 def test_a_column_that_the_rows_lack_is_named(grpo):
     with pytest.raises(rlkernel.InputError, match="needs 'solution', and is given only"):
         for_trl(grpo, "def score(completions, solution): pass", [{"prompt": "a"}])
+
+
+@pytest.mark.parametrize("pattern", ["[0-9]", "[A-Z][a-z]+"])
+def test_a_pattern_that_yaml_takes_for_a_list_gets_the_hint_to_quote_it(pattern):
+    with pytest.raises(rlkernel.InputError, match="needs quotes of its own"):
+        rlkernel.config("distill/reward", [f"rewards.regex.pattern={pattern}"])
+    assert pattern in rlkernel.config("distill/reward", [f"rewards.regex.pattern='{pattern}'"])

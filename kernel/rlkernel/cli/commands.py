@@ -58,6 +58,8 @@ def evaluate(
     from rlkernel.api import evaluate_checkpoint
 
     results, step = evaluate_checkpoint(directory, overrides, checkpoint, trust)
+    if not results:
+        click.echo("There is nothing to show: the run has no test cases.", err=True)
     if not as_json:
         print_evaluation(results, step)
         return

@@ -9,7 +9,7 @@ from typing import Any
 
 import cattrs
 
-from rlkernel.configuration.source import NO_COMMAS, Scalar, plain
+from rlkernel.configuration.source import NO_COMMAS, QUOTE_TEXT, Scalar, plain
 from rlkernel.contract.options import NameOrPath, is_a
 from rlkernel.data.text import fold_name
 from rlkernel.errors import suggest
@@ -18,6 +18,7 @@ from rlkernel.errors import suggest
 def expected(what: str, node: Any) -> ValueError:
     got = {dict: "a mapping", list: "a list", type(None): "nothing"}.get(type(node))
     hint = f"; {NO_COMMAS}" if not got and re.fullmatch(r"[-+]?[\d.]+(,[\d.]+)+", node.text) else ""
+    hint += QUOTE_TEXT * (what == "text" and isinstance(node, list | dict))
     return ValueError(f"expected {what}, got {got or repr(node.text)}{hint}")
 
 

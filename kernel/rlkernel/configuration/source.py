@@ -18,6 +18,7 @@ MAX_BYTES = 1_000_000
 MAX_VALUES = 100_000
 MAX_DEPTH = 32
 NO_COMMAS = "write decimals with a point, and thousands with no separator"
+QUOTE_TEXT = "; text that begins with a bracket needs quotes of its own, as in \"KEY='[a-z]'\""
 
 _INT, _FLOAT = "tag:yaml.org,2002:int", "tag:yaml.org,2002:float"
 _GUESSED_TAGS = {
@@ -191,7 +192,11 @@ def _parse_override(override: str) -> dict[str, Any]:
         raise InputError(f"an override is KEY=VALUE, as in stop.updates=100; got {override!r}")
     parser = _Parser(f"the override {key}", Path.cwd())
     if text.startswith(("[", "{", '"', "'")):
-        return {key: parser.parse(text)}
+        try:
+            return {key: parser.parse(text)}
+        except InputError as error:
+            is_yaml_syntax = text[0] in "[{" and "expected" in str(error)
+            raise InputError(str(error) + QUOTE_TEXT * is_yaml_syntax) from None
     # Anything else is one scalar, even with a colon or a hash in it.
     tag = parser.loader.resolve(yaml.ScalarNode, text, (True, False))  # type: ignore[no-untyped-call]
     return {key: parser.convert(yaml.ScalarNode(tag, text), depth=0)}

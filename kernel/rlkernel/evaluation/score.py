@@ -40,7 +40,12 @@ class Score:
     ) -> Self:
         """A mean over cases; or over tokens or words, given each case's total and count of them."""
         above, below = np.broadcast_arrays(np.asarray(totals, dtype=float), counts)
-        return cls(len(above), lambda times: (times @ above) / (times @ below), percent, better)
+
+        def statistic(times: NDArray[Any]) -> NDArray[Any]:
+            with np.errstate(invalid="ignore"):  # A resample may have nothing to count.
+                return np.asarray((times @ above) / (times @ below))
+
+        return cls(len(above), statistic, percent, better)
 
     @classmethod
     def of_auroc(cls, values: ArrayLike, positive: ArrayLike) -> Self:

@@ -112,7 +112,7 @@ def predict(
     count = 0
     for record in files.read(source):
         count += 1
-        if _PREDICTION in Prompt.read(record).columns:
+        if _PREDICTION in _prompt(record).columns:
             raise record.mistake(f"the row has a `{_PREDICTION}` already; rename that field")
     if not count:
         raise rlkernel.InputError(f"{rows} has no rows")
@@ -134,9 +134,14 @@ def predict(
     return count
 
 
+def _prompt(record: Record) -> Prompt:
+    is_pair = "chosen" in record and "rejected" in record
+    return Prompt.of_pair(record) if is_pair else Prompt.read(record)
+
+
 def _encode(record: Record, encoder: Encoder, room: int) -> Tokens:
     try:
-        tokens = encoder.prompt(Prompt.read(record).conversation, 0)
+        tokens = encoder.prompt(_prompt(record).conversation, 0)
     except ChatTemplateError as error:
         raise record.mistake(str(error)) from None
     if len(tokens) + room > encoder.max_length:
@@ -152,7 +157,7 @@ def _predictions(source: Path, pair: "ModelPair", room: int) -> Iterator[dict[st
         replies = pair.student.generate([_encode(each, pair.encoder, room) for each in block], room)
         for record, reply in zip(block, replies, strict=True):
             cut_off += reply[-1] not in pair.student.stops
-            yield Prompt.read(record).columns | {_PREDICTION: pair.encoder.decode(reply)}
+            yield _prompt(record).columns | {_PREDICTION: pair.encoder.decode(reply)}
     if cut_off:
         message = f"{cut_off:,} answers were cut off at {room} tokens; raise --max-new-tokens"
         pair.run.log.warning("truncated", message=message)

@@ -107,7 +107,7 @@ class Distillation:
         """
         total, tasks = 0.0, self._trained
         if (evaluator := self._evaluator) and (rows := evaluator.task.dataset.rows.validation):
-            total = float(evaluator.answer(rows, self.pair).total.mean())
+            total = evaluator.answer(rows, self.pair).mean_reward
             tasks = [task for task in tasks if task is not evaluator.task]
         for task in tasks:
             if rows := task.dataset.rows.validation:
@@ -179,11 +179,14 @@ class Distillation:
             if examples:
                 systems["few-shot"] = evaluator.answer(rows, self.pair, examples).scores()
         systems["trained"] = trained.scores()
+        results = []
+        for measure in systems["trained"]:
+            # A reward may give None for all of one system's answers.
+            scored = {name: each[measure] for name, each in systems.items() if measure in each}
+            results += rlkernel.compare(measure, scored, None if "untrained" in scored else ())
         return [
             attrs.evolve(row, system="change") if row.system == "change from untrained" else row
-            for measure in systems["trained"]
-            if all(measure in scores for scores in systems.values())
-            for row in rlkernel.compare(measure, {name: s[measure] for name, s in systems.items()})
+            for row in results
         ]
 
     @torch.no_grad()

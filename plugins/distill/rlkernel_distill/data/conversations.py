@@ -135,7 +135,7 @@ def is_chat(record: Record) -> bool:
 
 def may_hold_answers(columns: Iterable[str]) -> bool:
     """Whether ``read_prompt`` could find a reference answer in a row with these columns."""
-    return any(name.casefold() in {*_CHATS, *_ANSWERS, *_REFERENCES, "chosen"} for name in columns)
+    return any(name.casefold() in {*_CHATS, *_ANSWERS, *_REFERENCES} for name in columns)
 
 
 def _turns(record: Record, *, with_answer: bool = True) -> list[Turn]:

@@ -7,6 +7,7 @@ import attrs
 
 from rlkernel_distill.data import conversations
 from rlkernel_distill.data.conversations import Conversation, Message
+from rlkernel_distill.data.encoding import as_conversation
 from rlkernel_distill.data.records import Record, columns
 
 
@@ -25,6 +26,14 @@ class Prompt:
             *conversations.read_prompt(record), columns(record), conversations.is_chat(record)
         )
 
+    @classmethod
+    def of_pair(cls, record: Record) -> Self:
+        """The question of a preference row. Its reference answer is the chosen reply."""
+        question, (chosen, _) = conversations.read_preference(record)
+        return cls(
+            as_conversation(question), chosen, columns(record), not isinstance(question, str)
+        )
+
     @property
     def as_given(self) -> str | list[Message]:
         """The text of the question if the row gave text, or else all the messages."""
@@ -35,12 +44,8 @@ class Prompt:
         """The few-shot prompt: some worked examples as earlier turns, after any system message."""
         messages = self.conversation.messages
         system = messages[:1] if messages[0]["role"] == "system" else []
-        shots = [
-            message
-            for each in examples
-            for message in (
-                {"role": "user", "content": each.conversation.messages[-1]["content"]},
-                {"role": "assistant", "content": each.answer},
-            )
-        ]
+        shots: list[Message] = []
+        for each in examples:
+            shots += [turn for turn in each.conversation.messages if turn["role"] != "system"]
+            shots.append({"role": "assistant", "content": each.answer})
         return self.conversation.with_messages([*system, *shots, *messages[len(system) :]])

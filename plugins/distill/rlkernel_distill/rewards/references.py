@@ -11,11 +11,12 @@ from rlkernel_distill.text_batch import TextBatch
 def references(batch: TextBatch, column: str | None) -> list[str | None]:
     """A column as text, or by default the rows' own answers."""
     if column is None:
-        if not may_hold_answers(batch.columns):
+        if not (any(batch.answers) or may_hold_answers(batch.columns)):
+            pairs = ". Pairs are for the recipe distill/preferences" * ("chosen" in batch.columns)
             raise rlkernel.InputError(
                 f"a reward compares with each row's `answer`, and the rows have only "
                 f"{', '.join(batch.columns)}. Name a column as its option `column`, or use your "
-                "own function in its place: rewards.task.use=FILE.py:NAME"
+                f"own function in its place: rewards.task.use=FILE.py:NAME{pairs}"
             )
         return list(batch.answers)
     if column not in batch.columns:

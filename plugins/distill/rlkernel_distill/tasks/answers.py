@@ -31,9 +31,21 @@ class Answers:
 
     batch: TextBatch
     total: NDArray[np.float64]
-    """``(B,)``: the weighted sum of the rewards."""
+    """``(B,)``: the weighted sum of the rewards, and NaN where none applies."""
     rewards: dict[str, NDArray[np.float64]]
     """``(B,)`` by label: unweighted, and NaN where a reward does not apply."""
+
+    @classmethod
+    def of(cls, run: rlkernel.Run, batch: TextBatch) -> Answers:
+        with run.recording_rewards() as calls:
+            total = run.reward(batch)
+        (rewards,) = calls
+        return cls(batch, np.where(np.isnan([*rewards.values()]).all(0), np.nan, total), rewards)
+
+    @property
+    def mean_reward(self) -> float:
+        scored = self.total[~np.isnan(self.total)]
+        return float(scored.mean()) if scored.size else 0.0
 
     def scores(self) -> dict[str, Score]:
         """By measure, headline first."""
@@ -53,9 +65,9 @@ class Answers:
         batch = self.batch
         with file.open("w", encoding="utf-8") as lines:
             for row in np.argsort(self.total, kind="stable").tolist():
-                rewards = {k: None if np.isnan(v[row]) else v[row] for k, v in self.rewards.items()}
+                rewards = {label: _number(each[row]) for label, each in self.rewards.items()}
                 answer = {
-                    "reward": self.total[row],
+                    "reward": _number(self.total[row]),
                     "prompt": batch.prompts[row],
                     "completion": batch.completions[row],
                     "answer": batch.answers[row],
@@ -77,12 +89,14 @@ class AnswerEvaluator:
         tokens = [pair.encoder.prompt(prompt.after(examples), room) for prompt in prompts]
         replies = pair.student.generate(tokens, room)
         batch = TextBatch.of(self.run, pair.student, prompts, replies, self.task.dataset.columns)
-        with self.run.recording_rewards() as calls:
-            total = self.run.reward(batch)
-        return Answers(batch, total, calls[0])
+        return Answers.of(self.run, batch)
 
     def few_shot_examples(self) -> list[Prompt]:
         """The first training rows that have an answer."""
         prompts = map(self.task.prompt, self.task.dataset.rows.train)
         answered = (prompt for prompt in prompts if prompt.answer is not None)
         return list(itertools.islice(answered, self.options.few_shot))
+
+
+def _number(score: float) -> float | None:
+    return None if np.isnan(score) else score

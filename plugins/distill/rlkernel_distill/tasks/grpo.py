@@ -10,7 +10,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 import attrs
-import numpy as np
 import torch
 
 from rlkernel import Score
@@ -20,6 +19,7 @@ from rlkernel_distill.config import DistillConfig
 from rlkernel_distill.data.encoding import Encoder, Example, Tokens
 from rlkernel_distill.data.records import Record
 from rlkernel_distill.models import packing
+from rlkernel_distill.tasks.answers import Answers
 from rlkernel_distill.tasks.backward import backward_losses, hidden_states
 from rlkernel_distill.tasks.rollout_log import RolloutLog
 from rlkernel_distill.tasks.task import StepOutput, Task
@@ -93,7 +93,7 @@ class GrpoTask(Task):
             return
         rows = [case.label for case in cases]
         batch = TextBatch.of(self.run, pair.student, rows, replies, self.dataset.columns)
-        rewards = self._rewards(batch).view(-1, options.group_size)
+        rewards = torch.tensor(Answers.of(self.run, batch).total).view(-1, options.group_size)
         advantages = group_advantages(rewards)
         self._log.add(self.run, batch, rewards, advantages)
 
@@ -114,12 +114,6 @@ class GrpoTask(Task):
                     each.reference_log_probs = torch.zeros_like(each.advantages)
                     for places, log_probs in self._log_probs(pair.student, each.examples, states):
                         each.reference_log_probs[places] = log_probs
-
-    def _rewards(self, batch: TextBatch) -> torch.Tensor:
-        """``(B,)``: the weighted sum of the rewards, or NaN where none of them applies."""
-        with self.run.recording_rewards() as calls:
-            total = self.run.reward(batch)
-        return torch.tensor(np.where(np.isnan([*calls[0].values()]).all(0), np.nan, total))
 
     def _policy_loss(self, student: Student, batch: MicroBatch, states: torch.Tensor) -> float:
         """Return a micro-batch's part of the loss, and add its gradient to ``states``."""

@@ -10,10 +10,9 @@ import attrs
 import rlkernel
 from rlkernel import Score
 from rlkernel_distill.batches import Case, chunks
-from rlkernel_distill.data import conversations
-from rlkernel_distill.data.encoding import Encoder, as_conversation
+from rlkernel_distill.data.encoding import Encoder
 from rlkernel_distill.data.prompts import Prompt
-from rlkernel_distill.data.records import Record, columns
+from rlkernel_distill.data.records import Record
 from rlkernel_distill.tasks.backward import backward_losses, hidden_states
 from rlkernel_distill.tasks.module import ModuleTask
 from rlkernel_distill.tasks.task import (
@@ -44,10 +43,7 @@ class PreferenceTask(ModuleTask):
         return attrs.evolve(output, loss=output.loss + self._losses(cases, pair, tokens))
 
     def prompt(self, record: Record) -> Prompt:
-        question, (chosen, _) = conversations.read_preference(record)
-        return Prompt(
-            as_conversation(question), chosen, columns(record), not isinstance(question, str)
-        )
+        return Prompt.of_pair(record)
 
     def _losses(self, cases: Sequence[Case], pair: ModelPair, tokens: int) -> float:
         total = 0.0
@@ -63,6 +59,8 @@ class PreferenceTask(ModuleTask):
 
     def _case(self, record: Record, encoder: Encoder) -> Case:
         case = super()._case(record, encoder)
+        if case.examples[0] == case.examples[1]:
+            encoder.warnings.add("`chosen` and `rejected` are the same, which teaches nothing")
         return attrs.evolve(case, targets=case.examples[: bool(self.has_teacher and self.losses)])
 
 

@@ -17,16 +17,20 @@ _TIES = (
     "some answers first (trainer.initial_weights). If the model is always right, the task is too "
     "easy"
 )
+_UNSCORED = "Every reward gave None for {share:.0%} of samples, and those teach nothing"
 _CUT_OFF = (
-    "{share:.0%} of samples were cut off at trainer.max_new_tokens. Raise it, or ask for short "
-    "answers in the prompt and reward them (rewards.length.max)"
+    "{share:.0%} of samples were cut off. Raise trainer.max_new_tokens, within trainer.max_length, "
+    "or ask for short answers in the prompt and reward them (rewards.length.max)"
 )
+_WARNINGS = {"tied_groups": _TIES, "unscored_samples": _UNSCORED, "truncated_samples": _CUT_OFF}
 
 
 @attrs.define
 class RolloutLog:
-    _ties: collections.deque[float] = attrs.Factory(lambda: collections.deque(maxlen=_WINDOW))
-    _cut_off: collections.deque[float] = attrs.Factory(lambda: collections.deque(maxlen=_WINDOW))
+    _recent: collections.deque[list[float]] = attrs.Factory(
+        lambda: collections.deque(maxlen=_WINDOW)
+    )
+    """For each update, the share that each of ``_WARNINGS`` is about."""
     _lowest: float = np.inf
     """The lowest reward so far. A tie above it is progress, and not a lack of signal."""
     _warned: set[str] = attrs.Factory(set)
@@ -41,19 +45,19 @@ class RolloutLog:
         run.record("sample_length", batch.work.mean())
         scored = rewards.nan_to_num(torch.inf)
         self._lowest = min(self._lowest, float(scored.min()))
-        stuck = tied & ((scored.amin(1) <= self._lowest) | rewards.isnan().all(1))
-        self._ties.append(float(stuck.float().mean()))
-        self._cut_off.append(float(batch.truncated.mean()))
-        if len(self._ties) == _WINDOW or _is_last(run):
-            self._warn(run, "tied_groups", _TIES, float(np.mean(self._ties)))
-            self._warn(run, "truncated_samples", _CUT_OFF, float(np.mean(self._cut_off)))
+        stuck = tied & (scored.amin(1) <= self._lowest) & ~rewards.isnan().all(1)
+        shares = [stuck.numpy(), rewards.isnan().numpy(), batch.truncated]
+        self._recent.append([float(each.mean()) for each in shares])
+        if len(self._recent) == _WINDOW or _is_last(run):
+            for event, share in zip(_WARNINGS, np.mean(self._recent, 0).tolist(), strict=True):
+                self._warn(run, event, share)
         if run.step == 1 or run.step % _SAMPLES_EVERY == 0 or _is_last(run):
             run.log.info("samples", samples=_first_group(batch, rewards))
 
-    def _warn(self, run: rlkernel.Run, event: str, message: str, share: float) -> None:
+    def _warn(self, run: rlkernel.Run, event: str, share: float) -> None:
         if share > 0.5 and event not in self._warned:
             self._warned.add(event)
-            run.log.warning(event, message=message.format(share=share), share=share)
+            run.log.warning(event, message=_WARNINGS[event].format(share=share), share=share)
 
 
 def _is_last(run: rlkernel.Run) -> bool:
