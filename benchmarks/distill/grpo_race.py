@@ -100,6 +100,7 @@ def trl(race, seed, recipe, batch):
         seed=seed,
         max_steps=recipe["stop"]["updates"],
         learning_rate=options["learning_rate"],
+        temperature=options["sampling_temperature"],
         warmup_steps=options["warmup_updates"],
     )
 

@@ -74,6 +74,7 @@ def main():
         "stop.updates": arguments.updates,
         "trainer.batch_size": PROMPTS,
         "trainer.group_size": GROUP,
+        "trainer.sampling_temperature": 1.0,
         "trainer.max_new_tokens": arguments.tokens,
         "rewards.task.use": f"{__file__}:checksum",
     }

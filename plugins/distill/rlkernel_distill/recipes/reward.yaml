@@ -4,8 +4,8 @@
 #
 # With no options it learns to turn short orders into strict JSON, from a model-written sample.
 name: reward
-stop: {updates: 60}
-validate: {every_updates: 20}
+stop: {updates: 36}
+validate: {every_updates: 12}
 trainer:
   use: distill
   algorithm: grpo
@@ -13,6 +13,7 @@ trainer:
   max_new_tokens: 40
   batch_size: 4
   group_size: 8
-  learning_rate: 5e-4
+  sampling_temperature: 0.8
+  learning_rate: 1e-3
 rewards:
   task: {use: similarity}
