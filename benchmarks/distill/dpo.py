@@ -38,8 +38,10 @@ def compare(rows):
     """Two steps of SGD in float32, from one adapter. The second has a loss that is not log 2."""
 
     class Keep(transformers.TrainerCallback):
-        def on_train_begin(self, *_, model, **__):
+        def on_train_begin(self, *_, model, optimizer, **__):
             model.save_pretrained(folder / "start")
+            for group in optimizer.param_groups:
+                group["momentum"] = 0.9  # As ours has.
 
         def on_train_end(self, *_, model, **__):
             theirs.update(peft.get_peft_model_state_dict(model))
@@ -48,12 +50,11 @@ def compare(rows):
             losses.extend([logs["loss"]] if "loss" in logs else [])
 
     theirs, losses, rate = {}, [], 0.01
-    sgd = {"optimizer_cls_and_kwargs": (torch.optim.SGD, {"lr": rate, "momentum": 0.9})}
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         plain = {"lr_scheduler_type": "constant", "max_grad_norm": 0, "num_train_epochs": 2}
         plain |= {"logging_strategy": "steps", "logging_steps": 1, "dtype": torch.float32}
-        peer(rows, PAIRS_AN_UPDATE, callbacks=[Keep()], extras=lambda _: sgd, **plain)
+        peer(rows, PAIRS_AN_UPDATE, callbacks=[Keep()], optim="sgd", learning_rate=rate, **plain)
         options = {"optimizer": "sgd", "learning_rate": rate, "schedule": "constant", "epochs": 2}
         options |= {"warmup_updates": 0, "max_grad_norm": 0, "student_dtype": "float32"}
         options |= {"validation_share": 0, "test_share": 0, "initial_weights": folder / "start"}
