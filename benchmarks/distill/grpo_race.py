@@ -1,4 +1,4 @@
-"""CPU time until 90% of the recipe's validation answers are right, against TRL's GRPOTrainer.
+"""CPU time until a share of the recipe's validation answers are right, against TRL's GRPOTrainer.
 
 Both have the recipe's rows, reward and hyperparameters. Only updates are timed.
 """
@@ -23,7 +23,7 @@ from rlkernel_distill.rewards.references import matches
 from rlkernel_distill.rewards.similarity import similarity
 from rlkernel_distill.trainer import Distillation
 
-GOAL, EVERY = 0.9, 4
+EVERY = 4
 
 
 @attrs.define
@@ -31,6 +31,7 @@ class Race:
     """Judges a model every few updates, in the same way for both and with the clock stopped."""
 
     tokens: int
+    goal: float
     seconds: float = 0.0
     right: float = 0.0
     _began: float = 0.0
@@ -46,7 +47,7 @@ class Race:
         if update % EVERY == 0:
             self.right = self._accuracy(model)
             print(f"Update {update}: {self}", flush=True)
-        return self.right >= GOAL
+        return self.right >= self.goal
 
     def _accuracy(self, model):
         rows = [row for row in tasks.orders()[0] if row["split"] == "validation"]
@@ -107,12 +108,13 @@ def trl(race, seed, recipe, batch):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--goal", type=float, default=0.9)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--trl-batch", type=int, default=8)
     arguments = parser.parse_args()
     torch.set_num_threads(1)
     recipe = yaml.safe_load(rlkernel.config("distill/reward"))
-    first, second = (Race(recipe["trainer"]["max_new_tokens"]) for _ in range(2))
+    first, second = (Race(recipe["trainer"]["max_new_tokens"], arguments.goal) for _ in range(2))
     ours(first, arguments.seed)
     trl(second, arguments.seed, recipe, arguments.trl_batch)
     print(f"rlkernel: {first}. TRL: {second}. The ratio is {first.seconds / second.seconds:.2f}.")
