@@ -34,9 +34,10 @@ def merged(model: torch.nn.Module) -> Iterator[None]:
 @torch.no_grad()
 def _weights(module: Any) -> Iterator[tuple[torch.nn.Module, torch.Tensor, torch.Tensor | None]]:
     if type(module) is lora.Linear and type(base := module.base_layer) is torch.nn.Linear:
-        (name,) = module.active_adapters
-        up, down = module.lora_B[name].weight, module.lora_A[name].weight
-        exact = torch.addmm(base.weight.float(), up, down, alpha=module.scaling[name])
+        layer: Any = module
+        (name,) = layer.active_adapters
+        up, down = layer.lora_B[name].weight, layer.lora_A[name].weight
+        exact = torch.addmm(base.weight.float(), up, down, alpha=layer.scaling[name])
         yield module, _dithered(exact) if base.weight.dtype == torch.bfloat16 else exact, base.bias
     elif type(module) is torch.nn.Linear and not module.weight.requires_grad:
         yield module, module.weight, module.bias
@@ -59,7 +60,7 @@ def _noise(shape: torch.Size, device: torch.device) -> torch.Tensor:
 
 
 def _linear(weight: torch.Tensor, bias: torch.Tensor | None) -> Callable[..., torch.Tensor]:
-    if weight.is_cpu and torch.backends.mkldnn.is_available():
+    if weight.is_cpu and torch.backends.mkldnn.is_available():  # type: ignore[no-untyped-call]
         # These are the operators that torch.compile uses. Not every CPU has them for bfloat16.
         with contextlib.suppress(RuntimeError):
             packed = torch.ops.mkldnn._reorder_linear_weight(weight, _ROWS)
