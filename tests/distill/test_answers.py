@@ -113,3 +113,10 @@ def test_a_worked_example_keeps_its_earlier_turns():
     messages = [{"role": role, "content": text} for role, text in turns]
     prompt = Prompt(Conversation(messages), "D", {})
     assert "".join(each["content"] for each in prompt.after([prompt]).messages) == "SABCDABC"
+
+
+def test_exported_weights_have_the_permissions_of_any_new_file(config):
+    tiny.train(config, {"evaluate": False})
+    rlkernel_distill.export("run", out="merged")
+    files = [*Path("run/artifacts/adapter").iterdir(), *Path("merged").iterdir()]
+    assert {file.stat().st_mode for file in files} == {Path("rows.jsonl").stat().st_mode}

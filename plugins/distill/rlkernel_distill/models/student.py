@@ -136,7 +136,7 @@ class Student(LanguageModel):
         # "auto" would ask the hub whether the vocabulary has been resized.
         self.adapted.save_pretrained(str(folder), save_embedding_layers=False)
         (folder / "README.md").unlink(missing_ok=True)  # A model card with nothing filled in.
-        self.encoder.tokenizer.save_pretrained(folder)
+        self._finish(folder)
 
     def save_whole(self, folder: Path) -> None:
         """Write a model that needs no peft. An adapter is merged into this one for good."""
@@ -147,7 +147,12 @@ class Student(LanguageModel):
         for name in TOKENIZER_FILES:
             if (original / name).is_file():
                 shutil.copyfile(original / name, folder / name)
+        self._finish(folder)
+
+    def _finish(self, folder: Path) -> None:
         self.encoder.tokenizer.save_pretrained(folder)
+        for file in folder.glob("*.safetensors"):  # That library lets only the owner read them.
+            shutil.copymode(folder / "tokenizer_config.json", file)
 
 
 def _shapes(weights: Mapping[str, torch.Tensor]) -> dict[str, torch.Size]:
