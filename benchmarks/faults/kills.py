@@ -8,15 +8,19 @@ import sys
 import traceback
 
 import rlkernel
-from benchmarks.faults.jobs import outcome
+from benchmarks.faults.jobs import Job, outcome
+from rlkernel.engine.checkpointer import Checkpointer
+from rlkernel.engine.runner import Runner
+from rlkernel.store.checkpoints import Checkpoints
+from rlkernel.store.writer import RunWriter
 
 KILLS_A_RUN = 5
 PHASES = {
-    "pruning": "prune",
-    "rebuilding metrics.h5": "rebuild_hdf5",
-    "a checkpoint": "checkpoint",
-    "the export": "conclude",
-    "start-up": "go",
+    "pruning": Checkpoints.prune,
+    "rebuilding metrics.h5": RunWriter.rebuild_hdf5,
+    "a checkpoint": Checkpointer.save,
+    "the export": Runner._export_and_evaluate,
+    "start-up": Job.go,
 }
 """Each phase, by the function that is on the stack during it. The first to match counts."""
 ANYWHERE = "any moment"
@@ -40,8 +44,8 @@ def _die_during(phase, folder, spared):
     def listen(event, arguments):
         nonlocal spared
         if event in _CHANGES and (event != "open" or str(folder) in str(arguments[0])):
-            stack = {frame.f_code.co_name for frame, _ in traceback.walk_stack(None)}
-            now = next((name for name, function in PHASES.items() if function in stack), None)
+            stack = {frame.f_code for frame, _ in traceback.walk_stack(None)}
+            now = next((name for name, call in PHASES.items() if call.__code__ in stack), None)
             if now == phase and (spared := spared - 1) < 0:
                 os.kill(os.getpid(), signal.SIGKILL)
 

@@ -26,5 +26,9 @@ def test_no_killed_run_is_lost(table):
     assert table["runs lost"] == ["0"] * len(TRAINER_JOBS)
 
 
+def test_some_kill_lands_in_every_phase(table):
+    assert [name for name, cells in table.items() if "kills" in name and set(cells) == {"0"}] == []
+
+
 def test_no_mistreated_run_is_lost(table):
     assert sum(cells.count("whole") for cells in table.values()) == 3 * len(TRAINER_JOBS)
