@@ -118,14 +118,22 @@ def ours(rows, overrides, recipe="distill/chat"):
 def trl(trainer_class, config_class, rows, *, dtype=None, callbacks=(), extras=None, **settings):
     """One epoch of a TRL trainer, with the same model, adapter and precision as ``ours``.
 
-    ``extras`` takes the dtype, and gives the trainer's other arguments. The trainer counts its own
-    ``tokens``.
+    ``extras`` takes the dtype, and gives the trainer's other arguments.
     """
     import datasets
     import peft
     import transformers
 
     from rlkernel.torch import choose_precision
+
+    class Counting(trainer_class):
+        tokens = 0
+
+        def compute_loss(self, model, inputs, *arguments, **options):
+            has_mask = "completion_mask" in inputs  # GKD marks what it trains on by its labels.
+            trained = inputs["completion_mask"] if has_mask else inputs["labels"] != -100
+            self.tokens += int(trained.sum())
+            return super().compute_loss(model, inputs, *arguments, **options)
 
     class Callback(transformers.TrainerCallback):
         def on_train_begin(self, *_, **__):
@@ -146,7 +154,7 @@ def trl(trainer_class, config_class, rows, *, dtype=None, callbacks=(), extras=N
         "report_to": "none",
     }
     with tempfile.TemporaryDirectory() as folder:
-        trainer = trainer_class(
+        trainer = Counting(
             model=load(STUDENT, dtype),
             args=config_class(output_dir=folder, **defaults | settings),
             callbacks=[Callback(), *callbacks],

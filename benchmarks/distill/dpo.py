@@ -18,20 +18,13 @@ PAIRS_AN_UPDATE = 4
 def peer(rows, batch, **settings):
     from trl import DPOConfig, DPOTrainer
 
-    class Counting(DPOTrainer):
-        tokens = 0
-
-        def compute_loss(self, model, inputs, *arguments, **options):
-            self.tokens += int(inputs["completion_mask"].sum())
-            return super().compute_loss(model, inputs, *arguments, **options)
-
     # Given messages, TRL would also train on the line break after each end token.
     words = transformers.AutoTokenizer.from_pretrained(contest.STUDENT)
     render = partial(words.apply_chat_template, tokenize=False, add_generation_prompt=True)
     rows = [row | {"prompt": render([{"role": "user", "content": row["prompt"]}])} for row in rows]
     sizes = {"per_device_train_batch_size": batch}
     sizes["gradient_accumulation_steps"] = PAIRS_AN_UPDATE // batch
-    return contest.trl(Counting, DPOConfig, rows, **sizes, **settings)
+    return contest.trl(DPOTrainer, DPOConfig, rows, **sizes, **settings)
 
 
 def compare(rows):

@@ -33,15 +33,8 @@ def as_messages(row):
 def peer(rows, reward, tokens, batch, dtype=None, prompts=PROMPTS, **settings):
     from trl import GRPOConfig, GRPOTrainer
 
-    class Counting(GRPOTrainer):
-        tokens = 0
-
-        def compute_loss(self, model, inputs, *arguments, **options):
-            self.tokens += int(inputs["completion_mask"].sum())
-            return super().compute_loss(model, inputs, *arguments, **options)
-
     return contest.trl(
-        Counting,
+        GRPOTrainer,
         GRPOConfig,
         list(map(as_messages, rows)),
         dtype=dtype,

@@ -11,15 +11,8 @@ MAX_NEW_TOKENS = 64
 def distillation(rows, batch):
     from trl import DistillationConfig, DistillationTrainer
 
-    class Counting(DistillationTrainer):
-        tokens = 0
-
-        def compute_loss(self, model, inputs, *arguments, **options):
-            self.tokens += int(inputs["completion_mask"].sum())
-            return super().compute_loss(model, inputs, *arguments, **options)
-
     return contest.trl(
-        Counting,
+        DistillationTrainer,
         DistillationConfig,
         rows,
         extras=contest.with_teacher,

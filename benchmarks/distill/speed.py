@@ -14,15 +14,8 @@ ROWS_AN_UPDATE = 4
 def gkd(rows, batch):
     from trl.experimental.gkd import GKDConfig, GKDTrainer
 
-    class Counting(GKDTrainer):
-        tokens = 0
-
-        def compute_loss(self, model, inputs, *arguments, **options):
-            self.tokens += int((inputs["labels"] != -100).sum())
-            return super().compute_loss(model, inputs, *arguments, **options)
-
     return contest.trl(
-        Counting,
+        GKDTrainer,
         GKDConfig,
         rows,
         extras=contest.with_teacher,
