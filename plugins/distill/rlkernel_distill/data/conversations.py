@@ -121,9 +121,14 @@ def read_prompt(record: Record) -> tuple[Conversation, str | None]:
         return whole, None
     if _holds_messages(record, name):
         return whole, _messages(record, name)[-1].message["content"]
-    value = record.fields[name]
-    is_json = isinstance(value, dict | list | bool)
-    return whole, json.dumps(value, ensure_ascii=False, default=str) if is_json else str(value)
+    return whole, answer_text(record.fields[name])
+
+
+def answer_text(value: object) -> str | None:
+    """A cell as the text that a model should write for it."""
+    if isinstance(value, dict | list | bool):
+        return json.dumps(value, ensure_ascii=False, default=str)
+    return None if value is None else str(value)
 
 
 def is_chat(record: Record) -> bool:

@@ -1,9 +1,7 @@
 """Reference answers, and what it means to match one."""
 
-import json
-
 import rlkernel
-from rlkernel_distill.data.conversations import may_hold_answers
+from rlkernel_distill.data.conversations import answer_text, may_hold_answers
 from rlkernel_distill.rewards import strict_json
 from rlkernel_distill.text_batch import TextBatch
 
@@ -22,7 +20,7 @@ def references(batch: TextBatch, column: str | None) -> list[str | None]:
     if column not in batch.columns:
         hint = rlkernel.suggest(column, batch.columns)
         raise rlkernel.InputError(f"a reward needs the column {column!r}; {hint}")
-    return [_as_text(value) for value in batch.columns[column]]
+    return [answer_text(value) for value in batch.columns[column]]
 
 
 def matches(text: str, wanted: str) -> bool:
@@ -30,9 +28,3 @@ def matches(text: str, wanted: str) -> bool:
     if isinstance(fields := strict_json.parse(wanted), dict):
         return strict_json.equal(strict_json.parse(text), fields)
     return text.strip() == wanted.strip()
-
-
-def _as_text(value: object) -> str | None:
-    if isinstance(value, dict | list | bool):
-        return json.dumps(value, ensure_ascii=False, default=str)
-    return None if value is None else str(value)
