@@ -120,3 +120,9 @@ def test_exported_weights_have_the_permissions_of_any_new_file(config):
     rlkernel_distill.export("run", out="merged")
     files = [*Path("run/artifacts/adapter").iterdir(), *Path("merged").iterdir()]
     assert {file.stat().st_mode for file in files} == {Path("rows.jsonl").stat().st_mode}
+
+
+def test_less_is_better_for_a_reward_with_a_negative_weight(grpo):
+    run = tiny.train(grpo, {"rewards.length.weight": -1, "stop.updates": 1})
+    better = {each.measure: each.better for each in run.results()}
+    assert (better["reward length"], better["reward task"]) == ("lower", "higher")

@@ -175,10 +175,10 @@ class Distillation:
             return []
         rows, examples = evaluator.task.dataset.rows.test, evaluator.few_shot_examples()
         with self.pair.student.untrained():
-            systems = {"untrained": evaluator.answer(rows, self.pair).scores()}
+            systems = {"untrained": evaluator.answer(rows, self.pair).scores(self.run)}
             if examples:
-                systems["few-shot"] = evaluator.answer(rows, self.pair, examples).scores()
-        systems["trained"] = trained.scores()
+                systems["few-shot"] = evaluator.answer(rows, self.pair, examples).scores(self.run)
+        systems["trained"] = trained.scores(self.run)
         results = []
         for measure in systems["trained"]:
             # A reward may give None for all of one system's answers.

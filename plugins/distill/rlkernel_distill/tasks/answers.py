@@ -47,11 +47,16 @@ class Answers:
         scored = self.total[~np.isnan(self.total)]
         return float(scored.mean()) if scored.size else 0.0
 
-    def scores(self) -> dict[str, Score]:
+    def scores(self, run: rlkernel.Run) -> dict[str, Score]:
         """By measure, headline first."""
         rewards = ({"total": self.total} if len(self.rewards) > 1 else {}) | self.rewards
+        penalties = {label for label, term in run.config.rewards.items() if term.weight < 0}
         scores = {
-            f"reward {label}": Score.of_mean(np.nan_to_num(each), ~np.isnan(each), better="higher")
+            f"reward {label}": Score.of_mean(
+                np.nan_to_num(each),
+                ~np.isnan(each),
+                better="lower" if label in penalties else "higher",
+            )
             for label, each in rewards.items()
             if not np.isnan(each).all()
         }
