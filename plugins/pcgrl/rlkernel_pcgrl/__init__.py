@@ -4,8 +4,9 @@ import itertools
 
 import gymnasium
 
-from rlkernel_pcgrl.api import check, generate, generate_by_search
+from rlkernel_pcgrl.api import generate, generate_by_search
 from rlkernel_pcgrl.batch import LevelBatch, PolicyBatch, StepBatch
+from rlkernel_pcgrl.checking import check
 from rlkernel_pcgrl.envs.gym import LevelEnv, LevelVectorEnv
 from rlkernel_pcgrl.envs.spec import Target
 from rlkernel_pcgrl.formats.writing import write_levels

@@ -1,4 +1,4 @@
-"""The Python API: generate levels with a trained policy or by search, and check level files."""
+"""The Python API: generate levels with a trained policy or by search."""
 
 import contextlib
 import functools
@@ -7,22 +7,16 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Literal
 
-import attrs
-
 import rlkernel
 from rlkernel_pcgrl import search
-from rlkernel_pcgrl.arrays import Levels
 from rlkernel_pcgrl.envs.spec import Target, TaskSpec
-from rlkernel_pcgrl.formats.reading import read_levels, read_sketch
+from rlkernel_pcgrl.formats.reading import read_sketch
 from rlkernel_pcgrl.games.files import GameSource, find_game
-from rlkernel_pcgrl.games.sokoban import Sokoban
 from rlkernel_pcgrl.generation.request import Request, Targets, target_ranges
 from rlkernel_pcgrl.generation.sampler import LevelSampler
 from rlkernel_pcgrl.level import Level
 from rlkernel_pcgrl.rollouts import compile_kernels
-from rlkernel_pcgrl.rules.game import Game
 
-SOLVER_BUDGET = 20_000_000
 _SEARCH_CHANGE_FRACTION = 0.4
 
 
@@ -110,29 +104,3 @@ def search_sampler(
     compile_kernels(request.task, observations=False)
     beam = functools.partial(search.beam, width=search.BEAM_WIDTH)
     return LevelSampler(request, beam, batch=4, seed=seed, lazy=True)
-
-
-def check(
-    file: str | os.PathLike[str],
-    game: GameSource,
-    *,
-    tile_ids: Mapping[str, int] | None = None,
-    budget: int = SOLVER_BUDGET,
-) -> Iterator[Level]:
-    """Check each level of a JSON Lines, text, XSB or Tiled file against a game, in order.
-
-    The whole file is read first, so a mistake in it is raised here. ``budget`` is the states that
-    the Sokoban solver may visit on each level.
-    """
-    rules = game_with_budget(game, budget)
-    return (check_map(tiles, rules) for tiles in read_levels(file, rules, tile_ids))
-
-
-def game_with_budget(game: GameSource, budget: int) -> Game:
-    """Load a game, and set its solver's budget if it has one."""
-    rules = find_game(game)
-    return attrs.evolve(rules, budget=budget) if isinstance(rules, Sokoban) else rules
-
-
-def check_map(tiles: Levels, rules: Game) -> Level:
-    return Level.from_stats(tiles, rules.stats(tiles[None]), 0, start_known=False)

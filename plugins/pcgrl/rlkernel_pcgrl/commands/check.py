@@ -6,7 +6,7 @@ import click
 
 import rlkernel
 import rlkernel_pcgrl
-from rlkernel_pcgrl.api import SOLVER_BUDGET, check_map, game_with_budget
+from rlkernel_pcgrl.checking import SOLVER_BUDGET, check_map, game_with_budget
 from rlkernel_pcgrl.commands.parameters import GAME_HELP, tile_ids_option
 from rlkernel_pcgrl.formats.reading import read_levels
 

@@ -2,24 +2,18 @@
 
 import contextlib
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import click
 
 import rlkernel
-import rlkernel_pcgrl
 from rlkernel.cli import checkpoint_option, trust_option
 from rlkernel_pcgrl import api, notation
-from rlkernel_pcgrl.commands.parameters import GAME_HELP, parsed_by, tile_ids_option
-from rlkernel_pcgrl.formats import text
-from rlkernel_pcgrl.formats.maps import TILED
-from rlkernel_pcgrl.formats.writing import check_writable, format_of
+from rlkernel_pcgrl.commands.output import Output, output_options
+from rlkernel_pcgrl.commands.parameters import FILE, GAME_HELP, parsed_by
 from rlkernel_pcgrl.generation import difficulty
 from rlkernel_pcgrl.generation.request import Targets, target_ranges
 from rlkernel_pcgrl.generation.sampler import LevelSampler
-
-_FILE = click.Path(dir_okay=False, path_type=Path)
 
 
 def _parse_targets(flags: Sequence[str]) -> Targets:
@@ -48,7 +42,7 @@ def _parse_targets(flags: Sequence[str]) -> Targets:
     callback=parsed_by(_parse_targets),
     help="A steered statistic's value, or with 16..40 a range for the levels to climb.",
 )
-@click.option("--from", "sketch", type=_FILE, help="A sketch, whose tiles are never changed.")
+@click.option("--from", "sketch", type=FILE, help="A sketch, whose tiles are never changed.")
 @click.option(
     "--seed",
     type=click.IntRange(0),
@@ -57,34 +51,21 @@ def _parse_targets(flags: Sequence[str]) -> Targets:
     help="Another seed gives other levels.",
 )
 @click.option("--raw", is_flag=True, help="The first attempts, with no filter or repair.")
-@click.option(
-    "--out",
-    type=_FILE,
-    help="A .png, .gif, .jsonl, .txt or (sokoban) .xsb file, or numbered Tiled maps: .tmx or .tmj."
-    "  [default: print the text form]",
-)
-@click.option("--tileset", type=_FILE, help="Draw Tiled maps with your .tsx or .tsj tileset.")
-@tile_ids_option
-@click.option("--no-wall", is_flag=True, help="Leave the outer wall out of Tiled maps.")
+@output_options
 @checkpoint_option
 @trust_option
 def generate(
     directory: str | None,
     game: str | None,
     count: int,
-    out: Path | None,
-    tileset: Path | None,
-    no_wall: bool,
+    output: Output,
     raw: bool,
     checkpoint: Any,
     trust: bool,
     **request: Any,
 ) -> None:
     """Make distinct, verified levels that meet every goal."""
-    is_tiled = out is not None and format_of(out) in TILED
-    if (tileset or no_wall) and not is_tiled:
-        raise click.UsageError("--tileset and --no-wall need --out FILE.tmx or FILE.tmj")
-    if request["tile_ids"] and not (tileset or request["sketch"]):
+    if request["tile_ids"] and not (output.tileset or request["sketch"]):
         raise click.UsageError("--tile-ids needs --tileset or --from")
     source: contextlib.AbstractContextManager[LevelSampler]
     if directory and not game:
@@ -93,11 +74,8 @@ def generate(
         source = contextlib.nullcontext(api.search_sampler(game, **request))
     else:
         raise click.UsageError("give a trained run as DIR, or --game to search, and not both")
-    tile_ids = request["tile_ids"] if tileset else None
     with source as sampler:
-        if out:
-            task = sampler.request.task
-            check_writable(out, task.rules, task.shape, count, tileset=tileset, tile_ids=tile_ids)
+        output.check(sampler.request.task.rules, sampler.request.task.shape, count)
         levels = sampler.take(count, raw=raw)
     if not levels:
         advice = "ask for less" if game else "ask for less, train for longer"
@@ -105,16 +83,7 @@ def generate(
             f"found 0 of {count} levels that meet every goal; "
             f"{advice}, or see the attempts with --raw"
         )
-    if out:
-        with rlkernel.progress("Writing levels"):
-            rlkernel_pcgrl.write_levels(
-                levels, out, tileset=tileset, tile_ids=tile_ids, wall=not no_wall
-            )
-        where = rlkernel.printable(out.with_stem(f"{out.stem}-*") if is_tiled else out)
-        good = sum(bool(level.meets_every_goal) for level in levels)
-        click.echo(f"Wrote {len(levels)} levels to {where}; {good} meet every goal.")
-    else:
-        click.echo(rlkernel.printable(text.encode(levels).decode(), lines=True).encode(), nl=False)
+    output.write(levels)
     if len(levels) < count:
         click.echo(f"Warning: found only {len(levels)} of {count}.", err=True)
         ranges = target_ranges(request["targets"], levels[0].game)

@@ -1,6 +1,7 @@
 """Flags that several commands share, and their parsers."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import click
@@ -8,6 +9,7 @@ import click
 import rlkernel
 from rlkernel_pcgrl.formats.tiled import tilesets
 
+FILE = click.Path(dir_okay=False, path_type=Path)
 GAME_HELP = "binary, zelda, sokoban, or your own .yaml or .py file."
 
 
