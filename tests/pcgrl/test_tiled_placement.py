@@ -8,7 +8,7 @@ import pytest
 import rlkernel
 import rlkernel_pcgrl
 from rlkernel_pcgrl.formats.reading import read_sketch
-from rlkernel_pcgrl.games.files import find_game
+from rlkernel_pcgrl.game_files import find_game
 
 KEY = 'gid="4" x="16" y="32"'
 MIDDLE = '<data encoding="csv">0,0,0, 0,4,0, 0,0,0</data>'

@@ -11,7 +11,7 @@ import rlkernel
 from rlkernel_pcgrl import search
 from rlkernel_pcgrl.envs.spec import Target, TaskSpec
 from rlkernel_pcgrl.formats.reading import read_sketch
-from rlkernel_pcgrl.games.files import GameSource, find_game
+from rlkernel_pcgrl.game_files import GameSource, find_game
 from rlkernel_pcgrl.generation.request import Request, Targets, target_ranges
 from rlkernel_pcgrl.generation.sampler import LevelSampler
 from rlkernel_pcgrl.level import Level

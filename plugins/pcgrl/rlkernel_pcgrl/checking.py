@@ -7,7 +7,7 @@ import attrs
 
 from rlkernel_pcgrl.arrays import Levels
 from rlkernel_pcgrl.formats.reading import read_levels
-from rlkernel_pcgrl.games.files import GameSource, find_game
+from rlkernel_pcgrl.game_files import GameSource, find_game
 from rlkernel_pcgrl.games.sokoban import Sokoban
 from rlkernel_pcgrl.level import Level
 from rlkernel_pcgrl.rules.game import Game

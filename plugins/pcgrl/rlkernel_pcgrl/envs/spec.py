@@ -11,7 +11,7 @@ from attrs.validators import ge, gt, in_, le, optional
 
 import rlkernel
 from rlkernel_pcgrl import notation
-from rlkernel_pcgrl.games.files import as_component, find_game
+from rlkernel_pcgrl.game_files import as_component, find_game
 from rlkernel_pcgrl.rules.game import Game
 
 _SIDE = optional([ge(notation.SIDES[0]), le(notation.SIDES[-1])])

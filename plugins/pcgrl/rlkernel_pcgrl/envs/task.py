@@ -10,7 +10,7 @@ from rlkernel_pcgrl.batch import LevelBatch
 from rlkernel_pcgrl.envs.gym import LevelVectorEnv
 from rlkernel_pcgrl.envs.mixed_sizes import MixedSizes
 from rlkernel_pcgrl.envs.spec import TaskSpec
-from rlkernel_pcgrl.games.files import as_component
+from rlkernel_pcgrl.game_files import as_component
 
 
 @attrs.frozen(kw_only=True)
