@@ -60,3 +60,13 @@ def test_a_reward_on_a_gymnasium_env_stops_counting_when_its_episode_ends():
         assert rows[system, "return"].value == pytest.approx((1 + 0.5 * 2) * length)
     change = rows["trained", "return"].value - rows["untrained", "return"].value
     assert rows["change from untrained", "return"].value == pytest.approx(change)
+
+
+def only_at_the_end(batch):
+    return [3 if ended else None for ended in batch.ended]
+
+
+@pytest.mark.parametrize("recipe", ["pcgrl/zelda", "pcgrl/cartpole"])
+def test_a_score_of_none_adds_nothing_to_an_episodes_sum(recipe):
+    rows = table(rlkernel.run(recipe, TINY | {"rewards.end.use": only_at_the_end}))
+    assert rows["untrained", "reward end"].value == rows["trained", "reward end"].value == 3

@@ -89,7 +89,9 @@ def test_an_action_out_of_range_is_refused():
     ("override", "message"),
     [
         ("env.game=zleda", "did you mean 'zelda'"),
-        ("env.width=65", "env.width: must be <= 64"),
+        ("env.width=257", "env.width: must be <= 256"),
+        ("env={use: pcgrl, width: 200, height: 100}", "at most 16,384 cells, and 200 × 100 is"),
+        ("env={use: pcgrl, width: 65, representation: narrow, observation: onehot}", "up to 64"),
         ("env.game.probabilities={soild: 1}", "did you mean 'solid'"),
         ("env.game.ranges={enemies: [3, 1]}", "low at most high"),
         ("rewards.level_quality.weights={region: 1}", "did you mean 'regions'"),

@@ -86,7 +86,7 @@ def test_a_game_file_is_read_however_it_was_saved(tmp_path_factory, encoding, ne
     ("old", "new", "message"),
     [
         (ESCAPE, "", "is empty"),
-        ("8x6", "8x600", "line 2: generated levels are 3 to 64"),
+        ("8x6", "8x600", "line 2: generated levels are 3 to 256"),
         ('"#"', "#", "needs quotes"),
         ("symbol: E", "symbol: S", "two tiles are called 'S'"),
         ("symbol: E", "symbol: EE", "line 7: the symbol of exit must be one character"),

@@ -92,12 +92,18 @@ def test_each_algorithm_trains_each_pair_and_sb3_opens_the_model(game, represent
 
 @pytest.mark.slow
 @pytest.mark.parametrize("game", ["binary", "zelda", "sokoban"])
-@pytest.mark.parametrize("side", [3, 64])
-def test_the_smallest_and_largest_levels_train(game, side):
-    size = {"env.width": side, "env.height": side, "env.max_steps": 5, "stop": {"updates": 1}}
+@pytest.mark.parametrize(("width", "height"), [(3, 3), (256, 64)])
+def test_the_smallest_and_largest_levels_train(game, width, height):
+    size = {
+        "env.width": width,
+        "env.height": height,
+        "env.max_steps": 5,
+        "trainer.episodes": 1,
+        "stop": {"updates": 1},
+    }
     run = rlkernel.run(f"pcgrl/{game}", TINY | size)
     level = json.loads((run.path / "artifacts/levels.jsonl").read_text().splitlines()[0])
-    assert np.shape(level["map"]) == (side, side)
+    assert np.shape(level["map"]) == (height, width)
 
 
 @attrs.frozen(kw_only=True)

@@ -69,7 +69,7 @@ class _RewardRecorder:
         with self.run.recording_rewards() as calls:
             self.sums["return"][rows] += self.run.reward(batch)
         for label, scores in calls[0].items():
-            self.sums[f"reward {label}"][rows] += scores
+            self.sums[f"reward {label}"][rows] += np.nan_to_num(scores)  # None adds nothing.
         self.seconds += time.process_time() - began
 
 
@@ -178,6 +178,6 @@ class ReturnEvaluator:
             # An env that scores anything but its whole vector at once cannot be told apart by row.
             for label, scores in calls[0].items() if len(calls) == 1 else ():
                 if scores.shape == active.shape:
-                    sums[f"reward {label}"] += scores * active
+                    sums[f"reward {label}"] += np.nan_to_num(scores) * active
             active &= ~(terminated | truncated)
         return sums

@@ -5,8 +5,10 @@ from collections.abc import Iterable
 
 import rlkernel
 
-SIDES = range(3, 65)
+SIDES = range(3, 257)
 """The widths and heights of the levels that can be generated."""
+MAX_CELLS = 16_384
+"""Their largest area. Edit logs and heatmaps hold cell numbers and counts in 16 bits."""
 
 
 def parse_size(text: str) -> tuple[int, int]:
@@ -21,6 +23,11 @@ def validate_size(width: int, height: int) -> tuple[int, int]:
     if width not in SIDES or height not in SIDES:
         raise rlkernel.InputError(
             f"generated levels are {SIDES[0]} to {SIDES[-1]} tiles a side, not {width} × {height}"
+        )
+    if width * height > MAX_CELLS:
+        raise rlkernel.InputError(
+            f"generated levels have at most {MAX_CELLS:,} cells, "
+            f"and {width} × {height} is {width * height:,}"
         )
     return width, height
 

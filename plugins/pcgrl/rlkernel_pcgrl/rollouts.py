@@ -20,8 +20,12 @@ StepCallback: TypeAlias = Callable[[Ints, LevelBatch], None]
 """Takes the rows of the episodes that are still running, and their step."""
 
 MAX_STEPS = 10_000
-"""An agent that never acts is cut off here, even where the env's own limit is later or missing."""
+"""An agent that never acts is cut off here, even where the env's own limit is later or missing.
+
+A large level has two steps for each cell, if that is more.
+"""
 _BATCH_CELLS = 20_000  # Levels played at once, times their cells: the policy's work stays in cache.
+_CURSOR_BATCH_CELLS = 1 << 22  # Narrow and turtle read few cells, but keep the inputs of all.
 
 
 @attrs.frozen(eq=False)
@@ -59,9 +63,11 @@ def run_episodes(
 ) -> Rollout:
     """Play each episode to its end, with the actions that ``act`` chooses."""
     rollout = Rollout.empty(start)
-    task = attrs.evolve(start.task, max_steps=min(start.task.step_limit, MAX_STEPS))
+    limit = min(start.task.step_limit, max(MAX_STEPS, 2 * start.task.cells))
+    task = attrs.evolve(start.task, max_steps=limit)
     start = attrs.evolve(start, task=task)
-    chunk = max(1, _BATCH_CELLS // task.max_cells) if task.representation == "wide" else len(start)
+    cells = _BATCH_CELLS if task.representation == "wide" else _CURSOR_BATCH_CELLS
+    chunk = max(1, cells // task.max_cells)
     with rlkernel.progress("Playing episodes", len(start)) as phase:
         for first in range(0, len(start), chunk):
             end = min(first + chunk, len(start))

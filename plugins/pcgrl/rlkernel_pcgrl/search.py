@@ -3,7 +3,7 @@
 import numpy as np
 
 import rlkernel
-from rlkernel_pcgrl.arrays import Ints
+from rlkernel_pcgrl.arrays import Ints, Levels
 from rlkernel_pcgrl.envs import edits
 from rlkernel_pcgrl.envs.episodes import Episodes
 from rlkernel_pcgrl.envs.spec import TaskSpec
@@ -45,24 +45,32 @@ def _search(start: Episodes, row: int, width: int, best: Rollout) -> None:
         if best_objective > 1.5 * _TIER:
             break
         parents, cells, tiles = edits.all_edits(stats.game, levels, start.pinned)
-        levels, stats = edits.try_edits(levels, stats, parents, cells, tiles)
+        stats = edits.measure_edits(levels, stats, parents, cells, tiles)
         last, objective = np.stack([cells, tiles], 1), _objective(stats)
         if objective[top := objective.argmax()] > best_objective:
-            best_objective, best.levels[row], best.lengths[row] = objective[top], levels[top], depth
+            best_objective, best.lengths[row] = objective[top], depth
+            best.levels[row] = _edited(levels[parents[top]], *last[top])
             best.stats.table[:, row] = stats.table[:, top]
             best.edits[row, :depth] = [*histories[parents[top]], last[top]]
         kept: list[int] = []
         # Ties fall at random: in a fixed order, the beam would only ever wander in one corner.
-        for each in np.argsort(rng.random(len(levels)) / 2 - stats.score(edits.PLAYABLE_BONUS)):
-            if (key := levels[each].tobytes()) not in seen:
+        for each in np.argsort(rng.random(len(cells)) / 2 - stats.score(edits.PLAYABLE_BONUS)):
+            if (key := _edited(levels[parents[each]], *last[each]).tobytes()) not in seen:
                 seen.add(key)
                 kept.append(each)
                 if len(kept) == width:
                     break
         if not kept:
             break
-        levels, stats = levels[kept], stats.take(np.array(kept))
+        levels = edits.apply_edits(levels, parents[kept], cells[kept], tiles[kept])
+        stats = stats.take(np.array(kept))
         histories = np.concatenate([histories[parents[kept]], last[kept, None]], axis=1)
+
+
+def _edited(level: Levels, cell: int, tile: int) -> Levels:
+    copy = level.copy()
+    copy.flat[cell] = tile
+    return copy
 
 
 def _objective(stats: Stats) -> np.ndarray[tuple[int, ...], np.dtype[np.float64]]:

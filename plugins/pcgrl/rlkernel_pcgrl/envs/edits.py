@@ -7,6 +7,7 @@ from rlkernel_pcgrl.rules.game import Game, Stats
 
 PLAYABLE_BONUS = 5.0
 """What being playable adds to the score that edits are compared by."""
+_CHUNK_CELLS = 1 << 24
 
 
 def distinct_tiles(game: Game) -> Ints:
@@ -14,13 +15,34 @@ def distinct_tiles(game: Game) -> Ints:
     return np.array([index for index, tile in enumerate(game.tiles) if tile.like is None])
 
 
+def apply_edits(levels: Levels, parents: Ints, cells: Ints, tiles: Ints) -> Levels:
+    """Copy each level ``parents[i]`` with ``tiles[i]`` in ``cells[i]``."""
+    edited = levels.take(parents, 0)
+    edited.put(cells + np.arange(0, edited.size, levels[0].size), tiles)
+    return edited
+
+
 def try_edits(
     levels: Levels, stats: Stats, parents: Ints, cells: Ints, tiles: Ints
 ) -> tuple[Levels, Stats]:
-    """Copy each level ``parents[i]`` with ``tiles[i]`` in ``cells[i]``, and measure the copies."""
-    edited = levels.take(parents, 0)
-    edited.put(cells + np.arange(0, edited.size, levels[0].size), tiles)
+    """Like ``apply_edits``, but measure the copies too."""
+    edited = apply_edits(levels, parents, cells, tiles)
     return edited, Stats(stats.game, stats.game.table(edited), stats.bounds.take(parents, 2))
+
+
+def chunks(levels: Levels, count: int) -> list[slice]:
+    """Split ``count`` edits into parts: copies for all edits of a large level take gigabytes."""
+    size = _CHUNK_CELLS // levels[0].size
+    return [slice(first, first + size) for first in range(0, max(count, 1), size)]
+
+
+def measure_edits(levels: Levels, stats: Stats, parents: Ints, cells: Ints, tiles: Ints) -> Stats:
+    """Return the statistics of ``try_edits``, without holding all of the copies at once."""
+    tables = [
+        stats.game.table(apply_edits(levels, parents[chunk], cells[chunk], tiles[chunk]))
+        for chunk in chunks(levels, len(parents))
+    ]
+    return Stats(stats.game, np.concatenate(tables, axis=1), stats.bounds.take(parents, 2))
 
 
 def all_edits(game: Game, levels: Levels, pinned: Flags | None = None) -> tuple[Ints, Ints, Ints]:

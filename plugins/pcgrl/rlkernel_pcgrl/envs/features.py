@@ -13,13 +13,10 @@ from rlkernel_pcgrl.arrays import Floats, Ints, Levels
 from rlkernel_pcgrl.envs import count_features, edits, route_features
 from rlkernel_pcgrl.envs.episodes import Episodes
 from rlkernel_pcgrl.envs.representations import Turtle
+from rlkernel_pcgrl.envs.scaling import DISTANCE_KNEE, PER_MOVE, STATISTIC_KNEE, compress
 from rlkernel_pcgrl.envs.spec import TaskSpec
 from rlkernel_pcgrl.rules.game import Stats
 from rlkernel_pcgrl.rules.statistics import UNBOUNDED
-
-_DISTANCE_SCALE = np.float32(
-    1 / 12
-)  # Distances are scaled alike at every size, as goals are in moves.
 
 
 def observe(episodes: Episodes) -> Floats:
@@ -67,17 +64,15 @@ def _compute(task: TaskSpec, levels: Levels, stats: Stats) -> tuple[Floats, Floa
     planes += [touched == 0, touched > 1, touched > 2]
     # Of no use to the games' own goals; they let a user's reward ask for symmetry.
     planes += [is_open[:, :, ::-1], is_open[:, ::-1]]
-    level_features = _goal_features(stats)
+    level_features = _goal_features(stats, task.input_version)
     for landmark in game.landmarks:
         moves = grid.distances(grid.holds(landmark), passable)
-        planes += [
-            np.minimum(np.maximum(moves, 0), 48, dtype=np.float32) * _DISTANCE_SCALE,
-            (moves >= 0) & (moves <= 3),
-        ]
-        level_features.append(np.minimum(moves.max((1, 2)), 48) * _DISTANCE_SCALE)
+        far = compress(np.maximum(moves, 0), DISTANCE_KNEE, task.input_version) * PER_MOVE
+        planes += [far, (moves >= 0) & (moves <= 3)]
+        level_features.append(np.where(moves.max((1, 2)) < 0, -PER_MOVE, far.max((1, 2))))
     planes += game.planes(grid)
     for statistic in game.routes if task.goal_inputs else ():
-        of_cells, of_level = route_features.inputs(statistic, grid, stats)
+        of_cells, of_level = route_features.inputs(statistic, grid, stats, task.input_version)
         planes += of_cells
         level_features += of_level
     planes += list(_edit_features(task, levels, stats).reshape(-1, *levels.shape))
@@ -86,7 +81,7 @@ def _compute(task: TaskSpec, levels: Levels, stats: Stats) -> tuple[Floats, Floa
     return np.ascontiguousarray(stacked.transpose(1, 2, 0)), np.ascontiguousarray(level.T)
 
 
-def _goal_features(stats: Stats) -> list[ArrayLike]:
+def _goal_features(stats: Stats, version: int | None) -> list[ArrayLike]:
     """Return features that compare each statistic with its goal's range."""
     values, (low, high) = stats.table[: len(stats)], stats.bounds
     return [
@@ -94,8 +89,8 @@ def _goal_features(stats: Stats) -> list[ArrayLike]:
         *(values > high),
         *(values == low),
         *((values == high) & (high < UNBOUNDED)),
-        *(np.log1p(np.minimum(stats.gaps, 48), dtype=np.float32) / 2),
-        *(np.clip(values, 0, 36) * _DISTANCE_SCALE),
+        *(np.log1p(compress(stats.gaps, DISTANCE_KNEE, version)) / 2),
+        *(compress(np.maximum(values, 0), STATISTIC_KNEE, version) * PER_MOVE),
         stats.playable,
     ]
 
@@ -116,11 +111,14 @@ def _edit_features(task: TaskSpec, levels: Levels, stats: Stats) -> Floats:
 
 def _look_ahead(levels: Levels, before: Stats, parents: Ints, cells: Ints, tiles: Ints) -> Floats:
     """Return ``(edits, n)`` features: each edit's gain in score, and its level's flags."""
-    edited, after = edits.try_edits(levels, before, parents, cells, tiles)
-    gain = after.score(edits.PLAYABLE_BONUS) - before.score(edits.PLAYABLE_BONUS)[parents]
-    outlook = before.game.outlook(before.game.grid(edited))
-    scaled = np.sign(gain) * np.log1p(abs(gain)) / 2
-    return np.array([scaled, after.playable, after.wins, *outlook], np.float32).T
+    score, parts = before.score(edits.PLAYABLE_BONUS), []
+    for chunk in edits.chunks(levels, len(parents)):
+        edited, after = edits.try_edits(levels, before, parents[chunk], cells[chunk], tiles[chunk])
+        gain = after.score(edits.PLAYABLE_BONUS) - score[parents[chunk]]
+        outlook = before.game.outlook(before.game.grid(edited))
+        scaled = np.sign(gain) * np.log1p(abs(gain)) / 2
+        parts.append(np.array([scaled, after.playable, after.wins, *outlook], np.float32).T)
+    return np.concatenate(parts)
 
 
 def _wide_view(episodes: Episodes, cells: Floats) -> list[Floats]:

@@ -5,10 +5,13 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
+import rlkernel
 from rlkernel_pcgrl.arrays import Ints
 from rlkernel_pcgrl.envs import features
 from rlkernel_pcgrl.envs.episodes import Episodes
 from rlkernel_pcgrl.envs.spec import TaskSpec
+
+_MAX_WINDOW_REACH = 64  # At 256, a policy's first layer would take gigabytes.
 
 
 def observe(episodes: Episodes) -> Any:
@@ -18,6 +21,12 @@ def observe(episodes: Episodes) -> Any:
 
 
 def space(task: TaskSpec) -> spaces.Space[Any]:
+    has_window = task.observation == "onehot" and task.representation != "wide"
+    if has_window and max(task.shape) > _MAX_WINDOW_REACH:
+        raise rlkernel.InputError(
+            f"onehot's window suits levels of up to {_MAX_WINDOW_REACH} tiles a side; "
+            "use the observation `features`"
+        )
     sample = observe(Episodes.start(task, 1, np.random.default_rng(0)))
     if task.observation == "features":
         return spaces.Box(-10, 10, sample.shape[1:], np.float32)

@@ -7,19 +7,22 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rlkernel_pcgrl.arrays import Floats, Ints
+from rlkernel_pcgrl.envs.scaling import DISTANCE_KNEE, compress
 from rlkernel_pcgrl.grid import Grid
 from rlkernel_pcgrl.rules.game import Stats
 
 
-def inputs(statistic: str, grid: Grid, stats: Stats) -> tuple[list[ArrayLike], list[ArrayLike]]:
+def inputs(
+    statistic: str, grid: Grid, stats: Stats, version: int | None
+) -> tuple[list[ArrayLike], list[ArrayLike]]:
     """Return ``(B, height, width)`` feature planes, and ``(B,)`` summaries of them."""
     game = stats.game
     low, high = stats.bounds[:, game.rows[statistic], :, None, None]
     now, options = _lengths(statistic, grid, stats)
     miss, miss_now = (lengths - np.clip(lengths, low, high) for lengths in (options, now))
-    hit, gain = miss == 0, _symlog(abs(miss_now) - abs(miss))
-    planes = [*hit, *gain, *_symlog(miss)]
-    return planes, [*hit.any((2, 3)), *gain.max((2, 3)), _symlog(miss_now[:, 0, 0])]
+    hit, gain = miss == 0, _symlog(abs(miss_now) - abs(miss), version)
+    planes = [*hit, *gain, *_symlog(miss, version)]
+    return planes, [*hit.any((2, 3)), *gain.max((2, 3)), _symlog(miss_now[:, 0, 0], version)]
 
 
 def _lengths(statistic: str, grid: Grid, stats: Stats) -> tuple[Ints, Ints]:
@@ -41,7 +44,7 @@ def _lengths(statistic: str, grid: Grid, stats: Stats) -> tuple[Ints, Ints]:
     return now, now + changes
 
 
-def _symlog(moves: Ints) -> Floats:
-    clipped = np.clip(moves, -48, 48).astype(np.float32)
-    squashed: Floats = np.copysign(np.log1p(abs(clipped)), clipped) / 2
+def _symlog(moves: Ints, version: int | None) -> Floats:
+    size = np.log1p(compress(abs(moves), DISTANCE_KNEE, version))
+    squashed: Floats = np.copysign(size, moves, dtype=np.float32) / 2
     return squashed

@@ -46,9 +46,9 @@ class TaskSpec:
     )
     """wide writes anywhere; narrow writes where it is put; turtle walks and writes."""
     width: int | None = attrs.field(default=None, validator=_SIDE)
-    """3 to 64; by default the game's own."""
+    """3 to 256, with at most 16,384 cells in all; by default the game's own."""
     height: int | None = attrs.field(default=None, validator=_SIDE)
-    """3 to 64; by default the game's own."""
+    """3 to 256, with at most 16,384 cells in all; by default the game's own."""
     sizes: Sequence[str] = attrs.field(default=())
     """Train on all of these at once, as in [9x7, 12x9]. Validation keeps width and height."""
     targets: dict[str, Target] = attrs.Factory(dict)
@@ -73,6 +73,8 @@ class TaskSpec:
     """Add to the features what each possible edit would do to the score."""
     goal_inputs: bool = False
     """Add to the features what an edit at each cell would do to the goals' counts and routes."""
+    input_version: Literal[1, 2] | None = attrs.field(default=None, validator=in_((None, 1, 2)))
+    """1 clips distances at 48 and statistics at 36. By default a policy's own: 2 if it is new."""
 
     @sizes.validator
     def _check_sizes(self, _field: object, sizes: Sequence[str]) -> None:
@@ -96,7 +98,8 @@ class TaskSpec:
     @functools.cached_property
     def shape(self) -> tuple[int, int]:
         """The level's height and width."""
-        return self.height or self.rules.size[1], self.width or self.rules.size[0]
+        size = self.width or self.rules.size[0], self.height or self.rules.size[1]
+        return notation.validate_size(*size)[::-1]
 
     @functools.cached_property
     def cells(self) -> int:

@@ -8,7 +8,7 @@ import torch
 from stable_baselines3 import SAC
 from stable_baselines3.common.buffers import ReplayBuffer
 
-from rlkernel_pcgrl.sb3.models import Model
+from rlkernel_pcgrl.sb3.models import INPUT_VERSION, Model
 from rlkernel_pcgrl.sb3.vec_env import VecEnvAdapter
 
 MODEL_FILE = "learned.pt"
@@ -25,6 +25,7 @@ def model_state(model: Model) -> dict[str, Any]:
         "counters": {name: getattr(model, name) for name in _COUNTERS},
         "statistics": {key: vars(running) for key, running in running_statistics(model).items()},
         "log_ent_coef": getattr(model, "log_ent_coef", None),
+        INPUT_VERSION: getattr(model, INPUT_VERSION, None),
     }
 
 

@@ -60,7 +60,7 @@ class Hyperparameters:
     initial_weights: Path | None = None
     """A run directory or a model.zip to start from: weights and normaliser statistics only."""
     episodes: int | None = _option(gt(0))
-    """Held-out episodes to evaluate on; validation plays a quarter as many others."""
+    """Held-out episodes to evaluate on; validation plays a quarter as many others, or up to 8."""
     deterministic: bool = attrs.field(default=False, metadata=rlkernel.ADJUSTABLE)
     """Take the likeliest action in held-out episodes, where training samples."""
     threads: int | None = _option(gt(0), default=1)

@@ -21,6 +21,8 @@ from rlkernel_pcgrl.sb3.hyperparameters import Hyperparameters
 from rlkernel_pcgrl.sb3.policies import CellNetwork, CellPolicy, SharedBody, Softmax
 
 Model: TypeAlias = PPO | A2C | SAC
+INPUT_VERSION = "input_version"
+"""Its key in a checkpoint and in a ``model.zip``. A policy without one has version 1."""
 _REPLAY_BYTES = 128 << 20
 
 
@@ -74,6 +76,8 @@ def build(
         raise rlkernel.InputError(f"{options.algorithm} cannot train this env: {error}") from error
     if task is not None and isinstance(model.policy, ActorCriticPolicy):
         _adapt(model.policy, task, calibrate=not inputs)
+    if task is not None:  # SB3 saves every attribute, so a model.zip says which inputs it needs.
+        vars(model)[INPUT_VERSION] = task.input_version
     model.set_logger(Logger(None, []))  # The default one leaves a temporary folder behind.
     return model
 

@@ -15,6 +15,7 @@ from stable_baselines3 import SAC
 import rlkernel
 import rlkernel.torch
 from rlkernel_pcgrl import seeds
+from rlkernel_pcgrl.envs import scaling
 from rlkernel_pcgrl.envs.spec import TaskSpec
 from rlkernel_pcgrl.evaluation import LevelEvaluator, ReturnEvaluator
 from rlkernel_pcgrl.formats.writing import write_levels
@@ -31,9 +32,10 @@ _METRIC_NAMES = {"train/learning_rate": "learning_rate"}
 _TUNED_FILE = "tuned.json"
 """A run keeps the tuned values that it began with, when a release changes them."""
 _VERSION_FILE = "version.json"
-_VERSION = 2
+_VERSION = 3
 """A run keeps the version that it began with. Version 1, which has no file, gives every env wide
-seeds, and normalises action masks and images."""
+seeds, and normalises action masks and images. Versions 1 and 2 have no ``_MIN_EPISODES``."""
+_MIN_EPISODES = 8
 
 
 class Sb3Trainer:
@@ -48,14 +50,28 @@ class Sb3Trainer:
         self.given, self.tuned = options, tuned.values(options, self.task)
         self.options = tuned.fill(options, self.tuned)
         self.halvings, self.version = 0, _VERSION
+        is_new = run.training and run.step == 0
+        warm = (
+            warm_start.read(options.initial_weights) if is_new and options.initial_weights else None
+        )
+        self._given_task = self.task
+        self._set_input_version(warm.input_version if warm else scaling.LATEST_VERSION)
         if self.task:
             self.next_command = "rlkernel pcgrl generate {directory} -n 24 --out levels.png"
             compile_kernels(self.task, observations=True)
         self._build()
-        if run.training and run.step == 0:
+        if is_new:
             self._log_settings()
-            if options.initial_weights:
-                warm_start.load(self.model, options.initial_weights, run)
+        if warm:
+            warm_start.load(self.model, warm, run)
+
+    def _set_input_version(self, version: Any) -> bool:
+        """Give the task a policy's inputs, unless the config names some. Return if they changed."""
+        given, task = self._given_task, self.task
+        if not given or not task or given.input_version or task.input_version == version:
+            return False
+        self.task = attrs.evolve(given, input_version=version)
+        return True
 
     @property
     def evaluator(self) -> LevelEvaluator | ReturnEvaluator:
@@ -96,7 +112,7 @@ class Sb3Trainer:
             run.seed if not self.halvings else rlkernel.derive_seed(run.seed, self.halvings) % 2**32
         )
         self.adapter = VecEnvAdapter(
-            make_vector(run, count),
+            make_vector(run, count, self.task),
             continuous=options.algorithm == "sac",
             seed_bits=self._seed_bits,
         )
@@ -196,13 +212,16 @@ class Sb3Trainer:
         return act
 
     @property
+    def _min_episodes(self) -> int:
+        return _MIN_EPISODES if self.version >= 3 else 1
+
+    @property
     def _episodes(self) -> int:
-        return self.options.episodes or self.evaluator.default_episodes
+        return self.options.episodes or max(self.evaluator.default_episodes, self._min_episodes)
 
     def validate(self) -> float:
-        returns, lengths = self.evaluator.episodes(
-            self.policy_fn(), -(-self._episodes // 4), seeds.VALIDATION
-        )
+        count = max(-(-self._episodes // 4), min(self._episodes, self._min_episodes))
+        returns, lengths = self.evaluator.episodes(self.policy_fn(), count, seeds.VALIDATION)
         self.run.record("length", lengths.mean())
         return float(returns.mean())
 
@@ -247,7 +266,9 @@ class Sb3Trainer:
         self.tuned |= json.loads((directory / _TUNED_FILE).read_bytes())
         options, file = tuned.fill(self.given, self.tuned), directory / _VERSION_FILE
         version = json.loads(file.read_bytes()) if file.exists() else 1
-        if (options, version) != (self.options, self.version):
+        learned = checkpoints.read(directory / checkpoints.MODEL_FILE)
+        inputs_changed = self._set_input_version(learned.get(models.INPUT_VERSION, 1))
+        if inputs_changed or (options, version) != (self.options, self.version):
             self.options, self.version = options, version
             self._rebuild(self.halvings)
         if self.run.training:
@@ -259,7 +280,6 @@ class Sb3Trainer:
             if own and not checkpoints.load_rollout_state(self.model, self.adapter, state):
                 message = "this env has no save_state, so the episodes under way start afresh"
                 self.run.log.warning("inexact_resume", message=message)
-        learned = checkpoints.read(directory / checkpoints.MODEL_FILE)
         try:
             checkpoints.load_model_state(self.model, learned)
         except RuntimeError:

@@ -1,30 +1,51 @@
 """Warm starts from another run, or from a ``model.zip``."""
 
+import json
 import pickle
 import zipfile
 from pathlib import Path
 from typing import Any
 
+import attrs
 import torch
 
 import rlkernel
 from rlkernel_pcgrl.sb3 import checkpoints
-from rlkernel_pcgrl.sb3.models import Model
+from rlkernel_pcgrl.sb3.models import INPUT_VERSION, Model
 
-_UNREADABLE = (OSError, KeyError, RuntimeError, zipfile.BadZipFile, pickle.UnpicklingError)
+_UNREADABLE = (
+    OSError,
+    KeyError,
+    RuntimeError,
+    ValueError,
+    zipfile.BadZipFile,
+    pickle.UnpicklingError,
+)
 
 
-def load(model: Model, source: Path, run: rlkernel.Run) -> None:
+@attrs.frozen
+class StoredPolicy:
+    source: Path
+    weights: Any
+    statistics: Any
+    """The normaliser's, or ``None`` where they exist only as a pickle."""
+    input_version: Any
+
+
+def read(source: Path) -> StoredPolicy:
+    return StoredPolicy(source, *(_of_run(source) if source.is_dir() else _of_export(source)))
+
+
+def load(model: Model, stored: StoredPolicy, run: rlkernel.Run) -> None:
     """Copy a policy's weights into ``model``, with the statistics that normalise its inputs."""
-    weights, statistics = _of_run(source) if source.is_dir() else _of_export(source)
-    own = model.policy.state_dict()
+    weights, source, own = stored.weights, stored.source, model.policy.state_dict()
     if {k: v.shape for k, v in weights.items()} != {k: v.shape for k, v in own.items()}:
         raise rlkernel.InputError(
             f"the weights in {source} do not fit this policy; use the game, representation, "
             "observation and algorithm that they were trained with"
         )
     model.policy.load_state_dict(weights)
-    _load_statistics(model, statistics, source, run)
+    _load_statistics(model, stored.statistics, source, run)
 
 
 def _load_statistics(model: Model, statistics: Any, source: Path, run: rlkernel.Run) -> None:
@@ -59,7 +80,7 @@ def _load_statistics(model: Model, statistics: Any, source: Path, run: rlkernel.
         model._last_obs = normalizer.normalize_obs(normalizer.get_original_obs())
 
 
-def _of_run(directory: Path) -> tuple[Any, Any]:
+def _of_run(directory: Path) -> tuple[Any, Any, Any]:
     """Read a run's best checkpoint. None of the run's code is imported, so it needs no trust."""
     run = rlkernel.RunDirectory(directory)
     exported = run.file("artifacts/model.zip")
@@ -71,20 +92,22 @@ def _of_run(directory: Path) -> tuple[Any, Any]:
         return _of_export(exported)
     try:
         state = checkpoints.read(learned)
-        return state["parameters"]["policy"], state["statistics"]
+        return state["parameters"]["policy"], state["statistics"], state.get(INPUT_VERSION, 1)
     except _UNREADABLE:
         raise rlkernel.InputError(f"{directory} is not a run of the trainer sb3") from None
 
 
-def _of_export(file: Path) -> tuple[Any, Any]:
-    return _of_zip(file), None if file.with_name("vecnormalize.pkl").exists() else {}
+def _of_export(file: Path) -> tuple[Any, Any, Any]:
+    weights, version = _of_zip(file)
+    return weights, None if file.with_name("vecnormalize.pkl").exists() else {}, version
 
 
-def _of_zip(file: Path) -> Any:
-    """Read the weights in a ``model.zip``. Its other members hold pickles, and stay unread."""
+def _of_zip(file: Path) -> tuple[Any, Any]:
+    """Read the weights and input version in a ``model.zip``. Its pickles are never loaded."""
     try:
         with zipfile.ZipFile(file) as archive, archive.open("policy.pth") as member:
-            return torch.load(member, map_location="cpu", weights_only=True)
+            version = json.loads(archive.read("data")).get(INPUT_VERSION, 1)
+            return torch.load(member, map_location="cpu", weights_only=True), version
     except FileNotFoundError:
         raise rlkernel.InputError(f"there is no run or model.zip at {file}") from None
     except _UNREADABLE:
