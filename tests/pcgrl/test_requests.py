@@ -117,7 +117,7 @@ def test_mirrored_turned_and_near_copies_are_dropped():
         ("--no-wall", "", "need --out FILE.tmx"),
         ("some/run", "", "and not both"),
     ],
-    ids=range(16),
+    ids=range(17),
 )
 def test_a_request_that_cannot_be_met_is_refused(flags, sketch, message):
     Path("sketch.txt").write_text(sketch.replace("/", "\n"))
