@@ -7,7 +7,7 @@ import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from rlkernel.api import evaluate, load, resume, run
+    from rlkernel.api import check, evaluate, load, resume, run
     from rlkernel.configuration.describe import config
     from rlkernel.configuration.listing import plugins
     from rlkernel.console.display import Phase, progress, track
@@ -53,6 +53,7 @@ __all__ = [
     "Series",
     "Splits",
     "Trainer",
+    "check",
     "compare",
     "config",
     "derive_rng",
@@ -78,7 +79,7 @@ __all__ = [
 ]
 
 _EXPORTS = {
-    "api": ["evaluate", "load", "resume", "run"],
+    "api": ["check", "evaluate", "load", "resume", "run"],
     "configuration.describe": ["config"],
     "configuration.listing": ["plugins"],
     "console.display": ["Phase", "progress", "track"],

@@ -1,4 +1,4 @@
-"""The Python API for runs: ``run``, ``resume``, ``evaluate`` and ``load``."""
+"""The Python API for runs: ``check``, ``run``, ``resume``, ``evaluate`` and ``load``."""
 
 import contextlib
 import os
@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from rlkernel.configuration.checks import check_batches, check_resumable
-from rlkernel.configuration.describe import to_yaml
+from rlkernel.configuration.describe import to_yaml, unstructure
 from rlkernel.configuration.source import Overrides, Source, read
 from rlkernel.configuration.structure import structure
 from rlkernel.console.display import Display
@@ -20,7 +20,7 @@ from rlkernel.engine.lifecycle import Components
 from rlkernel.engine.ranks import rank_from_env
 from rlkernel.engine.resuming import check_nothing_is_lost
 from rlkernel.engine.runner import Runner
-from rlkernel.engine.state import EngineState
+from rlkernel.engine.state import EngineState, OnValidation
 from rlkernel.engine.worker import train_worker
 from rlkernel.errors import InputError
 from rlkernel.evaluation.result import Result
@@ -33,8 +33,21 @@ from rlkernel.store.writer import RunWriter, new_folder
 Folder: TypeAlias = str | os.PathLike[str]
 
 
+def check(source: Source, overrides: Overrides = ()) -> dict[str, Any]:
+    """Check a config as ``run`` would, and return it in full as plain data. No model is loaded."""
+    config = structure(read(source, overrides), trust=True)
+    check_batches(config)
+    resolved: dict[str, Any] = unstructure(config)
+    return resolved
+
+
 def run(
-    source: Source, overrides: Overrides = (), *, out: Folder | None = None, quiet: bool = False
+    source: Source,
+    overrides: Overrides = (),
+    *,
+    out: Folder | None = None,
+    quiet: bool = False,
+    on_validation: OnValidation | None = None,
 ) -> RunDirectory:
     """Train from a recipe, a YAML file or a mapping.
 
@@ -42,6 +55,9 @@ def run(
     ``out`` must be new or empty. Ctrl-C raises ``Interrupted`` once the run is checkpointed; a stop
     that a component requests returns, with the status ``stopped``. Under ``torchrun``, every
     rank makes the same call.
+
+    ``on_validation(run, metrics)`` is called on rank 0 after each validation, with the metrics that
+    it recorded. It is no part of the config, and may stop the run with ``run.request``.
     """
     config = structure(read(source, overrides), trust=True)
     check_batches(config)
@@ -51,7 +67,7 @@ def run(
         existed = out is not None and Path(out).exists()
         path = new_folder(config.name) if out is None else Path(out)
         writer = RunWriter.create(path, config.name, to_yaml(config))
-        runner = Runner(config, device, ranks, writer, path, Display(quiet=quiet))
+        runner = Runner(config, device, ranks, writer, path, Display(quiet=quiet), on_validation)
         try:
             with writer:
                 return runner.run()
@@ -64,7 +80,12 @@ def run(
 
 
 def resume(
-    directory: Folder, overrides: Overrides = (), *, trust: bool = False, quiet: bool = False
+    directory: Folder,
+    overrides: Overrides = (),
+    *,
+    trust: bool = False,
+    quiet: bool = False,
+    on_validation: OnValidation | None = None,
 ) -> RunDirectory:
     """Resume from the last checkpoint, or extend a finished run with a later ``stop``."""
     file = _config_file(directory, trust)
@@ -83,7 +104,7 @@ def resume(
         if ranks.rank:
             return RunDirectory(train_worker(config, device, ranks))
         with RunWriter.open(found.path) as writer:
-            return Runner(config, device, ranks, writer, found.path, display).run()
+            return Runner(config, device, ranks, writer, found.path, display, on_validation).run()
 
 
 def evaluate(

@@ -1,3 +1,4 @@
+import sys
 import threading
 from pathlib import Path
 
@@ -169,3 +170,36 @@ def test_out_never_writes_among_other_files(existing):
         with pytest.raises(rlkernel.InputError, match="new or empty folder"):
             rlkernel.run(toy.config(), out=out)
     assert [(p.name, p.read_text()) for p in Path("mine").iterdir()] == [(existing, "precious")]
+
+
+def test_a_callback_sees_each_validation_and_can_stop_the_run():
+    seen = {}
+
+    def stop_at_10(run, metrics):
+        seen[run.step] = metrics["validation/score"]
+        if run.step == 10:
+            run.request("stop", "enough")
+
+    run = rlkernel.run(toy.config(), out="run", on_validation=stop_at_10)
+    assert (run.status(), run.record()["reason"], list(seen)) == ("stopped", "enough", [0, 5, 10])
+    rlkernel.resume(run, trust=True, on_validation=stop_at_10)
+    assert list(seen.values()) == run.metrics()["validation/score"].value.tolist()
+
+
+def test_check_returns_the_config_that_a_run_stores():
+    overrides = ["trainer.learning_rate=1e-2"]
+    assert rlkernel.check(toy.config(), overrides) == rlkernel.run(toy.config(), overrides).config()
+    with pytest.raises(rlkernel.InputError, match="samples"):
+        rlkernel.check(toy.config(), ["trainer.samples=0"])
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux gives the figure")
+def test_the_record_keeps_the_peak_memory_over_resumes():
+    np.ones(50 * 2**20, np.uint8)
+    run = rlkernel.run(toy.config(), out="run")
+    assert 50 < run.record()["peak_memory_mb"] < 50_000
+    with rlkernel.RunWriter.open(run.path) as writer:
+        writer.update(peak_memory_mb=99_999)
+    assert (
+        rlkernel.resume(run, ["stop.updates=21"], trust=True).record()["peak_memory_mb"] == 99_999
+    )

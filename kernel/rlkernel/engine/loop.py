@@ -93,11 +93,13 @@ class Loop:
     def validate(self) -> None:
         counters = self.counters
         score, counters.validated_step = self.components.validate(), counters.step
-        self.state.commit_metrics()
+        metrics = self.state.commit_metrics()
         if counters.best_value is None or score >= counters.best_value:
             counters.best_step, counters.best_value = counters.step, score
         self.state.log.info("validation", score=score, best_step=counters.best_step)
         self.state.notes["validation"] = f"validation {score:.4g}"
+        if self.state.on_validation:
+            self.state.on_validation(self.components.run, metrics)
 
     def show_progress(self, *, at_once: bool) -> None:
         recent = {_SHOWN[name]: values for name, values in self.recent.items() if values}

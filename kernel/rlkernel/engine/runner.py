@@ -17,10 +17,11 @@ from rlkernel.engine import provenance, rng
 from rlkernel.engine.checkpointer import Checkpointer
 from rlkernel.engine.lifecycle import Components
 from rlkernel.engine.loop import Loop
+from rlkernel.engine.memory import peak_memory_mb
 from rlkernel.engine.ranks import Ranks
 from rlkernel.engine.resuming import rewind
 from rlkernel.engine.signals import INTERRUPTED, interruptible
-from rlkernel.engine.state import EngineState
+from rlkernel.engine.state import EngineState, OnValidation
 from rlkernel.errors import InputError, Interrupted, RunError
 from rlkernel.evaluation.verdict import verdict
 from rlkernel.store.atomic import write_text
@@ -46,12 +47,14 @@ class Runner:
         writer: RunWriter,
         path: Path,
         display: Display,
+        on_validation: OnValidation | None = None,
     ) -> None:
         """Prepare to train. ``path`` is the run directory as the user typed it, for messages."""
         self.writer, self.path, self.display = writer, path, display
         self.state = EngineState(
             config, writer.path, device, training=True, ranks=ranks, journal=writer.journal
         )
+        self.state.on_validation = on_validation
         self._graceful_signals = contextlib.ExitStack()
         """While this is open, a first signal only asks for a stop."""
         self._earlier_status: tuple[str, str | None] | None
@@ -200,8 +203,10 @@ class Runner:
             self.writer.rebuild_hdf5()
         except OSError as error:
             log.warning("hdf5_failed", message=f"metrics.h5 is out of date: {error}")
+        peaks = [self.writer.record.get("peak_memory_mb"), peak_memory_mb()]
+        peak = max((each for each in peaks if isinstance(each, int)), default=None)
         try:
-            self.writer.update(status=status, reason=reason)
+            self.writer.update(status=status, reason=reason, peak_memory_mb=peak)
         except OSError as error:
             log.warning("record_failed", message=f"run.json is out of date: {error}")
 

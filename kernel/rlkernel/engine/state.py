@@ -1,17 +1,21 @@
 """The engine's own state. Plugins never see it: they get a ``Run``."""
 
+from collections.abc import Callable, Mapping
 from pathlib import Path
+from typing import TypeAlias
 
 import attrs
 from structlog.typing import FilteringBoundLogger
 
 from rlkernel.contract.config import Config
-from rlkernel.contract.run import Request
+from rlkernel.contract.run import Request, Run
 from rlkernel.engine.metrics import MetricMeans
 from rlkernel.engine.ranks import Ranks
 from rlkernel.store.checkpoints import Checkpoints, TrainingState
 from rlkernel.store.directory import CHECKPOINTS
 from rlkernel.store.journal import JournalWriter
+
+OnValidation: TypeAlias = Callable[[Run, Mapping[str, float]], object]
 
 
 @attrs.define(eq=False)
@@ -25,6 +29,8 @@ class EngineState:
     """Only rank 0 of a run that trains has one."""
     counters: TrainingState = attrs.Factory(TrainingState)
     """The part that is checkpointed."""
+    on_validation: OnValidation | None = None
+    """The callback given to ``rlkernel.run`` or ``rlkernel.resume``. Only rank 0 has it."""
     log: FilteringBoundLogger = attrs.field(init=False)
     progress: float = attrs.field(init=False, default=0.0)
     metrics: MetricMeans = attrs.field(init=False, factory=MetricMeans)
