@@ -39,13 +39,19 @@ MACHINERY = {
     "Encoder": "examples stops",
     "TextBatch": "of",
     "LanguageModel": "logits enable_fast_path states stops",
-    "Game": "bounds goal landmarks overlaps routes rows table tile_probabilities weights win_rows",
-    "Grid": "topology what_if",
+    "Game": "bounds bounds_at goal landmarks main_route overlaps physics routes rows statistics "
+    "table tile_probabilities ways weights win_rows",
+    "Gates": "way",
+    "Detour": "way",
+    "Goal": "range_at",
+    "Grid": "is_plain player topology what_if",
     "Level": "from_stats",
     "LevelQuality": "goal_weights",
     "LevelVectorEnv": "observe_terminated",
-    "Route": "legs",
-    "Statistic": "fault landmarks limits measure named",
+    "Movement": "arcs physics",
+    "Route": "complete legs",
+    "Traps": "cells",
+    "Statistic": "fault landmarks limits measure named partial",
     "Stats": "bounds table take",
 }
 """Members that only the package's own modules use, by the class that brings them."""

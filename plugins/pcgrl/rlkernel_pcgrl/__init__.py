@@ -15,22 +15,29 @@ from rlkernel_pcgrl.grid import Grid
 from rlkernel_pcgrl.level import Level
 from rlkernel_pcgrl.rewards.level_quality import LevelQuality
 from rlkernel_pcgrl.rules.game import Game, Goal, Stats
+from rlkernel_pcgrl.rules.movement import Movement
+from rlkernel_pcgrl.rules.reachability import Detour, Gates, Jumps, Reach, Traps, Unreachable
 from rlkernel_pcgrl.rules.statistics import Count, Function, Nearest, Regions, Route
 from rlkernel_pcgrl.rules.tiles import Tile
 
 __all__ = [
     "Count",
+    "Detour",
     "Function",
     "Game",
+    "Gates",
     "Goal",
     "Grid",
+    "Jumps",
     "Level",
     "LevelBatch",
     "LevelEnv",
     "LevelQuality",
     "LevelVectorEnv",
+    "Movement",
     "Nearest",
     "PolicyBatch",
+    "Reach",
     "Regions",
     "Route",
     "Sokoban",
@@ -39,6 +46,8 @@ __all__ = [
     "StepBatch",
     "Target",
     "Tile",
+    "Traps",
+    "Unreachable",
     "check",
     "generate",
     "generate_by_search",

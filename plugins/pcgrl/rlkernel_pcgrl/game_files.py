@@ -1,6 +1,8 @@
 """Loading a game by its name, or from a user's YAML or Python file."""
 
+import contextlib
 import functools
+import inspect
 import os
 from collections.abc import Callable
 from pathlib import Path
@@ -9,6 +11,10 @@ from typing import Any, TypeAlias
 import attrs
 
 import rlkernel
+from rlkernel_pcgrl.arrays import Levels
+from rlkernel_pcgrl.formats import text
+from rlkernel_pcgrl.formats.collections import read_matching
+from rlkernel_pcgrl.formats.maps import LineError
 from rlkernel_pcgrl.rules import yaml_parser
 from rlkernel_pcgrl.rules.game import Game
 
@@ -29,15 +35,17 @@ class GameFile:
     """The game's own options, such as probabilities and ranges."""
     copies: dict[str, str] = attrs.Factory(dict)
     """The text of the file and of those that it names, filled in when they are first read."""
+    examples: str | None = None
+    """The game's example levels in the text form, filled in when they are first read."""
     imports: list[str] = attrs.field(init=False, factory=list)
 
     def __attrs_post_init__(self) -> None:
         """Read and check all that can be without running code."""
-        text = self._stored_text(self._main_file)
+        source = self._stored_text(self._main_file)
         if _is_python(self._main_file):
             self.imports.append(str(self.path))
         else:
-            yaml_parser.parse(text, self.path, self._record_import)
+            self._build(yaml_parser.parse(source, self.path, self._record_import), {})
 
     @property
     def _main_file(self) -> str:
@@ -61,10 +69,25 @@ class GameFile:
             cls = self._class()
         else:
             cls = yaml_parser.parse(self.copies[self._main_file], self.path, self._function)
+        return self._build(cls, self.options)
+
+    def _build(self, cls: type[Game], options: dict[str, Any]) -> Game:
         try:
-            return cls(**self.options)
-        except (rlkernel.InputError, TypeError, ValueError) as error:
+            game = cls(**options)
+            if game.examples:
+                self.examples = self.examples or self._read_examples(game)
+                game.example_levels = text.decode(self.examples.splitlines(), game)
+        except (rlkernel.InputError, LineError, TypeError, ValueError) as error:
             raise rlkernel.InputError(f"{self.path}: {error}") from error
+        return game
+
+    def _read_examples(self, game: Game) -> str:
+        levels = _example_levels(game, self.path.parent)
+        if (cells := sum(level.size for level in levels)) > MAX_BYTES:
+            raise rlkernel.InputError(
+                f"the examples have {cells:,} cells, over the limit of {MAX_BYTES:,}; name fewer"
+            )
+        return "\n\n".join(text.draw(game, level) for level in levels)
 
     def _class(self) -> type[Game]:
         module = self._module(self._main_file)
@@ -93,15 +116,26 @@ class GameFile:
 
     @rlkernel.hookimpl
     def on_start(self, run: rlkernel.Run) -> None:
-        for name, text in self.copies.items():
-            file = self.path.parent / name
-            try:
-                changed = file.is_file() and rlkernel.read_text(file, max_bytes=MAX_BYTES) != text
-            except (rlkernel.InputError, OSError):
-                changed = True
-            if changed:
-                message = f"{file} has changed; this run keeps the rules that it began with"
-                run.log.warning("game_changed", message=message)
+        def warn_if_changed(what: object, read: Callable[[], str], kept: str) -> None:
+            with contextlib.suppress(rlkernel.InputError, OSError):
+                if read() == kept:
+                    return
+            message = f"{what} has changed; this run keeps the rules that it began with"
+            run.log.warning("game_changed", message=message)
+
+        for name, kept in self.copies.items():
+            if (file := self.path.parent / name).is_file():
+                read = functools.partial(rlkernel.read_text, file, max_bytes=MAX_BYTES)
+                warn_if_changed(file, read, kept)
+        if self.examples and self.path.is_file():
+            read = functools.partial(self._read_examples, self.rules)
+            warn_if_changed(f"An example of {self.path}", read, self.examples)
+
+
+def _example_levels(game: Game, folder: Path) -> list[Levels]:
+    # Through a copy, so that the game caches nothing which depends on the examples.
+    patterns = [game.examples] if isinstance(game.examples, str) else game.examples
+    return read_matching(folder, patterns, attrs.evolve(game))
 
 
 def _is_python(name: str) -> bool:
@@ -141,4 +175,6 @@ def find_game(game: GameSource) -> Game:
         return found.instance.rules
     if not isinstance(found.instance, Game):
         raise rlkernel.InputError(f"{found.use} is no game: it must subclass rlkernel_pcgrl.Game")
-    return found.instance
+    if (rules := found.instance).examples and not rules.example_levels:
+        rules.example_levels = _example_levels(rules, Path(inspect.getfile(type(rules))).parent)
+    return rules

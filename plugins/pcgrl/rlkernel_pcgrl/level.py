@@ -8,7 +8,7 @@ import numpy as np
 
 from rlkernel_pcgrl.arrays import Ints, Levels
 from rlkernel_pcgrl.rules.game import Game, Stats
-from rlkernel_pcgrl.rules.statistics import UNBOUNDED, Function, Route
+from rlkernel_pcgrl.rules.statistics import UNBOUNDED
 
 
 @attrs.frozen(eq=False)
@@ -54,6 +54,15 @@ class Level:
         name = self.game.goals[-1].statistic
         return f"{name} {self.stats[name]}"
 
+    @property
+    def route(self) -> Ints:
+        """``(n, 2)``: the row and column after each move of a shortest way through, if any."""
+        way, grid, legend = self.game.main_route, self.game.grid(self.map[None]), self.game.legend
+        if way is None or not way.complete(legend, grid)[0]:
+            return np.zeros((0, 2), int)
+        (cells,) = grid.player.paths(list(way.legs(legend)))
+        return np.stack(np.divmod(cells, self.map.shape[1]), axis=1)
+
     def after(self, edits: int) -> Levels:
         """Return the map as it was after this many edits."""
         tiles = (self.map if self.start is None else self.start).copy()
@@ -70,7 +79,7 @@ def _missed_goals(stats: Stats, start_known: bool) -> Iterator[str]:
     for row, goal in enumerate(stats.game.goals):
         value, (low, high) = stats.table[row, 0], stats.bounds[:, row, 0]
         # Paths and solutions are measured only on playable levels; elsewhere they mean nothing.
-        is_path = isinstance(goal.of, Route | Function) or (goal.to_win and goal.high is None)
+        is_path = (goal.of and goal.of.partial) or (goal.to_win and goal.high is None)
         unmeasured = is_path and not stats.playable[0]
         if (
             low <= value <= high

@@ -43,6 +43,18 @@ def parse_range(text: str) -> tuple[int, int | None]:
     return int(low), int(high) if high else None
 
 
+def parse_percentages(text: str) -> tuple[float, float | None]:
+    """Parse ``2%``, ``0.5%..2%``, ``..5%`` or ``30%..`` into its low and high ends."""
+    number = r"(\d{1,3}(?:\.\d+)?)\s*"
+    found = re.fullmatch(rf"{number}%|(?:{number}%?)?\s*\.\.\s*(?:{number}%)?", text.strip())
+    if not found:
+        raise rlkernel.InputError(f"expected a share such as 2%, 1%..3% or 30%.., got {text!r}")
+    low, high = float(found[1] or found[2] or 0), found[1] or found[3]
+    if not low <= float(high or 100) <= 100:
+        raise rlkernel.InputError(f"the share {text} must run upwards, within 100%")
+    return low, float(high) if high else None
+
+
 def resolve_name(noun: str, name: str, names: Iterable[str]) -> str:
     """Return the game's own spelling of a name, or raise with a suggestion."""
     spellings = {rlkernel.fold_name(each): each for each in names}

@@ -85,9 +85,9 @@ class Request:
     def _check_limits(self) -> None:
         game, (height, width) = self.task.rules, self.sketch.shape
         free = len(game.legend)
-        grid = Grid(np.where(self.sketch == FREE, free, self.sketch)[None], free + 1)
+        grid = Grid(np.where(self.sketch == FREE, free, self.sketch)[None], free + 1, game.physics)
         setting = f"at {width}x{height}" if self.free_cells == height * width else "in this sketch"
-        for goal, own in zip(game.goals, game.bounds[..., 0].T, strict=True):
+        for goal, own in zip(game.goals, game.bounds_at(height * width)[..., 0].T, strict=True):
             if goal.of is None or goal.relative:
                 continue
             low, high = self.ranges.get(goal.statistic, own)

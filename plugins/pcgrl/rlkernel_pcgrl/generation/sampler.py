@@ -96,7 +96,7 @@ class LevelSampler:
         bounds = rollout.stats.bounds.copy()
         for name in request.task.steered:
             if name not in request.ranges:  # The policy needed some target; the user set none.
-                bounds[:, game.rows[name]] = game.bounds[:, game.rows[name]]
+                bounds[:, game.rows[name]] = game.bounds_at(request.task.cells)[:, game.rows[name]]
             elif verified:
                 bounds[:, game.rows[name]] = np.array(request.ranges[name])[:, None]
         stats = attrs.evolve(rollout.stats, bounds=bounds)

@@ -8,13 +8,15 @@ import numpy as np
 
 from rlkernel_pcgrl.arrays import Flags, Ints, Levels
 from rlkernel_pcgrl.grid import paths, regions
+from rlkernel_pcgrl.grid.moves import Physics, bitmask
+from rlkernel_pcgrl.grid.player import Player
 
 Tiles: TypeAlias = int | Sequence[int]
 
 
 @functools.cache
 def _bits(tiles: int | tuple[int, ...]) -> int:
-    return 1 << tiles if isinstance(tiles, int) else sum({1 << tile for tile in tiles})
+    return 1 << tiles if isinstance(tiles, int) else bitmask(tiles)
 
 
 def _bitmask(tiles: Tiles) -> int:
@@ -25,10 +27,21 @@ def _bitmask(tiles: Tiles) -> int:
 class Grid:
     """Graph queries on ``(B, height, width)`` levels. Moves go four ways, never off the map."""
 
-    def __init__(self, levels: Levels, kinds: int) -> None:
+    def __init__(self, levels: Levels, kinds: int, physics: Physics | None = None) -> None:
         self.levels = np.ascontiguousarray(levels, dtype=np.int8)
-        self._kinds = kinds
+        self._kinds, self._physics = kinds, physics
         self._counts: Ints | None = None
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether the game's own moves are these: it has neither locks nor gravity."""
+        return not self._physics or not (self._physics.gravity or self._physics.locked.any())
+
+    @property
+    def player(self) -> Player:
+        """The queries that follow the game's own moves, on a grid that a game has made."""
+        assert self._physics is not None
+        return Player(self.levels, self._physics)
 
     def holds(self, tiles: Tiles) -> Flags:
         """Return a ``(B, height, width)`` mask of the cells that hold one of ``tiles``."""

@@ -1,6 +1,7 @@
 """The ``Game`` base class, its goals, and the statistics that it measures of levels."""
 
 import functools
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, ClassVar
 
@@ -12,13 +13,17 @@ import rlkernel
 from rlkernel_pcgrl import notation
 from rlkernel_pcgrl.arrays import Flags, Floats, Ints, Levels
 from rlkernel_pcgrl.grid import Grid
+from rlkernel_pcgrl.grid.moves import Physics
+from rlkernel_pcgrl.rules import items
+from rlkernel_pcgrl.rules.movement import Movement
+from rlkernel_pcgrl.rules.reachability import Detour, Gates, Jumps
 from rlkernel_pcgrl.rules.statistics import NO_VALUE, UNBOUNDED, Route, Statistic
 from rlkernel_pcgrl.rules.tiles import Legend, Tile
 
 
 def _require_statistic(of: Statistic | None) -> Statistic | None:
     if not isinstance(of, Statistic | None):
-        raise TypeError("of= takes Count, Regions, Nearest, Route, or Function(your_function)")
+        raise TypeError("of= takes a statistic, such as Count, Route or Function(your_function)")
     return of
 
 
@@ -27,8 +32,8 @@ class Goal:
     """A statistic's range, and the reward for each unit by which an edit nears it."""
 
     statistic: str
-    low: int
-    high: int | None
+    low: float
+    high: float | None
     of: Statistic | None = attrs.field(default=None, kw_only=True, converter=_require_statistic)
     """What it measures. Only a game that writes its own ``measure`` may leave this out."""
     weight: float = attrs.Factory(lambda goal: (goal.of or Statistic).weight, takes_self=True)
@@ -40,6 +45,19 @@ class Goal:
     """The range is counted from the start map's value."""
     label: str = attrs.field(default="", kw_only=True)
     """What to call the statistic when saying what is wrong with a level."""
+    percent: bool = attrs.field(default=False, kw_only=True)
+    """The range is in percent of the level's area, so that it follows the size."""
+
+    def range_at(self, area: int) -> tuple[int, int | None]:
+        """Return the range in whole numbers, for a level of ``area`` cells."""
+        scale = area / 100 if self.percent else 1
+        low = math.ceil(round(self.low * scale, 6))
+        if self.high is None:
+            return low, None
+        high = math.floor(round(self.high * scale, 6))
+        if self.percent and low > high:  # No whole number is in the range, so take the nearest.
+            low = high = round((self.low + self.high) / 2 * scale)
+        return low, high
 
 
 @attrs.define(slots=False, kw_only=True)
@@ -55,11 +73,16 @@ class Game:
     goals: ClassVar[Sequence[Goal]]
     presets: ClassVar[Mapping[str, Mapping[str, float]]] = {}
     """Named sets of goal weights, for ``level_quality``."""
+    movement: ClassVar[Movement] = Movement()
+    examples: ClassVar[Sequence[str]] = ()
+    """Level files or glob patterns, beside the game's own file, whose style levels should have."""
 
     probabilities: dict[str, float] = attrs.field(factory=dict)
     """Tiles' shares of a start map in place of the game's own, as in {solid: 0.1}."""
     ranges: dict[str, tuple[int, int | None]] = attrs.field(factory=dict)
     """Goals' ranges in place of the game's own, as in {path-length: [24, null]}."""
+    example_levels: Sequence[Levels] = attrs.field(default=(), init=False, eq=False, repr=False)
+    """The levels in ``examples``, which are read as the game is loaded."""
 
     def __attrs_post_init__(self) -> None:
         if missing := [name for name in ("size", "tiles", "goals") if not getattr(self, name, ())]:
@@ -72,8 +95,11 @@ class Game:
             for name, share in self.probabilities.items()
         }
         self.ranges = {self.goal(name).statistic: ends for name, ends in self.ranges.items()}
-        if self.tile_probabilities.min() < 0 or not self.tile_probabilities.sum():
-            raise rlkernel.InputError("probabilities must not be negative, nor all zero")
+        shares = self._stated_probabilities
+        if shares.min() < 0 or not (shares.sum() or self.examples):
+            raise rlkernel.InputError(
+                "probabilities must not be negative, nor all zero unless the game has examples"
+            )
         if (self.bounds[0] > self.bounds[1]).any():
             raise rlkernel.InputError("a range is [low, high], with low at most high")
         for goal in self.goals:
@@ -122,7 +148,7 @@ class Game:
             if goal.of and not stats[goal.statistic]
             if goal.of.measure(self.legend, grid)[0] == NO_VALUE
         ]
-        return {"faults": faults}
+        return {"faults": list(dict.fromkeys(faults))}
 
     def goal(self, statistic: str) -> Goal:
         names = [goal.statistic for goal in self.goals]
@@ -133,17 +159,55 @@ class Game:
         return Legend((*self.tiles, *self.overlaps))
 
     @functools.cached_property
+    def statistics(self) -> list[Statistic]:
+        return [goal.of for goal in self.goals if goal.of]
+
+    @functools.cached_property
     def routes(self) -> dict[str, Route]:
-        return {goal.statistic: goal.of for goal in self.goals if isinstance(goal.of, Route)}
+        """The routes whose length is a goal."""
+        return {
+            goal.statistic: goal.of
+            for goal in self.goals
+            if isinstance(goal.of, Route) and not isinstance(goal.of, Jumps)
+        }
+
+    @functools.cached_property
+    def ways(self) -> list[Route]:
+        """Every route that a goal needs a level to have, with those of ``routes`` first."""
+        implied = [each.way for each in self.statistics if isinstance(each, Gates | Detour)]
+        jumped = [each for each in self.statistics if isinstance(each, Jumps)]
+        return [*self.routes.values(), *implied, *jumped]
+
+    @property
+    def main_route(self) -> Route | None:
+        """The route that pictures show, and that a playtester plays."""
+        return next(iter(self.ways), None)
+
+    @functools.cached_property
+    def items(self) -> tuple[int, ...]:
+        """The tiles that are placed one by one. All others are terrain."""
+        return items.find(self.legend, [*self.statistics, *self.ways], self.example_levels)
+
+    def terrain_under(self, level: Levels) -> Levels:
+        """Return one ``(height, width)`` level with the ground in place of each item."""
+        return items.terrain_under(level, self.legend, self.items)
 
     @functools.cached_property
     def win_rows(self) -> list[int]:
         rows = [row for row, goal in enumerate(self.goals) if goal.to_win]
         return rows or list(range(len(self.goals)))
 
+    @property
+    def _stated_probabilities(self) -> Floats:
+        return np.array([self.probabilities.get(t.name, t.probability) for t in self.tiles], float)
+
     @functools.cached_property
     def tile_probabilities(self) -> Floats:
-        return np.array([self.probabilities.get(t.name, t.probability) for t in self.tiles], float)
+        """Each tile's share of a random start map: as stated, or else as in the examples."""
+        if self._stated_probabilities.any():
+            return self._stated_probabilities
+        cells = np.concatenate([level.ravel() for level in self.example_levels])
+        return np.bincount(cells, minlength=len(self.tiles))[: len(self.tiles)] / len(cells)
 
     @functools.cached_property
     def _tile_lookup(self) -> Levels:
@@ -153,8 +217,15 @@ class Game:
 
     @functools.cached_property
     def bounds(self) -> Ints:
-        """Each goal's low and high, as ``(2, goals, 1)``."""
-        pairs = [self.ranges.get(goal.statistic, (goal.low, goal.high)) for goal in self.goals]
+        """Each goal's low and high at the game's own size, as ``(2, goals, 1)``."""
+        return self._bounds(math.prod(self.size))
+
+    def bounds_at(self, area: int) -> Ints:
+        """Return ``bounds`` for a level of ``area`` cells."""
+        return self._bounds(area) if any(goal.percent for goal in self.goals) else self.bounds
+
+    def _bounds(self, area: int) -> Ints:
+        pairs = [self.ranges.get(goal.statistic, goal.range_at(area)) for goal in self.goals]
         closed = [(low, UNBOUNDED if high is None else high) for low, high in pairs]
         return np.array(closed, np.int32).T[..., None].copy()
 
@@ -167,8 +238,12 @@ class Game:
     def weights(self) -> Floats:
         return np.array([goal.weight for goal in self.goals], np.float32)
 
+    @functools.cached_property
+    def physics(self) -> Physics:
+        return self.movement.physics(self.legend)
+
     def grid(self, levels: Levels) -> Grid:
-        return Grid(levels, len(self.legend))
+        return Grid(levels, len(self.legend), self.physics)
 
     def table(self, levels: Levels) -> Ints:
         """Return the values of ``measure`` as one ``(rows, B)`` array, in the order of ``rows``."""
@@ -184,7 +259,7 @@ class Game:
         if tiles.size and not 0 <= tiles.min() <= tiles.max() < len(self.legend):
             raise ValueError(f"a tile index must be from 0 to {len(self.tiles) - 1}")
         table = self.table(tiles)
-        bounds = self.bounds.repeat(table.shape[1], axis=2)
+        bounds = self.bounds_at(math.prod(tiles.shape[1:])).repeat(table.shape[1], axis=2)
         for row, goal in enumerate(self.goals):
             if goal.relative:
                 bounds[:, row] += table[row]

@@ -12,18 +12,19 @@ import numpy as np
 import rlkernel
 from rlkernel_pcgrl.arrays import Flags, Ints, Levels
 from rlkernel_pcgrl.grid import Grid
+from rlkernel_pcgrl.grid.player import Leg
 from rlkernel_pcgrl.rules.tiles import Legend, Names
 
 UNBOUNDED = 1 << 30
 NO_VALUE = -1
 """What is measured of a level that has no route or no solution, and so is not playable."""
 
-_Set = tuple[int, ...]
-
 
 class Statistic(abc.ABC):
     weight: ClassVar[float] = 1
     """That of a goal which gives none."""
+    partial: ClassVar[bool] = False
+    """Whether some levels have ``NO_VALUE``."""
 
     @abc.abstractmethod
     def measure(self, legend: Legend, grid: Grid) -> Ints:
@@ -96,7 +97,10 @@ class Nearest(Statistic):
 
     def measure(self, legend: Legend, grid: Grid) -> Ints:
         start, end, through = map(legend.indices, (self.start, self.end, self.through))
-        moves = grid.distance(start, end, through)
+        if grid.is_plain:
+            moves = grid.distance(start, end, through)
+        else:
+            moves = grid.player.route([(start, end, through)], grid.count(end) > 0)
         return np.where(moves < 0, grid.levels.shape[1] * grid.levels.shape[2], moves)
 
     def landmarks(self) -> Sequence[Names]:
@@ -106,7 +110,7 @@ class Nearest(Statistic):
         return [self.start, self.end, self.through]
 
     def limits(self, legend: Legend, sketch: Grid) -> tuple[int, int]:
-        return 0, int(self.measure(legend, sketch)[0])
+        return 0, int(self.measure(legend, sketch)[0]) if sketch.is_plain else UNBOUNDED
 
 
 @attrs.frozen
@@ -116,6 +120,7 @@ class Route(Statistic):
     A waypoint that is not passable, such as a door, is open once it has been reached.
     """
 
+    partial: ClassVar = True
     waypoints: Sequence[Names] = attrs.field()
     through: Names | None = attrs.field(default=None, kw_only=True)
     """By default the passable tiles."""
@@ -125,15 +130,21 @@ class Route(Statistic):
         if isinstance(waypoints, str) or len(waypoints) < 2:
             raise rlkernel.InputError("a route needs a list of two waypoints or more")
 
-    def legs(self, legend: Legend) -> Iterator[tuple[_Set, _Set, _Set]]:
+    def legs(self, legend: Legend) -> Iterator[Leg]:
         """Yield each leg's start, its end, and the tiles that it may cross."""
         through = legend.indices(self.through)
         for start, end in itertools.pairwise(map(legend.indices, self.waypoints)):
             through += start
             yield start, end, through
 
+    def complete(self, legend: Legend, grid: Grid) -> Flags:
+        """Return which levels have exactly one of each waypoint."""
+        return _one_of_each(self.waypoints, legend, grid)
+
     def measure(self, legend: Legend, grid: Grid) -> Ints:
-        complete = _one_of_each(self.waypoints, legend, grid)
+        complete = self.complete(legend, grid)
+        if not grid.is_plain:
+            return grid.player.route(list(self.legs(legend)), complete)
         legs = np.array([grid.distance(*leg, where=complete) for leg in self.legs(legend)])
         return np.where(complete & (legs.min(0) >= 0), legs.sum(0), NO_VALUE)
 
@@ -158,11 +169,10 @@ class Route(Statistic):
                 if shortest < 0:
                     return NO_VALUE, NO_VALUE
                 least += shortest
-        return max(least, len(self.waypoints) - 1), most
+        return max(least, len(self.waypoints) - 1), most if sketch.is_plain else UNBOUNDED
 
     def fault(self, name: str) -> str:
-        stops = [each if isinstance(each, str) else " or ".join(each) for each in self.waypoints]
-        return f"there is no way from one {' to one '.join(stops)}"
+        return f"there is no way from one {' to one '.join(map(spelled, self.waypoints))}"
 
 
 @attrs.frozen
@@ -172,6 +182,7 @@ class Function(Statistic):
     It returns a whole number, or ``None`` (or a negative one) if the level is not playable.
     """
 
+    partial: ClassVar = True
     function: Callable[[list[str]], int | None]
     needs_one: Sequence[Names] = attrs.field(default=(), kw_only=True)
     """A level without exactly one of each of these is not playable, and is not passed to it."""
@@ -202,3 +213,7 @@ def _one_of_each(tiles: Sequence[Names], legend: Legend, grid: Grid) -> Flags:
     for names in tiles:
         complete &= grid.count(legend.indices(names)) == 1
     return complete
+
+
+def spelled(names: Names) -> str:
+    return names if isinstance(names, str) else " or ".join(names)

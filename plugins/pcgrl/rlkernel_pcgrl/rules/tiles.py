@@ -1,7 +1,7 @@
 """A game's tiles."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
 import attrs
@@ -16,6 +16,7 @@ Names: TypeAlias = str | Sequence[str]
 FREE, FREE_SYMBOL = -1, "?"
 """A cell that a sketch leaves to the generator."""
 MAX_TILES = 60  # The kernels hold a set of tiles in one 64-bit word.
+MAX_KEYS = 6  # A search has a copy of the level for each set of keys.
 
 
 @attrs.frozen
@@ -28,6 +29,16 @@ class Tile:
     passable: bool = attrs.field(default=True, kw_only=True)
     like: str | None = attrs.field(default=None, kw_only=True)
     """A tile that the rules cannot tell it from, which spares searches from trying both."""
+    opened_by: str | None = attrs.field(default=None, kw_only=True)
+    """It is a door, passable once a tile of this name has been reached. Keys are not used up."""
+    climbable: bool = attrs.field(default=False, kw_only=True)
+    """Under gravity it is a ladder, which holds a player in it or on top of it."""
+    hangable: bool = attrs.field(default=False, kw_only=True)
+    """Under gravity it is a rope, which holds a player in it."""
+    deadly: bool = attrs.field(default=False, kw_only=True)
+    """No way crosses it, and it holds nobody up."""
+    item: bool | None = attrs.field(default=None, kw_only=True)
+    """Whether it is an item, and not terrain. By default the goals and the examples decide."""
 
     @symbol.validator
     def _one_character(self, _field: object, symbol: str) -> None:
@@ -48,10 +59,18 @@ class Legend:
         for labels in ([rlkernel.fold_name(name) for name in self.names], self.symbols):
             if twice := next((each for each in labels if labels.count(each) > 1), None):
                 raise rlkernel.InputError(f"two tiles are called {twice!r}")
-        if not 0 < len(self.passable) < len(self) <= MAX_TILES:
+        if not (self.grounds and self.solid and len(self) <= MAX_TILES):
             raise rlkernel.InputError(
                 f"a game needs a tile that is passable, one that is not, and at most {MAX_TILES}"
             )
+        if len(set(self.locks.values())) > MAX_KEYS:
+            raise rlkernel.InputError(f"a game can have {MAX_KEYS} kinds of key at most")
+        for door, key in self.locks.items():
+            if key == door or key not in self.passable:
+                raise rlkernel.InputError(
+                    f"{self.names[door]} is opened by {self.names[key]}, "
+                    "which must be another tile, and passable"
+                )
 
     def __len__(self) -> int:
         return len(self.tiles)
@@ -66,16 +85,37 @@ class Legend:
 
     @functools.cached_property
     def passable(self) -> tuple[int, ...]:
-        return tuple(index for index, tile in enumerate(self.tiles) if tile.passable)
+        """The tiles that a way may cross, doors included."""
+        return self._where(lambda tile: (tile.passable or bool(tile.opened_by)) and not tile.deadly)
+
+    @functools.cached_property
+    def solid(self) -> tuple[int, ...]:
+        return self._where(lambda tile: not (tile.passable or tile.opened_by or tile.deadly))
+
+    @functools.cached_property
+    def grounds(self) -> tuple[int, ...]:
+        """The passable tiles with no rule of their own, on which an item can lie."""
+        special = self._where(lambda tile: bool(tile.opened_by) or tile.climbable or tile.hangable)
+        return tuple(tile for tile in self.passable if tile not in special)
+
+    @functools.cached_property
+    def locks(self) -> dict[int, int]:
+        """Each door's key."""
+        return {
+            i: self.index(tile.opened_by) for i, tile in enumerate(self.tiles) if tile.opened_by
+        }
 
     @property
     def floor(self) -> int:
-        return self.passable[0]
+        return self.grounds[0]
 
     @property
     def wall(self) -> int:
-        """The first tile that is not passable. It surrounds each level, without being stored."""
-        return next(index for index, tile in enumerate(self.tiles) if not tile.passable)
+        """The first solid tile. It surrounds each level, without being stored."""
+        return self.solid[0]
+
+    def _where(self, holds: Callable[[Tile], bool]) -> tuple[int, ...]:
+        return tuple(index for index, tile in enumerate(self.tiles) if holds(tile))
 
     def index(self, name: str) -> int:
         exact = name in self.names

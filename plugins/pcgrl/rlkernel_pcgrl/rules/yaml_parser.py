@@ -14,20 +14,29 @@ import yaml
 import rlkernel
 from rlkernel_pcgrl import notation
 from rlkernel_pcgrl.rules.game import Game, Goal
+from rlkernel_pcgrl.rules.movement import Movement
+from rlkernel_pcgrl.rules.reachability import Detour, Gates, Jumps, Reach, Traps, Unreachable
 from rlkernel_pcgrl.rules.statistics import Count, Function, Nearest, Regions, Route, Statistic
 from rlkernel_pcgrl.rules.tiles import Legend, Names, Tile
 
 Importer: TypeAlias = Callable[[str, str], Callable[..., Any]]
 """From a file or module, and a name in it, to the function."""
 
-_STATISTICS = {
-    "count": (),
-    "regions": (),
-    "nearest": ("through",),
-    "route": ("through",),
-    "function": ("needs-one",),
+_STATISTICS: dict[str, tuple[list[str], list[str]]] = {
+    "count": ([], []),
+    "regions": ([], []),
+    "nearest": ([], ["through"]),
+    "route": ([], ["through"]),
+    "gates": (["between"], []),
+    "detour": (["between"], []),
+    "unreachable": (["from"], []),
+    "reach": ([], []),
+    "jumps": ([], ["through"]),
+    "traps": ([], []),
+    "function": ([], ["needs-one"]),
 }
-"""Each kind, with the further keys that it takes."""
+"""Each kind, with the further keys that it needs and those that it may have."""
+_TILE_FLAGS = ["passable", "climbable", "hangable", "deadly", "item"]
 
 
 class _NodeError(Exception):
@@ -52,36 +61,58 @@ def parse(text: str, file: Path, importer: Importer) -> type[Game]:
 
 
 def _game(root: yaml.Node, name: str, importer: Importer) -> type[Game]:
-    fields = _fields(root, ["size", "tiles", "goals"])
+    fields = _fields(root, ["size", "tiles", "goals"], ["movement", "examples"])
     with _at(fields["size"]):
         size = notation.parse_size(_text(fields["size"]))
     with _at(fields["tiles"]):
         legend = Legend(tuple(_tile(*entry) for entry in _entries(fields["tiles"]).items()))
     goals = [_goal(*entry, legend, importer) for entry in _entries(fields["goals"]).items()]
-    cls: type[Game] = type(name, (Game,), {"size": size, "tiles": legend.tiles, "goals": goals})
+    members = {"size": size, "tiles": legend.tiles, "goals": goals}
+    if "movement" in fields:
+        members["movement"] = _movement(fields["movement"])
+    if "examples" in fields:
+        members["examples"] = _names(fields["examples"], "a level file")
+    cls: type[Game] = type(name, (Game,), members)
     with _at(root):
         cls()
     return cls
 
 
 def _tile(name: str, node: yaml.Node) -> Tile:
-    fields = _fields(node, ["symbol"], ["probability", "passable"])
+    fields = _fields(node, ["symbol"], ["probability", "opened_by", *_TILE_FLAGS])
     probability = _number(fields["probability"]) if "probability" in fields else 0
-    passable = _flag(fields["passable"]) if "passable" in fields else True
+    options: dict[str, Any] = {key: _flag(fields[key]) for key in _TILE_FLAGS if key in fields}
+    if "opened_by" in fields:
+        options["opened_by"] = _text(fields["opened_by"])
     with _at(node):
-        return Tile(name, _text(fields["symbol"]), probability, passable=passable)
+        return Tile(name, _text(fields["symbol"]), probability, **options)
+
+
+def _movement(node: yaml.Node) -> Movement:
+    readers = {"gravity": _flag, "pit": _flag, "jump_height": _whole, "jump_length": _whole}
+    options: dict[str, Any] = {
+        key: readers[key](value) for key, value in _fields(node, [], readers).items()
+    }
+    with _at(node):
+        return Movement(**options)
 
 
 def _goal(name: str, node: yaml.Node, legend: Legend, importer: Importer) -> Goal:
     kinds = [key for key in map(rlkernel.fold_name, _entries(node)) if key in _STATISTICS]
     if len(kinds) != 1:
         raise _NodeError(node, f"the goal {name} needs one of {', '.join(_STATISTICS)}")
-    fields = _fields(node, [kinds[0], "want"], ["weight", *_STATISTICS[kinds[0]]])
+    required, optional = _STATISTICS[kinds[0]]
+    fields = _fields(node, [kinds[0], *required, "want"], ["weight", *optional])
     with _at(node):
         statistic = _statistic(kinds[0], fields, importer)
         for names in statistic.named():
             legend.indices(names)
-        goal = Goal(name, *notation.parse_range(_text(fields["want"])), of=statistic)
+        want = _text(fields["want"])
+        is_share = "%" in want
+        if is_share and kinds[0] == "reach":
+            raise _NodeError(node, "reach is a percentage already; write it as in want: 80..")
+        ends = notation.parse_percentages(want) if is_share else notation.parse_range(want)
+        goal = Goal(name, *ends, of=statistic, percent=is_share)
     return attrs.evolve(goal, weight=_number(fields["weight"])) if "weight" in fields else goal
 
 
@@ -100,6 +131,20 @@ def _statistic(kind: str, fields: dict[str, yaml.Node], importer: Importer) -> S
             return Nearest(ends[0], ends[1], through=through)
         case "route":
             return Route(_places(node), through=through)
+        case "gates":
+            return Gates(_names(node), between=_places(fields["between"]))
+        case "detour":
+            return Detour(_names(node), between=_places(fields["between"]))
+        case "unreachable":
+            return Unreachable(_names(node), start=_names(fields["from"]))
+        case "reach":
+            return Reach(_names(node))
+        case "jumps":
+            return Jumps(_places(node), through=through)
+        case "traps":
+            if len(ends := _places(node)) > 2:
+                raise _NodeError(node, "traps takes a start, or a start and an end")
+            return Traps(*ends)
     source, _, name = _text(node).rpartition(":")
     if not (source and name):
         raise _NodeError(node, "a function is named as FILE.py:NAME or MODULE:NAME")
@@ -167,6 +212,12 @@ def _number(node: yaml.Node) -> float:
     raise _NodeError(node, f"expected a number of 0 or more, got {node.value!r}")
 
 
+def _whole(node: yaml.Node) -> int:
+    if not (number := _number(node)).is_integer():
+        raise _NodeError(node, f"expected a whole number, got {node.value!r}")
+    return int(number)
+
+
 def _flag(node: yaml.Node) -> bool:
     flag = yaml.SafeLoader.bool_values.get(_text(node).lower())
     if flag is None:
@@ -174,14 +225,14 @@ def _flag(node: yaml.Node) -> bool:
     return bool(flag)
 
 
-def _items(node: yaml.Node) -> list[yaml.Node]:
+def _items(node: yaml.Node, what: str = "a tile's name") -> list[yaml.Node]:
     if not node.value:
-        raise _NodeError(node, "expected a tile's name, or a list of them")
+        raise _NodeError(node, f"expected {what}, or a list of them")
     return node.value if isinstance(node, yaml.SequenceNode) else [node]
 
 
-def _names(node: yaml.Node) -> tuple[str, ...]:
-    return tuple(map(_text, _items(node)))
+def _names(node: yaml.Node, what: str = "a tile's name") -> tuple[str, ...]:
+    return tuple(map(_text, _items(node, what)))
 
 
 def _places(node: yaml.Node) -> list[Names]:
