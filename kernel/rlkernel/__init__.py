@@ -7,7 +7,7 @@ import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from rlkernel.api import check, evaluate, load, resume, run
+    from rlkernel.api import check, evaluate, load, load_config, resume, run
     from rlkernel.configuration.describe import config
     from rlkernel.configuration.listing import plugins
     from rlkernel.console.display import Phase, progress, track
@@ -65,6 +65,7 @@ __all__ = [
     "hookimpl",
     "import_code",
     "load",
+    "load_config",
     "new",
     "plugins",
     "printable",
@@ -79,7 +80,7 @@ __all__ = [
 ]
 
 _EXPORTS = {
-    "api": ["check", "evaluate", "load", "resume", "run"],
+    "api": ["check", "evaluate", "load", "load_config", "resume", "run"],
     "configuration.describe": ["config"],
     "configuration.listing": ["plugins"],
     "console.display": ["Phase", "progress", "track"],

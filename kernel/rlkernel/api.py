@@ -1,4 +1,4 @@
-"""The Python API for runs: ``check``, ``run``, ``resume``, ``evaluate`` and ``load``."""
+"""The Python API for runs: checking, starting, resuming, evaluating and loading them."""
 
 import contextlib
 import os
@@ -12,7 +12,7 @@ from rlkernel.configuration.source import Overrides, Source, read
 from rlkernel.configuration.structure import structure
 from rlkernel.console.display import Display
 from rlkernel.console.shell import EVALUATE, command
-from rlkernel.contract.config import trust_of
+from rlkernel.contract.config import Config, trust_of
 from rlkernel.engine import rng
 from rlkernel.engine.checkpointer import Checkpointer
 from rlkernel.engine.devices import choose_device, join_ranks
@@ -141,6 +141,11 @@ def load(
     """
     with _opened(directory, overrides, checkpoint, trust, trained_by) as components:
         yield components.trainer
+
+
+def load_config(directory: Folder, overrides: Overrides = (), *, trust: bool = False) -> Config:
+    """Return a run's config with its components built, and neither start them nor load a model."""
+    return structure(read(_config_file(directory, trust), overrides), trust=trust)
 
 
 @contextlib.contextmanager

@@ -6,8 +6,9 @@ from collections.abc import Iterator, Mapping
 import attrs
 
 from rlkernel_pcgrl.arrays import Levels
+from rlkernel_pcgrl.finding_rules import find_rules
 from rlkernel_pcgrl.formats.reading import read_levels
-from rlkernel_pcgrl.game_files import GameSource, find_game
+from rlkernel_pcgrl.game_files import GameSource
 from rlkernel_pcgrl.games.sokoban import Sokoban
 from rlkernel_pcgrl.level import Level
 from rlkernel_pcgrl.rules.game import Game
@@ -21,20 +22,21 @@ def check(
     *,
     tile_ids: Mapping[str, int] | None = None,
     budget: int = SOLVER_BUDGET,
+    trust: bool = False,
 ) -> Iterator[Level]:
-    """Check each level of a JSON Lines, text, XSB or Tiled file against a game, in order.
+    """Check each level of a JSON Lines, text, XSB, Tiled or LDtk file against a game, in order.
 
+    ``game`` may be a run, whose copy of the rules is used; ``trust`` lets it run where it is code.
     The whole file is read first, so a mistake in it is raised here. ``budget`` is the states that
     the Sokoban solver may visit on each level.
     """
-    rules = game_with_budget(game, budget)
+    rules = with_budget(find_rules(game, trust=trust), budget)
     return (check_map(tiles, rules) for tiles in read_levels(file, rules, tile_ids))
 
 
-def game_with_budget(game: GameSource, budget: int) -> Game:
-    """Load a game, and set its solver's budget if it has one."""
-    rules = find_game(game)
-    return attrs.evolve(rules, budget=budget) if isinstance(rules, Sokoban) else rules
+def with_budget(game: Game, budget: int) -> Game:
+    """Set a game's solver's budget, if it has one."""
+    return attrs.evolve(game, budget=budget) if isinstance(game, Sokoban) else game
 
 
 def check_map(tiles: Levels, rules: Game) -> Level:

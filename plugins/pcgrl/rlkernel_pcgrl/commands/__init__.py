@@ -3,10 +3,11 @@
 import click
 
 from rlkernel_pcgrl.commands.check import check
+from rlkernel_pcgrl.commands.convert import convert
 from rlkernel_pcgrl.commands.generate import generate
 from rlkernel_pcgrl.commands.train import train
 
 
-@click.group(commands=[train, generate, check])
+@click.group(commands=[train, generate, check, convert])
 def pcgrl() -> None:
-    """Train level generators, generate levels and check level files."""
+    """Train level generators, generate levels, and check or convert level files."""

@@ -6,33 +6,31 @@ import click
 
 import rlkernel
 import rlkernel_pcgrl
-from rlkernel_pcgrl.checking import SOLVER_BUDGET, check_map, game_with_budget
+from rlkernel.cli import trust_option
+from rlkernel_pcgrl.checking import SOLVER_BUDGET, check_map, with_budget
+from rlkernel_pcgrl.commands.inputs import budget_option, files_argument, read_files
 from rlkernel_pcgrl.commands.parameters import GAME_HELP, tile_ids_option
-from rlkernel_pcgrl.formats.reading import read_levels
+from rlkernel_pcgrl.finding_rules import find_rules
 
 
 @click.command()
-@click.argument("files", metavar="FILE...", nargs=-1, required=True)
-@click.option("--game", required=True, help=GAME_HELP)
+@files_argument
+@click.option("--game", required=True, help=f"A run's folder, or {GAME_HELP}")
 @tile_ids_option
 @click.option("--json", "as_json", is_flag=True, help="Print one object per level.")
-@click.option(
-    "--budget",
-    type=click.IntRange(1, 10**9),
-    default=SOLVER_BUDGET,
-    show_default=True,
-    help="The states that the sokoban solver may visit on each level.",
-)
+@budget_option(SOLVER_BUDGET)
+@trust_option
 def check(
-    files: tuple[str, ...], game: str, tile_ids: dict[str, int] | None, as_json: bool, budget: int
+    files: tuple[str, ...],
+    game: str,
+    tile_ids: dict[str, int] | None,
+    as_json: bool,
+    budget: int,
+    trust: bool,
 ) -> None:
-    """Check the levels in JSON Lines, text, XSB, SOK or Tiled files."""
-    rules = game_with_budget(game, budget)
-    maps = [
-        (f"level {number}" if len(files) == 1 else f"{file}, level {number}", tiles)
-        for file in rlkernel.track(files, "Reading files")
-        for number, tiles in enumerate(read_levels(file, rules, tile_ids), 1)
-    ]
+    """Check the levels in JSON Lines, text, XSB, SOK, Tiled or LDtk files."""
+    rules = with_budget(find_rules(game, trust=trust), budget)
+    maps = read_files(files, rules, tile_ids)
     playable = 0
     for name, tiles in rlkernel.track(maps, "Checking levels"):
         level = check_map(tiles, rules)

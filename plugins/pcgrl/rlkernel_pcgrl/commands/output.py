@@ -47,12 +47,13 @@ class Output:
     def _is_tiled(self) -> bool:
         return self.file is not None and format_of(self.file) in TILED
 
-    def check(self, game: Game, shape: tuple[int, int], count: int) -> None:
-        """Fail now if ``count`` levels of up to ``shape`` (height, width) could not be written."""
-        if self.file:
-            check_writable(
-                self.file, game, shape, count, tileset=self.tileset, tile_ids=self.tile_ids
-            )
+    def check(self, game: Game, shape: tuple[int, int], count: int) -> list[Path]:
+        """Fail now if ``count`` levels of ``shape`` could not be written; else name the files."""
+        if not self.file:
+            return []
+        return check_writable(
+            self.file, game, shape, count, tileset=self.tileset, tile_ids=self.tile_ids
+        )
 
     def write(self, levels: Sequence[Level]) -> None:
         """Write the levels and say where, or else print them."""

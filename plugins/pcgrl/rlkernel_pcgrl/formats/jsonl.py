@@ -1,5 +1,6 @@
 """JSON Lines: one object per level, whose ``map`` is rows of tile indices."""
 
+import contextlib
 import json
 from collections.abc import Sequence
 
@@ -12,6 +13,13 @@ from rlkernel_pcgrl.rules.game import Game
 def encode(levels: Sequence[Level]) -> bytes:
     objects = ({"map": level.map.tolist(), **level.verdict()} for level in levels)
     return "".join(json.dumps(each) + "\n" for each in objects).encode()
+
+
+def statistics(line: str) -> set[str]:
+    """Return the names of the statistics that a line records."""
+    with contextlib.suppress(ValueError, RecursionError, LookupError, TypeError):
+        return set(json.loads(line)["stats"])
+    return set()
 
 
 def decode(lines: Sequence[str], game: Game) -> list[Levels]:

@@ -40,6 +40,17 @@ def read_sketch(
     return sketch
 
 
+def recorded_statistics(file: Path) -> set[str] | None:
+    """Return the statistics that a file's first level records, as a clue to its game.
+
+    ``None`` if it has none and needs none: unlike indices, symbols and names are clues themselves.
+    """
+    content = read_bytes(file).decode("utf-8-sig", errors="replace")
+    first = content.lstrip().partition("\n")[0].rstrip()
+    is_jsonl = re.match(r'{.*"map"\s*:\s*\[\s*\[', first, re.IGNORECASE)
+    return jsonl.statistics(first) if is_jsonl else text.statistics(first)
+
+
 def _read(file: Path, game: Game, tile_ids: Mapping[str, int]) -> list[Levels]:
     data, suffix = read_bytes(file), file.suffix.lower()
     if suffix in TILED or (suffix == ".json" and b'"tilesets"' in data):

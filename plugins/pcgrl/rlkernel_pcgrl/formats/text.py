@@ -25,6 +25,13 @@ def encode(levels: Sequence[Level]) -> bytes:
     return "\n".join(blocks).encode()
 
 
+def statistics(line: str) -> set[str] | None:
+    """Return the names of the statistics in a comment that ``encode`` wrote, if this is one."""
+    if not re.fullmatch(r"; \d+: [^,]+ -?\d+(, [^,]+ -?\d+)*", line):
+        return None
+    return {pair.rpartition(" ")[0] for pair in line.partition(": ")[2].split(", ")}
+
+
 def indices_of(legend: Legend) -> dict[str, int]:
     """Return the tile for each symbol, in either letter case where that is unambiguous."""
     indices = {symbol.swapcase(): index for index, symbol in enumerate(legend.symbols)}

@@ -36,8 +36,8 @@ def check_writable(
     *,
     tileset: Path | None = None,
     tile_ids: Mapping[str, int] | None = None,
-) -> None:
-    """Raise, before any level is generated, the errors that ``write_levels`` would raise."""
+) -> list[Path]:
+    """Raise early the errors that ``write_levels`` would, or return the files that it writes."""
     targets = [file]
     match format_of(file):
         case ".png":
@@ -59,6 +59,7 @@ def check_writable(
         longest = max(targets, key=lambda target: len(target.name))
         with tempfile.TemporaryDirectory(dir=nearest) as trial:
             _write(Path(trial, longest.name), b"")
+    return targets
 
 
 def write_levels(

@@ -6,7 +6,7 @@ import numpy as np
 
 import rlkernel
 from rlkernel_pcgrl.arrays import Flags, Levels
-from rlkernel_pcgrl.formats import sok
+from rlkernel_pcgrl.formats import outer_wall, sok
 from rlkernel_pcgrl.formats.maps import LineError, check_size
 from rlkernel_pcgrl.games.sokoban import (
     CRATE,
@@ -32,7 +32,8 @@ def encode(levels: Sequence[Level]) -> bytes:
     blocks = []
     for number, level in enumerate(levels, 1):
         check_game(level.game)
-        walled = np.pad(level.map, 1, constant_values=SOLID)
+        is_enclosed = outer_wall.encloses(level.game, level.map)
+        walled = level.map if is_enclosed else outer_wall.add(level.game, level.map)
         rows = ["".join(sok.SYMBOLS[tile] for tile in row) for row in walled]
         solution = [f"Solution: {level.details['solution']}"] if level.details["solution"] else []
         blocks.append("\n".join([f"; {number}", "", *rows, *solution, ""]))

@@ -1,0 +1,80 @@
+"""Finding the rules for existing levels: a game's, a run's, or those that a file suggests."""
+
+import contextlib
+import importlib.metadata
+import os
+import warnings
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+import rlkernel
+from rlkernel_pcgrl.formats.reading import read_levels, recorded_statistics
+from rlkernel_pcgrl.game_files import GameFile, GameSource, find_game
+from rlkernel_pcgrl.rules.game import Game
+
+
+def find_rules(source: GameSource, *, trust: bool) -> Game:
+    """Load a game, or the copy of one that a run keeps. An installed name goes before a folder."""
+    if not isinstance(source, str | os.PathLike) or not _names_a_run(source):
+        return find_game(source)
+    # The user's other code has no bearing on the rules, so it needs neither trust nor to exist.
+    unused = dict.fromkeys(["rewards", "losses", "observers"])
+    env = rlkernel.load_config(source, unused, trust=trust).env
+    if env is None or not hasattr(env.instance, "game"):
+        raise rlkernel.InputError(f"{os.fspath(source)} is a run with no env.game, so has no rules")
+    with env.blamed("loading its game"):
+        return find_game(env.instance.game)
+
+
+def _names_a_run(source: str | os.PathLike[str]) -> bool:
+    path = Path(source)
+    if path.is_dir():
+        return not isinstance(source, str) or rlkernel.fold_name(source) not in _installed()
+    # No game's name has a slash, so such a path is a mistyped run.
+    return len(path.parts) > 1 and not path.suffix
+
+
+def guess_rules(file: Path, tile_ids: Mapping[str, int] | None, *, trust: bool) -> tuple[str, Game]:
+    """Return the one game that a level file can be of, and what ``--game`` would call it.
+
+    That is the run among whose artifacts it lies. Or else it is an installed game or a YAML game
+    nearby that has the statistics which the file records, and a tile for all that it holds.
+    """
+    run = Path(os.path.normpath(file.parent / os.pardir))
+    if file.absolute().parent.name == "artifacts" and (run / "run.json").is_file():
+        return str(run), find_rules(run, trust=trust)
+    recorded, readers, exact = recorded_statistics(file), {}, {}
+    for name, game in _candidates(file.parent):
+        if recorded not in (None, {goal.statistic for goal in game.goals}):
+            continue
+        # A reader warns of what it skips, which the file's own game would not have to.
+        with contextlib.suppress(rlkernel.InputError, UserWarning), warnings.catch_warnings():
+            warnings.simplefilter("error", UserWarning)
+            used = {tile for level in read_levels(file, game, tile_ids) for tile in level.flat}
+            readers[name] = game
+            if len(used) >= len(game.tiles):
+                exact[name] = game
+    fitting = exact or readers
+    if len(fitting) != 1:
+        doubt = f"could be of {' or '.join(fitting)}" if fitting else "fits no game that is at hand"
+        raise rlkernel.InputError(
+            f"{file} {doubt}; name its rules with --game, as a game's name, its file or a run"
+        )
+    return fitting.popitem()
+
+
+def _candidates(folder: Path) -> Iterator[tuple[str, Game]]:
+    for name in sorted(_installed().values()):
+        with contextlib.suppress(rlkernel.InputError):
+            yield name, find_game(name)
+    nearby = {file.resolve(): file for each in (folder, Path()) for file in each.glob("*.y*ml")}
+    for path, file in sorted(nearby.items()):
+        with contextlib.suppress(rlkernel.InputError):
+            # Nobody named this file, so none of its code may run.
+            if not (found := GameFile(path=path)).imports:
+                yield str(file), found.rules
+
+
+def _installed() -> dict[str, str]:
+    names = importlib.metadata.entry_points(group="rlkernel.games").names - {"file"}
+    return {rlkernel.fold_name(name): name for name in names}
