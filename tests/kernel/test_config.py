@@ -9,7 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import rlkernel
-from rlkernel.configuration.source import Dumper
+from rlkernel.configuration.source import Dumper, read
+from rlkernel.configuration.structure import structure
 from tests import toy
 
 TOY = f"""\
@@ -51,6 +52,18 @@ def write(text, name="c.yaml"):
     Path(name).parent.mkdir(exist_ok=True)
     Path(name).write_bytes(text if isinstance(text, bytes) else text.encode())
     return name
+
+
+@attrs.define
+class Filtered:
+    by: Annotated[rlkernel.Component[Any], rlkernel.Kind("filters", functions=True)]
+
+
+def test_a_function_stands_for_a_component_that_is_called():
+    write("def scale(x, times=2): return x * times", "mine.py")
+    given = {"use": f"{__file__}:Filtered", "by": {"use": "mine.py:scale", "times": 1.5}}
+    config = structure(read(toy.config(observers={"o": given})), trust=True)
+    assert config.observers["o"].instance.by.instance(4) == 6
 
 
 def test_an_exponent_is_a_number():

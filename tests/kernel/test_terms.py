@@ -60,6 +60,14 @@ def test_scores_are_broadcast_from_the_left_weighted_and_masked(reward):
     assert reward(np.where(MASK, 1, np.nan)) == [[2, 2, 2], [2, 0, 0]]
 
 
+def test_a_trainer_may_score_with_some_of_the_rewards():
+    twice = {"rewards": {"a": {"use": Fixed, "weight": 2}, "b": {"use": Fixed}}}
+    with rlkernel.load(rlkernel.run(toy.config()), twice, trust=True) as trainer:
+        first = trainer.run.config.rewards["a"]
+        first.instance.value = [1, 3]  # The other would fail, since it returns nothing.
+        assert trainer.run.reward(toy.PointBatch(points=np.zeros(2)), [first]).tolist() == [2, 6]
+
+
 @pytest.mark.parametrize(
     ("value", "message"),
     [

@@ -193,7 +193,7 @@ class _Reader:
         return component
 
     def find(self, kind: Kind, use: str, folder: Any) -> tuple[type, str]:
-        cls, use = registry.find_class(kind.name, use, folder)
+        cls, use = registry.find_class(kind.name, use, folder, called=kind.functions)
         if dataclasses.is_dataclass(cls):
             raise InputError(f"{use} is a dataclass; decorate it with @attrs.define instead")
         if reserved := {"use", "weight"} & {field.name for field in options(cls)}:

@@ -29,6 +29,9 @@ class Kind:
     file_loader: str | None = None
     """The component to use where ``use`` is a file's path. It gets that as its option ``path``,
     and the keys that it does not know as ``options``."""
+    functions: bool = False
+    """Whether components of this kind are called, so that a plain function may stand for one. Its
+    parameters with plain defaults become its options."""
 
 
 def is_a(annotation: Any, *origins: object) -> bool:

@@ -103,8 +103,13 @@ class Run(abc.ABC):
         """Make one Gymnasium env, or a vector of ``count`` of them, from the config's ``env``."""
 
     @abc.abstractmethod
-    def reward(self, batch: Batch) -> NDArray[np.float64]:
-        """The weighted sum of the config's rewards, at ``batch.shape`` and zero on padding."""
+    def reward(
+        self, batch: Batch, of: Iterable[Component[Any]] | None = None
+    ) -> NDArray[np.float64]:
+        """The weighted sum of the config's rewards, at ``batch.shape`` and zero on padding.
+
+        ``of`` names the terms to use instead. Their sum is not recorded as ``rewards/total``.
+        """
 
     @abc.abstractmethod
     def recording_rewards(self) -> AbstractContextManager[list[dict[str, NDArray[np.float64]]]]:

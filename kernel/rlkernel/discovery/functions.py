@@ -1,4 +1,4 @@
-"""Rewards and losses that are plain functions: each is wrapped in a component class."""
+"""Components that are plain functions: each is wrapped in a component class."""
 
 import asyncio
 import concurrent.futures
@@ -98,6 +98,24 @@ def as_class(kind: str, call: Callable[..., Any]) -> type:
     }
     cls = attrs.make_class(name, fields, (FunctionComponent,), body, eq=False)
     cls.__module__ = hook.__module__
+    return cls
+
+
+def as_callable(call: Callable[..., Any]) -> type:
+    """A class whose instances call a function. Parameters with plain defaults are its options."""
+    fields = {
+        key: attrs.field(default=each.default, type=_option_type(each, True), alias=key)
+        for key, each in list(inspect.signature(call).parameters.items())[1:]
+        if isinstance(each.default, (*_PLAIN_TYPES, type(None)))
+    }
+
+    def method(self: object, *arguments: Any) -> Any:
+        return call(*arguments, **{key: getattr(self, key) for key in fields})
+
+    name = getattr(call, "__name__", type(call).__name__)
+    body = {"__call__": method, "__doc__": call.__doc__ or ""}
+    cls = attrs.make_class(name, fields, class_body=body, eq=False)
+    cls.__module__ = getattr(call, "__module__", None) or __name__
     return cls
 
 

@@ -38,10 +38,13 @@ def load_entry_point(entry: importlib.metadata.EntryPoint) -> Any:
         raise InputError(message) from error
 
 
-def find_class(kind: str, use: str, folder: Path) -> tuple[type, str]:
-    """The class that ``use`` names, and a spelling of ``use`` that finds it from any folder."""
+def find_class(kind: str, use: str, folder: Path, *, called: bool = False) -> tuple[type, str]:
+    """The class that ``use`` names, and a spelling of ``use`` that finds it from any folder.
+
+    If components of this kind are ``called``, a function may stand for the class.
+    """
     source, colon, name = use.rpartition(":")
-    takes_functions = kind in functions.KINDS
+    takes_functions = called or kind in functions.KINDS
     noun, example = ("function or class", "score") if takes_functions else ("class", "MyClass")
     if use.endswith(".py"):
         raise InputError(f"name the {noun} too, as in {use}:{example}")
@@ -56,7 +59,7 @@ def find_class(kind: str, use: str, folder: Path) -> tuple[type, str]:
             raise InputError(f"{source} has no {noun} {name!r}; {suggest(name, offered)}")
         found, use = offered[name], f"{source}:{name}"
     if takes_functions and callable(found) and not isinstance(found, type):
-        return functions.as_class(kind, found), use
+        return functions.as_callable(found) if called else functions.as_class(kind, found), use
     if not isinstance(found, type):
         raise InputError(f"{use} is not a {noun}")
     return found, use

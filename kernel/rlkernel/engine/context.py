@@ -76,14 +76,16 @@ class RunContext(Run):
             raise InputError(f"env: {self.config.trainer} needs one, as in env.use=NAME")
         return hooks.call(self.config.env, "make_env", run=self, count=count)
 
-    def reward(self, batch: Batch) -> NDArray[np.float64]:
+    def reward(
+        self, batch: Batch, of: Iterable[Component[Any]] | None = None
+    ) -> NDArray[np.float64]:
         total, weighted = np.zeros(batch.shape), 0.0
         mask, count = None, math.prod(batch.shape)
         if batch.mask is not None:
             mask = objectives.broadcast_left(np.asarray(batch.mask, bool), tuple(batch.shape))
             count = int(np.count_nonzero(mask))
         by_label = {}
-        for term in self.config.rewards.values():
+        for term in self.config.rewards.values() if of is None else of:
             scores, counted = objectives.scores(term, self, batch, mask)
             summed = float(scores.sum())
             applicable, by_label[term.label] = count, scores
@@ -93,7 +95,7 @@ class RunContext(Run):
             self._add(f"rewards/{term.label}", summed, applicable)
             total += term.weight * scores
             weighted += term.weight * summed
-        if self.config.rewards:
+        if self.config.rewards and of is None:
             self._add("rewards/total", weighted, count)
         if self._recorded is not None:
             self._recorded.append({label: scores.copy() for label, scores in by_label.items()})
