@@ -82,6 +82,24 @@ def test_a_reward_on_actions_costs_only_its_rows(tuning):
 
 
 @pytest.mark.slow
+def test_clips_that_a_reward_gives_none_are_left_out_of_its_rows(tuning):
+    Path("mine.py").write_text(
+        "def foxes(batch): return [3.0 if 'fox' in batch.text else None for _ in batch.audio]\n"
+        "def never(batch): return [None for _ in batch.audio]",
+        "utf-8",
+    )
+    mine = {f"rewards.{name}.use": f"mine.py:{name}" for name in ("foxes", "never")}
+    run = train("noise", tuning, mine, {"trainer.test_data": tiny.lines(tiny.SENTENCES[:4], "t")})
+    rows = values(run.results())
+    assert np.isfinite([*rows.values()]).all()
+    assert rows["trained", "reward foxes"] == pytest.approx(3)
+    total = rows["trained", "reward intelligibility"] + 3 / 4
+    assert rows["trained", "reward total"] == pytest.approx(total)
+    (warning,) = (each for each in run.events() if each["event"] == "reward_not_evaluated")
+    assert "never" in warning["message"]
+
+
+@pytest.mark.slow
 def test_an_enhancers_rewards_are_compared_with_every_other_system(enhancing):
     results = train("enhance", enhancing, {"rewards.speech_quality.weight": 2}).results()
     rows = values(results)

@@ -43,12 +43,19 @@ def _compare(
     if len(labels) > 1:
         labels.insert(0, "total")
         for scores in by_system.values():
-            scores["total"] = np.sum([w * scores[label] for label, w in weights.items()], axis=0)
+            weighted = np.array([w * scores[label] for label, w in weights.items()])
+            scores["total"] = np.where(np.isnan(weighted).all(0), np.nan, np.nansum(weighted, 0))
     rows = []
     for label in labels:
+        if any(np.isnan(scores[label]).all() for scores in by_system.values()):
+            message = f"The table leaves out the reward {label}: it gave a system only None"
+            run.log.warning("reward_not_evaluated", message=message)
+            continue
         means = {
             system: rlkernel.Score.of_mean(
-                scores[label], better="lower" if weights.get(label, 1) < 0 else "higher"
+                np.nan_to_num(scores[label]),
+                ~np.isnan(scores[label]),
+                better="lower" if weights.get(label, 1) < 0 else "higher",
             )
             for system, scores in by_system.items()
         }
@@ -60,7 +67,7 @@ def _compare(
 def _score(
     run: rlkernel.Run, batches: Iterable[AudioBatch], phase: rlkernel.Phase
 ) -> dict[str, Array]:
-    """Return each reward's unweighted mean over the frames of each clip, ``(cases,)``."""
+    """Return each reward's unweighted mean for each clip, ``(cases,)``; NaN if it gave ``None``."""
     with run.recording_rewards() as calls:
         for batch in batches:
             run.reward(batch)
