@@ -12,6 +12,7 @@ from rlkernel_pcgrl.batch import LevelBatch
 from rlkernel_pcgrl.envs.episodes import Episodes
 from rlkernel_pcgrl.envs.observations import observe
 from rlkernel_pcgrl.envs.spec import TaskSpec
+from rlkernel_pcgrl.grid import sweeps
 from rlkernel_pcgrl.rules.game import Stats
 
 PolicyFn: TypeAlias = Callable[[Any], Any]
@@ -98,4 +99,6 @@ def compile_kernels(task: TaskSpec, *, observations: bool) -> None:
         episodes = Episodes.start(task, 2, np.random.default_rng(0))
         if observations:
             observe(episodes)
+            if sweeps.suits(episodes.levels.repeat(sweeps.LANES, 0)):  # Many have other kernels.
+                observe(episodes.take(np.zeros(sweeps.LANES, np.int64)))
         episodes.step(np.zeros(2, np.int64))

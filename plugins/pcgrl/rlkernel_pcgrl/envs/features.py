@@ -7,10 +7,9 @@ is a sum of two inputs of one cell.
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from rlkernel_pcgrl.arrays import Floats, Ints, Levels
-from rlkernel_pcgrl.envs import count_features, edits, route_features
+from rlkernel_pcgrl.envs import cell_features, count_features, edits, route_features
 from rlkernel_pcgrl.envs.episodes import Episodes
 from rlkernel_pcgrl.envs.representations import Turtle
 from rlkernel_pcgrl.envs.scaling import DISTANCE_KNEE, PER_MOVE, STATISTIC_KNEE, compress
@@ -22,91 +21,94 @@ from rlkernel_pcgrl.rules.statistics import UNBOUNDED
 def observe(episodes: Episodes) -> Floats:
     """Return ``(B, features)``: every cell's (wide) or the cursor's, then the level's."""
     task = episodes.task
-    cells, level = _inputs(episodes)
-    left = 1 - episodes.changes[:, None].astype(np.float32) / task.max_changes
-    view = (_wide_view if task.representation == "wide" else _cursor_view)(episodes, cells)
-    return np.concatenate([*view, level, left], axis=1, dtype=np.float32)
+    if task.representation == "wide":
+        seen = _wide_view(episodes)
+    else:
+        cells, level = _cached_inputs(episodes)
+        seen = np.concatenate([*_cursor_view(episodes, cells), level], axis=1)
+    seen[:, -1] = 1 - episodes.changes.astype(np.float32) / task.max_changes
+    return seen
 
 
 def layout(task: TaskSpec) -> dict[str, Any]:
     """Return the sizes of the parts of a wide observation."""
     sample = Episodes.start(task, 1, np.random.default_rng(0))
-    cells, level = _inputs(sample)
+    _, cells, level = _compute(task, sample.levels, sample.stats, task.cells)
     return {
         "cells": task.max_cells,
         "channels": cells.shape[2],
-        "level_inputs": level.shape[1] + 1,
+        "level_inputs": level.shape[1],
         "tiles": len(task.rules.tiles),
-        "outcomes": _edit_features(task, sample.levels, sample.stats).shape[1],
+        "outcomes": len(_edit_features(task, sample.levels, sample.stats)) // len(task.rules.tiles),
     }
 
 
-def _inputs(episodes: Episodes) -> tuple[Floats, Floats]:
-    """Return cell ``(B, cells, channels)`` and level ``(B, n)`` features, cached until an edit."""
-    (stale,) = episodes.stale.nonzero()
-    if episodes.inputs is None or episodes.task.representation == "wide":
-        episodes.inputs = _compute(episodes.task, episodes.levels, episodes.stats)
+def _cached_inputs(episodes: Episodes) -> tuple[Floats, Floats]:
+    """Return the cells' and the level's features, computing only those of edited levels."""
+    task, (stale,) = episodes.task, episodes.stale.nonzero()
+    if episodes.inputs is None:
+        episodes.inputs = _compute(task, episodes.levels, episodes.stats, task.cells)[1:]
     elif len(stale):
-        fresh = _compute(episodes.task, episodes.levels[stale], episodes.stats.take(stale))
-        episodes.inputs[0][stale], episodes.inputs[1][stale] = fresh
+        fresh = _compute(task, episodes.levels[stale], episodes.stats.take(stale), task.cells)
+        episodes.inputs[0][stale], episodes.inputs[1][stale] = fresh[1:]
     episodes.stale[:] = False
     return episodes.inputs
 
 
-def _compute(task: TaskSpec, levels: Levels, stats: Stats) -> tuple[Floats, Floats]:
+def _compute(
+    task: TaskSpec, levels: Levels, stats: Stats, room: int
+) -> tuple[Floats, Floats, Floats]:
+    """Return all features, and views of their two parts: ``(B, room, channels)`` and ``(B, n)``.
+
+    Cells past the level's own are left unset, as is the last feature, the share of edits left.
+    """
     game, grid = stats.game, stats.game.grid(levels)
-    passable = game.legend.passable
-    island, cuts, neighbours, touched, touches_largest = np.moveaxis(grid.topology(passable), -1, 0)
-    is_open = grid.holds(passable)
-    # The tile comes first: the wide policy reads it to rule out edits that change nothing.
-    planes: list[ArrayLike] = [levels == tile for tile in range(len(game.tiles))]
-    planes += [island > 0, island == 1, cuts, neighbours * 0.25, touches_largest]
-    planes += [touched == 0, touched > 1, touched > 2]
-    # Of no use to the games' own goals; they let a user's reward ask for symmetry.
-    planes += [is_open[:, :, ::-1], is_open[:, ::-1]]
-    level_features = _goal_features(stats, task.input_version)
-    for landmark in game.landmarks:
-        moves = grid.distances(grid.holds(landmark), passable)
-        far = compress(np.maximum(moves, 0), DISTANCE_KNEE, task.input_version) * PER_MOVE
-        planes += [far, (moves >= 0) & (moves <= 3)]
-        level_features.append(np.where(moves.max((1, 2)) < 0, -PER_MOVE, far.max((1, 2))))
-    planes += game.planes(grid)
+    planes, summaries = list(game.planes(grid)), []
     for statistic in game.routes if task.goal_inputs else ():
         of_cells, of_level = route_features.inputs(statistic, grid, stats, task.input_version)
         planes += of_cells
-        level_features += of_level
-    planes += list(_edit_features(task, levels, stats).reshape(-1, *levels.shape))
-    stacked = np.array(planes, np.float32).reshape(len(planes), len(levels), -1)
-    level = np.array(level_features, np.float32)
-    return np.ascontiguousarray(stacked.transpose(1, 2, 0)), np.ascontiguousarray(level.T)
+        summaries += of_level
+    planes += _edit_features(task, levels, stats)
+    goals, common = _goal_features(stats, task.input_version), cell_features.count(game)
+    channels = common + len(planes)
+    split, level_size = room * channels, len(goals) + len(game.landmarks) + len(summaries) + 1
+    features = np.empty((len(levels), split + level_size), np.float32)
+    cells, level = features[:, :split].reshape(-1, room, channels), features[:, split:]
+    farthest = cell_features.write(game, grid, task.input_version, features, channels)
+    if planes:
+        stacked = np.array(planes, np.float32).reshape(len(planes), len(levels), -1)
+        cells[:, : task.cells, common:] = stacked.transpose(1, 2, 0)
+    level[:, :-1] = np.concatenate([goals, farthest, *(each[None] for each in summaries)]).T
+    return features, cells, level
 
 
-def _goal_features(stats: Stats, version: int | None) -> list[ArrayLike]:
-    """Return features that compare each statistic with its goal's range."""
+def _goal_features(stats: Stats, version: int | None) -> Floats:
+    """Return ``(n, B)`` features that compare each statistic with its goal's range."""
     values, (low, high) = stats.table[: len(stats)], stats.bounds
-    return [
-        *(values < low),
-        *(values > high),
-        *(values == low),
-        *((values == high) & (high < UNBOUNDED)),
-        *(np.log1p(compress(stats.gaps, DISTANCE_KNEE, version)) / 2),
-        *(compress(np.maximum(values, 0), STATISTIC_KNEE, version) * PER_MOVE),
-        stats.playable,
+    parts = [
+        values < low,
+        values > high,
+        values == low,
+        (values == high) & (high < UNBOUNDED),
+        np.log1p(compress(stats.gaps, DISTANCE_KNEE, version)) / 2,
+        compress(np.maximum(values, 0), STATISTIC_KNEE, version) * PER_MOVE,
+        stats.playable[None],
     ]
+    return np.concatenate(parts, dtype=np.float32)
 
 
-def _edit_features(task: TaskSpec, levels: Levels, stats: Stats) -> Floats:
-    """Return ``(tiles, n, B, cells)`` features of each edit, which feed that edit's logit."""
-    kinds, shape = len(task.rules.tiles), (len(levels), task.cells)
-    outcomes: list[Floats] = [np.zeros((kinds, 0, *shape), np.float32)]
+def _edit_features(task: TaskSpec, levels: Levels, stats: Stats) -> list[Floats]:
+    """Return planes that feed the logits of edits: the same number for each tile in turn."""
+    outcomes: list[Floats] = []
     if task.goal_inputs:
         outcomes.append(count_features.outcomes(levels, stats))
     if task.look_ahead and task.representation == "wide":
         parents, cells, tiles = edits.all_edits(task.rules, levels)
         tried = _look_ahead(levels, stats, parents, cells, tiles)
-        outcomes.append(np.zeros((kinds, tried.shape[1], *shape), np.float32))
+        shape = len(task.rules.tiles), tried.shape[1], len(levels), task.cells
+        outcomes.append(np.zeros(shape, np.float32))
         outcomes[-1][tiles, :, parents, cells] = tried
-    return np.concatenate(outcomes, axis=1)
+    return list(np.concatenate(outcomes, axis=1).reshape(-1, *levels.shape)) if outcomes else []
 
 
 def _look_ahead(levels: Levels, before: Stats, parents: Ints, cells: Ints, tiles: Ints) -> Floats:
@@ -121,14 +123,15 @@ def _look_ahead(levels: Levels, before: Stats, parents: Ints, cells: Ints, tiles
     return np.concatenate(parts)
 
 
-def _wide_view(episodes: Episodes, cells: Floats) -> list[Floats]:
-    """Flatten all cells' features. Pinned and padding cells hold every tile, which masks them."""
+def _wide_view(episodes: Episodes) -> Floats:
+    """Return all cells' features. Pinned and padding cells hold every tile, which masks them."""
     task, tiles = episodes.task, len(episodes.task.rules.tiles)
-    padding = np.zeros((len(cells), task.max_cells - task.cells, cells.shape[2]), np.float32)
-    padding[..., :tiles] = 1
+    features, cells, _ = _compute(task, episodes.levels, episodes.stats, task.max_cells)
+    if task.max_cells > task.cells:
+        cells[:, task.cells :] = np.arange(cells.shape[2]) < tiles
     if episodes.pinned is not None:
-        cells[:, episodes.pinned, :tiles] = 1
-    return [part.reshape(len(cells), -1) for part in (cells, padding)]
+        cells[:, np.flatnonzero(episodes.pinned), :tiles] = 1
+    return features
 
 
 def _cursor_view(episodes: Episodes, cells: Floats) -> list[Floats]:

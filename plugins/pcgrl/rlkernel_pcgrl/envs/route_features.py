@@ -14,7 +14,7 @@ from rlkernel_pcgrl.rules.game import Stats
 
 def inputs(
     statistic: str, grid: Grid, stats: Stats, version: int | None
-) -> tuple[list[ArrayLike], list[ArrayLike]]:
+) -> tuple[list[ArrayLike], list[Floats]]:
     """Return ``(B, height, width)`` feature planes, and ``(B,)`` summaries of them."""
     game = stats.game
     low, high = stats.bounds[:, game.rows[statistic], :, None, None]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rlkernel_pcgrl.arrays import Floats, Ints
+from rlkernel_pcgrl.arrays import Floats, Ints, compiled
 
 LATEST_VERSION = 2
 """The ``input_version`` of a new policy."""
@@ -17,7 +17,13 @@ def compress(values: Ints, knee: int, version: int | None) -> Floats:
     Version 1 clips them there. From version 2 they go on rising, so slowly that any 32-bit value
     times ``PER_MOVE`` stays within the observation space's bound of 10.
     """
-    limited: Floats = np.minimum(values, knee, dtype=np.float32)
-    if (version or 1) > 1:
-        limited += 24 * np.log1p(np.log(np.maximum(values, knee, dtype=np.float32) / knee))
+    limited = values.astype(np.float32, order="C")
+    _bend(limited.reshape(-1), knee, 24 if (version or 1) > 1 else 0)
     return limited
+
+
+@compiled
+def _bend(values: Floats, knee: int, slope: int) -> None:
+    for index in range(len(values)):
+        if values[index] > knee:
+            values[index] = knee + slope * np.log1p(np.log(values[index] / knee))

@@ -1,13 +1,13 @@
 """Counts, regions and distances for a whole batch of levels at once."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import TypeAlias
 
 import numpy as np
 
 from rlkernel_pcgrl.arrays import Flags, Ints, Levels
-from rlkernel_pcgrl.grid import paths, regions
+from rlkernel_pcgrl.grid import paths, regions, sweeps
 from rlkernel_pcgrl.grid.moves import Physics, bitmask
 from rlkernel_pcgrl.grid.player import Player
 
@@ -101,3 +101,17 @@ class Grid:
         the largest.
         """
         return regions.topology(self.levels, _bitmask(tiles))
+
+    def survey(self, through: Tiles, landmarks: Sequence[Tiles]) -> Iterator[tuple[slice, Ints]]:
+        """Yield the rows of each part of the batch, and ``(rows, height, width, n)`` values.
+
+        Those are the five of ``topology`` of ``through``, and then the ``distances`` from each landmark.
+        """
+        if sweeps.suits(self.levels):
+            starts = np.array([*map(_bitmask, landmarks)], np.int64)
+            for first in range(0, len(self.levels), sweeps.LANES):
+                rows = slice(first, first + sweeps.LANES)
+                yield rows, sweeps.survey(self.levels[rows], _bitmask(through), starts)
+        else:
+            moves = [self.distances(self.holds(each), through)[..., None] for each in landmarks]
+            yield slice(None), np.concatenate([self.topology(through), *moves], 3, dtype=np.int16)
