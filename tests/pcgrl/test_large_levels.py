@@ -54,7 +54,7 @@ def input_version(run):
 def test_a_policy_keeps_the_inputs_that_it_was_trained_on():
     def trained(changes):
         return rlkernel.run(
-            "pcgrl/zelda", TINY | {"evaluate": False, "trainer.hidden": [32, 32]} | changes
+            "pcgrl/zelda", TINY | {"evaluate": False, "trainer.episodes": 1} | changes
         )
 
     with tarfile.open(RELEASED) as archive:

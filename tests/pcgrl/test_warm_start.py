@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import rlkernel
-from tests.pcgrl.test_training import TINY
+from tests.pcgrl.test_training import SAC, TINY, weights
 
 
 def start_from(source, normalize):
@@ -53,3 +53,18 @@ def test_a_change_of_scale_is_never_silent(source):
     unscaled = start_from(source, None)
     assert warnings(unscaled) == ["normalizer_dropped"]
     assert warnings(start_from(unscaled.path, "observations")) == ["normalizer_missing"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "changes", [{}, {"env.representation": "narrow"}, {"env.observation": "onehot"}, SAC]
+)
+def test_the_stored_layer_widths_replace_the_recipes(changes):
+    config = [
+        TINY,
+        changes,
+        {"env.width": 4, "env.height": 3, "stop.updates": 0, "evaluate": False},
+    ]
+    source = rlkernel.run("pcgrl/zelda", [*config, {"trainer.hidden": [12, 7, 5], "seed": 1}])
+    warm = rlkernel.run("pcgrl/zelda", [*config, {"trainer.initial_weights": source.path}])
+    assert weights(warm).tolist() == weights(source).tolist()

@@ -105,7 +105,7 @@ class Grid:
     def survey(self, through: Tiles, landmarks: Sequence[Tiles]) -> Iterator[tuple[slice, Ints]]:
         """Yield the rows of each part of the batch, and ``(rows, height, width, n)`` values.
 
-        Those are the five of ``topology`` of ``through``, and then the ``distances`` from each landmark.
+        Those are the five of ``topology``, and then the ``distances`` from each landmark.
         """
         if sweeps.suits(self.levels):
             starts = np.array([*map(_bitmask, landmarks)], np.int64)

@@ -54,7 +54,7 @@ class Hyperparameters:
     hidden: Sequence[int] | None = _option(
         deep_iterable(gt(0)), attrs.validators.min_len(1), adjustable=False
     )
-    """The widths of the policy's hidden layers."""
+    """The widths of the policy's hidden layers. A warm start keeps those that it has."""
     normalize: Literal["none", "observations", "rewards", "both"] | None = None
     """Scale by running statistics: none, observations, rewards or both."""
     initial_weights: Path | None = None

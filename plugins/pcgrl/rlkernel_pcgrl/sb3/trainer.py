@@ -50,20 +50,30 @@ class Sb3Trainer:
         self.given, self.tuned = options, tuned.values(options, self.task)
         self.options = tuned.fill(options, self.tuned)
         self.halvings, self.version = 0, _VERSION
-        is_new = run.training and run.step == 0
-        warm = (
-            warm_start.read(options.initial_weights) if is_new and options.initial_weights else None
-        )
         self._given_task = self.task
-        self._set_input_version(warm.input_version if warm else scaling.LATEST_VERSION)
+        self._set_input_version(scaling.LATEST_VERSION)
         if self.task:
             self.next_command = "rlkernel pcgrl generate {directory} -n 24 --out levels.png"
             compile_kernels(self.task, observations=True)
         self._build()
-        if is_new:
+        if run.training and run.step == 0:
+            if options.initial_weights:
+                self._warm_start(warm_start.read(options.initial_weights))
             self._log_settings()
-        if warm:
-            warm_start.load(self.model, warm, run)
+
+    def _warm_start(self, stored: warm_start.StoredPolicy) -> None:
+        if self._adopt(stored.weights, stored.input_version):
+            self._rebuild(self.halvings)
+        warm_start.load(self.model, stored, self.run)
+
+    def _adopt(self, weights: Any, input_version: Any) -> bool:
+        """Take a stored policy's layer widths and inputs. Return if the model must be rebuilt."""
+        hidden = warm_start.hidden_widths(weights)
+        is_resized = hidden not in ([], warm_start.hidden_widths(self.model.policy.state_dict()))
+        if is_resized:
+            self.given = attrs.evolve(self.given, hidden=hidden)
+            self.options = attrs.evolve(self.options, hidden=hidden)
+        return self._set_input_version(input_version) or is_resized
 
     def _set_input_version(self, version: Any) -> bool:
         """Give the task a policy's inputs, unless the config names some. Return if they changed."""
@@ -264,11 +274,11 @@ class Sb3Trainer:
 
     def load(self, directory: Path) -> None:
         self.tuned |= json.loads((directory / _TUNED_FILE).read_bytes())
+        learned = checkpoints.read(directory / checkpoints.MODEL_FILE)
+        differs = self._adopt(learned["parameters"]["policy"], learned.get(models.INPUT_VERSION, 1))
         options, file = tuned.fill(self.given, self.tuned), directory / _VERSION_FILE
         version = json.loads(file.read_bytes()) if file.exists() else 1
-        learned = checkpoints.read(directory / checkpoints.MODEL_FILE)
-        inputs_changed = self._set_input_version(learned.get(models.INPUT_VERSION, 1))
-        if inputs_changed or (options, version) != (self.options, self.version):
+        if differs or (options, version) != (self.options, self.version):
             self.options, self.version = options, version
             self._rebuild(self.halvings)
         if self.run.training:

@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import re
 import zipfile
 from pathlib import Path
 from typing import Any
@@ -21,6 +22,10 @@ _UNREADABLE = (
     zipfile.BadZipFile,
     pickle.UnpicklingError,
 )
+_HIDDEN_LAYER = re.compile(
+    r"(network|features_extractor)\.(first|rest\.\d+)\.weight"
+    r"|(mlp_extractor\.policy_net|actor\.latent_pi)\.\d+\.weight"
+)
 
 
 @attrs.frozen
@@ -34,6 +39,11 @@ class StoredPolicy:
 
 def read(source: Path) -> StoredPolicy:
     return StoredPolicy(source, *(_of_run(source) if source.is_dir() else _of_export(source)))
+
+
+def hidden_widths(weights: Any) -> list[int]:
+    """Return the ``trainer.hidden`` that a policy's weights were made with."""
+    return [len(tensor) for name, tensor in weights.items() if _HIDDEN_LAYER.fullmatch(name)]
 
 
 def load(model: Model, stored: StoredPolicy, run: rlkernel.Run) -> None:
