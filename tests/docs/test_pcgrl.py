@@ -74,9 +74,13 @@ def test_the_game_in_yaml_is_the_game_in_python_and_takes_a_function():
     assert sorted((level.map > 1).nonzero()[0]) == [0, 5]
 
 
+def test_levels_go_to_both_editors_and_back():
+    assert run_page(DOCS / "pcgrl/engines.md", shorten)[-1].stdout.endswith("6 of 6 playable.\n")
+
+
 @pytest.mark.parametrize(
     "page",
-    [page for page in pages("pcgrl") if page.name not in {"README.md", "guide.md"}],
+    [page for page in pages("pcgrl") if page.name not in {"README.md", "engines.md", "guide.md"}],
     ids=lambda page: page.name,
 )
 def test_each_other_pages_commands_run(page):

@@ -88,7 +88,7 @@ def test_a_folder_does_not_hide_an_installed_game():
         assert message in invoke("pcgrl", "check", "in.xsb", "--game", game).stderr
 
 
-@pytest.mark.parametrize("suffix", ["txt", "jsonl", "xsb", "tmx", "tmj"])
+@pytest.mark.parametrize("suffix", ["txt", "jsonl", "xsb", "tmx", "tmj", "ldtk"])
 def test_levels_of_mixed_sizes_go_there_and_back_with_no_game_named(suffix):
     Path("in.txt").write_text(XSB)
     assert invoke("pcgrl", "convert", "in.txt", "--out", f"out.{suffix}").exit_code == 0
@@ -123,6 +123,7 @@ def test_a_game_file_nearby_is_found_unless_it_has_code(suffix):
         ("P.#", "could be of sokoban or zelda"),
         ('{"map": [[0, 1]]}', "fits no game"),
         ('{"map": [[0, 1]], "stats": {"regions": 1, "path-length": 0}}', "rules of binary"),
+        ("#####\n#@$.#\n# ? #\n#####", "as sokoban: in.txt, line 3: '?' is not one of XSB's"),
         ("; 1: lives 3\n#.", "fits no game"),
     ],
 )

@@ -7,6 +7,8 @@ import warnings
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
+import numpy as np
+
 import rlkernel
 from rlkernel_pcgrl.formats.reading import read_levels, recorded_statistics
 from rlkernel_pcgrl.game_files import GameFile, GameSource, find_game
@@ -43,24 +45,31 @@ def guess_rules(file: Path, tile_ids: Mapping[str, int] | None, *, trust: bool) 
     run = Path(os.path.normpath(file.parent / os.pardir))
     if file.absolute().parent.name == "artifacts" and (run / "run.json").is_file():
         return str(run), find_rules(run, trust=trust)
-    recorded, readers, exact = recorded_statistics(file), {}, {}
+    recorded, readers, exact, refusals = recorded_statistics(file), {}, {}, []
     for name, game in _candidates(file.parent):
         if recorded not in (None, {goal.statistic for goal in game.goals}):
             continue
-        # A reader warns of what it skips, which the file's own game would not have to.
-        with contextlib.suppress(rlkernel.InputError, UserWarning), warnings.catch_warnings():
-            warnings.simplefilter("error", UserWarning)
-            used = {tile for level in read_levels(file, game, tile_ids) for tile in level.flat}
-            readers[name] = game
-            if len(used) >= len(game.tiles):
-                exact[name] = game
-    fitting = exact or readers
-    if len(fitting) != 1:
-        doubt = f"could be of {' or '.join(fitting)}" if fitting else "fits no game that is at hand"
-        raise rlkernel.InputError(
-            f"{file} {doubt}; name its rules with --game, as a game's name, its file or a run"
-        )
-    return fitting.popitem()
+        try:
+            used = _tiles_in(file, game, tile_ids)
+        except (rlkernel.InputError, UserWarning) as error:
+            refusals.append(rlkernel.printable(f"as {name}: {error}"))
+            continue
+        readers[name] = game
+        if len(used) >= len(game.tiles):
+            exact[name] = game
+    if len(fitting := exact or readers) == 1:
+        return fitting.popitem()
+    cure = "name its rules with --game, as a game's name, its file or a run"
+    if fitting:
+        raise rlkernel.InputError(f"{file} could be of {' or '.join(fitting)}; {cure}")
+    raise rlkernel.InputError("\n  ".join([f"{file} fits no game at hand; {cure}", *refusals]))
+
+
+def _tiles_in(file: Path, game: Game, tile_ids: Mapping[str, int] | None) -> set[int]:
+    # A reader warns of what it skips, which it would not have to with the file's own game.
+    with warnings.catch_warnings(action="error", category=UserWarning):
+        levels = read_levels(file, game, tile_ids)
+    return {tile for level in levels for tile in np.unique(level).tolist()}
 
 
 def _candidates(folder: Path) -> Iterator[tuple[str, Game]]:

@@ -1,7 +1,7 @@
 """The flags that say where levels go, and the writing itself, for ``generate`` and ``convert``."""
 
 import functools
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +12,8 @@ import rlkernel
 from rlkernel_pcgrl.commands.parameters import FILE, tile_ids_option
 from rlkernel_pcgrl.formats import text
 from rlkernel_pcgrl.formats.maps import TILED
-from rlkernel_pcgrl.formats.writing import check_writable, format_of, write_levels
+from rlkernel_pcgrl.formats.options import MapOptions
+from rlkernel_pcgrl.formats.writing import check_writable, format_of, write
 from rlkernel_pcgrl.level import Level
 from rlkernel_pcgrl.rules.game import Game
 
@@ -20,12 +21,14 @@ _OPTIONS = (
     click.option(
         "--out",
         type=FILE,
-        help="A .png, .gif, .jsonl, .txt or (sokoban) .xsb file, or numbered Tiled maps: .tmx or "
-        ".tmj.  [default: print the text form]",
+        help="A .png, .gif, .jsonl, .txt or (sokoban) .xsb file, a playable .html page, an .ldtk "
+        "project, or numbered Tiled maps: .tmx or .tmj.  [default: print the text form]",
     ),
     click.option("--tileset", type=FILE, help="Draw Tiled maps with your .tsx or .tsj tileset."),
     tile_ids_option,
-    click.option("--no-wall", is_flag=True, help="Leave the outer wall out of Tiled maps."),
+    click.option("--objects", is_flag=True, help="In Tiled maps, make items objects on a floor."),
+    click.option("--no-wang", is_flag=True, help="Do not use your tileset's Wang sets."),
+    click.option("--no-wall", is_flag=True, help="Leave the outer wall out, in Tiled and LDtk."),
 )
 
 
@@ -35,25 +38,27 @@ class Output:
 
     file: Path | None
     """``None`` prints the text form."""
-    tileset: Path | None
-    tile_ids: Mapping[str, int] | None
-    wall: bool
+    options: MapOptions
 
     def __attrs_post_init__(self) -> None:
-        if not self._is_tiled and (self.tileset or not self.wall):
-            raise click.UsageError("--tileset and --no-wall need --out FILE.tmx or FILE.tmj")
+        if self._suffix not in TILED and (self.tileset or self.options.objects):
+            raise click.UsageError("--tileset and --objects need --out FILE.tmx or FILE.tmj")
+        if self._suffix not in {*TILED, ".ldtk"} and not self.options.wall:
+            raise click.UsageError("for --no-wall you need --out FILE.tmx, FILE.tmj or FILE.ldtk")
+        if not self.tileset and not self.options.wang:
+            raise click.UsageError("--no-wang needs --tileset")
 
     @property
-    def _is_tiled(self) -> bool:
-        return self.file is not None and format_of(self.file) in TILED
+    def tileset(self) -> Path | None:
+        return self.options.tileset
+
+    @property
+    def _suffix(self) -> str | None:
+        return format_of(self.file) if self.file else None
 
     def check(self, game: Game, shape: tuple[int, int], count: int) -> list[Path]:
         """Fail now if ``count`` levels of ``shape`` could not be written; else name the files."""
-        if not self.file:
-            return []
-        return check_writable(
-            self.file, game, shape, count, tileset=self.tileset, tile_ids=self.tile_ids
-        )
+        return check_writable(self.file, game, shape, count, self.options) if self.file else []
 
     def write(self, levels: Sequence[Level]) -> None:
         """Write the levels and say where, or else print them."""
@@ -62,10 +67,8 @@ class Output:
             click.echo(printable.encode(), nl=False)
             return
         with rlkernel.progress("Writing levels"):
-            write_levels(
-                levels, self.file, tileset=self.tileset, tile_ids=self.tile_ids, wall=self.wall
-            )
-        where = self.file.with_stem(f"{self.file.stem}-*") if self._is_tiled else self.file
+            write(levels, self.file, self.options)
+        where = self.file.with_stem(f"{self.file.stem}-*") if self._suffix in TILED else self.file
         good = sum(bool(level.meets_every_goal) for level in levels)
         click.echo(
             f"Wrote {len(levels)} levels to {rlkernel.printable(where)}; {good} meet every goal."
@@ -79,8 +82,14 @@ def output_options(command: Callable[..., None]) -> Callable[..., None]:
     """
 
     @functools.wraps(command)
-    def with_output(out: Path | None, tileset: Path | None, no_wall: bool, **others: Any) -> None:
-        tile_ids = others["tile_ids"] if tileset else None
-        command(output=Output(out, tileset, tile_ids, wall=not no_wall), **others)
+    def with_output(out: Path | None, tileset: Path | None, **others: Any) -> None:
+        options = MapOptions(
+            tileset=tileset,
+            tile_ids=(others["tile_ids"] if tileset else None) or {},
+            wall=not others.pop("no_wall"),
+            objects=others.pop("objects"),
+            wang=not others.pop("no_wang"),
+        )
+        command(output=Output(out, options), **others)
 
     return functools.reduce(lambda inner, option: option(inner), reversed(_OPTIONS), with_output)

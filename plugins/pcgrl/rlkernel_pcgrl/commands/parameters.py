@@ -29,5 +29,5 @@ tile_ids_option = click.option(
     "--tile-ids",
     metavar="NAME=ID,...",
     callback=parsed_by(tilesets.parse_ids),
-    help="Tiles' ids in your Tiled tileset, where their Class does not name them.",
+    help="Tiles' ids in your Tiled tileset, or their LDtk IntGrid values, where those lack names.",
 )

@@ -7,11 +7,11 @@ import numpy as np
 from PIL import Image
 
 import rlkernel
-from rlkernel_pcgrl.formats import picture
+from rlkernel_pcgrl.formats import sheet
 from rlkernel_pcgrl.level import Level
 
 _MAX_FRAMES = 60
-MAX_PIXELS = 4_000_000
+LIMIT = sheet.Limit(2_000_000, 4_000_000)
 _MILLISECONDS = {"first": 1000, "edit": 250, "last": 3000}
 
 
@@ -20,18 +20,19 @@ def encode(levels: Sequence[Level]) -> bytes:
     longest = max(len(level.edits) for level in levels)
     if not longest:
         raise rlkernel.InputError("a GIF shows levels being edited, and these never were")
+    game, finished = levels[0].game, list(map(sheet.Panel.of, levels))
+    # With one palette for all, a frame stores only what has changed.
+    palette = sheet.draw(game, finished, LIMIT).quantize()
     frames = []
     for done in np.linspace(0, longest, min(longest + 1, _MAX_FRAMES)).round().astype(int):
         panels = [
-            picture.Panel(level.after(done), f"edit {done}")
+            sheet.Panel(level.after(done), f"edit {done}", last.walls)
             if done < len(level.edits)
-            else picture.Panel.of(level)
-            for level in levels
+            else last
+            for level, last in zip(levels, finished, strict=True)
         ]
-        frames.append(picture.sheet(levels[0].game, panels, MAX_PIXELS))
-    # With one palette for all, a frame stores only what has changed.
-    palette = frames[-1].quantize()
-    frames = [frame.quantize(palette=palette, dither=Image.Dither.NONE) for frame in frames]
+        frame = sheet.draw(game, panels, LIMIT)
+        frames.append(frame.quantize(palette=palette, dither=Image.Dither.NONE))
     times = [_MILLISECONDS[kind] for kind in ["first", *["edit"] * (len(frames) - 2), "last"]]
     buffer = io.BytesIO()
     frames[0].save(buffer, "GIF", save_all=True, append_images=frames[1:], duration=times, loop=0)

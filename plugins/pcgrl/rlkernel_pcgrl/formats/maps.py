@@ -1,7 +1,11 @@
 """Size limits and checks that all level readers share."""
 
-from collections.abc import Sequence
+import contextlib
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import Any, TypeAlias
+from xml.etree import ElementTree
 
 import numpy as np
 
@@ -11,6 +15,20 @@ from rlkernel_pcgrl.arrays import Levels
 MAX_SIDE = 1000
 MAX_BYTES = 200_000_000
 TILED = (".tmj", ".tmx")
+
+Document: TypeAlias = dict[str, Any]
+"""An object of an editor's JSON."""
+
+_PARSE_ERRORS = (
+    ArithmeticError,
+    AttributeError,
+    LookupError,
+    RecursionError,
+    TypeError,
+    ValueError,
+    ElementTree.ParseError,
+    zlib.error,
+)
 
 
 class LineError(Exception):
@@ -28,6 +46,27 @@ def read_bytes(file: Path) -> bytes:
         return file.read_bytes()
     except OSError as error:
         raise rlkernel.InputError(f"cannot read {file}: {error.strerror}") from None
+
+
+@contextlib.contextmanager
+def saved_by(editor: str, file: Path) -> Iterator[None]:
+    """Report whatever the block finds missing or malformed as a mistake in an editor's file."""
+    try:
+        yield
+    except rlkernel.InputError as error:
+        raise rlkernel.InputError(f"{file}: {error}") from None
+    except _PARSE_ERRORS as error:
+        problem = f"it lacks {error}" if isinstance(error, KeyError) else error
+        raise rlkernel.InputError(f"{file} is not as {editor} saves it: {problem}") from None
+
+
+def tile_named(labels: Iterable[str], names: Sequence[str]) -> int | None:
+    """Return the index of the first name that one of an editor's labels is, or is the plural of."""
+    indices = {f"{rlkernel.fold_name(name)}s": index for index, name in enumerate(names)}
+    indices |= {rlkernel.fold_name(name): index for index, name in enumerate(names)}
+    return next(
+        (indices[each] for each in map(rlkernel.fold_name, labels) if each in indices), None
+    )
 
 
 def check_size(height: int, width: int, line: int) -> None:

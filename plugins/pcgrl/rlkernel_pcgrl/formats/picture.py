@@ -1,135 +1,95 @@
-"""Pictures of levels, and contact sheets of many."""
+"""The picture of one level, with its route."""
 
-import colorsys
-import functools
 import io
-import math
-from collections.abc import Sequence
-from typing import NamedTuple, Self
 
-import attrs
 import numpy as np
-from PIL import Image, ImageColor, ImageDraw, ImageFont
+from PIL import Image, ImageDraw
 
-import rlkernel
-from rlkernel_pcgrl.arrays import Levels
-from rlkernel_pcgrl.formats.sprites import PALETTE, SPRITES
-from rlkernel_pcgrl.level import Level
+from rlkernel_pcgrl.arrays import Floats, Ints, Levels
+from rlkernel_pcgrl.formats import art, outer_wall
+from rlkernel_pcgrl.formats.art import SIDE, Pixels
+from rlkernel_pcgrl.rules import items
 from rlkernel_pcgrl.rules.game import Game
-from rlkernel_pcgrl.rules.tiles import Legend
 
-SIDE = 24
-_GAP = 16
-_CAPTION = 20
-_TOP = SIDE + 2 * _GAP
-MAX_PIXELS = 170_000_000  # Pillow, and many viewers, refuse to open more.
+ROUTE_COLOUR = "#e0218a"
+_LANE = 0.11
+"""How far right of the cells' centres a route runs, so that the way back shows beside it."""
 
 
-@attrs.frozen(eq=False)
-class Panel:
-    map: Levels
-    caption: str
-    flawed: bool = False
+def margins(game: Game, level: Levels | None = None) -> tuple[int, int]:
+    """Return the cells of outer wall to draw above and beside a level, and those below it.
 
-    @classmethod
-    def of(cls, level: Level) -> Self:
-        caption = level.headline if level.playable else "not playable"
-        return cls(level.map, caption, level.meets_every_goal is False)
+    A side view has only its ground, and a level that walls itself in needs no second wall.
+    """
+    if game.movement.gravity:
+        return 0, int(not game.movement.pit)
+    return (0, 0) if level is not None and outer_wall.encloses(game, level) else (1, 1)
 
 
-@functools.cache
-def _sprite(legend: Legend, index: int) -> Image.Image:
-    """Draw a tile. One with no art is its symbol on a disc, or on a square if it blocks."""
-    tile = legend.tiles[index]
-    art = SPRITES.get(tile.name, SPRITES["solid" if index == legend.wall else "empty"])
-    pixels = [
-        [ImageColor.getrgb(PALETTE[top.strip() or floor]) for top, floor in zip(*rows, strict=True)]
-        for rows in zip(art, SPRITES["empty"], strict=True)
-    ]
-    image = Image.fromarray(np.array(pixels, np.uint8)).resize(
-        (SIDE, SIDE), Image.Resampling.NEAREST
-    )
-    if tile.name not in SPRITES and index not in {legend.floor, legend.wall}:
-        colour = tuple(
-            round(255 * part) for part in colorsys.hsv_to_rgb(index * 0.382 % 1, 0.8, 0.7)
-        )
-        pen = ImageDraw.Draw(image)
-        (pen.ellipse if tile.passable else pen.rectangle)((1, 1, SIDE - 3, SIDE - 3), colour)
-        pen.text(
-            (SIDE / 2 - 1, SIDE / 2 - 1), tile.symbol, "white", ImageFont.load_default(15), "mm"
-        )
-    return image
+def draw(
+    game: Game,
+    level: Levels,
+    route: Ints | None = None,
+    *,
+    side: int = SIDE,
+    walls: tuple[int, int] | None = None,
+) -> Image.Image:
+    """Draw a level at ``side`` pixels a cell, with ``walls`` as ``margins`` gives them.
+
+    ``route`` is ``(n, 2)`` rows and columns.
+    """
+    beside, below = walls or margins(game)
+    level = np.pad(level, [(beside, below), (beside, beside)], constant_values=game.legend.wall)
+    cutouts, count = art.cutouts(game), len(game.legend)
+    pairs = backdrop(game, level).astype(int) * count + level
+    pairs, which = np.unique(pairs, return_inverse=True)
+    image = _mosaic(art.over(cutouts[pairs % count], cutouts[pairs // count]), which, side)
+    if route is not None and len(route) > 1:
+        line = (_lane(route + beside + 0.5)[:, ::-1] * side - 0.5).round()
+        ImageDraw.Draw(image).line(line.ravel().tolist(), ROUTE_COLOUR, max(1, side // 8), "curve")
+        _redraw_items(image, game, level, route + beside, side)
+    return image.convert("RGB")
 
 
-def _tiled(legend: Legend, tiles: Levels) -> Image.Image:
-    sprites = np.stack([np.asarray(_sprite(legend, index)) for index in range(len(legend))])
-    return Image.fromarray(sprites[tiles].swapaxes(1, 2).reshape(len(tiles) * SIDE, -1, 3))
+def backdrop(game: Game, level: Levels) -> Levels:
+    """Return the opaque tile that shows behind each cell of a ``(height, width)`` level."""
+    is_opaque = art.cutouts(game)[..., 3].all((1, 2))
+    legend, looks = game.legend, art.looks(game)
+    features = {tile for tile in legend.grounds if looks[tile].sprite not in art.GROUNDS}
+    in_front = {*game.items, *features, *np.flatnonzero(~is_opaque).tolist()}
+    return items.terrain_under(level, legend, in_front)
 
 
-def strip(legend: Legend) -> Image.Image:
-    """Draw every tile, in one row."""
-    return _tiled(legend, np.arange(len(legend), dtype=np.int8)[None])
+def _mosaic(sprites: Pixels, which: Ints, side: int) -> Image.Image:
+    cells = np.array([_shrunk(sprite, side) for sprite in sprites])[which]
+    return Image.fromarray(cells.swapaxes(1, 2).reshape(len(which) * side, -1, 4))
 
 
-def draw(game: Game, level: Levels) -> Image.Image:
-    """Draw one level, inside the wall that surrounds it."""
-    return _tiled(game.legend, np.pad(level, 1, constant_values=game.legend.wall))
+def _shrunk(sprite: Pixels, side: int) -> Image.Image:
+    return Image.fromarray(sprite).resize((side, side), Image.Resampling.BOX)
 
 
-class Layout(NamedTuple):
-    """The geometry of a contact sheet, in pixels."""
-
-    size: tuple[int, int]
-    panel: tuple[int, int]
-    across: int
-    """Panels in a row."""
-    entries: list[int]
-    """The width of each tile's entry in the legend."""
+def _lane(centres: Floats) -> Floats:
+    """Return a line through the middle of each move, which rounds a jump's steps into an arc."""
+    moves = np.diff(centres, axis=0)
+    middles = centres[:-1] + moves / 2 + _LANE * moves[:, ::-1] * [1, -1]
+    return np.concatenate([centres[:1], middles, centres[-1:]])
 
 
-def layout(game: Game, shape: Sequence[int], count: int, max_pixels: int = MAX_PIXELS) -> Layout:
-    """Lay out ``count`` levels of up to ``shape`` (height, width), or refuse too many."""
-    rows, columns = (int(side) + 2 for side in shape)
-    width, height = columns * SIDE + _GAP, rows * SIDE + _GAP + _CAPTION
-    across = min(count, math.ceil(math.sqrt(count * height / width)))
-    entries = [SIDE + 6 + round(_font().getlength(tile.name)) + _GAP for tile in game.tiles]
-    size = _GAP + max(across * width, sum(entries)), _TOP + math.ceil(count / across) * height
-    if math.prod(size) > max_pixels:
-        raise rlkernel.InputError(
-            f"{count:,} levels are too many for one picture; write fewer, or another format"
-        )
-    return Layout(size, (width, height), across, entries)
+def _redraw_items(image: Image.Image, game: Game, level: Levels, route: Ints, side: int) -> None:
+    """Bring the items on a route in front of its line."""
+    sprites = {tile: _shrunk(art.cutouts(game)[tile], side) for tile in game.items}
+    for y, x in np.unique(route, axis=0).tolist():
+        if level[y, x] in sprites:
+            image.alpha_composite(sprites[level[y, x]], (x * side, y * side))
 
 
-def _font() -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
-    return ImageFont.load_default(13)
-
-
-def sheet(game: Game, panels: Sequence[Panel], max_pixels: int = MAX_PIXELS) -> Image.Image:
-    """Draw numbered levels under a legend. The caption of one that misses a goal is red."""
-    font, shape = _font(), np.max([panel.map.shape for panel in panels], axis=0)
-    size, (width, height), across, entries = layout(game, shape, len(panels), max_pixels)
-    image = Image.new("RGB", size, "white")
-    pen = ImageDraw.Draw(image)
-    for index, tile in enumerate(game.tiles):
-        x = _GAP + sum(entries[:index])
-        image.paste(_sprite(game.legend, index), (x, _GAP))
-        pen.text((x + SIDE + 6, _GAP + SIDE / 2), tile.name, PALETTE["k"], font, "lm")
-    for index, panel in enumerate(panels):
-        x, y = _GAP + index % across * width, _TOP + index // across * height
-        image.paste(draw(game, panel.map), (x, y))
-        colour = PALETTE["r" if panel.flawed else "k"]
-        pen.text(
-            (x, y + height - _GAP - _CAPTION + 3), f"{index + 1}.  {panel.caption}", colour, font
-        )
-    return image
+def strip(sprites: Pixels) -> bytes:
+    """Encode ``(n, SIDE, SIDE, 4)`` sprites as one row of a PNG."""
+    return png(Image.fromarray(np.hstack(list(sprites))))
 
 
 def png(image: Image.Image) -> bytes:
     buffer = io.BytesIO()
     image.save(buffer, "PNG")
     return buffer.getvalue()
-
-
-def encode(levels: Sequence[Level]) -> bytes:
-    return png(sheet(levels[0].game, list(map(Panel.of, levels))))

@@ -10,6 +10,7 @@ import numpy as np
 import rlkernel
 from rlkernel_pcgrl.arrays import Levels
 from rlkernel_pcgrl.formats import jsonl, sok, text, xsb
+from rlkernel_pcgrl.formats.ldtk import reading as ldtk
 from rlkernel_pcgrl.formats.maps import TILED, LineError, read_bytes
 from rlkernel_pcgrl.formats.tiled import reading as tiled
 from rlkernel_pcgrl.games.sokoban import Sokoban
@@ -20,7 +21,7 @@ from rlkernel_pcgrl.rules.tiles import FREE
 def read_levels(
     file: str | os.PathLike[str], game: Game, tile_ids: Mapping[str, int] | None = None
 ) -> list[Levels]:
-    maps = _read(Path(file), game, tile_ids or {})
+    maps = _read(Path(file), game, tile_ids or {}, sketch=False)
     for number, level in enumerate(maps, 1):
         if (level == FREE).any():
             y, x = np.argwhere(level == FREE)[0]
@@ -34,7 +35,7 @@ def read_sketch(
     file: str | os.PathLike[str], game: Game, tile_ids: Mapping[str, int] | None = None
 ) -> Levels:
     """Read one map, whose unpinned cells are ``FREE``."""
-    sketch, *others = _read(Path(file), game, tile_ids or {})
+    sketch, *others = _read(Path(file), game, tile_ids or {}, sketch=True)
     if others:
         raise rlkernel.InputError(f"{file} holds {1 + len(others)} levels, and a sketch is one")
     return sketch
@@ -51,21 +52,28 @@ def recorded_statistics(file: Path) -> set[str] | None:
     return jsonl.statistics(first) if is_jsonl else text.statistics(first)
 
 
-def _read(file: Path, game: Game, tile_ids: Mapping[str, int]) -> list[Levels]:
+def _read(file: Path, game: Game, tile_ids: Mapping[str, int], *, sketch: bool) -> list[Levels]:
     data, suffix = read_bytes(file), file.suffix.lower()
-    if suffix in TILED or (suffix == ".json" and b'"tilesets"' in data):
-        return [tiled.decode(file, game.legend, tile_ids)]
+    if suffix in {".ldtk", ".ldtkl"} or (suffix == ".json" and b'"layerInstances"' in data):
+        maps = ldtk.decode(file, game, tile_ids, sketch=sketch)
+    elif suffix in TILED or (suffix == ".json" and b'"tilesets"' in data):
+        maps = [tiled.decode(file, game, tile_ids)]
+    else:
+        maps = _read_text(file, data, game)
+    if not maps:
+        raise rlkernel.InputError(f"{file} holds no level")
+    return maps
+
+
+def _read_text(file: Path, data: bytes, game: Game) -> list[Levels]:
     # Only titles and comments can be in an older encoding, and they go unused.
     content = data.decode("utf-8-sig", errors="replace")
     if "\0" in content:
         raise rlkernel.InputError(f"{file} is not UTF-8 text; save it as UTF-8")
     try:
-        maps = _decode(re.split(r"\r\n?|\n", content), game)
+        return _decode(re.split(r"\r\n?|\n", content), game)
     except LineError as error:
         raise rlkernel.InputError(f"{file}, line {error.line}: {error}") from None
-    if not maps:
-        raise rlkernel.InputError(f"{file} holds no level")
-    return maps
 
 
 def _decode(lines: list[str], game: Game) -> list[Levels]:

@@ -2,37 +2,33 @@
 
 import contextlib
 import json
-import zlib
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import TypeAlias
 from xml.etree import ElementTree
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 import rlkernel
-from rlkernel_pcgrl.formats.maps import read_bytes
+from rlkernel_pcgrl.formats.maps import Document, read_bytes, saved_by
 
-Document: TypeAlias = dict[str, Any]
 Pair: TypeAlias = NDArray[np.float64]
 """``(2,)``: x and y, in pixels."""
 
-_LISTS = {"tileset": "tilesets", "tile": "tiles", "object": "objects"} | dict.fromkeys(
-    ["layer", "group", "objectgroup"], "layers"
-)
+_LISTS = {
+    "object": "objects",
+    "tile": "tiles",
+    "tileset": "tilesets",
+    "wangcolor": "colors",
+    "wangset": "wangsets",
+    "wangtile": "wangtiles",
+    **dict.fromkeys(["layer", "group", "objectgroup"], "layers"),
+}
+_TYPED = ("object", "property", "tile")
+"""The elements that have a `type` in XML too. That of any other is its tag."""
 SHAPES = ("capsule", "ellipse", "point", "polygon", "polyline", "text")
 """What an object can be, other than a rectangle or a tile."""
-_PARSE_ERRORS = (
-    ArithmeticError,
-    AttributeError,
-    LookupError,
-    RecursionError,
-    TypeError,
-    ValueError,
-    ElementTree.ParseError,
-    zlib.error,
-)
 
 
 @contextlib.contextmanager
@@ -42,16 +38,11 @@ def reading(file: Path) -> Iterator[Document]:
     data = read_bytes(file)
     if not data.strip():
         raise rlkernel.InputError(f"{file} is empty")
-    try:
+    with saved_by("Tiled", file):
         if file.suffix.lower() in {".tmj", ".tsj", ".tj", ".json"}:
             yield json.loads(data)
         else:
             yield _from_xml(ElementTree.fromstring(data.lstrip()))
-    except rlkernel.InputError as error:
-        raise rlkernel.InputError(f"{file}: {error}") from None
-    except _PARSE_ERRORS as error:
-        problem = f"it lacks {error}" if isinstance(error, KeyError) else error
-        raise rlkernel.InputError(f"{file} is not as Tiled saves it: {problem}") from None
 
 
 def _from_xml(element: ElementTree.Element) -> Document:
@@ -68,7 +59,9 @@ def _from_xml(element: ElementTree.Element) -> Document:
             document |= {f"image{key}": value for key, value in child.attrib.items()}
         elif child.tag in SHAPES:
             document[child.tag] = True
-        elif child.tag == "tileoffset" or element.tag == "template":
+        elif child.tag == "wangsets":
+            document |= _from_xml(child)
+        elif child.tag in {"tileoffset", "transformations"} or element.tag == "template":
             document[child.tag] = _from_xml(child)
         elif child.tag in _LISTS:
             document.setdefault(_LISTS[child.tag], []).append(_from_xml(child))
@@ -126,9 +119,11 @@ def _to_element(tag: str, document: Document) -> ElementTree.Element:
             size = {side: str(document[f"image{side}"]) for side in ("width", "height")}
             ElementTree.SubElement(element, key, size, source=value)
         elif isinstance(value, list):
-            element.extend(_to_element(key.removesuffix("s"), each) for each in value)
+            for each in value:
+                child = "objectgroup" if "objects" in each else key.removesuffix("s")
+                element.append(_to_element(child, each))
         elif isinstance(value, bool):
             element.set(key, str(value).lower() if tag == "property" else str(int(value)))
-        elif not key.startswith("image") and (key != "type" or tag in {"tile", "property"}):
+        elif not key.startswith("image") and (key != "type" or tag in _TYPED):
             element.set(key, str(value))
     return element

@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from rlkernel_pcgrl.arrays import Ints
+from rlkernel_pcgrl.formats.maps import Document
 from rlkernel_pcgrl.formats.tiled import documents
-from rlkernel_pcgrl.formats.tiled.documents import Document, Pair
+from rlkernel_pcgrl.formats.tiled.documents import Pair
 from rlkernel_pcgrl.formats.tiled.palette import WITHOUT_FLIPS, Palette, Sprite
 
 _ZLIB_OR_GZIP = 32 + zlib.MAX_WBITS
@@ -19,7 +20,7 @@ class LayerError(Exception):
 
 
 class Placed(NamedTuple):
-    """Some of the game's tiles, in distinct cells."""
+    """Some of the game's tiles, and their cells."""
 
     cells: Ints
     """``(n, 2)``: x and y."""
@@ -34,6 +35,10 @@ def place(layer: Document, offset: Pair, document: Document, palette: Palette) -
     cells = np.argwhere(gids)[:, ::-1]
     used, which = np.unique(gids[gids > 0], return_inverse=True)
     sprites = [palette.sprite(gid) for gid in used.tolist()]
+    corners = [sprite.corners for sprite in sprites if sprite.corners]
+    if (offset / palette.grid % 1 == 0.5).all() and len(corners) == len(sprites) > 0:
+        first = cells + (offset // palette.grid).astype(int)
+        return _under_corners(first, np.array(corners)[which], size)
     is_isometric = document.get("orientation") == "isometric"
     shifts = [_shift(sprite, offset, palette.grid, is_isometric) for sprite in sprites]
     if np.any(shifts):
@@ -43,6 +48,13 @@ def place(layer: Document, offset: Pair, document: Document, palette: Palette) -
                 "has tiles that an offset or a tileoffset moves off the map or onto each other"
             )
     return Placed(cells, np.array([sprite.tile for sprite in sprites], int)[which])
+
+
+def _under_corners(first: Ints, corners: Ints, size: Ints) -> Placed:
+    """Read a dual grid, whose tiles each lie over four cells, from ``first`` at the top left."""
+    cells = (first[:, None] + np.array([[1, 0], [1, 1], [0, 1], [0, 0]])).reshape(-1, 2)
+    on_map = ((cells >= 0) & (cells < size)).all(1)
+    return Placed(cells[on_map], corners.ravel()[on_map])
 
 
 def _shift(sprite: Sprite, offset: Pair, grid: Pair, is_isometric: bool) -> Ints:
@@ -80,4 +92,4 @@ def _gids(layer: Document, size: Ints) -> Ints:
     if gids.size != count:
         amount = "more" if gids.size > count else "fewer"
         raise LayerError(f"has {amount} tiles than the map's {count:,}")
-    return gids.reshape(size[::-1]) & WITHOUT_FLIPS
+    return np.where(gids & WITHOUT_FLIPS, gids & 0xFFFFFFFF, 0).reshape(size[::-1])

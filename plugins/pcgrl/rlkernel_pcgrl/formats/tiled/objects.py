@@ -5,10 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from rlkernel_pcgrl.arrays import Ints
+from rlkernel_pcgrl.formats.maps import Document
+from rlkernel_pcgrl.formats.scene import UNKNOWN
 from rlkernel_pcgrl.formats.tiled import documents, tilesets
-from rlkernel_pcgrl.formats.tiled.documents import Document, Pair
+from rlkernel_pcgrl.formats.tiled.documents import Pair
 from rlkernel_pcgrl.formats.tiled.layers import LayerError, Placed
-from rlkernel_pcgrl.formats.tiled.palette import UNKNOWN, Palette, Sprite
+from rlkernel_pcgrl.formats.tiled.palette import Palette, Sprite
 
 
 def place(layer: Document, offset: Pair, document: Document, palette: Palette) -> Iterator[Placed]:

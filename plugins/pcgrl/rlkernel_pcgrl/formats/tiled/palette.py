@@ -5,22 +5,14 @@ from collections.abc import Mapping
 from pathlib import Path
 
 import attrs
-import numpy as np
 
-import rlkernel
-from rlkernel_pcgrl.formats.tiled import documents, tilesets
-from rlkernel_pcgrl.formats.tiled.documents import Document, Pair
+from rlkernel_pcgrl.formats.maps import Document
+from rlkernel_pcgrl.formats.scene import UNKNOWN
+from rlkernel_pcgrl.formats.tiled import documents, tilesets, wang
+from rlkernel_pcgrl.formats.tiled.documents import Pair
 from rlkernel_pcgrl.rules.tiles import Legend
 
-UNKNOWN = -2
-"""A tile that is none of the game's. It does no harm where another covers it."""
 WITHOUT_FLIPS = 0x0FFFFFFF
-
-_ANCHORS = {
-    row + column or "center": (x, y)
-    for row, y in [("top", 0.0), ("", 0.5), ("bottom", 1.0)]
-    for column, x in [("left", 0.0), ("", 0.5), ("right", 1.0)]
-} | {"unspecified": (0.0, 1.0)}
 
 
 @attrs.frozen(eq=False)
@@ -34,6 +26,8 @@ class Sprite:
     fills_cell: bool
     """On a tile layer it is drawn at the size of the map's grid."""
     keeps_aspect: bool
+    corners: wang.Sides | None
+    """The game's tile at each corner, clockwise from the top right, if a corner set has it."""
 
     def drawn_at(self, size: Pair) -> tuple[Pair, Pair]:
         """Return the picture's centre and size, once fitted to a box of ``size`` at the origin."""
@@ -56,9 +50,10 @@ class Palette:
         self._entries = sorted(document.get("tilesets", ()), key=lambda each: int(each["firstgid"]))
         self._named = tilesets.by_id(tile_ids, legend)
         self._files: dict[Path, Document] = {}
+        self._pieces: dict[tuple[int, bool], dict[int, tuple[wang.Kind, wang.Piece]]] = {}
 
     def sprite(self, gid: int, *, is_object: bool = False) -> Sprite:
-        gid &= WITHOUT_FLIPS
+        gid, flips = gid & WITHOUT_FLIPS, gid & ~WITHOUT_FLIPS
         index = bisect.bisect(self._entries, gid, key=lambda each: int(each["firstgid"])) - 1
         if index < 0:
             return self._sprite({}, gid, is_first=False)
@@ -69,7 +64,7 @@ class Palette:
             # --tile-ids says all that a tile layer needs, but an object's alignment is in the file.
             can_do_without = index == 0 and number in self._named and not is_object
             entry = {} if can_do_without and not file.exists() else self._open(file)
-        return self._sprite(entry, number, is_first=index == 0)
+        return self._sprite(entry, number, flips, is_first=index == 0)
 
     def resolve(self, instance: Document) -> tuple[Document, Sprite | None]:
         """Merge an object with its template, and return it with its sprite, if it has one."""
@@ -96,22 +91,37 @@ class Palette:
                 self._files[file] = dict(document)
         return self._files[file]
 
-    def _sprite(self, tileset: Document, number: int, *, is_first: bool) -> Sprite:
-        own: Document = next((t for t in tileset.get("tiles", ()) if int(t["id"]) == number), {})
-        tile = tilesets.class_of(own, self.legend)
+    def _wang_pieces(
+        self, tileset: Document, is_first: bool
+    ) -> dict[int, tuple[wang.Kind, wang.Piece]]:
+        if not tileset.get("wangsets"):
+            return {}
+        if (key := (id(tileset), is_first)) not in self._pieces:
+            known = tilesets.by_class(tileset, self.legend) | (self._named if is_first else {})
+            self._pieces[key] = {
+                piece.id: (each.kind, piece)
+                for each in reversed(wang.read(tileset, known, self.legend))
+                for piece in each.pieces
+                if piece.tile != UNKNOWN
+            }
+        return self._pieces[key]
+
+    def _sprite(self, tileset: Document, number: int, flips: int = 0, *, is_first: bool) -> Sprite:
+        own = tilesets.entry_of(tileset, number)
+        tile, corners = tilesets.class_of(own, self.legend), None
         if is_first:
             tile = self._named.get(number, tile)
-        # In a collection of images, each tile has a size of its own.
-        size = documents.pair(tileset, "tilewidth", "tileheight", self.grid)
-        size = documents.pair(own, "imagewidth", "imageheight", size)
-        size = documents.pair(own, "width", "height", size)
-        if (alignment := tileset.get("objectalignment", "unspecified")) not in _ANCHORS:
-            raise rlkernel.InputError(f"Tiled has no objectalignment {alignment!r}")
+        if found := self._wang_pieces(tileset, is_first).get(number):
+            kind, piece = found
+            tile = piece.tile
+            if kind == "corner":
+                corners = wang.flipped(piece.sides, flips)[wang.PLACES[kind]]
         return Sprite(
             tile=UNKNOWN if tile is None else tile,
-            size=np.where(size > 0, size, self.grid),
+            size=tilesets.size_of(tileset, own, self.grid),
             offset=documents.pair(tileset.get("tileoffset", {}), "x", "y"),
-            anchor=np.array(_ANCHORS[alignment]),
+            anchor=tilesets.anchor_of(tileset),
             fills_cell=tileset.get("tilerendersize") == "grid",
             keeps_aspect=tileset.get("fillmode") == "preserve-aspect-fit",
+            corners=corners,
         )

@@ -8,11 +8,14 @@ import numpy as np
 
 import rlkernel
 from rlkernel_pcgrl.arrays import Levels
-from rlkernel_pcgrl.formats.maps import MAX_SIDE
+from rlkernel_pcgrl.formats import outer_wall, scene
+from rlkernel_pcgrl.formats.maps import MAX_SIDE, Document
+from rlkernel_pcgrl.formats.scene import UNKNOWN
 from rlkernel_pcgrl.formats.tiled import documents, layers, objects, tilesets
-from rlkernel_pcgrl.formats.tiled.documents import Document, Pair
-from rlkernel_pcgrl.formats.tiled.palette import UNKNOWN, Palette
-from rlkernel_pcgrl.rules.tiles import FREE, Legend
+from rlkernel_pcgrl.formats.tiled.documents import Pair
+from rlkernel_pcgrl.formats.tiled.palette import Palette
+from rlkernel_pcgrl.rules.game import Game
+from rlkernel_pcgrl.rules.tiles import FREE
 
 MAX_LAYERS = 100
 
@@ -25,8 +28,9 @@ class _Layer(NamedTuple):
     parallax: Pair
 
 
-def decode(file: Path, legend: Legend, tile_ids: Mapping[str, int]) -> Levels:
+def decode(file: Path, game: Game, tile_ids: Mapping[str, int]) -> Levels:
     """Read a map, with ``FREE`` for empty cells. ``tile_ids`` are ids in its first tileset."""
+    legend = game.legend
     with documents.reading(file) as document:
         notes = documents.properties(document)
         if not tile_ids and "tile-ids" in notes:
@@ -38,11 +42,8 @@ def decode(file: Path, legend: Legend, tile_ids: Mapping[str, int]) -> Levels:
                 f"the tile at {x}, {y} is none of {', '.join(legend.names)}; set its Class to one "
                 "of those, name it with --tile-ids, or hide its layer"
             )
-    # The wall that we drew round a level is no part of it, unless it has since been drawn on.
-    inside = level[1:-1, 1:-1]
-    walled = np.array_equal(np.pad(inside, 1, constant_values=legend.wall), level)
-    ours = notes.get("outer-wall", "").lower() == "true"
-    return inside.copy() if ours and walled and inside.size else level
+    has_our_wall = notes.get("outer-wall", "").lower() == "true"
+    return outer_wall.remove(game, level) if has_our_wall else level
 
 
 def _flatten(document: Document, palette: Palette) -> Levels:
@@ -56,7 +57,7 @@ def _flatten(document: Document, palette: Palette) -> Levels:
     visible = list(_visible(_Layer(document, np.zeros(2), np.ones(2))))
     if not 0 < len(visible) <= MAX_LAYERS:
         raise rlkernel.InputError(f"{len(visible)} layers are visible, not 1 to {MAX_LAYERS}")
-    level, stacked = np.full((height, width), FREE, np.int8), _stacking(palette.legend)
+    level, stacked = np.full((height, width), FREE, np.int8), scene.stacking(palette.legend)
     for layer in visible:
         try:
             for cells, tiles in _placed(layer, document, palette):
@@ -91,19 +92,3 @@ def _placed(layer: _Layer, document: Document, palette: Palette) -> list[layers.
         if documents.pair(own, "x", "y").any():
             raise layers.LayerError("has an x or y other than 0; give it an offset in their place")
     return placed
-
-
-def _stacking(legend: Legend) -> Levels:
-    """Return a lookup table from a lower and an upper tile to the tile that the cell holds.
-
-    That is the upper, unless the game has a tile for both, such as ``crate-on-target``.
-    ``UNKNOWN`` and ``FREE`` index from the end.
-    """
-    tiles = np.array([*range(len(legend)), UNKNOWN, FREE], np.int8)
-    table = np.tile(tiles, (len(tiles), 1))
-    for both, name in enumerate(legend.names):
-        upper, _, lower = name.partition("-on-")
-        if {upper, lower} <= set(legend.names):
-            parts = [legend.index(upper), legend.index(lower)]
-            table[parts, parts[::-1]] = table[both, parts] = both
-    return table

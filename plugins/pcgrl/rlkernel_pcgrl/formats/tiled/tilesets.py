@@ -1,26 +1,41 @@
 """Mapping between a Tiled tileset's ids and a game's tiles."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
 import attrs
+import numpy as np
+from numpy.typing import ArrayLike
 
 import rlkernel
-from rlkernel_pcgrl.formats import picture
-from rlkernel_pcgrl.formats.tiled import documents
-from rlkernel_pcgrl.formats.tiled.documents import Document
+from rlkernel_pcgrl.formats import art, picture
+from rlkernel_pcgrl.formats.maps import Document
+from rlkernel_pcgrl.formats.tiled import documents, wang
+from rlkernel_pcgrl.formats.tiled.documents import Pair
+from rlkernel_pcgrl.rules.game import Game
 from rlkernel_pcgrl.rules.tiles import Legend
 
 VERSION = "1.10"
 
+_ANCHORS = {
+    row + column or "center": (x, y)
+    for row, y in [("top", 0.0), ("", 0.5), ("bottom", 1.0)]
+    for column, x in [("left", 0.0), ("", 0.5), ("right", 1.0)]
+} | {"unspecified": (0.0, 1.0)}
 
-@attrs.frozen
+
+@attrs.frozen(eq=False)
 class Tileset:
     file: Path
     tile_size: tuple[int, int]
-    ids: list[int]
-    """The id of each of the game's tiles."""
+    ids: dict[int, int]
+    """The id of each of the game's tiles that it has."""
+    sizes: dict[int, Pair]
+    """The size of each one's picture."""
+    anchor: Pair
+    """The point by which an object is placed, as shares of its size."""
+    wang_sets: list[wang.WangSet]
 
 
 def parse_ids(text: str) -> dict[str, int]:
@@ -51,28 +66,75 @@ def by_class(tileset: Document, legend: Legend) -> dict[int, int]:
     return {number: tile for number, tile in classes.items() if tile is not None}
 
 
-def load(file: Path, tile_ids: Mapping[str, int], legend: Legend, needed: int) -> Tileset:
-    """Load a user's tileset, which must have an id for each of the first ``needed`` tiles."""
+def entry_of(tileset: Document, number: int) -> Document:
+    """Return what a tileset says of one tile, which may be nothing."""
+    return next((tile for tile in tileset.get("tiles", ()) if int(tile["id"]) == number), {})
+
+
+def size_of(tileset: Document, entry: Document, default: ArrayLike) -> Pair:
+    """Return the size of a tile's picture. In a collection of images, each has its own."""
+    size = documents.pair(tileset, "tilewidth", "tileheight", default)
+    size = documents.pair(entry, "imagewidth", "imageheight", size)
+    size = documents.pair(entry, "width", "height", size)
+    return np.where(size > 0, size, default)
+
+
+def anchor_of(tileset: Document) -> Pair:
+    if (alignment := tileset.get("objectalignment", "unspecified")) not in _ANCHORS:
+        raise rlkernel.InputError(f"Tiled has no objectalignment {alignment!r}")
+    return np.array(_ANCHORS[alignment])
+
+
+def load(
+    file: Path,
+    tile_ids: Mapping[str, int],
+    legend: Legend,
+    needed: Collection[int],
+    *,
+    with_wang_sets: bool,
+) -> Tileset:
+    """Load a user's tileset, which must have an id for each of the ``needed`` tiles."""
     named = by_id(tile_ids, legend)
     with documents.reading(file) as tileset:
         listed = {int(tile["id"]) for tile in tileset.get("tiles", ())}
         if beyond := [n for n in named if n >= int(tileset["tilecount"]) and n not in listed]:
             raise rlkernel.InputError(f"there is no tile with the id {beyond[0]}")
-        classed = reversed(by_class(tileset, legend).items())
-        ids = {tile: number for number, tile in classed if number not in named}
+        known = by_class(tileset, legend) | named
+        sets = wang.read(tileset, known, legend)
+        plain = _plain_pieces(sets)
+        classed = {tile: number for number, tile in reversed(known.items())}
+        ids = classed | plain if with_wang_sets else plain | classed
         ids |= {tile: number for number, tile in named.items()}
-        if missing := [legend.names[tile] for tile in range(needed) if tile not in ids]:
+        if missing := [legend.names[tile] for tile in sorted(needed) if tile not in ids]:
             raise rlkernel.InputError(
                 f"no tile stands for {', '.join(missing)}; "
                 f"set a tile's Class to that name, or pass --tile-ids {missing[0]}=ID"
             )
-        size = int(tileset["tilewidth"]), int(tileset["tileheight"])
-    return Tileset(file, size, [ids[tile] for tile in range(needed)])
+        return _describe(file, tileset, ids, sets if with_wang_sets else [])
 
 
-def builtin(file: Path, legend: Legend) -> tuple[Tileset, dict[Path, bytes]]:
+def _plain_pieces(sets: list[wang.WangSet]) -> dict[int, int]:
+    """Return for each tile the likeliest of its pieces that have the most sides of it."""
+    ranked = sorted(
+        (piece.sides[wang.PLACES[each.kind]].count(piece.tile), piece.probability, -piece.id, piece)
+        for each in sets
+        for piece in each.pieces
+        if piece.tile >= 0 and not piece.is_flipped
+    )
+    return {piece.tile: piece.id for *_, piece in ranked}
+
+
+def _describe(
+    file: Path, tileset: Document, ids: dict[int, int], sets: list[wang.WangSet]
+) -> Tileset:
+    grid = int(tileset["tilewidth"]), int(tileset["tileheight"])
+    sizes = {tile: size_of(tileset, entry_of(tileset, id_), grid) for tile, id_ in ids.items()}
+    return Tileset(file, grid, ids, sizes, anchor_of(tileset), sets)
+
+
+def builtin(file: Path, game: Game, *, clear_items: bool) -> tuple[Tileset, dict[Path, bytes]]:
     """Return the built-in tileset, and the content of its two files."""
-    image, side = file.with_suffix(".png"), picture.SIDE
+    image, side, legend = file.with_suffix(".png"), art.SIDE, game.legend
     document = {
         "type": "tileset",
         "version": VERSION,
@@ -86,5 +148,6 @@ def builtin(file: Path, legend: Legend) -> tuple[Tileset, dict[Path, bytes]]:
         "imageheight": side,
         "tiles": [{"id": index, "type": name} for index, name in enumerate(legend.names)],
     }
-    files = {file: documents.to_xml(document), image: picture.png(picture.strip(legend))}
-    return Tileset(file, (side, side), list(range(len(legend)))), files
+    sprites = art.tileset(game, clear_items=clear_items)
+    files = {file: documents.to_xml(document), image: picture.strip(sprites)}
+    return _describe(file, document, {tile: tile for tile in range(len(legend))}, []), files

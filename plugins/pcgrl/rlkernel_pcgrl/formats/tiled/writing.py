@@ -2,48 +2,57 @@
 
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 import numpy as np
 
 import rlkernel
-from rlkernel_pcgrl.formats.tiled import documents, tilesets
-from rlkernel_pcgrl.formats.tiled.documents import Document
+from rlkernel_pcgrl.formats import outer_wall, scene
+from rlkernel_pcgrl.formats.maps import Document
+from rlkernel_pcgrl.formats.options import MapOptions
+from rlkernel_pcgrl.formats.tiled import autotiling, documents, tilesets
 from rlkernel_pcgrl.formats.tiled.tilesets import Tileset
 from rlkernel_pcgrl.level import Level
-from rlkernel_pcgrl.rules.tiles import Legend
+from rlkernel_pcgrl.rules.game import Game
 
 
-def encode(
-    levels: Sequence[Level],
-    file: Path,
-    tileset: Path | None,
-    tile_ids: Mapping[str, int],
-    wall: bool,
-) -> dict[Path, bytes]:
+def encode(levels: Sequence[Level], file: Path, options: MapOptions) -> dict[Path, bytes]:
     """Encode ``level.tmx`` as ``level-001.tmx`` and so on, with a tileset unless one is given."""
-    game = levels[0].game
-    needed = max(len(game.tiles), *(level.map.max() + 1 for level in levels))
-    chosen, files = choose_tileset(file, tileset, tile_ids, game.legend, needed)
-    source = _reference(chosen.file, file.parent)
-    # Kept in each map, so that it can be read back without the flag.
-    notes = {"tile-ids": ",".join(f"{k}={v}" for k, v in tile_ids.items())} if tile_ids else {}
+    held = {tile for level in levels for tile in np.unique(level.map).tolist()}
+    tileset, files = choose_tileset(file, levels[0].game, options, held)
+    source = _reference(tileset.file, file.parent)
     dump = documents.to_xml if file.suffix.lower() == ".tmx" else documents.to_json
     for numbered, level in zip(series(file, len(levels)), levels, strict=True):
-        files[numbered] = dump(_map(level, chosen, source, wall, notes))
+        files[numbered] = dump(_map(level, tileset, source, options))
     return files
 
 
 def choose_tileset(
-    file: Path, tileset: Path | None, tile_ids: Mapping[str, int], legend: Legend, needed: int
+    file: Path, game: Game, options: MapOptions, held: Collection[int] = ()
 ) -> tuple[Tileset, dict[Path, bytes]]:
-    """Return the user's tileset, or else the built-in one with the files to write for it."""
-    if tileset:
-        return tilesets.load(tileset, tile_ids, legend, needed), {}
-    if tile_ids:
-        raise rlkernel.InputError("tile ids are those of your own tileset; name it with --tileset")
-    return tilesets.builtin(file.with_name(f"tiles-{file.stem}.tsx"), legend)
+    """Return the user's tileset, or else the built-in one with the files to write for it.
+
+    ``held`` are the tiles that the levels hold, which may include the game's ``overlaps``.
+    """
+    if not options.tileset:
+        if options.tile_ids:
+            raise rlkernel.InputError(
+                "tile ids are those of your own tileset; name it with --tileset"
+            )
+        ours = file.with_name(f"tiles-{file.stem}.tsx")
+        return tilesets.builtin(ours, game, clear_items=options.objects)
+    needed = np.array([[*range(len(game.tiles)), *held]], np.int8)
+    if options.objects:  # An item needs no picture to be an object.
+        needed = scene.split(game, needed).terrain
+    tileset = tilesets.load(
+        options.tileset,
+        options.tile_ids,
+        game.legend,
+        set(needed[0].tolist()),
+        with_wang_sets=options.wang,
+    )
+    return tileset, {}
 
 
 def series(file: Path, count: int) -> list[Path]:
@@ -66,15 +75,30 @@ def _reference(tileset: Path, folder: Path) -> str:
         return tileset.resolve().as_posix()
 
 
-def _map(
-    level: Level, tileset: Tileset, source: str, wall: bool, notes: Mapping[str, str]
-) -> Document:
-    tiles = np.pad(level.map, int(wall), constant_values=level.game.legend.wall)
+def _map(level: Level, tileset: Tileset, source: str, options: MapOptions) -> Document:
+    game = level.game
+    tiles = outer_wall.add(game, level.map) if options.wall else level.map
+    terrain, items = scene.split(game, tiles)
+    name, shown = ("terrain", terrain) if options.objects else ("level", tiles)
     size = {"width": tiles.shape[1], "height": tiles.shape[0]}
-    properties = {**level.stats, "outer-wall": wall, **notes}
+    layers = [
+        _tile_layer(each, tileset) | size
+        for each in autotiling.layers(name, shown, terrain, tileset)
+    ]
+    objects = []
+    if options.objects:
+        objects = [
+            {"id": number} | _object(y, x, tile, game, tileset)
+            for number, (y, x, tile) in enumerate(items.tolist(), 1)
+        ]
+        layers.append(
+            {"type": "objectgroup", "name": "items", "draworder": "index", "objects": objects}
+        )
+    common = {"x": 0, "y": 0, "opacity": 1, "visible": True}
+    properties: Document = {**level.stats, "outer-wall": options.wall}
+    if options.tile_ids:  # Kept in each map, so that it can be read back without the flag.
+        properties["tile-ids"] = ",".join(f"{k}={v}" for k, v in options.tile_ids.items())
     kinds = {bool: "bool", int: "int", str: "string"}
-    layer = {"type": "tilelayer", "id": 1, "name": "level", "x": 0, "y": 0, **size}
-    gids = np.take(tileset.ids, tiles.ravel()) + 1
     return {
         "type": "map",
         "version": tilesets.VERSION,
@@ -85,12 +109,36 @@ def _map(
         "tilewidth": tileset.tile_size[0],
         "tileheight": tileset.tile_size[1],
         "infinite": False,
-        "nextlayerid": 2,
-        "nextobjectid": 1,
+        "nextlayerid": len(layers) + 1,
+        "nextobjectid": len(objects) + 1,
         "properties": [
             {"name": name, "type": kinds[type(value)], "value": value}
             for name, value in properties.items()
         ],
         "tilesets": [{"firstgid": 1, "source": source}],
-        "layers": [layer | {"opacity": 1, "visible": True, "data": gids.tolist()}],
+        "layers": [{"id": number} | common | each for number, each in enumerate(layers, 1)],
     }
+
+
+def _tile_layer(layer: autotiling.TileLayer, tileset: Tileset) -> Document:
+    document = {"type": "tilelayer", "name": layer.name, "data": layer.gids.ravel().tolist()}
+    if layer.is_dual:
+        document |= _pixels(offsetx=tileset.tile_size[0] / 2, offsety=tileset.tile_size[1] / 2)
+    return document
+
+
+def _object(y: int, x: int, tile: int, game: Game, tileset: Tileset) -> Document:
+    """Return an item as a tile object, or as a rectangle if the tileset has no picture of it."""
+    name, grid = game.legend.names[tile], np.array(tileset.tile_size)
+    document = {"name": name, "type": name, "rotation": 0, "visible": True}
+    corner, size = grid * [x, y], tileset.sizes.get(tile, grid)
+    if tile in tileset.ids:
+        document["gid"] = tileset.ids[tile] + 1
+        # It stands at its cell's bottom left, as on a tile layer.
+        corner = corner + np.array([0, grid[1] - size[1]]) + tileset.anchor * size
+    return document | _pixels(x=corner[0], y=corner[1], width=size[0], height=size[1])
+
+
+def _pixels(**lengths: float) -> Document:
+    """Give whole numbers without a point, which some parsers of XML cannot read."""
+    return {key: float(value) if value % 1 else int(value) for key, value in lengths.items()}

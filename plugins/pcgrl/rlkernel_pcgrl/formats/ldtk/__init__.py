@@ -1,0 +1,1 @@
+"""Projects of the editor LDtk (https://ldtk.io/json), as ``.ldtk``."""

@@ -1,0 +1,167 @@
+"""Writing levels as one LDtk project, with terrain on an IntGrid layer and items as entities."""
+
+import json
+import math
+import uuid
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+import rlkernel
+from rlkernel_pcgrl.arrays import Levels
+from rlkernel_pcgrl.formats import art, outer_wall, picture, scene
+from rlkernel_pcgrl.formats.art import SIDE
+from rlkernel_pcgrl.formats.ldtk import defaults
+from rlkernel_pcgrl.formats.ldtk.definitions import Definitions
+from rlkernel_pcgrl.formats.maps import Document
+from rlkernel_pcgrl.level import Level
+
+MAX_CELLS = 2_500_000
+"""A cell takes some 70 bytes, and a project must stay small enough to be read back."""
+_GAP = 2
+"""Cells between levels in the world."""
+
+
+def image_of(file: Path) -> Path:
+    return file.with_name(f"{file.stem}-tiles.png")
+
+
+def check_size(cells: int) -> None:
+    if cells > MAX_CELLS:
+        raise rlkernel.InputError(
+            f"{cells:,} cells are over the limit of {MAX_CELLS:,} for one LDtk project; "
+            "write fewer levels"
+        )
+
+
+def encode(levels: Sequence[Level], file: Path, *, wall: bool) -> dict[Path, bytes]:
+    """Encode a project, with its levels in rows, and the picture of its tiles."""
+    game, image = levels[0].game, image_of(file)
+    maps = [outer_wall.add(game, level.map) if wall else level.map for level in levels]
+    check_size(sum(tiles.size for tiles in maps))
+    # The same levels get the same ids, and those of another project do not.
+    identity = uuid.UUID(rlkernel.digest([file.name, *(tiles.tobytes() for tiles in maps)])[:32])
+    project = _Project(Definitions(game, image.name), identity)
+    height, width = (SIDE * max(tiles.shape[axis] for tiles in maps) for axis in (0, 1))
+    across, digits = math.ceil(math.sqrt(len(maps) * height / width)), max(3, len(str(len(maps))))
+    documents = []
+    for index, (level, tiles) in enumerate(zip(levels, maps, strict=True)):
+        row, column = divmod(index, across)
+        corner = column * (width + _GAP * SIDE), row * (height + _GAP * SIDE)
+        values = [*level.stats.values(), wall]
+        name = f"Level_{index + 1:0{digits}}"
+        documents.append(project.level(name, scene.split(game, tiles), corner, values))
+    document = project.document(documents, width, height)
+    return {
+        image: picture.strip(art.tileset(game, clear_items=True)),
+        file: json.dumps(document, separators=(",", ":")).encode() + b"\n",
+    }
+
+
+class _Project:
+    def __init__(self, definitions: Definitions, identity: uuid.UUID) -> None:
+        self._definitions, self._identity, self._instances = definitions, identity, 0
+
+    def _iid(self) -> str:
+        self._instances += 1
+        return str(uuid.uuid5(self._identity, str(self._instances)))
+
+    def document(self, levels: Sequence[Document], width: int, height: int) -> Document:
+        return {
+            **defaults.PROJECT,
+            "iid": self._iid(),
+            "dummyWorldIid": self._iid(),
+            "nextUid": next(self._definitions.uids),
+            **dict.fromkeys(["defaultGridSize", "defaultEntityWidth", "defaultEntityHeight"], SIDE),
+            **dict.fromkeys(["defaultLevelWidth", "worldGridWidth"], width),
+            **dict.fromkeys(["defaultLevelHeight", "worldGridHeight"], height),
+            "defs": self._definitions.document(),
+            "levels": levels,
+        }
+
+    def level(
+        self, name: str, parts: scene.Scene, corner: tuple[int, int], values: Sequence[int]
+    ) -> Document:
+        """Return a level at ``corner`` (x and y, in pixels), with a value for each field."""
+        definitions, (height, width) = self._definitions, parts.terrain.shape
+        uid = next(definitions.uids)
+        entities = [self._entity(y, x, tile, corner) for y, x, tile in parts.items.tolist()]
+        common = defaults.LAYER_INSTANCE | {"levelId": uid, "__cWid": width, "__cHei": height}
+        return {
+            **defaults.LEVEL,
+            "identifier": name,
+            "iid": self._iid(),
+            "uid": uid,
+            "worldX": corner[0],
+            "worldY": corner[1],
+            "pxWid": width * SIDE,
+            "pxHei": height * SIDE,
+            "fieldInstances": list(map(_field, definitions.fields, values)),
+            "layerInstances": [
+                common | self._layer(definitions.entity_layer) | {"entityInstances": entities},
+                common | self._layer(definitions.grid_layer) | self._grid(parts.terrain),
+            ],
+        }
+
+    def _layer(self, definition: Document) -> Document:
+        return {
+            "__identifier": definition["identifier"],
+            "__type": definition["type"],
+            "__gridSize": SIDE,
+            "iid": self._iid(),
+            "layerDefUid": definition["uid"],
+        }
+
+    def _grid(self, terrain: Levels) -> Document:
+        """Return the IntGrid with the tiles that its rules draw, since importers run no rules."""
+        rules, tileset = self._definitions.rules, self._definitions.tileset
+        drawn = [
+            {
+                "px": [x * SIDE, y * SIDE],
+                "src": [tile * SIDE, 0],
+                "f": 0,
+                "t": tile,
+                "d": [rules[tile]["uid"], cell],
+                "a": 1,
+            }
+            for cell, ((y, x), tile) in enumerate(
+                zip(np.ndindex(terrain.shape), terrain.ravel().tolist(), strict=True)
+            )
+        ]
+        return {
+            "__tilesetDefUid": tileset["uid"],
+            "__tilesetRelPath": tileset["relPath"],
+            "intGridCsv": (terrain.ravel() + 1).tolist(),
+            "autoLayerTiles": drawn,
+        }
+
+    def _entity(self, y: int, x: int, tile: int, corner: tuple[int, int]) -> Document:
+        definition = self._definitions.entities[tile]
+        return {
+            "__identifier": definition["identifier"],
+            "__grid": [x, y],
+            "__pivot": [0, 0],
+            "__tags": [],
+            "__tile": definition["tileRect"],
+            "__smartColor": definition["color"],
+            "__worldX": corner[0] + x * SIDE,
+            "__worldY": corner[1] + y * SIDE,
+            "iid": self._iid(),
+            "defUid": definition["uid"],
+            "px": [x * SIDE, y * SIDE],
+            "width": SIDE,
+            "height": SIDE,
+            "fieldInstances": [],
+        }
+
+
+def _field(definition: Document, value: int) -> Document:
+    return {
+        "__identifier": definition["identifier"],
+        "__type": definition["__type"],
+        "__value": value,
+        "__tile": None,
+        "defUid": definition["uid"],
+        "realEditorValues": [{"id": f"V_{definition['__type']}", "params": [value]}],
+    }

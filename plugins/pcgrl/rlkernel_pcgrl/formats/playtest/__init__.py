@@ -1,0 +1,1 @@
+"""The playtest page: one offline HTML file in which levels are played."""

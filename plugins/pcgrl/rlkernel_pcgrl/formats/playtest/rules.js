@@ -1,0 +1,140 @@
+"use strict";
+// The rules of play. A state is never changed, so undoing a move is dropping the last state.
+
+const DIRECTIONS = { u: [0, -1], d: [0, 1], l: [-1, 0], r: [1, 0] };
+const unpack = (packed, cell) => packed.charCodeAt(cell) - "A".charCodeAt(0);
+
+/** The cell one move away, or null off the map. */
+function beside(level, cell, move) {
+  const x = (cell % level.width) + DIRECTIONS[move][0];
+  const y = Math.floor(cell / level.width) + DIRECTIONS[move][1];
+  return x >= 0 && x < level.width && y >= 0 && y < level.height ? y * level.width + x : null;
+}
+
+function cellsWhere(level, holds) {
+  const cells = Array.from({ length: level.tiles.length }, (_, cell) => cell);
+  return cells.filter((cell) => holds(unpack(level.tiles, cell)));
+}
+
+/** Reach the level's stops in turn. Keys open their doors, and are not used up. */
+class Walk {
+  constructor(game, level) {
+    Object.assign(this, { game, level });
+    this.treasures = cellsWhere(level, (tile) => game.tiles[tile].isTreasure);
+  }
+
+  index(cell) {
+    return unpack(this.level.tiles, cell);
+  }
+
+  tile(cell) {
+    return this.game.tiles[this.index(cell)];
+  }
+
+  /** Whether a stop is a maze's end, which no tile marks. */
+  isBare(cell) {
+    return this.index(cell) === unpack(this.level.backdrop, cell);
+  }
+
+  start() {
+    const before = { reached: 0, keys: [], taken: [] };
+    return this.level.stops.length ? this.enter(before, this.level.stops[0]) : before;
+  }
+
+  step(state, move) {
+    const cell = beside(this.level, state.at, move);
+    if (cell === null) return null;
+    const tile = this.tile(cell);
+    if (tile.key !== null && !state.keys.includes(tile.key)) return null;
+    const isStop = this.level.stops.slice(0, state.reached + 1).includes(cell);
+    if (tile.open || isStop) return this.enter(state, cell);
+    return tile.deadly ? { ...state, at: cell, lost: true } : null;
+  }
+
+  enter(state, at) {
+    const { stops } = this.level;
+    const tile = this.tile(at);
+    const reached = state.reached + (stops[state.reached] === at);
+    // What the route still asks for stays in sight, though it has been walked over.
+    const isTaken = tile.isKey || tile.isTreasure || tile.key !== null;
+    const goes = isTaken && !state.taken.includes(at) && !stops.slice(reached).includes(at);
+    const isNewKey = tile.isKey && !state.keys.includes(this.index(at));
+    return {
+      at,
+      reached,
+      keys: isNewKey ? [...state.keys, this.index(at)] : state.keys,
+      taken: goes ? [...state.taken, at] : state.taken,
+      won: stops.length > 1 && reached === stops.length,
+    };
+  }
+
+  /** What is drawn between a cell's backdrop and the player. */
+  sprites(state, cell) {
+    if (cell === this.level.stops[1] && this.isBare(cell)) return [this.game.exit];
+    const isGone = state.taken.includes(cell) || (cell === this.level.stops[0] && this.tile(cell).isHero);
+    return isGone || this.isBare(cell) ? [] : [this.index(cell)];
+  }
+
+  task(state) {
+    if (state.lost) return `You stepped on ${this.tile(state.at).name}. Undo, or restart.`;
+    const next = this.level.stops[state.reached];
+    if (next === undefined) return "This level has no route to follow.";
+    return `Reach the ${this.isBare(next) ? "exit" : this.tile(next).name}.`;
+  }
+
+  /** The sprites of what has been picked up, each with its label. */
+  carried(state) {
+    const kinds = [...new Set(this.treasures.map((cell) => this.index(cell)))];
+    const count = (cells, kind) => cells.filter((cell) => this.index(cell) === kind).length;
+    return [
+      ...state.keys.map((key) => [key, ""]),
+      ...kinds.map((kind) => [kind, `${count(state.taken, kind)} of ${count(this.treasures, kind)}`]),
+    ];
+  }
+}
+
+/** Push every crate onto a target. */
+class Sokoban {
+  constructor(game, level) {
+    Object.assign(this, { game, level });
+    this.targets = cellsWhere(level, (tile) => game.targets.includes(tile));
+  }
+
+  start() {
+    const crates = cellsWhere(this.level, (tile) => this.game.crates.includes(tile));
+    return this.arranged(this.level.stops[0], crates);
+  }
+
+  arranged(at, crates) {
+    const loose = crates.filter((cell) => !this.targets.includes(cell)).length;
+    return { at, crates, loose, won: crates.length > 0 && !loose };
+  }
+
+  isFloor(cell) {
+    return cell !== null && unpack(this.level.tiles, cell) !== this.game.wall;
+  }
+
+  step(state, move) {
+    const cell = beside(this.level, state.at, move);
+    if (!this.isFloor(cell)) return null;
+    if (!state.crates.includes(cell)) return { ...state, at: cell };
+    const beyond = beside(this.level, cell, move);
+    if (!this.isFloor(beyond) || state.crates.includes(beyond)) return null;
+    return this.arranged(cell, state.crates.map((crate) => (crate === cell ? beyond : crate)));
+  }
+
+  sprites(state, cell) {
+    const [crate, crateOnTarget] = this.game.crates;
+    const isTarget = this.targets.includes(cell);
+    if (state.crates.includes(cell)) return [isTarget ? crateOnTarget : crate];
+    return isTarget ? [this.game.targets[0]] : [];
+  }
+
+  task(state) {
+    return `Push every crate onto a target: ${state.loose} to go.`;
+  }
+
+  carried() {
+    return [];
+  }
+}

@@ -1,0 +1,145 @@
+"""Contact sheets: numbered pictures of many levels, under a legend."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple, Self
+
+import attrs
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont
+
+import rlkernel
+from rlkernel_pcgrl.arrays import Ints, Levels
+from rlkernel_pcgrl.formats import art, picture
+from rlkernel_pcgrl.formats.art import SIDE
+from rlkernel_pcgrl.formats.sprites import PALETTE
+from rlkernel_pcgrl.level import Level
+from rlkernel_pcgrl.rules.game import Game
+
+_GAP = 16
+_CAPTION = 20
+_CAPTION_WIDTH = 128
+_LEGEND_WIDTH = 900
+"""A legend wraps at this, unless the levels below it are wider."""
+_SIDES = (SIDE, 12, 6, 4, 2, 1)
+_LEAST_LENGTH = 256
+"""No level is shrunk to fewer pixels than this along its longer side."""
+
+_Size = tuple[int, int]
+
+
+class Limit(NamedTuple):
+    """A sheet's area in pixels."""
+
+    wanted: int
+    """Above this, large levels are drawn smaller."""
+    most: int
+
+
+_PNG = Limit(40_000_000, 170_000_000)  # Pillow, and many viewers, refuse to open more.
+
+
+@attrs.frozen(eq=False)
+class Panel:
+    map: Levels
+    caption: str
+    walls: tuple[int, int]
+    """As ``picture.margins`` gives them."""
+    route: Ints | None = None
+    flawed: bool = False
+
+    @classmethod
+    def of(cls, level: Level) -> Self:
+        caption = {True: level.headline, False: "not playable", None: "undecided"}[level.playable]
+        walls = picture.margins(level.game, level.map)
+        return cls(level.map, caption, walls, level.route, level.meets_every_goal is False)
+
+
+class Layout(NamedTuple):
+    """The geometry of a sheet, in pixels."""
+
+    size: _Size
+    side: int
+    """Of one cell."""
+    panels: list[_Size]
+    """The top left corner of each."""
+    entries: list[_Size]
+    """That of each tile's entry in the legend."""
+
+
+def check_size(game: Game, shape: tuple[int, int], count: int, limit: Limit = _PNG) -> None:
+    """Refuse ``count`` levels of ``shape`` (height, width) if they are too many for a sheet."""
+    if count * _CAPTION * _CAPTION_WIDTH > limit.most:
+        raise _too_many(count)
+    _layout(game, [_cells(shape, picture.margins(game))] * count, limit)
+
+
+def _too_many(count: int) -> rlkernel.InputError:
+    return rlkernel.InputError(
+        f"{count:,} levels are too many for one picture; write fewer, or another format"
+    )
+
+
+def _cells(shape: Sequence[int], walls: tuple[int, int]) -> _Size:
+    """Return the width and height of a level with its walls."""
+    return shape[1] + 2 * walls[0], shape[0] + sum(walls)
+
+
+def _layout(game: Game, levels: Sequence[_Size], limit: Limit) -> Layout:
+    longest = max(map(max, levels))
+    for side in (side for side in _SIDES if side == SIDE or side * longest >= _LEAST_LENGTH):
+        layout = _layout_at(game, levels, side)
+        if math.prod(layout.size) <= limit.wanted:
+            break
+    if math.prod(layout.size) > limit.most:
+        raise _too_many(len(levels))
+    return layout
+
+
+def _layout_at(game: Game, levels: Sequence[_Size], side: int) -> Layout:
+    boxes = [(max(x * side, _CAPTION_WIDTH), y * side + _CAPTION) for x, y in levels]
+    spaced = np.array(boxes) + _GAP
+    # About square, and in whole columns where the levels are alike.
+    usual = spaced[:, 0].mean()
+    across = math.ceil(math.sqrt(spaced.prod(1).sum()) / usual)
+    width = max(across * usual, spaced[:, 0].max())
+    names = [(SIDE + 6 + round(_font().getlength(tile.name)), SIDE) for tile in game.tiles]
+    entries, (legend_right, top) = _flow(names, max(width, _LEGEND_WIDTH), _GAP)
+    panels, (right, bottom) = _flow(boxes, width, top)
+    return Layout((max(right, legend_right), bottom), side, panels, entries)
+
+
+def _flow(boxes: Sequence[_Size], width: float, top: int) -> tuple[list[_Size], _Size]:
+    """Place boxes in rows as words are. Return their corners, and the far corner of them all."""
+    corners, (x, y), (right, bottom) = [], (_GAP, top), (0, top)
+    for box_width, box_height in boxes:
+        if x > _GAP and x + box_width > width:
+            x, y = _GAP, bottom
+        corners.append((x, y))
+        x += box_width + _GAP
+        right, bottom = max(right, x), max(bottom, y + box_height + _GAP)
+    return corners, (right, bottom)
+
+
+def _font() -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
+    return ImageFont.load_default(13)
+
+
+def draw(game: Game, panels: Sequence[Panel], limit: Limit = _PNG) -> Image.Image:
+    """Draw a sheet. The caption of a level that misses a goal is red."""
+    layout = _layout(game, [_cells(panel.map.shape, panel.walls) for panel in panels], limit)
+    image, font = Image.new("RGB", layout.size, "white"), _font()
+    pen = ImageDraw.Draw(image)
+    for tile, sprite, (x, y) in zip(game.tiles, art.on_floor(game), layout.entries, strict=False):
+        image.paste(Image.fromarray(sprite), (x, y))
+        pen.text((x + SIDE + 6, y + SIDE / 2), tile.name, PALETTE["k"], font, "lm")
+    for number, (panel, (x, y)) in enumerate(zip(panels, layout.panels, strict=True), 1):
+        level = picture.draw(game, panel.map, panel.route, side=layout.side, walls=panel.walls)
+        image.paste(level, (x, y))
+        colour = PALETTE["r" if panel.flawed else "k"]
+        pen.text((x, y + level.height + 3), f"{number}.  {panel.caption}", colour, font)
+    return image
+
+
+def encode(levels: Sequence[Level]) -> bytes:
+    return picture.png(draw(levels[0].game, list(map(Panel.of, levels))))
