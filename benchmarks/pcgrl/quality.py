@@ -2,18 +2,23 @@
 
 The CPU time is that of the whole `rlkernel run`: start-up, validation and closing table included.
 
-    python -m benchmarks.pcgrl.quality pcgrl/zelda --seeds 0 1 2
+    python -m benchmarks.pcgrl.quality pcgrl/zelda --seeds 0 1 2 [--against REVISION]
 """
 
 import argparse
+import contextlib
+import itertools
+import os
 import resource
 import subprocess
 import sys
 import tempfile
+from pathlib import Path
 
 import numpy as np
 
 import rlkernel_pcgrl
+from benchmarks.pcgrl import revisions
 from tests.pcgrl import plain
 
 
@@ -68,27 +73,46 @@ def children_cpu():
     return usage.ru_utime + usage.ru_stime
 
 
-parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("recipe")
-parser.add_argument("overrides", nargs="*")
-parser.add_argument("--seeds", type=int, nargs="+", default=[0])
-parser.add_argument("--keep", metavar="DIR", help="Keep the run, of one seed, in this folder.")
-arguments = parser.parse_args()
+def train(settings, out, paths=()):
+    """Return the CPU-seconds of one `rlkernel run`, importing from `paths` first."""
+    search = os.pathsep.join([*paths, os.environ.get("PYTHONPATH", "")])
+    command = [sys.executable, "-m", "rlkernel", "run", *settings, "--out", out]
+    start = children_cpu()
+    subprocess.run(command, check=True, env=os.environ | {"PYTHONPATH": search})
+    return children_cpu() - start
 
-for seed in arguments.seeds:
-    with tempfile.TemporaryDirectory() as scratch:
-        out = arguments.keep or scratch
-        command = ["run", arguments.recipe, *arguments.overrides, f"seed={seed}", "--out", out]
-        start = children_cpu()
-        subprocess.run([sys.executable, "-m", "rlkernel", *command], check=True)
-        seconds = children_cpu() - start
-        levels = rlkernel_pcgrl.generate(out, 1000, raw=True, trust=True)
+
+def judge(run):
+    levels = rlkernel_pcgrl.generate(run, 1000, raw=True, trust=True)
     check = CHECKS.get(type(levels[0].game).__name__, by_its_own_rules)
     maps = np.array([level.map.ravel() for level in levels])
     differing = np.mean([(maps[i] != maps[i + 1 :]).mean(1).sum() for i in range(999)]) / 500
     shares = ", ".join(f"{np.mean(flags):.1%} {name}" for name, flags in check(levels).items())
-    print(
-        f"{arguments.recipe} seed {seed}: {seconds:.0f} CPU-seconds; {shares}; "
-        f"{len(np.unique(maps, axis=0))} distinct; two differ in {differing:.1%} of cells",
-        flush=True,
+    return (
+        f"{shares}; {len(np.unique(maps, axis=0))} distinct; two differ in {differing:.1%} of cells"
     )
+
+
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("recipe")
+parser.add_argument("overrides", nargs="*")
+parser.add_argument("--seeds", type=int, nargs="+", default=[0])
+parser.add_argument("--keep", metavar="DIR", help="Keep each run, in DIR/SEED.")
+parser.add_argument("--against", metavar="REVISION", help="Train this git revision's recipe too.")
+arguments = parser.parse_args()
+
+with contextlib.ExitStack() as stack:
+    scratch, sides = Path(stack.enter_context(tempfile.TemporaryDirectory())), {"": []}
+    settings = [arguments.recipe, *arguments.overrides]
+    if arguments.against:
+        paths = stack.enter_context(revisions.import_paths(arguments.against))
+        sides[f" at {arguments.against}"] = paths
+    for index, paths in enumerate(sides.values()):  # Compile the kernels before any timing.
+        train([*settings, "stop.updates=0", "trainer.episodes=1"], scratch / f"warm-{index}", paths)
+    for seed, (side, paths) in itertools.product(arguments.seeds, sides.items()):
+        out = Path(arguments.keep or scratch, f"{seed}{side}")
+        seconds = train([*settings, f"seed={seed}"], out, paths)
+        print(
+            f"{arguments.recipe}{side}, seed {seed}: {seconds:.1f} CPU-seconds; {judge(out)}",
+            flush=True,
+        )
