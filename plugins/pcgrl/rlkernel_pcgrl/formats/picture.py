@@ -14,6 +14,8 @@ from rlkernel_pcgrl.rules.game import Game
 ROUTE_COLOUR = "#e0218a"
 _LANE = 0.11
 """How far right of the cells' centres a route runs, so that the way back shows beside it."""
+_LEAST_ITEM = 16
+"""The pixels a side below which an item could not be made out."""
 
 
 def margins(game: Game, level: Levels | None = None) -> tuple[int, int]:
@@ -46,7 +48,7 @@ def draw(
     image = _mosaic(art.over(cutouts[pairs % count], cutouts[pairs // count]), which, side)
     if route is not None and len(route) > 1:
         line = (_lane(route + beside + 0.5)[:, ::-1] * side - 0.5).round()
-        ImageDraw.Draw(image).line(line.ravel().tolist(), ROUTE_COLOUR, max(1, side // 8), "curve")
+        ImageDraw.Draw(image).line(line.ravel().tolist(), ROUTE_COLOUR, max(2, side // 8), "curve")
         _redraw_items(image, game, level, route + beside, side)
     return image.convert("RGB")
 
@@ -77,11 +79,14 @@ def _lane(centres: Floats) -> Floats:
 
 
 def _redraw_items(image: Image.Image, game: Game, level: Levels, route: Ints, side: int) -> None:
-    """Bring the items on a route in front of its line."""
-    sprites = {tile: _shrunk(art.cutouts(game)[tile], side) for tile in game.items}
+    """Bring the items on a route in front of its line, and enlarge them where cells are small."""
+    size = min(max(side, _LEAST_ITEM), *image.size)
+    sprites = {tile: _shrunk(art.cutouts(game)[tile], size) for tile in game.items}
     for y, x in np.unique(route, axis=0).tolist():
         if level[y, x] in sprites:
-            image.alpha_composite(sprites[level[y, x]], (x * side, y * side))
+            corner = np.array([x, y]) * side - (size - side) // 2
+            left, top = corner.clip(0, np.array(image.size) - size).tolist()
+            image.alpha_composite(sprites[level[y, x]], (left, top))
 
 
 def strip(sprites: Pixels) -> bytes:

@@ -24,14 +24,14 @@ def decode(file: Path, game: Game, tile_ids: Mapping[str, int], *, sketch: bool)
     """
     data = read_bytes(file)
     with saved_by("LDtk", file):
-        project = json.loads(data)
+        project = _parse(data)
         if "defs" not in project and "layerInstances" in project:
             raise rlkernel.InputError("this is one level of a project; name the .ldtk file")
         reader, maps = _Reader(project["defs"], game.legend, tile_ids), []
         for world in [project, *project.get("worlds", ())]:
             for level in world["levels"]:
                 if level["layerInstances"] is None:
-                    level = json.loads(read_bytes(file.parent / level["externalRelPath"]))
+                    level = _parse(read_bytes(file.parent / level["externalRelPath"]))
                 tiles = reader.level(level)
                 if not sketch:
                     tiles[tiles == FREE] = reader.empty
@@ -40,6 +40,12 @@ def decode(file: Path, game: Game, tile_ids: Mapping[str, int], *, sketch: bool)
         skipped = ", ".join(sorted(reader.skipped))
         warnings.warn(f"{file}: these name no tile, and were skipped: {skipped}", stacklevel=1)
     return maps
+
+
+def _parse(data: bytes) -> Document:
+    """Parse a file without keeping its drawn tiles, which are most of it."""
+    document: Document = json.loads(data, object_hook=lambda each: None if "src" in each else each)
+    return document
 
 
 def _has_our_wall(level: Document) -> bool:
