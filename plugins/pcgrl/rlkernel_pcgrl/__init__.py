@@ -14,7 +14,7 @@ from rlkernel_pcgrl.games.sokoban import Sokoban, Solution
 from rlkernel_pcgrl.grid import Grid
 from rlkernel_pcgrl.level import Level
 from rlkernel_pcgrl.rewards.level_quality import LevelQuality
-from rlkernel_pcgrl.rules.game import Game, Goal, Stats
+from rlkernel_pcgrl.rules.game import Game, Goal, Stats, Style
 from rlkernel_pcgrl.rules.movement import Movement
 from rlkernel_pcgrl.rules.reachability import Detour, Gates, Jumps, Reach, Traps, Unreachable
 from rlkernel_pcgrl.rules.statistics import Count, Function, Nearest, Regions, Route
@@ -44,6 +44,7 @@ __all__ = [
     "Solution",
     "Stats",
     "StepBatch",
+    "Style",
     "Target",
     "Tile",
     "Traps",

@@ -60,6 +60,21 @@ class Goal:
         return low, high
 
 
+@attrs.frozen(kw_only=True)
+class Style:
+    """How a game's examples are read. The defaults suit most."""
+
+    window: int | None = attrs.field(default=None)
+    """The side of the patterns that levels are made of, 2 to 5. By default the examples decide."""
+    mirror: bool = True
+    """Also learn from the examples' mirror images, where those look like the examples."""
+
+    @window.validator
+    def _check_window(self, _field: object, window: int | None) -> None:
+        if window not in {None, 2, 3, 4, 5}:
+            raise rlkernel.InputError(f"a style's window is 2 to 5 cells a side, not {window}")
+
+
 @attrs.define(slots=False, kw_only=True)
 class Game:
     """The base class of games. A subclass sets ``size``, ``tiles`` and ``goals``."""
@@ -76,6 +91,7 @@ class Game:
     movement: ClassVar[Movement] = Movement()
     examples: ClassVar[Sequence[str]] = ()
     """Level files or glob patterns, beside the game's own file, whose style levels should have."""
+    style: ClassVar[Style] = Style()
 
     probabilities: dict[str, float] = attrs.field(factory=dict)
     """Tiles' shares of a start map in place of the game's own, as in {solid: 0.1}."""

@@ -13,7 +13,7 @@ import yaml
 
 import rlkernel
 from rlkernel_pcgrl import notation
-from rlkernel_pcgrl.rules.game import Game, Goal
+from rlkernel_pcgrl.rules.game import Game, Goal, Style
 from rlkernel_pcgrl.rules.movement import Movement
 from rlkernel_pcgrl.rules.reachability import Detour, Gates, Jumps, Reach, Traps, Unreachable
 from rlkernel_pcgrl.rules.statistics import Count, Function, Nearest, Regions, Route, Statistic
@@ -61,15 +61,18 @@ def parse(text: str, file: Path, importer: Importer) -> type[Game]:
 
 
 def _game(root: yaml.Node, name: str, importer: Importer) -> type[Game]:
-    fields = _fields(root, ["size", "tiles", "goals"], ["movement", "examples"])
+    fields = _fields(root, ["size", "tiles", "goals"], ["movement", "examples", "style"])
     with _at(fields["size"]):
         size = notation.parse_size(_text(fields["size"]))
     with _at(fields["tiles"]):
         legend = Legend(tuple(_tile(*entry) for entry in _entries(fields["tiles"]).items()))
     goals = [_goal(*entry, legend, importer) for entry in _entries(fields["goals"]).items()]
-    members = {"size": size, "tiles": legend.tiles, "goals": goals}
+    members: dict[str, object] = {"size": size, "tiles": legend.tiles, "goals": goals}
     if "movement" in fields:
-        members["movement"] = _movement(fields["movement"])
+        jumps = {"jump_height": _whole, "jump_length": _whole}
+        members["movement"] = _build(Movement, fields["movement"], gravity=_flag, pit=_flag, **jumps)
+    if "style" in fields:
+        members["style"] = _build(Style, fields["style"], window=_whole, mirror=_flag)
     if "examples" in fields:
         members["examples"] = _names(fields["examples"], "a level file")
     cls: type[Game] = type(name, (Game,), members)
@@ -88,13 +91,11 @@ def _tile(name: str, node: yaml.Node) -> Tile:
         return Tile(name, _text(fields["symbol"]), probability, **options)
 
 
-def _movement(node: yaml.Node) -> Movement:
-    readers = {"gravity": _flag, "pit": _flag, "jump_height": _whole, "jump_length": _whole}
-    options: dict[str, Any] = {
-        key: readers[key](value) for key, value in _fields(node, [], readers).items()
-    }
+def _build(cls: type[object], node: yaml.Node, **readers: Callable[[yaml.Node], object]) -> object:
+    """Make ``cls`` from a mapping of optional keys, each with its own reader."""
+    options = {key: readers[key](value) for key, value in _fields(node, [], readers).items()}
     with _at(node):
-        return Movement(**options)
+        return cls(**options)
 
 
 def _goal(name: str, node: yaml.Node, legend: Legend, importer: Importer) -> Goal:

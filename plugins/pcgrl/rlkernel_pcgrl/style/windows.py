@@ -1,0 +1,86 @@
+"""The square windows of levels, and the distances between their distributions.
+
+Comparing tile patterns by a divergence follows Lucas and Volz (2019).
+"""
+
+from collections.abc import Iterable
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rlkernel_pcgrl.arrays import Floats, Ints, Levels, compiled
+
+_BASE = np.uint64(0x9E3779B97F4A7C15)
+
+
+@compiled
+def hashes(level: Levels, side: int) -> NDArray[np.uint64]:
+    """Return a 64-bit hash of each ``side`` × ``side`` window, at its top left cell."""
+    height, width = max(0, level.shape[0] - side + 1), max(0, level.shape[1] - side + 1)
+    runs = np.zeros((level.shape[0], width), np.uint64)
+    for y in range(level.shape[0]):
+        for step in range(side):
+            for x in range(width):
+                runs[y, x] = runs[y, x] * np.uint64(67) + np.uint64(level[y, x + step] + 2)
+    out = np.zeros((height, width), np.uint64)
+    for y in range(height):
+        for step in range(side):
+            for x in range(width):
+                out[y, x] = (out[y, x] + runs[y + step, x]) * _BASE
+                out[y, x] ^= out[y, x] >> np.uint64(29)
+    return out
+
+
+def pooled(levels: Iterable[Levels], side: int) -> NDArray[np.uint64]:
+    return np.concatenate([hashes(np.ascontiguousarray(each), side).ravel() for each in levels])
+
+
+class Distribution(NamedTuple):
+    """How often each window occurs in some levels."""
+
+    side: int
+    hashes: NDArray[np.uint64]
+    """In rising order."""
+    shares: Floats
+
+    @classmethod
+    def of(cls, levels: Iterable[Levels], side: int) -> Self:
+        found, counts = np.unique(pooled(levels, side), return_counts=True)
+        return cls(side, found, counts / max(1, counts.sum()))
+
+    def distance(self, levels: Iterable[Levels]) -> float:
+        """Return the Jensen-Shannon divergence, in bits, from the pooled windows of ``levels``."""
+        return divergence(self, indices(self, pooled(levels, self.side)))
+
+
+@compiled
+def indices(known: Distribution, windows: NDArray[np.uint64]) -> Ints:
+    """Return each window's place in ``known``, or -1."""
+    found = np.empty(len(windows), np.int64)
+    for each, window in enumerate(windows):
+        if each and window == windows[each - 1]:
+            found[each] = found[each - 1]
+        else:
+            place = np.searchsorted(known.hashes, window)
+            is_known = place < len(known.hashes) and known.hashes[place] == window
+            found[each] = place if is_known else -1
+    return found
+
+
+@compiled
+def divergence(known: Distribution, windows: Ints) -> float:
+    """Return the Jensen-Shannon divergence between ``known`` and windows given by ``indices``."""
+    total = 1.0  # It is 1 where no window is shared.
+    for place, count in enumerate(np.bincount(windows + 1)[1:]):
+        if count:
+            p, q = count / len(windows), known.shares[place]
+            total += (p * np.log2(p / (p + q)) + q * np.log2(q / (p + q))) / 2
+    return max(total, 0.0)
+
+
+def share_copied(levels: Iterable[Levels], originals: Iterable[Levels], side: int = 12) -> float:
+    """Return the share of the windows of ``levels`` that an original holds too, flips included."""
+    flips = [each[::y, ::x] for each in originals for y in (1, -1) for x in (1, -1)]
+    windows = pooled(levels, side)
+    return float(np.isin(windows, pooled(flips, side)).mean()) if len(windows) else 0.0
