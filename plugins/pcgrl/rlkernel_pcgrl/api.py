@@ -3,15 +3,21 @@
 import contextlib
 import functools
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal, TypeAlias
+
+import attrs
 
 import rlkernel
 from rlkernel_pcgrl import search
-from rlkernel_pcgrl.envs.spec import Target, TaskSpec
+from rlkernel_pcgrl.deadline import Deadline
+from rlkernel_pcgrl.envs.candidates import playing
+from rlkernel_pcgrl.envs.spec import LevelSpec, Target, TaskSpec
+from rlkernel_pcgrl.envs.styled.task import StyledTask
 from rlkernel_pcgrl.formats.reading import read_sketch
 from rlkernel_pcgrl.game_files import GameSource, find_game
+from rlkernel_pcgrl.generation import attempts
 from rlkernel_pcgrl.generation.request import Request, Targets, target_ranges
 from rlkernel_pcgrl.generation.sampler import LevelSampler
 from rlkernel_pcgrl.level import Level
@@ -20,16 +26,48 @@ from rlkernel_pcgrl.rollouts import compile_kernels
 _SEARCH_CHANGE_FRACTION = 0.4
 
 
+_Path: TypeAlias = str | os.PathLike[str]
+
+
+@attrs.frozen
+class Order:
+    """What a user asks of a generator, as given."""
+
+    size: tuple[int, int] | None = None
+    targets: Targets | None = None
+    sketch: _Path | None = None
+    tile_ids: Mapping[str, int] | None = None
+    start_maps: _Path | None = None
+    editable: Sequence[str] | None = None
+    seed: int = 0
+
+    @property
+    def own_maps(self) -> dict[str, Any]:
+        """The options of the env ``styled`` that it sets."""
+        options: dict[str, Any] = {"editable": list(self.editable)} if self.editable else {}
+        if self.start_maps is not None:
+            options |= {"width": None, "height": None, "sizes": []}
+            options["start_maps"] = Path(self.start_maps).absolute()
+        return options
+
+    def request(self, task: LevelSpec) -> Request:
+        pins = read_sketch(self.sketch, task.rules, self.tile_ids) if self.sketch else None
+        return Request.of(task, self.size, self.targets or {}, pins)
+
+
 def generate(
-    directory: str | os.PathLike[str],
+    directory: _Path,
     count: int,
     *,
     size: tuple[int, int] | None = None,
     targets: Targets | None = None,
-    sketch: str | os.PathLike[str] | None = None,
+    sketch: _Path | None = None,
     tile_ids: Mapping[str, int] | None = None,
+    start_maps: _Path | None = None,
+    editable: Sequence[str] | None = None,
     seed: int = 0,
     raw: bool = False,
+    minutes: float | None = None,
     checkpoint: int | Literal["best", "last"] = "best",
     trust: bool = False,
 ) -> list[Level]:
@@ -37,39 +75,35 @@ def generate(
 
     ``size`` is a width and height. ``targets`` gives steered statistics a value, or a range over
     which the levels are spread and sorted. ``sketch`` is a file whose tiles are pinned.
+    ``start_maps`` is a folder of maps to furnish, in which only ``editable`` tiles may change.
     With ``raw``, the first ``count`` attempts as the policy made them: no search, filter or repair.
+    With ``minutes``, it keeps trying for that long and no longer.
     """
-    request = size, targets, sketch, tile_ids, seed
-    with policy_sampler(directory, *request, checkpoint=checkpoint, trust=trust) as sampler:
-        return sampler.take(count, raw=raw)
+    order = Order(size, targets, sketch, tile_ids, start_maps, editable, seed)
+    with policy_sampler(directory, order, checkpoint=checkpoint, trust=trust) as sampler:
+        return sampler.take(count, raw=raw, limit=Deadline(minutes))
 
 
 @contextlib.contextmanager
 def policy_sampler(
-    directory: str | os.PathLike[str],
-    size: tuple[int, int] | None,
-    targets: Targets | None,
-    sketch: str | os.PathLike[str] | None,
-    tile_ids: Mapping[str, int] | None,
-    seed: int,
-    *,
-    checkpoint: int | Literal["best", "last"],
-    trust: bool,
+    directory: _Path, order: Order, *, checkpoint: int | Literal["best", "last"], trust: bool
 ) -> Iterator[LevelSampler]:
     """Open a run, validate the request, and yield a sampler of its policy."""
     config = rlkernel.RunDirectory(Path(directory)).config()
-    if [(config.get(key) or {}).get("use") for key in ("env", "trainer")] != ["pcgrl", "sb3"]:
-        raise rlkernel.InputError(f"{directory} is not a run of the env pcgrl and the trainer sb3")
+    trainer, env = (config.get(key) or {} for key in ("trainer", "env"))
+    if trainer.get("use") != "sb3" or "game" not in env:
+        raise rlkernel.InputError(f"{directory} is not a run of a level generator")
+    if order.own_maps and env.get("use") != "styled":
+        raise rlkernel.InputError("start maps need a run of pcgrl/styled, or --game")
     with rlkernel.progress("Loading torch"):
         from rlkernel_pcgrl.sb3.resizing import resized_policy
 
     # Generating needs no reward or loss, so the user's code for them is not imported.
-    overrides = {"rewards": None, "losses": None, "device": "cpu"}
-    with rlkernel.load(directory, overrides, checkpoint=checkpoint, trust=trust) as trainer:
-        pins = read_sketch(sketch, trainer.task.rules, tile_ids) if sketch else None
-        request = Request.of(trainer.task, size, targets or {}, pins)
-        batch = max(1, min(256, 2_000_000 // (request.task.cells * request.task.max_changes)))
-        yield LevelSampler.of_policy(request, resized_policy(trainer, request.task), batch, seed)
+    overrides: dict[str, Any] = {"rewards": None, "losses": None, "device": "cpu"}
+    overrides |= {f"env.{name}": value for name, value in order.own_maps.items()}
+    with rlkernel.load(directory, overrides, checkpoint=checkpoint, trust=trust) as loaded:
+        request = order.request(loaded.task)
+        yield LevelSampler.of_policy(request, resized_policy(loaded, request.task), order.seed)
 
 
 def generate_by_search(
@@ -78,29 +112,31 @@ def generate_by_search(
     *,
     size: tuple[int, int] | None = None,
     targets: Targets | None = None,
-    sketch: str | os.PathLike[str] | None = None,
+    sketch: _Path | None = None,
     tile_ids: Mapping[str, int] | None = None,
+    start_maps: _Path | None = None,
+    editable: Sequence[str] | None = None,
     seed: int = 0,
     raw: bool = False,
+    minutes: float | None = None,
 ) -> list[Level]:
-    """Like ``generate``, but by beam search, which needs no training and takes any target."""
-    return search_sampler(game, size, targets, sketch, tile_ids, seed).take(count, raw=raw)
+    """Like ``generate``, but by search, which needs no training and takes any target."""
+    order = Order(size, targets, sketch, tile_ids, start_maps, editable, seed)
+    return search_sampler(game, order).take(count, raw=raw, limit=Deadline(minutes))
 
 
-def search_sampler(
-    game: GameSource,
-    size: tuple[int, int] | None,
-    targets: Targets | None,
-    sketch: str | os.PathLike[str] | None,
-    tile_ids: Mapping[str, int] | None,
-    seed: int,
-) -> LevelSampler:
-    """Validate the request, and return a sampler that uses beam search."""
+def search_sampler(game: GameSource, order: Order) -> LevelSampler:
+    """Validate the request, and return a sampler that searches, in the game's style if any."""
     rules = find_game(game)
-    steered = {name: Target(*span) for name, span in target_ranges(targets or {}, rules).items()}
+    ranges = target_ranges(order.targets or {}, rules)
+    steered = {name: Target(*span) for name, span in ranges.items()}
+    if rules.examples or order.own_maps:
+        request = order.request(
+            StyledTask(game=rules, targets=steered, **order.own_maps).for_search()
+        )
+        return LevelSampler(request, attempts.by_candidates(request, playing.by_search), order.seed)
     task = TaskSpec(game=rules, targets=steered, change_fraction=_SEARCH_CHANGE_FRACTION)
-    pins = read_sketch(sketch, rules, tile_ids) if sketch else None
-    request = Request.of(task, size, targets or {}, pins)
-    compile_kernels(request.task, observations=False)
+    request = order.request(task)
+    compile_kernels(task, observations=False)
     beam = functools.partial(search.beam, width=search.BEAM_WIDTH)
-    return LevelSampler(request, beam, batch=4, seed=seed, lazy=True)
+    return LevelSampler(request, attempts.by_tiles(request, beam, batch=4, lazy=True), order.seed)

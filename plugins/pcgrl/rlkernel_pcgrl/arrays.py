@@ -19,3 +19,15 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 def compiled(function: _Function) -> _Function:
     """Compile with Numba on the first call, and cache the result on disk."""
     return cast(_Function, numba.njit(cache=True, nogil=True)(function))
+
+
+def inlined(function: _Function) -> _Function:
+    """Compile into each caller, which spares a hot loop from counting references to arrays."""
+    return cast(_Function, numba.njit(inline="always")(function))
+
+
+def read_only(levels: Levels) -> Levels:
+    """Return a read-only view, so that a reward cannot change an env's state."""
+    view = levels.view()
+    view.flags.writeable = False
+    return view

@@ -33,6 +33,15 @@ class LevelBatch(rlkernel.Batch):
 
 
 @attrs.frozen(kw_only=True, eq=False)
+class StyledBatch(LevelBatch):
+    """One step of the env ``styled``. An edit may change many tiles, and is undone if it harms."""
+
+    style_cost: Floats
+    """``(B,)``: how unlike the examples the terrain is, in the units of the goals' weights."""
+    previous_style_cost: Floats
+
+
+@attrs.frozen(kw_only=True, eq=False)
 class StepBatch(rlkernel.Batch):
     """One step of a batch of Gymnasium envs. Rewards on it are added to the env's own."""
 

@@ -7,6 +7,7 @@ import attrs
 import numpy as np
 
 import rlkernel
+from rlkernel_pcgrl import deadline
 from rlkernel_pcgrl.arrays import Ints, Levels
 from rlkernel_pcgrl.batch import LevelBatch
 from rlkernel_pcgrl.envs.episodes import Episodes
@@ -75,6 +76,7 @@ def run_episodes(
             rows = np.arange(first, end)
             active = start.take(rows)
             while len(rows):
+                deadline.check()
                 batch, _ = active.step(act(active))
                 if on_step:
                     on_step(rows, batch)

@@ -15,3 +15,11 @@ def pcgrl(_folder: Path) -> dict[str, Any]:
 def gymnasium(_folder: Path) -> dict[str, Any]:
     """PPO on CartPole, for envs and for rewards on a StepBatch."""
     return {"trainer": dict(_TRAINER), "env": {"use": "gymnasium", "id": "CartPole-v1"}}
+
+
+def styled(_folder: Path) -> dict[str, Any]:
+    """PPO on small floors in the style of examples, for rewards on a StyledBatch."""
+    game = Path(__file__).parent / "games" / "crypt.yaml"
+    env = {"use": "styled", "game": str(game), "width": 20, "height": 14, "edits_per_cell": 0.01}
+    rewards: dict[str, Any] = {"level_quality": {}, "level_style": {}}
+    return {"trainer": dict(_TRAINER), "env": env, "rewards": rewards}

@@ -1,7 +1,9 @@
 """The ``rlkernel pcgrl generate`` command."""
 
 import contextlib
-from collections.abc import Sequence
+import signal
+from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
 import click
@@ -11,9 +13,10 @@ from rlkernel.cli import checkpoint_option, trust_option
 from rlkernel_pcgrl import api, notation
 from rlkernel_pcgrl.commands.output import Output, output_options
 from rlkernel_pcgrl.commands.parameters import FILE, GAME_HELP, parsed_by
+from rlkernel_pcgrl.deadline import Deadline
 from rlkernel_pcgrl.generation import difficulty
-from rlkernel_pcgrl.generation.request import Targets, target_ranges
-from rlkernel_pcgrl.generation.sampler import LevelSampler
+from rlkernel_pcgrl.generation.request import Targets
+from rlkernel_pcgrl.generation.sampler import LevelSampler, Tally
 
 
 def _parse_targets(flags: Sequence[str]) -> Targets:
@@ -29,7 +32,7 @@ def _parse_targets(flags: Sequence[str]) -> Targets:
 
 @click.command()
 @click.argument("directory", metavar="[DIR]", required=False)
-@click.option("--game", help=f"In place of DIR, use beam search, with no training: {GAME_HELP}")
+@click.option("--game", help=f"In place of DIR, search, with no training: {GAME_HELP}")
 @click.option(
     "-n", "--count", type=click.IntRange(1), default=24, show_default=True, help="How many levels."
 )
@@ -43,6 +46,20 @@ def _parse_targets(flags: Sequence[str]) -> Targets:
     help="A steered statistic's value, or with 16..40 a range for the levels to climb.",
 )
 @click.option("--from", "sketch", type=FILE, help="A sketch, whose tiles are never changed.")
+@click.option(
+    "--start-maps", type=click.Path(path_type=Path), help="A folder of your own maps, to furnish."
+)
+@click.option(
+    "--editable",
+    metavar="TILE,...",
+    callback=parsed_by(lambda names: [name.strip() for name in names.split(",")]),
+    help="The tiles of --start-maps that may change.  [default: items go on plain ground]",
+)
+@click.option(
+    "--minutes",
+    type=click.FloatRange(0, min_open=True),
+    help="Keep trying for this long and no longer, and then write the levels that were found.",
+)
 @click.option(
     "--seed",
     type=click.IntRange(0),
@@ -60,6 +77,7 @@ def generate(
     count: int,
     output: Output,
     raw: bool,
+    minutes: float | None,
     checkpoint: Any,
     trust: bool,
     **request: Any,
@@ -67,26 +85,56 @@ def generate(
     """Make distinct, verified levels that meet every goal."""
     if request["tile_ids"] and not (output.tileset or request["sketch"]):
         raise click.UsageError("--tile-ids needs --tileset or --from")
+    order, limit = api.Order(**request), Deadline(minutes)
     source: contextlib.AbstractContextManager[LevelSampler]
     if directory and not game:
-        source = api.policy_sampler(directory, checkpoint=checkpoint, trust=trust, **request)
+        source = api.policy_sampler(directory, order, checkpoint=checkpoint, trust=trust)
     elif game and not directory:
-        source = contextlib.nullcontext(api.search_sampler(game, **request))
+        source = contextlib.nullcontext(api.search_sampler(game, order))
     else:
         raise click.UsageError("give a trained run as DIR, or --game to search, and not both")
     with source as sampler:
-        output.check(sampler.request.task.rules, sampler.request.task.shape, count)
-        levels = sampler.take(count, raw=raw)
-    if not levels:
+        output.check(sampler.request.task.rules, sampler.request.sketch.shape, count)
+        with _ending_on_interrupt(limit):
+            levels = sampler.take(count, raw=raw, limit=limit)
+    if levels:
+        output.write(levels)
+    if len(levels) == count:
+        return
+    reasons = list(_reasons(sampler.tally))
+    if not (levels or limit.interrupted):
         advice = "ask for less" if game else "ask for less, train for longer"
+        late = f" in {minutes:g} minutes" if minutes else ""
+        problem = f"found 0 of {count} levels that meet every goal{late}"
         raise rlkernel.RunError(
-            f"found 0 of {count} levels that meet every goal; "
-            f"{advice}, or see the attempts with --raw"
+            "\n".join([f"{problem}; {advice}, or see the attempts with --raw", *reasons])
         )
-    output.write(levels)
-    if len(levels) < count:
-        click.echo(f"Warning: found only {len(levels)} of {count}.", err=True)
-        ranges = target_ranges(request["targets"], levels[0].game)
-        for bin_ in difficulty.unfilled_bins(ranges, count, levels) if ranges else ():
-            found = f"{len(bin_.levels)} of {bin_.wanted}"
-            click.echo(f"  {rlkernel.printable(bin_)}: {found}", err=True)
+    ranges = {} if raw else sampler.request.ranges
+    bins = difficulty.unfilled_bins(ranges, count, levels) if ranges else []
+    lines = [f"  {bin_}: {len(bin_.levels)} of {bin_.wanted}" for bin_ in bins]
+    for line in [f"Warning: found only {len(levels)} of {count}.", *lines, *reasons]:
+        click.echo(rlkernel.printable(line), err=True)
+    if limit.interrupted:
+        raise KeyboardInterrupt
+
+
+@contextlib.contextmanager
+def _ending_on_interrupt(limit: Deadline) -> Iterator[None]:
+    """Let a first Ctrl-C end generation at its next check, and a second abort the command."""
+
+    def interrupt(*_: object) -> None:
+        limit.interrupted = True
+        signal.signal(signal.SIGINT, before)
+
+    before = signal.signal(signal.SIGINT, interrupt)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, before)
+
+
+def _reasons(tally: Tally) -> Iterator[str]:
+    if missed := ", ".join(f"{name} ({n:,})" for name, n in tally.missed.most_common(4)):
+        yield f"The goals that {tally.attempts:,} attempts missed most: {missed}."
+    if tally.duplicates:
+        yield f"{tally.duplicates:,} of {tally.attempts:,} attempts were too like an earlier level."

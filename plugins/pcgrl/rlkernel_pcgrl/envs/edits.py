@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from rlkernel_pcgrl import deadline
 from rlkernel_pcgrl.arrays import Flags, Ints, Levels
 from rlkernel_pcgrl.rules.game import Game, Stats
 
@@ -38,10 +39,11 @@ def chunks(levels: Levels, count: int) -> list[slice]:
 
 def measure_edits(levels: Levels, stats: Stats, parents: Ints, cells: Ints, tiles: Ints) -> Stats:
     """Return the statistics of ``try_edits``, without holding all of the copies at once."""
-    tables = [
-        stats.game.table(apply_edits(levels, parents[chunk], cells[chunk], tiles[chunk]))
-        for chunk in chunks(levels, len(parents))
-    ]
+    tables = []
+    for chunk in chunks(levels, len(parents)):
+        deadline.check()
+        edited = apply_edits(levels, parents[chunk], cells[chunk], tiles[chunk])
+        tables.append(stats.game.table(edited))
     return Stats(stats.game, np.concatenate(tables, axis=1), stats.bounds.take(parents, 2))
 
 

@@ -6,7 +6,7 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from rlkernel_pcgrl.arrays import Flags, Floats, Ints, Levels, compiled
+from rlkernel_pcgrl.arrays import Flags, Floats, Ints, Levels, compiled, read_only
 from rlkernel_pcgrl.batch import LevelBatch
 from rlkernel_pcgrl.envs.representations import representation
 from rlkernel_pcgrl.envs.spec import TaskSpec
@@ -57,9 +57,7 @@ class Episodes:
             task, rng, stats, levels.astype(np.int8), cursor, changes, steps, heatmap, stale
         )
         for statistic, target in task.steered.items():
-            choices = (target.high - target.low) // target.step + 1
-            values = target.low + target.step * rng.integers(choices, size=count)
-            episodes.set_target(statistic, values)
+            episodes.set_target(statistic, target.draw(rng, count))
         return episodes
 
     def set_target(self, statistic: str, values: Ints) -> None:
@@ -87,8 +85,8 @@ class Episodes:
         done = self.stats.passes_win_test if task.until == "win" else self.stats.meets_every_goal
         terminated = done | (self.changes >= task.max_changes)
         batch = LevelBatch(
-            levels=_read_only(self.levels),
-            previous_levels=_read_only(levels_before),
+            levels=read_only(self.levels),
+            previous_levels=read_only(levels_before),
             stats=self.stats,
             previous_stats=before,
             changed=changed,
@@ -133,13 +131,6 @@ class Episodes:
         self.rng.bit_generator.state = state["generator"]
         self.reset_pool = state["waiting"] and dict(state["waiting"])
         self.stale[:] = True
-
-
-def _read_only(levels: Levels) -> Levels:
-    """Return a read-only view, so that a reward cannot change the env's state."""
-    view = levels.view()
-    view.flags.writeable = False
-    return view
 
 
 @compiled

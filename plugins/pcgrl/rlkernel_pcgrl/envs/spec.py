@@ -1,4 +1,4 @@
-"""The options of the env ``pcgrl``: which game is edited, how, and for how long."""
+"""The options of the envs of levels: which game is edited, how, and for how long."""
 
 import functools
 import math
@@ -7,10 +7,12 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import attrs
+import numpy as np
 from attrs.validators import ge, gt, in_, le, optional
 
 import rlkernel
 from rlkernel_pcgrl import notation
+from rlkernel_pcgrl.arrays import Ints
 from rlkernel_pcgrl.game_files import as_component, find_game
 from rlkernel_pcgrl.rules.game import Game
 
@@ -32,19 +34,19 @@ class Target:
         if self.low > self.high:
             raise ValueError("low must be at most high")
 
+    def draw(self, rng: np.random.Generator, count: int) -> Ints:
+        choices = (self.high - self.low) // self.step + 1
+        return self.low + self.step * rng.integers(choices, size=count)
+
 
 @attrs.frozen(kw_only=True)
-class TaskSpec:
-    """A level-editing task's options, and the rules and sizes that follow from them."""
+class LevelSpec:
+    """The options that every env of levels has, and the rules and sizes that follow from them."""
 
     game: Annotated[rlkernel.Component[Any], rlkernel.Kind("games", file_loader="file")] | Path = (
         attrs.field(factory=lambda: as_component("zelda"), converter=as_component)
     )
     """An installed game, or a .yaml or .py file that holds your own."""
-    representation: Literal["wide", "narrow", "turtle"] = attrs.field(
-        default="wide", validator=in_(("wide", "narrow", "turtle"))
-    )
-    """wide writes anywhere; narrow writes where it is put; turtle walks and writes."""
     width: int | None = attrs.field(default=None, validator=_SIDE)
     """3 to 256, with at most 16,384 cells in all; by default the game's own."""
     height: int | None = attrs.field(default=None, validator=_SIDE)
@@ -53,6 +55,49 @@ class TaskSpec:
     """Train on all of these at once, as in [9x7, 12x9]. Validation keeps width and height."""
     targets: dict[str, Target] = attrs.Factory(dict)
     """Statistics to steer, as in {path-length: {low: 16, high: 40, tolerance: 1}}."""
+
+    @sizes.validator
+    def _check_sizes(self, _field: object, sizes: Sequence[str]) -> None:
+        for size in sizes:
+            notation.parse_size(size)
+
+    @property
+    def imports(self) -> Sequence[str]:
+        """The code that needs ``--trust``. It is read first, so it must not touch ``rules``."""
+        return getattr(as_component(self.game).instance, "imports", ())
+
+    @functools.cached_property
+    def rules(self) -> Game:
+        return find_game(self.game)
+
+    @functools.cached_property
+    def steered(self) -> dict[str, Target]:
+        """The ``targets``, keyed by the game's own spelling of each statistic."""
+        return {self.rules.goal(name).statistic: each for name, each in self.targets.items()}
+
+    @functools.cached_property
+    def shape(self) -> tuple[int, int]:
+        """The level's height and width."""
+        size = self.width or self.rules.size[0], self.height or self.rules.size[1]
+        return notation.validate_size(*size)[::-1]
+
+    @functools.cached_property
+    def cells(self) -> int:
+        return math.prod(self.shape)
+
+    def resized(self, width: int, height: int) -> Self:
+        """Return this task at another size, and at that alone."""
+        return attrs.evolve(self, width=width, height=height, sizes=())
+
+
+@attrs.frozen(kw_only=True)
+class TaskSpec(LevelSpec):
+    """The options of editing a level a tile at a time."""
+
+    representation: Literal["wide", "narrow", "turtle"] = attrs.field(
+        default="wide", validator=in_(("wide", "narrow", "turtle"))
+    )
+    """wide writes anywhere; narrow writes where it is put; turtle walks and writes."""
     change_fraction: float = attrs.field(default=0.2, validator=[ge(0), le(1)])
     """An episode may change this share of the cells, and at least one."""
     max_steps: int | None = attrs.field(default=None, validator=optional(gt(0)))
@@ -76,34 +121,18 @@ class TaskSpec:
     input_version: Literal[1, 2] | None = attrs.field(default=None, validator=in_((None, 1, 2)))
     """1 clips distances at 48 and statistics at 36. By default a policy's own: 2 if it is new."""
 
-    @sizes.validator
-    def _check_sizes(self, _field: object, sizes: Sequence[str]) -> None:
-        if [notation.parse_size(size) for size in sizes] and self.observation != "features":
+    @observation.validator
+    def _check_observation(self, _field: object, observation: str) -> None:
+        if self.sizes and observation != "features":
             raise ValueError("sizes needs the observation `features`")
 
-    @functools.cached_property
-    def rules(self) -> Game:
-        return find_game(self.game)
-
-    @functools.cached_property
-    def steered(self) -> dict[str, Target]:
-        """The ``targets``, keyed by the game's own spelling of each statistic."""
-        return {self.rules.goal(name).statistic: each for name, each in self.targets.items()}
+    def resized(self, width: int, height: int) -> Self:
+        return attrs.evolve(super().resized(width, height), max_steps=None)
 
     def with_size(self, size: tuple[int, int]) -> Self:
         """Return this task at one of its ``sizes``, with the same ``max_cells``."""
         sizes = [*self.sizes, f"{self.shape[1]}x{self.shape[0]}"]
         return attrs.evolve(self, width=size[0], height=size[1], sizes=sizes)
-
-    @functools.cached_property
-    def shape(self) -> tuple[int, int]:
-        """The level's height and width."""
-        size = self.width or self.rules.size[0], self.height or self.rules.size[1]
-        return notation.validate_size(*size)[::-1]
-
-    @functools.cached_property
-    def cells(self) -> int:
-        return math.prod(self.shape)
 
     @functools.cached_property
     def max_cells(self) -> int:

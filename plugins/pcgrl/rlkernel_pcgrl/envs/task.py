@@ -1,6 +1,5 @@
 """The env component ``pcgrl``."""
 
-from collections.abc import Sequence
 from typing import Any, ClassVar
 
 import attrs
@@ -10,7 +9,6 @@ from rlkernel_pcgrl.batch import LevelBatch
 from rlkernel_pcgrl.envs.gym import LevelVectorEnv
 from rlkernel_pcgrl.envs.mixed_sizes import MixedSizes
 from rlkernel_pcgrl.envs.spec import TaskSpec
-from rlkernel_pcgrl.game_files import as_component
 
 
 @attrs.frozen(kw_only=True)
@@ -18,11 +16,6 @@ class Task(TaskSpec):
     """Edit random maps, a tile at a time, into levels of a game."""
 
     reward_batch: ClassVar = LevelBatch
-
-    @property
-    def imports(self) -> Sequence[str]:
-        """The code that needs ``--trust``. It is read first, so it must not touch ``rules``."""
-        return getattr(as_component(self.game).instance, "imports", ())
 
     @rlkernel.hookimpl
     def make_env(self, run: rlkernel.Run, count: int) -> Any:

@@ -10,8 +10,9 @@ import numpy as np
 import rlkernel
 from rlkernel_pcgrl import notation
 from rlkernel_pcgrl.arrays import Levels
+from rlkernel_pcgrl.envs.candidates.spec import CandidateSpec
 from rlkernel_pcgrl.envs.episodes import Episodes
-from rlkernel_pcgrl.envs.spec import TaskSpec
+from rlkernel_pcgrl.envs.spec import LevelSpec, TaskSpec
 from rlkernel_pcgrl.generation.difficulty import Ranges
 from rlkernel_pcgrl.grid import Grid
 from rlkernel_pcgrl.rules.game import Game
@@ -34,16 +35,25 @@ def target_ranges(targets: Targets, game: Game) -> Ranges:
 
 @attrs.frozen(eq=False)
 class Request:
-    task: TaskSpec
+    task: LevelSpec
     ranges: Ranges
     sketch: Levels
     """``(height, width)``: the pinned tiles, and ``FREE`` elsewhere."""
 
     @classmethod
     def of(
-        cls, task: TaskSpec, size: tuple[int, int] | None, targets: Targets, sketch: Levels | None
+        cls, task: LevelSpec, size: tuple[int, int] | None, targets: Targets, sketch: Levels | None
     ) -> Self:
         """Build a request, or raise ``InputError`` if bounds alone show that it is infeasible."""
+        if isinstance(task, CandidateSpec) and task.own_maps:
+            if size or sketch is not None:
+                raise rlkernel.InputError(
+                    "start maps set the size and the tiles; drop --size and --from"
+                )
+            height, width = np.max([each.shape for each in task.own_maps], axis=0).tolist()
+            request = cls(task, target_ranges(targets, task.rules), np.full((height, width), FREE))
+            request._check_fit()
+            return request
         if sketch is None:
             width, height = notation.validate_size(*size or task.shape[::-1])
             sketch = np.full((height, width), FREE, np.int8)
@@ -54,19 +64,29 @@ class Request:
                     f"the sketch sets the size, {width}x{height}; drop --size"
                 )
         if sketch.shape != task.shape:
-            task = attrs.evolve(task, width=width, height=height, sizes=(), max_steps=None)
+            task = task.resized(width, height)
         request = cls(task, target_ranges(targets, task.rules), sketch)
         request._check_fit()
         request._check_limits()
         return request
 
     @classmethod
-    def unconstrained(cls, task: TaskSpec) -> Self:
+    def unconstrained(cls, task: LevelSpec) -> Self:
         return cls(task, {}, np.full(task.shape, FREE, np.int8))
 
     @functools.cached_property
     def free_cells(self) -> int:
         return int(np.count_nonzero(self.sketch == FREE))
+
+    @property
+    def varying_cells(self) -> float:
+        """The cells of which a near copy differs in under a tenth."""
+        return self.free_cells * (self.task.variety if isinstance(self.task, CandidateSpec) else 1)
+
+    @property
+    def sketches(self) -> Sequence[Levels]:
+        """What attempts start from, in turn."""
+        return (isinstance(self.task, CandidateSpec) and self.task.own_maps) or [self.sketch]
 
     def _check_fit(self) -> None:
         if unsteered := [name for name in self.ranges if name not in self.task.steered]:
@@ -104,6 +124,7 @@ class Request:
 
     def start(self, targets: Sequence[Ranges], rng: np.random.Generator) -> Episodes:
         """Start an episode for each of ``targets``, with values drawn from its ranges."""
+        assert isinstance(self.task, TaskSpec)
         maps = self.task.rules.start_maps(rng, (len(targets), *self.task.shape), first=False)
         pinned = self.sketch != FREE
         start = Episodes.start(self.task, len(targets), rng, np.where(pinned, self.sketch, maps))

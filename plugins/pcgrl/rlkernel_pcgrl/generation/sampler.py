@@ -1,5 +1,6 @@
 """Rejection sampling: generate levels in batches, and keep those that fit the request."""
 
+import collections
 import functools
 import itertools
 from collections.abc import Iterator, Sequence
@@ -9,100 +10,127 @@ import attrs
 import numpy as np
 
 import rlkernel
-from rlkernel_pcgrl import seeds
-from rlkernel_pcgrl.envs.episodes import Episodes
-from rlkernel_pcgrl.generation import difficulty
+from rlkernel_pcgrl import deadline, seeds
+from rlkernel_pcgrl.arrays import Levels
+from rlkernel_pcgrl.deadline import Deadline
+from rlkernel_pcgrl.generation import attempts, difficulty
 from rlkernel_pcgrl.generation.deduplication import DuplicateFilter, NearDuplicateFilter
-from rlkernel_pcgrl.generation.difficulty import Ranges
+from rlkernel_pcgrl.generation.difficulty import Bin, Ranges
 from rlkernel_pcgrl.generation.request import Request
 from rlkernel_pcgrl.level import Level
-from rlkernel_pcgrl.rollouts import LevelGenerator, PolicyFn, policy_generator
+from rlkernel_pcgrl.rollouts import PolicyFn, Rollout
+from rlkernel_pcgrl.rules.game import Stats
 
 PATIENCE = 8
-"""Generation gives up after this many batches in a row bring no new level."""
+"""With no time limit, generation gives up after this many batches in a row bring no new level."""
+
+
+@attrs.define
+class Tally:
+    """Why attempts were rejected."""
+
+    attempts: int = 0
+    duplicates: int = 0
+    missed: collections.Counter[str] = attrs.Factory(collections.Counter)
+    """The attempts that missed each goal, or that were not ``playable``."""
+
+    def add(self, stats: Stats) -> None:
+        self.attempts += stats.table.shape[1]
+        misses = {
+            name: np.count_nonzero(gaps) for name, gaps in zip(stats, stats.gaps, strict=True)
+        }
+        self.missed += collections.Counter(misses | {"playable": np.count_nonzero(~stats.playable)})
 
 
 @attrs.frozen(eq=False)
 class LevelSampler:
     request: Request
-    generate: LevelGenerator
-    batch: int
-    """Levels made at once. It does not depend on how many are wanted, so more extend fewer."""
+    attempts: attempts.Attempts
     seed: int
-    lazy: bool = False
-    """Generate a batch one level at a time, so that a slow search stops once there are enough."""
+    tally: Tally = attrs.field(factory=Tally, init=False)
 
     @functools.cached_property
     def rng(self) -> np.random.Generator:
         return np.random.default_rng(rlkernel.derive_seed(seeds.GENERATION, self.seed))
 
     @classmethod
-    def of_policy(cls, request: Request, policy: PolicyFn, batch: int, seed: int) -> Self:
+    def of_policy(
+        cls, request: Request, policy: PolicyFn, seed: int, batch: int | None = None
+    ) -> Self:
         import torch
 
         torch.manual_seed(rlkernel.derive_seed(seeds.GENERATION, seed, 1))
-        return cls(request, policy_generator(policy), batch, seed)
+        return cls(request, attempts.by_policy(request, policy, batch), seed)
 
-    def take(self, count: int, *, raw: bool) -> list[Level]:
-        if raw:
-            return self.raw(count)
-        with rlkernel.progress("Generating levels", count) as phase:
-            return self._verified(count, phase)
+    def take(self, count: int, *, raw: bool, limit: Deadline | None = None) -> list[Level]:
+        """Return up to ``count`` levels in order of difficulty, or those made within ``limit``.
 
-    def raw(self, count: int) -> list[Level]:
-        """Return ``count`` unfiltered samples along the curve, each checked against its target."""
-        bins = difficulty.make_bins(self.request.ranges, count)
-        targets = itertools.cycle(bin_.ranges for bin_ in bins for _ in range(bin_.wanted))
-        batches = (list(itertools.islice(targets, self.batch)) for _ in itertools.count())
+        They are distinct and meet every goal. With ``raw`` they are the first attempts, unfiltered.
+        """
+        limit, bins = limit or Deadline(), difficulty.make_bins(self.request.ranges, count)
+        with rlkernel.progress("Generating levels", count) as phase, limit.in_force():
+            patient = limit.minutes is not None
+            for bin_, level in self._raw(bins) if raw else self._verified(bins, patient):
+                bin_.levels.append(level)
+                phase.advance()
+        for bin_ in () if raw else bins:
+            bin_.levels.sort(key=lambda level: [level.stats[name] for name in self.request.ranges])
+        return [level for bin_ in bins for level in bin_.levels]
+
+    def _raw(self, bins: Sequence[Bin]) -> Iterator[tuple[Bin, Level]]:
+        slots = [bin_ for bin_ in bins for _ in range(bin_.wanted)]
+        targets = itertools.cycle(bin_.ranges for bin_ in slots)
+        batches = (list(itertools.islice(targets, self.attempts.batch)) for _ in itertools.count())
         levels = (level for each in batches for level in self._sample_batch(each, verified=False))
-        return list(rlkernel.track(itertools.islice(levels, count), "Generating levels", count))
+        return zip(slots, levels, strict=False)
 
-    def _verified(self, count: int, phase: rlkernel.Phase) -> list[Level]:
-        """Return up to ``count`` distinct levels that meet every goal, in order of difficulty."""
-        request, bins = self.request, difficulty.make_bins(self.request.ranges, count)
+    def _verified(self, bins: Sequence[Bin], patient: bool) -> Iterator[tuple[Bin, Level]]:
+        request, batch = self.request, self.attempts.batch
         duplicates = (
-            NearDuplicateFilter(request.task.rules.legend, request.task.shape, request.free_cells)
-            if request.ranges
+            NearDuplicateFilter(
+                request.task.rules.legend, request.task.shape, request.varying_cells
+            )
+            if request.ranges and request.varying_cells
             else DuplicateFilter()
         )
         misses = turn = 0
         while unfilled := [bin_ for bin_ in bins if bin_.is_open]:
-            if misses >= max(PATIENCE * self.batch, len(unfilled)):
-                break
-            targets = [unfilled[(turn + n) % len(unfilled)].ranges for n in range(self.batch)]
-            misses, turn = misses + self.batch, turn + self.batch
+            if misses >= max(PATIENCE * batch, len(unfilled)) and not patient:
+                return
+            targets = [unfilled[(turn + n) % len(unfilled)].ranges for n in range(batch)]
+            misses, turn = misses + batch, turn + batch
             # A level that missed its own target may still suit another bin.
             for level in self._sample_batch(targets, verified=True):
-                bin_ = next((bin_ for bin_ in unfilled if bin_.accepts(level.stats)), None)
-                if bin_ and duplicates.add(level.map):
-                    bin_.levels.append(level)
-                    phase.advance()
-                    misses = 0
-                    if not any(each.is_open for each in unfilled):
-                        break
-        return [level for bin_ in bins for level in sorted(bin_.levels, key=self._difficulty)]
-
-    def _difficulty(self, level: Level) -> list[int]:
-        return [level.stats[name] for name in self.request.ranges]
+                if not (
+                    bin_ := next((each for each in unfilled if each.accepts(level.stats)), None)
+                ):
+                    continue
+                if not duplicates.add(level.map):
+                    self.tally.duplicates += 1
+                    continue
+                yield bin_, level
+                misses = 0
+                if not any(each.is_open for each in unfilled):
+                    return
 
     def _sample_batch(self, targets: Sequence[Ranges], *, verified: bool) -> Iterator[Level]:
-        start = self.request.start(targets, self.rng)
-        for part in map(start.take, np.arange(len(start))[:, None]) if self.lazy else [start]:
-            yield from self._levels(part, verified=verified)
+        deadline.check()
+        for starts, rollout in self.attempts.make(targets, self.rng):
+            yield from self._levels(starts, rollout, verified=verified)
 
-    def _levels(self, start: Episodes, *, verified: bool) -> Iterator[Level]:
+    def _levels(self, starts: Levels, rollout: Rollout, *, verified: bool) -> Iterator[Level]:
         request, game = self.request, self.request.task.rules
-        rollout = self.generate(start)
         bounds = rollout.stats.bounds.copy()
         for name in request.task.steered:
             if name not in request.ranges:  # The policy needed some target; the user set none.
-                bounds[:, game.rows[name]] = game.bounds_at(request.task.cells)[:, game.rows[name]]
+                bounds[:, game.rows[name]] = game.bounds_at(starts[0].size)[:, game.rows[name]]
             elif verified:
                 bounds[:, game.rows[name]] = np.array(request.ranges[name])[:, None]
         stats = attrs.evolve(rollout.stats, bounds=bounds)
+        self.tally.add(stats)
         for row in np.flatnonzero(stats.meets_every_goal | (not verified)).tolist():
             level, edits = (
                 Level.from_stats(rollout.levels[row].copy(), stats, row),
                 rollout.edits[row],
             )
-            yield attrs.evolve(level, start=start.levels[row].copy(), edits=edits[edits[:, 0] >= 0])
+            yield attrs.evolve(level, start=starts[row].copy(), edits=edits[edits[:, 0] >= 0])

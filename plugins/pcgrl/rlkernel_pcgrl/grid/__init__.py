@@ -35,9 +35,11 @@ class Grid:
     @property
     def is_plain(self) -> bool:
         """Whether the game's own moves are these: it has neither locks nor gravity."""
-        return not self._physics or not (self._physics.gravity or self._physics.locked.any())
+        return not self._physics or not (
+            self._physics.footing.gravity or self._physics.locked.any()
+        )
 
-    @property
+    @functools.cached_property
     def player(self) -> Player:
         """The queries that follow the game's own moves, on a grid that a game has made."""
         assert self._physics is not None

@@ -10,19 +10,27 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rlkernel_pcgrl.arrays import Flags, Ints, Levels, compiled
+from rlkernel_pcgrl.arrays import Flags, Ints, Levels, compiled, inlined
 
 _UNREACHED = 1 << 30
 _STEP = -1
 """In place of a row of ``Physics.arcs``, for a move that is no jump."""
+_EDGE = -1
+"""In place of a tile, for what is below the bottom row."""
 
 
-class Physics(NamedTuple):
+class Footing(NamedTuple):
+    """What holds a player up. It has no arrays, whose reference counts would slow each move."""
+
     gravity: bool
     pit: bool
     solid: int
     climbable: int
     hangable: int
+
+
+class Physics(NamedTuple):
+    footing: Footing
     arcs: Ints
     """``(n, 4)``: every jump's cells, as a prefix tree in pre-order. A row is the offset in rows
     and columns from the take-off, the moves made so far, and the row that follows its subtree."""
@@ -37,31 +45,32 @@ def bitmask(tiles: Iterable[int]) -> int:
 
 
 @compiled
-def _footing(level: Levels, y: int, x: int, physics: Physics, solid: int) -> tuple[bool, bool]:
-    """Return whether a player in this cell is held, and whether one can jump from it."""
-    here = level[y, x]
-    if y + 1 == len(level):
-        stands = not physics.pit
+def _support(here: int, below: int, solid: int, footing: Footing) -> tuple[bool, bool]:
+    """Return whether a player is held, and can jump, in a tile and above another or ``_EDGE``."""
+    if below == _EDGE:
+        stands = not footing.pit
     else:
-        atop_ladder = physics.climbable >> level[y + 1, x] & ~(physics.climbable >> here) & 1
-        stands = bool(solid >> level[y + 1, x] & 1 or atop_ladder)
-    return stands or bool((physics.climbable | physics.hangable) >> here & 1), stands
+        atop_ladder = footing.climbable >> below & ~(footing.climbable >> here)
+        stands = bool((solid >> below | atop_ladder) & 1)
+    return stands or bool((footing.climbable | footing.hangable) >> here & 1), stands
 
 
-@compiled
-def _moves(level: Levels, cell: int, physics: Physics, held: int, through: int, out: Ints) -> int:
+@inlined
+def _moves(
+    level: Levels, cell: int, footing: Footing, arcs: Ints, through: int, shut: int, out: Ints
+) -> int:
     """Write the cell and arc of each move from ``cell`` into ``out``, and return their number.
 
     A move may end on any tile. The caller decides which can be entered.
     """
     height, width = level.shape
-    y, x = divmod(cell, width)
-    is_open = through & ~physics.locked[held]
+    y = np.int64(np.uint32(cell) // np.uint32(width))
+    x, is_open = cell - y * width, through & ~shut
     sideways, stands, climbs = True, False, True
-    if physics.gravity:
-        solid = physics.solid & ~is_open | physics.locked[held]
-        sideways, stands = _footing(level, y, x, physics, solid)
-        climbs = bool(physics.climbable >> level[y, x] & 1)
+    if footing.gravity:
+        below = level[y + 1, x] if y + 1 < height else _EDGE
+        sideways, stands = _support(level[y, x], below, footing.solid & ~is_open | shut, footing)
+        climbs = bool(footing.climbable >> level[y, x] & 1)
     count = 0
     for step, possible in (
         (width, y + 1 < height),
@@ -72,12 +81,12 @@ def _moves(level: Levels, cell: int, physics: Physics, held: int, through: int, 
         out[count, 0], out[count, 1] = cell + step, _STEP
         count += possible
     arc = 0
-    while stands and arc < len(physics.arcs):
-        row, column = y + physics.arcs[arc, 0], x + physics.arcs[arc, 1]
+    while stands and arc < len(arcs):
+        row, column = y + arcs[arc, 0], x + arcs[arc, 1]
         inside = row >= 0 and 0 <= column < width
         out[count, 0], out[count, 1] = row * width + column, arc
         count += inside
-        arc = arc + 1 if inside and is_open >> level[row, column] & 1 else physics.arcs[arc, 3]
+        arc = arc + 1 if inside and is_open >> level[row, column] & 1 else arcs[arc, 3]
     return count
 
 
@@ -104,30 +113,33 @@ def _dijkstra(
     leaves each state's cost, and the state and arc that led to it, in ``scratch``.
     """
     costs, parents, moves = scratch
-    tiles, key_sets = level.ravel(), len(physics.locked)
-    cells = len(tiles)
+    footing, arcs, key_bits, locked = physics
+    tiles, key_sets, cells = level.ravel(), len(locked), level.size
+    keys = int(np.log2(key_sets))
     costs[:] = _UNREACHED
     queue = [
-        physics.key_bits[tiles[cell]] * cells + cell
-        for cell in range(cells)
-        if stops[0] >> tiles[cell] & 1
+        key_bits[tile] * cells + cell for cell, tile in enumerate(tiles) if stops[0] >> tile & 1
     ]
     heapq.heapify(queue)
     for state in queue:
         costs[state], parents[state, 0] = 0, -1
-    while queue:
-        entry = heapq.heappop(queue)
+    head = 0  # Without jumps all moves cost alike, so the queue is first in, first out.
+    while head < len(queue):
+        if len(arcs):
+            entry = heapq.heappop(queue)
+        else:
+            entry, head = queue[head], head + 1
         cost, state = entry >> 32, entry & 0xFFFFFFFF
         if cost > costs[state]:
             continue
-        layer, cell = divmod(state, cells)
-        leg, held = divmod(layer, key_sets)
+        layer = np.int64(np.uint32(state) // np.uint32(cells))
+        cell, leg, held = state - layer * cells, layer >> keys, layer & key_sets - 1
         if leg == len(through):
             return state
         if not (through[leg] | stops[leg]) >> tiles[cell] & 1:
             continue
-        enterable = (through[leg] | stops[leg + 1] | dead_ends) & ~physics.locked[held]
-        for move in range(_moves(level, cell, physics, held, through[leg], moves)):
+        enterable = (through[leg] | stops[leg + 1] | dead_ends) & ~locked[held]
+        for move in range(_moves(level, cell, footing, arcs, through[leg], locked[held], moves)):
             there, arc = moves[move, 0], moves[move, 1]
             tile = tiles[there]
             if not enterable >> tile & 1:
@@ -135,12 +147,15 @@ def _dijkstra(
             if count_jumps:
                 further = cost + (arc != _STEP)
             else:
-                further = cost + (1 if arc == _STEP else physics.arcs[arc, 2])
+                further = cost + (1 if arc == _STEP else arcs[arc, 2])
             passed = leg + (stops[leg + 1] >> tile & 1)
-            after = (passed * key_sets + (held | physics.key_bits[tile])) * cells + there
+            after = (passed * key_sets + (held | key_bits[tile])) * cells + there
             if further < costs[after]:
                 costs[after], parents[after, 0], parents[after, 1] = further, state, arc
-                heapq.heappush(queue, further << 32 | after)
+                if len(arcs):
+                    heapq.heappush(queue, further << 32 | after)
+                else:
+                    queue.append(further << 32 | after)
     return -1
 
 
@@ -209,32 +224,32 @@ def distances(levels: Levels, physics: Physics, start: int, through: int, ends: 
 @compiled
 def standing(levels: Levels, physics: Physics, through: int) -> Flags:
     """Return the ``(B, height, width)`` open cells in which a player can stay."""
-    out = np.empty(levels.shape, np.bool_)
-    for row, level in enumerate(levels):
-        for y in range(level.shape[0]):
-            for x in range(level.shape[1]):
-                out[row, y, x] = through >> level[y, x] & 1 and (
-                    not physics.gravity or _footing(level, y, x, physics, physics.solid)[0]
-                )
+    out, footing = np.empty(levels.shape, np.bool_), physics.footing
+    for row, y, x in np.ndindex(levels.shape):
+        here = levels[row, y, x]
+        below = levels[row, y + 1, x] if y + 1 < levels.shape[1] else _EDGE
+        is_held = not footing.gravity or _support(here, below, footing.solid, footing)[0]
+        out[row, y, x] = is_held and through >> here & 1
     return out
 
 
 @compiled
 def _doomed(level: Levels, physics: Physics, end: int, through: int, states: Flags) -> Flags:
     """Return which of the ``(key_sets, cells)`` ``states`` have no way to an ``end`` tile."""
-    tiles, moves = level.ravel(), np.empty((len(physics.arcs) + 5, 2), np.int64)
+    footing, arcs, key_bits, locked = physics
+    tiles, moves = level.ravel(), np.empty((len(arcs) + 5, 2), np.int64)
     # The moves into each state, as linked lists: where each comes from, and the next in its list.
     heads, links = np.full(states.size, -1), [(0, 0) for _ in range(0)]
     doomed, saved = states.ravel().copy(), [0 for _ in range(0)]
     for state in np.flatnonzero(doomed):
         held, cell = divmod(state, len(tiles))
-        enterable = (through | end) & ~physics.locked[held]
+        enterable = (through | end) & ~locked[held]
         finishes = end >> tiles[cell] & 1
-        for move in range(_moves(level, cell, physics, held, through, moves)):
+        for move in range(_moves(level, cell, footing, arcs, through, locked[held], moves)):
             tile = tiles[moves[move, 0]]
             if enterable >> tile & 1:
                 finishes |= end >> tile & 1
-                after = (held | physics.key_bits[tile]) * len(tiles) + moves[move, 0]
+                after = (held | key_bits[tile]) * len(tiles) + moves[move, 0]
                 links.append((state, heads[after]))
                 heads[after] = len(links) - 1
         if finishes:

@@ -21,10 +21,16 @@ class Player:
 
     levels: Levels
     physics: Physics
+    _lengths: dict[object, Ints] = attrs.field(factory=dict, init=False)
+    """Several goals often need the same route."""
 
     def route(self, legs: Sequence[Leg], where: Flags, *, count_jumps: bool = False) -> Ints:
         """Return the ``(B,)`` fewest moves, or jumps, along ``legs``; -1 outside ``where`` too."""
-        return moves.lengths(self.levels, self.physics, *_encode(legs), count_jumps, where)
+        if (key := (*legs, count_jumps, where.tobytes())) not in self._lengths:
+            self._lengths[key] = moves.lengths(
+                self.levels, self.physics, *_encode(legs), count_jumps, where
+            )
+        return self._lengths[key].copy()
 
     def paths(self, legs: Sequence[Leg]) -> list[Ints]:
         """Return the row-major cells of each level's shortest route, which may be none."""

@@ -9,7 +9,7 @@ import numpy as np
 
 import rlkernel
 from rlkernel_pcgrl.arrays import Ints
-from rlkernel_pcgrl.grid.moves import Physics, bitmask
+from rlkernel_pcgrl.grid.moves import Footing, Physics, bitmask
 from rlkernel_pcgrl.rules.tiles import Legend
 
 MAX_JUMP = 16
@@ -58,15 +58,10 @@ class Movement:
             bitmask([door for door, key in legend.locks.items() if not key_bits[key] & held])
             for held in range(1 << len(keys))
         ]
+        holders = bitmask(legend.solid), having("climbable"), having("hangable")
+        footing = Footing(self.gravity, self.pit, *holders)
         return Physics(
-            gravity=self.gravity,
-            pit=self.pit,
-            solid=bitmask(legend.solid),
-            climbable=having("climbable"),
-            hangable=having("hangable"),
-            arcs=_prefix_tree(set(self.arcs())),
-            key_bits=key_bits,
-            locked=np.array(locked, np.int64),
+            footing, _prefix_tree(set(self.arcs())), key_bits, np.array(locked, np.int64)
         )
 
 

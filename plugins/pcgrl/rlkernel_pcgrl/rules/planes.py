@@ -78,3 +78,13 @@ def _route_planes(grid: Grid, stats: Stats, near: Ints) -> Iterator[Flags | Floa
         if isinstance(goal.of, Detour):
             low, high = stats.bounds[:, row, :, None, None]
             yield (low <= 2 * aside) & (2 * aside <= high)
+
+
+def shortfall(game: Game, grid: Grid) -> Ints:
+    """Return the ``(B,)`` steps, through walls, from the reachable cells to the end."""
+    assert game.main_route
+    start, *_, end = map(game.legend.indices, game.main_route.waypoints)
+    reached = open_distances(game, grid, start) >= 0
+    away = grid.distances(reached, range(len(game.legend)))
+    nearest: Ints = np.where(grid.holds(end), away, 0).max((1, 2))
+    return nearest

@@ -70,7 +70,9 @@ def _game(root: yaml.Node, name: str, importer: Importer) -> type[Game]:
     members: dict[str, object] = {"size": size, "tiles": legend.tiles, "goals": goals}
     if "movement" in fields:
         jumps = {"jump_height": _whole, "jump_length": _whole}
-        members["movement"] = _build(Movement, fields["movement"], gravity=_flag, pit=_flag, **jumps)
+        members["movement"] = _build(
+            Movement, fields["movement"], gravity=_flag, pit=_flag, **jumps
+        )
     if "style" in fields:
         members["style"] = _build(Style, fields["style"], window=_whole, mirror=_flag)
     if "examples" in fields:

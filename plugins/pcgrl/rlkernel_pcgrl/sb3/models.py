@@ -14,9 +14,11 @@ from stable_baselines3.common.vec_env import VecEnv, VecNormalize
 
 import rlkernel
 from rlkernel_pcgrl.envs import features
+from rlkernel_pcgrl.envs.candidates.spec import CandidateSpec
 from rlkernel_pcgrl.envs.episodes import Episodes
-from rlkernel_pcgrl.envs.spec import TaskSpec
+from rlkernel_pcgrl.envs.spec import LevelSpec, TaskSpec
 from rlkernel_pcgrl.sb3 import tuned
+from rlkernel_pcgrl.sb3.candidate_policy import CandidateNetwork, CandidatePolicy
 from rlkernel_pcgrl.sb3.hyperparameters import Hyperparameters
 from rlkernel_pcgrl.sb3.policies import CellNetwork, CellPolicy, SharedBody, Softmax
 
@@ -29,7 +31,7 @@ _REPLAY_BYTES = 128 << 20
 def build(
     options: Hyperparameters,
     env: VecEnv,
-    task: TaskSpec | None,
+    task: LevelSpec | None,
     seed: int,
     device: str,
     *,
@@ -40,6 +42,8 @@ def build(
     ``normalize_all`` is for checkpoints of version 1, which normalise masks and images too.
     """
     assert options.learning_rate is not None
+    if isinstance(task, CandidateSpec) and options.algorithm == "sac":
+        raise rlkernel.InputError("sac cannot choose among candidate edits; use ppo or a2c")
     specific = tuned.SPECIFIC_OPTIONS[options.algorithm]
     given = {name: getattr(options, name) for name in ("gamma", *specific)}
     arguments = {name: value for name, value in given.items() if value is not None}
@@ -74,9 +78,13 @@ def build(
         )
     except (AssertionError, NotImplementedError) as error:  # How it refuses a space or a size.
         raise rlkernel.InputError(f"{options.algorithm} cannot train this env: {error}") from error
-    if task is not None and isinstance(model.policy, ActorCriticPolicy):
+    if isinstance(task, CandidateSpec):
+        _calibrate_on_candidates(model.policy, task)
+    elif isinstance(task, TaskSpec) and isinstance(model.policy, ActorCriticPolicy):
         _adapt(model.policy, task, calibrate=not inputs)
-    if task is not None:  # SB3 saves every attribute, so a model.zip says which inputs it needs.
+    if isinstance(
+        task, TaskSpec
+    ):  # SB3 saves every attribute, so a model.zip says which inputs it needs.
         vars(model)[INPUT_VERSION] = task.input_version
     model.set_logger(Logger(None, []))  # The default one leaves a temporary folder behind.
     return model
@@ -91,10 +99,18 @@ def _adapt(policy: ActorCriticPolicy, task: TaskSpec, *, calibrate: bool) -> Non
         networks[0].calibrate(torch.as_tensor(features.observe(sample), device=policy.device))
 
 
+def _calibrate_on_candidates(policy: torch.nn.Module, task: CandidateSpec) -> None:
+    sketch = task.sketches("train")[0]
+    sketches = [sketch] * int(np.clip(20_000 // sketch.size, 2, 32))
+    ((_, sample),) = task.start_groups(sketches, np.random.default_rng(0))
+    (network,) = (each for each in policy.modules() if isinstance(each, CandidateNetwork))
+    network.calibrate(torch.as_tensor(sample.observe(), device=network.level.weight.device))
+
+
 def normalized_inputs(
     options: Hyperparameters,
     space: spaces.Space[Any],
-    task: TaskSpec | None,
+    task: LevelSpec | None,
     *,
     normalize_all: bool = False,
 ) -> list[str]:
@@ -105,8 +121,10 @@ def normalized_inputs(
     """
     if options.normalize not in {"observations", "both"}:
         return []
-    is_masked = (
-        task is not None and task.representation == "wide" and _has_custom_policy(options, task)
+    is_masked = isinstance(task, CandidateSpec) or (
+        isinstance(task, TaskSpec)
+        and task.representation == "wide"
+        and _has_custom_policy(options, task)
     )
     return [
         key
@@ -126,13 +144,17 @@ def _has_custom_policy(options: Hyperparameters, task: TaskSpec) -> bool:
 
 
 def _policy(
-    options: Hyperparameters, space: spaces.Space[Any], task: TaskSpec | None
+    options: Hyperparameters, space: spaces.Space[Any], task: LevelSpec | None
 ) -> tuple[Any, dict[str, Any]]:
-    if task is None or not _has_custom_policy(options, task):
+    adam = {"optimizer_class": torch.optim.Adam, "optimizer_kwargs": {"eps": 1e-5, "fused": True}}
+    if isinstance(task, CandidateSpec):
+        return CandidatePolicy, adam | {
+            "layout": task.layout._asdict() | {"hidden": options.hidden}
+        }
+    if not isinstance(task, TaskSpec) or not _has_custom_policy(options, task):
         name = "Cnn" if is_image_space(space) else "Mlp"
         name = "MultiInput" if isinstance(space, spaces.Dict) else name
         return f"{name}Policy", {"net_arch": list(options.hidden)} if options.hidden else {}
-    adam = {"optimizer_class": torch.optim.Adam, "optimizer_kwargs": {"eps": 1e-5, "fused": True}}
     if task.representation != "wide":
         body = {"hidden": options.hidden or [128, 64]}
         return "MlpPolicy", adam | {

@@ -7,16 +7,18 @@ from gymnasium import spaces
 import rlkernel
 from rlkernel_pcgrl.envs import observations
 from rlkernel_pcgrl.envs.representations import representation
-from rlkernel_pcgrl.envs.spec import TaskSpec
+from rlkernel_pcgrl.envs.spec import LevelSpec, TaskSpec
 from rlkernel_pcgrl.rollouts import PolicyFn
 from rlkernel_pcgrl.sb3.policies import CellPolicy, Softmax
 from rlkernel_pcgrl.sb3.trainer import Sb3Trainer
 
 
-def resized_policy(trainer: Sb3Trainer, task: TaskSpec) -> PolicyFn:
+def resized_policy(trainer: Sb3Trainer, task: LevelSpec) -> PolicyFn:
     """Return the trainer's policy for ``task``, which differs from its own only in size."""
     trained = trainer.model.policy
-    if task is trainer.task or (task.representation != "wide" and task.observation == "features"):
+    if task is trainer.task or not isinstance(task, TaskSpec):
+        return trainer.policy_fn()
+    if task.representation != "wide" and task.observation == "features":
         return trainer.policy_fn()
     normalizer = trainer.model.get_vec_normalize_env()
     if not isinstance(trained, CellPolicy) or (normalizer and normalizer.norm_obs):

@@ -16,8 +16,11 @@ import rlkernel
 import rlkernel.torch
 from rlkernel_pcgrl import seeds
 from rlkernel_pcgrl.envs import scaling
-from rlkernel_pcgrl.envs.spec import TaskSpec
-from rlkernel_pcgrl.evaluation import LevelEvaluator, ReturnEvaluator
+from rlkernel_pcgrl.envs.candidates.spec import CandidateSpec
+from rlkernel_pcgrl.envs.spec import LevelSpec, TaskSpec
+from rlkernel_pcgrl.evaluation.candidates import CandidateEvaluator
+from rlkernel_pcgrl.evaluation.returns import ReturnEvaluator
+from rlkernel_pcgrl.evaluation.tiles import LevelEvaluator
 from rlkernel_pcgrl.formats.writing import write_levels
 from rlkernel_pcgrl.generation.request import Request
 from rlkernel_pcgrl.generation.sampler import LevelSampler
@@ -46,7 +49,7 @@ class Sb3Trainer:
 
     def __init__(self, options: Hyperparameters, run: rlkernel.Run) -> None:
         env = run.config.env.instance if run.config.env else None
-        self.run, self.task = run, env if isinstance(env, TaskSpec) else None
+        self.run, self.task = run, env if isinstance(env, LevelSpec) else None
         self.given, self.tuned = options, tuned.values(options, self.task)
         self.options = tuned.fill(options, self.tuned)
         self.halvings, self.version = 0, _VERSION
@@ -54,6 +57,7 @@ class Sb3Trainer:
         self._set_input_version(scaling.LATEST_VERSION)
         if self.task:
             self.next_command = "rlkernel pcgrl generate {directory} -n 24 --out levels.png"
+        if isinstance(self.task, TaskSpec):
             compile_kernels(self.task, observations=True)
         self._build()
         if run.training and run.step == 0:
@@ -78,14 +82,18 @@ class Sb3Trainer:
     def _set_input_version(self, version: Any) -> bool:
         """Give the task a policy's inputs, unless the config names some. Return if they changed."""
         given, task = self._given_task, self.task
-        if not given or not task or given.input_version or task.input_version == version:
+        if not (isinstance(given, TaskSpec) and isinstance(task, TaskSpec)):
+            return False
+        if given.input_version or task.input_version == version:
             return False
         self.task = attrs.evolve(given, input_version=version)
         return True
 
     @property
-    def evaluator(self) -> LevelEvaluator | ReturnEvaluator:
-        if self.task:
+    def evaluator(self) -> LevelEvaluator | CandidateEvaluator | ReturnEvaluator:
+        if isinstance(self.task, CandidateSpec):
+            return CandidateEvaluator(self.run, self.task)
+        if isinstance(self.task, TaskSpec):
             return LevelEvaluator(self.run, self.task)
         return ReturnEvaluator(
             self.run, lambda count: make_vector(self.run, count), self._seed_bits
@@ -303,6 +311,7 @@ class Sb3Trainer:
             normalizer.save(str(directory / "vecnormalize.pkl"))
         if self.task:
             request, count = Request.unconstrained(self.task), min(24, self._episodes)
-            levels = LevelSampler.of_policy(request, self.policy_fn(), count, seed=0).raw(count)
+            sampler = LevelSampler.of_policy(request, self.policy_fn(), seed=0, batch=count)
+            levels = sampler.take(count, raw=True)
             for name in ("levels.png", "levels.jsonl"):
                 write_levels(levels, directory / name)

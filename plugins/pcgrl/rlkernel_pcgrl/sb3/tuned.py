@@ -4,7 +4,7 @@ from typing import Any
 
 import attrs
 
-from rlkernel_pcgrl.envs.spec import TaskSpec
+from rlkernel_pcgrl.envs.spec import LevelSpec, TaskSpec
 from rlkernel_pcgrl.sb3.hyperparameters import Hyperparameters
 
 _ON_POLICY = {"ent_coef", "gae_lambda", "vf_coef", "max_grad_norm"}
@@ -32,6 +32,17 @@ _GENERAL: dict[str, dict[str, Any]] = {
 _WIDE = {"gamma": 0.8, "gae_lambda": 0.7, "ent_coef": 0.02, "learning_rate": 1e-2}
 _CURSOR = {"gamma": 0.5, "gae_lambda": 0.5, "ent_coef": 0.1, "learning_rate": 3e-3}
 _TURTLE = _CURSOR | {"gamma": 0.9, "gae_lambda": 0.8, "ent_coef": 0.03}
+_CANDIDATES = {
+    "n_envs": 64,
+    "n_steps": 16,
+    "batch_size": 128,
+    "n_epochs": 2,
+    "hidden": [48, 32],
+    "gamma": 0.8,
+    "gae_lambda": 0.5,
+    "ent_coef": 0.01,
+    "learning_rate": 4e-3,
+}
 _SAC = {
     "n_envs": 32,
     "n_steps": 8,
@@ -58,10 +69,12 @@ def inapplicable(algorithm: str) -> set[str]:
     return set().union(*SPECIFIC_OPTIONS.values()) - SPECIFIC_OPTIONS[algorithm]
 
 
-def values(options: Hyperparameters, task: TaskSpec | None) -> dict[str, Any]:
+def values(options: Hyperparameters, task: LevelSpec | None) -> dict[str, Any]:
     tuned = dict(_GENERAL[options.algorithm])
     if task is not None:
         tuned["schedule"] = "constant" if options.algorithm == "sac" else "linear"
+        if not isinstance(task, TaskSpec):
+            return tuned | _CANDIDATES
         tuned |= _LEVELS[options.algorithm, task.representation]
         if task.max_cells > 256:  # Keep a rollout of large levels about the size of one of 16 × 16.
             tuned["n_envs"] = max(2, tuned["n_envs"] * 256 // task.max_cells)

@@ -8,7 +8,7 @@ import attrs
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from rlkernel_pcgrl.arrays import Flags, Ints, Levels
+from rlkernel_pcgrl.arrays import Flags, Floats, Ints, Levels
 from rlkernel_pcgrl.rules.game import Game
 from rlkernel_pcgrl.rules.tiles import FREE
 from rlkernel_pcgrl.style import wfc, windows
@@ -18,9 +18,6 @@ MAX_PATTERNS = 4000
 _NOVELTY = 0.08
 """A window is too large if more than this share of an example's are in no other example."""
 _FLIP_TOLERANCE = 1.2
-_CALIBRATION_STEPS = 0.5, 0.15, 12
-"""The first and last step size, and the number of steps."""
-_CALIBRATION_CELLS = 8000
 _ANY_ALTITUDE = 0.01
 """Under gravity, how much a pattern counts at the heights where no example has it."""
 
@@ -32,6 +29,8 @@ class TerrainModel:
     patterns: wfc.Patterns
     known: Distribution
     """Of the examples' windows, with the ring of cells outside them."""
+    wider: Distribution
+    """The same for windows a cell wider, which sampling does not see."""
     outside: int
     filler: int
     """The tile for a cell that no pattern covers."""
@@ -45,67 +44,69 @@ class TerrainModel:
         side = game.style.window or _window_side(families)
         padded = [np.pad(level, 1, constant_values=outside) for level in examples]
         patterns = _patterns(padded, side, outside, writable, game.movement.gravity)
-        counts = np.bincount(np.concatenate([level.ravel() for level in terrains]), minlength=outside)
+        counts = np.bincount(
+            np.concatenate([level.ravel() for level in terrains]), minlength=outside
+        )
         filler = max(writable, key=lambda tile: counts[tile])
-        model = cls(examples, patterns, Distribution.of(padded, side), outside, filler)
-        return model._calibrated()
-
-    def _calibrated(self) -> Self:
-        """Reweigh the patterns until samples hold them as often as the examples do.
-
-        Weights that are plain counts give too much of whatever fits most easily, such as blank rock.
-        This is iterative proportional fitting, on samples.
-        """
-        model = self
-        shape = np.minimum(np.median([each.shape for each in self.examples], 0).astype(int), 48)
-        blank, seeds = np.full(shape, FREE, np.int8), itertools.count()
-        for step in np.linspace(*_CALIBRATION_STEPS):
-            count = -(-_CALIBRATION_CELLS // blank.size)
-            samples = [self._padded(model.sample(blank, next(seeds))) for _ in range(count)]
-            found = windows.indices(self.known, windows.pooled(samples, self.side))
-            counts = np.bincount(found + 1, minlength=len(self.known.shares) + 1)[1:]
-            ratios = (self.known.shares * len(found) + 2) / (counts + 2)
-            weights = model.patterns.weights * ratios**step
-            model = attrs.evolve(model, patterns=self.patterns._replace(weights=weights))
-        return model
+        known, wider = Distribution.of(padded, side), Distribution.of(padded, side + 1)
+        return cls(examples, patterns, known, wider, outside, filler)
 
     @property
     def side(self) -> int:
         return self.known.side
 
     def sample(self, sketch: Levels, seed: int) -> Levels:
-        """Fill the ``FREE`` cells of a ``(height, width)`` sketch. Other cells need not be in style."""
+        """Fill the ``FREE`` cells of a ``(height, width)`` sketch. The rest may be off style."""
         canvas = self._padded(sketch)
         if min(canvas.shape) >= self.side:
             pinned = np.pad(sketch != FREE, 1)
             near_pins = sliding_window_view(pinned, (self.side, self.side)).any((2, 3))
-            wfc.fill(canvas, self.patterns, near_pins, 0, True, seed)
+            wfc.fill(
+                canvas, self.patterns, near_pins, 0, np.zeros(len(self.known.shares)), True, seed
+            )
         return np.where(canvas == FREE, np.int8(self.filler), canvas)[1:-1, 1:-1]
 
+    def places(self, terrain: Levels) -> Ints:
+        """Return the pattern at each place of the padded terrain, or -1 where it is off style."""
+        hashes = windows.hashes(self._padded(terrain), self.side)
+        return windows.indices(self.known, hashes.ravel()).reshape(hashes.shape)
+
+    def divergence(self, terrain: Levels) -> float:
+        """Return how far the terrain's ``wider`` windows are from the examples', from 0 to 1."""
+        hashes = windows.hashes(self._padded(terrain), self.wider.side)
+        return windows.divergence(self.wider, windows.indices(self.wider, hashes.ravel()))
+
     def resample(
-        self, terrain: Levels, pinned: Flags, cell: int, tile: int, radius: int, seed: int
+        self, terrain: Levels, places: Ints, pinned: Flags, edit: Sequence[int], seed: int
     ) -> Levels | None:
-        """Write ``tile`` in ``cell``, and sample the cells within ``radius`` again to fit it.
+        """Apply an ``edit``: write a tile in a cell, and sample those within a radius to fit it.
 
         Return the new terrain, or ``None`` if nothing in the style was found to fit.
         """
-        (y, x), margin = divmod(cell, terrain.shape[1]), self.side - 1
-        whole = self._padded(terrain)
-        if min(whole.shape) < self.side:
+        cell, tile, radius = edit
+        if not places.size:
             return None
+        y, x = divmod(cell, terrain.shape[1])
         rows, columns = (slice(max(0, at - radius), at + radius + 1) for at in (y, x))
-        context = tuple(slice(max(0, s.start + 1 - margin), s.stop + 1 + margin) for s in (rows, columns))
-        before = windows.hashes(whole[context].copy(), self.side)
-        off_style = (windows.indices(self.known, before.ravel()) < 0).reshape(before.shape)
+        whole = self._padded(terrain)
         inner = whole[1:-1, 1:-1]
         inner[rows, columns][~pinned[rows, columns]] = FREE
         inner[y, x] = tile
-        canvas = whole[context].copy()
-        altitude = max(0, len(whole) - context[0].stop)
-        if not wfc.fill(canvas, self.patterns, off_style, altitude, False, seed):
+        top, left = (max(0, span.start + 2 - self.side) for span in (rows, columns))
+        context = slice(top, rows.stop + self.side), slice(left, columns.stop + self.side)
+        redone = places[top : rows.stop + 1, left : columns.stop + 1]
+        uses = self.uses(places) - self.uses(redone)
+        canvas, altitude = whole[context].copy(), max(0, len(places) - rows.stop - 1)
+        if not wfc.fill(canvas, self.patterns, redone < 0, altitude, uses, False, seed):
             return None
         whole[context] = canvas
         return np.where(inner == FREE, terrain, inner)
+
+    def uses(self, places: Ints) -> Floats:
+        """Count each pattern among ``places``."""
+        return np.bincount(places.ravel() + 1, minlength=len(self.known.shares) + 1)[1:].astype(
+            float
+        )
 
     def _padded(self, terrain: Levels) -> Levels:
         padded = np.full((terrain.shape[0] + 2, terrain.shape[1] + 2), self.outside, np.int8)
@@ -164,23 +165,47 @@ def _patterns(
     every = np.concatenate([view.reshape(-1, side, side) for view in views])
     _, firsts, ids = np.unique(windows.pooled(padded, side), return_index=True, return_inverse=True)
     tiles = every[firsts]
-    weights = np.bincount(ids)[None].astype(float)
+    counts = np.bincount(ids).astype(float)
+    by_band = counts[None]
     if gravity:
         altitudes = np.concatenate([np.arange(len(v))[::-1].repeat(v.shape[1]) for v in views])
-        weights = _ANY_ALTITUDE * weights.repeat(bands := altitudes.max() + 1, axis=0) / bands
-        np.add.at(weights, (altitudes, ids), 1)
+        by_band = _ANY_ALTITUDE * by_band.repeat(bands := altitudes.max() + 1, axis=0) / bands
+        np.add.at(by_band, (altitudes, ids), 1)
     holds = tiles[..., None] == np.arange(outside + 2)
     holds[..., FREE] = np.isin(tiles, list(writable))
-    right, below = _fits(tiles[:, :, 1:], tiles[:, :, :-1]), _fits(tiles[:, 1:], tiles[:, :-1])
-    fitting = np.stack([_bitsets(each) for each in (right, right.T, below, below.T)])
-    return wfc.Patterns(tiles, weights, fitting, _bitsets(np.moveaxis(holds, 0, -1)))
+    overlaps = _ids(tiles[:, :, 1:], tiles[:, :, :-1])
+    right, below = np.equal.outer(*overlaps), np.equal.outer(*_ids(tiles[:, 1:], tiles[:, :-1]))
+    return wfc.Patterns(
+        tiles,
+        counts / counts.sum(),
+        _chain_factors(tiles, by_band, outside),
+        overlaps,
+        np.stack([_bitsets(each) for each in (right, right.T, below, below.T)]),
+        _bitsets(np.moveaxis(holds, 0, -1)),
+    )
 
 
-def _fits(first: Levels, second: Levels) -> Flags:
-    """Return a ``(P, P)`` table of which parts in one ``(P, ...)`` stack equal those in another."""
-    parts = np.concatenate([first, second]).reshape(2 * len(first), -1)
-    ids = np.unique(parts, axis=0, return_inverse=True)[1].reshape(2, -1)
-    return np.equal.outer(*ids)
+def _chain_factors(tiles: Levels, counts: Floats, outside: int) -> Floats:
+    """Return the ``(bands, P)`` factors whose product along a row is its chance given those below.
+
+    That is the chance of a pattern's last column given its others, over the same for its lower
+    rows alone. At the bottom and left edges of a level, nothing is given on that side.
+    """
+
+    def marginal(parts: Levels, absent: Flags) -> Floats:
+        (ids,) = _ids(parts)
+        totals = np.array([np.bincount(ids, band)[ids] for band in counts])
+        return np.where(absent, 1, totals)
+
+    at_bottom, at_left = (tiles[:, -1] == outside).all(1), (tiles[:, :, 0] == outside).all(1)
+    lower, left = marginal(tiles[:, 1:], at_bottom), marginal(tiles[:, :, :-1], at_left)
+    return counts * marginal(tiles[:, 1:, :-1], at_bottom | at_left) / (lower * left)
+
+
+def _ids(*stacks: Levels) -> Ints:
+    """Return ``(stacks, P)`` numbers for ``(P, ...)`` stacks, equal where the parts are."""
+    parts = np.concatenate(stacks).reshape(len(stacks) * len(stacks[0]), -1)
+    return np.unique(parts, axis=0, return_inverse=True)[1].reshape(len(stacks), -1)
 
 
 def _bitsets(flags: Flags) -> Ints:

@@ -2,7 +2,10 @@
 
 Each place where a window fits has a domain: a bitset of the patterns that it may still be. Places
 are decided in scan order from the bottom, and each decision is propagated to the neighbours. A
-place with an empty domain is left out of the style, which is how pins and odd sizes are allowed for.
+place with an empty domain is left out of the style, which allows for pins and for odd sizes.
+
+Drawing each pattern by its count alone would favour whatever is easy to begin from the left. So a
+row is a Markov chain given the rows below, sampled exactly after a backward pass.
 """
 
 from typing import Any, NamedTuple, TypeAlias
@@ -21,6 +24,7 @@ arc consistency takes ten times as long."""
 _PATIENCE = 10
 """The failures in a row, each undoing twice as much, after which a place is left out."""
 _EDIT_FAILURES = 8
+_PRIOR_USES = 2.0
 
 _Trail: TypeAlias = list[tuple[int, int, int]]
 """The place, column and former value of each word that has been overwritten."""
@@ -29,10 +33,15 @@ _Trail: TypeAlias = list[tuple[int, int, int]]
 class Patterns(NamedTuple):
     tiles: Levels
     """``(P, side, side)``. Cells beyond a level's edge hold a tile of their own."""
+    shares: Floats
+    """``(P,)``: how often each occurs in the examples."""
     weights: Floats
-    """``(bands, P)``: by the rows from the bottom. The last band holds for all rows above."""
+    """``(bands, P)``: its factor in a row's chain, by the rows from the bottom. The last band holds
+    for all rows above."""
+    overlaps: Ints
+    """``(2, P)``: an id of the part that each shares with its right and with its left neighbour."""
     fitting: Ints
-    """``(4, P, words)`` bitsets of the patterns that fit right of, left of, below and above each."""
+    """``(4, P, words)`` bitsets of the patterns that fit to the right, left, below and above."""
     holding: Ints
     """``(side, side, tiles + 1, words)`` bitsets of the patterns with each tile in each cell.
     The last, at ``FREE``, has those with any tile that may be written."""
@@ -50,6 +59,8 @@ class _Solver(NamedTuple):
     """Room for one domain as a list."""
     support: Ints
     """Room for one bitset."""
+    masses: Floats
+    """``(width, P)``: each pattern's weight in the current row, with all that can follow it."""
 
 
 @intrinsic  # type: ignore[untyped-decorator]
@@ -101,13 +112,14 @@ def _solver(canvas: Levels, patterns: Patterns, optional: Flags) -> _Solver:
         optional[place] |= not has_free
     queue, queued = np.empty(len(domains), np.int64), np.zeros(len(domains), np.bool_)
     members, support = np.empty(count, np.int64), np.empty(words, np.int64)
-    return _Solver(domains, width, optional, queue, queued, members, support)
+    masses = np.empty((width, count), np.float32)
+    return _Solver(domains, width, optional, queue, queued, members, support, masses)
 
 
 @compiled
 def _propagate(solver: _Solver, fitting: Ints, first: int, end: int, trail: _Trail) -> int:
     """Propagate from the places ``first`` to ``end``. Return one that nothing fits, if any."""
-    domains, width, optional, queue, queued, members, support = solver
+    domains, width, optional, queue, queued, members, support, _ = solver
     places, words = len(domains), len(support)
     waiting, failed = 0, _CONSISTENT
     for place in range(first, end):
@@ -155,9 +167,32 @@ def _propagate(solver: _Solver, fitting: Ints, first: int, end: int, trail: _Tra
 
 
 @compiled
-def _decide(solver: _Solver, place: int, weights: Floats, trail: _Trail) -> None:
-    """Narrow a domain to one pattern, drawn by its weight."""
-    domains, members = solver.domains, solver.members
+def _weigh_row(solver: _Solver, first: int, patterns: Patterns, band: int, uses: Floats) -> None:
+    """Pass backward along a row to the place ``first``, and fill in the solver's ``masses``.
+
+    A pattern that the level has used more than its share of is weighed down, and vice versa.
+    """
+    domains, members, masses = solver.domains, solver.members, solver.masses
+    onward, total = np.zeros(2 * len(members), np.float32), uses.sum()
+    row_start, is_last = first - first % solver.width, True
+    for x in range(solver.width - 1, first - row_start - 1, -1):
+        size, largest = _list(domains, row_start + x, members), 1e-30
+        for pattern in members[:size]:
+            balance = (patterns.shares[pattern] * total + _PRIOR_USES) / (
+                uses[pattern] + _PRIOR_USES
+            )
+            ahead = 1.0 if is_last else onward[patterns.overlaps[0, pattern]] + 1e-12
+            masses[x, pattern] = patterns.weights[band, pattern] * np.sqrt(balance) * ahead
+            largest = max(largest, masses[x, pattern])
+        onward[:], is_last = 0, size == 0
+        for pattern in members[:size]:
+            onward[patterns.overlaps[1, pattern]] += masses[x, pattern] / largest
+
+
+@compiled
+def _decide(solver: _Solver, place: int, trail: _Trail) -> None:
+    """Narrow a domain to one pattern, drawn by its mass."""
+    domains, members, weights = solver.domains, solver.members, solver.masses[place % solver.width]
     size, total = _list(domains, place, members), 0.0
     for each in range(size):
         total += weights[members[each]]
@@ -173,7 +208,9 @@ def _decide(solver: _Solver, place: int, weights: Floats, trail: _Trail) -> None
 
 
 @compiled
-def _solve(solver: _Solver, patterns: Patterns, altitude: int, must_succeed: bool) -> bool:
+def _solve(
+    solver: _Solver, patterns: Patterns, altitude: int, uses: Floats, must_succeed: bool
+) -> bool:
     domains, width, places = solver.domains, solver.width, len(solver.domains)
     trail = [(0, 0, 0)]  # The first entry only gives it a type.
     for place in range(places):
@@ -184,21 +221,25 @@ def _solve(solver: _Solver, patterns: Patterns, altitude: int, must_succeed: boo
             return False
     marks = np.empty(places, np.int64)
     step = furthest = failures = in_a_row = 0
-    patience = _PATIENCE
+    patience, weighed_row = _PATIENCE, -1
     while step < places:
         rows_up, x = divmod(step, width)
         place, marks[step] = places - (rows_up + 1) * width + x, len(trail)
         failed = _CONSISTENT
         if domains[place, -1] > 1:
-            band = min(altitude + rows_up, len(patterns.weights) - 1)
-            _decide(solver, place, patterns.weights[band], trail)
+            if weighed_row != rows_up:
+                band, weighed_row = min(altitude + rows_up, len(patterns.weights) - 1), rows_up
+                _weigh_row(solver, place, patterns, band, uses)
+            _decide(solver, place, trail)
             failed = _propagate(solver, patterns.fitting, place, place + 1, trail)
         if failed == _CONSISTENT:
             step += 1
             if step > furthest:
                 furthest, in_a_row = step, 0
+                if domains[place, -1] and _list(domains, place, solver.members):
+                    uses[solver.members[0]] += 1
             continue
-        failures, in_a_row = failures + 1, in_a_row + 1
+        failures, in_a_row, weighed_row = failures + 1, in_a_row + 1, -1
         if not must_succeed and failures > _EDIT_FAILURES:
             return False
         if in_a_row > patience:
@@ -213,17 +254,23 @@ def _solve(solver: _Solver, patterns: Patterns, altitude: int, must_succeed: boo
 
 @compiled
 def fill(
-    canvas: Levels, patterns: Patterns, optional: Flags, altitude: int, must_succeed: bool, seed: int
+    canvas: Levels,
+    patterns: Patterns,
+    optional: Flags,
+    altitude: int,
+    uses: Floats,
+    must_succeed: bool,
+    seed: int,
 ) -> bool:
     """Write a sample into the ``FREE`` cells of ``canvas``, and return whether one was found.
 
-    ``optional`` has a flag for each place of a window, and ``altitude`` is the rows that lie below
-    the canvas. With ``must_succeed``, places that nothing fits are left out, and a cell that only
-    such places cover stays free.
+    ``optional`` has a flag for each place of a window. ``altitude`` is the rows that lie below the
+    canvas, and ``uses`` counts each pattern in the rest of the level. With ``must_succeed``, places
+    that nothing fits are left out, and a cell that only such places cover stays free.
     """
     np.random.seed(seed)
     solver = _solver(canvas, patterns, optional)
-    if not _solve(solver, patterns, altitude, must_succeed):
+    if not _solve(solver, patterns, altitude, uses, must_succeed):
         return False
     for place in range(len(solver.domains)):
         if solver.domains[place, -1]:

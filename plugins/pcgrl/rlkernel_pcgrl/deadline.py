@@ -1,0 +1,46 @@
+"""A time limit on generation, which the long loops check."""
+
+import contextlib
+import contextvars
+import math
+import time
+from collections.abc import Iterator
+
+import attrs
+
+
+class OutOfTimeError(Exception):
+    """The deadline in force has passed."""
+
+
+@attrs.define(eq=False)
+class Deadline:
+    minutes: float | None = None
+    interrupted: bool = False
+    """Set this, as on Ctrl-C, to end the work at its next check."""
+    _end: float = attrs.field(default=math.inf, init=False)
+
+    @contextlib.contextmanager
+    def in_force(self) -> Iterator[None]:
+        """Start the clock, and leave the block quietly once the time is up."""
+        if self.minutes is not None:
+            self._end = time.monotonic() + 60 * self.minutes
+        token = _CURRENT.set(self)
+        try:
+            yield
+        except OutOfTimeError:
+            pass
+        finally:
+            _CURRENT.reset(token)
+
+    @property
+    def has_passed(self) -> bool:
+        return self.interrupted or time.monotonic() > self._end
+
+
+_CURRENT: contextvars.ContextVar[Deadline | None] = contextvars.ContextVar("deadline", default=None)
+
+
+def check() -> None:
+    if (deadline := _CURRENT.get()) and deadline.has_passed:
+        raise OutOfTimeError

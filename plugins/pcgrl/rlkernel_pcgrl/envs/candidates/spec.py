@@ -1,0 +1,87 @@
+"""The base class of the options of an env with candidate edits."""
+
+import abc
+import functools
+import itertools
+from collections.abc import Iterator, Mapping, Sequence
+from typing import ClassVar, Literal, TypeAlias, get_args
+
+import attrs
+import numpy as np
+
+import rlkernel
+from rlkernel_pcgrl import notation
+from rlkernel_pcgrl.arrays import Ints, Levels
+from rlkernel_pcgrl.batch import LevelBatch
+from rlkernel_pcgrl.envs.candidates.episodes import CandidateEpisodes, Layout
+from rlkernel_pcgrl.envs.spec import LevelSpec
+from rlkernel_pcgrl.rules.tiles import FREE
+
+Split: TypeAlias = Literal["test", "validation", "train"]
+
+
+@attrs.frozen(kw_only=True)
+class CandidateSpec(LevelSpec, abc.ABC):
+    reward_batch: ClassVar[type[LevelBatch]] = LevelBatch
+    unedited: ClassVar[str] = "no edits"
+    """What the closing table calls the levels that episodes start from."""
+
+    @abc.abstractmethod
+    def start(self, sketches: Levels, bounds: Ints, rng: np.random.Generator) -> CandidateEpisodes:
+        """Start an episode on each of ``(B, height, width)`` sketches, with its goals' bounds."""
+
+    @property
+    @abc.abstractmethod
+    def layout(self) -> Layout:
+        """The parts of an observation."""
+
+    def for_search(self) -> "CandidateSpec":
+        """Return the task as ``generate --game`` searches it, with no policy's budget to match."""
+        return self
+
+    def measures(self, levels: Mapping[str, Sequence[Levels]]) -> list[rlkernel.Result]:
+        """Return further rows of the closing table, given each system's levels."""
+        return []
+
+    @functools.cached_property
+    def variety(self) -> float:
+        """The share of free cells that the filter for near copies takes to vary between levels."""
+        return 1
+
+    @property
+    def own_maps(self) -> Sequence[Levels]:
+        """The user's maps that episodes start from, if there are any."""
+        return ()
+
+    def sketches(self, split: Split) -> Sequence[Levels]:
+        """Return what episodes start from: a part of ``own_maps``, or else a blank of each size."""
+        if maps := self.own_maps:
+            parts = rlkernel.hold_out((m.tobytes().hex() for m in maps), (0.2, 1000), (0.1, 250))
+            return [maps[row] for row in parts[get_args(Split).index(split)]] or maps
+        sizes = map(notation.parse_size, self.sizes if split == "train" else ())
+        return [np.full(shape, FREE, np.int8) for shape in [s[::-1] for s in sizes] or [self.shape]]
+
+    def start_groups(
+        self,
+        sketches: Sequence[Levels],
+        rng: np.random.Generator,
+        targets: Sequence[Mapping[str, tuple[int, int]]] = (),
+    ) -> Iterator[tuple[Ints, CandidateEpisodes]]:
+        """Start an episode on each sketch, and yield the rows and the episodes of each size.
+
+        Each steered statistic is drawn from its range in ``targets``, or else as in training.
+        """
+        order = sorted(range(len(sketches)), key=lambda row: sketches[row].shape)
+        for _, group in itertools.groupby(order, lambda row: sketches[row].shape):
+            rows = np.array(list(group))
+            stacked = np.array([sketches[row] for row in rows])
+            bounds = self.rules.bounds_at(stacked[0].size).repeat(len(rows), 2).transpose(2, 0, 1)
+            for name, target in self.steered.items():
+                if targets and name in targets[0]:
+                    low, high = np.transpose([targets[row][name] for row in rows])
+                    values = rng.integers(low, high, endpoint=True)
+                else:
+                    values = target.draw(rng, len(rows))
+                slack = [-target.tolerance, target.tolerance]
+                bounds[:, :, self.rules.rows[name]] = values[:, None] + slack
+            yield rows, self.start(stacked, np.ascontiguousarray(bounds), rng)

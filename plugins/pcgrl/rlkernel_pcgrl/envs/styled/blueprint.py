@@ -1,0 +1,166 @@
+"""All that is learnt from a game's examples before any episode: terrain, sites and item counts."""
+
+import functools
+from collections.abc import Collection, Sequence
+
+import attrs
+import numpy as np
+
+from rlkernel_pcgrl.arrays import Flags, Floats, Ints, Levels
+from rlkernel_pcgrl.envs.styled.furnishing import Furniture
+from rlkernel_pcgrl.grid.moves import bitmask
+from rlkernel_pcgrl.rules import planes
+from rlkernel_pcgrl.rules.game import Game
+from rlkernel_pcgrl.rules.statistics import UNBOUNDED, Count, Function, Nearest
+from rlkernel_pcgrl.rules.tiles import FREE
+from rlkernel_pcgrl.style.sites import Sites
+from rlkernel_pcgrl.style.terrain import TerrainModel
+
+_DIVERGENCE_SLACK = 1.0
+_DIVERGENCE_COST, _STRAY_COST, _SHORTFALL_COST = 0.15, 0.1, 0.5
+"""For each cell, in the units of the goals' weights."""
+
+
+@attrs.frozen(eq=False, slots=False)
+class Blueprint:
+    game: Game
+    examples: Sequence[Levels]
+    writable: Collection[int]
+    """The terrain tiles that an edit may write."""
+    _limits: dict[tuple[int, ...], float] = attrs.field(factory=dict, init=False)
+
+    @functools.cached_property
+    def terrains(self) -> list[Levels]:
+        return [self.game.terrain_under(level) for level in self.examples]
+
+    @functools.cached_property
+    def terrain(self) -> TerrainModel:
+        return TerrainModel.learn(
+            self.game, self.terrains, self.writable or [self.game.legend.floor]
+        )
+
+    @functools.cached_property
+    def sites(self) -> Sites:
+        return Sites.learn(self.game, self.examples, self.terrains)
+
+    @functools.cached_property
+    def kit(self) -> Furniture:
+        game, writable = self.game, np.zeros(len(self.game.legend))
+        if len(self.writable) > 1:
+            tiles = list(self.writable)
+            writable[tiles] = np.sqrt(self._counts(self.terrains).sum(0)[tiles])
+        # Keeping items apart could make such a goal impossible.
+        may_want_them_close = any(
+            isinstance(goal.of, Function | None)
+            or (isinstance(goal.of, Nearest) and high < UNBOUNDED)
+            for goal, high in zip(game.goals, game.bounds[1, :, 0], strict=True)
+        )
+        groups = np.array([bitmask(tiles) for tiles, _ in self._groups], np.int64)
+        items = np.array([item for item in game.items if item < len(game.tiles)], np.int64)
+        return Furniture(
+            items, bitmask(game.legend.locks), groups, writable, not may_want_them_close
+        )
+
+    @property
+    def edits_terrain(self) -> bool:
+        return bool(self.kit.writable.any())
+
+    def _counts(self, levels: Sequence[Levels]) -> Ints:
+        return np.array([np.bincount(e.ravel(), minlength=len(self.game.legend)) for e in levels])
+
+    @functools.cached_property
+    def _groups(self) -> list[tuple[tuple[int, ...], int | None]]:
+        """The sets of items that are counted, each with its goal's row if a goal counts it."""
+        game, items = self.game, set(self.game.items)
+        groups: list[tuple[tuple[int, ...], int | None]] = [
+            (game.legend.indices(goal.of.tiles), row)
+            for row, goal in enumerate(game.goals)
+            if isinstance(goal.of, Count) and items & set(game.legend.indices(goal.of.tiles))
+        ]
+        counted = [set(tiles) for tiles, _ in groups]
+        needed = [
+            *game.landmarks,
+            *((tile,) for lock in game.legend.locks.items() for tile in lock),
+        ]
+        for tiles in dict.fromkeys(map(tuple, needed)):
+            if set(tiles) <= items and set(tiles) not in counted:
+                groups.append((tiles, None))
+        unnamed = items.difference(*(tiles for tiles, _ in groups))
+        return groups + [((item,), None) for item in sorted(unnamed)]
+
+    @functools.cached_property
+    def _densities(self) -> Floats:
+        """``(examples, G)``: the share of each example's cells that each group takes."""
+        counts = self._counts(self.examples)
+        totals = [counts[:, list(tiles)].sum(1) / counts.sum(1) for tiles, _ in self._groups]
+        return np.reshape(totals, (len(totals), len(counts))).T
+
+    def limits(self, bounds: Ints, area: int) -> Ints:
+        """Return the ``(B, 2, G)`` least and most of each group, for ``(B, 2, goals)`` bounds.
+
+        A group that no goal counts has one if it is a waypoint, and else as many as the examples.
+        """
+        game, limits = self.game, np.ones((len(bounds), 2, len(self._groups)), np.int64)
+        single = [names for way in game.ways for names in way.waypoints]
+        single += [
+            n for each in game.statistics if isinstance(each, Function) for n in each.needs_one
+        ]
+        counted = {tile for tiles, row in self._groups if row is not None for tile in tiles}
+        for group, (tiles, row) in enumerate(self._groups):
+            if row is not None:
+                limits[:, :, group] = bounds[:, :, row]
+            elif tiles not in map(game.legend.indices, single):
+                most = UNBOUNDED if counted & set(tiles) else area * self._densities[:, group].max()
+                is_origin = tiles == planes.origin(game)
+                limits[:, 1, group] = 1 if is_origin else max(1, round(most))
+        return limits
+
+    def first_counts(self, limits: Ints, area: int, rng: np.random.Generator) -> Ints:
+        """Draw how many of each group a level starts with, as the low side of ``(2, G)`` limits."""
+        low, high = limits
+        like_example = np.round(area * self._densities[rng.integers(len(self._densities))])
+        in_range = rng.integers(low, np.where(high < UNBOUNDED, high, low), endpoint=True)
+        counts = np.where(self._densities.any(0), like_example, in_range)
+        return np.array([counts.clip(np.maximum(low, np.minimum(high, 1)), high), high], np.int64)
+
+    @functools.cached_property
+    def is_one_region(self) -> bool:
+        """Whether levels should be connected, as the examples are or as a goal asks."""
+        game, passable = self.game, self.game.legend.passable
+        regions = [game.grid(terrain[None]).regions(passable)[0] for terrain in self.terrains]
+        return not game.movement.gravity and max(regions) == 1
+
+    def allowed_divergence(self, pinned: Flags) -> float:
+        """Return how far from the examples a level's windows may be, before that is a fault.
+
+        A small level cannot hold many patterns, so this follows what fresh samples of its size do.
+        """
+        if pinned.shape not in self._limits:
+            model, blank = self.terrain, np.full(pinned.shape, FREE, np.int8)
+            typical = np.median([model.divergence(model.sample(blank, s)) for s in range(25)])
+            self._limits[pinned.shape] = _DIVERGENCE_SLACK * float(typical)
+        return self._limits[pinned.shape] + 2 * float(pinned.mean())
+
+    def terrain_faults(self, terrain: Levels, allowed: Floats) -> Floats:
+        """Return the ``(B, 2)`` costs of what no goal need say, but makes a level look wrong.
+
+        They are its divergence beyond what is ``allowed``, and its cells off the largest region.
+        """
+        game, faults = self.game, np.zeros((len(terrain), 2))
+        if self.edits_terrain and len(terrain):
+            excess = np.maximum([*map(self.terrain.divergence, terrain)] - allowed, 0)
+            faults[:, 0] = _DIVERGENCE_COST * excess * terrain[0].size
+            if self.is_one_region:
+                islands = game.grid(terrain).topology(game.legend.passable)[..., 0]
+                faults[:, 1] = _STRAY_COST * np.count_nonzero(islands, axis=(1, 2))
+        return faults
+
+    def shortfall(self, levels: Levels) -> Floats:
+        """Return the ``(B,)`` cost of how far a platformer's route stops short of its end.
+
+        No goal tells one obstacle from three, so without this no single edit counts as progress.
+        """
+        game = self.game
+        if not (self.edits_terrain and game.movement.gravity and game.main_route):
+            return np.zeros(len(levels))
+        return _SHORTFALL_COST * planes.shortfall(game, game.grid(levels))

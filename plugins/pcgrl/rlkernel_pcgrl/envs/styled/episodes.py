@@ -1,0 +1,185 @@
+"""The dynamics of the env ``styled``. An edit is kept unless it makes the level worse."""
+
+from typing import Self
+
+import attrs
+import numpy as np
+
+from rlkernel_pcgrl.arrays import Flags, Floats, Ints, Levels, read_only
+from rlkernel_pcgrl.batch import StyledBatch
+from rlkernel_pcgrl.envs.candidates.episodes import CandidateEpisodes
+from rlkernel_pcgrl.envs.edits import PLAYABLE_BONUS
+from rlkernel_pcgrl.envs.styled import features, furnishing
+from rlkernel_pcgrl.envs.styled.blueprint import Blueprint
+from rlkernel_pcgrl.envs.styled.furnishing import GROUPS, NONE, TILE
+from rlkernel_pcgrl.rules.game import Stats
+from rlkernel_pcgrl.rules.tiles import FREE
+
+_SEARCH_TERRAIN = 0.8, 0.2
+"""How often search edits terrain: while that has faults, and once it has none."""
+
+
+@attrs.define(eq=False, kw_only=True)
+class StyledEpisodes(CandidateEpisodes):
+    blueprint: Blueprint
+    terrain: Levels
+    """The levels without their items."""
+    pinned: Flags
+    places: Ints
+    """The pattern at each place of the terrain."""
+    permitted: Ints
+    """``(B, height, width)`` sets of the items that pins and bands let into each cell."""
+    sites: Ints
+    """Those of ``permitted`` that the terrain suits."""
+    limits: Ints
+    allowed_divergence: Floats
+    faults: Floats
+    """``(B, 3)``: the costs of the terrain's two faults, and of the route's shortfall."""
+    candidates: Ints
+    stale: Flags
+    """``(B,)``: the level has changed since its ``planes`` were computed."""
+    planes: Floats | None = None
+
+    @classmethod
+    def start(
+        cls,
+        blueprint: Blueprint,
+        maps: Levels,
+        pinned: Flags,
+        bounds: Ints,
+        edit_limit: int,
+        rng: np.random.Generator,
+    ) -> Self:
+        """Sample terrain for the ``FREE`` cells of ``maps``, and furnish it at random."""
+        game, model, area = blueprint.game, blueprint.terrain, maps[0].size
+        grounds = [game.terrain_under(each) for each in maps]
+        terrain = np.array([model.sample(each, _seed(rng)) for each in grounds])
+        levels = np.where(maps == FREE, terrain, maps)
+        permitted = np.where(pinned, 0, blueprint.sites.in_bands(maps[0].shape))
+        sites = permitted & [blueprint.sites.of(each) for each in terrain]
+        limits, first_sites = blueprint.limits(bounds, area), sites
+        if blueprint.is_one_region:
+            first_sites = sites * (game.grid(levels).topology(game.legend.passable)[..., 0] == 0)
+        for row, level in enumerate(levels):
+            counts = blueprint.first_counts(limits[row], area, rng)
+            furnishing.furnish(
+                level, terrain[row], first_sites[row], counts, blueprint.kit, _seed(rng)
+            )
+        places = np.array([model.places(each) for each in terrain])
+        allowed = np.array([blueprint.allowed_divergence(each) for each in pinned])
+        table = game.table(levels).T.copy()
+        relative = [goal.relative for goal in game.goals]
+        episodes = cls(
+            game=game,
+            rng=rng,
+            edit_limit=edit_limit,
+            levels=levels,
+            table=table,
+            bounds=bounds + (table[:, : len(relative)] * relative)[:, None],
+            steps=np.zeros(len(maps), np.int64),
+            blueprint=blueprint,
+            terrain=terrain,
+            pinned=pinned,
+            places=places,
+            permitted=permitted,
+            sites=sites,
+            limits=limits,
+            allowed_divergence=allowed,
+            faults=np.c_[blueprint.terrain_faults(terrain, allowed), blueprint.shortfall(levels)],
+            candidates=np.empty((len(maps), sum(GROUPS), 4), np.int64),
+            stale=np.ones(len(maps), bool),
+        )
+        episodes._propose()
+        return episodes
+
+    def step(self, actions: Ints) -> StyledBatch:
+        before, stats_before, faults_before = self.levels, self.stats, self.faults.sum(1)
+        self.levels, changed = before.copy(), np.zeros(len(self), bool)
+        edits = self.candidates[np.arange(len(self)), actions].tolist()
+        tried = {row: after for row, edit in enumerate(edits) if (after := self._try(row, *edit))}
+        if tried:
+            rows = np.array(list(tried))
+            levels, terrain, sites, places = map(np.array, zip(*tried.values(), strict=True))
+            stats = Stats(self.game, self.game.table(levels), stats_before.bounds[..., rows])
+            faults, reshaped = self.faults[rows], (terrain != self.terrain[rows]).any((1, 2))
+            faults[:, 2] = self.blueprint.shortfall(levels)
+            allowed = self.allowed_divergence[rows[reshaped]]
+            faults[reshaped, :2] = self.blueprint.terrain_faults(terrain[reshaped], allowed)
+            rise = _cost(stats, faults.sum(1)) - _cost(stats_before, faults_before)[rows]
+            keep = rise <= 1e-6
+            kept = rows[keep]
+            self.levels[kept], self.terrain[kept] = levels[keep], terrain[keep]
+            self.sites[kept], self.places[kept] = sites[keep], places[keep]
+            self.table[kept], self.faults[kept] = stats.table.T[keep], faults[keep]
+            changed[kept] = self.stale[kept] = True
+        self.steps += 1
+        self._propose()
+        stats, finished = self.stats, ~self.faults.any(1)
+        return StyledBatch(
+            levels=read_only(self.levels),
+            previous_levels=read_only(before),
+            stats=stats,
+            previous_stats=stats_before,
+            changed=changed,
+            ended=(finished & stats.meets_every_goal) | (self.steps >= self.edit_limit),
+            actions=actions,
+            work=stats["work"] * changed,
+            style_cost=self.faults.sum(1),
+            previous_style_cost=faults_before,
+        )
+
+    def _try(
+        self, row: int, cell: int, tile: int, source: int, radius: int
+    ) -> tuple[Levels, Levels, Ints, Ints] | None:
+        """Return the level, terrain, sites and places after an edit, if it changes anything."""
+        level, ground, pinned = self.levels[row], self.terrain[row], self.pinned[row]
+        if tile == NONE:
+            return None
+        if not radius:
+            level = level.copy()
+            if source != NONE:
+                level.flat[source] = ground.flat[source]
+            if cell != NONE:
+                level.flat[cell] = tile
+            return level, ground, self.sites[row], self.places[row]
+        model, edit = self.blueprint.terrain, (cell, tile, radius)
+        terrain = model.resample(ground, self.places[row], pinned, edit, _seed(self.rng))
+        if terrain is None or terrain.tobytes() == ground.tobytes():
+            return None
+        sites = self.permitted[row] & self.blueprint.sites.of(terrain)
+        level = furnishing.refurnish(level, ground, terrain, sites, pinned)
+        return level, terrain, sites, model.places(terrain)
+
+    def _propose(self) -> None:
+        parts = zip(self.levels, self.terrain, self.sites, self.pinned, self.limits, strict=True)
+        seeds = self.rng.integers(1 << 32, size=len(self)).tolist()
+        for row, each in enumerate(parts):
+            self.candidates[row] = furnishing.propose(*each, self.blueprint.kit, seeds[row])
+
+    def search(self) -> Ints:
+        """Take a candidate at random: mostly of terrain while it has faults, else of items."""
+        edits_items = self.rng.random(len(self)) >= np.where(self.faults.any(1), *_SEARCH_TERRAIN)
+        is_empty = self.candidates[:, [0, GROUPS[0]], TILE] == NONE
+        return GROUPS[0] * (is_empty[:, 0] | (edits_items & ~is_empty[:, 1]))
+
+    def observe(self) -> Floats:
+        if self.stale.any():
+            (rows,) = self.stale.nonzero()
+            parts = self.levels[rows], self.terrain[rows], self.places[rows], self.stats.take(rows)
+            fresh = features.cell_planes(self.blueprint, *parts)
+            if self.planes is None:
+                self.planes = np.empty((len(self), *fresh.shape[1:]), np.float32)
+            self.planes[rows], self.stale[:] = fresh, False
+        assert self.planes is not None
+        left = 1 - self.steps / self.edit_limit
+        return features.observe(
+            self.planes, self.levels, self.candidates, self.stats, self.faults, left
+        )
+
+
+def _cost(stats: Stats, faults: Floats) -> Floats:
+    return faults - stats.score(PLAYABLE_BONUS)
+
+
+def _seed(rng: np.random.Generator) -> int:
+    return int(rng.integers(1 << 32))

@@ -1,0 +1,131 @@
+"""The env component ``styled``."""
+
+import functools
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import ClassVar, Self
+
+import attrs
+import numpy as np
+from attrs.validators import gt, optional
+
+import rlkernel
+from rlkernel_pcgrl import notation
+from rlkernel_pcgrl.arrays import Ints, Levels
+from rlkernel_pcgrl.batch import StyledBatch
+from rlkernel_pcgrl.envs.candidates.episodes import Layout
+from rlkernel_pcgrl.envs.candidates.vector import CandidateTask
+from rlkernel_pcgrl.envs.styled import features
+from rlkernel_pcgrl.envs.styled.blueprint import Blueprint
+from rlkernel_pcgrl.envs.styled.episodes import StyledEpisodes
+from rlkernel_pcgrl.envs.styled.furnishing import GROUPS
+from rlkernel_pcgrl.formats.collections import read_matching
+from rlkernel_pcgrl.rules.tiles import FREE
+from rlkernel_pcgrl.style.windows import Distribution, share_copied
+
+_LEAST_CELLS = 640
+_SEARCH_EDITS = 2.0
+_MAPS_AS_EXAMPLES = 20
+_MEASURED_SIDE = 4
+
+
+@attrs.frozen(kw_only=True)
+class StyledTask(CandidateTask):
+    """Make levels in the style of a game's examples, or furnish maps of your own."""
+
+    reward_batch: ClassVar = StyledBatch
+    unedited: ClassVar = "WFC alone"
+
+    edits_per_cell: float = attrs.field(default=0.25, validator=gt(0))
+    """An episode may try this many edits for each cell. A level under 640 cells counts as 640."""
+    start_maps: Path | None = None
+    """A folder, or a file, of maps to start from in place of sampled ones."""
+    editable: Sequence[str] | None = attrs.field(
+        default=None, validator=optional(attrs.validators.min_len(1))
+    )
+    """The tiles of start_maps that may change. By default items are put on any plain ground."""
+
+    def __attrs_post_init__(self) -> None:
+        if self.editable and not self.start_maps:
+            raise rlkernel.InputError("editable tiles need start maps")
+        if self.start_maps and (self.width or self.height or self.sizes):
+            raise rlkernel.InputError("start maps have their own sizes, so set no other")
+
+    @functools.cached_property
+    def own_maps(self) -> Sequence[Levels]:
+        if not self.start_maps:
+            return ()
+        maps = read_matching(Path(), [str(self.start_maps)], self.rules)
+        for each in maps:
+            notation.validate_size(*each.shape[::-1])
+        return maps
+
+    @functools.cached_property
+    def _editable(self) -> tuple[int, ...]:
+        legend = self.rules.legend
+        return (
+            legend.indices(self.editable) if self.editable else (*legend.grounds, *self.rules.items)
+        )
+
+    @functools.cached_property
+    def blueprint(self) -> Blueprint:
+        game = self.rules
+        examples = game.example_levels or self.own_maps[:_MAPS_AS_EXAMPLES]
+        if not examples:
+            raise rlkernel.InputError(
+                "the game names no examples to learn a style from; add `examples: [FILE]` to it, "
+                "give env.start_maps, or train pcgrl/custom, which needs neither"
+            )
+        if min(min(each.shape) for each in examples) < notation.SIDES[0]:
+            raise rlkernel.InputError(
+                f"an example must be {notation.SIDES[0]} tiles a side or more"
+            )
+        tiles = np.unique(
+            np.concatenate([game.terrain_under(e).ravel() for e in examples])
+        ).tolist()
+        if self.start_maps:
+            tiles = [tile for tile in tiles if self.editable and tile in self._editable]
+        return Blueprint(game, examples, tiles)
+
+    def start(self, sketches: Levels, bounds: Ints, rng: np.random.Generator) -> StyledEpisodes:
+        pinned = ~np.isin(sketches, self._editable) if self.start_maps else sketches != FREE
+        limit = max(1, round(self.edits_per_cell * max(sketches[0].size, _LEAST_CELLS)))
+        return StyledEpisodes.start(self.blueprint, sketches, pinned, bounds, limit, rng)
+
+    def for_search(self) -> Self:
+        return attrs.evolve(self, edits_per_cell=_SEARCH_EDITS)
+
+    @functools.cached_property
+    def layout(self) -> Layout:
+        ((_, sample),) = self.start_groups(self.sketches("train")[:1], np.random.default_rng(0))
+        assert isinstance(sample, StyledEpisodes)
+        inputs = sample.observe().shape[1]
+        assert sample.planes is not None
+        channels = features.HEAD + len(self.rules.tiles) + 2 * sample.planes.shape[3]
+        return Layout(GROUPS, channels, inputs - sum(GROUPS) * channels)
+
+    @functools.cached_property
+    def variety(self) -> float:
+        if self.start_maps:
+            return 0
+        counts = np.bincount(np.concatenate([each.ravel() for each in self.blueprint.terrains]))
+        return min(1, 2 * (1 - float(np.square(counts / counts.sum()).sum())))
+
+    def measures(self, levels: Mapping[str, Sequence[Levels]]) -> list[rlkernel.Result]:
+        examples = self.blueprint.terrain.examples
+        style = Distribution.of(examples, _MEASURED_SIDE)
+        terrains = {name: [*map(self.rules.terrain_under, each)] for name, each in levels.items()}
+        return [
+            *(
+                rlkernel.Result(
+                    name, "style distance", round(style.distance(each), 3), better="lower"
+                )
+                for name, each in terrains.items()
+            ),
+            *(
+                rlkernel.Result(
+                    name, "copied", share_copied(each, examples), percent=True, better="lower"
+                )
+                for name, each in terrains.items()
+            ),
+        ]

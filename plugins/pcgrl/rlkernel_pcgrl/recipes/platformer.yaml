@@ -1,0 +1,11 @@
+# pcgrl/styled on a platformer that ships with it, with the number of jumps steered.
+#   rlkernel run pcgrl/platformer
+name: platformer
+device: cpu  # Where the envs run, and where this was measured.
+stop: {updates: 120}
+validate: {every_updates: 30}
+env: {use: styled, game: ../games/meadow.yaml}
+trainer: {use: sb3, algorithm: ppo}
+rewards:
+  level_quality: {weight: 0.1, capped: true, playable_bonus: 5, goal_bonus: 10}
+  level_style: {weight: 0.1}

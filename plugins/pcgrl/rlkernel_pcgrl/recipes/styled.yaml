@@ -1,0 +1,11 @@
+# A generator of levels that look like a game's examples, and meet its goals.
+#   rlkernel run pcgrl/styled env.game=my-game.yaml
+name: styled
+device: cpu  # Where the envs run, and where this was measured.
+stop: {updates: 120}
+validate: {every_updates: 30}
+env: {use: styled, game: ../games/crypt.yaml}
+trainer: {use: sb3, algorithm: ppo}
+rewards:
+  level_quality: {weight: 0.1, capped: true, playable_bonus: 5, goal_bonus: 10}
+  level_style: {weight: 0.1}

@@ -1,0 +1,16 @@
+"""The reward ``level_style``, for the env ``styled``."""
+
+import attrs
+
+import rlkernel
+from rlkernel_pcgrl.arrays import Floats
+from rlkernel_pcgrl.batch import StyledBatch
+
+
+@attrs.define
+class LevelStyle:
+    """Reward each edit that makes a level's terrain more like that of the game's examples."""
+
+    @rlkernel.hookimpl
+    def compute_reward(self, batch: StyledBatch) -> Floats:
+        return batch.previous_style_cost - batch.style_cost
