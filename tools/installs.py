@@ -21,6 +21,7 @@ TRIALS = {
     "monitoring": [
         "run points.yaml observers.system={} observers.guard={} --out run",
         "report run --out report.html",
+        "sweep points.yaml --try trainer.lr=0.01..0.1 --trials 1 --out sweep",
     ],
     "pcgrl": [
         "run pcgrl/zelda stop.updates=2 trainer.episodes=8 --out run",

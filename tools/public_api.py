@@ -28,6 +28,7 @@ RECEIVED = {
     *("Phase", "Run", "RunWriter", "Component", "Trainer"),
     *("Chat", "Encoder", "LanguageModel", "ModuleBatch", "Score", "TokenBatch"),
     *("Level", "Solution", "Stats"),
+    *("SweepResult", "TrialResult"),
     *("Algorithm", "Line", "Voice", "VoiceModel"),
 }
 """Classes that users are handed, or implement, and never construct."""

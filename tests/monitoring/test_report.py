@@ -27,10 +27,8 @@ def test_seeds_of_one_config_are_a_mean_and_a_band():
     seeds = [train(f"runs/{seed}", f"seed={seed}").metrics()["point"].value for seed in range(3)]
     train("runs/slow", "trainer.lr=0.01")
     band, single = lines("runs", "-m", "point")
-    assert (band["label"], single["label"]) == (
-        "toy trainer.lr=0.1 (3 seeds)",
-        "toy trainer.lr=0.01",
-    )
+    assert (band["label"], single["label"]) == ("lr=0.1", "lr=0.01")
+    assert [seed["label"] for seed in band["seeds"]] == [f"lr=0.1, seed {n}" for n in range(3)]
     for name, reduce in [("mean", np.mean), ("low", np.min), ("high", np.max)]:
         assert band[name] == pytest.approx(reduce(seeds, axis=0), rel=1e-6)
     assert band["x"]["step"] == list(range(16, 321, 16))

@@ -21,7 +21,7 @@ def report():
     assert invoke("report", "runs").exit_code == 0
     page = Path("report.html").read_text("utf-8")
     section = re.search(r'<section id="results".*?</section>', page, re.S)[0]
-    return section, re.findall(r"<td>(.*?)</td>", section)
+    return section, re.findall(r"<td>([^<]+)</td>", section)
 
 
 def listed(*options):

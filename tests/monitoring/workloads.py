@@ -1,7 +1,10 @@
-"""Real but tiny components that cost work or memory, or that log samples."""
+"""Real but tiny components that cost work or memory, that fail, or that log samples."""
 
 import json
+import os
+import signal
 import time
+from pathlib import Path
 from typing import ClassVar
 
 import attrs
@@ -95,6 +98,30 @@ class Talk(toy.Climb):
 
 
 @attrs.define
+class Brittle(toy.Climber):
+    """The toy trainer, with a fault from update 7 on, until a file named ``mended`` is made."""
+
+    fault: str = "none"
+
+    @rlkernel.hookimpl
+    def on_start(self):
+        if self.fault == "refuse" and not Path("mended").exists():
+            raise rlkernel.InputError("there is no such data")
+
+    @rlkernel.hookimpl
+    def on_step(self, run):
+        if run.step < 7 or Path("mended").exists():
+            return
+        if self.fault == "raise":
+            raise ZeroDivisionError
+        if self.fault == "die":
+            os.kill(os.getpid(), signal.SIGKILL)
+        if self.fault == "hang":
+            Path("hanging").touch()
+            time.sleep(2)
+
+
+@attrs.define
 class MemoryHog:
     """Take memory for each sample while scoring it, and keep some more for good."""
 
@@ -136,6 +163,22 @@ def bandit(**changes):
 
 def train(out="run", *overrides, **changes):
     return rlkernel.run(toy.config(**changes), overrides, out=out, quiet=True)
+
+
+def toy_file(**changes):
+    Path("toy.yaml").write_text(json.dumps(toy.config(**changes)), "utf-8")
+    return "toy.yaml"
+
+
+def edit_record(path, **changes):
+    record = rlkernel.RunDirectory(path).record() | changes
+    (path / "run.json").write_text(json.dumps(record), "utf-8")
+
+
+def mark_as_sweep(folder, seeds=1):
+    fields = {"tries": {}, "ranges": [], "first_settings": {}, "first_config": {}}
+    plan = {"seeds": seeds, "metric": "validation/score", "minimize": False}
+    Path(folder, "sweep.json").write_text(json.dumps(plan | fields), "utf-8")
 
 
 def events(run, name):

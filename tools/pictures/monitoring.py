@@ -1,6 +1,6 @@
 """The screenshot of the report: ``python -m tools.pictures.monitoring FOLDER``.
 
-It trains four short runs in ``FOLDER``, unless they are there already. It needs Chromium.
+It runs a short sweep in ``FOLDER``, unless that is there already. It needs Chromium.
 """
 
 import contextlib
@@ -11,24 +11,15 @@ from pathlib import Path
 from PIL import Image
 from playwright.sync_api import sync_playwright
 
-import rlkernel
+from rlkernel_monitoring import sweep
 from rlkernel_monitoring.report.building import build
 from tools.pictures.figures import DOCS
 
-SHORT = {"stop.updates": 30, "trainer.episodes": 100}
-RATES = {"slow": 3e-4, "fast": 3e-3}
-METRICS = ["validation/score", "rewards/total", "time/update_seconds"]
+SHORT = ["stop.updates=24", "trainer.episodes=100"]
+RATES = "trainer.learning_rate=1e-3,1e-2,1e-1"
+METRICS = ["validation/score", "rewards/total"]
 OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
-WIDTH = 1360
-
-
-def train():
-    for name, rate in RATES.items():
-        for seed in (0, 1):
-            out = Path("runs", f"{name}-{seed}")
-            if not out.exists():
-                rlkernel.run("pcgrl/zelda", [SHORT, {"seed": seed, "trainer.lr": rate}], out=out)
-            yield out
+WIDTH = 1280
 
 
 def screenshot(report, file):
@@ -36,9 +27,9 @@ def screenshot(report, file):
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=OFFLINE)
         page = browser.new_page(viewport={"width": WIDTH, "height": 2000}, offline=True)
-        page.goto(report.absolute().as_uri())
+        page.goto(report.absolute().as_uri(), timeout=0)
         page.wait_for_function("() => [...document.querySelectorAll('.plot')].every(p => p.data)")
-        curves = page.locator("#curves").bounding_box()
+        curves = page.locator("#curves .charts").bounding_box()
         height = curves["y"] + curves["height"] + 16
         page.screenshot(path=file, clip={"x": 0, "y": 0, "width": WIDTH, "height": height})
         browser.close()
@@ -49,7 +40,9 @@ def main(folder):
     file = DOCS / "monitoring/images/report.png"
     folder.mkdir(parents=True, exist_ok=True)
     with contextlib.chdir(folder):  # So that the page shows short paths.
-        build(list(train()), Path("report.html"), metrics=METRICS)
+        result = sweep("pcgrl/zelda", SHORT, tries=[RATES], seeds=2, out="runs/rates")
+        runs = [run.path for trial in result.trials for run in trial.runs]
+        build(runs, Path("report.html"), metrics=METRICS)
         screenshot(Path("report.html"), file)
 
 

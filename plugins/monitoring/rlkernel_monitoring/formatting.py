@@ -20,8 +20,12 @@ def format_number(value: float) -> str:
 
 
 def format_result(result: rlkernel.Result) -> str:
-    """Format a result with its interval, unless that has no width, as for a fixed baseline."""
-    return str(attrs.evolve(result, low=None) if result.low == result.high else result)
+    return str(without_empty_interval(result))
+
+
+def without_empty_interval(result: rlkernel.Result) -> rlkernel.Result:
+    """Drop a result's interval if it has no width, as for a fixed baseline."""
+    return attrs.evolve(result, low=None, high=None) if result.low == result.high else result
 
 
 def format_duration(seconds: float) -> str:

@@ -1,5 +1,6 @@
 """Min-max downsampling: a series of any length becomes a bounded number of buckets."""
 
+import math
 from typing import Self
 
 import attrs
@@ -80,6 +81,7 @@ class Downsampler:
     """A streaming downsampler. Its bucket width doubles to stay within ``MAX_BUCKETS``."""
 
     count: int = 0
+    latest: float = math.nan
     buckets: Buckets = Buckets(*np.empty((6, 0)))
     _width: int = 1
 
@@ -94,6 +96,7 @@ class Downsampler:
         boundaries = np.concatenate([old_starts, self.count + starts]) % self._width == 0
         self.buckets = Buckets(*map(np.concatenate, pairs)).merged(np.flatnonzero(boundaries))
         self.count += len(series)
+        self.latest = float(series.value[-1])
 
     @property
     def non_finite(self) -> int:

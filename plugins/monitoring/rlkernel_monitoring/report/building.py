@@ -1,15 +1,15 @@
 """Building a report from run directories."""
 
 import functools
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import rlkernel
 from rlkernel_monitoring.report.artifacts import MEDIA_BYTES
 from rlkernel_monitoring.report.charts import Axis, LineGroup, charts
+from rlkernel_monitoring.report.comparison import Config, compare
 from rlkernel_monitoring.report.run_data import RunData
-from rlkernel_monitoring.runs.groups import Group, group
-from rlkernel_monitoring.runs.summary import RunSummary, read_each
+from rlkernel_monitoring.runs.summary import read_each
 
 
 def build(
@@ -23,9 +23,8 @@ def build(
     readable, broken = read_each(paths, RunData.for_png if suffix == ".png" else for_page)
     if not readable:
         raise rlkernel.InputError("\n".join(map(rlkernel.printable, broken.values())))
-    contents = {each.run: each for each in readable}
-    groups = [Group(rlkernel.printable(g.label), g.runs) for g in _group_seeds([*contents])]
-    lines = [LineGroup(each.label, [contents[run].metrics for run in each.runs]) for each in groups]
+    comparison = compare(readable)
+    lines = [_line_group(config, with_seeds=suffix != ".png") for config in comparison.configs]
     drawn = charts(lines, metrics)
     if suffix == ".png" and not drawn:
         raise rlkernel.InputError("there is nothing to draw: no metric has been recorded yet")
@@ -39,18 +38,16 @@ def build(
             else:
                 from rlkernel_monitoring.report.page import write_page
 
-                write_page(groups, contents, broken, drawn, axis, partial)
+                write_page(comparison, broken, drawn, axis, partial)
     except OSError as error:
         raise rlkernel.InputError(f"cannot make {out}: {error}") from None
     return broken
 
 
-def _group_seeds(runs: Sequence[RunSummary]) -> Iterator[Group]:
-    """Group the seeds of each config. If a seed repeats, that config's runs stay separate."""
-    for each in group(runs):
-        if len({run.seed for run in each.runs}) < len(each.runs):
-            yield from (Group(str(run.path), [run]) for run in each.runs)
-        elif len(each.runs) > 1:
-            yield Group(f"{each.label} ({len(each.runs)} seeds)", each.runs)
-        else:
-            yield each
+def _line_group(config: Config, *, with_seeds: bool) -> LineGroup:
+    metrics = [data.metrics for data in config.runs.values()]
+    if len(metrics) == 1:
+        return LineGroup(config.name, metrics)
+    if with_seeds:
+        return LineGroup(config.name, metrics, list(config.runs))
+    return LineGroup(f"{config.name} ({len(metrics)} seeds)", metrics)

@@ -1,5 +1,6 @@
 """Turning downsampled metrics into lines and bands, for both the HTML page and the PNG."""
 
+import colorsys
 from collections.abc import Mapping, Sequence
 from typing import Literal, Self, TypeAlias
 
@@ -17,6 +18,9 @@ COLOURS = ["#2f6fde", "#e8710a", "#12996b", "#d63a6a", "#8455d6", "#8a6d1f", "#1
 
 _TOTAL_BUCKETS = 60_000  # Some 3 MB of a page.
 _MIN_BUCKETS = 16
+_OWN_LOAD = ("system/process_", "system/gpu_allocated", "system/gpu_reserved")
+_MACHINE_LOAD = ("system/cpu_", "system/ram_", "system/disk_", "system/gpu_")
+_GOLDEN_TURN = 0.382  # A step of hue that keeps each new colour far from the last few.
 
 
 @attrs.frozen
@@ -25,6 +29,8 @@ class LineGroup:
 
     label: str
     runs: list[Metrics]
+    seeds: Sequence[str] = ()
+    """A label for each run, if each is to have a line of its own as well."""
 
 
 @attrs.frozen(eq=False)
@@ -36,6 +42,7 @@ class Line:
     low: Floats
     """The band's lower edge: the minimum over the points and seeds behind each mean."""
     high: Floats
+    seeds: Sequence["Line"] = ()
 
     @property
     def has_band(self) -> bool:
@@ -48,9 +55,19 @@ class Chart:
     lines: list[Line]
     non_finite: int
 
+    @property
+    def scope(self) -> str:
+        """For a metric of the observer ``system``, whose load it measures."""
+        if self.name.startswith(_OWN_LOAD):
+            return "this run alone"
+        return "whole machine" if self.name.startswith(_MACHINE_LOAD) else ""
+
 
 def colour(index: int) -> str:
-    return COLOURS[index % len(COLOURS)]
+    if index < len(COLOURS):
+        return COLOURS[index]
+    channels = colorsys.hls_to_rgb(index * _GOLDEN_TURN % 1, 0.62 - 0.12 * (index % 3), 0.5)
+    return "#" + "".join(f"{round(255 * channel):02x}" for channel in channels)
 
 
 @np.errstate(over="ignore", invalid="ignore")
@@ -64,15 +81,15 @@ def charts(line_groups: Sequence[LineGroup], patterns: Sequence[str] = ()) -> li
     for name in names:
         lines = []
         for index, group in enumerate(line_groups):
-            seeds = [
-                (run[name].buckets.at_most(limit), axes)
-                for run, axes in zip(group.runs, x_axes[index], strict=True)
+            seeds = {
+                place: (run[name].buckets.at_most(limit), axes)
+                for place, (run, axes) in enumerate(zip(group.runs, x_axes[index], strict=True))
                 if axes and name in run
-            ]
+            }
             if seeds:
-                lines.append(_line(group.label, colour(index), seeds))
+                lines.append(_line_with_seeds(group, colour(index), seeds))
         made.append(Chart(name, lines, sum(run[name].non_finite for run in runs if name in run)))
-    return made
+    return sorted(made, key=lambda chart: chart.scope == "whole machine")
 
 
 def _bucket_limit(lengths: Sequence[int]) -> int:
@@ -105,6 +122,14 @@ class _XAxes:
             idle = np.interp(buckets.time, self.seconds.time, self.seconds.time - self.seconds.high)
             seconds = np.maximum(buckets.time - idle, 0)
         return {"update": buckets.step, "step": steps, "time": seconds}
+
+
+def _line_with_seeds(
+    group: LineGroup, colour: str, seeds: Mapping[int, tuple[Buckets, _XAxes]]
+) -> Line:
+    labelled = [(label, seeds[place]) for place, label in enumerate(group.seeds) if place in seeds]
+    singles = [_line(label, colour, [seed]) for label, seed in labelled]
+    return attrs.evolve(_line(group.label, colour, list(seeds.values())), seeds=singles)
 
 
 def _line(label: str, colour: str, seeds: Sequence[tuple[Buckets, _XAxes]]) -> Line:

@@ -9,49 +9,44 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import attrs
 import jinja2
 import plotly.offline
 
 import rlkernel
-from rlkernel_monitoring.formatting import format_number, format_result
+from rlkernel_monitoring.formatting import format_number
 from rlkernel_monitoring.metrics.downsampling import Floats
-from rlkernel_monitoring.report.charts import AXIS_TITLES, Axis, Chart, Line, colour
-from rlkernel_monitoring.report.run_data import RunData
-from rlkernel_monitoring.runs.groups import Group, differences, format_value
-from rlkernel_monitoring.runs.summary import RunSummary
+from rlkernel_monitoring.report import leaderboard
+from rlkernel_monitoring.report.charts import AXIS_TITLES, Axis, Chart, Line
+from rlkernel_monitoring.report.comparison import Comparison
+from rlkernel_monitoring.report.settings import setting_plots, settings_table
 
-
-@attrs.frozen
-class Table:
-    """A results table: systems by measures, or transposed if that is narrower."""
-
-    header: list[str]
-    rows: dict[str, list[str]]
+_SCRIPTS = ["leaderboard", "readout", "chart", "traces", "controls", "enlarge"]
 
 
 def write_page(
-    groups: Sequence[Group],
-    contents: Mapping[RunSummary, RunData],
+    comparison: Comparison,
     broken: Mapping[Path, rlkernel.InputError],
     charts: Sequence[Chart],
     axis: Axis,
     file: Path,
 ) -> None:
-    runs = [run for group in groups for run in group.runs]
-    scripts = [plotly.offline.get_plotlyjs(), _asset("page.js")]
-    page = _template().render(
-        groups=[(group, colour(index), _table(group)) for index, group in enumerate(groups)],
-        runs=runs,
+    scripts = [plotly.offline.get_plotlyjs(), *(_asset(f"{name}.js") for name in _SCRIPTS)]
+    template = _environment().get_template("page.html.jinja")
+    page = template.render(
+        comparison=comparison,
+        runs=[
+            (name, config.colour, data)
+            for config in comparison.configs
+            for name, data in config.runs.items()
+        ],
+        columns=leaderboard.columns(comparison),
+        hidden_settings=max(0, len(comparison.keys) - leaderboard.MAX_SETTINGS),
+        settings=settings_table(comparison),
+        setting_plots=setting_plots(comparison),
         charts=charts,
         lines=[[_encode(line) for line in chart.lines] for chart in charts],
         axes=AXIS_TITLES,
         axis=axis,
-        differences=differences([run.settings for run in runs]),
-        events={run: (contents[run].notable, contents[run].routine) for run in runs},
-        samples={run: contents[run].samples for run in runs},
-        costs={run: contents[run].costs for run in runs},
-        artifacts={run: contents[run].artifacts for run in runs},
         broken=broken,
         style=_asset("page.css"),
         scripts=scripts,
@@ -61,17 +56,22 @@ def write_page(
 
 
 @functools.cache
-def _template() -> jinja2.Template:
+def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
+        loader=jinja2.FunctionLoader(_asset),
         autoescape=True,
         finalize=_escape_controls,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"number": format_number, "value": format_value}
+    environment.filters |= {
+        "number": format_number,
+        "results_table": leaderboard.results_table,
+        "status": leaderboard.status_of,
+    }
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    return environment.from_string(_asset("page.html.jinja"))
+    return environment
 
 
 def _escape_controls(value: object) -> object:
@@ -80,18 +80,8 @@ def _escape_controls(value: object) -> object:
 
 
 def _asset(name: str) -> str:
-    return (importlib.resources.files("rlkernel_monitoring.report") / name).read_text("utf-8")
-
-
-def _table(group: Group) -> Table:
-    results: list[rlkernel.Result] = group.runs[0].results
-    if len(group.runs) > 1:
-        results = [result for result, _ in group.results().values()]
-    cells = {(group.system_label(row.system), row.measure): format_result(row) for row in results}
-    if len({measure for _, measure in cells}) > max(6, len({system for system, _ in cells})):
-        cells = {(measure, system): words for (system, measure), words in cells.items()}
-    header = list(dict.fromkeys(column for _, column in cells))
-    return Table(header, {row: [cells.get((row, c), "") for c in header] for row, _ in cells})
+    folder = importlib.resources.files("rlkernel_monitoring.report") / "assets"
+    return (folder / name).read_text("utf-8")
 
 
 def _encode(line: Line) -> dict[str, Any]:
@@ -99,6 +89,8 @@ def _encode(line: Line) -> dict[str, Any]:
     encoded["x"] = {
         axis: _rounded(x, ".3f" if axis == "time" else ".0f") for axis, x in line.x.items()
     }
+    if line.seeds:
+        encoded["seeds"] = [_encode(seed) for seed in line.seeds]
     columns = {"mean": line.mean} | ({"low": line.low, "high": line.high} if line.has_band else {})
     return encoded | {name: _rounded(values, ".7g") for name, values in columns.items()}
 

@@ -59,7 +59,7 @@ def draw(charts: Sequence[Chart], axis: Axis, file: Path) -> None:
 
 def _panel(axes: Axes, chart: Chart, axis: Axis) -> None:
     flag = f"  ({chart.non_finite:,} NaN or infinite)" * bool(chart.non_finite)
-    axes.set_title(rlkernel.printable(chart.name) + flag)
+    axes.set_title(rlkernel.printable(chart.name) + f"  ({chart.scope})" * bool(chart.scope) + flag)
     for line in chart.lines:
         columns = [line.x[axis], line.low, line.mean, line.high]
         x, low, mean, high = np.clip(columns, -_LARGEST, _LARGEST)

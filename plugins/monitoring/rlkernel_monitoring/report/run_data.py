@@ -4,14 +4,16 @@ from pathlib import Path
 from typing import Self
 
 import attrs
+import numpy as np
 
+import rlkernel
 from rlkernel_monitoring.metrics.downsampling import Downsampler
 from rlkernel_monitoring.metrics.streaming import MetricStream
 from rlkernel_monitoring.report.artifacts import Artifact, artifacts
 from rlkernel_monitoring.report.charts import Metrics
 from rlkernel_monitoring.rewards.action_costs import CostliestActions
 from rlkernel_monitoring.runs.samples import Samples
-from rlkernel_monitoring.runs.summary import Event, RunSummary
+from rlkernel_monitoring.runs.summary import SCORE, Event, RunSummary, main_metric
 
 _MAX_EVENTS = 200
 
@@ -20,6 +22,8 @@ _MAX_EVENTS = 200
 class RunData:
     run: RunSummary
     metrics: Metrics
+    validation: dict[str, float]
+    """Each validation metric at the best checkpoint so far."""
     notable: list[Event] = attrs.Factory(list)
     """The latest events that are messages to the user."""
     routine: list[Event] = attrs.Factory(list)
@@ -30,7 +34,8 @@ class RunData:
     @classmethod
     def for_png(cls, path: Path) -> Self:
         run = RunSummary.read(path)
-        return cls(run, MetricStream(run.directory.journal(), Downsampler).update())
+        metrics = MetricStream(run.directory.journal(), Downsampler).update()
+        return cls(run, metrics, run.best_validation() if SCORE in metrics else {})
 
     @classmethod
     def for_page(cls, path: Path, media_bytes: int) -> Self:
@@ -45,3 +50,31 @@ class RunData:
             costs=CostliestActions.read(directory),
             artifacts=artifacts(directory, media_bytes),
         )
+
+    @property
+    def latest(self) -> rlkernel.Result | None:
+        """The main metric's latest value: what ``rlkernel runs`` gives for an unfinished run."""
+        if not self.metrics:
+            return None
+        name = main_metric(self.metrics)
+        return rlkernel.Result("latest", name, self.metrics[name].latest)
+
+    @property
+    def seconds(self) -> float | None:
+        """The training time or, for a tracker's run, the time that its points span."""
+        times = [each.buckets.time for each in self.metrics.values()]
+        span = float(np.ptp(np.concatenate(times))) if times else None
+        return self._peak("time/seconds") or span
+
+    @property
+    def peak_memory_mb(self) -> float | None:
+        peaks = [self.run.peak_memory_mb, self._peak("system/process_ram_mb")]
+        return max(filter(None, peaks), default=None)
+
+    @property
+    def peak_gpu_memory_mb(self) -> float | None:
+        return self._peak("system/gpu_reserved_mb")
+
+    def _peak(self, name: str) -> float | None:
+        metric = self.metrics.get(name)
+        return float(np.fmax.reduce(metric.buckets.high)) if metric else None

@@ -34,7 +34,7 @@ class Cpu:
         every = list(range(psutil.cpu_count() or 1))
         self._allowed = process.cpu_affinity() if hasattr(process, "cpu_affinity") else every
         self._quota = cgroups.cpu_quota(below=len(self._allowed))
-        self._cores = self._quota.cores if self._quota else len(self._allowed)
+        self.cores = self._quota.cores if self._quota else len(self._allowed)
         self._last = self._clocks()
 
     def read(self, seconds: float = _SHORTEST_SECONDS) -> CpuLoad | None:
@@ -42,10 +42,10 @@ class Cpu:
         if time.monotonic() - self._last.wall < seconds:
             return None
         before, now = self._last, self._clocks()
-        self._last, capacity = now, self._cores * (now.wall - before.wall)
+        self._last, capacity = now, self.cores * (now.wall - before.wall)
         own = min(1, (now.own - before.own) / capacity)
         total = min(1, max(own, (now.busy - before.busy) / capacity))
-        return CpuLoad(100 * total, 100 * own, self._cores)
+        return CpuLoad(100 * total, 100 * own, self.cores)
 
     def _clocks(self) -> _Clocks:
         wall = time.monotonic()

@@ -1,5 +1,6 @@
 """Grouping runs by config, and averaging their results over seeds."""
 
+import collections
 import json
 import math
 import re
@@ -9,6 +10,7 @@ from typing import Any
 import attrs
 
 import rlkernel
+from rlkernel_monitoring.formatting import without_empty_interval
 from rlkernel_monitoring.runs.summary import RunSummary
 
 _IGNORED_KEYS = {"name", "seed", "checkpoint", "evaluate", "observers"}  # Not hyperparameters.
@@ -49,6 +51,24 @@ class Group:
             return "update 0"
         return f"exported ({self.at_update_0} of {evaluated} at update 0)"
 
+    def closing_table(self) -> list[rlkernel.Result]:
+        """Return the one evaluated run's results, or the means over several."""
+        evaluated = [run for run in self.runs if run.results]
+        means = [mean for mean, _ in self.results().values()]
+        rows = evaluated[0].results if len(evaluated) == 1 else means
+        return [
+            attrs.evolve(without_empty_interval(row), system=self.system_label(row.system))
+            for row in rows
+        ]
+
+    def verdicts(self) -> list[str]:
+        """Return each distinct verdict, with a count of seeds if they disagree."""
+        counts = collections.Counter(run.verdict for run in self.runs if run.verdict)
+        return [
+            verdict + f" ({count} of {counts.total()} seeds)" * (len(counts) > 1)
+            for verdict, count in counts.most_common()
+        ]
+
     def headline(self) -> tuple[rlkernel.Result | None, int]:
         first = next((run.headline for run in self.runs if run.headline), None)
         return self.results()[first.system, first.measure] if first else (None, 0)
@@ -58,7 +78,7 @@ def group(runs: Sequence[RunSummary]) -> list[Group]:
     """Group runs by config. A label is the name, plus the hyperparameters that differ."""
     by_config: dict[object, list[RunSummary]] = {}
     for run in runs:
-        key = json.dumps(_hyperparameters(run), sort_keys=True) if run.settings else run
+        key = json.dumps(hyperparameters(run.settings), sort_keys=True) if run.settings else run
         by_config.setdefault(key, []).append(run)
     firsts = [members[0] for members in by_config.values()]
     return [Group(_label(members[0], firsts), members) for members in by_config.values()]
@@ -76,17 +96,28 @@ def format_value(value: object) -> str:
     return value if isinstance(value, str) else json.dumps(value)
 
 
-def _hyperparameters(run: RunSummary) -> dict[str, Any]:
-    return {k: value for k, value in run.settings.items() if k.split(".")[0] not in _IGNORED_KEYS}
+def hyperparameters(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the settings that make two runs different configs, and not two seeds of one."""
+    return {key: value for key, value in settings.items() if key.split(".")[0] not in _IGNORED_KEYS}
+
+
+def in_objective(key: str) -> bool:
+    """Whether a setting is part of what a validation score measures."""
+    return key.startswith(("rewards.", "losses."))
+
+
+def varied_keys(runs: Sequence[RunSummary]) -> list[str]:
+    """Return the hyperparameters that tell the runs' configs apart."""
+    differing = differences([hyperparameters(run.settings) for run in runs])
+    return [key for key in differing if not _implied(key, differing)]
 
 
 def _label(run: RunSummary, all_runs: Sequence[RunSummary]) -> str:
     same_name = [other for other in all_runs if other.name == run.name]
-    differing = differences([_hyperparameters(other) for other in same_name])
-    keys = [key for key in differing if not _implied(key, differing)]
+    keys = varied_keys(same_name)
     if len(same_name) > 1 and not 0 < len(keys) <= _KEYS_IN_A_LABEL:
         return str(run.path)
-    return " ".join([run.name, *(f"{key}={format_value(run.settings.get(key))}" for key in keys)])
+    return " ".join([run.name, *(f"{key}={format_value(run.used.get(key))}" for key in keys)])
 
 
 def _implied(key: str, differing: Mapping[str, list[Any]]) -> bool:

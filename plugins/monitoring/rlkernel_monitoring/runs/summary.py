@@ -2,8 +2,9 @@
 
 import contextlib
 import datetime
+import math
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
@@ -14,7 +15,9 @@ from rlkernel_monitoring.metrics.statistics import Statistics
 from rlkernel_monitoring.metrics.streaming import MetricStream, select
 from rlkernel_monitoring.runs.samples import Samples, holds_samples
 
-_HEADLINE_METRICS = ["validation/score", "reward", "loss"]
+SCORE = "validation/score"
+
+_HEADLINE_METRICS = [SCORE, "reward", "loss"]
 _NOT_EVALUATED = "Not evaluated on the test set. To do so: rlkernel resume DIR evaluate=true"
 _MALFORMED = (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError)
 """The exceptions raised by data of an unexpected shape or type."""
@@ -60,6 +63,9 @@ class RunSummary:
     verdict: str | None
     settings: dict[str, Any]
     """The config, flattened to dotted keys."""
+    defaults: dict[str, Any] = attrs.Factory(dict)
+    """The values that the trainer chose for options left null, from its ``settings`` event."""
+    peak_memory_mb: float | None = None
 
     @classmethod
     def read(cls, path: Path) -> Self:
@@ -68,6 +74,7 @@ class RunSummary:
             record = directory.record()
             keys = ("updates", "best_step", "best_value")
             updates, best_update, best_score = map(record.get("summary", {}).get, keys)
+            peak = record.get("peak_memory_mb")
             summary = cls(
                 directory,
                 name=str(record["name"]),
@@ -80,11 +87,20 @@ class RunSummary:
                 results=directory.results(),
                 verdict=directory.verdict(),
                 settings={},
+                peak_memory_mb=None if peak is None else float(peak),
             )
         if "versions" not in record:  # A tracker's, whose config.yaml may be of any kind.
             return summary
         with reading(path / "config.yaml"):
-            return attrs.evolve(summary, settings=dict(_flatten(directory.config())))
+            config = directory.config()
+            settings = dict(flatten(config))
+        with reading(path / "events.jsonl"):
+            return attrs.evolve(summary, settings=settings, defaults=_defaults(directory, config))
+
+    @property
+    def used(self) -> dict[str, Any]:
+        """The settings, with the defaults filled in."""
+        return self.settings | self.defaults
 
     @property
     def path(self) -> Path:
@@ -120,13 +136,26 @@ class RunSummary:
         if self.results:
             return self.updates, self.headline
         if self.best_score is not None:
-            return self.updates, rlkernel.Result("best", "validation/score", self.best_score)
+            return self.updates, rlkernel.Result("best", SCORE, self.best_score)
         metrics = MetricStream(self.directory.journal(), Statistics).update()
         if not metrics:
             return None, None
-        name = next(name for name in [*_HEADLINE_METRICS, *select(metrics)] if name in metrics)
+        name = main_metric(metrics)
         update = max(each.highest_step for each in metrics.values())
         return update, rlkernel.Result("latest", name, metrics[name].latest)
+
+    def best_validation(self) -> dict[str, float]:
+        """Return each finite validation metric at the best checkpoint so far."""
+        at_step: dict[int, dict[str, float]] = {}
+        for chunk in self.directory.journal().chunks():
+            for name in (name for name in chunk if name.startswith("validation/")):
+                points = zip(chunk[name].step.tolist(), chunk[name].value.tolist(), strict=True)
+                for step, value in (point for point in points if math.isfinite(point[1])):
+                    at_step.setdefault(step, {})[name] = value
+        scored = [(metrics[SCORE], step) for step, metrics in at_step.items() if SCORE in metrics]
+        if self.best_update in at_step:
+            return at_step[self.best_update]
+        return at_step[max(scored)[1]] if scored else {}
 
     def events(self) -> tuple[list[Event], Samples | None]:
         """Return the ordinary events, and the latest ``samples`` event if there is one."""
@@ -137,6 +166,20 @@ class RunSummary:
             elif isinstance(fields, dict):
                 events.append(Event.parse(fields))
         return events, Samples.parse(latest) if latest else None
+
+
+def main_metric(names: Collection[str]) -> str:
+    """Return the metric that stands for a run which has no results."""
+    return next(name for name in [*_HEADLINE_METRICS, *select(names)] if name in names)
+
+
+def _defaults(directory: rlkernel.RunDirectory, config: Mapping[str, Any]) -> dict[str, Any]:
+    trainer = config.get("trainer")
+    unset = [k for k, v in trainer.items() if v is None] if isinstance(trainer, dict) else []
+    for event in directory.events() if unset else []:
+        if isinstance(event, dict) and event.get("event") == "settings":
+            return {f"trainer.{key}": event[key] for key in unset if event.get(key) is not None}
+    return {}
 
 
 def find(folder: Path) -> Iterator[Path]:
@@ -175,9 +218,10 @@ def read_each(
     return found, broken
 
 
-def _flatten(tree: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+def flatten(tree: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Yield a config's values with their dotted keys, leaving out those that are null."""
     for key, value in tree.items():
         if isinstance(value, dict) and value:
-            yield from _flatten(value, f"{prefix}{key}.")
+            yield from flatten(value, f"{prefix}{key}.")
         elif value is not None and (value != {} or prefix):
             yield f"{prefix}{key}", value

@@ -1,0 +1,123 @@
+// What the two kinds of chart show: a metric's curves, and a sweep's score against a setting.
+"use strict";
+
+const DASHES = ["solid", "dash", "dot", "dashdot", "longdash"];
+
+function formatNumber(value) {
+  if (value === null) return "not finite";
+  const isLong = Math.abs(value) >= 1e4 && Math.abs(value) < 1e15;
+  return isLong ? Math.round(value).toLocaleString("en") : String(Number(value.toPrecision(5)));
+}
+
+// An exponential moving average, corrected for its start so that it is not drawn towards zero.
+function smooth(values, decay) {
+  let sum = 0;
+  let weight = 0;
+  return values.map((value) => {
+    if (value === null) return null;
+    sum = decay * sum + value;
+    weight = decay * weight + 1;
+    return sum / weight;
+  });
+}
+
+// A config is drawn as its mean only while every seed in that mean is shown.
+function shownLines(line, { shown, eachSeed }) {
+  if (!line.seeds) return shown.has(line.label) ? [line] : [];
+  const seeds = line.seeds
+    .map((seed, index) => ({ ...seed, dash: DASHES[index % DASHES.length] }))
+    .filter((seed) => shown.has(seed.label));
+  if (eachSeed || seeds.length < Math.max(2, line.seeds.length)) return seeds;
+  return [{ ...line, label: `${line.label}, mean` }];
+}
+
+function lineTraces(line) {
+  const { x, colour } = line;
+  const faint = (y, more) => ({ x, y, mode: "lines", hoverinfo: "skip", ...more });
+  const behind = [];
+  if (line.low) {
+    const edge = { line: { color: `${colour}44`, width: 0.6 }, connectgaps: true };
+    behind.push(faint(line.low, edge));
+    behind.push(faint(line.high, { ...edge, fill: "tonexty", fillcolor: `${colour}2e` }));
+  } else if (line.smoothed) {
+    behind.push(faint(line.mean, { line: { color: `${colour}44`, width: 1 } }));
+  }
+  const few = line.mean.filter((value) => value !== null).length < 20;
+  const mean = {
+    x,
+    y: line.smoothed ?? line.mean,
+    meta: line.label,
+    mode: few ? "lines+markers" : "lines",
+    line: { color: colour, width: 1.6, dash: line.dash },
+    marker: { size: 5 },
+    hoverinfo: "none",
+  };
+  return [...behind, mean];
+}
+
+// Each line's point nearest to x, from the highest down. A line that does not reach x has none.
+function readLines(lines, x, { axis, decay }) {
+  const hasBands = lines.some((line) => line.low);
+  const rows = lines
+    .filter((line) => line.x.some((each) => each <= x) && line.x.some((each) => each >= x))
+    .map((line) => {
+      const at = nearest(line.x, x);
+      const elsewhere = line.x[at] === x ? "" : ` at ${formatNumber(line.x[at])}`;
+      const cells = [formatNumber(line.mean[at]) + elsewhere];
+      if (decay) cells.push(formatNumber(line.smoothed[at]));
+      const band = line.low ? [line.low[at], line.high[at]].map(formatNumber).join(" to ") : "";
+      if (hasBands) cells.push(band);
+      return { ...line, cells, height: line.mean[at] };
+    });
+  const titles = [`${axis} ${formatNumber(x)}`, "value", decay && "smoothed", hasBands && "band"];
+  return [titles.filter(Boolean), rows.sort((a, b) => b.height - a.height)];
+}
+
+function curveView(allLines, options) {
+  const lines = allLines
+    .flatMap((line) => shownLines(line, options))
+    .map((line) => ({
+      ...line,
+      x: line.x[options.axis],
+      smoothed: options.decay ? smooth(line.mean, options.decay) : null,
+    }));
+  return {
+    traces: lines.toReversed().flatMap(lineTraces), // The best is drawn last, and so on top.
+    xaxis: { exponentformat: "SI" },
+    stops: lines.flatMap((line) => line.x),
+    read: (x) => readLines(lines, x, options),
+  };
+}
+
+function settingView({ name, points, categorical, log }, { shown }) {
+  const runs = points
+    .flatMap((point) => point.seeds.map((seed) => ({ ...point, ...seed })))
+    .filter((run) => shown.has(run.label));
+  const dots = {
+    x: runs.map((run) => run.x),
+    y: runs.map((run) => run.y),
+    mode: "markers",
+    marker: {
+      size: 9,
+      color: runs.map((run) => run.colour),
+      symbol: runs.map((run) => (run.finished ? "circle" : "circle-open")),
+    },
+    hoverinfo: "none",
+  };
+  const xaxis = { type: log ? "log" : "linear", tickformat: "~g" };
+  const tried = new Map(points.map((point) => [point.x, point.text]));
+  if (categorical || tried.size <= 6) {
+    // Plotly reads tags in labels.
+    const escape = (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;");
+    const shorten = (text) => (text.length > 24 ? `…${text.slice(-23)}` : text);
+    xaxis.tickvals = [...tried.keys()];
+    xaxis.ticktext = [...tried.values()].map(shorten).map(escape);
+  }
+  const row = (run) => ({ ...run, cells: [formatNumber(run.y) + (run.finished ? "" : " so far")] });
+  return {
+    traces: [dots],
+    xaxis,
+    stops: dots.x,
+    read: (x) => [[`${name}=${tried.get(x)}`, "score"], runs.filter((run) => run.x === x).map(row)],
+  };
+}

@@ -1,0 +1,62 @@
+"""Short names for a report's configs. Each has one name, in every table and chart."""
+
+import collections
+import re
+from collections.abc import Iterator, Sequence
+
+import rlkernel
+from rlkernel_monitoring.runs.groups import Group, format_value, group, varied_keys
+from rlkernel_monitoring.runs.summary import RunSummary
+
+NOT_SET = "not set"
+
+
+def named_groups(runs: Sequence[RunSummary], most_keys: int) -> list[Group]:
+    """Group the seeds of each config, and name it by up to ``most_keys`` settings or its folder."""
+    groups = list(_group_seeds(runs))
+    firsts = [members[0] for members in groups]
+    keys = {
+        name: varied_keys([run for run in firsts if run.name == name])
+        for name in {run.name for run in firsts}
+    }
+    namesakes = collections.Counter(run.name for run in firsts)
+
+    def name(run: RunSummary) -> str:
+        if namesakes[run.name] == 1:
+            return run.name
+        if not 0 < len(keys[run.name]) <= most_keys:
+            return re.sub(r"(?<=.)[-_]seed[-_]?\d+$", "", run.path.absolute().name)
+        short = short_keys(keys[run.name])
+        settings = [f"{short[key]}={format_setting(run, key)}" for key in short]
+        return " ".join([run.name] * (len(namesakes) > 1) + settings)
+
+    names = [name(run) for run in firsts]
+    uses = collections.Counter(names)
+    return [
+        Group(rlkernel.printable(each if uses[each] == 1 else members[0].path), members)
+        for each, members in zip(names, groups, strict=True)
+    ]
+
+
+def short_keys(keys: Sequence[str]) -> dict[str, str]:
+    """Map each dotted key to its last part, or to more of it where that would not be clear."""
+    tails = {
+        key: ".".join(key.split(".")[-2 if key.endswith((".use", ".weight")) else -1 :])
+        for key in keys
+    }
+    uses = collections.Counter(tails.values())
+    return {key: tail if uses[tail] == 1 else key for key, tail in tails.items()}
+
+
+def format_setting(run: RunSummary, key: str) -> str:
+    value = run.used.get(key)
+    return NOT_SET if value is None else format_value(value)
+
+
+def _group_seeds(runs: Sequence[RunSummary]) -> Iterator[list[RunSummary]]:
+    """Yield the seeds of each config. If a seed repeats, that config's runs stay separate."""
+    for each in group(runs):
+        if len({run.seed for run in each.runs}) < len(each.runs):
+            yield from ([run] for run in each.runs)
+        else:
+            yield sorted(each.runs, key=lambda run: run.seed or 0)

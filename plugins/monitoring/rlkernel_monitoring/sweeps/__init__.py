@@ -1,0 +1,1 @@
+"""Hyperparameter sweeps: grids and searches whose trials are ordinary runs."""

@@ -1,0 +1,104 @@
+"""``sweep``: the function behind ``rlkernel sweep``."""
+
+import contextlib
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+import rlkernel
+from rlkernel_monitoring.runs.ranking import describe_lead
+from rlkernel_monitoring.sweeps.folder import BEST, Plan, SweepFolder
+from rlkernel_monitoring.sweeps.outcome import SweepResult, TrialResult
+from rlkernel_monitoring.sweeps.planning import continue_plan, make_plan, require_same_config
+from rlkernel_monitoring.sweeps.pool import Pool
+from rlkernel_monitoring.sweeps.scheduler import Scheduler
+from rlkernel_monitoring.sweeps.space import Space, as_overrides
+from rlkernel_monitoring.sweeps.study import Study
+
+__all__ = ["DEFAULT_TRIALS", "SweepResult", "TrialResult", "sweep"]
+
+DEFAULT_TRIALS = 20
+
+
+def sweep(
+    source: str | Path,
+    overrides: Sequence[str] = (),
+    *,
+    tries: Sequence[str],
+    out: str | os.PathLike[str],
+    seeds: int = 1,
+    trials: int | None = None,
+    jobs: int = 1,
+    by: str | None = None,
+    minimize: bool = False,
+    prune: bool = True,
+) -> SweepResult:
+    """Train a recipe or file with each of several settings, and rank them by validation.
+
+    Each of ``tries`` is ``KEY=A,B,C`` or ``KEY=LOW..HIGH``. Lists make a grid; with any range,
+    Optuna searches for ``trials`` trials. The same call goes on after a kill, or joins in from
+    another machine. It raises ``RunError`` if no trial finishes.
+    """
+    if min(seeds, jobs, 1 if trials is None else trials) < 1:
+        raise rlkernel.InputError("seeds, trials and jobs must each be at least 1")
+    space = Space.parse(source, list(overrides), tries)
+    if trials and not space.is_search:
+        raise rlkernel.InputError(
+            f"--trials is for ranges, as in KEY=LOW..HIGH; these lists make a grid of "
+            f"{len(space.points())} trials"
+        )
+    asked = make_plan(space, seeds, by, minimize, _say)
+    folder = SweepFolder(Path(out))
+    folder.create()
+    wanted = (trials or DEFAULT_TRIALS) if space.is_search else 0
+    try:
+        plan, study = _open(folder, space, asked)
+        with folder.cleared_if_unused():
+            pool = Pool(folder, jobs)
+            return _run(Scheduler(folder, space, plan, study, pool, wanted, prune, _say))
+    except OSError as error:
+        raise rlkernel.RunError(f"{error}. To go on, run the same command again") from error
+    except KeyboardInterrupt:
+        raise rlkernel.Interrupted("Interrupted. To go on, run the same command again.") from None
+
+
+def _run(scheduler: Scheduler) -> SweepResult:
+    folder, space, plan = scheduler.folder, scheduler.space, scheduler.plan
+    ranked = scheduler.train()
+    winner = ranked[0]
+    if not winner._standing.rank:
+        cause = next(iter(scheduler.failures.values()), f"none recorded {plan.metric}")
+        raise rlkernel.RunError(f"no trial finished: {cause}")
+    _write_best(folder, space, winner, plan)
+    if space.resolve(winner.settings)["evaluate"]:
+        scheduler.evaluate(winner)
+    lead = describe_lead([each._standing for each in ranked], minimize=plan.minimize)
+    return SweepResult(folder.path, plan.metric, ranked, lead, scheduler.failures)
+
+
+def _open(folder: SweepFolder, space: Space, asked: Plan) -> tuple[Plan, Study]:
+    """Start the sweep or join it, and give the study any point of the grid that it lacks."""
+    with folder.lock("trials"):
+        stored = Plan.read(folder.path)
+        plan = continue_plan(stored, asked, space, folder.path) if stored else asked
+        plan.write(folder.path)
+        study = Study(folder, minimize=plan.minimize)
+        if not space.is_search:
+            known = {space.identity(trial.settings) for trial in study.trials()}
+            study.add(space, (each for each in space.points() if space.identity(each) not in known))
+    return plan, study
+
+
+def _write_best(folder: SweepFolder, space: Space, winner: TrialResult, plan: Plan) -> None:
+    settings = rlkernel.printable(" ".join(as_overrides(winner.settings)))
+    heading = f"# The best of a sweep by {rlkernel.printable(plan.metric)}: {settings}\n"
+    config = rlkernel.config(space.source, space.overrides_for(winner.settings))
+    require_same_config(space, plan, folder.path)
+    with folder.lock("trials"), rlkernel.write_aside(folder.path / BEST) as partial:
+        partial.write_text(heading + config, "utf-8")
+
+
+def _say(text: str) -> None:
+    with contextlib.suppress(OSError):  # A closed pipe or terminal must not end a sweep.
+        print(rlkernel.printable(text), file=sys.stderr, flush=True)

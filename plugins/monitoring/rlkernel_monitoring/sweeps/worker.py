@@ -1,0 +1,99 @@
+"""The process of one run of a sweep. It reads its job from stdin, and stops when stdin closes."""
+
+import json
+import os
+import signal
+import sys
+import threading
+from collections.abc import Mapping
+from pathlib import Path
+
+import attrs
+
+import rlkernel
+from rlkernel_monitoring.sweeps.folder import PRUNED, SweepFolder
+
+ERROR = "Error: "
+"""The start of the line that says why a worker failed."""
+EXIT_FAILED, EXIT_NO_METRIC, EXIT_INTERRUPTED = 1, 3, 130
+
+
+@attrs.frozen(kw_only=True)
+class Job:
+    """One run to start or resume."""
+
+    folder: str
+    name: str
+    source: str
+    overrides: list[str]
+    metric: str
+    report_to: int | None = None
+    """The number of the trial to report validation scores to, if the run may be pruned."""
+    evaluate: bool = False
+    """Score the finished run on the test set."""
+
+    @property
+    def path(self) -> Path:
+        return Path(self.folder, self.name)
+
+
+class _NoMetricError(rlkernel.InputError):
+    pass
+
+
+class _Validations:
+    """Checks that a run has the sweep's metric, and stops the run if the pruner says so."""
+
+    def __init__(self, job: Job) -> None:
+        self._job = job
+        if job.report_to is not None:
+            from rlkernel_monitoring.sweeps.study import Study  # A grid's runs need no Optuna.
+
+            self._study = Study(SweepFolder(Path(job.folder)))
+
+    def __call__(self, run: rlkernel.Run, metrics: Mapping[str, float]) -> None:
+        metric, trial = self._job.metric, self._job.report_to
+        if run.step == 0 and metric not in metrics:
+            raise _NoMetricError(
+                f"--by: validation records no {metric}; choose from {', '.join(sorted(metrics))}"
+            )
+        if run.step == 0 or trial is None or metric not in metrics:
+            return
+        if self._study.should_prune(trial, round(100 * run.progress), metrics[metric]):
+            run.request("stop", f"{PRUNED} for falling behind other trials on {metric}")
+
+
+def _work(job: Job) -> None:
+    # The worker of a sweep that was killed may still be saving this run's checkpoint.
+    with SweepFolder(Path(job.folder)).lock(f"{job.name}.worker"):
+        callback = _Validations(job)
+        if not (job.path / "run.json").exists():
+            overrides = [*job.overrides, "evaluate=false"]
+            rlkernel.run(job.source, overrides, out=job.path, on_validation=callback)
+        else:
+            overrides = ["evaluate=true"] * job.evaluate
+            rlkernel.resume(job.path, overrides, trust=True, on_validation=callback)
+
+
+def _stop_when_stdin_closes() -> None:
+    """Checkpoint and end once the sweep asks, or has died. No run is left training unseen."""
+    os.read(0, 1)
+    signal.raise_signal(signal.SIGTERM)
+
+
+def main() -> int:
+    if not (line := sys.stdin.readline()):
+        return EXIT_INTERRUPTED
+    threading.Thread(target=_stop_when_stdin_closes, daemon=True).start()
+    try:
+        _work(Job(**json.loads(line)))
+    except KeyboardInterrupt:
+        return EXIT_INTERRUPTED
+    except (rlkernel.InputError, rlkernel.RunError) as error:
+        print(f"\n{ERROR}{error}", file=sys.stderr)
+        return EXIT_NO_METRIC if isinstance(error, _NoMetricError) else EXIT_FAILED
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

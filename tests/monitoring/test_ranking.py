@@ -1,0 +1,78 @@
+"""What the report ranks by, and what it and a sweep say of the lead."""
+
+from pathlib import Path
+
+import pytest
+
+from rlkernel_monitoring import MetricsTracker
+from rlkernel_monitoring.report.comparison import compare
+from rlkernel_monitoring.report.run_data import RunData
+from rlkernel_monitoring.runs.summary import find
+from tests.monitoring.workloads import edit_record, mark_as_sweep, train
+from tests.support import invoke
+
+
+def compared():
+    return compare([RunData.for_png(path) for path in find(Path("runs"))])
+
+
+def ranked():
+    return [(config.standing.rank, config.name) for config in compared().configs]
+
+
+def scored(rate, values, better="higher"):
+    """Runs of one config, with these test results for its seeds."""
+    for seed, value in enumerate(values):
+        run = train(f"runs/{rate}-{seed}", {"seed": seed, "trainer.lr": rate})
+        result = {"system": "trained", "measure": "errors", "value": value, "better": better}
+        edit_record(run.path, summary=run.record()["summary"] | {"results": [result]})
+
+
+@pytest.mark.parametrize(
+    ("better", "rival", "lead"),
+    [
+        ("higher", [1, 2], "lr=0.01 leads beyond the seeds' spread"),
+        ("higher", [1, 3], "The lead of lr=0.01 over lr=0.1 is within the seeds' spread"),
+        ("lower", [1, 2], "lr=0.1 leads beyond the seeds' spread"),
+        ("lower", [1, 3.5], "The lead of lr=0.1 over lr=0.01 is within the seeds' spread"),
+    ],
+)
+def test_a_lead_is_within_the_spread_if_a_rivals_seed_reaches_the_winners(better, rival, lead):
+    scored(0.01, [3, 4], better=better), scored(0.1, rival, better=better)
+    assert compared().lead.startswith(lead)
+
+
+def test_a_sweep_is_ranked_by_validation_whatever_the_test_set_says():
+    scored(0.01, [9]), scored(0.1, [1])
+    assert ranked() == [(1, "lr=0.01"), (2, "lr=0.1")]
+    mark_as_sweep("runs")
+    assert ranked() == [(1, "lr=0.1"), (2, "lr=0.01")]
+
+
+def test_a_trial_does_not_win_because_a_seed_failed():
+    scored(0.01, [0, 0]), scored(0.1, [0, 0]), mark_as_sweep("runs", seeds=2)
+    edit_record(Path("runs/0.1-1"), status="failed", summary={})
+    assert ranked() == [(1, "lr=0.01"), (2, "lr=0.1")]
+
+
+def test_untested_runs_are_ranked_by_validation_unless_their_rewards_differ():
+    scored(0.01, [9]), train("runs/untested", "evaluate=false")
+    assert ranked() == [(1, "lr=0.1"), (2, "lr=0.01")]
+    train("runs/weighted", "evaluate=false", "rewards.near.weight=0.001")
+    assert [rank for rank, _ in ranked()] == [None] * 3
+    invoke("report", "runs")
+    assert "are not ranked" in Path("report.html").read_text("utf-8")
+
+
+def test_a_trackers_runs_are_ranked_by_their_latest_loss():
+    for name, losses in [("a", [0, 2]), ("b", [3, 1])]:
+        with MetricsTracker(f"runs/{name}") as tracker:
+            for loss in losses:
+                tracker.log_metric("loss", loss)
+    assert ranked() == [(1, "b"), (2, "a")]
+
+
+def test_a_damaged_plan_does_not_stop_the_report():
+    train("runs/a")
+    Path("runs/sweep.json").write_text('{"seeds": "many"}', "utf-8")
+    assert invoke("report", "runs").exit_code == 0
