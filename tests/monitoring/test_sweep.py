@@ -1,5 +1,6 @@
 """Whole sweeps of the toy trainer, each run in a real process."""
 
+import json
 import signal
 import subprocess
 import time
@@ -52,14 +53,15 @@ def test_a_grid_ranks_by_validation_tests_the_winner_alone_and_can_grow():
     assert best.results() == made["trial-001-seed-5"].results()
 
     before = {name: run.events() for name, run in made.items()}
-    printed = invoke(*arguments, "trainer.lr=1e-1,0.001").stdout
+    printed = invoke(*arguments, "trainer.lr=0.001,0.01,0.1").stdout
     assert len(runs()) == 6
     assert {name: run.events() for name, run in made.items()} == before
     assert printed.splitlines()[4].split()[:3] == ["3", "trial-002", "0.001"]
 
     for change, message in [
-        (["trainer.samples=4,8"], "holds a sweep with --try trainer.lr=0.01,0.1"),
-        (["trainer.lr=0.1,1", "stop.updates=9"], "stop.updates was 20, is 9"),
+        (["trainer.samples=4,8"], "holds a sweep with --try trainer.lr=0.001,0.01,0.1"),
+        (["trainer.lr=0.1,1"], "add to its lists"),
+        (["trainer.lr=0.001,0.01,0.1", "stop.updates=9"], "stop.updates was 20, is 9"),
     ]:
         refused = invoke(*arguments, *change)
         assert (refused.exit_code, message in refused.stderr) == (2, True), refused.stderr
@@ -121,11 +123,23 @@ def test_failed_runs_are_listed_the_rest_go_on_and_the_same_command_tries_them_a
     assert [run.status() for run in runs().values()] == ["finished"] * 4
 
 
-def test_a_sweep_in_which_nothing_finishes_fails():
+def test_a_sweep_in_which_nothing_finishes_fails_and_its_folder_cannot_name_code_to_run():
     file = toy_file(trainer=use("Brittle"))
-    done = invoke("sweep", file, "--try", "trainer.fault=raise", "--out", "out")
+    arguments = ["sweep", file, "--try", "trainer.fault=raise", "--out", "out"]
+    done = invoke(*arguments)
     assert (done.exit_code, "no trial finished" in done.stderr) == (1, True)
     assert not Path("out/best.yaml").exists()
+
+    Path("theirs.py").write_text("open('imported', 'w')", "utf-8")
+    config = Path("out/trial-000-seed-0/config.yaml")
+    theirs = f"{Path('theirs.py').absolute()}:Near"
+    config.write_text(config.read_text("utf-8").replace(toy.use("Near"), theirs), "utf-8")
+    assert "is not this trial's" in invoke(*arguments).stderr
+    plan = json.loads(Path("out/sweep.json").read_bytes())
+    plan["first_settings"]["rewards.near.use"] = theirs
+    Path("out/sweep.json").write_text(json.dumps(plan), "utf-8")
+    assert invoke(*arguments).exit_code == 2
+    assert not Path("imported").exists()
 
 
 @pytest.mark.parametrize("name", ["SIGINT", "SIGKILL"])

@@ -66,10 +66,10 @@ def sweep(
 def _run(scheduler: Scheduler) -> SweepResult:
     folder, space, plan = scheduler.folder, scheduler.space, scheduler.plan
     ranked = scheduler.train()
-    winner = ranked[0]
-    if not winner._standing.rank:
+    if not (ranked and ranked[0]._standing.rank):
         cause = next(iter(scheduler.failures.values()), f"none recorded {plan.metric}")
         raise rlkernel.RunError(f"no trial finished: {cause}")
+    winner = ranked[0]
     _write_best(folder, space, winner, plan)
     if space.resolve(winner.settings)["evaluate"]:
         scheduler.evaluate(winner)
@@ -85,8 +85,8 @@ def _open(folder: SweepFolder, space: Space, asked: Plan) -> tuple[Plan, Study]:
         plan.write(folder.path)
         study = Study(folder, minimize=plan.minimize)
         if not space.is_search:
-            known = {space.identity(trial.settings) for trial in study.trials()}
-            study.add(space, (each for each in space.points() if space.identity(each) not in known))
+            known = {frozenset(trial.settings.items()) for trial in study.trials()}
+            study.add(space, (new for new in space.points() if frozenset(new.items()) not in known))
     return plan, study
 
 

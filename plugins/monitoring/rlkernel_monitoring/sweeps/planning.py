@@ -54,21 +54,30 @@ def continue_plan(stored: Plan, asked: Plan, space: Space, folder: Path) -> Plan
         f"--try {key}={('..' if key in stored.ranges else ',').join(values)}"
         for key, values in stored.tries.items()
     )
-    same_keys = list(stored.tries) == list(asked.tries) and stored.ranges == asked.ranges
-    if not same_keys or (stored.ranges and stored.tries != asked.tries):
-        raise rlkernel.InputError(f"{folder} holds a sweep with {began}; choose another folder")
+    if not (_keeps_values(stored, asked) and stored.first_settings in space):
+        advice = (
+            "choose another folder" if stored.ranges else "add to its lists, or use a new folder"
+        )
+        raise rlkernel.InputError(f"{folder} holds a sweep with {began}; {advice}")
     # A grid can be ranked anew, but a search has chosen and pruned its trials by the metric.
     if stored.ranges and (stored.metric, stored.minimize) != (asked.metric, asked.minimize):
         by = f"--by {stored.metric}" + " --minimize" * stored.minimize
         raise rlkernel.InputError(f"{folder} holds a search with {by}; choose another folder")
     require_same_config(space, stored, folder)
     return attrs.evolve(
-        stored,
-        tries={k: list(dict.fromkeys(v + asked.tries[k])) for k, v in stored.tries.items()},
+        asked,
         seeds=max(stored.seeds, asked.seeds),
-        metric=asked.metric,
-        minimize=asked.minimize,
+        first_settings=stored.first_settings,
+        first_config=space.resolve(stored.first_settings),
     )
+
+
+def _keeps_values(stored: Plan, asked: Plan) -> bool:
+    if stored.tries.keys() != asked.tries.keys() or set(stored.ranges) != set(asked.ranges):
+        return False
+    if stored.ranges:
+        return stored.tries == asked.tries
+    return all(set(values) <= set(asked.tries[key]) for key, values in stored.tries.items())
 
 
 def require_same_config(space: Space, plan: Plan, folder: Path) -> None:

@@ -21,14 +21,14 @@ from rlkernel_monitoring.sweeps.folder import Plan, SweepFolder
 from rlkernel_monitoring.sweeps.outcome import Outcome, TrialResult, rank_trials
 from rlkernel_monitoring.sweeps.planning import require_same_config
 from rlkernel_monitoring.sweeps.pool import Exit, Pool
-from rlkernel_monitoring.sweeps.space import Settings, Space
+from rlkernel_monitoring.sweeps.space import Settings, Space, as_overrides
 from rlkernel_monitoring.sweeps.study import Study
 from rlkernel_monitoring.sweeps.worker import Job
 
 _DEATHS_IN_A_ROW = 3
 """A run fails if its process is killed this often with no new checkpoint, as by the OOM killer."""
 
-_Jobs: TypeAlias = Callable[[], Iterator[tuple[Job, Settings]]]
+_Jobs: TypeAlias = Callable[[], Iterator[Job]]
 
 
 @attrs.define
@@ -66,10 +66,10 @@ class Scheduler:
     def evaluate(self, winner: TrialResult) -> None:
         """Score each of the winner's finished seeds on the test set."""
 
-        def jobs() -> Iterator[tuple[Job, Settings]]:
+        def jobs() -> Iterator[Job]:
             for job in self._jobs_of(winner.name, winner.settings):
                 if job.name not in self.failures and not _is_evaluated(job):
-                    yield attrs.evolve(job, evaluate=True, report_to=None), winner.settings
+                    yield attrs.evolve(job, evaluate=True, report_to=None)
 
         with rlkernel.progress("Testing the winner"):
             self._work(jobs)
@@ -82,21 +82,21 @@ class Scheduler:
 
     def _start(self, jobs: _Jobs) -> bool:
         """Fill the pool. Return whether any work is left, in it or in another process's hands."""
-        pending, waiting = jobs(), False
-        while not self.pool.is_full and (found := next(pending, None)):
-            (job, settings), waiting = found, True
+        pending, waiting = (job for job in jobs() if job.name not in self.pool.running), False
+        while not self.pool.is_full and (job := next(pending, None)):
+            waiting = True
             with contextlib.suppress(filelock.Timeout), contextlib.ExitStack() as claim:
                 claim.enter_context(self.folder.lock(job.name).acquire(blocking=False))
                 if _is_evaluated(job) if job.evaluate else self._outcome(job):
                     continue  # Its owner finished it just now.
                 require_same_config(self.space, self.plan, self.folder.path)
-                updates = self.space.resolve(settings).get("stop.updates")
+                updates = self.space.resolve(job.settings).get("stop.updates")
                 self.pool.start(job, claim.pop_all(), updates)
         return waiting or bool(self.pool.running)
 
-    def _training_jobs(self) -> Iterator[tuple[Job, Settings]]:
+    def _training_jobs(self) -> Iterator[Job]:
         """Yield the runs that have not ended, and then new trials for as long as any is wanted."""
-        offered = self.pool.running
+        offered = set()
         while True:
             self._settle()
             count = len(self.study.trials())
@@ -104,7 +104,7 @@ class Scheduler:
                 for job in self._jobs_of(name, settings):
                     if job.name not in offered and not self._outcome(job):
                         offered.add(job.name)
-                        yield job, settings
+                        yield job
             if count >= self.trials:
                 return
             with self.folder.lock("trials"):
@@ -114,10 +114,11 @@ class Scheduler:
 
     def _distinct_trials(self) -> dict[str, Settings]:
         """Name the trials. If the sampler repeats itself, the first trial's runs serve for both."""
-        firsts: dict[tuple[str, ...], tuple[str, Settings]] = {}
+        firsts: dict[object, tuple[str, Settings]] = {}
         for trial in self.study.trials():
-            named = f"trial-{trial.number:03}", trial.settings
-            firsts.setdefault(tuple(trial.settings.values()), named)
+            if trial.settings in self.space:  # Another process may have added to the grid.
+                settings = {key: trial.settings[key] for key in self.space.dimensions}
+                firsts.setdefault(_key(settings), (f"trial-{trial.number:03}", settings))
         return dict(firsts.values())
 
     def _jobs_of(self, name: str, settings: Settings) -> list[Job]:
@@ -129,6 +130,7 @@ class Scheduler:
                 name=f"{name}-seed-{seed}",
                 source=str(self.space.source),
                 overrides=[*self.space.overrides_for(settings), f"seed={seed}"],
+                settings=settings,
                 metric=self.plan.metric,
             )
             for seed in range(first, first + self.plan.seeds)
@@ -152,9 +154,9 @@ class Scheduler:
 
     def _settle(self) -> None:
         """Tell the sampler of each trial whose runs have all ended."""
-        names = {tuple(each.values()): name for name, each in self._distinct_trials().items()}
+        names = {_key(each): name for name, each in self._distinct_trials().items()}
         for trial in self.study.trials():
-            name = names.get(tuple(trial.settings.values()))
+            name = names.get(_key(trial.settings))
             if name is None or trial.number in self._counted:
                 continue
             outcomes = [self._outcome(job) for job in self._jobs_of(name, trial.settings)]
@@ -179,7 +181,7 @@ class Scheduler:
             return
         if not job.evaluate and (outcome := self._outcome(job)):
             score = "" if outcome.score is None else f" at {format_number(outcome.score)}"
-            settings = " ".join(job.overrides[len(self.space.overrides) : -1])
+            settings = " ".join(as_overrides(job.settings))
             self.say(f"{job.name} {outcome.status}{score}: {settings}")
         elif ending.was_killed and self._count_death(job) < _DEATHS_IN_A_ROW:
             self.say(f"{job.name} is to be resumed: {ending.error}")
@@ -200,6 +202,10 @@ class Scheduler:
         self.failures[job.name] = error
         self._outcomes.setdefault(job.name, Outcome("failed", run))
         self.say(f"{job.name} failed: {error}")
+
+
+def _key(settings: Settings) -> object:
+    return frozenset(settings.items())
 
 
 def _is_evaluated(job: Job) -> bool:

@@ -88,6 +88,15 @@ class Space:
         products = itertools.product(*self.texts.values())
         return [dict(zip(self.texts, values, strict=True)) for values in products]
 
+    def __contains__(self, settings: Mapping[str, str]) -> bool:
+        """Whether these are settings that were asked for. A folder's own may name any code."""
+        return settings.keys() == self.dimensions.keys() and all(
+            re.fullmatch(_NUMBER, settings[key])
+            if isinstance(each, Range)
+            else settings[key] in each
+            for key, each in self.dimensions.items()
+        )
+
     @property
     def first(self) -> Settings:
         return {key: values[0] for key, values in self.texts.items()}
@@ -108,14 +117,11 @@ class Space:
         """Check every point, and return the config keys that vary among them."""
         configs: dict[str, Settings] = {}
         for settings in rlkernel.track(self.points(), "Checking the settings"):
-            if (same := configs.setdefault(self.identity(settings), settings)) is not settings:
+            config = json.dumps(hyperparameters(self.resolve(settings)), sort_keys=True)
+            if (same := configs.setdefault(config, settings)) is not settings:
                 pair = " and ".join(" ".join(as_overrides(each)) for each in (same, settings))
                 raise rlkernel.InputError(f"{pair} would train the same model")
         return list(differences([json.loads(config) for config in configs]))
-
-    def identity(self, settings: Mapping[str, str]) -> str:
-        """Return text that is equal for two spellings of one config, such as 1e-3 and 0.001."""
-        return json.dumps(hyperparameters(self.resolve(settings)), sort_keys=True)
 
     def _typed(self, key: str) -> Dimension:
         """Let the option's type say whether a range is of integers: ``0..1`` need not be."""

@@ -11,6 +11,7 @@ from pathlib import Path
 import attrs
 
 import rlkernel
+from rlkernel_monitoring.runs.groups import hyperparameters
 from rlkernel_monitoring.sweeps.folder import PRUNED, SweepFolder
 
 ERROR = "Error: "
@@ -26,6 +27,8 @@ class Job:
     name: str
     source: str
     overrides: list[str]
+    settings: dict[str, str]
+    """The trial's own part of ``overrides``."""
     metric: str
     report_to: int | None = None
     """The number of the trial to report validation scores to, if the run may be pruned."""
@@ -66,13 +69,18 @@ class _Validations:
 def _work(job: Job) -> None:
     # The worker of a sweep that was killed may still be saving this run's checkpoint.
     with SweepFolder(Path(job.folder)).lock(f"{job.name}.worker"):
-        callback = _Validations(job)
+        callback, overrides = _Validations(job), [*job.overrides, f"evaluate={job.evaluate}"]
         if not (job.path / "run.json").exists():
-            overrides = [*job.overrides, "evaluate=false"]
             rlkernel.run(job.source, overrides, out=job.path, on_validation=callback)
-        else:
-            overrides = ["evaluate=true"] * job.evaluate
-            rlkernel.resume(job.path, overrides, trust=True, on_validation=callback)
+            return
+        # The stored config is trusted only because it is the user's own, in all that names code.
+        config = rlkernel.check(job.source, overrides)
+        if hyperparameters(rlkernel.RunDirectory(job.path).config()) != hyperparameters(config):
+            raise rlkernel.InputError(
+                f"the config in {job.path} is not this trial's; move that folder away"
+            )
+        changes = {key: config[key] for key in ("checkpoint", "evaluate", "observers")}
+        rlkernel.resume(job.path, changes, trust=True, on_validation=callback)
 
 
 def _stop_when_stdin_closes() -> None:
