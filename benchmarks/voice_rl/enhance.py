@@ -1,7 +1,8 @@
-"""What voice/enhance gains on an unseen speaker, and how much of that is RL's."""
+"""What voice/enhance gains with no base, on an unseen Piper voice, and how much of that is RL's."""
 
 import timed
 
 if __name__ == "__main__":
     arguments = timed.arguments(__doc__)
-    timed.run("voice/enhance", arguments.overrides, arguments.out)
+    overrides = ["trainer.supervised_control=true", *arguments.overrides]
+    timed.run("voice/enhance", overrides, arguments.out)

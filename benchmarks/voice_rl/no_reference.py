@@ -47,6 +47,7 @@ def main():
         f"env.data={arguments.out / 'field'}",
         f"env.test_data={arguments.out / 'test'}",
         "trainer.warm_start_updates=120",
+        "trainer.supervised_control=true",
         "rewards.fidelity.weight=4.5",
         "trainer.learning_rate=0.015",
         "stop.updates=220",

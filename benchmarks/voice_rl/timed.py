@@ -10,6 +10,7 @@ import torch
 import rlkernel
 from rlkernel.cli import print_results
 
+SENTENCES = Path(__file__).with_name("sentences.txt").resolve()
 STAMPS = []
 
 
@@ -20,11 +21,15 @@ class Stopwatch:
         STAMPS.append(time.process_time())
 
 
+def parser(description):
+    made = argparse.ArgumentParser(description=description)
+    made.add_argument("--out", type=Path, required=True, help="a new folder")
+    made.add_argument("overrides", nargs="*", metavar="KEY=VALUE")
+    return made
+
+
 def arguments(description):
-    parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("--out", type=Path, required=True, help="a new folder")
-    parser.add_argument("overrides", nargs="*", metavar="KEY=VALUE")
-    return parser.parse_intermixed_args()
+    return parser(description).parse_intermixed_args()
 
 
 def run(recipe, overrides, out):

@@ -24,6 +24,12 @@ class Treble:
         return power[..., batch.frequencies > 1000].sum(-1) / (power.sum(-1) + 1e-9)
 
 
+def gate(audio, floor: float = 0.1):
+    """An enhancer: it turns down whatever is quieter than the clip's average."""
+    level = np.convolve(audio**2, np.ones(256) / 256)[128:][: len(audio)]
+    return audio * np.where(level > level.mean(), 1, floor)
+
+
 @attrs.frozen
 class Crash:
     """Fails in update 3, between two checkpoints, for as long as the file ``crash`` is there."""

@@ -34,7 +34,7 @@ def piper_stand_ins():
 
 @pytest.mark.slow
 def test_a_trained_enhancer_cleans_files_of_any_rate_and_keeps_their_shape(enhancing):
-    run = train(enhancing, {"trainer.supervised_steps": 16})
+    run = train(enhancing, {"trainer.supervised_steps": 16, "trainer.supervised_control": True})
     rows = {(each.system, each.measure): each.value for each in run.results()}
     systems = {"untrained", "spectral gating", "supervised", "matched equaliser", "trained"}
     assert {(s, m) for s in systems for m in ("PESQ", "STOI", "DNSMOS P.808")} <= set(rows)
@@ -88,6 +88,13 @@ def test_the_summary_tells_the_best_validation_reward_from_the_final_one(enhanci
     summary = json.loads((run.path / "artifacts/summary.json").read_text("utf-8"))
     assert summary["best validation reward"] == warm > untrained
     assert summary["final validation reward"] == final < warm
+
+
+@pytest.mark.slow
+def test_supervision_ends_with_the_warm_start_unless_a_control_is_asked_for(enhancing):
+    run = train(enhancing)
+    assert run.metrics()["supervised/loss"].step.tolist() == [1, 2]
+    assert "supervised" not in {each.system for each in run.results()}
 
 
 def test_a_run_too_short_for_rl_says_so(enhancing):

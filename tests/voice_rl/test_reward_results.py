@@ -101,7 +101,8 @@ def test_clips_that_a_reward_gives_none_are_left_out_of_its_rows(tuning):
 
 @pytest.mark.slow
 def test_an_enhancers_rewards_are_compared_with_every_other_system(enhancing):
-    results = train("enhance", enhancing, {"rewards.speech_quality.weight": 2}).results()
+    overrides = {"rewards.speech_quality.weight": 2, "trainer.supervised_control": True}
+    results = train("enhance", enhancing, overrides).results()
     rows = values(results)
     assert results[0].measure == "PESQ"
     for system in ("untrained", "spectral gating", "warm start", "supervised", "matched equaliser"):

@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+import onnx
+
 from rlkernel_voice_rl.tiny import RATE, SENTENCES, hiss, hum
 from rlkernel_voice_rl.tiny import save_recogniser as recogniser
 from rlkernel_voice_rl.tiny import save_recordings as recordings
@@ -13,3 +15,15 @@ __all__ = ["RATE", "SENTENCES", "hiss", "hum", "recogniser", "recordings", "voic
 def lines(sentences=SENTENCES, name="sentences.txt"):
     Path(name).write_text("\n".join(sentences), "utf-8")
     return str(name)
+
+
+def streaming_model():
+    """A model with GTCRN's kind of inputs. Its cache mutes the first frame, and passes the rest."""
+    return onnx.parser.parse_model("""
+        <ir_version: 8, opset_import: ["" : 15]>
+        stream (float[1, 257, 1, 2] mix, float[1] cache) => (float[1, 257, 1, 2] enh, float[1] out)
+        {
+            enh = Mul (mix, cache)
+            out = Constant <value = float[1] {1}> ()
+        }
+    """)

@@ -22,13 +22,14 @@ class Tune(VoiceOptions):
 
 @attrs.define(kw_only=True)
 class Enhance(EnhancerOptions):
-    """Train a speech enhancer: a supervised warm start, and then RL."""
+    """Adapt a pretrained speech enhancer by RL, or train one from a supervised warm start."""
 
     @rlkernel.hookimpl
     def make_trainer(self, run: rlkernel.Run) -> rlkernel.Trainer:
+        from rlkernel_voice_rl.enhancing.adapter import AdapterTrainer
         from rlkernel_voice_rl.enhancing.trainer import EnhancerTrainer
 
-        return EnhancerTrainer(self, run)
+        return AdapterTrainer(self, run) if self.base else EnhancerTrainer(self, run)
 
 
 @attrs.define(kw_only=True)

@@ -74,9 +74,12 @@ def find(folder: Path, suffixes: Collection[str] = SUFFIXES) -> list[Path]:
     raise rlkernel.InputError(f"{folder} holds no {_NAMES} file")
 
 
-def warn_of_skipped(folder: Path, run: rlkernel.Run, suffixes: Collection[str] = SUFFIXES) -> None:
+def warn_of_skipped(
+    folder: Path, run: rlkernel.Run, suffixes: Collection[str] = SUFFIXES, used: Path | None = None
+) -> None:
     """Name the files that ``find`` leaves out, since some may be audio in another format."""
-    if skipped := [name for name in _listing(folder) if name.suffix.lower() not in suffixes]:
+    others = [name for name in _listing(folder) if name.suffix.lower() not in suffixes]
+    if skipped := [name for name in others if folder / name != used]:
         names = ", ".join(map(rlkernel.printable, skipped[:_SHOWN_NAMES]))
         more = f" and {len(skipped) - _SHOWN_NAMES} more" if len(skipped) > _SHOWN_NAMES else ""
         message = f"Only {', '.join(suffixes)} files in {folder} are read, and not {names}{more}"

@@ -50,9 +50,11 @@ class Spectrogram:
 
     def audio(self, gains: torch.Tensor) -> torch.Tensor:
         """Apply a gain to each frame and band, and invert the STFT."""
+        return attrs.evolve(self, values=self.values * self.to_bins(gains)).inverse()
+
+    def inverse(self) -> torch.Tensor:
         hop, window = _framing(self.rate)
-        values = (self.values * self.to_bins(gains)).mT
-        return torch.istft(values, 2 * hop, hop, window=window, length=self.samples)
+        return torch.istft(self.values.mT, 2 * hop, hop, window=window, length=self.samples)
 
 
 @functools.cache

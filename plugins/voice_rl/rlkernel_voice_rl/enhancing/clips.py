@@ -1,7 +1,7 @@
 """Noisy clips, and mixing them from clean speech and synthetic noise."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Protocol
 
 import attrs
@@ -22,6 +22,7 @@ _PINK = 1 / np.sqrt(np.maximum(_HERTZ, 50))
 _SPEECH_SHAPED = np.minimum(_HERTZ / 150, 1) / np.hypot(1, _HERTZ / 600)
 _NOISES = ["speech-shaped", "pink", "pulsing", "babble"]
 _TALKERS = 6
+_NOISES_PER_CLIP = 4
 _CACHED_AUGMENTATIONS = 1024  # 130 MB. Augmenting a clip costs more than training on it.
 _AUGMENTATIONS_PER_CLIP = 4  # Enough to cover a clip. A larger corpus bypasses the cache.
 
@@ -33,13 +34,15 @@ class Clip:
     noisy: Array
     clean: Array | None = None
     estimate: Array | None = None
-    """The warm start's estimate of the clean speech, where that is unknown."""
+    """The clean speech as the base or the warm start estimates it."""
+    text: str | None = None
+    language: str = "en"
 
     def reference(self) -> Array:
         assert self.clean is not None
         return self.clean
 
-    def batch(self, enhanced: Array, seed: int, gains: Array | None = None) -> AudioBatch:
+    def batch(self, enhanced: Array, seed: int, actions: Array | None = None) -> AudioBatch:
         """Make the rewards' input for an enhanced version of this clip."""
         return AudioBatch(
             audio=enhanced[None],
@@ -49,7 +52,9 @@ class Clip:
             sample_rate=RATE,
             hop=HOP,
             seed=seed,
-            actions=None if gains is None else gains[None],
+            text=self.text,
+            language=self.language,
+            actions=None if actions is None else actions[None],
         )
 
 
@@ -58,6 +63,13 @@ class Source(Protocol):
 
     def draw(self, rng: np.random.Generator) -> Clip:
         """Sample a training clip of at most ``SAMPLES``."""
+
+    @property
+    def examples(self) -> int:
+        """How many whole training clips ``example`` has."""
+
+    def example(self, number: int) -> Clip:
+        """Return a whole clip, with its text if that is known. It is the same at every call."""
 
     def cases(self) -> list[Clip]:
         """Return each clip once, the same in every run, for validation or testing."""
@@ -74,8 +86,10 @@ class Speech(Protocol):
 class Mixtures:
     """Clean speech mixed with synthetic noise."""
 
-    def __init__(self, speech: Speech) -> None:
-        self.speech = speech
+    def __init__(
+        self, speech: Speech, texts: Sequence[str | None] = (), language: str = "en"
+    ) -> None:
+        self.speech, self.texts, self.language = speech, texts, language
         self._cached = functools.lru_cache(_CACHED_AUGMENTATIONS)(self._augment)
 
     def draw(self, rng: np.random.Generator) -> Clip:
@@ -91,19 +105,27 @@ class Mixtures:
         clean, masker = (
             spectra.filtered(x, augmentation.random_equaliser(rng)) for x in (speech, masker)
         )
-        return _mix(clean, masker, snr)
+        return attrs.evolve(_mix(clean, masker, snr), language=self.language)
+
+    @property
+    def examples(self) -> int:
+        return len(self.speech) * _NOISES_PER_CLIP
+
+    def example(self, number: int) -> Clip:
+        return self._whole(number % len(self.speech), rlkernel.derive_rng("example", number))
 
     def cases(self) -> list[Clip]:
-        rng, clips = np.random.default_rng(0), []
+        rng, indices = np.random.default_rng(0), range(len(self.speech))
+        return [self._whole(i, rng) for i in rlkernel.track(indices, "Mixing speech and noise")]
 
+    def _whole(self, index: int, rng: np.random.Generator) -> Clip:
         def talker() -> Array:
             return self.speech[int(rng.integers(len(self.speech)))]
 
-        for index in rlkernel.track(range(len(self.speech)), "Mixing speech and noise"):
-            clean = self.speech[index]
-            masker = _noise(talker, len(clean), rng)
-            clips.append(_mix(clean, masker, rng.uniform(0, 5)))
-        return clips
+        clean = self.speech[index]
+        clip = _mix(clean, _noise(talker, len(clean), rng), rng.uniform(0, 5))
+        text = self.texts[index] if self.texts else None
+        return attrs.evolve(clip, text=text, language=self.language)
 
     def _augment(self, number: int) -> Array:
         clip = self.speech[number % len(self.speech)]

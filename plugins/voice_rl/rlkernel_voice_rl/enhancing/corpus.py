@@ -30,7 +30,7 @@ class Corpus:
     @functools.cached_property
     def training(self) -> Source:
         if self._folder:
-            return self._folder.source(self._folder_splits.train)
+            return self._folder.source(self._folder_splits.train, self.options.language)
         return self._synthetic
 
     @functools.cached_property
@@ -41,27 +41,40 @@ class Corpus:
     @functools.cached_property
     def validation(self) -> list[Clip]:
         if self._folder:
-            return self._folder.source(self._folder_splits.validation).cases()
+            return self._folder.source(
+                self._folder_splits.validation, self.options.language
+            ).cases()
         return Mixtures(_synthesise(self._sentences.validation, self.options.voices)).cases()
 
-    def test(self) -> list[Clip]:
+    def test(self, run: rlkernel.Run) -> list[Clip]:
+        if not (run.training or self.options.test_data):
+            self.pin_test(run)
+        return self._test
+
+    @functools.cached_property
+    def _test(self) -> list[Clip]:
         if self._test_folder:
-            return self._test_folder.source(list(self._test_folder.segments)).cases()
+            return self._test_folder.source(
+                list(self._test_folder.segments), self.options.language
+            ).cases()
         if self._folder:
-            return self._folder.source(self._folder_splits.test).cases()
+            return self._folder.source(self._folder_splits.test, self.options.language).cases()
         return Mixtures(_synthesise(self._sentences.test, [self.options.test_voice])).cases()
 
-    def pin(self, run: rlkernel.Run) -> None:
+    def pin(self, run: rlkernel.Run, *, warm_start: bool = True) -> None:
         """Pin all that training reads. That checks every input, and loads no model."""
         options = self.options
         self.pin_test(run)
         if options.data:
-            files.warn_of_skipped(options.data, run, self._suffixes)
+            files.warn_of_skipped(options.data, run, self._suffixes, options.transcripts)
         if options.test_data:
-            files.warn_of_skipped(options.test_data, run)
+            files.warn_of_skipped(options.test_data, run, used=options.test_transcripts)
         if not (self._test_folder or self._folder):
             PiperFiles.find(options.test_voice)
-        if self._needs_speech:
+        if self._folder and options.transcripts:
+            texts = (each.text or "" for each in self._folder.segments.values())
+            run.pin("env.transcripts", rlkernel.digest(texts), options.transcripts)
+        if self._needs_speech if warm_start else not self._folder:
             self._pin_sentences(run)
             voices = (PiperFiles.find(name).digest() for name in options.voices)
             run.pin("env.voices", rlkernel.digest(voices), ", ".join(options.voices))
@@ -83,9 +96,9 @@ class Corpus:
 
         folder = None
         try:
-            self._folder = pin(folder := Folder.read(path))
+            self._folder = pin(folder := Folder.read(path, texts=self.options.transcripts))
         except rlkernel.InputError as error:
-            if folder is None and run.training and run.step == 0:
+            if self.options.transcripts or (folder is None and run.training and run.step == 0):
                 raise  # A new run has no digest yet, and would accept the shorter list of files.
             try:
                 self._folder = pin(Folder.read(path, _FIRST_RELEASE_SUFFIXES))
@@ -103,11 +116,13 @@ class Corpus:
 
     @functools.cached_property
     def _folder(self) -> Folder | None:
-        return Folder.read(self.options.data) if self.options.data else None
+        data, texts = self.options.data, self.options.transcripts
+        return Folder.read(data, texts=texts) if data else None
 
     @functools.cached_property
     def _test_folder(self) -> Folder | None:
-        return Folder.read(self.options.test_data) if self.options.test_data else None
+        data, texts = self.options.test_data, self.options.test_transcripts
+        return Folder.read(data, texts=texts) if data else None
 
     @functools.cached_property
     def _folder_splits(self) -> rlkernel.Splits[list[str]]:

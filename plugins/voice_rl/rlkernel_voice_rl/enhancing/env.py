@@ -7,6 +7,7 @@ import gymnasium
 import numpy as np
 import torch
 
+import rlkernel
 from rlkernel_voice_rl.arrays import Array
 from rlkernel_voice_rl.batch import AudioBatch
 from rlkernel_voice_rl.enhancing.bands import BANDS, HOP, Spectrogram
@@ -45,6 +46,13 @@ class EnhanceEnv(gymnasium.Env[Array, Array]):
         audio = noisy.audio(gains).numpy()
         batch = clip.batch(audio, self._seed, gains.numpy())
         return _observation(audio), float(self._reward(batch).mean()), True, False, {}
+
+
+def recordings_of(run: rlkernel.Run) -> EnhanceEnv:
+    env = run.make_env(1)
+    if not isinstance(env, EnhanceEnv):
+        raise rlkernel.InputError("env: the trainer enhance needs env.use=recordings")
+    return env
 
 
 def _observation(audio: Array) -> Array:

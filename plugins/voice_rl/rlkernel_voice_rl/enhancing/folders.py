@@ -12,10 +12,12 @@ import numpy as np
 import rlkernel
 from rlkernel_voice_rl.arrays import Array
 from rlkernel_voice_rl.audio import files, spectra
+from rlkernel_voice_rl.enhancing import transcripts
 from rlkernel_voice_rl.enhancing.bands import RATE
 from rlkernel_voice_rl.enhancing.clips import SAMPLES, Clip, Mixtures, Source
 
 _MIN_SECONDS, _MAX_SECONDS = 0.25, 8.0
+_MAX_TRANSCRIBED_SECONDS = 30
 _TOLERANCE_SECONDS = 0.1  # By which the two files of a pair may differ.
 
 
@@ -26,6 +28,7 @@ class Segment:
     files: tuple[Path, ...]
     start: float
     seconds: float
+    text: str | None = None
 
     def read(self) -> list[Array]:
         """Read the segment from each file: mono, at the enhancer's rate, and of one length."""
@@ -45,24 +48,29 @@ class Folder:
     """The recordings cut into segments, so that even a single one can be split three ways."""
 
     @classmethod
-    def read(cls, folder: Path, suffixes: Collection[str] = files.SUFFIXES) -> Self:
+    def read(
+        cls, folder: Path, suffixes: Collection[str] = files.SUFFIXES, texts: Path | None = None
+    ) -> Self:
+        """``texts`` is a file of transcripts. A recording that has one is not cut."""
         noisy, clean = folder / "noisy", folder / "clean"
         find = functools.partial(files.find, suffixes=suffixes)
         if not clean.is_dir():
-            return cls("noisy", _segments({name: (folder / name,) for name in find(folder)}))
+            return cls("noisy", _segments({name: (folder / name,) for name in find(folder)}, texts))
         if not noisy.is_dir():
-            return cls("clean", _segments({name: (clean / name,) for name in find(clean)}))
+            return cls("clean", _segments({name: (clean / name,) for name in find(clean)}, texts))
         references = {name.with_suffix(""): clean / name for name in find(clean)}
         pairs: dict[Path, tuple[Path, ...]] = {}
         for name in find(noisy):
             if (reference := references.get(name.with_suffix(""))) is None:
                 raise rlkernel.InputError(f"{noisy / name} has no file of the same name in {clean}")
             pairs[name] = noisy / name, reference
-        return cls("paired", _segments(pairs))
+        return cls("paired", _segments(pairs, texts))
 
-    def source(self, names: Sequence[str]) -> Source:
+    def source(self, names: Sequence[str], language: str) -> Source:
         segments = [self.segments[name] for name in names]
-        return Mixtures(_CleanClips(segments)) if self.kind == "clean" else _RecordedClips(segments)
+        if self.kind == "clean":
+            return Mixtures(_CleanClips(segments), [each.text for each in segments], language)
+        return _RecordedClips(segments, language)
 
     def digest(self) -> str:
         every = dict.fromkeys(file for each in self.segments.values() for file in each.files)
@@ -72,17 +80,27 @@ class Folder:
 @attrs.frozen
 class _RecordedClips:
     segments: Sequence[Segment]
+    language: str
 
     def draw(self, rng: np.random.Generator) -> Clip:
         whole = self.segments[int(rng.integers(len(self.segments)))]
         seconds = min(whole.seconds, SAMPLES / RATE)
         start = whole.start + rng.uniform(0, whole.seconds - seconds)
-        return Clip(*(clip[:SAMPLES] for clip in Segment(whole.files, start, seconds).read()))
+        return self._clip(Segment(whole.files, start, seconds), SAMPLES)
+
+    @property
+    def examples(self) -> int:
+        return len(self.segments)
+
+    def example(self, number: int) -> Clip:
+        return self._clip(self.segments[number])
 
     def cases(self) -> list[Clip]:
-        return [
-            Clip(*segment.read()) for segment in rlkernel.track(self.segments, "Reading recordings")
-        ]
+        return [*map(self._clip, rlkernel.track(self.segments, "Reading recordings"))]
+
+    def _clip(self, segment: Segment, limit: int | None = None) -> Clip:
+        noisy, *clean = (audio[:limit] for audio in segment.read())
+        return Clip(noisy, clean[0] if clean else None, text=segment.text, language=self.language)
 
 
 @attrs.frozen
@@ -96,16 +114,23 @@ class _CleanClips:
         return self.segments[index].read()[0]
 
 
-def _segments(recordings: dict[Path, tuple[Path, ...]]) -> dict[str, Segment]:
+def _segments(recordings: dict[Path, tuple[Path, ...]], file: Path | None) -> dict[str, Segment]:
+    texts = transcripts.read(file, recordings) if file else {}
     segments: dict[str, Segment] = {}
     for name, pair in rlkernel.track(recordings.items(), "Checking recordings"):
-        lengths = [_seconds(file) for file in pair]
+        lengths = [*map(_seconds, pair)]
         if max(lengths) - min(lengths) > _TOLERANCE_SECONDS:
             raise rlkernel.InputError(f"{pair[0]} and {pair[1]} must be equally long")
-        count = int(np.ceil(min(lengths) / _MAX_SECONDS))
+        if texts and min(lengths) > _MAX_TRANSCRIBED_SECONDS:
+            raise rlkernel.InputError(
+                f"{pair[0]} is over {_MAX_TRANSCRIBED_SECONDS} seconds long; split it, and its "
+                "transcript"
+            )
+        count = 1 if texts else int(np.ceil(min(lengths) / _MAX_SECONDS))
         seconds = min(lengths) / count
         segments |= {
-            f"{name.as_posix()} {n}": Segment(pair, n * seconds, seconds) for n in range(count)
+            f"{name.as_posix()} {n}": Segment(pair, n * seconds, seconds, texts.get(name))
+            for n in range(count)
         }
     return segments
 

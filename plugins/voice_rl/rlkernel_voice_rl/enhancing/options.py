@@ -8,6 +8,7 @@ from attrs.validators import ge, gt, lt, min_len
 
 import rlkernel
 from rlkernel_voice_rl.batch import AudioBatch, PolicyBatch
+from rlkernel_voice_rl.enhancing.base import Enhancer
 from rlkernel_voice_rl.rl.policy_gradient import Algorithm, PolicyGradientOptions
 
 
@@ -21,6 +22,12 @@ class RecordingsOptions:
     """A folder of noisy recordings; or one that holds noisy/ and clean/, or clean/ alone."""
     test_data: Path | None = attrs.field(default=None, metadata=rlkernel.ADJUSTABLE)
     """Evaluate on this folder instead."""
+    transcripts: Path | None = attrs.field(default=None, metadata=rlkernel.ADJUSTABLE)
+    """What is said in data's recordings, as lines of ``NAME|TEXT``. This needs trainer.base."""
+    test_transcripts: Path | None = attrs.field(default=None, metadata=rlkernel.ADJUSTABLE)
+    """The same for test_data."""
+    language: str = "en"
+    """The recordings' language, as an ISO 639-1 code, for rewards that transcribe them."""
     validation_share: float = attrs.field(default=0.1, validator=[gt(0), lt(0.5)])
     """The share held out to choose the best checkpoint, up to 24 clips."""
     test_share: float = attrs.field(default=0.4, validator=[gt(0), lt(0.5)])
@@ -37,6 +44,12 @@ class RecordingsOptions:
     sentences: Path | None = attrs.field(default=None, metadata=rlkernel.ADJUSTABLE)
     """A text file with a sentence on each line. By default, 250 model-written English ones."""
 
+    def __attrs_post_init__(self) -> None:
+        if (self.transcripts and not self.data) or (self.test_transcripts and not self.test_data):
+            raise ValueError("transcripts need the folder of their recordings: data, or test_data")
+        if self.transcripts and self.test_data and not self.test_transcripts:
+            raise ValueError("data has transcripts, so test_data needs test_transcripts")
+
 
 @attrs.define(kw_only=True)
 class EnhancerOptions(PolicyGradientOptions):
@@ -49,11 +62,25 @@ class EnhancerOptions(PolicyGradientOptions):
         attrs.Factory(lambda: rlkernel.resolve("algorithms", "actor_critic"))
     )
     """actor_critic, grpo, or one of your own."""
+    base: (
+        Annotated[rlkernel.Component[Enhancer], rlkernel.Kind("enhancers", functions=True)] | None
+    ) = None
+    """A pretrained enhancer to adapt, such as ``FILE.py:FUNCTION``, from audio to audio at 16 kHz.
+    Without one, a small network is trained first."""
+    equaliser_passes: int = attrs.field(default=2, validator=ge(0), metadata=rlkernel.ADJUSTABLE)
+    """With a base, how often the search for the best fixed blend goes over its equaliser."""
+    supervised_control: bool = False
+    """Also train by supervision while RL runs, as a baseline. That needs clean references."""
     warm_start_updates: int = attrs.field(default=240, validator=ge(0))
-    """The first updates, which are supervised alone."""
+    """Without a base, the first updates, which are supervised alone."""
     supervised_steps: int = attrs.field(default=16, validator=gt(0))
-    """Supervised steps in each update. After the warm start, they train RL's control."""
+    """Supervised steps in each update of the warm start, and of its supervised control."""
     supervised_learning_rate: float = attrs.field(
         default=6e-3, validator=gt(0), metadata=rlkernel.ADJUSTABLE
     )
     """Muon's learning rate, for the supervised steps."""
+
+    def __attrs_post_init__(self) -> None:
+        super().__attrs_post_init__()
+        if self.base and not callable(self.base.instance):
+            raise ValueError(f"the base {self.base.use} lacks the method __call__")

@@ -24,6 +24,20 @@ def loss(network: Network, clips: Sequence[Clip]) -> torch.Tensor:
     return torch.cat(losses).mean()
 
 
+def output_loss(output: Spectrogram, clean: Spectrogram) -> torch.Tensor:
+    """Return a loss of the same two terms for one enhanced clip, which need not come of a mask."""
+    given, wanted = ((each.power() + 1e-12) ** (_COMPRESSION / 2) for each in (output, clean))
+    error = (given - wanted).square().sum() / wanted.square().sum()
+    shared = (output.values * clean.values.conj()).real.sum().square()
+    return error - _SDR_WEIGHT * _si_sdr(
+        shared / (output.power().sum() * clean.power().sum() + 1e-12)
+    )
+
+
+def _si_sdr(share: torch.Tensor) -> torch.Tensor:
+    return 10 * torch.log10((share + 0.01) / (1.001 - share))
+
+
 def _losses(network: Network, noisy: Spectrogram, clean: Spectrogram) -> torch.Tensor:
     """Return each clip's error in compressed magnitudes, less a little of its SI-SDR in dB."""
     logits, _ = network(noisy.band_power())
@@ -35,8 +49,7 @@ def _losses(network: Network, noisy: Spectrogram, clean: Spectrogram) -> torch.T
     # The window keeps energy, so the ratio can be taken on spectra, with no inverse transform.
     shared = (gains * (noisy.values * clean.values.conj()).real).sum(over).square()
     share = shared / ((gains.square() * noisy_power).sum(over) * clean_power.sum(over) + 1e-12)
-    si_sdr = 10 * torch.log10((share + 0.01) / (1.001 - share))
-    return error / scale - _SDR_WEIGHT * si_sdr
+    return error / scale - _SDR_WEIGHT * _si_sdr(share)
 
 
 @torch.no_grad()

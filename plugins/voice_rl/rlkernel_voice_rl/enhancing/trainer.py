@@ -1,4 +1,4 @@
-"""The enhancer's trainer: a supervised warm start, and then RL beside a supervised control."""
+"""The enhancer's trainer where there is no base: a supervised warm start, and then RL."""
 
 import copy
 import functools
@@ -12,13 +12,15 @@ import torch
 import rlkernel
 import rlkernel.torch
 from rlkernel_voice_rl.arrays import Array
+from rlkernel_voice_rl.audio import spectra
 from rlkernel_voice_rl.enhancing import evaluation, summary, supervised
 from rlkernel_voice_rl.enhancing.bands import RATE, Spectrogram
 from rlkernel_voice_rl.enhancing.clips import Clip
-from rlkernel_voice_rl.enhancing.env import EnhanceEnv
+from rlkernel_voice_rl.enhancing.env import recordings_of
 from rlkernel_voice_rl.enhancing.muon import Muon
 from rlkernel_voice_rl.enhancing.network import SIZES, Mask, Network
 from rlkernel_voice_rl.enhancing.options import EnhancerOptions
+from rlkernel_voice_rl.rewards.speech_quality import SpeechQuality
 from rlkernel_voice_rl.rl.actor import Choice
 from rlkernel_voice_rl.rl.policy_gradient import PolicyGradient, RewardFunction
 
@@ -29,14 +31,16 @@ class Models(torch.nn.Module):
     """The networks in a checkpoint. Their attribute names are its keys."""
 
     micro_batch: torch.Tensor
+    has_control: torch.Tensor
 
-    def __init__(self, agent: PolicyGradient) -> None:
+    def __init__(self, agent: PolicyGradient, *, has_control: bool) -> None:
         super().__init__()
         self.agent = agent
         self.learner = Network()
         self.control = copy.deepcopy(self.learner)  # An EMA of the learner's weights.
         self.warm_start = copy.deepcopy(self.learner)  # The control, as it was when RL began.
         self.register_buffer("micro_batch", torch.tensor(_SUPERVISED_CLIPS))
+        self.register_buffer("has_control", torch.tensor(has_control))
 
 
 class EnhancerTrainer:
@@ -46,14 +50,17 @@ class EnhancerTrainer:
 
     def __init__(self, options: EnhancerOptions, run: rlkernel.Run) -> None:
         self.options, self.run = options, run
-        env = run.make_env(1)
-        if not isinstance(env, EnhanceEnv):
-            raise rlkernel.InputError("env: the trainer enhance needs env.use=recordings")
-        self.env, self.corpus = env, env.corpus
+        self.env = recordings_of(run)
+        self.corpus = self.env.corpus
+        if self.corpus.options.transcripts:
+            raise rlkernel.InputError(
+                "env.transcripts needs trainer.base: without one, training hears only excerpts"
+            )
         if run.training:
             self.corpus.pin(run)
             _ = self.corpus.supervised  # In the first update, synthesis would skew the time left.
-        self.models = Models(PolicyGradient(options, run, SIZES))
+        agent = PolicyGradient(options, run, SIZES)
+        self.models = Models(agent, has_control=options.supervised_control)
         self.muon = rlkernel.torch.ScheduledOptimizer(
             Muon(self.models.learner.parameters()),
             options.supervised_learning_rate,
@@ -63,14 +70,16 @@ class EnhancerTrainer:
 
     def update(self) -> int:
         run, start = self.run, time.process_time()
-        clips = self._supervised_update()
         if run.step <= self.options.warm_start_updates:
+            clips = self._supervised_update()
             self.models.warm_start.load_state_dict(self.models.control.state_dict())
             return clips
-        middle = time.process_time()
+        if self.models.has_control:
+            self._supervised_update()
+            run.record("time/control_cpu_seconds", time.process_time() - start)
+        start = time.process_time()
         clips = self._rl_update()
-        run.record("time/control_cpu_seconds", middle - start)
-        run.record("time/rl_cpu_seconds", time.process_time() - middle)
+        run.record("time/rl_cpu_seconds", time.process_time() - start)
         return clips
 
     def validate(self) -> float:
@@ -93,30 +102,41 @@ class EnhancerTrainer:
         rlkernel.torch.save_snapshot(directory, self.models.state_dict(), self._optimizers)
 
     def load(self, directory: Path) -> None:
-        self.models.load_state_dict(rlkernel.torch.load_snapshot(directory, self._optimizers))
+        weights = rlkernel.torch.load_snapshot(directory, self._optimizers)
+        # Release 0.1.0 always trained the control.
+        self.models.load_state_dict({"has_control": torch.tensor(True)} | weights)
 
     def export(self, directory: Path) -> None:
-        summary.write(self.run, self.options.supervised_steps, directory / "summary.json")
-        evaluation.write_clips(self._test, self.enhanced, directory / "clips")
+        summary.write(self.run, directory / "summary.json")
+        summary.report_times(self.run, self.options.supervised_steps)
+        clips = self.corpus.test(self.run)
+        evaluation.write_clips(clips, {"after": self.enhanced}, directory / "clips")
 
     def evaluate(self) -> list[rlkernel.Result]:
-        warm_start, control = (
-            functools.partial(_without_rl, each)
-            for each in (self.models.warm_start, self.models.control)
-        )
-        return evaluation.results(self.run, self._test, warm_start, control, self.enhanced)
+        clips, models = self.corpus.test(self.run), self.models
+
+        def outputs(enhancer: evaluation.Enhancer) -> list[Array]:
+            return [enhancer(c.noisy) for c in rlkernel.track(clips, "Enhancing the test clips")]
+
+        systems = {
+            "untrained": [clip.noisy for clip in clips],
+            "spectral gating": outputs(evaluation.spectral_gating),
+            "warm start": outputs(functools.partial(_without_rl, models.warm_start)),
+        }
+        if models.has_control:
+            systems["supervised"] = outputs(functools.partial(_without_rl, models.control))
+        best, trained = systems.get("supervised", systems["warm start"]), outputs(self.enhanced)
+        systems |= {"matched equaliser": spectra.equalised(best, like=trained), "trained": trained}
+        if clips[0].clean is None:
+            pairs = zip(clips, systems["warm start"], strict=True)
+            clips = [attrs.evolve(clip, estimate=each) for clip, each in pairs]
+        return evaluation.results(self.run, clips, systems, (SpeechQuality,))
 
     def enhanced(self, audio: Array, rate: int = RATE) -> Array:
         """Enhance a few seconds of one channel."""
         noisy = Spectrogram.of(torch.from_numpy(audio), rate)
         mask = self.models.warm_start.mask(noisy)
         return np.asarray(noisy.audio(mask.gains(self.models.agent.act(mask.choice))).numpy())
-
-    @functools.cached_property
-    def _test(self) -> list[Clip]:
-        if not (self.run.training or self.corpus.options.test_data):
-            self.corpus.pin_test(self.run)
-        return self.corpus.test()
 
     @property
     def _optimizers(self) -> list[torch.optim.Optimizer]:

@@ -1,7 +1,8 @@
-# Train a speech enhancer: a supervised warm start, then actor-critic RL on a quality score
+# Adapt a speech enhancer to your recordings and your reward, by actor-critic RL
 #
-#   rlkernel run voice/enhance env.data=recordings
+#   rlkernel run voice/enhance trainer.base=examples/gtcrn/gtcrn.py:enhance env.data=recordings
 #
+# Without a base it first trains a small network of its own, which is much weaker on real speech.
 # Without env.data it makes its own speech with Piper, and its own noise.
 name: enhance
 stop: {updates: 340}
