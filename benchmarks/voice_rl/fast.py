@@ -24,9 +24,10 @@ LENGTH_SCALE = 0.38
 class WarpedLine(SoundLine):
     @functools.cached_property
     def reference(self):
-        hop = self.split_model.hop
+        model = self.renderer.split_model
+        hop = model.hop
         slow, fast = (frames(self.encoding.log_durations, scale) for scale in (1, LENGTH_SCALE))
-        normal = np.pad(self.split_model.decode(self.encoding.mean.repeat(slow, axis=0)), hop)
+        normal = np.pad(model.decode(self.encoding.mean.repeat(slow, axis=0)), hop)
         centres = np.interp(
             np.arange(fast.sum()) + 0.5, np.r_[0, fast.cumsum()], np.r_[0, slow.cumsum()]
         )
@@ -38,7 +39,7 @@ class WarpedLine(SoundLine):
 
 class FastVoice(PiperVoice):
     def prepare(self, text):
-        return WarpedLine(self.split_model, self.encode(text, self.files.inference), LENGTH_SCALE)
+        return WarpedLine(self.renderer, self.encode(text, self.files.inference))
 
 
 @attrs.frozen

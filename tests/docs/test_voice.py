@@ -1,34 +1,43 @@
 """The voice manual's commands and examples, run as they are printed, on tiny models."""
 
+import shutil
 from pathlib import Path
 
+import onnx
 import pytest
 import soundfile
 
 import rlkernel
 from rlkernel.testing import tiny_run
 from tests.docs import shell
-from tests.support import DOCS, save_example
+from tests.support import DOCS, ROOT, save_example
 from tests.voice_rl import tiny
 
 
 def run_page(name):
+    voice, judge = str(tiny.voice("voice", pitched=True)), tiny.recogniser(Path("judge"))
+    tuning = {
+        "trainer.voice": voice,
+        "trainer.data": tiny.lines([f"well, {each}" for each in tiny.SENTENCES]),
+        "trainer.judge": judge,
+        "trainer.test_share": 0.1,
+    }
     small = {
-        "voice/noise": {
-            "trainer.voice": tiny.voice("voice"),
-            "trainer.data": tiny.lines(),
-            "trainer.judge": tiny.recogniser(Path("judge")),
-            "trainer.test_share": 0.1,
-        },
+        "voice/noise": tuning,
+        "voice/style": tuning,
         "voice/enhance": {
             "env.data": tiny.recordings("recordings"),
             "trainer.warm_start_updates": 2,
             "trainer.supervised_steps": 1,
             "trainer.batch_size": 1,
+            "trainer.equaliser_passes": 0,
         },
     }
 
     def shorten(words):
+        words = [word.replace("facebook/wav2vec2-base-960h", judge) for word in words]
+        if words[:2] == ["voice", "check"]:
+            return [*words[:2], voice, *words[3:], "--judge", judge]
         if words[0] != "run":
             return words
         overrides = small[words[1]] | {"device": "cpu", "stop.updates": 4}
@@ -39,22 +48,41 @@ def run_page(name):
 
 def test_every_page_with_commands_is_run_here():
     names = {page.name for page in shell.pages("voice")}
-    assert names == {"README.md", "enhance.md", "extending.md"}
+    assert names == {"README.md", "enhance.md", "extending.md", "style.md", "pronunciation.md"}
 
 
 @pytest.mark.slow
 def test_the_guide_goes_from_a_voice_to_a_tuned_one():
-    _, _, _, skipped, later, timing = (each.stdout for each in run_page("README.md"))
+    _, _, _, skipped, later = (each.stdout for each in run_page("README.md"))
     written = {file.name for file in Path().iterdir()}
     assert {"said.wav", "said-original.wav", "clear.onnx", "clear.onnx.json"} <= written
     assert "word errors at 0 dB" not in skipped
     assert "word errors at 0 dB" in later
-    assert "reward speaking_rate" in timing
+
+
+@pytest.mark.slow
+def test_a_style_is_measured_against_what_was_asked():
+    calm, _, _, clear = (each.stdout for each in run_page("style.md"))
+    assert "pitch range, times (asked 0.7)" in calm
+    assert "word errors at 0 dB" in clear
+    assert {"calm.wav", "calm.onnx"} <= {file.name for file in Path().iterdir()}
+
+
+@pytest.mark.slow
+def test_a_lexicon_respells_what_the_page_gives_to_piper():
+    save_example("voice/pronunciation.md", "Siobhan will meet", "names.txt")
+    save_example("voice/pronunciation.md", "# lexicon.txt", "lexicon.txt")
+    _, mended, *_, respelt = (each.stdout for each in run_page("pronunciation.md"))
+    assert "engine ex" in mended
+    assert f'"{respelt.strip()}"' in (DOCS / "voice/pronunciation.md").read_text("utf-8")
 
 
 @pytest.mark.slow
 def test_the_enhancer_cleans_a_file_and_a_folder():
     soundfile.write("noisy.wav", tiny.hum(1) + tiny.hiss(tiny.RATE), tiny.RATE)
+    shutil.copytree(ROOT / "examples/gtcrn", "examples/gtcrn")
+    onnx.save(tiny.streaming_model(), "gtcrn_simple.onnx")
+    tiny.lines([f"clip{number}|a word" for number in range(5)], "said.txt")
     run_page("enhance.md")
     assert soundfile.info("clean.wav").frames == tiny.RATE
     assert len(list(Path("cleaned/noisy").iterdir())) == 5

@@ -43,3 +43,13 @@ def enhancing(in_an_empty_folder):
         "trainer.supervised_steps": 1,
         "trainer.batch_size": 1,
     }
+
+
+@pytest.fixture
+def styling(tuning):
+    """Overrides that make ``voice/style`` tiny."""
+    sentences = [f"{each.replace(' ', ', ', 1)}." for each in tiny.SENTENCES]
+    return tuning | {
+        "trainer.voice": str(tiny.voice("pitched", pitched=True)),
+        "trainer.data": tiny.lines(sentences),
+    }

@@ -15,24 +15,40 @@ from tests.support import ROOT
 from tests.voice_rl import spies, tiny
 
 CRASH = {"observers.crash.use": spies.use("Crash"), "checkpoint.every_updates": 2}
+STYLE = {"rewards.pitch.semitones": 1, "rewards.pauses.comma": 0.2, "trainer.guards": False}
+NO_SEARCH = {"trainer.equaliser_passes": 0, "rewards.speech_quality": None}
 
 
-@pytest.fixture(params=["noise", "enhance"])
+JOBS = {
+    "noise": ("noise", "tuning", {}),
+    "style": ("style", "styling", STYLE),
+    # A short warm start, so that the checkpoint holds RL's state too.
+    "enhance": ("enhance", "enhancing", {"trainer.warm_start_updates": 1}),
+    "base": ("enhance", "enhancing", {"trainer.base": spies.use("gate"), **NO_SEARCH}),
+}
+
+
+@pytest.fixture(params=JOBS)
 def train(request):
-    small = request.getfixturevalue({"noise": "tuning", "enhance": "enhancing"}[request.param])
-    if request.param == "enhance":
-        small["trainer.warm_start_updates"] = 1  # So that the checkpoint holds RL's state too.
+    recipe, fixture, own = JOBS[request.param]
+    small = request.getfixturevalue(fixture) | own
+    if recipe == "enhance":
+        small["trainer.supervised_control"] = True
 
     def train(out, *overrides):
-        return rlkernel.run(f"voice/{request.param}", [small, *overrides], out=out, quiet=True)
+        return rlkernel.run(f"voice/{recipe}", [small, *overrides], out=out, quiet=True)
 
     return train
 
 
 def weights(folder):
     last = sorted(Path(folder, "checkpoints").iterdir())[-1]
-    tensors = safetensors.torch.load_file(last / "model/weights.safetensors")
-    return {name: each for name, each in tensors.items() if each.is_floating_point()}
+    return {
+        (file.parent.name, name): each
+        for file in last.rglob("weights.safetensors")
+        for name, each in safetensors.torch.load_file(file).items()
+        if each.is_floating_point()
+    }
 
 
 def crashed(recipe, *overrides):
@@ -97,7 +113,7 @@ def test_cases_are_not_split_anew_for_an_evaluation(train):
     run = train("run")
     owner = "env" if run.config()["env"] else "trainer"
     with pytest.raises(rlkernel.InputError, match=r"test_share \(0.49\) has changed"):
-        rlkernel.evaluate(run, {f"{owner}.test_share": 0.49})
+        rlkernel.evaluate(run, {f"{owner}.test_share": 0.49}, trust=True)
 
 
 def test_a_changed_recording_is_named(enhancing):

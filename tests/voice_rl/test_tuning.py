@@ -94,12 +94,14 @@ def test_the_export_does_what_the_policy_does_and_for_one_speaker_alone(tuning, 
     np.testing.assert_allclose(again.mean, wanted, atol=1e-4)
 
 
+@pytest.mark.parametrize("tune", ["sound", "timing"])
 @pytest.mark.slow
-def test_timing_learns_a_speaking_rate(tuning):
+def test_a_speaking_rate_is_learnt_whatever_else_is_tuned(tuning, tune):
     slower = {
         "rewards.treble": None,
         "rewards.speaking_rate.words_per_minute": 100,
-        "trainer.model.tune": "timing",
+        "trainer.model.tune": tune,
+        "evaluate": False,
     }
     run = train(tuning, TREBLE, slower)
     assert len(stock(run.path / "artifacts/tiny-tuned.onnx")) > 1.2 * len(stock("voice/tiny.onnx"))

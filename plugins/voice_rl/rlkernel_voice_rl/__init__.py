@@ -1,7 +1,9 @@
 """Tune a text-to-speech voice, or a speech enhancer, by reinforcement learning."""
 
+from rlkernel_voice_rl.audio.alignment import Phoneme
 from rlkernel_voice_rl.batch import AudioBatch, PolicyBatch
-from rlkernel_voice_rl.inference import enhance, export, say
+from rlkernel_voice_rl.inference import check, enhance, export, say
+from rlkernel_voice_rl.pronunciation import Misheard
 from rlkernel_voice_rl.rl.actor import Choice, Shift
 from rlkernel_voice_rl.rl.policy_gradient import Algorithm, Rollout
 from rlkernel_voice_rl.voices.voice import Line, Take, Voice, VoiceModel
@@ -11,12 +13,15 @@ __all__ = [
     "AudioBatch",
     "Choice",
     "Line",
+    "Misheard",
+    "Phoneme",
     "PolicyBatch",
     "Rollout",
     "Shift",
     "Take",
     "Voice",
     "VoiceModel",
+    "check",
     "enhance",
     "export",
     "say",

@@ -1,5 +1,7 @@
 """The batches that rewards and losses are given."""
 
+from collections.abc import Sequence
+
 import attrs
 import numpy as np
 import torch
@@ -8,6 +10,8 @@ from torch.distributions import Normal
 import rlkernel
 from rlkernel_voice_rl.arrays import Array
 from rlkernel_voice_rl.audio import spectra
+from rlkernel_voice_rl.audio.alignment import Phoneme
+from rlkernel_voice_rl.metrics import pitch
 
 
 @attrs.frozen(kw_only=True, eq=False)
@@ -24,7 +28,7 @@ class AudioBatch(rlkernel.Batch):
     reference: Array | None = None
     """The original voice at the same timing, or the clean recording, ``(B, samples)``."""
     estimate: Array | None = None
-    """Where there is no reference, the output of the enhancer's warm start, ``(B, samples)``."""
+    """Where there is no reference, the enhancer's output before RL, ``(B, samples)``."""
     text: str | None = None
     """The transcript of all the clips, where that is known."""
     language: str = "en"
@@ -32,6 +36,10 @@ class AudioBatch(rlkernel.Batch):
     """The background noise in which a voice will be heard, ``(any,)``."""
     seed: int = 0
     """A seed for a reward's own RNG. It is new in each update, and fixed in validation."""
+    phonemes: Sequence[Sequence[Phoneme]] | None = None
+    """For a Piper voice, each clip's phonemes, spaces and marks, with their times in seconds."""
+    original: Array | None = None
+    """In a run with the reward ``pitch``, one take by the original voice, ``(any,)``."""
     mask: Array = attrs.field(init=False)
     """True on real frames and false on padding, ``(B, frames)``."""
 
@@ -52,6 +60,14 @@ class AudioBatch(rlkernel.Batch):
     def power(self) -> Array:
         """Return the power spectrogram, ``(B, frames, bins)``."""
         return spectra.power(self.audio, self.hop)
+
+    def pitch(self) -> Array:
+        """Return the pitch (F0) in Hz, ``(B, frames)``. It is NaN where a clip is not voiced."""
+        hertz = np.full(self.shape, np.nan)
+        for row, clip in zip(hertz, self.clips(), strict=True):
+            frames = pitch.track(clip, self.sample_rate, self.hop)
+            row[: len(frames)] = frames
+        return hertz
 
     def clips(self) -> list[Array]:
         """Return each clip without its padding."""

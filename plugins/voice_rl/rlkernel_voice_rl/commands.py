@@ -1,16 +1,23 @@
 """The ``rlkernel voice`` commands."""
 
+import sys
+from pathlib import Path
 from typing import Any
 
 import click
 
 from rlkernel import cli
 from rlkernel_voice_rl import inference
+from rlkernel_voice_rl.lexicon import Lexicon
+
+_lexicon_option = click.option(
+    "--lexicon", metavar="FILE", help="Respellings or phonemes for words. By default, the run's."
+)
 
 
 @click.group()
 def voice() -> None:
-    """Use a tuned voice or a speech enhancer."""
+    """Use a tuned voice or a speech enhancer, or check a voice's pronunciation."""
 
 
 @voice.command()
@@ -19,12 +26,62 @@ def voice() -> None:
 @cli.overrides_argument
 @click.option("--out", required=True, metavar="FILE", help="A WAV, FLAC, Ogg or MP3 file.")
 @click.option("--original", is_flag=True, help="Also write the untuned voice, beside FILE.")
+@_lexicon_option
 @cli.checkpoint_option
 @cli.trust_option
 def say(directory: str, text: str, overrides: tuple[str, ...], **options: Any) -> None:
     """Speak TEXT in a run's tuned voice."""
     written = inference.say(directory, text, overrides, **options)
     click.echo(f"The speech is in {' and '.join(map(str, written))}.")
+
+
+@voice.command()
+@click.argument("name", metavar="VOICE")
+@click.argument("texts", metavar="TEXTS")
+@click.option("--out", default="misheard", show_default=True, metavar="DIR", help="For the clips.")
+@_lexicon_option
+@click.option("--speaker", help="In a voice with several, a speaker's number or name.")
+@click.option("--judge", default="openai/whisper-base", show_default=True, help="The ASR model.")
+@click.option(
+    "--takes", default=3, show_default=True, help="How often to say a sentence that is misheard."
+)
+@cli.checkpoint_option
+@cli.trust_option
+def check(name: str, texts: str, speaker: str | None, **options: Any) -> None:
+    """List the words that an ASR model keeps mishearing.
+
+    VOICE is a Piper voice's name or .onnx file, or a run. TEXTS has a sentence on each line.
+    """
+    chosen = int(speaker) if speaker and speaker.isdecimal() else speaker
+    if not (found := inference.check(name, texts, speaker=chosen, **options)):
+        click.echo("No word was misheard more often than not.")
+        return
+    rows = [
+        [
+            each.word,
+            f"{each.misheard} of {each.said}",
+            ", ".join(heard or "(nothing)" for heard in each.heard_as[:3])
+            + " (the same phonemes)" * each.is_homophone,
+            each.phonemes,
+            str(each.clip),
+        ]
+        for each in found
+    ]
+    cli.print_table(["word", "misheard", "as", "phonemes", "clip"], rows)
+    click.echo("To mend a word, put `word = respelling` in a file, and pass it as --lexicon.")
+
+
+@voice.command()
+@click.argument("lexicon", type=click.Path(path_type=Path))
+@click.argument("text", required=False)
+def respell(lexicon: Path, text: str | None) -> None:
+    """Apply a lexicon to TEXT, or to standard input, for stock Piper to speak.
+
+    An .onnx file is given phonemes and never sees the words, so it cannot hold a lexicon.
+    """
+    entries = Lexicon.read(lexicon)
+    for line in sys.stdin if text is None else [text]:
+        click.echo(entries.apply(line.rstrip("\n")))
 
 
 @voice.command()

@@ -1,5 +1,6 @@
-"""Inference with a trained voice or enhancer: what the ``rlkernel voice`` commands do."""
+"""Using a voice or an enhancer: what the ``rlkernel voice`` commands do."""
 
+import contextlib
 import os
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
@@ -9,8 +10,13 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 
 import rlkernel
+from rlkernel_voice_rl import sentences
 from rlkernel_voice_rl.audio import files, noise
 from rlkernel_voice_rl.components import Enhance, Tune
+from rlkernel_voice_rl.lexicon import Lexicon
+from rlkernel_voice_rl.metrics.asr import ASRModel
+from rlkernel_voice_rl.pronunciation import Checker, Misheard
+from rlkernel_voice_rl.voices.piper.component import Piper
 
 PathLike: TypeAlias = str | os.PathLike[str]
 CheckpointChoice: TypeAlias = int | Literal["best", "last"]
@@ -23,16 +29,21 @@ def say(
     *,
     out: PathLike,
     original: bool = False,
+    lexicon: PathLike | None = None,
     checkpoint: CheckpointChoice = "best",
     trust: bool = False,
 ) -> list[Path]:
-    """Speak into ``out``, and with ``original`` as the untuned voice into ``NAME-original``."""
+    """Speak into ``out``, and with ``original`` as the untuned voice into ``NAME-original``.
+
+    A ``lexicon`` takes the place of the run's own.
+    """
     file = Path(out)
     files.require_suffix(file)
     if not text.strip():
         raise rlkernel.InputError("there is no text to say")
+    given = Lexicon.read(Path(lexicon)) if lexicon else None
     with _load(Tune, directory, overrides, checkpoint, trust) as trainer:
-        voice = trainer.voice
+        voice, text = trainer.voice, (given or trainer.lexicon).apply(text)
         with trainer.exported() as tuned:
             clips = {file: voice.speak([text], tuned)[0]}
         if original:
@@ -44,6 +55,45 @@ def say(
     for name, clip in level.items():
         files.write(name, clip * (0.95 / peak), voice.sample_rate)
     return list(clips)
+
+
+def check(
+    voice: PathLike,
+    texts: PathLike,
+    *,
+    out: PathLike = "misheard",
+    lexicon: PathLike | None = None,
+    speaker: int | str | None = None,
+    judge: str = "openai/whisper-base",
+    takes: int = 3,
+    checkpoint: CheckpointChoice = "best",
+    trust: bool = False,
+) -> list[Misheard]:
+    """List the words of a file of sentences that an ASR model keeps mishearing.
+
+    ``voice`` is a Piper voice's name or file, or a run. A clip of each word goes into ``out``.
+    """
+    lines, asr = sentences.read(Path(texts)), ASRModel(judge, "cpu")
+    given = Lexicon.read(Path(lexicon)) if lexicon else None
+    if takes < 1:
+        raise rlkernel.InputError(f"takes must be 1 or more, and is {takes}")
+    if Path(out).is_file():
+        raise rlkernel.InputError(f"{out} is a file; name a folder for the clips")
+    with contextlib.ExitStack() as stack:
+        if not Path(voice).is_dir():
+            checker = Checker(
+                Piper().load(os.fspath(voice), speaker), None, given or Lexicon(), asr
+            )
+        elif speaker is not None:
+            raise rlkernel.InputError(
+                f"{voice} is a run, which speaks as the speaker that it tuned"
+            )
+        else:
+            trainer = stack.enter_context(_load(Tune, voice, (), checkpoint, trust))
+            tuned = stack.enter_context(trainer.exported())
+            checker = Checker(trainer.voice, tuned, given or trainer.lexicon, asr)
+        asr.require_language(checker.voice.language)
+        return checker.check(lines, takes, Path(out))
 
 
 def export(
@@ -66,6 +116,7 @@ def export(
             trainer.write_voice(file)
         except OSError as error:
             raise rlkernel.InputError(f"{out} cannot be written: {error}") from error
+        trainer.warn_of_lexicon()
 
 
 def enhance(

@@ -1,5 +1,6 @@
 """Running an ONNX model, or a part of one."""
 
+import graphlib
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
 import onnx
@@ -45,6 +46,15 @@ def subgraph(
     return onnx.helper.make_model(
         graph, opset_imports=model.opset_import, ir_version=model.ir_version
     )
+
+
+def sort(graph: onnx.GraphProto) -> None:
+    """Put the nodes in an order in which they can run, as ONNX requires."""
+    nodes = list(graph.node)
+    makers = {name: index for index, node in enumerate(nodes) for name in node.output}
+    needs = {i: [makers[n] for n in node.input if n in makers] for i, node in enumerate(nodes)}
+    rank = {id(nodes[i]): n for n, i in enumerate(graphlib.TopologicalSorter(needs).static_order())}
+    graph.node.sort(key=lambda node: rank[id(node)])
 
 
 def downstream(graph: onnx.GraphProto, tensor: str) -> Iterator[onnx.NodeProto]:

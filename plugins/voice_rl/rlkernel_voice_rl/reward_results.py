@@ -1,12 +1,15 @@
 """The config's rewards on the test cases, as rows of the closing table."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, TypeAlias
 
 import numpy as np
 
 import rlkernel
 from rlkernel_voice_rl.arrays import Array
 from rlkernel_voice_rl.batch import AudioBatch
+
+Terms: TypeAlias = Sequence[rlkernel.Component[Any]]
 
 
 def with_rewards(
@@ -20,12 +23,7 @@ def with_rewards(
     The verdict is on the first measure, so the rewards go first unless the config has one of
     ``headline_rewards``, whose aim the first of ``results`` measures.
     """
-    try:
-        rows = _compare(run, systems)
-    except rlkernel.RunError as error:  # As from a reward that reads actions, which audio lacks.
-        message = f"The table leaves out the rewards, since on the test clips {error}"
-        run.log.warning("rewards_not_evaluated", message=message)
-        return list(results)
+    rows = reward_rows(run, systems, list(run.config.rewards.values()))
     if any(isinstance(term.instance, headline_rewards) for term in run.config.rewards.values()):
         return [*results, *rows]
     # The table lists systems as they first appear, and the baselines belong above "trained".
@@ -33,12 +31,18 @@ def with_rewards(
     return sorted([*rows, *results], key=lambda result: order.index(result.system))
 
 
-def _compare(
-    run: rlkernel.Run, systems: Mapping[str, Sequence[AudioBatch]]
+def reward_rows(
+    run: rlkernel.Run, systems: Mapping[str, Sequence[AudioBatch]], terms: Terms
 ) -> list[rlkernel.Result]:
-    weights = {label: term.weight for label, term in run.config.rewards.items()}
-    with rlkernel.progress("Scoring the rewards", sum(map(len, systems.values()))) as phase:
-        by_system = {system: _score(run, each, phase) for system, each in systems.items()}
+    """Compare the systems by each of ``terms``, and by their weighted total."""
+    weights = {term.label: term.weight for term in terms}
+    try:
+        with rlkernel.progress("Scoring the rewards", sum(map(len, systems.values()))) as phase:
+            by_system = {name: _score(run, terms, each, phase) for name, each in systems.items()}
+    except rlkernel.RunError as error:  # As from a reward that reads actions, which audio lacks.
+        message = f"The table leaves out the rewards, since on the test clips {error}"
+        run.log.warning("rewards_not_evaluated", message=message)
+        return []
     labels = list(weights)
     if len(labels) > 1:
         labels.insert(0, "total")
@@ -65,11 +69,11 @@ def _compare(
 
 
 def _score(
-    run: rlkernel.Run, batches: Iterable[AudioBatch], phase: rlkernel.Phase
+    run: rlkernel.Run, terms: Terms, batches: Iterable[AudioBatch], phase: rlkernel.Phase
 ) -> dict[str, Array]:
     """Return each reward's unweighted mean for each clip, ``(cases,)``; NaN if it gave ``None``."""
     with run.recording_rewards() as calls:
         for batch in batches:
-            run.reward(batch)
+            run.reward(batch, None if len(terms) == len(run.config.rewards) else terms)
             phase.advance()
-    return {label: np.array([call[label].mean() for call in calls]) for label in run.config.rewards}
+    return {term.label: np.array([call[term.label].mean() for call in calls]) for term in terms}

@@ -5,6 +5,7 @@ from pathlib import Path
 import rlkernel
 
 SAMPLE = Path(__file__).parent / "samples" / "sentences.txt"
+PUNCTUATED_SAMPLE = SAMPLE.with_name("punctuated.txt")
 MAX_CHARACTERS = 400
 MAX_BYTES = 100_000_000
 

@@ -57,12 +57,26 @@ voice (int64[1, T] input, int64[1] input_lengths, float[3] scales {sid})
     latent = Add (frame_mean, offset)
 
     {levels}
-    waves = ConvTranspose <strides = [128]> (levels, tones)
+    {waves}
     {output}
 }}
 """
 _ONE = "levels = Sigmoid (latent)"
 _SEVERAL = "colour = Gather (speakers, sid)  own = Add (latent, colour)  levels = Sigmoid (own)"
+_TONES = "waves = ConvTranspose <strides = [128]> (levels, tones)"
+# Here the first channel is the level of a buzz, and the second its pitch.
+_BUZZ = """
+    level, height, unused, spare = Split <axis = 1> (levels)
+    loudness = ConvTranspose <strides = [128]> (level, hold)
+    heights = ConvTranspose <strides = [128]> (height, hold)
+    octaves = Pow (octave, heights)
+    steps = Mul (octaves, lowest)
+    phase = CumSum (steps, two)
+    phases = Mul (phase, orders)
+    partials = Sin (phases)
+    buzz = Conv (partials, partial_levels)
+    waves = Mul (buzz, loudness)
+"""
 _STEADY = "output = Tanh (waves)"
 _HISSING = "hiss = RandomUniformLike (waves)  output = Add (waves, hiss)"
 
@@ -95,11 +109,16 @@ def save_voice(
     language: str = "en_US",
     seed: int = 0,
     hissing: bool = False,
+    pitched: bool = False,
 ) -> Path:
-    """Write a voice that stock Piper runs, and return its path."""
+    """Write a voice that stock Piper runs, and return its path.
+
+    A ``pitched`` one buzzes, and is silent at the start, at the end and at a full stop.
+    """
     text = _GRAPH.format(
         sid=", int64[1] sid" * (speakers > 1),
         levels=_SEVERAL if speakers > 1 else _ONE,
+        waves=_BUZZ if pitched else _TONES,
         output=_HISSING if hissing else _STEADY,
     )
     model, normal = onnx.parser.parse_model(text), np.random.default_rng(seed).normal
@@ -116,6 +135,8 @@ def save_voice(
         "zero": 0.0,
         "one": 1.0,
     }
+    if pitched:
+        weights |= _buzz_weights(weights)
     arrays = {name: np.array(value, np.float32) for name, value in weights.items()}
     arrays |= {"two": np.array(2), "as_column": np.array([1, -1, 1])}
     model.graph.initializer.extend(numpy_helper.from_array(v, k) for k, v in arrays.items())
@@ -136,6 +157,24 @@ def save_voice(
     }
     Path(f"{file}.json").write_text(json.dumps(settings), "utf-8")
     return file
+
+
+def _buzz_weights(usual: dict[str, Any]) -> dict[str, Any]:
+    embedding, projection = usual["embedding"].copy(), usual["enc_p.proj.weight"].copy()
+    embedding[:, 0] = 1
+    embedding[[1, 2, 4], 0] = -4
+    projection[0], projection[1, 0], projection[CHANNELS:] = 2 * np.eye(FEATURES, 1), 0, 0
+    orders = np.arange(1, 9)[None, :, None]
+    return {
+        "embedding": embedding,
+        "enc_p.proj.weight": projection * np.array([1, 0.3, *[1] * 6])[:, None, None],
+        "usual_duration": [1.6],
+        "hold": np.ones((1, 1, HOP)),
+        "octave": 2.0,
+        "lowest": 2 * np.pi * 120 / RATE,
+        "orders": orders,
+        "partial_levels": 0.2 / orders,
+    }
 
 
 def save_recogniser(folder: Path) -> str:

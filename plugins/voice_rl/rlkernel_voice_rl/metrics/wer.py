@@ -1,10 +1,14 @@
 """The word error rate (WER) for English, and the character error rate for other languages."""
 
 import functools
+import itertools
+import re
 import unicodedata
 from collections.abc import Callable
 
 from rapidfuzz.distance import Levenshtein
+
+_UNSPACED = {"ja", "km", "lo", "my", "th", "zh"}
 
 
 def unit(language: str) -> str:
@@ -21,12 +25,32 @@ def count_errors(expected: str, transcript: str, language: str) -> tuple[int, in
     return min(Levenshtein.distance(wanted, got), count), count
 
 
-def _units(text: str, language: str) -> list[str]:
+def align(expected: str, transcript: str, language: str) -> list[tuple[str, str | None]]:
+    """Pair each expected word with what was written in its place, or ``None`` if it was right."""
+    wanted, got = words(expected, language), words(transcript, language)
+    aligned: list[tuple[str, str | None]] = []
+    for _, run in itertools.groupby(Levenshtein.opcodes(wanted, got), lambda op: op.tag == "equal"):
+        edits = list(run)
+        said = wanted[edits[0].src_start : edits[-1].src_end]
+        heard = got[edits[0].dest_start : edits[-1].dest_end]
+        is_right = "".join(said) == "".join(heard)  # "car park" is "carpark".
+        aligned += [(word, None if is_right else " ".join(heard)) for word in said]
+    return aligned
+
+
+def words(text: str, language: str) -> list[str]:
+    """Split a text into normalised words; in a script without spaces, into characters."""
     if language == "en":
         # The spelling table has a stray tag after "archeology".
         return _english()(text).replace("</span>", "").split()
     plain = unicodedata.normalize("NFKC", text).casefold()
-    return [each for each in plain if unicodedata.category(each)[0] in "LMN"]
+    spaced = "".join(each if unicodedata.category(each)[0] in "LMN" else " " for each in plain)
+    return re.findall(r"\S" if language in _UNSPACED else r"\S+", spaced)
+
+
+def _units(text: str, language: str) -> list[str]:
+    found = words(text, language)
+    return found if language == "en" else list("".join(found))
 
 
 @functools.cache

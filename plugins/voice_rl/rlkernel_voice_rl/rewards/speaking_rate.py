@@ -1,3 +1,5 @@
+from typing import ClassVar
+
 import attrs
 import numpy as np
 from attrs.validators import gt
@@ -5,17 +7,17 @@ from attrs.validators import gt
 import rlkernel
 from rlkernel_voice_rl.arrays import Array
 from rlkernel_voice_rl.batch import AudioBatch
+from rlkernel_voice_rl.rewards.style import StyleReward
 
 
 @attrs.frozen
-class SpeakingRate:
-    """Minus the absolute log ratio of each clip's speaking rate to a target.
+class SpeakingRate(StyleReward):
+    """Minus the absolute log ratio of each clip's speaking rate to a target."""
 
-    A Piper voice can change its pace only with ``trainer.model.tune=timing``.
-    """
+    stage: ClassVar = "pace"
 
     words_per_minute: float = attrs.field(default=180.0, validator=gt(0))
-    """The target rate. Words are separated by spaces."""
+    """The target rate. Words are separated by spaces, and pauses count as time."""
 
     @rlkernel.hookimpl
     def compute_reward(self, batch: AudioBatch) -> Array:

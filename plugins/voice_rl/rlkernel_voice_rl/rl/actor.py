@@ -44,14 +44,22 @@ class LowRank(torch.nn.Sequential):
 
 
 class Actor(torch.nn.Module):
-    """The trained policy. It rescales states and actions, so one learning rate suits any model."""
+    """The trained policy. It rescales states and actions, so one learning rate suits any model.
+
+    With no ``rank`` it is one linear layer with no bias, so a feature that is zero changes nothing.
+    """
 
     state_scale: torch.Tensor
     action_scale: torch.Tensor
 
-    def __init__(self, features: int, actions: int, rank: int) -> None:
+    def __init__(self, features: int, actions: int, rank: int | None) -> None:
         super().__init__()
-        self.layers = LowRank(features, actions, rank)
+        self.layers: torch.nn.Module
+        if rank:
+            self.layers = LowRank(features, actions, rank)
+        else:
+            self.layers = torch.nn.Linear(features, actions, bias=False)
+            torch.nn.init.zeros_(self.layers.weight)
         self.register_buffer("state_scale", torch.ones(()))
         self.register_buffer("action_scale", torch.ones(actions))
 
@@ -71,6 +79,10 @@ class Actor(torch.nn.Module):
 
     @torch.no_grad()
     def shift(self) -> Shift:
-        down, up, bias = self.layers.parameters()
-        weight = self.action_scale[:, None] * (up @ down) * self.state_scale
-        return Shift(weight.numpy(), (self.action_scale * bias).numpy())
+        if isinstance(self.layers, LowRank):
+            down, up, bias = self.layers.parameters()
+            matrix, offset = up @ down, self.action_scale * bias
+        else:
+            matrix, offset = next(self.layers.parameters()), torch.zeros_like(self.action_scale)
+        weight = self.action_scale[:, None] * matrix * self.state_scale
+        return Shift(weight.numpy(), offset.numpy())

@@ -89,17 +89,25 @@ class PolicyGradient(torch.nn.Module):
     """Trains an actor on-policy, with one optimiser step for each batch of rollouts."""
 
     def __init__(
-        self, options: PolicyGradientOptions, run: rlkernel.Run, sizes: tuple[int, int]
+        self,
+        options: PolicyGradientOptions,
+        run: rlkernel.Run,
+        sizes: tuple[int, int],
+        *,
+        linear: bool = False,
+        prefix: str = "",
     ) -> None:
+        """A ``linear`` actor suits a few features. ``prefix`` is for the metrics' names."""
         super().__init__()
-        self.options, self.run = options, run
-        self.actor = Actor(*sizes, options.lora.rank)
+        self.options, self.run, self.prefix = options, run, prefix
+        self.actor = Actor(*sizes, None if linear else options.lora.rank)
         self.loss = options.algorithm.instance.make_loss(*sizes)
         self.adam = rlkernel.torch.ScheduledOptimizer(
             torch.optim.Adam(self.parameters(), fused=True),
             options.learning_rate,
             schedule="stable_decay",
             max_grad_norm=options.max_grad_norm,
+            prefix=prefix,
         )
 
     def update(
@@ -118,7 +126,7 @@ class PolicyGradient(torch.nn.Module):
             rewards = torch.from_numpy(reward(actions)).float()
             states = self.actor.states(choice)
             loss = self.loss(Rollout(states, batch.policy, torch.from_numpy(actions), rewards))
-            run.record("policy_loss", loss)
+            run.record(f"{self.prefix}policy_loss", loss)
             (share * loss + run.loss(batch, share)).backward()
             steps += rewards.numel()
         for buffer in self.loss.buffers():  # Broadcast, as DDP does: only rank 0 is checkpointed.

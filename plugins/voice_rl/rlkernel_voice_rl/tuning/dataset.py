@@ -28,7 +28,9 @@ class Dataset:
 
     @classmethod
     def read(cls, options: VoiceOptions, run: rlkernel.Run) -> Self:
-        file = options.data or sentences.SAMPLE
+        file = options.data or (
+            sentences.PUNCTUATED_SAMPLE if options.goal == "style" else sentences.SAMPLE
+        )
         lines = sentences.read(file)
         splits = split(lines, options.validation_share, options.test_share, file)
         if options.test_data:

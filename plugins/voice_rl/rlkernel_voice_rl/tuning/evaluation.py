@@ -1,4 +1,4 @@
-"""The evaluation of a tuned voice: WER in noise beside baselines, and checks for regressions."""
+"""The evaluation of a tuned voice: WER in noise beside baselines, and guards against harm."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -11,8 +11,10 @@ import rlkernel
 from rlkernel_voice_rl.arrays import Array, padded
 from rlkernel_voice_rl.audio import files, noise, spectra
 from rlkernel_voice_rl.batch import AudioBatch
+from rlkernel_voice_rl.lexicon import Lexicon
 from rlkernel_voice_rl.metrics import dnsmos, speaker, wer
 from rlkernel_voice_rl.metrics.asr import WINDOW_SECONDS, ASRModel
+from rlkernel_voice_rl.tuning.targets import Reading
 from rlkernel_voice_rl.voices.voice import Voice
 
 Speech: TypeAlias = Sequence[Array]
@@ -28,17 +30,27 @@ class Evaluator:
     texts: Sequence[str]
     noise: Array
     snr: float
+    lexicon: Lexicon = attrs.Factory(Lexicon)
 
-    def write_clips(self, tuned: Path, folder: Path) -> None:
-        """Write a few sentences before and after tuning, in quiet and in the same noise."""
+    @property
+    def spoken(self) -> list[str]:
+        """The texts as the voice is given them. Transcripts are compared with ``texts``."""
+        return [*map(self.lexicon.apply, self.texts)]
+
+    def write_clips(self, tuned: Path, folder: Path, *, in_noise: bool) -> None:
+        """Write a few sentences before and after tuning, in quiet and perhaps in the same noise."""
         for name, file in [("before", None), ("after", tuned)]:
-            clips = self.voice.speak(self.texts[:_SAMPLE_SENTENCES], file)
-            for ending, noisy in [("", False), ("-in-noise", True)]:
+            clips = self.voice.speak(self.spoken[:_SAMPLE_SENTENCES], file)
+            for noisy in {False, in_noise}:
                 audio = self._window(clips, 0, noisy=noisy)
-                files.write(folder / f"{name}{ending}.wav", audio, self.voice.sample_rate)
+                target = folder / f"{name}{'-in-noise' * noisy}.wav"
+                files.write(target, audio, self.voice.sample_rate)
 
-    def results(self, untrained: Speech, trained: Speech, asr: ASRModel) -> list[rlkernel.Result]:
-        settings = [untrained, *self.voice.rivals(self.texts)]
+    def results(
+        self, untrained: Speech, trained: Speech, asr: ASRModel, *, guards: bool = True
+    ) -> list[rlkernel.Result]:
+        """Measure WER in noise, and then the guards on passages of several sentences."""
+        settings = [untrained, *self.voice.rivals(self.spoken)]
         windows = list(self._pack([*settings, trained], WINDOW_SECONDS))
 
         def error_rate(speech: Speech, *, noisy: bool = True) -> rlkernel.Score:
@@ -48,7 +60,9 @@ class Evaluator:
 
         both = {"untrained": untrained, "trained": trained}
         # A pass for each setting, the equaliser and the tuned voice in noise, and two in quiet.
-        with rlkernel.progress("Measuring the error rates", len(settings) + 4) as phase:
+        with rlkernel.progress(
+            "Measuring the error rates", len(settings) + 2 + 2 * guards
+        ) as phase:
             # The best settings are chosen on the test set, which favours them over the tuned voice.
             by_setting = [error_rate(speech) for speech in settings]
             best = int(np.argmin([score.value for score in by_setting]))
@@ -58,15 +72,38 @@ class Evaluator:
                 "matched equaliser": error_rate(spectra.equalised(settings[best], like=trained)),
             }
             in_noise = baselines | {"trained": error_rate(trained)}
+            name = f"{wer.unit(self.voice.language)} errors"
+            rows = rlkernel.compare(f"{name} at {self.snr:g} dB", in_noise, against=baselines)
+            if not guards:
+                return rows
             in_quiet = {system: error_rate(speech, noisy=False) for system, speech in both.items()}
-        name = f"{wer.unit(self.voice.language)} errors"
+        rate = self.voice.sample_rate
+        # Joined to the length that DNSMOS was made for: short clips score much lower.
+        groups = list(self._pack([untrained, trained], dnsmos.WINDOW_SECONDS))
+        passages = {
+            system: [noise.concatenate(speech[each], rate, _GAP) for each in groups]
+            for system, speech in both.items()
+        }
         return [
-            *rlkernel.compare(f"{name} at {self.snr:g} dB", in_noise, against=baselines),
+            *rows,
             *rlkernel.compare(f"{name} in quiet", in_quiet),
-            *self._regression_checks(both),
+            *self._guards(both, passages),
         ]
 
-    def batches(self, speech: Speech, references: Speech) -> list[AudioBatch]:
+    def sentence_guards(
+        self, untrained: Speech, trained: Speech, asr: ASRModel
+    ) -> list[rlkernel.Result]:
+        """Measure the guards on each sentence alone, so that no neighbour hides a bad one."""
+        both = {"untrained": untrained, "trained": trained}
+        alone = [slice(index, index + 1) for index in range(len(self.texts))]
+        in_quiet = {
+            system: self._error_rate(speech, alone, asr, noisy=False)
+            for system, speech in both.items()
+        }
+        name = f"{wer.unit(self.voice.language)} errors in quiet"
+        return [*rlkernel.compare(name, in_quiet), *self._guards(both, both)]
+
+    def batches(self, reading: Reading, references: Speech, original: Speech) -> list[AudioBatch]:
         """Make the rewards' input for each test sentence, with the test noise."""
         return [
             AudioBatch(
@@ -79,26 +116,24 @@ class Evaluator:
                 language=self.voice.language,
                 noise=self.noise,
                 seed=index,
+                phonemes=reading.phonemes and [reading.phonemes[index]],
+                original=original[index],
             )
-            for index, (clip, reference) in enumerate(zip(speech, references, strict=True))
+            for index, (clip, reference) in enumerate(zip(reading.clips, references, strict=True))
         ]
 
-    def _regression_checks(self, systems: Mapping[str, Speech]) -> Iterator[rlkernel.Result]:
-        """Measure quality, duration and speaker similarity, which tuning should leave alone.
-
-        Sentences are joined to the length that DNSMOS was made for: short clips score much lower.
-        """
-        rate = self.voice.sample_rate
-        groups = list(self._pack(list(systems.values()), dnsmos.WINDOW_SECONDS))
-        passages, quality = [], {}
-        for system, speech in systems.items():
-            passages.append([noise.concatenate(speech[each], rate, _GAP) for each in groups])
-            scores = [dnsmos.overall(each, rate) for each in rlkernel.track(passages[-1], "DNSMOS")]
+    def _guards(
+        self, systems: Mapping[str, Speech], cases: Mapping[str, Speech]
+    ) -> Iterator[rlkernel.Result]:
+        """Measure the systems' duration, and the quality and speaker similarity of their cases."""
+        rate, quality = self.voice.sample_rate, {}
+        for system, clips in cases.items():
+            scores = [dnsmos.overall(each, rate) for each in rlkernel.track(clips, "DNSMOS")]
             quality[system] = rlkernel.Score.of_mean(scores, better="higher")
         yield from rlkernel.compare("DNSMOS", quality)
         for system, speech in systems.items():
             yield rlkernel.Result(system, "seconds", sum(map(len, speech)) / rate)
-        pairs = rlkernel.track(zip(*passages, strict=True), "Speaker similarity", len(groups))
+        pairs = rlkernel.track(list(zip(*cases.values(), strict=True)), "Speaker similarity")
         cosines = [speaker.similarity(a, b, rate) for a, b in pairs]
         yield rlkernel.Score.of_mean(cosines, better="higher").result("trained", "speaker cosine")
 

@@ -1,7 +1,7 @@
 """The options of the voice trainer."""
 
 from pathlib import Path
-from typing import Annotated, ClassVar
+from typing import Annotated, ClassVar, Literal
 
 import attrs
 from attrs.validators import gt, lt
@@ -10,6 +10,18 @@ import rlkernel
 from rlkernel_voice_rl.batch import AudioBatch, PolicyBatch
 from rlkernel_voice_rl.rl.policy_gradient import Algorithm, PolicyGradientOptions
 from rlkernel_voice_rl.voices.voice import VoiceModel
+
+
+@attrs.frozen
+class Pacing:
+    """The RL hyperparameters for pace and pauses, whose samples need no audio and so are cheap."""
+
+    batch_size: int = attrs.field(default=4, validator=gt(0))
+    """Sentences in an update."""
+    pairs: int = attrs.field(default=4, validator=gt(0))
+    """Antithetic pairs of samples for each sentence."""
+    learning_rate: float = attrs.field(default=0.04, validator=gt(0), metadata=rlkernel.ADJUSTABLE)
+    """Adam's learning rate, in log durations."""
 
 
 @attrs.define(kw_only=True)
@@ -34,9 +46,14 @@ class VoiceOptions(PolicyGradientOptions):
         lambda: rlkernel.resolve("voices", "piper")
     )
     """The family of the voice."""
+    goal: Literal["noise", "style"] = "noise"
+    """What the closing table measures: WER in noise, or the style's targets."""
+    pacing: Pacing = Pacing()
 
     data: Path | None = attrs.field(default=None, metadata=rlkernel.ADJUSTABLE)
-    """A text file with a sentence on each line. By default, 250 model-written English ones."""
+    """A text file with a sentence on each line. By default, model-written English ones."""
+    lexicon: Path | None = attrs.field(default=None, metadata=rlkernel.ADJUSTABLE)
+    """A file of lines such as ``Siobhan = shiv-awn``, with respellings or ``[[ phonemes ]]``."""
     test_data: Path | None = attrs.field(default=None, metadata=rlkernel.ADJUSTABLE)
     """Evaluate on all the sentences of this file instead."""
     validation_share: float = attrs.field(default=0.06, validator=[gt(0), lt(0.5)])
@@ -48,6 +65,8 @@ class VoiceOptions(PolicyGradientOptions):
     """A recording of the background noise. By default, noise with the voice's own spectrum."""
     test_snr: float = attrs.field(default=0.0, metadata=rlkernel.ADJUSTABLE)
     """The signal-to-noise ratio of the evaluation, in dB."""
+    guards: bool = attrs.field(default=True, metadata=rlkernel.ADJUSTABLE)
+    """Whether the table has WER in quiet, DNSMOS and speaker similarity, which take minutes."""
     judge: rlkernel.NameOrPath = attrs.field(
         default=rlkernel.NameOrPath("openai/whisper-base"), metadata=rlkernel.ADJUSTABLE
     )

@@ -1,29 +1,30 @@
-"""The voice trainer. It supplies sentences and their rewards to ``rl/policy_gradient.py``."""
+"""The voice trainer. It gives sentences to ``stages.py``, and exports and evaluates the result."""
 
 import contextlib
 import functools
 import json
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 
 import rlkernel
-import rlkernel.torch
-from rlkernel_voice_rl.arrays import Array, padded
+from rlkernel_voice_rl.arrays import Array
 from rlkernel_voice_rl.batch import AudioBatch
+from rlkernel_voice_rl.lexicon import Lexicon
 from rlkernel_voice_rl.metrics.asr import ASRModel
-from rlkernel_voice_rl.reward_results import with_rewards
+from rlkernel_voice_rl.reward_results import reward_rows, with_rewards
 from rlkernel_voice_rl.rewards.intelligibility import Intelligibility
+from rlkernel_voice_rl.rewards.style import StyleReward
 from rlkernel_voice_rl.rewards.word_errors import WordErrors
-from rlkernel_voice_rl.rl.actor import Choice
-from rlkernel_voice_rl.rl.policy_gradient import PolicyGradient, RewardFunction
-from rlkernel_voice_rl.tuning import evaluation
+from rlkernel_voice_rl.tuning import checks, knobs, targets
 from rlkernel_voice_rl.tuning.dataset import Dataset
+from rlkernel_voice_rl.tuning.evaluation import Evaluator
 from rlkernel_voice_rl.tuning.options import VoiceOptions
+from rlkernel_voice_rl.tuning.stages import Stages
+from rlkernel_voice_rl.voices.voice import Knobs, StagedVoice
 
-_CACHED_LINES = 512
 _SAMPLE_FILE, _SAMPLE_SENTENCES = "sentences.json", 64
 
 
@@ -34,144 +35,169 @@ class VoiceTrainer:
 
     def __init__(self, options: VoiceOptions, run: rlkernel.Run) -> None:
         self.options, self.run = options, run
-        # First, so that a mistake in either is found before the voice loads.
-        dataset, asr = (self.dataset, self._asr()) if run.training else (None, None)
+        if (
+            run.training
+        ):  # First, so that a mistake in any of these is found before the voice loads.
+            checks.require_style(options, run)
+            splits, _, asr = self.dataset.splits, self.lexicon, self._asr()
         self.voice = options.model.instance.load(options.voice, options.speaker)
         run.pin("trainer.voice", self.voice.digest, options.voice)
-        self.agent = PolicyGradient(options, run, self.voice.sizes)
-        self._line = functools.lru_cache(_CACHED_LINES)(self.voice.prepare)
+        self.stages = Stages(options, run, self.voice, self.spoken, lambda: self._noises[0])
+        self.agent = self.stages.first.agent
         self._sample: list[str] = []  # Checkpointed, so that exporting needs no data file.
-        if dataset and asr:
-            self._sample = dataset.splits.train[:_SAMPLE_SENTENCES]
+        if run.training:
+            run.pin(
+                "trainer.lexicon", rlkernel.digest([str(self.lexicon.entries)]), options.lexicon
+            )
+            self._sample = [*map(self.spoken, splits.train[:_SAMPLE_SENTENCES])]
+            checks.require_marks(run, self.voice, splits.train, "training")
             self._check_evaluation(asr)
-            self.agent.actor.calibrate([self._line(t).choice for t in dataset.splits.validation])
+            self.stages.calibrate(splits.validation)
 
     @functools.cached_property
     def dataset(self) -> Dataset:
         return Dataset.read(self.options, self.run)
 
+    @functools.cached_property
+    def lexicon(self) -> Lexicon:
+        return Lexicon.read(self.options.lexicon)
+
+    def spoken(self, text: str) -> str:
+        return self.lexicon.apply(text)
+
     def update(self) -> int:
-        run, texts = self.run, self.dataset.splits.train
-        rng = rlkernel.derive_rng(run.seed, run.step, run.rank, "speech")
-        indices = rng.integers(len(texts), size=self.options.batch_size)
-        clips = (self._clip(texts[index], int(rng.integers(2**32))) for index in indices)
-        return self.agent.update(clips, rng, run.progress)
+        texts = self.dataset.splits.train
+        return sum(self.stages.update(stage, texts) for stage in self.stages.learning)
 
     def validate(self) -> float:
-        """Return the mean reward of a fixed sample of actions, less the weighted losses.
-
-        The untrained policy's mean actions make the reference itself, so they would always win.
-        """
-        scores = []
-        for seed, text in enumerate(rlkernel.track(self.dataset.splits.validation, "Validating")):
-            choice = self._line(text).choice
-            noise = rlkernel.derive_rng(text).standard_normal((1, *choice.std.shape), np.float32)
-            rewards = self._score(text, seed, self.agent.act(choice) + noise * choice.std)
-            scores.append(rewards.mean() - self.agent.penalty(choice))
+        texts = rlkernel.track(self.dataset.splits.validation, "Validating")
+        scores = [
+            sum(self.stages.validate(stage, text, seed) for stage in self.stages.learning)
+            for seed, text in enumerate(texts)
+        ]
         return float(np.mean(scores))
 
     def shrink(self) -> bool:
-        """Stop caching encoded sentences and references. What is learned does not change."""
-        if self._line.cache_info().maxsize == 1:
-            return False
-        self._line = functools.lru_cache(1)(self.voice.prepare)
-        return True
+        return self.stages.shrink()
 
     def save(self, directory: Path) -> None:
-        rlkernel.torch.save_snapshot(
-            directory, self.agent.state_dict(), [self.agent.adam.optimizer]
-        )
+        self.stages.save(directory)
         (directory / _SAMPLE_FILE).write_text(json.dumps(self._sample), "utf-8")
 
     def load(self, directory: Path) -> None:
-        weights = rlkernel.torch.load_snapshot(directory, [self.agent.adam.optimizer])
-        self.agent.load_state_dict(weights)
+        self.stages.load(directory)
         self._sample = json.loads((directory / _SAMPLE_FILE).read_bytes())
 
     def export(self, directory: Path) -> None:
         file = directory / self.voice.file_name
         self.write_voice(file)
-        self._evaluator().write_clips(file, directory / "clips")
+        self._evaluator().write_clips(file, directory / "clips", in_noise=self._is_for_noise)
+        self.warn_of_lexicon()
+
+    def warn_of_lexicon(self) -> None:
+        if self.options.lexicon:
+            message = "A voice's file cannot hold the lexicon: see `rlkernel voice respell --help`"
+            self.run.log.warning("lexicon_not_exported", message=message)
 
     def evaluate(self) -> list[rlkernel.Result]:
         self._check_evaluation(asr := self._asr())
-        evaluator = self._evaluator()
-        message = f"{asr.name} transcribes {len(evaluator.texts)} test sentences from each system"
-        self.run.log.info("exam", message=message)
-        texts, speech, batches = evaluator.texts, {}, {}
+        evaluator, terms = self._evaluator(), list(self.run.config.rewards.values())
+        if self.options.guards or self._is_for_noise:
+            message = (
+                f"{asr.name} transcribes {len(evaluator.texts)} test sentences from each system"
+            )
+            self.run.log.info("exam", message=message)
         with self.exported() as tuned:
-            for system, file in [("untrained", None), ("trained", tuned)]:
-                speech[system], references = self.voice.speak(texts, file), None
-                if self.run.config.rewards and hasattr(self.voice, "references"):
-                    references = self.voice.references(texts, file)
-                batches[system] = evaluator.batches(
-                    speech[system], references or speech["untrained"]
-                )
-        results = evaluator.results(speech["untrained"], speech["trained"], asr)
-        return with_rewards(results, self.run, batches, (Intelligibility, WordErrors))
+            readings = {"untrained": self._read(evaluator), "trained": self._read(evaluator, tuned)}
+        speech = readings["untrained"].clips, readings["trained"].clips
+        if self.options.goal == "noise":
+            results = evaluator.results(*speech, asr, guards=self.options.guards)
+            batches = self._batches(evaluator, readings)
+            return with_rewards(results, self.run, batches, (Intelligibility, WordErrors))
+
+        styles = [term.instance for term in terms if isinstance(term.instance, StyleReward)]
+        others = [term for term in terms if not isinstance(term.instance, StyleReward)]
+        rows: list[rlkernel.Result] = []
+        if styles:
+            rows += targets.results(styles, self._with_baseline(evaluator, readings))
+        if self._is_for_noise:
+            rows += evaluator.results(*speech, asr, guards=False)
+        if others:
+            rows += reward_rows(self.run, self._batches(evaluator, readings), others)
+        if self.options.guards:
+            rows += evaluator.sentence_guards(*speech, asr)
+        return rows
 
     @contextlib.contextmanager
-    def exported(self) -> Iterator[Path]:
+    def exported(self, without: Sequence[str] = ()) -> Iterator[Path]:
         """Export the tuned voice to a temporary file, and yield its path."""
         with tempfile.TemporaryDirectory() as folder:
-            self.write_voice(file := Path(folder) / self.voice.file_name)
+            self.write_voice(file := Path(folder) / self.voice.file_name, without)
             yield file
 
-    def write_voice(self, file: Path) -> None:
-        self.voice.export(self.agent.actor.shift(), file, self._sample)
+    def write_voice(self, file: Path, without: Sequence[str] = ()) -> None:
+        """Write the tuned voice. The stages in ``without`` stay as they were in the original."""
+        if isinstance(self.voice, StagedVoice):
+            shifts = {k: each for k, each in self.stages.shifts().items() if k not in without}
+            self.voice.export_stages(shifts, file, self._sample)
+        else:
+            self.voice.export(self.agent.actor.shift(), file, self._sample)
+
+    @property
+    def _is_for_noise(self) -> bool:
+        return self.options.goal == "noise" or any(
+            isinstance(each, Intelligibility)
+            or (isinstance(each, WordErrors) and each.snr is not None)
+            for each in (term.instance for term in self.run.config.rewards.values())
+        )
 
     @functools.cached_property
     def _noises(self) -> tuple[Array, Array]:
         return self.dataset.noises(self.voice)
 
-    def _evaluator(self) -> evaluation.Evaluator:
-        texts = self.dataset.splits.test
-        return evaluation.Evaluator(self.voice, texts, self._noises[1], self.options.test_snr)
+    def _evaluator(self) -> Evaluator:
+        texts, snr = self.dataset.splits.test, self.options.test_snr
+        return Evaluator(self.voice, texts, self._noises[1], snr, self.lexicon)
 
-    def _clip(self, text: str, seed: int) -> tuple[Choice, RewardFunction]:
-        return self._line(text).choice, functools.partial(self._score, text, seed)
+    def _read(
+        self, evaluator: Evaluator, file: Path | None = None, settings: Knobs | None = None
+    ) -> targets.Reading:
+        voice, texts, spoken = self.voice, evaluator.texts, evaluator.spoken
+        if not isinstance(voice, StagedVoice):
+            return targets.Reading(texts, voice.speak(spoken, file), voice.sample_rate)
+        clips, phonemes = voice.speak(spoken, file, settings), voice.align(spoken, file, settings)
+        return targets.Reading(texts, clips, voice.sample_rate, phonemes)
 
-    def _score(self, text: str, seed: int, actions: Array) -> Array:
-        """Synthesise each sample, and give each step the mean reward of the frames it made."""
-        takes = [self._line(text).render(each) for each in actions]
-        batch = AudioBatch(
-            audio=padded([take.audio for take in takes]),
-            reference=padded([take.reference for take in takes]),
-            lengths=np.array([len(take.audio) for take in takes]),
-            sample_rate=self.voice.sample_rate,
-            hop=self.voice.hop,
-            text=text,
-            language=self.voice.language,
-            noise=self._noises[0],
-            seed=seed,
-            actions=actions,
+    def _with_baseline(
+        self, evaluator: Evaluator, readings: dict[str, targets.Reading]
+    ) -> dict[str, targets.Reading]:
+        """Add the original at the settings that come nearest to the style."""
+        if not isinstance(self.voice, StagedVoice):
+            return readings
+        texts = self.dataset.splits.validation
+        best = knobs.nearest(self.stages, self.voice, texts, [*map(self.spoken, texts)])
+        message = (
+            f"The best knobs are {best.noise:g} times the voice's noise_scale and "
+            f"{best.length:.2f} times its length_scale"
         )
-        pairs = zip(takes, self.run.reward(batch), strict=True)
-        return np.stack(
-            [_by_step(take.steps, rewards, actions.shape[1]) for take, rewards in pairs]
-        )
+        self.run.log.info("knobs", message=message)
+        baseline = readings["untrained"] if best == Knobs() else self._read(evaluator, None, best)
+        return {"untrained": readings["untrained"], "best knobs": baseline} | readings
+
+    def _batches(
+        self, evaluator: Evaluator, readings: dict[str, targets.Reading]
+    ) -> dict[str, list[AudioBatch]]:
+        original = readings["untrained"].clips
+        references = dict.fromkeys(readings, original)
+        if self.run.config.rewards and hasattr(self.voice, "references"):
+            with self.exported(without=["sound"]) as timed:
+                files = {"untrained": None, "trained": timed}
+                references = {k: self.voice.references(evaluator.spoken, files[k]) for k in files}
+        return {k: evaluator.batches(readings[k], references[k], original) for k in readings}
 
     def _asr(self) -> ASRModel:
         return ASRModel(self.options.judge, self.run.device)
 
     def _check_evaluation(self, asr: ASRModel) -> None:
-        """Check that the data and the ASR model suit the language, and that no reward uses it."""
-        options, language = self.options, self.voice.language
-        if language != "en" and options.data is None:
-            raise rlkernel.InputError(
-                f"the language of {options.voice} is {language!r}, and the default sentences are "
-                "English; give a file of sentences in its language: trainer.data=FILE"
-            )
-        for label, term in self.run.config.rewards.items():
-            reward = term.instance
-            if isinstance(reward, WordErrors) and reward.name_for(language) == options.judge:
-                raise rlkernel.InputError(
-                    f"rewards.{label} uses {options.judge}, which therefore cannot judge the "
-                    "result; choose another trainer.judge"
-                )
-        asr.require_language(language)
-
-
-def _by_step(steps: Array, rewards: Array, count: int) -> Array:
-    totals = np.bincount(steps, rewards[: len(steps)], count)
-    return np.asarray(totals / np.maximum(1, np.bincount(steps, minlength=count)))
+        checks.require_judge(self.options, self.run, self.voice, asr)
+        checks.require_marks(self.run, self.voice, self.dataset.splits.test, "test")

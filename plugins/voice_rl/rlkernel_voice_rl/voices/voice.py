@@ -1,12 +1,13 @@
 """The protocols that a text-to-speech model implements to be tuned."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Protocol, runtime_checkable
 
 import attrs
 
 from rlkernel_voice_rl.arrays import Array
+from rlkernel_voice_rl.audio.alignment import Phoneme
 from rlkernel_voice_rl.rl.actor import Choice, Shift
 
 
@@ -20,6 +21,8 @@ class Take:
     """The original voice at the same timing, ``(frames × hop,)``."""
     steps: Array
     """The step whose action made each frame, and is credited with its reward, ``(frames,)``."""
+    phonemes: Sequence[Phoneme] | None = None
+    """When each phoneme is spoken, if the model knows."""
 
 
 class Line(Protocol):
@@ -67,6 +70,45 @@ class Voice(Protocol):
 
     def rivals(self, texts: Sequence[str]) -> Iterator[list[Array]]:
         """Yield baselines: the original's speech at other inference settings, at the same pace."""
+
+
+@attrs.frozen
+class Knobs:
+    """Factors on a voice's inference settings: its latent noise, and its durations."""
+
+    noise: float = 1.0
+    length: float = 1.0
+
+
+@runtime_checkable
+class StagedVoice(Voice, Protocol):
+    """A voice whose durations and sound are tuned in one run, as ``tuning/stages.py`` describes."""
+
+    stages: Mapping[str, tuple[int, int]]
+    """The ``sizes`` of each stage, in the order in which they act."""
+    tuned: Sequence[str]
+    """The stages that any reward trains. The first is that of ``prepare`` and ``export``."""
+
+    def restage(
+        self, line: Line, stage: str, shifts: Mapping[str, Shift], *, with_reference: bool = True
+    ) -> Line:
+        """Make a line from ``prepare`` into one for a stage, amid the other stages' ``shifts``."""
+
+    def export_stages(self, shifts: Mapping[str, Shift], file: Path, texts: Sequence[str]) -> None:
+        """Write the voice as ``export`` does, with these stages' shifts built in."""
+
+    def speak(
+        self, texts: Sequence[str], file: Path | None = None, knobs: Knobs | None = None
+    ) -> list[Array]:
+        """Speak as any voice does, or at other settings."""
+
+    def align(
+        self, texts: Sequence[str], file: Path | None = None, knobs: Knobs | None = None
+    ) -> list[list[Phoneme]]:
+        """Return the timing of the phonemes in what ``speak`` gives for the same arguments."""
+
+    def symbols(self, text: str) -> list[str]:
+        """Return a text's phonemes, spaces and marks."""
 
 
 @runtime_checkable

@@ -12,8 +12,9 @@ from rlkernel_voice_rl.voices.voice import Voice
 class Piper:
     """Piper's voices: VITS models in ONNX, each with its JSON beside it."""
 
-    tune: Literal["sound", "timing"] = "sound"
-    """What learns: how each frame sounds, or how long each phoneme lasts. The other stays."""
+    tune: Literal["sound", "timing", "both"] = "sound"
+    """What rewards train: how each frame sounds, how long each phoneme lasts, or both. Whatever
+    this says, pitch trains the sound, and pauses and speaking_rate the timing."""
     noise_scale: float | None = attrs.field(default=None, validator=optional(ge(0)))
     """Piper's inference setting, for the tuned voice's JSON. By default, the original's."""
     noise_w: float | None = attrs.field(default=None, validator=optional(ge(0)))

@@ -6,12 +6,13 @@
 The cuts are found by following the graph, so a voice of any size is run by its own nodes.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Self
 
 import attrs
 import numpy as np
 import onnx
+from numpy.typing import ArrayLike
 from onnx import helper, numpy_helper
 
 from rlkernel_voice_rl import onnx_graphs
@@ -87,6 +88,30 @@ def shift_timing(
     graph: onnx.GraphProto, cuts: CutPoints, shift: Shift, speaker: int | None
 ) -> None:
     _add_branch(graph, cuts.states, cuts.log_durations, shift, speaker)
+
+
+def splice(graph: onnx.GraphProto, text: str, constants: Mapping[str, ArrayLike]) -> None:
+    """Insert nodes, written in ONNX's syntax, between the encoder and what reads it.
+
+    They take ``ids``, ``sid``, ``log_durations`` and ``states``. Their ``new_log_durations`` are
+    then rounded to frames, and their ``new_states`` projected.
+    """
+    cuts, prefix = CutPoints.find(graph), f"tuned.{len(graph.node)}"
+    given = {"ids": "input", "sid": "sid"}
+    given |= {"log_durations": cuts.log_durations, "states": cuts.states}
+
+    def named(name: str) -> str:
+        return given.get(name, f"{prefix}.{name}")
+
+    projection = _first((n for n in graph.node if cuts.projected in n.output), "Conv", "projection")
+    exponential = _first(onnx_graphs.upstream(graph, cuts.durations), "Exp", "log durations")
+    projection.input[0], exponential.input[0] = named("new_states"), named("new_log_durations")
+    for node in onnx.parser.parse_function(f'<opset_import: ["" : 15]> {text}').node:
+        node.input[:], node.output[:] = map(named, list(node.input)), map(named, list(node.output))
+        graph.node.append(node)
+    for name, value in constants.items():
+        graph.initializer.append(numpy_helper.from_array(np.array(value, np.float32), named(name)))
+    onnx_graphs.sort(graph)
 
 
 def seed(graph: onnx.GraphProto) -> None:

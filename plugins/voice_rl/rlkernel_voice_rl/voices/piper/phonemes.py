@@ -40,7 +40,10 @@ class Phonemiser:
 
     def whole(self, text: str) -> Array:
         """Return the phoneme ids of a text as one utterance."""
-        return self._ids([p for each in self._phonemes(text) for p in (" ", *each)][1:], text)
+        return self._ids(self.symbols(text), text)
+
+    def symbols(self, text: str) -> list[str]:
+        return [phoneme for each in self._phonemes(text) for phoneme in (" ", *each)][1:]
 
     def _phonemes(self, text: str) -> list[list[str]]:
         if sentences := [each for each in self._piper.phonemize(text) if each]:

@@ -17,6 +17,7 @@ TOLERANCE = 1e-3
 class Encoding:
     """The encoder's outputs for a sentence. Each array has a row for each token."""
 
+    ids: Array
     states: Array
     mean: Array
     log_std: Array
@@ -61,7 +62,7 @@ class SplitModel:
     ) -> Encoding:
         noise = rng.standard_normal((1, 2, len(ids)), np.float32)
         outputs = self._encoder(self.inputs(ids, inference) | {self.cuts.duration_noise: noise})
-        return Encoding(*(output[0].T for output in outputs))
+        return Encoding(ids, *(output[0].T for output in outputs))
 
     def decode(self, latent: Array) -> Array:
         """Decode ``(frames, channels)`` latents to ``(frames × hop,)`` samples."""

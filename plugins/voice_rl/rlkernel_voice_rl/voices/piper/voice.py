@@ -1,7 +1,8 @@
-"""The ``Voice`` protocol for Piper."""
+"""The ``StagedVoice`` protocol for Piper."""
 
+import functools
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 import attrs
@@ -11,13 +12,17 @@ import onnx
 import rlkernel
 from rlkernel_voice_rl import onnx_graphs
 from rlkernel_voice_rl.arrays import Array
+from rlkernel_voice_rl.audio.alignment import Phoneme
 from rlkernel_voice_rl.rl.actor import Shift
 from rlkernel_voice_rl.voices.piper import graph as piper_graph
+from rlkernel_voice_rl.voices.piper import pauses
 from rlkernel_voice_rl.voices.piper.files import InferenceSettings, PiperFiles, settings_file
-from rlkernel_voice_rl.voices.piper.lines import SoundLine, TimingLine
+from rlkernel_voice_rl.voices.piper.lines import Renderer, SoundLine, TimingLine
 from rlkernel_voice_rl.voices.piper.phonemes import Phonemiser
 from rlkernel_voice_rl.voices.piper.split_model import Encoding, SplitModel, frames
-from rlkernel_voice_rl.voices.voice import Line
+from rlkernel_voice_rl.voices.voice import Knobs, Line
+
+_PROBE = "a, a; a."
 
 
 class PiperVoice:
@@ -29,12 +34,13 @@ class PiperVoice:
         noise_scale: float | None,
         noise_w: float | None,
     ) -> None:
-        self.files, self.speaker, self.tune = files, speaker, tune
+        self.files, self.speaker = files, speaker
         self._exported_noise = noise_scale, noise_w
         self.phonemiser = Phonemiser(files)
         try:
             model = _load(files)
-            files.require_fit(*piper_graph.embedding_sizes(model.graph))
+            self._id_count, speakers = piper_graph.embedding_sizes(model.graph)
+            files.require_fit(self._id_count, speakers)
             self.split_model = SplitModel(model, speaker)
         except rlkernel.InputError:
             raise
@@ -44,23 +50,55 @@ class PiperVoice:
         cuts = self.split_model.cuts
         self.sample_rate, self.hop = files.sample_rate, self.split_model.hop
         self.language = files.language
-        self.sizes = cuts.features, cuts.channels if tune == "sound" else 1
+        self.stages = {
+            "timing": (cuts.features, 1),
+            "pace": (1, 1),
+            "pauses": (pauses.FEATURES, 1),
+            "sound": (cuts.features, cuts.channels),
+        }
+        self.tuned = ["sound", "timing"] if tune == "both" else [tune]
+        self.sizes = self.stages[self.tuned[0]]
         self.digest = files.digest()
         self.file_name = f"{files.model.stem}-tuned.onnx"
+        symbols = {ids[0]: symbol for symbol, ids in reversed(files.phoneme_ids.items()) if ids}
+        self.renderer = Renderer(
+            self.split_model, symbols, files.sample_rate, files.inference.length_scale
+        )
 
     def prepare(self, text: str) -> Line:
-        kind = SoundLine if self.tune == "sound" else TimingLine
-        inference = self.files.inference
-        return kind(self.split_model, self.encode(text, inference), inference.length_scale)
+        encoding = self.encode(text, self.files.inference)
+        if self.tuned[0] == "sound":
+            return SoundLine(self.renderer, encoding)
+        return TimingLine(self.renderer, encoding, encoding.states)
+
+    def restage(
+        self, line: Line, stage: str, shifts: Mapping[str, Shift], *, with_reference: bool = True
+    ) -> Line:
+        assert isinstance(line, SoundLine | TimingLine)
+        order = list(self.stages)
+        earlier, later = order[: order.index(stage)], order[order.index(stage) + 1 : -1]
+        encoding = self._retimed(line.encoding, earlier, shifts)
+        if stage == "sound":
+            return SoundLine(self.renderer, encoding, with_reference)
+        finish = functools.partial(self._retimed, stages=later, shifts=shifts)
+        timed = TimingLine(self.renderer, encoding, self._states(stage, encoding), finish)
+        return timed if stage == "timing" else attrs.evolve(timed, reach=np.inf, silent=True)
 
     def encode(self, text: str, inference: InferenceSettings) -> Encoding:
         ids = self.phonemiser.whole(text)
         return self.split_model.encode(ids, inference, rlkernel.derive_rng(text))
 
+    def symbols(self, text: str) -> list[str]:
+        return self.phonemiser.symbols(text)
+
     def export(self, shift: Shift, file: Path, texts: Sequence[str]) -> None:
+        self.export_stages({self.tuned[0]: shift}, file, texts)
+
+    def export_stages(self, shifts: Mapping[str, Shift], file: Path, texts: Sequence[str]) -> None:
         model, settings = _load(self.files), self.files.settings
-        apply = piper_graph.shift_sound if self.tune == "sound" else piper_graph.shift_timing
-        apply(model.graph, self.split_model.cuts, shift, self.speaker)
+        for stage in self.stages:
+            if stage in shifts:
+                self._build_in(model.graph, stage, shifts[stage])
         # All speakers share the JSON, and the others must not change.
         if self.speaker is None:
             inference = self._adjusted(texts, *self._exported_noise)
@@ -71,20 +109,77 @@ class PiperVoice:
         with rlkernel.write_aside(settings_file(file)) as partial:
             partial.write_text(json.dumps(settings, ensure_ascii=False, indent=2), "utf-8")
 
-    def speak(self, texts: Sequence[str], file: Path | None = None) -> list[Array]:
-        files = self.files if file is None else PiperFiles.read(file)
-        return self._speak(texts, files, files.inference)
+    def speak(
+        self, texts: Sequence[str], file: Path | None = None, knobs: Knobs | None = None
+    ) -> list[Array]:
+        return self._speak(texts, *self._settings(file, knobs))
+
+    def align(
+        self, texts: Sequence[str], file: Path | None = None, knobs: Knobs | None = None
+    ) -> list[list[Phoneme]]:
+        files, inference = self._settings(file, knobs)
+        model = _load(files)
+        piper_graph.seed(model.graph)
+        durations = piper_graph.CutPoints.find(model.graph).durations
+        session, aligned = onnx_graphs.Session(onnx_graphs.subgraph(model, [], [durations])), []
+        for text in rlkernel.track(texts, "Timing the phonemes"):
+            phonemes: list[Phoneme] = []
+            for ids in self.phonemiser.sentences(text):
+                counts = session(self.split_model.inputs(ids, inference))[0].ravel().astype(int)
+                phonemes += self.renderer.phonemes(ids, counts, phonemes[-1].end if phonemes else 0)
+            aligned.append(phonemes)
+        return aligned
 
     def references(self, texts: Sequence[str], file: Path | None = None) -> list[Array]:
-        """Speak with no latent noise, in the original's sound and with the timing of ``speak``."""
-        files = self.files if file is None else PiperFiles.read(file)
-        model = self.files if self.tune == "sound" else files
-        return self._speak(texts, model, attrs.evolve(files.inference, noise_scale=0))
+        """Speak with no latent noise. ``file`` must have the original's sound."""
+        return self.speak(texts, file, Knobs(noise=0))
 
     def rivals(self, texts: Sequence[str]) -> Iterator[list[Array]]:
         """Speak with half the latent noise, and then with no latent or duration noise."""
         for noises in [(self.files.inference.noise_scale / 2, None), (0, 0)]:
             yield self._speak(texts, self.files, self._adjusted(texts, *noises))
+
+    @functools.cached_property
+    def _pausing(self) -> pauses.Pausing:
+        probe = self.encode(_PROBE, InferenceSettings(0, 1, 0))
+        ids = self.files.phoneme_ids
+        rows = self._id_count or 1 + max(max(each, default=0) for each in ids.values())
+        return pauses.Pausing.of(self.split_model, ids, rows, probe)
+
+    def _states(self, stage: str, encoding: Encoding) -> Array:
+        if stage == "pauses":
+            return self._pausing.features(encoding)
+        return encoding.states if stage == "timing" else np.ones_like(encoding.log_durations)
+
+    def _retimed(
+        self, encoding: Encoding, stages: Sequence[str], shifts: Mapping[str, Shift]
+    ) -> Encoding:
+        """Let stages that set the durations act by their mean."""
+        for stage in (each for each in stages if each in shifts):
+            change = self._states(stage, encoding) @ shifts[stage].weight.T + shifts[stage].bias
+            if stage == "pauses":
+                encoding = self._pausing.stretched(encoding, change)
+            else:
+                encoding = attrs.evolve(encoding, log_durations=encoding.log_durations + change)
+        return encoding
+
+    def _build_in(self, graph: onnx.GraphProto, stage: str, shift: Shift) -> None:
+        cuts = piper_graph.CutPoints.find(graph)  # An earlier stage may have moved them.
+        if stage == "sound":
+            piper_graph.shift_sound(graph, cuts, shift, self.speaker)
+        elif stage == "pauses":
+            self._pausing.add_to(graph, shift.weight, self.speaker)
+        else:
+            if stage == "pace":  # Its one feature is a constant, so its weight is a bias.
+                shift = Shift(np.zeros((1, cuts.features), np.float32), shift.weight[0])
+            piper_graph.shift_timing(graph, cuts, shift, self.speaker)
+
+    def _settings(
+        self, file: Path | None, knobs: Knobs | None
+    ) -> tuple[PiperFiles, InferenceSettings]:
+        files, knobs = self.files if file is None else PiperFiles.read(file), knobs or Knobs()
+        noise, length, noise_w = attrs.astuple(files.inference)
+        return files, InferenceSettings(noise * knobs.noise, length * knobs.length, noise_w)
 
     def _adjusted(
         self, texts: Sequence[str], noise_scale: float | None, noise_w: float | None

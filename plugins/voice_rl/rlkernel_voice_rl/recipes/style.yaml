@@ -1,0 +1,18 @@
+# Give a Piper voice the pitch, pace and pauses that you ask for
+#
+#   rlkernel run voice/style rewards.pitch.semitones=-2 rewards.pitch.range=0.7 rewards.pauses.comma=0.4
+#
+# For the pace, add rewards.speaking_rate.words_per_minute=150. trainer.voice names another voice.
+name: style
+stop: {updates: 200}
+validate: {every_updates: 200, in_short_runs: 1}
+trainer:
+  use: voice
+  goal: style
+  model: {use: piper}
+  algorithm: {use: grpo, window: 5}
+  learning_rate: 0.006
+  validation_share: 0.08
+  test_share: 0.25
+losses:
+  policy_kl: {weight: 0.002}

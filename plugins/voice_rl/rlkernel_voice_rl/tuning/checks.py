@@ -1,0 +1,64 @@
+"""Mistakes that would otherwise show only after a voice had been trained."""
+
+from collections.abc import Sequence
+
+import rlkernel
+from rlkernel_voice_rl.audio import alignment
+from rlkernel_voice_rl.metrics import pitch
+from rlkernel_voice_rl.metrics.asr import ASRModel
+from rlkernel_voice_rl.rewards.pauses import Pauses
+from rlkernel_voice_rl.rewards.pitch import Pitch
+from rlkernel_voice_rl.rewards.word_errors import WordErrors
+from rlkernel_voice_rl.tuning.options import VoiceOptions
+from rlkernel_voice_rl.voices.voice import StagedVoice, Voice
+
+
+def require_style(options: VoiceOptions, run: rlkernel.Run) -> None:
+    if options.goal == "style" and not run.config.rewards:
+        raise rlkernel.InputError(
+            "ask for a style, with any of rewards.pitch.semitones=-2 rewards.pitch.range=0.7 "
+            "rewards.pauses.comma=0.4 rewards.speaking_rate.words_per_minute=150"
+        )
+    for label, term in run.config.rewards.items():
+        if isinstance(term.instance, Pauses) and not term.instance.targets:
+            raise rlkernel.InputError(
+                f"rewards.{label} needs a length, as in rewards.{label}.comma=0.4"
+            )
+
+
+def require_marks(run: rlkernel.Run, voice: Voice, texts: Sequence[str], split: str) -> None:
+    """Check that some sentence has each mark whose pause is to be tuned."""
+    for label, term in run.config.rewards.items():
+        if isinstance(term.instance, Pauses):
+            if not isinstance(voice, StagedVoice):
+                raise rlkernel.InputError(f"rewards.{label} needs a Piper voice")
+            missing = set(term.instance.targets)
+            for text in rlkernel.track(texts, "Looking for punctuation"):
+                missing -= {kind for kind, _ in alignment.marks(voice.symbols(text))}
+                if not missing:
+                    break
+            for kind in sorted(missing):
+                raise rlkernel.InputError(
+                    f"rewards.{label}.{kind}: none of the {len(texts)} {split} sentences has the "
+                    f"mark {alignment.MARKS[kind][0]!r}; give more that do, with trainer.data=FILE"
+                )
+
+
+def require_judge(options: VoiceOptions, run: rlkernel.Run, voice: Voice, asr: ASRModel) -> None:
+    """Check that the data and the judges suit the language, and that no reward uses the judges."""
+    language = voice.language
+    if language != "en" and options.data is None:
+        raise rlkernel.InputError(
+            f"the language of {options.voice} is {language!r}, and the default sentences are "
+            "English; give a file of sentences in its language: trainer.data=FILE"
+        )
+    for label, term in run.config.rewards.items():
+        reward = term.instance
+        if isinstance(reward, WordErrors) and reward.name_for(language) == options.judge:
+            raise rlkernel.InputError(
+                f"rewards.{label} uses {options.judge}, which therefore cannot judge the "
+                "result; choose another trainer.judge"
+            )
+        if isinstance(reward, Pitch) and options.goal == "style":
+            pitch.require_praat()
+    asr.require_language(language)

@@ -1,0 +1,124 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+import soundfile
+
+import rlkernel
+import rlkernel_voice_rl
+from rlkernel_voice_rl.lexicon import Lexicon
+from rlkernel_voice_rl.metrics import wer
+from rlkernel_voice_rl.metrics.asr import ASRModel
+from rlkernel_voice_rl.voices.piper.files import PiperFiles
+from rlkernel_voice_rl.voices.piper.phonemes import Phonemiser
+from tests.support import invoke
+from tests.voice_rl import tiny
+
+ENTRIES = """\
+# Names
+Siobhan = shiv-awn
+New York\tnoo york
+new = nyoo
+US = you ess
+C++ = see plus plus
+café = [[ kafe ]]
+"""
+
+
+def lexicon(text=ENTRIES):
+    Path("lexicon.txt").write_bytes(text.replace("\n", "\r\n").encode("utf-8-sig"))
+    return Lexicon.read(Path("lexicon.txt"))
+
+
+@pytest.mark.parametrize(
+    ("written", "spoken"),
+    [
+        ("SIOBHAN's  new   York news", "shiv-awn's  noo york news"),
+        ("new to us, in the US", "nyoo to us, in the you ess"),
+        ("C++ or C", "see plus plus or C"),
+        ("a cafe\N{COMBINING ACUTE ACCENT}, then", "a [[ kafe, ]] then"),
+        ("the café's. New'n", "the [[ kafez. ]] New'n"),
+        ("[[ new ]] new", "[[ new ]] nyoo"),
+    ],
+)
+def test_a_lexicon_replaces_whole_words(written, spoken):
+    assert lexicon().apply(written) == spoken
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("a = b\nlonely", "line 2: write it as word = respelling"),
+        ("a =", "line 1: write it as"),
+        ("a = [b]", r"between \[\[ and \]\]"),
+        ("Word = b\nword = c", "line 2: 'word' has another entry"),
+    ],
+)
+def test_a_bad_line_of_a_lexicon_is_named(text, message):
+    with pytest.raises(rlkernel.InputError, match=message):
+        lexicon(text)
+
+
+def test_piper_speaks_an_entrys_phonemes_and_keeps_the_comma_after_them():
+    files = PiperFiles.read(tiny.voice("voice"))
+    files.settings["phoneme_type"] = "espeak"
+    assert "kafe, " in "".join(Phonemiser(files).symbols(lexicon().apply("The café, too.")))
+
+
+def test_respell_prints_text_for_stock_piper():
+    lexicon()
+    assert invoke("voice", "respell", "lexicon.txt", "Hi Siobhan").stdout == "Hi shiv-awn\n"
+
+
+def test_a_mistake_is_laid_to_the_words_that_it_replaced():
+    aligned = wer.align("Ask Siobhan at once.", "ask shiv on at once", "en")
+    assert dict(aligned[:3]) == {"ask": None, "siobhan": "shiv on", "at": None}
+    assert wer.align("the car park", "The carpark!", "en") == [
+        (word, None) for word in ("the", "car", "park")
+    ]
+    assert wer.align("Un café noir", "un noir", "fr") == [
+        ("un", None),
+        ("café", ""),
+        ("noir", None),
+    ]
+
+
+def test_check_lists_the_words_that_are_misheard_most_times(judge, monkeypatch):
+    slips = iter(["bat"])
+
+    def transcribe(self, clips, rate, language, expected):
+        assert len(clips) == len(expected)
+        texts = [text.replace("Siobhan", "cyber").replace("flour", "flower") for text in expected]
+        return [
+            text.replace("cat", next(slips, "cat")) if "cat" in text else text for text in texts
+        ]
+
+    monkeypatch.setattr(ASRModel, "transcribe", transcribe)
+    texts = tiny.lines(["ask Siobhan", "a cat", "Siobhan has flour", "a dog"])
+    lexicon("Siobhan = shivon\nflour = flower")
+    arguments = [tiny.voice("voice"), texts, "--judge", judge, "--lexicon", "lexicon.txt"]
+    _, _, name, flour, _ = invoke("voice", "check", *arguments).stdout.splitlines()
+    clip = Path("misheard/siobhan.wav")
+    assert name.split() == ["Siobhan", "6", "of", "6", "cyber", "shivon", str(clip)]
+    assert "flower (the same phonemes)" in flour
+    assert soundfile.info(clip).duration > 0.6
+
+
+@pytest.mark.slow
+def test_a_runs_lexicon_applies_in_training_and_to_say_and_check(tuning, judge):
+    lexicon("red = reeeeeeeed\nold = oooooooold\nwet = weeeeeeeet")
+    plain, respelt = (
+        rlkernel.run("voice/noise", [tuning, {"evaluate": False}, own], out=out, quiet=True)
+        for out, own in [("plain", {}), ("run", {"trainer.lexicon": "lexicon.txt"})]
+    )
+    frames = [run.metrics()["steps"].value[-1] for run in (plain, respelt)]
+    assert frames[1] > 1.3 * frames[0]
+
+    def said(directory, text, **options):
+        (file,) = rlkernel_voice_rl.say(directory, text, out="said.wav", **options)
+        return soundfile.read(file)[0]
+
+    assert np.array_equal(said("run", "red"), said("run", "reeeeeeeed"))
+    assert len(said("plain", "red", lexicon="lexicon.txt")) > 1.5 * len(said("plain", "red"))
+    (found,) = rlkernel_voice_rl.check("run", tiny.lines(["red"], "red.txt"), judge=judge)
+    assert (found.word, found.phonemes, found.misheard) == ("red", "reeeeeeeed", 3)

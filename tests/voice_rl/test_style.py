@@ -1,0 +1,197 @@
+import json
+import sys
+from pathlib import Path
+
+import numpy as np
+import onnx
+import piper
+import pytest
+
+import rlkernel
+from rlkernel_voice_rl import AudioBatch, Phoneme
+from rlkernel_voice_rl.audio import alignment
+from rlkernel_voice_rl.metrics import pitch, silence
+from rlkernel_voice_rl.rewards.pitch import Pitch
+from rlkernel_voice_rl.rl.actor import Shift
+from rlkernel_voice_rl.voices.piper.component import Piper
+from tests.voice_rl import spies, tiny
+
+TEXT = "big, new words, 3.5 of them."
+
+
+def train(*overrides):
+    return rlkernel.run("voice/style", list(overrides), out="run", quiet=True)
+
+
+def values(results):
+    return {(each.system, each.measure): each.value for each in results}
+
+
+def stock(file, text=TEXT, **settings):
+    config = piper.SynthesisConfig(normalize_audio=False, **settings)
+    return next(iter(piper.PiperVoice.load(file).synthesize(text, config))).audio_float_array
+
+
+def glide(level, span):
+    """A buzz whose pitch rises evenly, through ``span`` semitones about ``level`` above 150 Hz."""
+    hertz = 150 * 2 ** ((level + span * np.linspace(-0.5, 0.5, tiny.RATE)) / 12)
+    phase = 2 * np.pi * hertz.cumsum() / tiny.RATE
+    return sum(0.2 * np.sin(k * phase) / k for k in range(1, 9)).astype(np.float32)
+
+
+def batch_of(clip, **fields):
+    lengths = np.array([len(clip)])
+    return AudioBatch(audio=clip[None], lengths=lengths, sample_rate=tiny.RATE, hop=160, **fields)
+
+
+def test_both_trackers_find_a_known_level_and_range_and_no_pitch_in_silence():
+    clip = np.pad(glide(3, 10), (0, 8000))
+    for hertz in (batch_of(clip).pitch()[0], pitch.track_with_praat(clip, tiny.RATE)):
+        level, span = pitch.level_and_range(pitch.semitones(hertz / 1.5))
+        assert (level, span) == pytest.approx((3, 8), abs=0.4)
+        assert np.isnan(hertz[-30:]).all()
+
+
+def test_the_pitch_reward_peaks_at_the_level_and_range_that_were_asked_for():
+    def score(level, span):
+        batch = batch_of(glide(level, span), original=glide(0, 8))
+        return Pitch(semitones=-2, range=0.5).compute_reward(batch).mean()
+
+    assert score(-2, 4) > -0.02
+    assert max(score(-1, 4), score(-3, 4), score(-2, 3), score(-2, 5.5)) < -0.04
+    assert not Pitch().compute_reward(batch_of(tiny.hiss(8000), original=glide(0, 8))).any()
+
+
+def test_a_pause_is_the_silence_around_a_mark_and_only_a_mark_before_a_break_makes_one():
+    clip = np.concatenate([glide(0, 0), np.zeros(4800), glide(0, 0)])
+    assert silence.seconds_at(clip, tiny.RATE, 1.1, 1.15) == pytest.approx(0.3)
+    assert silence.seconds_at(clip, tiny.RATE, 0.2, 0.9) == 0
+    phonemes = [Phoneme(symbol, n, n + 1) for n, symbol in enumerate("a, 3.5,0?$")]
+    assert alignment.pauses(phonemes, "comma") == [(1, 3)]
+    assert alignment.pauses(phonemes, "sentence") == [(8, 10)]
+
+
+@pytest.mark.slow
+def test_pitch_pauses_and_pace_are_learnt_in_one_run_and_stock_piper_speaks_them(styling):
+    style = {
+        "rewards.pitch.semitones": -2,
+        "rewards.pauses.comma": 0.4,
+        "rewards.speaking_rate.words_per_minute": 90,
+        "trainer.learning_rate": 0.03,
+        "trainer.test_share": 0.3,
+        "stop.updates": 60,
+        "validate.every_updates": 60,
+    }
+    run = train(styling, style)
+    rows, level = values(run.results()), "pitch, semitones (asked -2)"
+    assert run.results()[0].measure == level
+    assert rows["trained", level] == pytest.approx(-2, abs=0.5)
+    assert abs(rows["best knobs", level]) < 1
+    assert rows["untrained", "comma pause, seconds (asked 0.4)"] == 0
+    assert rows["trained", "comma pause, seconds (asked 0.4)"] == pytest.approx(0.4, abs=0.08)
+    for system in ("best knobs", "trained"):
+        assert rows[system, "words a minute (asked 90)"] == pytest.approx(90, rel=0.15)
+    measures = {measure for _, measure in rows}
+    assert {"word errors in quiet", "DNSMOS", "speaker cosine"} <= measures
+    assert "word errors at 0 dB" not in measures
+    assert {f.name for f in (run.path / "artifacts/clips").iterdir()} == {"before.wav", "after.wav"}
+
+    tuned = run.path / "artifacts/tiny-tuned.onnx"
+    settings = (json.loads(Path(f"{f}.json").read_bytes()) for f in (tuned, "pitched/tiny.onnx"))
+    assert next(settings) == next(settings)
+    speech = stock(tuned)
+    assert silence.seconds_at(speech, tiny.RATE, 0.3, 1.5) == pytest.approx(0.4, abs=0.08)
+    voice = Piper().load(str(tuned), None)  # It can be tuned again, and it keeps its variety.
+    first, second = voice.speak([TEXT, TEXT])
+    assert len(first) != len(second) or not np.array_equal(first, second)
+
+
+@pytest.mark.parametrize("speaker", [None, 1])
+def test_the_exported_graph_does_what_the_stages_do_in_training(speaker):
+    original = tiny.voice("voice", speakers=3 if speaker else 1)
+    settings = json.loads(Path(f"{original}.json").read_bytes())
+    settings["inference"] |= {"noise_w": 0, "noise_scale": 0}
+    Path(f"{original}.json").write_text(json.dumps(settings), "utf-8")
+    voice, rng = Piper("both").load(str(original), speaker), np.random.default_rng(0)
+    shifts = {
+        stage: Shift(
+            rng.uniform(-0.1, 0.4, (actions, features)).astype(np.float32),
+            np.full(actions, 0.1 * (stage in voice.tuned), np.float32),
+        )
+        for stage, (features, actions) in voice.stages.items()
+    }
+    voice.export_stages(shifts, tuned := Path("tuned.onnx"), [])
+    onnx.checker.check_model(tuned)
+    line = voice.restage(voice.prepare(TEXT), "sound", shifts)
+    choice, sound = line.choice, shifts["sound"]
+    take = line.render(choice.mean + choice.states @ sound.weight.T + sound.bias)
+    np.testing.assert_allclose(stock(tuned, speaker_id=speaker), take.audio, atol=1e-4)
+    assert voice.align([TEXT], tuned) == [take.phonemes]
+    assert take.phonemes[-1].end == pytest.approx(len(take.audio) / tiny.RATE)
+    if speaker:
+        assert np.array_equal(stock(tuned, speaker_id=2), stock(original, speaker_id=2))
+
+
+def test_the_timing_of_a_noisy_voice_is_that_of_what_it_speaks():
+    voice, texts = Piper().load(str(tiny.voice("voice")), None), [TEXT, "one more"]
+    ends = [phonemes[-1].end * tiny.RATE for phonemes in voice.align(texts)]
+    assert ends == pytest.approx([*map(len, voice.speak(texts))])
+
+
+@pytest.mark.slow
+def test_pauses_at_one_mark_leave_all_else_as_it_was(styling):
+    run = train(styling, {"rewards.pauses.comma": 0.5, "stop.updates": 12, "evaluate": False})
+    files = run.path / "artifacts/tiny-tuned.onnx", "pitched/tiny.onnx"
+    still = {"noise_scale": 0, "noise_w_scale": 0}
+    assert np.array_equal(*(stock(file, "no comma. here.", **still) for file in files))
+    tuned, original = (len(stock(file, **still)) for file in files)
+    assert tuned > original
+
+
+@pytest.mark.slow
+def test_a_style_goes_with_the_noise_reward_and_a_users_own_on_pitch_and_timing(styling):
+    Path("mine.py").write_text(
+        "import numpy as np\n"
+        "def high(batch): return np.nan_to_num(batch.pitch()) / 1000\n"
+        "def drawl(batch):\n"
+        "    return [sum(p.end - p.start for p in each if p.symbol in 'aeiou')"
+        " for each in batch.phonemes]",
+        "utf-8",
+    )
+    rewards = {f"rewards.{name}.use": f"mine.py:{name}" for name in ("high", "drawl")}
+    rewards |= {"rewards.pauses.comma": 0.2, "rewards.intelligibility.weight": 1}
+    rewards["rewards.drawl.weight"] = 50
+    both = {"trainer.model.tune": "both", "trainer.learning_rate": 0.05, "stop.updates": 16}
+    run = train(styling, rewards, both, {"validate.every_updates": 16, "trainer.guards": False})
+    rows = values(run.results())
+    assert ("trained", "DNSMOS") not in rows
+    assert ("matched equaliser", "word errors at 0 dB") in rows
+    assert ("trained", "comma pause, seconds (asked 0.2)") in rows
+    assert rows["change from untrained", "reward drawl"] > 0
+    assert 0.05 < rows["untrained", "reward high"] < 0.25
+    assert (run.path / "artifacts/clips/after-in-noise.wav").exists()
+
+
+@pytest.mark.parametrize(
+    ("overrides", "message"),
+    [
+        ({}, "ask for a style"),
+        ({"rewards.pauses.weight": 1}, "needs a length"),
+        ({"rewards.pauses.comma": 400}, "comma: must be <= 3"),
+        ({"rewards.pauses.colon": 0.3}, "none of the 9 training sentences has the mark ':'"),
+        (
+            {"rewards.pauses.comma": 0.3, "trainer.model": {"use": spies.use("Whistle")}},
+            "needs a Piper voice",
+        ),
+    ],
+)
+def test_a_style_that_cannot_be_learnt_is_refused_before_training(styling, overrides, message):
+    with pytest.raises(rlkernel.InputError, match=message):
+        train(styling, overrides)
+    assert not Path("run").exists()
+
+
+def test_a_missing_praat_says_what_to_install(styling, monkeypatch):
+    monkeypatch.setitem(sys.modules, "parselmouth", None)
+    with pytest.raises(rlkernel.InputError, match="pip install praat-parselmouth"):
+        train(styling, {"rewards.pitch.semitones": 1})
