@@ -2,8 +2,8 @@
 #   rlkernel run pcgrl/zelda
 name: zelda
 device: cpu  # Where the envs run, and where this was measured.
-stop: {updates: 80}
-validate: {every_updates: 20}
+stop: {updates: 96}
+validate: {every_updates: 32}
 env: {use: pcgrl, game: zelda, representation: wide, until: goals}
 trainer:
   use: sb3
