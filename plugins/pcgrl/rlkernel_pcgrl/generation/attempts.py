@@ -18,7 +18,7 @@ from rlkernel_pcgrl.rollouts import LevelGenerator, PolicyFn, Rollout, policy_ge
 _Batches: TypeAlias = Iterator[tuple[Levels, Rollout]]
 """Start maps, each stack with what became of it."""
 
-_CANDIDATE_BATCH, _CANDIDATE_BATCH_CELLS = 16, 20_000
+_CANDIDATE_BATCH, _CANDIDATE_BATCH_CELLS = 32, 32_000
 
 
 @attrs.frozen

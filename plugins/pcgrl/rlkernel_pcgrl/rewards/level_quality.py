@@ -28,7 +28,9 @@ class LevelQuality:
     goal_bonus: float = 0.0
     """Paid when an episode ends on a level that meets every goal."""
     edit_cost: float = 0.0
-    """Charged for each tile changed."""
+    """Charged for each step that changes the level."""
+    step_cost: float = 0.0
+    """Charged for every step, even one that changes nothing."""
 
     _resolved: tuple[Game, Floats] | None = attrs.field(
         default=None, init=False, repr=False, eq=False
@@ -67,4 +69,4 @@ class LevelQuality:
             reward += self.goal_bonus * (batch.ended & after.meets_every_goal)
         if self.edit_cost:
             reward -= self.edit_cost * batch.changed
-        return reward
+        return reward - self.step_cost

@@ -32,7 +32,7 @@ def open_distances(game: Game, grid: Grid, start: TileSet, shut: TileSet = ()) -
 def squashed(moves: ArrayLike) -> Floats:
     """Scale a signed number of moves so that no size of level saturates it."""
     signed = np.asarray(moves, np.float32)
-    scaled: Floats = np.copysign(np.log1p(abs(signed)), signed) / 2
+    scaled: Floats = np.copysign(np.log(1 + abs(signed)), signed) / 2  # log1p is not vectorised.
     return scaled
 
 

@@ -95,7 +95,7 @@ class TerrainModel:
         top, left = (max(0, span.start + 2 - self.side) for span in (rows, columns))
         context = slice(top, rows.stop + self.side), slice(left, columns.stop + self.side)
         redone = places[top : rows.stop + 1, left : columns.stop + 1]
-        uses = self.uses(places) - self.uses(redone)
+        uses = self.uses(places) - self.uses(redone.copy())
         canvas, altitude = whole[context].copy(), max(0, len(places) - rows.stop - 1)
         if not wfc.fill(canvas, self.patterns, redone < 0, altitude, uses, False, seed):
             return None
@@ -104,9 +104,7 @@ class TerrainModel:
 
     def uses(self, places: Ints) -> Floats:
         """Count each pattern among ``places``."""
-        return np.bincount(places.ravel() + 1, minlength=len(self.known.shares) + 1)[1:].astype(
-            float
-        )
+        return windows.counts(places, len(self.known.shares))
 
     def _padded(self, terrain: Levels) -> Levels:
         padded = np.full((terrain.shape[0] + 2, terrain.shape[1] + 2), self.outside, np.int8)

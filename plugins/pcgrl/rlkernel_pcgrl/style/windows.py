@@ -69,10 +69,19 @@ def indices(known: Distribution, windows: NDArray[np.uint64]) -> Ints:
 
 
 @compiled
+def counts(places: Ints, known: int) -> Floats:
+    """Count each of the ``known`` windows among ``places``, which come from ``indices``."""
+    found = np.zeros(known + 1)
+    for place in places.ravel():
+        found[place] += 1
+    return found[:known]
+
+
+@compiled
 def divergence(known: Distribution, windows: Ints) -> float:
     """Return the Jensen-Shannon divergence between ``known`` and windows given by ``indices``."""
     total = 1.0  # It is 1 where no window is shared.
-    for place, count in enumerate(np.bincount(windows + 1)[1:]):
+    for place, count in enumerate(counts(windows, len(known.shares))):
         if count:
             p, q = count / len(windows), known.shares[place]
             total += (p * np.log2(p / (p + q)) + q * np.log2(q / (p + q))) / 2

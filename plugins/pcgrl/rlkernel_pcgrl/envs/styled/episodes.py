@@ -147,7 +147,7 @@ class StyledEpisodes(CandidateEpisodes):
         if terrain is None or terrain.tobytes() == ground.tobytes():
             return None
         sites = self.permitted[row] & self.blueprint.sites.of(terrain)
-        level = furnishing.refurnish(level, ground, terrain, sites, pinned)
+        level = furnishing.refurnish(level, ground, terrain, sites, pinned, self.blueprint.kit)
         return level, terrain, sites, model.places(terrain)
 
     def _propose(self) -> None:

@@ -15,6 +15,7 @@ CELL, TILE, SOURCE, RADIUS = range(4)
 GROUPS = 48, 80
 """The candidates that edit terrain, and then those that edit items."""
 _RADII = 2, 5
+_BARRED = 2
 
 
 class Furniture(NamedTuple):
@@ -47,26 +48,38 @@ def _cells_of(sets: Ints, item: int) -> Ints:
 
 
 @compiled
+def _crowding(
+    level: Levels, terrain: Levels, cell: int, item: int, source: int, gap: int, doors: int
+) -> int:
+    """Return 0 if an item in ``cell`` would be ``gap`` or more from all others but ``source``.
+
+    Otherwise return 1, or ``_BARRED`` for a door close to another, as the two would be one lock.
+    """
+    (y, x), is_door, worst = divmod(cell, level.shape[1]), doors >> item & 1, 0
+    reach = 2 * gap - 1 if is_door else gap - 1
+    for v in range(max(0, y - reach), min(level.shape[0], y + reach + 1)):
+        for u in range(max(0, x - reach), min(level.shape[1], x + reach + 1)):
+            if level[v, u] != terrain[v, u] and v * level.shape[1] + u != source:
+                is_near, is_pair = max(abs(v - y), abs(u - x)) < gap, is_door & doors >> level[v, u]
+                worst = max(worst, _BARRED if is_near and is_pair else is_near | is_pair)
+    return worst
+
+
+@compiled
 def _draw_site(
     level: Levels, terrain: Levels, cells: Ints, item: int, source: int, gap: int, kit: Furniture
 ) -> int:
-    """Draw a vacant one of ``cells``, ``gap`` or more from other items if a few tries find one."""
-    width, found = level.shape[1], NONE
+    """Draw a vacant one of ``cells``: the least crowded in a few tries."""
+    found, least = NONE, _BARRED if kit.writable.any() else _BARRED + 1
     for _ in range(8 if len(cells) else 0):
         cell = cells[np.random.randint(len(cells))]
-        y, x = divmod(cell, width)
-        if level[y, x] != terrain[y, x]:
-            continue
-        found, is_crowded = cell, False
-        # Two doors in one corridor would be one lock.
-        reach = 2 * gap - 1 if kit.doors >> item & 1 else gap - 1
-        for v in range(max(0, y - reach), min(len(level), y + reach + 1)):
-            for u in range(max(0, x - reach), min(width, x + reach + 1)):
-                if level[v, u] != terrain[v, u] and v * width + u != source:
-                    is_near = max(abs(v - y), abs(u - x)) < gap
-                    is_crowded |= is_near or kit.doors >> level[v, u] & 1 == 1
-        if not is_crowded:
-            break
+        y, x = divmod(cell, level.shape[1])
+        if level[y, x] == terrain[y, x]:
+            crowding = _crowding(level, terrain, cell, item, source, gap, kit.doors)
+            if crowding < least:
+                found, least = cell, crowding
+            if not crowding:
+                break
     return found
 
 
@@ -179,25 +192,25 @@ def propose(
 
 @compiled
 def refurnish(
-    before: Levels, ground: Levels, terrain: Levels, sites: Ints, pinned: Flags
+    before: Levels, ground: Levels, terrain: Levels, sites: Ints, pinned: Flags, kit: Furniture
 ) -> Levels:
-    """Carry the items of a level over to new terrain. One that no longer fits moves to the nearest
-    vacant site."""
-    level, displaced = terrain.copy().ravel(), np.empty(before.size, np.int64)
-    items, fits, count = before.ravel(), sites.ravel(), 0
-    for cell in np.flatnonzero(before != ground):
+    """Carry a level's items over to new terrain. One that no longer fits moves to a site nearby."""
+    level, cells = terrain.copy(), np.flatnonzero(before != ground)
+    items, fits, tiles, width = before.ravel(), sites.ravel(), level.ravel(), level.shape[1]
+    for cell in cells:
         if pinned.ravel()[cell] or fits[cell] >> items[cell] & 1:
-            level[cell] = items[cell]
-        else:
-            displaced[count] = cell
-            count += 1
-    grounds, width = terrain.ravel(), terrain.shape[1]
-    for cell in displaced[:count]:
+            tiles[cell] = items[cell]
+    displaced, gap = cells[tiles[cells] != items[cells]], _gap(sites, len(cells), kit)
+    for cell in displaced:
         nearest, least = NONE, 1 << 30
         for site in _cells_of(fits, items[cell]):
-            away = abs(site // width - cell // width) + abs(site % width - cell % width)
-            if away < least and level[site] == grounds[site]:
-                nearest, least = site, away
+            y, x = divmod(site, width)
+            away = abs(y - cell // width) + abs(x - cell % width)
+            if away < least and level[y, x] == terrain[y, x]:
+                crowding = _crowding(level, terrain, site, items[cell], NONE, gap, kit.doors)
+                away += 4 * gap * crowding
+                if away < least and crowding < _BARRED:
+                    nearest, least = site, away
         if nearest != NONE:
-            level[nearest] = items[cell]
-    return level.reshape(terrain.shape)
+            tiles[nearest] = items[cell]
+    return level
