@@ -30,7 +30,7 @@ def store(job, target):
 
 
 if __name__ == "__main__":
-    for name in TRAINER_JOBS:
+    for name in [*TRAINER_JOBS, "styled"]:
         stem = ROOT / f"tests/project/stored/format-{FORMAT}-{name}"
         if not stem.with_suffix(".tar.xz").exists():
             store(name, stem)

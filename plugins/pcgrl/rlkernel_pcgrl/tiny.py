@@ -1,5 +1,6 @@
 """Tiny training jobs, for ``rlkernel.testing``."""
 
+import shutil
 from pathlib import Path
 from typing import Any
 
@@ -17,9 +18,11 @@ def gymnasium(_folder: Path) -> dict[str, Any]:
     return {"trainer": dict(_TRAINER), "env": {"use": "gymnasium", "id": "CartPole-v1"}}
 
 
-def styled(_folder: Path) -> dict[str, Any]:
+def styled(folder: Path) -> dict[str, Any]:
     """PPO on small floors in the style of examples, for rewards on a StyledBatch."""
-    game = Path(__file__).parent / "games" / "crypt.yaml"
+    folder.mkdir(parents=True, exist_ok=True)
+    for name in ("crypt.txt", "crypt.yaml"):
+        game = shutil.copy(Path(__file__).parent / "games" / name, folder)
     env = {"use": "styled", "game": str(game), "width": 20, "height": 14, "edits_per_cell": 0.01}
     rewards: dict[str, Any] = {"level_quality": {}, "level_style": {}}
     return {"trainer": dict(_TRAINER), "env": env, "rewards": rewards}

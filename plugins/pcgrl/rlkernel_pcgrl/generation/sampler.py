@@ -37,9 +37,9 @@ class Tally:
     def add(self, stats: Stats) -> None:
         self.attempts += stats.table.shape[1]
         misses = {
-            name: np.count_nonzero(gaps) for name, gaps in zip(stats, stats.gaps, strict=True)
+            name: int(gaps.astype(bool).sum()) for name, gaps in zip(stats, stats.gaps, strict=True)
         }
-        self.missed += collections.Counter(misses | {"playable": np.count_nonzero(~stats.playable)})
+        self.missed += collections.Counter(misses | {"playable": int((~stats.playable).sum())})
 
 
 @attrs.frozen(eq=False)

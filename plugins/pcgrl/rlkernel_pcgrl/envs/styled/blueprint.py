@@ -115,6 +115,17 @@ class Blueprint:
                 limits[:, 1, group] = 1 if is_origin else max(1, round(most))
         return limits
 
+    def first_sites(self, terrain: Levels, permitted: Ints) -> Ints:
+        """Return the sets of items that each cell can take.
+
+        Where terrain cannot change and has no site that suits an item, any ground will do.
+        """
+        sites: Ints = permitted & self.sites.of(terrain)
+        if not self.edits_terrain:
+            homeless = bitmask(self.game.items) & ~np.bitwise_or.reduce(sites, axis=None)
+            sites |= permitted & homeless * np.isin(terrain, self.game.legend.grounds)
+        return sites
+
     def first_counts(self, limits: Ints, area: int, rng: np.random.Generator) -> Ints:
         """Draw how many of each group a level starts with, as the low side of ``(2, G)`` limits."""
         low, high = limits

@@ -52,21 +52,20 @@ class StyledEpisodes(CandidateEpisodes):
     ) -> Self:
         """Sample terrain for the ``FREE`` cells of ``maps``, and furnish it at random."""
         game, model, area = blueprint.game, blueprint.terrain, maps[0].size
-        grounds = [game.terrain_under(each) for each in maps]
-        terrain = np.array([model.sample(each, _seed(rng)) for each in grounds])
+        terrain = np.array([model.sample(game.terrain_under(each), _seed(rng)) for each in maps])
         levels = np.where(maps == FREE, terrain, maps)
         permitted = np.where(pinned, 0, blueprint.sites.in_bands(maps[0].shape))
-        sites = permitted & [blueprint.sites.of(each) for each in terrain]
-        limits, first_sites = blueprint.limits(bounds, area), sites
+        sites = np.array([*map(blueprint.first_sites, terrain, permitted)])
+        limits, main_sites = blueprint.limits(bounds, area), sites
         if blueprint.is_one_region:
-            first_sites = sites * (game.grid(levels).topology(game.legend.passable)[..., 0] == 0)
+            main_sites = sites * (game.grid(terrain).topology(game.legend.passable)[..., 0] == 0)
         for row, level in enumerate(levels):
-            counts = blueprint.first_counts(limits[row], area, rng)
-            furnishing.furnish(
-                level, terrain[row], first_sites[row], counts, blueprint.kit, _seed(rng)
-            )
+            counts, kit = blueprint.first_counts(limits[row], area, rng), blueprint.kit
+            furnishing.furnish(level, terrain[row], main_sites[row], counts, kit, _seed(rng))
         places = np.array([model.places(each) for each in terrain])
         allowed = np.array([blueprint.allowed_divergence(each) for each in pinned])
+        if not (maps == FREE).any():  # A user's own map is never edited for its style alone.
+            allowed = np.maximum(allowed, [*map(model.divergence, terrain)])
         table = game.table(levels).T.copy()
         relative = [goal.relative for goal in game.goals]
         episodes = cls(

@@ -23,7 +23,9 @@ def cell_planes(
     game, grid = stats.game, stats.game.grid(levels)
     is_open = grid.holds(game.legend.passable)
     island, cuts, _, _, _ = np.moveaxis(grid.topology(game.legend.passable), -1, 0)
-    found: list[ArrayLike] = [terrain == tile for tile in blueprint.writable]
+    found: list[ArrayLike] = [
+        terrain == tile for tile in range(len(game.tiles)) if tile not in game.items
+    ]
     found += [levels != terrain, is_open & (island == 0), island > 0, squashed(island), cuts]
     found.append(_overuse(blueprint, places, levels.shape))
     # They let a user's reward ask for symmetry, or for one side of the level.
@@ -33,7 +35,7 @@ def cell_planes(
         *np.indices(levels.shape[1:]) / np.reshape(levels.shape[1:], (2, 1, 1)),
     ]
     found += planes.movement_planes(grid, stats)
-    # Under gravity a search costs ten times as much, and the planes above have the one that counts.
+    # Under gravity these ignore walls: true distances would cost ten times as much.
     for landmark in game.landmarks:
         through = range(len(game.legend)) if game.movement.gravity else game.legend.passable
         found.append(squashed(grid.distances(grid.holds(landmark), through)))

@@ -62,10 +62,10 @@ class StyledTask(CandidateTask):
 
     @functools.cached_property
     def _editable(self) -> tuple[int, ...]:
-        legend = self.rules.legend
-        return (
-            legend.indices(self.editable) if self.editable else (*legend.grounds, *self.rules.items)
-        )
+        legend, items = self.rules.legend, self.rules.items
+        if self.editable:
+            return legend.indices(self.editable)
+        return tuple(tile for tile in legend.grounds if tile not in items)
 
     @functools.cached_property
     def blueprint(self) -> Blueprint:
@@ -80,9 +80,8 @@ class StyledTask(CandidateTask):
             raise rlkernel.InputError(
                 f"an example must be {notation.SIDES[0]} tiles a side or more"
             )
-        tiles = np.unique(
-            np.concatenate([game.terrain_under(e).ravel() for e in examples])
-        ).tolist()
+        present = {t for each in examples for t in np.unique(game.terrain_under(each)).tolist()}
+        tiles = [tile for tile in range(len(game.tiles)) if tile in present]
         if self.start_maps:
             tiles = [tile for tile in tiles if self.editable and tile in self._editable]
         return Blueprint(game, examples, tiles)
