@@ -45,7 +45,7 @@ MACHINERY = {
     "Gates": "way",
     "Detour": "way",
     "Goal": "range_at",
-    "Grid": "is_plain player survey topology what_if",
+    "Grid": "connectivity is_plain player survey topology what_if",
     "Level": "from_stats",
     "LevelQuality": "goal_weights",
     "LevelVectorEnv": "observe_terminated",

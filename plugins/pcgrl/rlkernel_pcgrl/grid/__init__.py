@@ -102,7 +102,16 @@ class Grid:
         its region; its open neighbours; the regions that they belong to; whether one of those is
         the largest.
         """
-        return regions.topology(self.levels, _bitmask(tiles))
+        features = regions.topology(self.levels, _bitmask(tiles))
+        features[..., 1] = features[..., 1] > 0
+        return features
+
+    def connectivity(self, tiles: Tiles) -> tuple[Ints, Ints]:
+        """Return two ``(B, height, width)`` maps for the regions of ``tiles``: the size of a cell's
+        region if that is not the largest, and that of the smaller part which blocking it cuts off.
+        """
+        features = regions.topology(self.levels, _bitmask(tiles))
+        return features[..., 0], features[..., 1]
 
     def survey(self, through: Tiles, landmarks: Sequence[Tiles]) -> Iterator[tuple[slice, Ints]]:
         """Yield the rows of each part of the batch, and ``(rows, height, width, n)`` values.

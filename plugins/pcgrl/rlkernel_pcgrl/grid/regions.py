@@ -92,7 +92,7 @@ def topology(levels: Levels, tiles: int) -> Ints:
                 a, b = region[cell - 1], region[cell + 1]
                 c, d = region[cell - stride], region[cell + stride]
                 out[level, y, x, 0] = sizes[region[cell]] * (region[cell] != largest)
-                out[level, y, x, 1] = cuts[cell] > 0
+                out[level, y, x, 1] = min(cuts[cell], max(0, sizes[region[cell]] - 1 - cuts[cell]))
                 out[level, y, x, 2] = (a > 0) + (b > 0) + (c > 0) + (d > 0)
                 out[level, y, x, 3] = (
                     (a > 0)
@@ -116,11 +116,13 @@ def _label_region(
     cuts: Ints,
     work: Ints,
 ) -> int:
-    """Label one region, mark its cut vertices (Hopcroft and Tarjan, 1973), and return its size."""
+    """Label one region, and return its size.
+
+    ``cuts`` gains the cells that each cut vertex parts from the root (Hopcroft and Tarjan, 1973).
+    """
     order, low, tried, stack = work[0], work[1], work[2], work[3]
     depth, seen = 0, 1
     stack[0], region[root], order[root], low[root], tried[root] = root, label, 1, 1, 0
-    cuts[root] = -1  # The root cuts only with a second child.
     while depth >= 0:
         cell = stack[depth]
         if tried[cell] < 4:
@@ -137,5 +139,6 @@ def _label_region(
             if depth >= 0:
                 parent = stack[depth]
                 low[parent] = min(low[parent], low[cell])
-                cuts[parent] += low[cell] >= order[parent]
+                if low[cell] >= order[parent] and order[cell] > 2:  # Not the root's first child.
+                    cuts[parent] += seen - order[cell] + 1
     return seen

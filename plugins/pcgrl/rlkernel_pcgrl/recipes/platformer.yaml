@@ -7,5 +7,5 @@ validate: {every_updates: 30}
 env: {use: styled, game: ../games/meadow.yaml}
 trainer: {use: sb3, algorithm: ppo}
 rewards:
-  level_quality: {weight: 0.1, capped: true, playable_bonus: 5, goal_bonus: 10, step_cost: 0.2}
-  level_style: {weight: 0.1}
+  level_quality: {weight: 0.3, capped: true, log_gaps: true, goal_bonus: 2, step_cost: 0.03}
+  level_style: {weight: 0.3}

@@ -23,6 +23,8 @@ class LevelQuality:
     """Single goals' weights, as in {regions: 10}."""
     capped: bool = False
     """Stop paying for a longer path or solution once it is long enough."""
+    log_gaps: bool = False
+    """Pay for the log of each weighted gap, so that a goal's last unit is not drowned by others."""
     playable_bonus: float = 0.0
     """Paid when a level becomes playable, and taken back when it stops being so."""
     goal_bonus: float = 0.0
@@ -63,6 +65,10 @@ class LevelQuality:
                 )
                 gains[row] += new - old
         reward: Floats = np.dot(self.goal_weights(after.game), gains.astype(np.float64))
+        if self.log_gaps:
+            weights = self.goal_weights(after.game)[:, None]
+            logs = np.log1p(weights * before.gaps) - np.log1p(weights * after.gaps)
+            reward += logs.sum(0) - (weights * (before.gaps - after.gaps)).sum(0)
         if self.playable_bonus:
             reward += self.playable_bonus * (after["playable"] - before["playable"])
         if self.goal_bonus:

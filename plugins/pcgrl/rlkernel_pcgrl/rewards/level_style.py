@@ -1,6 +1,7 @@
 """The reward ``level_style``, for the env ``styled``."""
 
 import attrs
+import numpy as np
 
 import rlkernel
 from rlkernel_pcgrl.arrays import Floats
@@ -13,4 +14,4 @@ class LevelStyle:
 
     @rlkernel.hookimpl
     def compute_reward(self, batch: StyledBatch) -> Floats:
-        return batch.previous_style_cost - batch.style_cost
+        return np.log1p(batch.previous_style_cost) - np.log1p(batch.style_cost)

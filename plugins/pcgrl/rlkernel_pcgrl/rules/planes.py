@@ -61,19 +61,22 @@ def _route_planes(grid: Grid, stats: Stats, near: Ints) -> Iterator[Flags | Floa
     assert game.main_route
     legs = list(game.main_route.legs(legend))
     end = legs[-1][1]
-    trail = np.zeros(near.shape, bool)
-    for row, cells in enumerate(grid.player.with_every_key().paths(legs)):
-        trail[row].put(cells, True)
-    aside = grid.distances(trail, legend.passable)
-    yield trail
+    direct, played = np.zeros((2, *near.shape), bool)
+    for trail, player in ((direct, grid.player.with_every_key()), (played, grid.player)):
+        for row, cells in enumerate(player.paths(legs) if trail is direct or legend.locks else ()):
+            trail[row].put(cells, True)
+    aside = grid.distances(direct | played, legend.passable)
+    yield direct
     yield squashed(aside)
+    if legend.locks:
+        yield played
     length = np.where(grid.holds(end), near, 0).max((1, 2), keepdims=True)
     yield np.clip(near / np.maximum(length, 1), 0, 2).astype(np.float32)
     if game.movement.gravity:
         yield grid.player.leads_to(end, legend.passable)
     else:
         # A cell that cuts its region, on the way, is a chokepoint unless it only cuts off a branch.
-        yield trail & (grid.topology(legend.passable)[..., 1] > 0)
+        yield (direct | played) & (grid.connectivity(legend.passable)[1] > 0)
     for row, goal in enumerate(game.goals):
         if isinstance(goal.of, Detour):
             low, high = stats.bounds[:, row, :, None, None]

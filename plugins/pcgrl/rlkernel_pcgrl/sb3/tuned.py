@@ -41,7 +41,7 @@ _CANDIDATES = {
     "gamma": 0.8,
     "gae_lambda": 0.5,
     "ent_coef": 0.01,
-    "learning_rate": 4e-3,
+    "learning_rate": 3e-3,
 }
 _SAC = {
     "n_envs": 32,

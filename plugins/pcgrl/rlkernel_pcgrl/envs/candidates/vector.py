@@ -51,6 +51,8 @@ class CandidateVectorEnv(VectorEnv[Any, Any, Any]):
         sketches = self.task.sketches("train")
         firsts = [sketches[row % len(sketches)] for row in range(self.num_envs)]
         self._groups = list(self.task.start_groups(firsts, self.np_random))
+        for _, episodes in self._groups:  # Or else all rows would stay in the same phase.
+            episodes.steps[:] = self.np_random.integers(episodes.edit_limit, size=len(episodes))
         return self._observe(), {}
 
     def step(self, actions: Any) -> tuple[Any, Floats, Flags, Flags, Info]:

@@ -7,18 +7,22 @@ import attrs
 import numpy as np
 
 from rlkernel_pcgrl.arrays import Flags, Floats, Ints, Levels
+from rlkernel_pcgrl.envs.styled import furnishing
 from rlkernel_pcgrl.envs.styled.furnishing import Furniture
 from rlkernel_pcgrl.grid.moves import bitmask
 from rlkernel_pcgrl.rules import planes
 from rlkernel_pcgrl.rules.game import Game
+from rlkernel_pcgrl.rules.reachability import Gates
 from rlkernel_pcgrl.rules.statistics import UNBOUNDED, Count, Function, Nearest
 from rlkernel_pcgrl.rules.tiles import FREE
 from rlkernel_pcgrl.style.sites import Sites
 from rlkernel_pcgrl.style.terrain import TerrainModel
 
-_DIVERGENCE_SLACK = 1.0
-_DIVERGENCE_COST, _STRAY_COST, _SHORTFALL_COST = 0.15, 0.1, 0.5
+DIVERGENCE_COST, _STRAY_COST, _SHORTFALL_COST = 0.15, 0.1, 0.5
 """For each cell, in the units of the goals' weights."""
+_CHOKEPOINT_COST = 5.0
+_LEAST_ROOM = 8
+"""The cells that must lie behind a chokepoint, for a gate there to guard something."""
 
 
 @attrs.frozen(eq=False, slots=False)
@@ -149,22 +153,36 @@ class Blueprint:
         if pinned.shape not in self._limits:
             model, blank = self.terrain, np.full(pinned.shape, FREE, np.int8)
             typical = np.median([model.divergence(model.sample(blank, s)) for s in range(25)])
-            self._limits[pinned.shape] = _DIVERGENCE_SLACK * float(typical)
+            self._limits[pinned.shape] = float(typical)
         return self._limits[pinned.shape] + 2 * float(pinned.mean())
 
-    def terrain_faults(self, terrain: Levels, allowed: Floats) -> Floats:
-        """Return the ``(B, 2)`` costs of what no goal need say, but makes a level look wrong.
+    def terrain_faults(self, terrain: Levels, sites: Ints, allowed: Floats) -> Floats:
+        """Return the ``(B, 3)`` costs of what is wrong with terrain, though no goal may say so.
 
-        They are its divergence beyond what is ``allowed``, and its cells off the largest region.
+        They are its divergence beyond what is ``allowed``, its cells off the largest region, and
+        the chokepoints that it lacks for the gates that the goals ask for.
         """
-        game, faults = self.game, np.zeros((len(terrain), 2))
-        if self.edits_terrain and len(terrain):
-            excess = np.maximum([*map(self.terrain.divergence, terrain)] - allowed, 0)
-            faults[:, 0] = _DIVERGENCE_COST * excess * terrain[0].size
-            if self.is_one_region:
-                islands = game.grid(terrain).topology(game.legend.passable)[..., 0]
-                faults[:, 1] = _STRAY_COST * np.count_nonzero(islands, axis=(1, 2))
+        game, faults = self.game, np.zeros((len(terrain), 3))
+        if not (self.edits_terrain and len(terrain)):
+            return faults
+        excess = np.maximum([*map(self.terrain.divergence, terrain)] - allowed, 0)
+        faults[:, 0] = DIVERGENCE_COST * excess * terrain[0].size
+        if self.is_one_region or self._gates[0]:
+            islands, cut_off = game.grid(terrain).connectivity(game.legend.passable)
+            faults[:, 1] = _STRAY_COST * self.is_one_region * np.count_nonzero(islands, axis=(1, 2))
+            gateways = (cut_off >= _LEAST_ROOM) & (islands == 0) & (sites & self._gates[1] != 0)
+            found = [furnishing.count_apart(each, self._gates[0]) for each in gateways]
+            faults[:, 2] = _CHOKEPOINT_COST * (self._gates[0] - np.array(found))
         return faults
+
+    @functools.cached_property
+    def _gates(self) -> tuple[int, int]:
+        """The most gates that a top-down game's goals ask for, and the set of their tiles."""
+        game, count, tiles = self.game, 0, 0
+        for goal, low in zip(game.goals, game.bounds[0, :, 0].tolist(), strict=True):
+            if isinstance(goal.of, Gates) and not game.movement.gravity:
+                count, tiles = max(count, low), tiles | bitmask(game.legend.indices(goal.of.tiles))
+        return count, tiles
 
     def shortfall(self, levels: Levels) -> Floats:
         """Return the ``(B,)`` cost of how far a platformer's route stops short of its end.

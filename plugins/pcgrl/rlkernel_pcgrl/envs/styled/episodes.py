@@ -10,11 +10,15 @@ from rlkernel_pcgrl.batch import StyledBatch
 from rlkernel_pcgrl.envs.candidates.episodes import CandidateEpisodes
 from rlkernel_pcgrl.envs.edits import PLAYABLE_BONUS
 from rlkernel_pcgrl.envs.styled import features, furnishing
-from rlkernel_pcgrl.envs.styled.blueprint import Blueprint
+from rlkernel_pcgrl.envs.styled.blueprint import DIVERGENCE_COST, Blueprint
 from rlkernel_pcgrl.envs.styled.furnishing import GROUPS, NONE, TILE
 from rlkernel_pcgrl.rules.game import Stats
 from rlkernel_pcgrl.rules.tiles import FREE
 
+LEAST_CELLS = 640
+"""In budgets of edits, a smaller level counts as having this many cells."""
+_LAST_TOLERANCE, _POLISHING_EDITS = 0.6, 0.4
+"""The excess divergence, as a share, that is tolerated after so many edits for each cell."""
 _SEARCH_TERRAIN = 0.8, 0.2
 """How often search edits terrain: while that has faults, and once it has none."""
 
@@ -34,7 +38,7 @@ class StyledEpisodes(CandidateEpisodes):
     limits: Ints
     allowed_divergence: Floats
     faults: Floats
-    """``(B, 3)``: the costs of the terrain's two faults, and of the route's shortfall."""
+    """``(B, 4)``: the costs of the terrain's three faults, and of the route's shortfall."""
     candidates: Ints
     stale: Flags
     """``(B,)``: the level has changed since its ``planes`` were computed."""
@@ -58,7 +62,7 @@ class StyledEpisodes(CandidateEpisodes):
         sites = np.array([*map(blueprint.first_sites, terrain, permitted)])
         limits, main_sites = blueprint.limits(bounds, area), sites
         if blueprint.is_one_region:
-            main_sites = sites * (game.grid(terrain).topology(game.legend.passable)[..., 0] == 0)
+            main_sites = sites * (game.grid(terrain).connectivity(game.legend.passable)[0] == 0)
         for row, level in enumerate(levels):
             counts, kit = blueprint.first_counts(limits[row], area, rng), blueprint.kit
             furnishing.furnish(level, terrain[row], main_sites[row], counts, kit, _seed(rng))
@@ -84,7 +88,9 @@ class StyledEpisodes(CandidateEpisodes):
             sites=sites,
             limits=limits,
             allowed_divergence=allowed,
-            faults=np.c_[blueprint.terrain_faults(terrain, allowed), blueprint.shortfall(levels)],
+            faults=np.c_[
+                blueprint.terrain_faults(terrain, sites, allowed), blueprint.shortfall(levels)
+            ],
             candidates=np.empty((len(maps), sum(GROUPS), 4), np.int64),
             stale=np.ones(len(maps), bool),
         )
@@ -101,9 +107,11 @@ class StyledEpisodes(CandidateEpisodes):
             levels, terrain, sites, places = map(np.array, zip(*tried.values(), strict=True))
             stats = Stats(self.game, self.game.table(levels), stats_before.bounds[..., rows])
             faults, reshaped = self.faults[rows], (terrain != self.terrain[rows]).any((1, 2))
-            faults[:, 2] = self.blueprint.shortfall(levels)
+            faults[:, -1] = self.blueprint.shortfall(levels)
             allowed = self.allowed_divergence[rows[reshaped]]
-            faults[reshaped, :2] = self.blueprint.terrain_faults(terrain[reshaped], allowed)
+            faults[reshaped, :-1] = self.blueprint.terrain_faults(
+                terrain[reshaped], sites[reshaped], allowed
+            )
             rise = _cost(stats, faults.sum(1)) - _cost(stats_before, faults_before)[rows]
             keep = rise <= 1e-6
             kept = rows[keep]
@@ -113,19 +121,30 @@ class StyledEpisodes(CandidateEpisodes):
             changed[kept] = self.stale[kept] = True
         self.steps += 1
         self._propose()
-        stats, finished = self.stats, ~self.faults.any(1)
+        stats = self.stats
         return StyledBatch(
             levels=read_only(self.levels),
             previous_levels=read_only(before),
             stats=stats,
             previous_stats=stats_before,
             changed=changed,
-            ended=(finished & stats.meets_every_goal) | (self.steps >= self.edit_limit),
+            ended=(self._looks_right() & stats.meets_every_goal) | (self.steps >= self.edit_limit),
             actions=actions,
             work=stats["work"] * changed,
             style_cost=self.faults.sum(1),
             previous_style_cost=faults_before,
         )
+
+    def _looks_right(self) -> Flags:
+        """Return which levels have no stray cells, and are near enough the examples.
+
+        Near enough loosens as the edits are spent, since a rigid style leaves little to polish.
+        """
+        excess = self.faults[:, 0] / (DIVERGENCE_COST * self.levels[0].size)
+        spent = self.steps / (_POLISHING_EDITS * max(self.levels[0].size, LEAST_CELLS))
+        tolerance = _LAST_TOLERANCE * self.allowed_divergence * np.minimum(spent, 1)
+        looks_right: Flags = (excess <= tolerance) & (self.faults[:, 1] == 0)
+        return looks_right
 
     def _try(
         self, row: int, cell: int, tile: int, source: int, radius: int

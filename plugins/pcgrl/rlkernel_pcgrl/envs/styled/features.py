@@ -22,11 +22,17 @@ def cell_planes(
     """Return ``(B, height, width, channels)`` inputs."""
     game, grid = stats.game, stats.game.grid(levels)
     is_open = grid.holds(game.legend.passable)
-    island, cuts, _, _, _ = np.moveaxis(grid.topology(game.legend.passable), -1, 0)
+    island, cut_off = grid.connectivity(game.legend.passable)
     found: list[ArrayLike] = [
         terrain == tile for tile in range(len(game.tiles)) if tile not in game.items
     ]
-    found += [levels != terrain, is_open & (island == 0), island > 0, squashed(island), cuts]
+    found += [
+        levels != terrain,
+        is_open & (island == 0),
+        island > 0,
+        squashed(island),
+        squashed(cut_off),
+    ]
     found.append(_overuse(blueprint, places, levels.shape))
     # They let a user's reward ask for symmetry, or for one side of the level.
     found += [

@@ -16,6 +16,7 @@ GROUPS = 48, 80
 """The candidates that edit terrain, and then those that edit items."""
 _RADII = 2, 5
 _BARRED = 2
+_WIDEST_GAP = 4
 
 
 class Furniture(NamedTuple):
@@ -107,9 +108,9 @@ def _room(item: int, totals: Ints, limits: Ints, groups: Ints) -> tuple[float, f
 
 @compiled
 def _gap(sites: Ints, count: int, kit: Furniture) -> int:
-    """Return the distance that ``count`` items can keep from each other, up to 4."""
+    """Return the distance that ``count`` items can keep from each other."""
     return (
-        max(1, min(4, int(0.8 * np.sqrt(np.count_nonzero(sites) / (count + 1)))))
+        max(1, min(_WIDEST_GAP, int(0.8 * np.sqrt(np.count_nonzero(sites) / (count + 1)))))
         if kit.spaced
         else 1
     )
@@ -214,3 +215,14 @@ def refurnish(
         if nearest != NONE:
             tiles[nearest] = items[cell]
     return level
+
+
+@compiled
+def count_apart(cells: Flags, most: int) -> int:
+    """Count, up to ``most``, the cells of a mask that can be taken ``_WIDEST_GAP`` apart."""
+    left, count = cells.copy(), 0
+    for y, x in np.ndindex(left.shape):
+        if left[y, x] and count < most:
+            left[y : y + _WIDEST_GAP, max(0, x + 1 - _WIDEST_GAP) : x + _WIDEST_GAP] = False
+            count += 1
+    return count

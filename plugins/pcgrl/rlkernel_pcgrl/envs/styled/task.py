@@ -17,13 +17,12 @@ from rlkernel_pcgrl.envs.candidates.episodes import Layout
 from rlkernel_pcgrl.envs.candidates.vector import CandidateTask
 from rlkernel_pcgrl.envs.styled import features
 from rlkernel_pcgrl.envs.styled.blueprint import Blueprint
-from rlkernel_pcgrl.envs.styled.episodes import StyledEpisodes
+from rlkernel_pcgrl.envs.styled.episodes import LEAST_CELLS, StyledEpisodes
 from rlkernel_pcgrl.envs.styled.furnishing import GROUPS
 from rlkernel_pcgrl.formats.collections import read_matching
 from rlkernel_pcgrl.rules.tiles import FREE
 from rlkernel_pcgrl.style.windows import Distribution, share_copied
 
-_LEAST_CELLS = 640
 _SEARCH_EDITS = 2.0
 _MAPS_AS_EXAMPLES = 20
 _MEASURED_SIDE = 4
@@ -36,7 +35,7 @@ class StyledTask(CandidateTask):
     reward_batch: ClassVar = StyledBatch
     unedited: ClassVar = "WFC alone"
 
-    edits_per_cell: float = attrs.field(default=0.25, validator=gt(0))
+    edits_per_cell: float = attrs.field(default=0.4, validator=gt(0))
     """An episode may try this many edits for each cell. A level under 640 cells counts as 640."""
     start_maps: Path | None = None
     """A folder, or a file, of maps to start from in place of sampled ones."""
@@ -88,7 +87,7 @@ class StyledTask(CandidateTask):
 
     def start(self, sketches: Levels, bounds: Ints, rng: np.random.Generator) -> StyledEpisodes:
         pinned = ~np.isin(sketches, self._editable) if self.start_maps else sketches != FREE
-        limit = max(1, round(self.edits_per_cell * max(sketches[0].size, _LEAST_CELLS)))
+        limit = max(1, round(self.edits_per_cell * max(sketches[0].size, LEAST_CELLS)))
         return StyledEpisodes.start(self.blueprint, sketches, pinned, bounds, limit, rng)
 
     def for_search(self) -> Self:
