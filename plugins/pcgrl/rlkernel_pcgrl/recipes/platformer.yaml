@@ -1,4 +1,4 @@
-# pcgrl/styled on a platformer that ships with it, with the number of jumps steered.
+# The recipe pcgrl/styled, on a side-scrolling platformer that ships with it.
 #   rlkernel run pcgrl/platformer
 name: platformer
 device: cpu  # Where the envs run, and where this was measured.

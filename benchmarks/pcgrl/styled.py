@@ -1,0 +1,164 @@
+"""Train `pcgrl/styled` on a few examples, and judge its `--raw` levels against held-out ones.
+
+    python -m benchmarks.pcgrl.styled cave|marsh --out FOLDER
+    python -m benchmarks.pcgrl.styled rooms|lode-runner|mario --data DATA --out FOLDER
+
+DATA holds rooms-8.txt, rooms-held-out.txt, lode-runner/ and mario/. Goals are judged again by the
+plain Python rules. FOLDER keeps the run, whose closing table has search from the same edits, and
+pictures of its levels.
+"""
+
+import argparse
+import re
+import resource
+import shutil
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+
+import rlkernel_pcgrl
+from benchmarks.pcgrl import drawing
+from rlkernel import Result
+from rlkernel_pcgrl import api
+from rlkernel_pcgrl.formats.reading import read_levels
+from rlkernel_pcgrl.style.windows import Distribution, share_copied
+from tests.pcgrl import plain
+from tests.pcgrl.plain_moves import Walker
+
+GAMES = Path(__file__).with_name("games")
+RAW, POOLED, SEED = 128, 40, 1
+JUMPS = (6, 18)
+
+
+def texts(case, data):
+    """The examples and the held-out levels."""
+    if case in {"cave", "marsh"}:
+        return [drawing.text(getattr(drawing, case), *each) for each in [(8, 0), (40, 1)]]
+    if case == "rooms":
+        return [(data / name).read_text() for name in ("rooms-8.txt", "rooms-held-out.txt")]
+    levels = [file.read_text() for file in sorted((data / case).iterdir())]
+    parts = (levels[:5], levels[5:]) if case == "mario" else (levels[:10], levels[30:])
+    return ["\n\n".join(part) for part in parts]
+
+
+def two_locks(level, rows, walker):
+    way = walker.route("player", "exit")
+    shut = [Walker(level.game, rows, door).route("player", "exit") for door in ("door1", "door2")]
+    return {
+        "meet every goal": way >= 60
+        and shut == [-1, -1]
+        and walker.route("player", "treasure", "exit") >= way + 8
+        and len(plain.regions(walker.places())) == 1
+        and level.meets_every_goal
+    }
+
+
+def lode_runner(level, rows, walker):
+    gold = set(walker.cells("gold"))
+    return {
+        "have all gold in reach": bool(gold) and gold <= walker.reached("player"),
+        "meet every goal": level.meets_every_goal,
+    }
+
+
+def mario(level, rows, walker):
+    starts, exits = walker.cells("start"), walker.cells("exit")
+    spans = len(starts) == len(exits) == 1 and starts[0][1] < 15 and exits[0][1] >= 135
+    columns = ["".join(column) for column in zip(*rows, strict=True)]
+    half = any(re.search(r"<(?!>)|(?<!<)>|\[(?!])|(?<!\[)]", row) for row in rows)
+    lidless = any(re.search(r"[-oEPF][\[\]]", column) for column in columns)
+    return {
+        "have a route from left to right": spans and walker.route("start", "exit") >= 0,
+        "have only whole pipes": not (half or lidless),
+        "meet every goal, and their target for jumps": level.meets_every_goal,
+    }
+
+
+def train(game, run, overrides):
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    words = ["run", "pcgrl/styled", f"env.game={game}", *overrides, "--out", run]
+    subprocess.run([sys.executable, "-m", "rlkernel", *words], check=True)
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    print(f"{sum(after[:2]) - sum(before[:2]):.0f} CPU-seconds, with the closing table")
+
+
+def attempts(source, order, count):
+    """Make raw levels with a run or by search. Return them, and the CPU time of each that passes."""
+
+    def timed(sampler):
+        began = time.process_time()
+        levels = sampler.take(count, raw=True)
+        passing = sum(level.meets_every_goal for level in levels)
+        return levels, (time.process_time() - began) / passing if passing else np.inf
+
+    if source.is_file():
+        return timed(api.search_sampler(source, order))
+    with api.policy_sampler(source, order, checkpoint="best", trust=False) as sampler:
+        return timed(sampler)
+
+
+def report_style(levels, held_out):
+    game = levels[0].game
+    made, examples, held_out = (
+        [game.terrain_under(each) for each in maps]
+        for maps in ([level.map for level in levels], game.example_levels, held_out)
+    )
+    few = len(examples)
+    for side in (3, 4, 5):
+        style = Distribution.of(held_out, side)
+        own, pooled = (
+            style.distance(examples),
+            style.distance(made[:: len(made) // POOLED][:POOLED]),
+        )
+        sets = [style.distance(made[n :: len(made) // few][:few]) for n in range(len(made) // few)]
+        print(
+            f"style distance at {side} × {side}: the examples' own is {own:.3f}; {POOLED} levels have "
+            f"{pooled / own:.2f} times that, and sets of {few} have {np.mean(sets) / own:.2f} times"
+        )
+    copied = (share_copied(each, examples) for each in (made, held_out))
+    print("copied: {:.1%}; of the held-out levels, {:.1%}".format(*copied))
+
+
+def main(case, data, out):
+    judge = {"lode-runner": lode_runner, "mario": mario}.get(case, two_locks)
+    game, run = out / "game.yaml", out / "run"
+    out.mkdir(parents=True, exist_ok=True)
+    shutil.copy(GAMES / f"{judge.__name__.replace('_', '-')}.yaml", game)
+    for name, text in zip(["examples.txt", "held-out.txt"], texts(case, data), strict=True):
+        (out / name).write_text(text)
+    targets = {"jumps": JUMPS} if case == "mario" else None
+    rlkernel_pcgrl.generate_by_search(game, 1, raw=True)  # Compile before anything is timed.
+    if not run.exists():
+        steering = ["env.targets.jumps={{low: {}, high: {}}}".format(*JUMPS)]
+        train(game, run, steering if targets else [])
+
+    order = api.Order(targets=targets, seed=SEED)
+    levels, seconds = attempts(run, order, RAW)
+    rlkernel_pcgrl.write_levels(levels[:: RAW // 12][:12], out / "levels.png")
+    drawn = [level.game.legend.rows(level.map) for level in levels]
+    checks = [
+        judge(*each, Walker(each[0].game, each[1])) for each in zip(levels, drawn, strict=True)
+    ]
+    for name in checks[0]:
+        print(f"of {RAW} raw levels, {Result.of_share('', '', [c[name] for c in checks])} {name}")
+    report_style(levels, read_levels(out / "held-out.txt", levels[0].game))
+
+    timings = {"its own size": (seconds, attempts(game, order, 64)[1])}
+    if judge is two_locks:
+        order = api.Order(size=(64, 64), seed=SEED)
+        large, seconds = attempts(run, order, 14)
+        rlkernel_pcgrl.write_levels(large[:4], out / "large.png")
+        timings["64 × 64"] = seconds, attempts(game, order, 7)[1]
+    for size, (policy, search) in timings.items():
+        print(f"a verified level at {size}: {policy:.3f} s, {policy / search:.2f} of search's time")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("case", choices=["rooms", "cave", "marsh", "lode-runner", "mario"])
+    parser.add_argument("--data", type=Path)
+    parser.add_argument("--out", type=Path, required=True)
+    main(**vars(parser.parse_args()))
