@@ -2,6 +2,7 @@
 
 import re
 import runpy
+import shutil
 from pathlib import Path
 
 import pytest
@@ -15,6 +16,9 @@ SHORT = ["stop.updates=2", "trainer.n_envs=8", "trainer.episodes=4"]
 BRIEFLY = ["stop.updates=30", "trainer.n_envs=48", "trainer.batch_size=96", "trainer.episodes=16"]
 GENERATORS = {"runs/zelda", "runs/dungeon"}
 """The runs that must learn enough for later commands to get levels from them."""
+STYLED = ["stop.updates=4", "trainer.n_envs=8", "trainer.episodes=1", "evaluate=false"]
+OWN_TESTS = {"README.md", "engines.md", "guide.md", "platformers.md", "styled.md"}
+GAMES = ROOT / "plugins/pcgrl/rlkernel_pcgrl/games"
 pytestmark = pytest.mark.slow
 
 
@@ -56,6 +60,23 @@ def test_the_guide_goes_from_rules_to_levels():
     assert made["level"].playable
 
 
+@pytest.mark.parametrize("page", ["styled.md", "platformers.md"])
+def test_the_styled_pages_make_levels_that_meet_every_goal(page):
+    shutil.copy(GAMES / "crypt.txt", ".")
+    Path("maps").mkdir()
+    floors = (GAMES / "crypt.txt").read_text().partition("\n")[2]
+    Path("maps/floors.txt").write_text(re.sub(r"\w", ".", floors))
+
+    def briefly(words):
+        if words[0] == "run":
+            return [*words, *STYLED]
+        return [*words, "-n", "1", "--size", "28x18"] if "--size" in words else words
+
+    results = run_page(DOCS / "pcgrl" / page, briefly)
+    written = [re.search(r"Wrote (\d+) .*; (\d+) meet", each.stdout) for each in results]
+    assert {found[1] == found[2] for found in written if found} == {True}
+
+
 def test_the_envs_are_made_by_name():
     save_example("pcgrl/games.md", "gymnasium.make(", "script.py")
     assert runpy.run_path("script.py")["envs"].num_envs == 256
@@ -80,7 +101,7 @@ def test_levels_go_to_both_editors_and_back():
 
 @pytest.mark.parametrize(
     "page",
-    [page for page in pages("pcgrl") if page.name not in {"README.md", "engines.md", "guide.md"}],
+    [page for page in pages("pcgrl") if page.name not in OWN_TESTS],
     ids=lambda page: page.name,
 )
 def test_each_other_pages_commands_run(page):

@@ -1,6 +1,6 @@
-"""The pictures of docs/pcgrl, from the runs that its README and its guide make.
+"""The pictures of docs/pcgrl, from the runs that its pages make. Name any of them.
 
-python -m tools.pictures.pcgrl runs/zelda [runs/dungeon]
+python -m tools.pictures.pcgrl zelda=runs/zelda dungeon=runs/dungeon crypt=runs/crypt meadow=runs/meadow
 """
 
 import sys
@@ -21,13 +21,38 @@ def zelda(run):
     learning_curves(run, "pcgrl/images/learning.png", CURVES)
     levels = rlkernel_pcgrl.generate(run, 12)
     rlkernel_pcgrl.write_levels(levels, IMAGES / "zelda.png")
-    level = levels[0]
+    _stages(levels[0], "edits.png", "random start map", (9, 1.9))
+
+
+def _stages(level, name, start, size):
     stages = [round(len(level.edits) * third / 3) for third in range(4)]
-    with figure("pcgrl/images/edits.png", 1, len(stages), size=(9, 1.9)) as row:
+    with figure(f"pcgrl/images/{name}", 1, len(stages), size=size) as row:
         for axes, edits in zip(row, stages, strict=True):
             axes.imshow(picture.draw(level.game, level.after(edits)))
-            axes.set_title(f"after {edits} edits" if edits else "random start map")
+            axes.set_title(f"after {edits} changed tiles" if edits else start)
             axes.set_axis_off()
+
+
+def _beside_examples(levels, name, size):
+    game = levels[0].game
+    drawn = [picture.draw(game, each) for each in game.example_levels[: len(levels)]]
+    made = [picture.draw(game, level.map, level.route) for level in levels]
+    with figure(f"pcgrl/images/{name}", 2, len(levels), size=size) as rows:
+        for row, title, images in zip(rows, ["example", "generated"], [drawn, made], strict=True):
+            for axes, image in zip(row, images, strict=True):
+                axes.imshow(image)
+                axes.set_title(title)
+                axes.set_axis_off()
+
+
+def crypt(run):
+    levels = rlkernel_pcgrl.generate(run, 3)
+    _beside_examples(levels, "styled.png", (12, 5.8))
+    _stages(levels[0], "styled-edits.png", "WFC alone", (12, 2.4))
+
+
+def meadow(run):
+    _beside_examples(rlkernel_pcgrl.generate(run, 2), "platformer.png", (12, 3.7))
 
 
 def dungeon(run):
@@ -36,5 +61,5 @@ def dungeon(run):
 
 
 if __name__ == "__main__":
-    for draw, run in zip([zelda, dungeon], sys.argv[1:], strict=False):
-        draw(run)
+    for name, run in (word.split("=", 1) for word in sys.argv[1:]):
+        {"zelda": zelda, "dungeon": dungeon, "crypt": crypt, "meadow": meadow}[name](run)
