@@ -2,8 +2,8 @@
 #   rlkernel run pcgrl/platformer
 name: platformer
 device: cpu  # Where the envs run, and where this was measured.
-stop: {updates: 120}
-validate: {every_updates: 30}
+stop: {updates: 160}
+validate: {every_updates: 40}
 env: {use: styled, game: ../games/meadow.yaml}
 trainer: {use: sb3, algorithm: ppo}
 rewards:

@@ -2,8 +2,8 @@
 #   rlkernel run pcgrl/styled env.game=my-game.yaml
 name: styled
 device: cpu  # Where the envs run, and where this was measured.
-stop: {updates: 120}
-validate: {every_updates: 30}
+stop: {updates: 160}
+validate: {every_updates: 40}
 env: {use: styled, game: ../games/crypt.yaml}
 trainer: {use: sb3, algorithm: ppo}
 rewards:
