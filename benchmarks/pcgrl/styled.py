@@ -86,7 +86,7 @@ def train(game, run, overrides):
 
 
 def attempts(source, order, count):
-    """Make raw levels with a run or by search. Return them, and the CPU time of each that passes."""
+    """Return raw levels from a run or by search, and the CPU time for each that passes."""
 
     def timed(sampler):
         began = time.process_time()
@@ -115,8 +115,8 @@ def report_style(levels, held_out):
         )
         sets = [style.distance(made[n :: len(made) // few][:few]) for n in range(len(made) // few)]
         print(
-            f"style distance at {side} × {side}: the examples' own is {own:.3f}; {POOLED} levels have "
-            f"{pooled / own:.2f} times that, and sets of {few} have {np.mean(sets) / own:.2f} times"
+            f"style distance at {side} × {side}, over the examples' own {own:.3f}: "
+            f"{pooled / own:.2f} for {POOLED} levels, {np.mean(sets) / own:.2f} in sets of {few}"
         )
     copied = (share_copied(each, examples) for each in (made, held_out))
     print("copied: {:.1%}; of the held-out levels, {:.1%}".format(*copied))

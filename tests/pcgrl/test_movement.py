@@ -79,7 +79,7 @@ def by_the_twin(game, rows):
         "lost": len(set(walker.cells("gold")) - reached),
         "jumps": walker.route("player", "exit", count_jumps=True),
         "reach": 100 * len(reached & places) // max(len(places), 1),
-        "traps": len(walker.traps("player", "exit")),
+        "traps": len(walker.traps("player", "exit")) if way >= 0 else -1,
         "one-way": len(walker.traps("player", "player")),
     }
 

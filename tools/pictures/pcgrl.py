@@ -1,6 +1,6 @@
 """The pictures of docs/pcgrl, from the runs that its pages make. Name any of them.
 
-python -m tools.pictures.pcgrl zelda=runs/zelda dungeon=runs/dungeon crypt=runs/crypt meadow=runs/meadow
+python -m tools.pictures.pcgrl zelda=RUN dungeon=RUN crypt=RUN meadow=RUN
 """
 
 import sys

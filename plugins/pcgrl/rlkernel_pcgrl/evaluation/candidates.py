@@ -17,9 +17,8 @@ from rlkernel_pcgrl.envs.candidates.spec import CandidateSpec, Split
 from rlkernel_pcgrl.evaluation.rewards import RewardRecorder, with_rewards
 from rlkernel_pcgrl.rollouts import PolicyFn
 
-_BUDGET = (
-    4e7  # Levels, times their cells squared: edits grow with the area, and so does their cost.
-)
+_BUDGET = 4e7
+"""Test levels, times their cells squared: edits grow with the area, and so does their cost."""
 
 
 @attrs.define

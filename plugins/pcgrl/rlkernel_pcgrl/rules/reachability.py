@@ -172,10 +172,14 @@ class Traps(Statistic):
 
     def measure(self, legend: Legend, grid: Grid) -> Ints:
         present = np.all([_holds(names, legend, grid) for names in self.landmarks()], axis=0)
+        if self.end:  # With no way there at all, every place would count.
+            start, end = map(legend.indices, self.landmarks())
+            present = grid.player.route([(start, end, legend.passable + start)], present) >= 0
         return np.where(present, self.cells(legend, grid).sum((1, 2)), NO_VALUE)
 
     def landmarks(self) -> Sequence[Names]:
         return [self.start, self.end or self.start]
 
     def fault(self, name: str) -> str:
-        return f"{name} needs {' and '.join(dict.fromkeys(map(spelled, self.landmarks())))}"
+        way = f", and a way to {spelled(self.end)}" if self.end else ""
+        return f"{name} needs {spelled(self.start)}{way}"

@@ -13,7 +13,7 @@ from rlkernel_pcgrl.grid.moves import bitmask
 from rlkernel_pcgrl.rules import planes
 from rlkernel_pcgrl.rules.game import Game
 from rlkernel_pcgrl.rules.reachability import Gates
-from rlkernel_pcgrl.rules.statistics import UNBOUNDED, Count, Function, Nearest
+from rlkernel_pcgrl.rules.statistics import UNBOUNDED, Count, Function, Nearest, Regions
 from rlkernel_pcgrl.rules.tiles import FREE
 from rlkernel_pcgrl.style.sites import Sites
 from rlkernel_pcgrl.style.terrain import TerrainModel
@@ -61,9 +61,18 @@ class Blueprint:
         )
         groups = np.array([bitmask(tiles) for tiles, _ in self._groups], np.int64)
         items = np.array([item for item in game.items if item < len(game.tiles)], np.int64)
-        return Furniture(
-            items, bitmask(game.legend.locks), groups, writable, not may_want_them_close
-        )
+        # Under gravity, sites lie more nearly along lines than over an area.
+        spacing = 0.0 if may_want_them_close else 0.75 if game.movement.gravity else 0.5
+        return Furniture(items, bitmask(game.legend.locks), groups, writable, spacing)
+
+    @functools.cached_property
+    def route_items(self) -> list[int]:
+        """The waypoints, keys and doors."""
+        legend = self.game.legend
+        stops = [
+            t for way in self.game.ways for each in way.waypoints for t in legend.indices(each)
+        ]
+        return [*stops, *legend.locks, *legend.locks.values()]
 
     @property
     def edits_terrain(self) -> bool:
@@ -143,7 +152,9 @@ class Blueprint:
         """Whether levels should be connected, as the examples are or as a goal asks."""
         game, passable = self.game, self.game.legend.passable
         regions = [game.grid(terrain[None]).regions(passable)[0] for terrain in self.terrains]
-        return not game.movement.gravity and max(regions) == 1
+        highs = zip(game.goals, game.bounds[1, :, 0].tolist(), strict=True)
+        is_asked = any(goal.of == Regions() and high == 1 for goal, high in highs)
+        return is_asked or (not game.movement.gravity and max(regions) == 1)
 
     def allowed_divergence(self, pinned: Flags) -> float:
         """Return how far from the examples a level's windows may be, before that is a fault.

@@ -173,6 +173,10 @@ class StyledEpisodes(CandidateEpisodes):
         seeds = self.rng.integers(1 << 32, size=len(self)).tolist()
         for row, each in enumerate(parts):
             self.candidates[row] = furnishing.propose(*each, self.blueprint.kit, seeds[row])
+        # While a route stops short, moving other items into reach would heap them at its start.
+        if (is_short := self.faults[:, -1:] > 0).any():
+            tiles = self.candidates[:, GROUPS[0] :, TILE]
+            tiles[is_short & ~np.isin(tiles, self.blueprint.route_items)] = NONE
 
     def search(self) -> Ints:
         """Take a candidate at random: mostly of terrain while it has faults, else of items."""

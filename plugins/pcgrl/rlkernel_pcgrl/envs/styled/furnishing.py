@@ -26,8 +26,8 @@ class Furniture(NamedTuple):
     """``(G,)`` sets of tiles that are counted together."""
     writable: Floats
     """``(tiles,)``: how often an edit of terrain should write each tile."""
-    spaced: bool
-    """Whether items keep their distance from each other."""
+    spacing: float
+    """Items keep apart by this power of the sites that there are for each."""
 
 
 @compiled
@@ -109,11 +109,8 @@ def _room(item: int, totals: Ints, limits: Ints, groups: Ints) -> tuple[float, f
 @compiled
 def _gap(sites: Ints, count: int, kit: Furniture) -> int:
     """Return the distance that ``count`` items can keep from each other."""
-    return (
-        max(1, min(_WIDEST_GAP, int(0.8 * np.sqrt(np.count_nonzero(sites) / (count + 1)))))
-        if kit.spaced
-        else 1
-    )
+    room = np.count_nonzero(sites) / (count + 1)
+    return max(1, min(_WIDEST_GAP, int(0.8 * room**kit.spacing)))
 
 
 @compiled
