@@ -70,7 +70,7 @@ def test_samples_and_edits_hold_only_the_examples_windows(game):
         if after is not None:
             changed = np.argwhere(after != sample) - divmod(cell, 41)
             assert after.flat[cell] == tile
-            assert abs(changed).max(initial=0) <= 3
+            assert (abs(changed) <= [3 * model.stretch, 3]).all()
             assert (after == sample)[pinned].all()
             edited.append(after)
     assert len({each.tobytes() for each in edited}) > 20

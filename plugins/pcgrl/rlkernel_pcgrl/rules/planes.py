@@ -89,5 +89,6 @@ def shortfall(game: Game, grid: Grid) -> Ints:
     start, *_, end = map(game.legend.indices, game.main_route.waypoints)
     reached = open_distances(game, grid, start) >= 0
     away = grid.distances(reached, range(len(game.legend)))
-    nearest: Ints = np.where(grid.holds(end), away, 0).max((1, 2))
+    farthest = sum(reached.shape[1:])
+    nearest: Ints = np.where(grid.holds(end) & (away >= 0), away, farthest).min((1, 2))
     return nearest

@@ -137,7 +137,8 @@ def _bands(game: Game, levels: Sequence[Levels]) -> dict[tuple[int, int], tuple[
     if game.movement.gravity and game.main_route and game.size[0] >= 3 * game.size[1]:
         first, *_, last = map(game.legend.indices, game.main_route.waypoints)
         bands = {(t, 1): (0, 0.05) for t in first} | {(t, 1): (0.95, 1.0) for t in last}
-    for item, axis in itertools.product(game.items, (0, 1)):
+    axes = (1,) if game.movement.gravity else (0, 1)  # There the ground decides the height.
+    for item, axis in itertools.product(game.items, axes):
         places: Floats = np.concatenate(
             [np.nonzero(each == item)[axis] / max(1, each.shape[axis] - 1) for each in levels]
         )

@@ -34,6 +34,8 @@ class TerrainModel:
     outside: int
     filler: int
     """The tile for a cell that no pattern covers."""
+    stretch: int
+    """An edit's height over its width. Under gravity, ground must be rebuilt from the bottom."""
 
     @classmethod
     def learn(cls, game: Game, terrains: Sequence[Levels], writable: Collection[int]) -> Self:
@@ -49,7 +51,7 @@ class TerrainModel:
         )
         filler = max(writable, key=lambda tile: counts[tile])
         known, wider = Distribution.of(padded, side), Distribution.of(padded, side + 1)
-        return cls(examples, patterns, known, wider, outside, filler)
+        return cls(examples, patterns, known, wider, outside, filler, 1 + game.movement.gravity)
 
     @property
     def side(self) -> int:
@@ -87,7 +89,10 @@ class TerrainModel:
         if not places.size:
             return None
         y, x = divmod(cell, terrain.shape[1])
-        rows, columns = (slice(max(0, at - radius), at + radius + 1) for at in (y, x))
+        rows, columns = (
+            slice(max(0, at - reach), at + reach + 1)
+            for at, reach in ((y, self.stretch * radius), (x, radius))
+        )
         whole = self._padded(terrain)
         inner = whole[1:-1, 1:-1]
         inner[rows, columns][~pinned[rows, columns]] = FREE
