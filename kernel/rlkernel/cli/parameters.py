@@ -18,5 +18,5 @@ checkpoint_option = click.option(
     help="Use this checkpoint in place of the best one.",
 )
 trust_option = click.option(
-    "--trust", is_flag=True, help="Run the Python files, modules and envs that the run names."
+    "--trust", is_flag=True, help="Run the code, and call the servers, that the run names."
 )

@@ -186,8 +186,11 @@ class _Reader:
             except FAILURES as error:
                 raise InputError(f"{use} cannot be made: {explain(error)}") from error
         problems.raise_any()
-        for code in declared(ComponentAttributes, instance).imports:
+        attributes = declared(ComponentAttributes, instance)
+        for code in attributes.imports:
             require_trust(code)
+        for url in attributes.sends_to:
+            require_trust(url, "send data and a key to")
         component = Component(kind.name, use, label or use.rpartition(":")[2], instance, weight)
         hooks.register(component)
         return component

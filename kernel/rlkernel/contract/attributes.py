@@ -36,6 +36,8 @@ class ComponentAttributes:
     """On a trainer: it can run under torchrun. On an observer: it runs on every rank."""
     imports: Iterable[str] = _optional((), "a list of names", lambda v: isinstance(v, Iterable))
     """The code that its options would run. A stored run that has any needs ``--trust``."""
+    sends_to: Iterable[str] = _optional((), "a list of URLs", lambda v: isinstance(v, Iterable))
+    """The servers that its options would send data to. These need ``--trust`` likewise."""
 
 
 @attrs.frozen

@@ -15,7 +15,7 @@ from rlkernel.errors import InputError
 
 
 class UntrustedError(InputError):
-    """A stored config would run code, and the user has not passed ``--trust``."""
+    """A stored config would run code or send data, and the user has not passed ``--trust``."""
 
 
 @attrs.define(eq=False)
@@ -41,10 +41,10 @@ def current_trust() -> Trust:
     return _CURRENT.get(None) or Trust(granted=True)
 
 
-def require_trust(code: str) -> None:
+def require_trust(source: str, action: str = "run the code in") -> None:
     trust = current_trust()
     trust.needed = True
     if not trust.granted:
         raise UntrustedError(
-            f"this would run the code in {printable(code)}; pass --trust if you trust it"
+            f"this would {action} {printable(source)}; pass --trust if you trust it"
         )
