@@ -1,8 +1,10 @@
 import pytest
 import torch
+from torch.autograd.functional import jacobian
 from torch.distributions import Categorical, kl_divergence
 
 import rlkernel
+from rlkernel_distill.models import fused_logits
 from tests.distill import spies, tiny
 
 ROW = {"prompt": "Why is the sky blue?", "completion": "Air scatters blue light."}
@@ -86,3 +88,23 @@ def test_from_the_cache_a_users_loss_gets_the_teachers_true_top_probabilities(co
 def test_a_loss_that_needs_a_teacher_is_refused_without_one(config, loss):
     with pytest.raises(rlkernel.InputError, match=r"trainer\.teacher"):
         first_loss(config, loss, teacher=None)
+
+
+@pytest.mark.parametrize("spread", [1, 60])
+def test_the_fused_reductions_have_the_values_and_gradients_of_plain_ones(spread):
+    def plain_top_and_tail(logits):
+        tail = logits.scatter(1, top, -torch.inf).logsumexp(1, keepdim=True)
+        return torch.cat([logits.gather(1, top), tail], dim=1)
+
+    def plain_kl(logits):
+        theirs = teacher.log_softmax(1)
+        return (theirs.exp() * (theirs - logits.log_softmax(1))).sum(1)
+
+    student, teacher = spread * torch.randn(2, 9, 20, generator=torch.Generator().manual_seed(0))
+    top = teacher.topk(3).indices
+    for fused, plain in [
+        (lambda logits: fused_logits.top_and_tail(logits, top), plain_top_and_tail),
+        (lambda logits: fused_logits.forward_kl(logits, teacher), plain_kl),
+    ]:
+        torch.testing.assert_close(fused(student), plain(student))
+        torch.testing.assert_close(jacobian(fused, student), jacobian(plain, student))

@@ -12,6 +12,7 @@ import torch.utils.checkpoint
 
 import rlkernel
 from rlkernel_distill.data.encoding import Example
+from rlkernel_distill.models import fused_logits
 from rlkernel_distill.models.language_model import LanguageModel
 from rlkernel_distill.models.teacher import TeacherOutput
 
@@ -66,8 +67,7 @@ class TokenBatch(rlkernel.Batch):
         teacher = self._required_teacher()
         logits = self.student_logits if temperature == 1 else self.student_logits / temperature
         if teacher.indices is not None:
-            tail = logits.scatter(1, teacher.indices, -torch.inf).logsumexp(1, keepdim=True)
-            logits = torch.cat([logits.gather(1, teacher.indices), tail], dim=1)
+            logits = fused_logits.top_and_tail(logits, teacher.indices)
         return logits.log_softmax(1), teacher.log_probs(temperature)
 
     def cross_entropy(self) -> torch.Tensor:
@@ -76,12 +76,17 @@ class TokenBatch(rlkernel.Batch):
 
     def forward_kl(self, temperature: float = 1.0) -> torch.Tensor:
         """``(N,)``: KL(teacher ‖ student)."""
+        if self._required_teacher().indices is None and temperature == 1:
+            return fused_logits.forward_kl(self.student_logits, self.teacher_logits)
         student, teacher = self.log_probs(temperature)
         return kl(teacher, student)
 
     def _required_teacher(self) -> TeacherOutput:
         if self._teacher is None:
-            raise rlkernel.InputError("a loss asks for the teacher's outputs; set trainer.teacher")
+            raise rlkernel.InputError(
+                "a loss asks for the teacher's logits; set trainer.teacher to a model with the "
+                "student's tokenizer"
+            )
         return self._teacher
 
 

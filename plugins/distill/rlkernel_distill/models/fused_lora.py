@@ -1,7 +1,7 @@
-"""A quicker forward pass for peft's LoRA layers, with the same weights.
+"""A quicker pass through peft's LoRA layers, with the same weights.
 
 peft casts each input to float32, which autocast then casts back, and scales and adds the adapter's
-output in two more passes over memory. Here one matrix product does both.
+output in two more passes over memory. Here one matrix product does both, in place.
 """
 
 import functools
@@ -27,8 +27,10 @@ def fuse_lora(model: torch.nn.Module) -> None:
 def _forward(
     layer: Any, base: Any, dropout: Any, down: Any, up: Any, scale: float, inputs: torch.Tensor
 ) -> torch.Tensor:
-    outputs: torch.Tensor = base(inputs)
-    if layer.disable_adapters:
-        return outputs
-    low = torch.nn.functional.linear(dropout(inputs).flatten(0, -2), down.weight)
-    return torch.addmm(outputs.flatten(0, -2), low, up.weight.T, alpha=scale).view_as(outputs)
+    rows = inputs.flatten(0, -2)
+    outputs: torch.Tensor = base(rows)
+    if not layer.disable_adapters:
+        low = torch.nn.functional.linear(dropout(rows), down.weight)
+        # Autocast leaves an operation in place alone.
+        outputs.addmm_(low, up.weight.T.to(low.dtype), alpha=scale)
+    return outputs.view(*inputs.shape[:-1], outputs.shape[1])
