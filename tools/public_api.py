@@ -26,7 +26,7 @@ MODULES = [
 ]
 RECEIVED = {
     *("Phase", "Run", "RunWriter", "Component", "Trainer"),
-    *("Chat", "Encoder", "LanguageModel", "ModuleBatch", "Score", "TokenBatch"),
+    *("CacheInfo", "Chat", "Encoder", "LanguageModel", "ModuleBatch", "Score", "TokenBatch"),
     *("Level", "Solution", "Stats"),
     *("SweepResult", "TrialResult"),
     *("Algorithm", "Line", "Voice", "VoiceModel"),
@@ -37,8 +37,8 @@ MACHINERY = {
     "JournalWriter": "cut declare",
     "Phase": "description done note total",
     "RunWriter": "artifacts",
-    "Encoder": "examples stops",
-    "TextBatch": "of",
+    "Encoder": "examples prompt_text stops",
+    "TextBatch": "of of_texts",
     "LanguageModel": "logits enable_fast_path states stops",
     "Game": "bounds bounds_at goal landmarks main_route overlaps physics routes rows statistics "
     "table tile_probabilities ways weights win_rows",

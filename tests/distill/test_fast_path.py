@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from rlkernel_distill import Encoder, Example, LanguageModel
 from rlkernel_distill.models import attention
-from rlkernel_distill.models.language_model import BatchLimits
+from rlkernel_distill.models.limits import BatchLimits
 from tests.distill import tiny
 
 ARCHITECTURES = {

@@ -8,7 +8,7 @@ import rlkernel
 from rlkernel.testing import repeatable_metrics
 from rlkernel_distill import Encoder, LanguageModel
 from rlkernel_distill.models import decoding
-from rlkernel_distill.models.language_model import BatchLimits
+from rlkernel_distill.models.limits import BatchLimits
 from rlkernel_distill.models.merging import merged
 from tests.distill import spies, tiny
 from tests.distill.test_fast_path import ARCHITECTURES, ONE_PLAIN_STEP

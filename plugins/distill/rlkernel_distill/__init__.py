@@ -3,14 +3,17 @@
 from rlkernel import Score
 from rlkernel_distill.agents import train_agents
 from rlkernel_distill.batches import Case, ModuleBatch, TokenBatch
+from rlkernel_distill.caches import CacheInfo, list_caches, prune_caches
 from rlkernel_distill.data.encoding import Encoder, Example
 from rlkernel_distill.data.records import Record
-from rlkernel_distill.inference import Chat, chat, export, predict
+from rlkernel_distill.exporting import export
+from rlkernel_distill.inference import Chat, chat, predict
 from rlkernel_distill.models.language_model import LanguageModel
 from rlkernel_distill.modules.module import Module
 from rlkernel_distill.text_batch import TextBatch
 
 __all__ = [
+    "CacheInfo",
     "Case",
     "Chat",
     "Encoder",
@@ -24,6 +27,8 @@ __all__ = [
     "TokenBatch",
     "chat",
     "export",
+    "list_caches",
     "predict",
+    "prune_caches",
     "train_agents",
 ]

@@ -1,21 +1,24 @@
 """``rlkernel distill``"""
 
+import shlex
 import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import click
+from rich.filesize import decimal
 
 import rlkernel
 import rlkernel_distill
 from rlkernel import cli
+from rlkernel_distill.exporting import QUANTIZATIONS
 from rlkernel_distill.inference import Speaker
 
 
 @click.group()
 def distill() -> None:
-    """Use a trained language model, or train a set of agent types."""
+    """Use or export a trained language model, manage the teacher cache, or train agent types."""
 
 
 @distill.command()
@@ -104,13 +107,83 @@ def predict(
 @distill.command()
 @click.argument("directory", metavar="DIR")
 @cli.overrides_argument
-@click.option("--out", required=True, metavar="FOLDER", help="A new or empty folder.")
+@click.option(
+    "--out", required=True, metavar="FOLDER|FILE.gguf", help="A new or empty folder, or a new file."
+)
+@click.option(
+    "--quantize",
+    type=click.Choice(QUANTIZATIONS, case_sensitive=False),
+    help="For GGUF.  [default: q8_0]",
+)
 @cli.checkpoint_option
 @cli.trust_option
-def export(directory: str, overrides: tuple[str, ...], out: str, **opening: Any) -> None:
-    """Merge the adapter into a model that transformers loads."""
-    rlkernel_distill.export(directory, overrides, out=out, **opening)
+def export(directory: str, overrides: tuple[str, ...], out: str, **options: Any) -> None:
+    """Merge the adapter into a model for transformers, or a GGUF for llama.cpp and Ollama."""
+    modelfile = rlkernel_distill.export(directory, overrides, out=out, **options)
     click.echo(f"The merged model is in {out}.")
+    click.echo(f"For Ollama: ollama create NAME -f {shlex.quote(str(modelfile))}")
+
+
+@distill.group()
+def cache() -> None:
+    """List or delete what teachers have computed and written."""
+
+
+_folder_option = click.option("--folder", metavar="DIR", help="If trainer.cache.folder was set.")
+
+
+@cache.command("list")
+@_folder_option
+def list_(folder: str | None) -> None:
+    """Show each teacher's cache, with its size and its last use."""
+    caches = rlkernel_distill.list_caches(folder)
+    _print_caches(caches)
+    click.echo(f"In all: {_total(caches)}.")
+
+
+@cache.command()
+@click.argument("ids", nargs=-1, metavar="[ID]...")
+@click.option(
+    "--older-than", type=click.FloatRange(min=0), metavar="DAYS", help="Those unused for so long."
+)
+@click.option("--all", "everything", is_flag=True, help="Every one, paid-for answers included.")
+@click.option("--dry-run", is_flag=True, help="Only show what would be deleted.")
+@_folder_option
+def prune(
+    ids: tuple[str, ...],
+    older_than: float | None,
+    everything: bool,
+    dry_run: bool,
+    folder: str | None,
+) -> None:
+    """Delete some caches. One that a live run is using is kept."""
+    if not (ids or everything or older_than is not None):
+        raise click.UsageError("say which: ids from `cache list`, --older-than DAYS, or --all")
+    chosen = rlkernel_distill.prune_caches(
+        folder, ids=ids or None, older_than_days=older_than or 0, dry_run=dry_run
+    )
+    _print_caches(chosen)
+    deleted = [each for each in chosen if not each.in_use]
+    click.echo(f"{'Would delete' if dry_run else 'Deleted'} {_total(deleted)}.")
+
+
+def _print_caches(caches: list[rlkernel_distill.CacheInfo]) -> None:
+    rows = [
+        [
+            c.id,
+            c.teacher,
+            decimal(c.size),
+            "in use" if c.in_use else f"{c.last_used:%Y-%m-%d %H:%M}",
+        ]
+        for c in caches
+    ]
+    if rows:
+        cli.print_table(["id", "teacher", "size", "last used"], rows)
+
+
+def _total(caches: list[rlkernel_distill.CacheInfo]) -> str:
+    size = decimal(sum(each.size for each in caches))
+    return f"{len(caches)} cache{'s' * (len(caches) != 1)}, {size}"
 
 
 @distill.command()

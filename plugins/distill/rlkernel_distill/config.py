@@ -1,5 +1,8 @@
 """The options of the trainer ``distill``."""
 
+import re
+import urllib.parse
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -11,6 +14,7 @@ from rlkernel_distill.agents import AgentType
 from rlkernel_distill.models.lora import Lora, Trainable
 from rlkernel_distill.modules.module import AnyModule, Module
 
+LEAST_BATCH_SIZE = 4
 _ONLY_IN = {
     **dict.fromkeys(["on_policy", "teacher_writes"], ("distillation",)),
     **dict.fromkeys(["group_size", "steps_per_batch", "clip_range", "kl_weight"], ("grpo",)),
@@ -35,6 +39,36 @@ class CacheOptions:
     """Shared by all runs, and safe to delete between them. By default, in the user's cache."""
 
 
+@attrs.frozen(kw_only=True)
+class EndpointOptions:
+    base_url: str = attrs.field(metadata=rlkernel.ADJUSTABLE)
+    """Such as https://api.openai.com/v1, or Ollama's http://localhost:11434/v1."""
+    api_key_env: str | None = attrs.field(default=None, metadata=rlkernel.ADJUSTABLE)
+    """The environment variable that holds the key. By default OPENAI_API_KEY, if that is set."""
+    concurrency: int = attrs.field(default=8, validator=gt(0), metadata=rlkernel.ADJUSTABLE)
+    """Requests in flight at once, on each rank."""
+    max_retries: int = attrs.field(default=5, validator=ge(0), metadata=rlkernel.ADJUSTABLE)
+    """After a rate limit, a server's error or a lost connection, with growing pauses."""
+    timeout: float = attrs.field(default=600.0, validator=gt(0), metadata=rlkernel.ADJUSTABLE)
+    """Seconds to wait for each answer."""
+    parameters: dict[str, Any] = attrs.Factory(dict)
+    """More fields for each request, as in {top_p: 0.9}. A null takes one of ours out."""
+
+    # No message repeats a value, which may be a key that was put in the wrong place.
+    @base_url.validator
+    def _is_plain_url(self, _field: object, url: str) -> None:
+        parts = urllib.parse.urlsplit(url)
+        if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+            raise ValueError("must be a URL that begins with http:// or https://")
+        if "@" in parts.netloc or parts.query:
+            raise ValueError("is stored with the run, so it takes no password or query")
+
+    @api_key_env.validator
+    def _is_a_name(self, _field: object, name: str | None) -> None:
+        if name is not None and not re.fullmatch(r"[A-Z_][A-Z0-9_]*", name):
+            raise ValueError("must be a variable's name, in capitals, and not the key itself")
+
+
 @attrs.define(kw_only=True)
 class DistillConfig:
     algorithm: Literal["distillation", "grpo", "dpo", "simpo"] = "distillation"
@@ -49,13 +83,23 @@ class DistillConfig:
     """auto is what the device is fast at. Weights that are trained are always float32."""
     student_device: str | None = attrs.field(default=None, metadata=rlkernel.ADJUSTABLE)
     """By default, the run's device."""
+    student_quantization: Literal["nf4"] | None = None
+    """nf4 keeps the frozen weights in 4 bits (QLoRA). It needs the extra `qlora`."""
     teacher: rlkernel.NameOrPath | None = None
-    """A model with the student's tokenizer. With none, this is plain fine-tuning."""
+    """A model like the student, or its name at the `endpoint`. With none, this is fine-tuning."""
     teacher_revision: str | None = None
     teacher_dtype: Literal["auto", "float32", "bfloat16", "float16"] = attrs.field(
         default="auto", metadata=rlkernel.ADJUSTABLE
     )
     teacher_device: str | None = attrs.field(default=None, metadata=rlkernel.ADJUSTABLE)
+    teacher_quantization: Literal["nf4", "int8"] | None = attrs.field(
+        default=None, metadata=rlkernel.ADJUSTABLE
+    )
+    """nf4 is smallest, as for the student. int8, for a CPU, is faster and more exact."""
+    teacher_template_options: dict[str, Any] = attrs.Factory(dict)
+    """As `template_options`, for a teacher with another tokenizer, and so its own template."""
+    endpoint: EndpointOptions | None = None
+    """An OpenAI-compatible server that runs the teacher, as in {base_url: URL}."""
     cache: CacheOptions = CacheOptions()
 
     data: Path | None = attrs.field(default=None, metadata=rlkernel.ADJUSTABLE)
@@ -74,10 +118,14 @@ class DistillConfig:
     """The share of updates in which the student writes the answers and the teacher grades them."""
     teacher_writes: Literal["nothing", "missing", "all"] = "nothing"
     """Which answers the teacher writes, in place of the rows' own."""
+    best_of: int | None = attrs.field(default=None, validator=optional(gt(0)))
+    """With rewards, the teacher writes this many answers, by default 4, and the best is kept."""
+    min_reward: float | None = None
+    """A row is left out if the teacher's best answer has a lower total reward than this."""
     max_new_tokens: int = attrs.field(default=128, validator=gt(0))
     """The longest answer that either model writes."""
     sampling_temperature: float = attrs.field(default=1.0, validator=gt(0))
-    """For the student's samples. The teacher writes greedily."""
+    """For the student's samples, and all but the teacher's first answer, which is greedy."""
 
     few_shot: int = attrs.field(default=3, validator=ge(0), metadata=rlkernel.ADJUSTABLE)
     """With rewards: the worked examples in the prompt of the closing table's baseline."""
@@ -104,8 +152,8 @@ class DistillConfig:
         default=None, validator=optional(gt(0)), metadata=rlkernel.ADJUSTABLE
     )
     """Passes over the training rows. By default one, unless `stop` sets a limit."""
-    batch_size: int = attrs.field(default=4, validator=gt(0))
-    """The most rows in a micro-batch. In GRPO, the prompts that are sampled together."""
+    batch_size: int | None = attrs.field(default=None, validator=optional(gt(0)))
+    """The most rows in a micro-batch, or prompts in GRPO. By default 4; on CUDA, up to 64."""
     accumulation: int = attrs.field(default=1, validator=gt(0))
     """An update learns from batch_size × accumulation rows on each rank."""
     optimizer: Literal["adamw", "adafactor", "sgd"] = "adamw"
@@ -124,7 +172,15 @@ class DistillConfig:
     micro_batch_tokens: int | None = attrs.field(
         default=None, validator=optional(gt(0)), metadata=rlkernel.ADJUSTABLE
     )
-    """The most tokens in a forward pass of several rows: 384 on a CPU, else 2,048, by default."""
+    """The most tokens in a forward pass of several rows: by default, 384 on a CPU."""
+    head_tokens: int | None = attrs.field(
+        default=None, validator=optional(gt(0)), metadata=rlkernel.ADJUSTABLE
+    )
+    """The most positions whose logits are held at a time: by default, 128 on a CPU."""
+    generation_batch_size: int | None = attrs.field(
+        default=None, validator=optional(gt(0)), metadata=rlkernel.ADJUSTABLE
+    )
+    """Answers written side by side: 32 on a CPU. On CUDA, these three follow from its memory."""
     gradient_checkpointing: bool = attrs.field(default=False, metadata=rlkernel.ADJUSTABLE)
     """Recompute activations in the backward pass: much less memory, for a second forward pass."""
 
@@ -140,6 +196,12 @@ class DistillConfig:
     def __attrs_post_init__(self) -> None:
         if self.teacher is None and (self.on_policy or self.teacher_writes != "nothing"):
             raise ValueError("on_policy and teacher_writes need trainer.teacher")
+        if self.teacher_writes == "nothing" and (self.best_of or self.min_reward is not None):
+            raise ValueError("best_of and min_reward need trainer.teacher_writes=missing, or all")
+        if self.endpoint and self.teacher is None:
+            raise ValueError("endpoint needs the name of a model there, as trainer.teacher")
+        if self.student_quantization and self.train == "all":
+            raise ValueError("4-bit weights cannot be trained; with student_quantization, use LoRA")
         fields = attrs.fields_dict(DistillConfig)
         for name, algorithms in _ONLY_IN.items():
             if self.algorithm not in algorithms and getattr(self, name) != fields[name].default:
@@ -158,3 +220,23 @@ class DistillConfig:
             raise ValueError(f"there is no agent {self.agent!r}; {hint}")
         for name, agent in self.agents.items():
             agent.check(name, self.modules)
+
+    def needs_logits(self, losses: Mapping[str, rlkernel.Component[Any]]) -> str | None:
+        """Why a teacher that gives only text will not do, if it will not."""
+        users = [
+            f"losses.{k}" for k, v in losses.items() if getattr(v.instance, "needs_teacher", 0)
+        ]
+        users += ["trainer.on_policy"] * bool(self.on_policy)
+        users += [self.algorithm] * (self.algorithm != "distillation")
+        if users:
+            return f"it has no logits for {users[0]}, and can only write answers for distill/chat"
+        if self.teacher_writes == "nothing":
+            return "it can only write answers: set trainer.teacher_writes=missing, or all"
+        return None
+
+    @staticmethod
+    def no_teacher() -> dict[str, Any]:
+        """The options that say how the teacher is used, as they are when there is none."""
+        fields = attrs.fields_dict(DistillConfig)
+        names = ["teacher", "endpoint", "on_policy", "teacher_writes", "best_of", "min_reward"]
+        return {name: fields[name].default for name in names}

@@ -1,4 +1,4 @@
-"""Using a trained student: chat, batch prediction and export."""
+"""Using a trained student: chat and batch prediction."""
 
 import contextlib
 import itertools
@@ -30,12 +30,21 @@ _CHAT_TOKENS = 8192
 _PREDICTION, _BLOCK_ROWS = "prediction", 256
 
 
-def _load(
-    directory: Folder, overrides: Any, **options: Any
+def open_run(
+    directory: Folder, overrides: Any, *, checkpoint: Checkpoint, trust: bool
 ) -> contextlib.AbstractContextManager[Any]:
-    """Open a run without its rewards, so that using its model needs neither them nor trust."""
-    changes = [overrides] if isinstance(overrides, Mapping | str) else overrides
-    return rlkernel.load(directory, [{"rewards": None}, *changes], trained_by=Distill, **options)
+    """Open a run without its rewards or an untrusted endpoint: the student needs neither."""
+    unneeded = ["rewards"]
+    if not trust and _has_endpoint(directory):
+        unneeded += [f"trainer.{name}" for name in Distill.no_teacher()]
+    given = [overrides] if isinstance(overrides, Mapping | str) else overrides
+    changes = [dict.fromkeys(unneeded), *given]
+    return rlkernel.load(directory, changes, checkpoint=checkpoint, trust=trust, trained_by=Distill)
+
+
+def _has_endpoint(directory: Folder) -> bool:
+    trainer = rlkernel.RunDirectory(Path(directory)).config().get("trainer")
+    return isinstance(trainer, dict) and bool(trainer.get("endpoint"))
 
 
 @attrs.define
@@ -45,6 +54,7 @@ class Chat:
     _pair: "ModelPair"
     _student_only: "ModelPair"
     _system: str | None
+    _has_endpoint: bool
     _histories: dict[Speaker, list[Message]] = attrs.field(init=False, factory=dict)
 
     def say(
@@ -59,16 +69,20 @@ class Chat:
 
         Each also reads all that it was told and has replied since the last ``reset``.
         """
-        pair = self._pair if to == "teacher" else self._student_only
-        if to == "teacher" and pair.options.teacher is None:
-            raise rlkernel.InputError("this run has no teacher")
+        if to == "teacher" and self._has_endpoint and not self._pair.options.endpoint:
+            raise rlkernel.InputError(
+                "this would send the chat to trainer.endpoint; pass --trust if you trust it"
+            )
         opening = [{"role": "system", "content": self._system}] if self._system else []
         messages = [*self._histories.get(to, opening), {"role": "user", "content": text}]
-        prompt = pair.encoder.prompt(Conversation(messages), max_new_tokens)
-        model = pair.teacher.load() if to == "teacher" else pair.student
-        with pair.student.untrained() if to == "base" else contextlib.nullcontext():
-            (tokens,) = model.generate([prompt], max_new_tokens, temperature)
-        reply = pair.encoder.decode(tokens)
+        if to == "teacher":
+            reply = self._pair.writer.say(Conversation(messages), max_new_tokens, temperature)
+        else:
+            student = self._student_only.student
+            prompt = student.encoder.prompt(Conversation(messages), max_new_tokens)
+            with student.untrained() if to == "base" else contextlib.nullcontext():
+                (tokens,) = student.generate([prompt], max_new_tokens, temperature)
+            reply = student.encoder.decode(tokens)
         self._histories[to] = [*messages, {"role": "assistant", "content": reply}]
         return reply
 
@@ -87,8 +101,9 @@ def chat(
     trust: bool = False,
 ) -> Iterator[Chat]:
     """Open a run to talk to. ``system`` replaces the chat template's own system message."""
-    with _load(directory, overrides, checkpoint=checkpoint, trust=trust) as trainer:
-        yield Chat(trainer.pair, trainer.pair.student_only(max_length=_CHAT_TOKENS), system)
+    with open_run(directory, overrides, checkpoint=checkpoint, trust=trust) as trainer:
+        student_only = trainer.pair.student_only(max_length=_CHAT_TOKENS)
+        yield Chat(trainer.pair, student_only, system, _has_endpoint(directory))
 
 
 def predict(
@@ -116,7 +131,7 @@ def predict(
             raise record.mistake(f"the row has a `{_PREDICTION}` already; rename that field")
     if not count:
         raise rlkernel.InputError(f"{rows} has no rows")
-    with _load(directory, overrides, checkpoint=checkpoint, trust=trust) as trainer:
+    with open_run(directory, overrides, checkpoint=checkpoint, trust=trust) as trainer:
         room = max_new_tokens or trainer.options.max_new_tokens
         pair = trainer.pair.student_only(max_length=_CHAT_TOKENS)
         for record in files.read(source):  # A row that the template refuses is found first.
@@ -161,31 +176,3 @@ def _predictions(source: Path, pair: "ModelPair", room: int) -> Iterator[dict[st
     if cut_off:
         message = f"{cut_off:,} answers were cut off at {room} tokens; raise --max-new-tokens"
         pair.run.log.warning("truncated", message=message)
-
-
-def export(
-    directory: Folder,
-    overrides: Sequence[str] = (),
-    *,
-    out: Folder,
-    checkpoint: Checkpoint = "best",
-    trust: bool = False,
-) -> None:
-    """Write the student, with its adapter merged in, as a model that transformers loads.
-
-    It is float32, since 16 bits would round much of a small adapter away.
-    """
-    folder = Path(out).resolve()
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise rlkernel.InputError(f"{out} is not empty; choose a new folder")
-    changes = ["device=cpu", *overrides]
-    with _load(directory, changes, checkpoint=checkpoint, trust=trust) as trainer:
-        student_only = trainer.pair.student_only(student_dtype="float32", student_device="cpu")
-        try:
-            folder.parent.mkdir(parents=True, exist_ok=True)
-            with rlkernel.write_aside(folder) as partial:
-                student_only.student.save_whole(partial)
-                if folder.exists():
-                    folder.rmdir()  # Windows renames nothing onto a folder.
-        except OSError as error:
-            raise rlkernel.InputError(f"{out} cannot be written: {error}") from error

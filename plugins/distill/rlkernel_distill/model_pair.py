@@ -8,21 +8,25 @@ from collections.abc import Mapping
 from typing import Any
 
 import attrs
-import platformdirs
 import torch
 import transformers
 
 import rlkernel
 import rlkernel.torch
-from rlkernel_distill.config import DistillConfig
+from rlkernel_distill.config import LEAST_BATCH_SIZE, DistillConfig
 from rlkernel_distill.data.encoding import Encoder
-from rlkernel_distill.models.cache import Cache, digest
+from rlkernel_distill.data.templates import ChatTemplateError
+from rlkernel_distill.models.cache import Cache, digest, root
 from rlkernel_distill.models.end_tokens import end_token_warning
-from rlkernel_distill.models.language_model import BatchLimits, LanguageModel
+from rlkernel_distill.models.int8 import quantize_to_int8
+from rlkernel_distill.models.language_model import LanguageModel
+from rlkernel_distill.models.limits import BatchLimits, default_limits
 from rlkernel_distill.models.merging import merged
-from rlkernel_distill.models.sources import ModelSource, require_one_vocabulary
+from rlkernel_distill.models.sources import ModelSource, vocabulary_difference
 from rlkernel_distill.models.student import Student
 from rlkernel_distill.models.teacher import Teacher
+from rlkernel_distill.writers.local import LocalWriter
+from rlkernel_distill.writers.writer import Writer
 
 _LEAST_TOKENS = 32
 
@@ -38,47 +42,55 @@ class ModelPair:
             options.student_revision,
             rlkernel.torch.choose_device(options.student_device or run.device),
             options.student_dtype,
+            options.student_quantization,
         )
         self.student_source.pin(run)
-        on_cpu = self.student_source.device == "cpu"
-        # A CPU multiplies matrices a quarter faster at 500 rows than at 250.
-        limits = (
-            BatchLimits(384, 128, 32, teacher_micro_batches=3)
-            if on_cpu
-            else BatchLimits(2048, 512, 32)
-        )
-        self.limits = attrs.evolve(limits, tokens=options.micro_batch_tokens or limits.tokens)
-        if options.algorithm == "grpo":  # Each batch of samples pays for every decoding step.
-            samples = options.batch_size * options.group_size
-            self.limits.sequences = max(limits.sequences, samples)
         self.recomputes = options.gradient_checkpointing
         self.shrinks = 0
         self._checkpoint: Mapping[str, torch.Tensor] | None = None
 
     @functools.cached_property
+    def has_teacher_logits(self) -> bool:
+        """Whether there is a teacher that is loaded here, and has the student's tokenizer."""
+        options, source = self.options, self._local_teacher
+        if source is None:
+            return False
+        difference = vocabulary_difference(self.student_source, source)
+        if not difference and options.teacher_template_options:
+            raise source.mistake(
+                "reads rows in the student's chat template; use trainer.template_options"
+            )
+        if difference and (user := options.needs_logits(self.run.config.losses)):
+            raise source.mistake(
+                f"has another tokenizer than the student ({difference}), so {user}. "
+                "Or choose a teacher from the student's family"
+            )
+        return not difference
+
+    @property
     def teacher_source(self) -> ModelSource:
-        """With no teacher, the untrained student stands in for the modules that allow it."""
-        options = self.options
-        if options.teacher is None:
-            return self.student_source
-        device = rlkernel.torch.choose_device(options.teacher_device or self.run.device)
-        source = ModelSource(
-            "teacher", options.teacher, options.teacher_revision, device, options.teacher_dtype
+        """Whose logits to use. The untrained student stands in, for the modules that allow it."""
+        teacher = self._local_teacher if self.has_teacher_logits else None
+        return teacher or self.student_source
+
+    @functools.cached_property
+    def limits(self) -> BatchLimits:
+        options, sources = self.options, filter(None, [self.student_source, self._local_teacher])
+        configs = [source.config for source in sources]
+        limits = default_limits(self.student_source.device, configs, options.max_length)
+        if options.algorithm == "grpo":  # Each batch of samples pays for every decoding step.
+            samples = (options.batch_size or LEAST_BATCH_SIZE) * options.group_size
+            limits.sequences = max(limits.sequences, samples)
+        return attrs.evolve(
+            limits,
+            tokens=options.micro_batch_tokens or limits.tokens,
+            logits=options.head_tokens or limits.logits,
+            sequences=options.generation_batch_size or limits.sequences,
         )
-        require_one_vocabulary(self.student_source, source)
-        return source
 
     @functools.cached_property
     def encoder(self) -> Encoder:
-        limits = [self.options.max_length, *(source.context for source in self._sources)]
-        # Some templates print the date. It must not move between a run and its resume.
-        created = rlkernel.RunDirectory(self.run.directory).record()["created"]
-        return Encoder(
-            self.student_source.tokenizer,
-            min(filter(None, limits)),
-            self.options.template_options,
-            datetime.datetime.fromisoformat(created).date(),
-        )
+        return self._encoder(self.options.template_options, *self._sources)
 
     @functools.cached_property
     def student(self) -> Student:
@@ -100,22 +112,33 @@ class ModelPair:
 
     @functools.cached_property
     def teacher(self) -> Teacher:
-        options, source = self.options, self.teacher_source
-        folder = None
-        # A run that is only being opened may be a stranger's, so it names no place to write.
-        if options.cache.enabled and self.run.training:
-            root = options.cache.folder or platformdirs.user_cache_path("rlkernel") / "distill"
-            key = source.fingerprint(), source.precision, self._width, options.fast
-            folder = root / digest((*key, self.encoder.max_length, self.encoder.stops))
-        terms = [*self.run.config.losses.values(), *options.modules.values()]
-        temperatures = {float(getattr(term.instance, "temperature", None) or 1) for term in terms}
-        return Teacher(
-            self._load_teacher,
-            Cache(folder),
-            options.cache.top_k if options.cache.enabled else None,
-            tuple(sorted({1.0, *temperatures})),
-            self.student_source.device,
-        )
+        """For logits."""
+        return self._teacher(self.teacher_source, self.encoder, self._width)
+
+    @functools.cached_property
+    def writer(self) -> Writer:
+        """The teacher, for answers."""
+        options = self.options
+        sampling = options.max_new_tokens, options.sampling_temperature
+        if options.endpoint and options.teacher:
+            from rlkernel_distill.writers.endpoint import (
+                EndpointWriter,  # openai is slow to import.
+            )
+
+            # Even an opened run keeps these answers: they cost money, and it has had --trust.
+            name = f"{options.teacher} at {options.endpoint.base_url.rstrip('/')}"
+            cache = Cache(root(options.cache.folder) / digest(name), name)
+            return EndpointWriter(options.endpoint, options.teacher, cache, *sampling)
+        if self.has_teacher_logits:
+            return LocalWriter(self.teacher, self.encoder, True, *sampling)
+        if (source := self._local_teacher) is None:
+            raise rlkernel.InputError("this run has no teacher")
+        try:
+            encoder = self._encoder(options.teacher_template_options, source)
+        except ChatTemplateError as error:
+            problem = error.problem.replace("trainer.template_", "trainer.teacher_template_")
+            raise rlkernel.InputError(f"the teacher's chat template {problem}") from None
+        return LocalWriter(self._teacher(source, encoder, source.width), encoder, False, *sampling)
 
     def sampling(self) -> contextlib.AbstractContextManager[None]:
         """Sample faster in the block, for a copy of the weights, unless memory is short."""
@@ -135,17 +158,24 @@ class ModelPair:
 
     def student_only(self, **changes: Any) -> "ModelPair":
         """The restored student, not yet loaded, with other options and no need of the teacher."""
-        changes |= {"teacher": None, "on_policy": 0, "teacher_writes": "nothing"}
-        pair = ModelPair(attrs.evolve(self.options, **changes), self.run)
+        pair = ModelPair(
+            attrs.evolve(self.options, **changes | self.options.no_teacher()), self.run
+        )
         pair._checkpoint = self._checkpoint
         return pair
+
+    def student_to_merge(self) -> Student:
+        """The restored student in float32, with any 4-bit weights expanded to what they mean."""
+        pair = self.student_only(student_dtype="float32", student_device="cpu", fast=False)
+        pair.student_source = attrs.evolve(pair.student_source, dequantized=True)
+        return pair.student
 
     def shrink(self) -> bool:
         """Halve the micro-batch; once it is down to single rows, recompute activations."""
         limits = self.limits
         if limits.tokens > _LEAST_TOKENS:
             limits.tokens //= 2
-            limits.logits = max(limits.logits // 2, _LEAST_TOKENS)
+            limits.logits = max(limits.logits // 2, min(limits.logits, _LEAST_TOKENS))
             limits.sequences = max(limits.sequences // 2, 1)
         elif not self.recomputes and self.student.model.supports_gradient_checkpointing:
             self.recomputes = True
@@ -155,6 +185,20 @@ class ModelPair:
         self.shrinks += 1
         return True
 
+    @functools.cached_property
+    def _local_teacher(self) -> ModelSource | None:
+        options = self.options
+        if options.teacher is None or options.endpoint:
+            return None
+        return ModelSource(
+            "teacher",
+            options.teacher,
+            options.teacher_revision,
+            rlkernel.torch.choose_device(options.teacher_device or self.run.device),
+            options.teacher_dtype,
+            options.teacher_quantization,
+        )
+
     @property
     def _sources(self) -> tuple[ModelSource, ModelSource]:
         return self.student_source, self.teacher_source
@@ -163,17 +207,43 @@ class ModelPair:
     def _width(self) -> int:
         return min(source.width for source in self._sources)
 
-    def _load_teacher(self) -> LanguageModel:
-        source = self.teacher_source
+    def _encoder(self, template_options: Mapping[str, Any], *readers: ModelSource) -> Encoder:
+        """With the first reader's tokenizer, for rows that fit them all."""
+        limits = [self.options.max_length, *(source.context for source in readers)]
+        # Some templates print the date. It must not move between a run and its resume.
+        created = rlkernel.RunDirectory(self.run.directory).record()["created"]
+        date = datetime.datetime.fromisoformat(created).date()
+        return Encoder(readers[0].tokenizer, min(filter(None, limits)), template_options, date)
+
+    def _teacher(self, source: ModelSource, encoder: Encoder, width: int) -> Teacher:
+        options, folder = self.options, None
+        quantized = [source.quantization] if source.quantization else []
+        # A run that is only being opened may be a stranger's, so it names no place to write.
+        if options.cache.enabled and self.run.training:
+            key = source.fingerprint(), source.precision, width, options.fast, encoder.max_length
+            folder = root(options.cache.folder) / digest((*key, encoder.stops, *quantized))
+        terms = [*self.run.config.losses.values(), *options.modules.values()]
+        temperatures = {float(getattr(term.instance, "temperature", None) or 1) for term in terms}
+        precision = source.quantization or str(source.precision).removeprefix("torch.")
+        return Teacher(
+            functools.partial(self._load_teacher, source, encoder, width),
+            Cache(folder, f"{source.name} ({precision})"),
+            options.cache.top_k if options.cache.enabled else None,
+            tuple(sorted({1.0, *temperatures})),
+            self.student_source.device,
+        )
+
+    def _load_teacher(self, source: ModelSource, encoder: Encoder, width: int) -> LanguageModel:
         self.run.log.info("load_teacher", message=f"Loading the teacher, {source.name}")
         with torch.random.fork_rng(devices=[]):  # Whether the cache was full must change nothing.
             model = source.load(source.precision).requires_grad_(False)
-        teacher = LanguageModel(model, self.encoder, self.limits, source.precision, self._width)
-        self._prepare(teacher, "teacher")
+        teacher = LanguageModel(model, encoder, self.limits, source.precision, width)
+        self._prepare(teacher, "teacher", stands_in=source.role == "student")
+        if source.quantization == "int8":  # Only now: its rounding would fail the check above.
+            quantize_to_int8(model, encoder.tokenizer)
         return teacher
 
-    def _prepare(self, model: LanguageModel, role: str) -> None:
-        stands_in = role == "teacher" and self.options.teacher is None
+    def _prepare(self, model: LanguageModel, role: str, *, stands_in: bool = False) -> None:
         if self.run.training and not stands_in and (message := end_token_warning(model, role)):
             self.run.log.warning("untrained_end_token", message=message, model=role)
         if self.options.fast and (reason := model.enable_fast_path()):

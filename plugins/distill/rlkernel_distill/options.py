@@ -18,6 +18,10 @@ class Distill(DistillConfig):
     loss_batch: ClassVar = TokenBatch
     distributed: ClassVar = True
 
+    @property
+    def sends_to(self) -> list[str]:
+        return [self.endpoint.base_url] if self.endpoint else []
+
     @rlkernel.hookimpl
     def make_trainer(self, run: rlkernel.Run) -> rlkernel.Trainer:
         from rlkernel_distill.trainer import Distillation

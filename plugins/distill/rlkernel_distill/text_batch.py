@@ -45,14 +45,28 @@ class TextBatch(rlkernel.Batch):
         columns: Sequence[str],
     ) -> Self:
         ids, stops = [list(reply) for reply in replies], model.stops
+        texts = model.encoder.tokenizer.batch_decode(ids, skip_special_tokens=True)
+        truncated = [reply[-1] not in stops for reply in replies]
+        return cls.of_texts(run, prompts, texts, ids, truncated, columns)
+
+    @classmethod
+    def of_texts(
+        cls,
+        run: rlkernel.Run,
+        prompts: Sequence[Prompt],
+        texts: Sequence[str],
+        ids: Sequence[list[int]],
+        truncated: Sequence[bool],
+        columns: Sequence[str],
+    ) -> Self:
         return cls(
             prompts=[prompt.as_given for prompt in prompts],
-            completions=model.encoder.tokenizer.batch_decode(ids, skip_special_tokens=True),
+            completions=texts,
             completion_ids=ids,
-            truncated=np.array([reply[-1] not in stops for reply in replies]),
+            truncated=np.array(truncated),
             answers=[prompt.answer for prompt in prompts],
             columns={name: [each.columns.get(name) for each in prompts] for name in columns},
-            work=np.array([len(reply) for reply in replies]),
+            work=np.array([len(reply) for reply in ids]),
             run=run,
         )
 

@@ -20,7 +20,8 @@ from rlkernel_distill.models.adapters import read_adapter
 from rlkernel_distill.modules.module import SAMPLES
 from rlkernel_distill.tasks.answers import AnswerEvaluator, Answers
 from rlkernel_distill.tasks.building import build_tasks
-from rlkernel_distill.tasks.precomputing import precompute_test, precompute_training
+from rlkernel_distill.tasks.distillation import DistillationTask
+from rlkernel_distill.tasks.precomputing import precompute_test, precompute_training, write_answers
 from rlkernel_distill.tasks.task import StepOutput, Task
 
 if TYPE_CHECKING:
@@ -60,7 +61,11 @@ class Distillation:
         self._steps = self._plan_steps()
         if not self._steps:
             run.log.warning("nothing_to_train", message="every loss and module has weight 0")
-        if run.config.rewards and options.algorithm != "grpo":
+        if (
+            run.config.rewards
+            and options.algorithm != "grpo"
+            and options.teacher_writes == "nothing"
+        ):
             run.log.info("rewards_only_score", message=_REWARDS_ONLY_SCORE)
 
     @functools.cached_property
@@ -122,26 +127,36 @@ class Distillation:
         if self.run.rank:  # Every rank has the same state.
             return
         save_snapshot(directory, self.pair.student.state(), self._optimizers)
-        state = {"epoch": [self._epoch.loss, self._epoch.tokens], "shrinks": self.pair.shrinks}
+        state = {
+            "epoch": [self._epoch.loss, self._epoch.tokens],
+            "shrinks": self.pair.shrinks,
+            "batch_size": self.tasks[0].batch_size,
+        }
         (directory / _STATE).write_text(json.dumps(state), "utf-8")
 
     def load(self, directory: Path) -> None:
         self._test_answers = None
-        self.pair.restore(load_snapshot(directory, self._optimizers))
         if not self.run.training:
+            self.pair.restore(load_snapshot(directory, []))
             return
         state = json.loads((directory / _STATE).read_bytes())
+        self._keep_batch_size(state.get("batch_size", self.tasks[0].batch_size))
+        self.pair.restore(load_snapshot(directory, self._optimizers))
         self._epoch = StepOutput(*state["epoch"])
         for _ in range(state["shrinks"] - self.pair.shrinks):
             self.pair.shrink()
 
     def export(self, directory: Path) -> None:
+        from rlkernel_distill.exports import folder  # It imports transformers.
+
         if self.run.config.evaluate and (answers := self._answer_test()):
             answers.write(directory / "answers.jsonl")
+        if isinstance(task := self.tasks[0], DistillationTask):
+            task.written.save(task.dataset.rows.train, self.pair, directory / "teacher.jsonl")
         if self.options.train == "all":
-            self.pair.student.save_whole(directory / "model")
+            folder.save_model(self.pair.student, directory / "model")
         else:
-            self.pair.student.save_adapter(directory / "adapter")
+            folder.save_adapter(self.pair.student, directory / "adapter")
 
     def evaluate(self) -> list[rlkernel.Result]:
         trained = self.scores()
@@ -228,21 +243,30 @@ class Distillation:
         if self._precomputed:
             return
         for task in self.tasks:
-            task.check_rows(self.pair.encoder)
+            task.check_rows(self.pair)
         options, run = self.options, self.run
         self.pair.student_source.require_layers(options.lora.layers or ())
+        limits = [self.length, run.config.stop.updates] if run.training else []
+        updates = min((limit for limit in limits if limit is not None), default=None)
+        write_answers(self.tasks[0], self.pair, updates)
         if run.training and options.cache.enabled:
-            limits = [self.length, run.config.stop.updates]
-            updates = min((limit for limit in limits if limit is not None), default=None)
             precompute_training(self._trained, self.pair, updates)
         if run.rank == 0:
             precompute_test(self.tasks, self.pair)
         grades_samples = options.on_policy or (options.algorithm == "grpo" and run.config.losses)
         if not run.training or (options.cache.enabled and not grades_samples):
             self.pair.unload_teacher()
-        elif options.teacher:
+        elif self.pair.has_teacher_logits:
             self.pair.teacher.load()
         self._precomputed = True
+
+    def _keep_batch_size(self, size: int) -> None:
+        """The default depends on the device, and a run that moves must keep its batches."""
+        if size != self.tasks[0].batch_size:
+            self.tasks[0] = attrs.evolve(self.tasks[0], batch_size=size)
+            self._precomputed = False
+            self._precompute()
+            self._steps = self._plan_steps()
 
     def _plan_steps(self) -> list[tuple[ScheduledOptimizer, list[Task]]]:
         """Adam ignores the scale of a lone loss, so each learning rate needs its own optimiser."""
@@ -268,7 +292,7 @@ class Distillation:
     def _log_epoch(self, parts: list[StepOutput]) -> None:
         output = StepOutput(sum(part.loss for part in parts), sum(part.tokens for part in parts))
         before, tokens = self._epoch, self._epoch.tokens + output.tokens
-        mean = before.loss + (output.loss - before.loss) * output.tokens / tokens
+        mean = before.loss + (output.loss - before.loss) * output.tokens / max(1, tokens)
         self._epoch = StepOutput(mean, tokens)
         number, rest = divmod(self.run.step, self._main.epoch)
         if not rest:

@@ -74,9 +74,12 @@ class Encoder:
             whole = self.examples(conversation)[0].tokens
             tokens = whole[: len(whole) // 2]
         else:
-            tokens = self._tokens(self._turns.prompt(conversation.without_answer()))
+            tokens = self._tokens(self.prompt_text(conversation))
         excess = len(tokens) - max(self.max_length - room, self.max_length // 2)
         return tokens[:1] + tokens[1 + max(0, excess) :]
+
+    def prompt_text(self, conversation: Conversation) -> str:
+        return self._turns.prompt(conversation.without_answer())
 
     def decode(self, tokens: Sequence[int]) -> str:
         text: str = self.tokenizer.decode(list(tokens), skip_special_tokens=True)

@@ -35,6 +35,7 @@ class ChatTemplateError(rlkernel.InputError):
 
     def __init__(self, problem: str) -> None:
         super().__init__(f"the student's chat template {problem}")
+        self.problem = problem
 
 
 class ChatTemplate:

@@ -6,13 +6,13 @@ import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, TypeAlias
 
-import attrs
 import torch
 
 import rlkernel
 from rlkernel_distill.data.encoding import Encoder, Example, Tokens
 from rlkernel_distill.models import decoding, packing
 from rlkernel_distill.models.head import Head
+from rlkernel_distill.models.limits import BatchLimits
 
 _PROBE = "The ferry leaves at nine, so we ate early and walked down to the harbour in the rain."
 _WINDOWS = ("sliding_window", "attention_chunk_size")
@@ -36,22 +36,13 @@ def without_cudnn_attention() -> Iterator[None]:
         torch.backends.cuda.enable_cudnn_sdp(enabled)
 
 
-@attrs.define
-class BatchLimits:
-    """How much is computed at once. This changes memory and speed, and results only by rounding."""
-
-    tokens: int
-    """In one forward pass."""
-    logits: int
-    """Positions whose logits are held at a time."""
-    sequences: int
-    """Generated side by side."""
-    teacher_micro_batches: int = 1
-    """Micro-batches in one pass of the teacher, which has no activations to keep."""
-
-    @property
-    def teacher_tokens(self) -> int:
-        return self.teacher_micro_batches * self.tokens
+def _seed(device: torch.device, seed: int) -> None:
+    """Seed one device's RNG. ``torch.manual_seed`` would seed them all."""
+    state = torch.Generator(device).manual_seed(seed).get_state()
+    if device.type == "cpu":
+        torch.set_rng_state(state)
+    else:
+        torch.get_device_module(device).set_rng_state(state, device)
 
 
 class LanguageModel:
@@ -99,15 +90,33 @@ class LanguageModel:
         return [self.encoder.decode(reply) for reply in self.generate(encoded, max_new_tokens)]
 
     def generate(
-        self, prompts: Sequence[Tokens], max_new_tokens: int, temperature: float = 0.0
+        self,
+        prompts: Sequence[Tokens],
+        max_new_tokens: int,
+        temperature: float = 0.0,
+        *,
+        seeds: Sequence[int] = (),
     ) -> list[Tokens]:
-        """A reply to each prompt, with its stop token if it came to one. Greedy by default."""
+        """A reply to each prompt, with its stop token if it came to one. Greedy by default.
+
+        With ``seeds``, one for each prompt, sampling leaves the global RNGs as they were.
+        """
         # Prompts of like length go together, for less padding, and equal ones share their work.
         order = sorted(range(len(prompts)), key=lambda index: (len(prompts[index]), prompts[index]))
         # Drawn beforehand, so that the samples do not depend on the size of a batch.
-        uniforms = torch.rand(len(prompts), max_new_tokens if temperature else 0)
+        draws = max_new_tokens if temperature else 0
+        generators = [torch.Generator().manual_seed(seed) for seed in seeds]
+        seeded = [torch.rand(draws, generator=generator) for generator in generators]
+        uniforms = torch.stack(seeded) if seeds else torch.rand(len(prompts), draws)
         replies: dict[int, Tokens] = {}
-        with rlkernel.progress("Generating", len(prompts)) as phase, torch.no_grad():
+        devices = [] if self.device.type == "cpu" else [self.device]
+        with (
+            rlkernel.progress("Generating", len(prompts)) as phase,
+            torch.random.fork_rng(devices, bool(seeds), device_type=self.device.type),
+            torch.no_grad(),
+        ):
+            if seeds:  # For transformers' own sampling.
+                _seed(self.device, seeds[0])
             for start in range(0, len(order), self.limits.sequences):
                 chosen = order[start : start + self.limits.sequences]
                 batch = [prompts[index] for index in chosen]

@@ -2,6 +2,7 @@
 
 import copy
 import functools
+import importlib.util
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
@@ -34,6 +35,13 @@ class ModelSource:
     revision: str | None
     device: str
     dtype: str
+    quantization: str | None = None
+    dequantized: bool = False
+    """Round the weights to 4 bits, as ``quantization`` says, and then load them as floats."""
+
+    def __attrs_post_init__(self) -> None:
+        if self.quantization == "int8" and self.device != "cpu":
+            raise self.mistake(f"can be int8 only on a CPU; on {self.device}, use nf4")
 
     @property
     def precision(self) -> torch.dtype:
@@ -62,8 +70,16 @@ class ModelSource:
         # On a GPU, transformers would download kernels from the hub and run them. For a model in
         # eval mode, as ours always are, it picks those that may have no backward pass.
         options = {"dtype": dtype, "device_map": self.device, "use_kernels": False}
+        if self.quantization == "nf4":
+            options["quantization_config"] = self._nf4(dtype)
         # Left to itself, a model's config.json could name an attention kernel to download.
         model = self._fetch(transformers.AutoModelForCausalLM, attn_implementation=None, **options)
+        if self.quantization == "nf4" and self.dequantized:
+            return model.dequantize().eval()
+        for layer in model.modules():
+            # bitsandbytes would repack such a layer for inference, in a form with no backward pass.
+            if hasattr(layer, "support_avx512bf16_for_cpu"):
+                layer.support_avx512bf16_for_cpu = False
         return model.eval()
 
     def require_layers(self, wanted: Iterable[str]) -> None:
@@ -108,6 +124,17 @@ class ModelSource:
     def mistake(self, problem: str) -> rlkernel.InputError:
         return rlkernel.InputError(f"trainer.{self.role}: {self.name} {problem}")
 
+    def _nf4(self, dtype: torch.dtype) -> Any:
+        """QLoRA's format (Dettmers et al., 2023): 4-bit NormalFloat, with quantised scales."""
+        if importlib.util.find_spec("bitsandbytes") is None:
+            raise self.mistake('needs bitsandbytes for nf4: pip install "./plugins/distill[qlora]"')
+        return transformers.BitsAndBytesConfig(  # type: ignore[no-untyped-call]
+            load_in_4bit=True,
+            bnb_4bit_quant_type="nf4",
+            bnb_4bit_use_double_quant=True,
+            bnb_4bit_compute_dtype=dtype,
+        )
+
     def _fetch(self, loader: Any, **options: Any) -> Any:
         return self._ask(loader.from_pretrained, trust_remote_code=False, **options)
 
@@ -116,12 +143,9 @@ class ModelSource:
             return load(self.name, revision=self.revision, **options)
 
 
-def require_one_vocabulary(student: ModelSource, teacher: ModelSource) -> None:
-    """Refuse a pair to which one token number means two things: their KL would be noise."""
+def vocabulary_difference(student: ModelSource, teacher: ModelSource) -> str | None:
+    """In words, if one token number means two things to a pair. Their KL would then be noise."""
     theirs = teacher.tokenizer.get_vocab()
     ours = student.tokenizer.get_vocab()
-    if differing := sum(theirs.get(token) != number for token, number in ours.items()):
-        raise teacher.mistake(
-            f"has another tokenizer than the student: {differing:,} of {len(ours):,} tokens "
-            "differ. Choose a teacher from the student's family"
-        )
+    differing = sum(theirs.get(token) != number for token, number in ours.items())
+    return f"{differing:,} of {len(ours):,} tokens differ" if differing else None

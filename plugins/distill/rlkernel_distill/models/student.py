@@ -1,9 +1,7 @@
 """The student model: its trainable weights, and the ways to save them."""
 
 import contextlib
-import shutil
 from collections.abc import Iterator, Mapping
-from pathlib import Path
 from typing import Any
 
 import peft
@@ -14,13 +12,10 @@ from transformers.pytorch_utils import Conv1D
 import rlkernel
 from rlkernel_distill.data.encoding import Encoder
 from rlkernel_distill.models.fused_lora import fuse_lora
-from rlkernel_distill.models.language_model import (
-    BatchLimits,
-    LanguageModel,
-    without_cudnn_attention,
-)
+from rlkernel_distill.models.language_model import LanguageModel, without_cudnn_attention
+from rlkernel_distill.models.limits import BatchLimits
 from rlkernel_distill.models.lora import Lora, Trainable
-from rlkernel_distill.models.sources import TOKENIZER_FILES, ModelSource
+from rlkernel_distill.models.sources import ModelSource
 from rlkernel_distill.spool import Spool
 
 _INITIAL = "initial/"
@@ -131,28 +126,9 @@ class Student(LanguageModel):
         for name, weight in self.weights.items():
             weight.copy_(weights[name])
 
-    def save_adapter(self, folder: Path) -> None:
-        assert self.adapted is not None
-        # "auto" would ask the hub whether the vocabulary has been resized.
-        self.adapted.save_pretrained(str(folder), save_embedding_layers=False)
-        (folder / "README.md").unlink(missing_ok=True)  # A model card with nothing filled in.
-        self._finish(folder)
-
-    def save_whole(self, folder: Path) -> None:
-        """Write a model that needs no peft. An adapter is merged into this one for good."""
-        model = self.model if self.adapted is None else self.adapted.merge_and_unload()
-        model.generation_config.eos_token_id = self.stops
-        model.save_pretrained(folder)
-        original = self.source.folder()
-        for name in TOKENIZER_FILES:
-            if (original / name).is_file():
-                shutil.copyfile(original / name, folder / name)
-        self._finish(folder)
-
-    def _finish(self, folder: Path) -> None:
-        self.encoder.tokenizer.save_pretrained(folder)
-        for file in folder.glob("*.safetensors"):  # That library lets only the owner read them.
-            shutil.copymode(folder / "tokenizer_config.json", file)
+    def merge(self) -> Any:
+        """Return a model that needs no peft. An adapter is merged into this one for good."""
+        return self.model if self.adapted is None else self.adapted.merge_and_unload()
 
 
 def _shapes(weights: Mapping[str, torch.Tensor]) -> dict[str, torch.Size]:

@@ -9,7 +9,7 @@ import filelock
 import torch
 
 import rlkernel
-from rlkernel_distill.data.encoding import Example, Tokens
+from rlkernel_distill.data.encoding import Example
 from rlkernel_distill.models.cache import Cache, Entry, digest
 from rlkernel_distill.models.head import Head
 from rlkernel_distill.models.language_model import LanguageModel
@@ -61,9 +61,13 @@ class Teacher:
         return self._model
 
     def unload(self) -> None:
+        """Release the model, once the cache has its output layer."""
         with filelock.FileLock(self._head_file.with_suffix(".lock")):
             if not self._head_file.exists():
                 self.load().head.save(self._head_file)
+        self.release()
+
+    def release(self) -> None:
         if self._model is not None:
             self._model, self._prefetched = None, {}
             gc.collect()
@@ -116,15 +120,6 @@ class Teacher:
 
     def head(self) -> Head:
         return self._model.head if self._model else Head.load(self._head_file, self.device)
-
-    def answers(self, prompts: Sequence[Tokens], max_new_tokens: int) -> list[Tokens]:
-        """The teacher's greedy answer to each prompt."""
-        keys = [digest(("answer", max_new_tokens, prompt)) for prompt in prompts]
-        if missing := {k: p for k, p in zip(keys, prompts, strict=True) if k not in self.cache}:
-            written = self.load().generate(list(missing.values()), max_new_tokens)
-            entries = [{"tokens": torch.tensor(answer)} for answer in written]
-            self.cache.add(dict(zip(missing, entries, strict=True)))
-        return [tuple(self.cache[key]["tokens"].tolist()) for key in keys]
 
     @property
     def _head_file(self) -> Path:

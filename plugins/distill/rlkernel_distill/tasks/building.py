@@ -8,8 +8,9 @@ from typing import Any
 import attrs
 
 import rlkernel
+import rlkernel.torch
 from rlkernel_distill.agents import AgentType
-from rlkernel_distill.config import DistillConfig
+from rlkernel_distill.config import LEAST_BATCH_SIZE, DistillConfig
 from rlkernel_distill.data import conversations, splits
 from rlkernel_distill.data.encoding import as_conversation
 from rlkernel_distill.data.prompts import Prompt
@@ -24,6 +25,9 @@ from rlkernel_distill.tasks.grpo import GrpoTask
 from rlkernel_distill.tasks.module import ModuleTask
 from rlkernel_distill.tasks.preferences import PreferenceTask
 from rlkernel_distill.tasks.task import Task
+from rlkernel_distill.tasks.teacher_answers import TeacherAnswers
+
+_MOST_BATCH_SIZE, _LEAST_UPDATES = 64, 50
 
 
 def build_tasks(options: DistillConfig, run: rlkernel.Run) -> list[Task]:
@@ -48,22 +52,33 @@ def _main_task(options: DistillConfig, run: rlkernel.Run, agent: AgentType) -> T
     }
     sample, question = readers[options.algorithm]
     path = agent.data or options.data or SAMPLES / sample
+    dataset = _dataset(path, question, options, run)
+    rows = len(dataset.rows.train) // (options.accumulation * run.ranks)
+    device = rlkernel.torch.choose_device(options.student_device or run.device)
+    batch_size = options.batch_size or default_batch_size(rows, device)
     common: dict[str, Any] = {
         "run": run,
         "label": "trainer.data",
         "key": "trainer.data",
-        "dataset": _dataset(path, question, options, run),
-        "batch_size": options.batch_size * options.accumulation,
+        "dataset": dataset,
+        "batch_size": batch_size * options.accumulation,
     }
     if options.algorithm == "distillation":
-        return DistillationTask(**common, terms=losses, options=options)
+        written = TeacherAnswers(run, options, dataset.columns)
+        return DistillationTask(**common, terms=losses, options=options, written=written)
     if options.algorithm == "grpo":
         return GrpoTask(**common, terms=losses, options=options)
     module: AnyModule = Dpo(beta=options.beta or 0.1)
     if options.algorithm == "simpo":
         module = Ethics(beta=options.beta or 2.0, margin=options.margin, likelihood_weight=0)
     term = rlkernel.Component("losses", options.algorithm, options.algorithm, module)
-    return PreferenceTask(**common, terms=[term], losses=losses, has_teacher=bool(options.teacher))
+    return PreferenceTask(**common, terms=[term], losses=losses)
+
+
+def default_batch_size(rows: int, device: str) -> int:
+    """A GPU takes many rows in the time of a few, but an epoch still needs enough updates."""
+    most = _MOST_BATCH_SIZE if device.startswith("cuda") else LEAST_BATCH_SIZE
+    return max(LEAST_BATCH_SIZE, min(rows // _LEAST_UPDATES, most))
 
 
 def _dataset(
@@ -84,6 +99,13 @@ def _losses(options: DistillConfig, run: rlkernel.Run) -> list[rlkernel.Componen
     terms = list(run.config.losses.values())
     if not terms and options.algorithm == "distillation":
         terms = [rlkernel.resolve("losses", "forward_kl")]
+    if options.endpoint and (problem := options.needs_logits(run.config.losses)):
+        raise rlkernel.InputError(f"trainer.endpoint gives only text, so {problem}")
+    chooses = (options.best_of or 1) > 1 or options.min_reward is not None
+    if chooses and run.training and not run.config.rewards:
+        raise rlkernel.InputError(
+            "trainer.best_of and min_reward need a reward, as in rewards.right.use=exact_match"
+        )
     if not terms and options.teacher and not options.modules:
         raise rlkernel.InputError("no loss uses trainer.teacher; add losses.reverse_kl.weight=0.1")
     if options.algorithm == "grpo" and run.training and not run.config.rewards:
@@ -147,5 +169,4 @@ def _module_task(
         terms=[component],
         batch_size=module.batch_size,
         learning_rate=module.learning_rate,
-        has_teacher=options.teacher is not None,
     )

@@ -15,7 +15,8 @@ from rlkernel import Score
 from rlkernel_distill.batches import Case, TokenBatch, chunks
 from rlkernel_distill.config import DistillConfig
 from rlkernel_distill.data import conversations
-from rlkernel_distill.data.encoding import Encoder, Example
+from rlkernel_distill.data.conversations import Conversation
+from rlkernel_distill.data.encoding import Example
 from rlkernel_distill.data.records import Record
 from rlkernel_distill.losses.likelihood import Likelihood
 from rlkernel_distill.models import packing
@@ -28,6 +29,7 @@ from rlkernel_distill.tasks.task import (
     supervised_tokens,
     teacher_outputs,
 )
+from rlkernel_distill.tasks.teacher_answers import TeacherAnswers
 
 if TYPE_CHECKING:
     from rlkernel_distill.model_pair import ModelPair
@@ -44,6 +46,7 @@ class DistillationTask(Task):
     """A case's label is its conversation. One with no examples is for the student to answer."""
 
     options: DistillConfig
+    written: TeacherAnswers
 
     def samples_at(self, step: int) -> bool:
         """Whether an update is on-policy. Such updates are evenly spaced."""
@@ -53,20 +56,28 @@ class DistillationTask(Task):
     def cases(
         self, records: Iterable[Record], pair: ModelPair, *, held_out: bool = False
     ) -> list[Case]:
-        cases = super().cases(records, pair)
-        open_ones = [i for i, case in enumerate(cases) if self._teacher_answers(case, held_out)]
-        if open_ones:
-            room = self.options.max_new_tokens
-            prompts = [pair.encoder.prompt(cases[index].label, room) for index in open_ones]
-            answered = map(Example.of_reply, prompts, pair.teacher.answers(prompts, room))
-            for index, example in zip(open_ones, answered, strict=True):
-                cases[index] = self._of((example,), cases[index].label)
-        return cases
+        """The rows, less any for which the teacher has no answer that can be used."""
+        records = list(records)
+        cases = dict(enumerate(super().cases(records, pair)))
+        if asked := [i for i, case in cases.items() if self.teacher_answers(case.label, held_out)]:
+            examples = self.written.examples([records[i] for i in asked], pair, held_out=held_out)
+            for index, example in zip(asked, examples, strict=True):
+                if example is None:
+                    del cases[index]
+                else:
+                    cases[index] = self._of((example,), cases[index].label, pair)
+        return list(cases.values())
+
+    def teacher_answers(self, conversation: Conversation, held_out: bool = False) -> bool:
+        writes = self.options.teacher_writes
+        if writes == "nothing":  # Held-out text must not change as the student does.
+            return held_out and not conversation.teaches
+        return bool(conversation.messages) if writes == "all" else conversation.awaits_answer
 
     def train_step(self, pair: ModelPair) -> StepOutput:
         records = list(self.batch(self.run.step))
         if self.samples_at(self.run.step):
-            fixed, unanswered = [], [self.case(record, pair.encoder) for record in records]
+            fixed, unanswered = [], [self.case(record, pair) for record in records]
         else:
             cases = self.cases(records, pair)
             fixed = [case for case in cases if case.examples]
@@ -86,7 +97,7 @@ class DistillationTask(Task):
         return micro_batches(self.stream(rows, pair, held_out=True), pair)
 
     def score(self, pair: ModelPair) -> Mapping[str, Score]:
-        head = pair.teacher.head() if self.options.teacher else None
+        head = pair.teacher.head() if pair.has_teacher_logits else None
         totals: dict[str, list[float]] = collections.defaultdict(list)
         counts: list[int] = []
         for group in self.tests(pair):
@@ -104,8 +115,10 @@ class DistillationTask(Task):
             for name, sums in totals.items()
         }
 
-    def _case(self, record: Record, encoder: Encoder) -> Case:
-        conversation = conversations.read(record)
+    def _case(self, record: Record, pair: ModelPair) -> Case:
+        conversation, encoder = conversations.read(record), pair.encoder
+        if self.teacher_answers(conversation) and not pair.has_teacher_logits:
+            _refuse_tools(record, conversation)
         if not conversation.teaches:
             encoder.prompt(conversation, room=0)  # The template may refuse it.
         elif conversation.awaits_answer and self.options.teacher_writes == "nothing":
@@ -113,21 +126,16 @@ class DistillationTask(Task):
                 "no answer follows the last message, so none is learnt; "
                 "trainer.teacher_writes=missing has the teacher write one"
             )
-        return self._of(encoder.examples(conversation), conversation)
+        return self._of(encoder.examples(conversation), conversation, pair)
 
-    def _of(self, examples: tuple[Example, ...], conversation: conversations.Conversation) -> Case:
+    def _of(
+        self, examples: tuple[Example, ...], conversation: Conversation, pair: ModelPair
+    ) -> Case:
         """A case, with targets for the teacher only if some loss uses its outputs."""
         uses_teacher = any(not isinstance(term.instance, Likelihood) for term in self.terms)
         return Case(
-            examples, conversation, examples if self.options.teacher and uses_teacher else ()
+            examples, conversation, examples if pair.has_teacher_logits and uses_teacher else ()
         )
-
-    def _teacher_answers(self, case: Case, held_out: bool) -> bool:
-        writes = self.options.teacher_writes
-        if writes == "all":
-            return bool(case.label.messages)
-        # Held-out text must not change as the student does.
-        return case.label.awaits_answer if writes == "missing" else held_out and not case.examples
 
     def _sample(self, cases: Sequence[Case], pair: ModelPair) -> list[Case]:
         room = self.options.max_new_tokens
@@ -141,7 +149,7 @@ class DistillationTask(Task):
         self, cases: Sequence[Case], pair: ModelPair, tokens: int, *, sampled: bool = False
     ) -> float:
         """These cases' part of the mean loss over ``tokens``, however they are divided up."""
-        total, size = 0.0, self.options.batch_size
+        total, size = 0.0, self.batch_size // self.options.accumulation
         for start in range(0, len(cases), size):
             rows = cases[start : start + size]
             for span in packing.groups(
@@ -157,6 +165,12 @@ class DistillationTask(Task):
                         parts = chunks(pair.student, examples, states, teacher, sampled=sampled)
                         total += backward_losses(self.run, self.terms, parts, tokens)
         return total
+
+
+def _refuse_tools(record: Record, conversation: Conversation) -> None:
+    """Each family of models spells a call in its own way, so text cannot carry one across."""
+    if conversation.tools or any("tool_calls" in each for each in conversation.messages):
+        raise record.mistake("a row with tools needs a local teacher with the student's tokenizer")
 
 
 def _measures(batch: TokenBatch) -> dict[str, torch.Tensor]:

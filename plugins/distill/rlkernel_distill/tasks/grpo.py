@@ -16,7 +16,7 @@ from rlkernel import Score
 from rlkernel.torch import clipped_surrogate, group_advantages, kl_estimate
 from rlkernel_distill.batches import Case, chunks
 from rlkernel_distill.config import DistillConfig
-from rlkernel_distill.data.encoding import Encoder, Example, Tokens
+from rlkernel_distill.data.encoding import Example, Tokens
 from rlkernel_distill.data.records import Record
 from rlkernel_distill.models import packing
 from rlkernel_distill.tasks.answers import Answers
@@ -167,8 +167,8 @@ class GrpoTask(Task):
     def score(self, pair: ModelPair) -> Mapping[str, Score]:
         return {}
 
-    def _case(self, record: Record, encoder: Encoder) -> Case:
-        prompt = self.prompt(record)
+    def _case(self, record: Record, pair: ModelPair) -> Case:
+        prompt, encoder = self.prompt(record), pair.encoder
         tokens = encoder.prompt(prompt.conversation, self.options.max_new_tokens)
         cut = len(tokens) < len(encoder.prompt(prompt.conversation, 0))
         return Case((attrs.evolve(Example.of_reply(tokens, (0,)), truncated=cut),), prompt)

@@ -10,7 +10,6 @@ import attrs
 import rlkernel
 from rlkernel import Score
 from rlkernel_distill.batches import Case, ModuleBatch
-from rlkernel_distill.data.encoding import Encoder
 from rlkernel_distill.data.records import Record
 from rlkernel_distill.modules.module import AnyModule
 from rlkernel_distill.tasks.task import (
@@ -27,8 +26,6 @@ if TYPE_CHECKING:
 
 @attrs.frozen(kw_only=True, eq=False)
 class ModuleTask(Task):
-    has_teacher: bool
-
     @property
     def module(self) -> rlkernel.Component[AnyModule]:
         return self.terms[0]
@@ -75,14 +72,15 @@ class ModuleTask(Task):
     def _labelled(self, scores: Mapping[str, Score]) -> dict[str, Score]:
         return {f"{self.label}/{name}": score for name, score in scores.items()}
 
-    def _case(self, record: Record, encoder: Encoder) -> Case:
+    def _case(self, record: Record, pair: ModelPair) -> Case:
         module = self.module.instance
         with self.module.blamed(f"prepare, at {record.place}"):
-            case = module.prepare(module.read(record), encoder)
+            case = module.prepare(module.read(record), pair.encoder)
             wanted = [example.labels for example in case.examples]
         if case.targets and [target.labels for target in case.targets] != wanted:
             raise record.mistake(
                 f"{self.module} gives the teacher other labels than the student; "
                 "if the row was cut, raise trainer.max_length"
             )
-        return case if self.has_teacher or module.self_taught else attrs.evolve(case, targets=())
+        taught = pair.has_teacher_logits or module.self_taught
+        return case if taught else attrs.evolve(case, targets=())

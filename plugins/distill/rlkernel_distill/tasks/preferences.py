@@ -10,7 +10,6 @@ import attrs
 import rlkernel
 from rlkernel import Score
 from rlkernel_distill.batches import Case, chunks
-from rlkernel_distill.data.encoding import Encoder
 from rlkernel_distill.data.prompts import Prompt
 from rlkernel_distill.data.records import Record
 from rlkernel_distill.tasks.backward import backward_losses, hidden_states
@@ -57,11 +56,12 @@ class PreferenceTask(ModuleTask):
     def _labelled(self, scores: Mapping[str, Score]) -> dict[str, Score]:
         return {{"score": "preference accuracy"}.get(name, name): s for name, s in scores.items()}
 
-    def _case(self, record: Record, encoder: Encoder) -> Case:
-        case = super()._case(record, encoder)
+    def _case(self, record: Record, pair: ModelPair) -> Case:
+        case = super()._case(record, pair)
         if case.examples[0] == case.examples[1]:
-            encoder.warnings.add("`chosen` and `rejected` are the same, which teaches nothing")
-        return attrs.evolve(case, targets=case.examples[: bool(self.has_teacher and self.losses)])
+            pair.encoder.warnings.add("`chosen` and `rejected` are the same, which teaches nothing")
+        taught = bool(pair.has_teacher_logits and self.losses)
+        return attrs.evolve(case, targets=case.examples[:taught])
 
 
 def _chosen(cases: Sequence[Case]) -> list[Case]:

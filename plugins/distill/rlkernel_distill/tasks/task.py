@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 import rlkernel
 from rlkernel import Score
 from rlkernel_distill.batches import Case
-from rlkernel_distill.data.encoding import Encoder, Example
+from rlkernel_distill.data.encoding import Example
 from rlkernel_distill.data.prompts import Prompt
 from rlkernel_distill.data.records import Record
 from rlkernel_distill.data.splits import Dataset
@@ -68,7 +68,7 @@ class Task(abc.ABC):
         order = _shuffled(len(rows), self.run.seed, self.label, epoch)
         return rows.at(order[number * size :][self.run.rank : size : self.run.ranks])
 
-    def check_rows(self, encoder: Encoder) -> None:
+    def check_rows(self, pair: ModelPair) -> None:
         """Encode every row, so that a bad one is met before any model loads."""
         splits = attrs.asdict(self.dataset.rows, recurse=False)
         rows = {name: part for name, part in splits.items() if self.run.training or name == "test"}
@@ -78,10 +78,10 @@ class Task(abc.ABC):
             self.run.log.info("rows", message=f"{message} rows", course=self.label, **counts)
         for warning in self.dataset.warnings:
             self.run.log.warning("fields", message=warning, course=self.label)
-        truncated, first = 0, None
+        truncated, first, encoder = 0, None, pair.encoder
         records = itertools.chain(*rows.values())
         for record in rlkernel.track(records, "Tokenizing", sum(counts.values())):
-            if any(example.truncated for example in self.case(record, encoder).examples):
+            if any(example.truncated for example in self.case(record, pair).examples):
                 truncated, first = truncated + 1, first or record.place
             for warning in encoder.warnings.take():
                 message = f"{record.place}, and any row like it: {warning}"
@@ -93,16 +93,16 @@ class Task(abc.ABC):
             )
             self.run.log.warning("truncated", message=message, course=self.label, rows=truncated)
 
-    def case(self, record: Record, encoder: Encoder) -> Case:
+    def case(self, record: Record, pair: ModelPair) -> Case:
         try:
-            return self._case(record, encoder)
+            return self._case(record, pair)
         except ChatTemplateError as error:
             raise record.mistake(str(error)) from None
 
     def cases(
         self, records: Iterable[Record], pair: ModelPair, *, held_out: bool = False
     ) -> list[Case]:
-        return [self.case(record, pair.encoder) for record in records]
+        return [self.case(record, pair) for record in records]
 
     def stream(
         self, records: Iterable[Record], pair: ModelPair, *, held_out: bool = False
@@ -132,7 +132,7 @@ class Task(abc.ABC):
         return {}
 
     @abc.abstractmethod
-    def _case(self, record: Record, encoder: Encoder) -> Case: ...
+    def _case(self, record: Record, pair: ModelPair) -> Case: ...
 
 
 def examples_of(cases: Iterable[Case]) -> list[Example]:

@@ -1,0 +1,1 @@
+"""Writing a trained student for other programs: transformers, llama.cpp and Ollama."""

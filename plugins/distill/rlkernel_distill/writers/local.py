@@ -1,0 +1,77 @@
+"""Answers from a teacher that is loaded in this process."""
+
+from collections.abc import Sequence
+
+import attrs
+import torch
+
+import rlkernel
+from rlkernel_distill.data.conversations import Conversation
+from rlkernel_distill.data.encoding import Encoder, Tokens
+from rlkernel_distill.data.templates import ChatTemplateError
+from rlkernel_distill.models.cache import digest
+from rlkernel_distill.models.teacher import Teacher
+from rlkernel_distill.writers.writer import Answer, Request
+
+
+@attrs.frozen
+class LocalWriter:
+    teacher: Teacher
+    encoder: Encoder
+    """The teacher's own, unless it has the student's tokenizer."""
+    shares_tokens: bool
+    max_new_tokens: int
+    temperature: float
+
+    def write(self, requests: Sequence[Request]) -> list[Answer]:
+        cache, prompts = self.teacher.cache, list(map(self._prompt, requests))
+        keys = [self._key(p, each.number) for p, each in zip(prompts, requests, strict=True)]
+        greedy: dict[str, Tokens] = {}
+        sampled: dict[str, Tokens] = {}
+        for key, prompt, request in zip(keys, prompts, requests, strict=True):
+            if key not in cache:
+                (sampled if request.number else greedy)[key] = prompt
+        self._generate(greedy, 0.0)
+        self._generate(sampled, self.temperature)
+        return [self._answer(tuple(cache[key]["tokens"].tolist())) for key in keys]
+
+    def say(self, conversation: Conversation, max_new_tokens: int, temperature: float) -> str:
+        prompt = self.encoder.prompt(conversation, max_new_tokens)
+        (tokens,) = self.teacher.load().generate([prompt], max_new_tokens, temperature)
+        return self.encoder.decode(tokens)
+
+    def release(self) -> None:
+        if not self.shares_tokens:  # Otherwise its logits are still to be asked for.
+            self.teacher.release()
+
+    def _prompt(self, request: Request) -> Tokens:
+        try:
+            return self.encoder.prompt(request.conversation, self.max_new_tokens)
+        except ChatTemplateError as error:
+            problem = f"the teacher's chat template {error.problem}"
+            raise rlkernel.InputError(f"{request.place}: {problem}") from None
+
+    def _key(self, prompt: Tokens, number: int) -> str:
+        sampling = (number, self.temperature) if number else ()
+        return digest(("answer", self.max_new_tokens, prompt, *sampling))
+
+    def _generate(self, prompts: dict[str, Tokens], temperature: float) -> None:
+        """Cache an answer under each key, a batch at a time, so that a kill loses little."""
+        keys = sorted(prompts, key=lambda key: (len(prompts[key]), prompts[key]))
+        with rlkernel.progress("The teacher is writing", len(keys)) as phase:
+            while keys:
+                model = self.teacher.load()
+                batch, keys = keys[: model.limits.sequences], keys[model.limits.sequences :]
+                seeds = [rlkernel.derive_seed(key) for key in batch]
+                asked = [prompts[key] for key in batch]
+                written = model.generate(asked, self.max_new_tokens, temperature, seeds=seeds)
+                entries = [{"tokens": torch.tensor(tokens)} for tokens in written]
+                self.teacher.cache.add(dict(zip(batch, entries, strict=True)))
+                phase.advance(len(batch))
+
+    def _answer(self, tokens: Tokens) -> Answer:
+        last = tokens[-1]  # A model may declare more end tokens than its template has.
+        ended = last in self.encoder.stops or last in self.encoder.tokenizer.added_tokens_decoder
+        return Answer(
+            self.encoder.decode(tokens), not ended, tokens if self.shares_tokens else None
+        )

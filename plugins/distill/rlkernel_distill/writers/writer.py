@@ -1,0 +1,39 @@
+"""What every teacher can do, whatever its tokenizer and wherever it runs."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+import attrs
+
+from rlkernel_distill.data.conversations import Conversation
+from rlkernel_distill.data.encoding import Tokens
+
+
+@attrs.frozen
+class Request:
+    conversation: Conversation
+    """It awaits an answer."""
+    number: int
+    """Answer 0 is greedy. Any other is a sample, whose seed follows from this and the prompt."""
+    place: str
+    """The row's file and line, for messages."""
+
+
+@attrs.frozen
+class Answer:
+    text: str
+    truncated: bool
+    """It was cut off at the limit of new tokens."""
+    tokens: Tokens | None = None
+    """Only from a teacher with the student's tokenizer."""
+
+
+class Writer(Protocol):
+    def write(self, requests: Sequence[Request]) -> list[Answer]:
+        """Answer each request, from the cache if it has been answered before."""
+
+    def say(self, conversation: Conversation, max_new_tokens: int, temperature: float) -> str:
+        """Answer in a chat, with no cache."""
+
+    def release(self) -> None:
+        """Free the memory that writing takes, until it is next needed."""
