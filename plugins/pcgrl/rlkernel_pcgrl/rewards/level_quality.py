@@ -23,8 +23,6 @@ class LevelQuality:
     """Single goals' weights, as in {regions: 10}."""
     capped: bool = False
     """Stop paying for a longer path or solution once it is long enough."""
-    log_gaps: bool = False
-    """Pay for the log of each weighted gap, so that a goal's last unit is not drowned by others."""
     playable_bonus: float = 0.0
     """Paid when a level becomes playable, and taken back when it stops being so."""
     goal_bonus: float = 0.0
@@ -33,6 +31,8 @@ class LevelQuality:
     """Charged for each step that changes the level."""
     step_cost: float = 0.0
     """Charged for every step, even one that changes nothing."""
+    log_gaps: bool = False
+    """Pay for the log of each weighted gap, so that a goal's last unit is not drowned by others."""
 
     _resolved: tuple[Game, Floats] | None = attrs.field(
         default=None, init=False, repr=False, eq=False
