@@ -7,7 +7,6 @@ The CPU time is that of the whole `rlkernel run`: start-up, validation and closi
 
 import argparse
 import contextlib
-import itertools
 import os
 import resource
 import subprocess
@@ -58,6 +57,20 @@ def two_keys(levels):
     return {"playable": [bool(each["path-length"]) for each in stats], "meet every goal": goals}
 
 
+def one_lock(levels):
+    stats = [plain.one_lock(level.map.tolist()) for level in levels]
+    goals = [
+        bool(each)
+        and (each["locked"] and each["path-length"] >= 16)
+        and (each["regions"] == 1 and 2 <= each["monsters"] <= 5 and each["nearest-monster"] >= 4)
+        for each in stats
+    ]
+    return {
+        "have a real lock": [bool(each and each["locked"]) for each in stats],
+        "meet every goal": goals,
+    }
+
+
 def by_its_own_rules(levels):
     return {
         "playable": [level.playable for level in levels],
@@ -65,7 +78,13 @@ def by_its_own_rules(levels):
     }
 
 
-CHECKS = {"Zelda": zelda, "Sokoban": sokoban, "Binary": binary, "two-keys": two_keys}
+CHECKS = {
+    "Zelda": zelda,
+    "Sokoban": sokoban,
+    "Binary": binary,
+    "two-keys": two_keys,
+    "one-lock": one_lock,
+}
 
 
 def children_cpu():
@@ -98,7 +117,7 @@ parser.add_argument("recipe")
 parser.add_argument("overrides", nargs="*")
 parser.add_argument("--seeds", type=int, nargs="+", default=[0])
 parser.add_argument("--keep", metavar="DIR", help="Keep each run, in DIR/SEED.")
-parser.add_argument("--against", metavar="REVISION", help="Train this git revision's recipe too.")
+parser.add_argument("--against", metavar="REVISION", help="Train it too, on the first seed.")
 arguments = parser.parse_args()
 
 with contextlib.ExitStack() as stack:
@@ -107,11 +126,14 @@ with contextlib.ExitStack() as stack:
     if arguments.against:
         paths = stack.enter_context(revisions.import_paths(arguments.against))
         sides[f" at {arguments.against}"] = paths
-    for index, paths in enumerate(sides.values()):  # Compile the kernels before any timing.
-        train([*settings, "stop.updates=0", "trainer.episodes=1"], scratch / f"warm-{index}", paths)
-    for seed, (side, paths) in itertools.product(arguments.seeds, sides.items()):
+    for index, paths in enumerate(sides.values()):  # Compile every kernel before any timing.
+        train(
+            [*settings, "stop.updates=15", "trainer.episodes=8"], scratch / f"warm-{index}", paths
+        )
+    first, *others = arguments.seeds
+    for seed, side in [*((first, side) for side in sides), *((seed, "") for seed in others)]:
         out = Path(arguments.keep or scratch, f"{seed}{side}")
-        seconds = train([*settings, f"seed={seed}"], out, paths)
+        seconds = train([*settings, f"seed={seed}"], out, sides[side])
         print(
             f"{arguments.recipe}{side}, seed {seed}: {seconds:.1f} CPU-seconds; {judge(out)}",
             flush=True,

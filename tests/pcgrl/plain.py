@@ -96,6 +96,29 @@ def two_keys(level):
     }
 
 
+def one_lock(level):
+    """The statistics of examples/games/one-lock.yaml, or None unless the player can get the key."""
+    *items, monsters = (cells(level, {tile}) for tile in range(2, 7))
+    if any(len(each) != 1 for each in items):
+        return None
+    (player,), (key,), (door,), (exit_,) = items
+    floor = cells(level, {0, 2, 3, 4, 5, 6})
+    shut, from_key = distances(player, set(floor) - {door}), distances(key, set(floor))
+    if key not in shut or exit_ not in from_key:
+        return None
+
+    def moves(cell):
+        return min(shut.get(cell, math.inf), shut[key] + from_key.get(cell, math.inf))
+
+    return {
+        "monsters": len(monsters),
+        "regions": len(regions(floor)),
+        "nearest-monster": min(map(moves, monsters), default=0),
+        "locked": exit_ not in shut,
+        "path-length": moves(exit_),
+    }
+
+
 def board(level):
     """A sokoban level's floor, player, crates and targets."""
     floor = set(cells(level, {0, 2, 3, 4, 5, 6}))

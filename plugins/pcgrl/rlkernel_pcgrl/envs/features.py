@@ -9,7 +9,13 @@ from typing import Any
 import numpy as np
 
 from rlkernel_pcgrl.arrays import Floats, Ints, Levels
-from rlkernel_pcgrl.envs import cell_features, count_features, edits, route_features
+from rlkernel_pcgrl.envs import (
+    cell_features,
+    count_features,
+    edits,
+    movement_features,
+    route_features,
+)
 from rlkernel_pcgrl.envs.episodes import Episodes
 from rlkernel_pcgrl.envs.representations import Turtle
 from rlkernel_pcgrl.envs.scaling import DISTANCE_KNEE, PER_MOVE, STATISTIC_KNEE, compress
@@ -63,7 +69,7 @@ def _compute(
     Cells past the level's own are left unset, as is the last feature, the share of edits left.
     """
     game, grid = stats.game, stats.game.grid(levels)
-    planes, summaries = list(game.planes(grid)), []
+    planes, summaries = [*game.planes(grid), *movement_features.inputs(grid, stats)], []
     for statistic in game.routes if task.goal_inputs else ():
         of_cells, of_level = route_features.inputs(statistic, grid, stats, task.input_version)
         planes += of_cells

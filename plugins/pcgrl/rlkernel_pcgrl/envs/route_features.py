@@ -7,8 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rlkernel_pcgrl.arrays import Floats, Ints
+from rlkernel_pcgrl.envs import movement_features
 from rlkernel_pcgrl.envs.scaling import DISTANCE_KNEE, compress
 from rlkernel_pcgrl.grid import Grid
+from rlkernel_pcgrl.grid.player import Leg
 from rlkernel_pcgrl.rules.game import Stats
 
 
@@ -29,19 +31,38 @@ def _lengths(statistic: str, grid: Grid, stats: Stats) -> tuple[Ints, Ints]:
     """Return the route's ``(B, 1, 1)`` length, and its length after each possible edit.
 
     Those are ``(1 + waypoints, B, height, width)``: with a cell blocked or opened, and with each
-    waypoint moved there. A missing leg counts as 0.
+    waypoint moved there. A missing leg counts as 0. With locks or gravity they are estimates, and
+    the keys that the route needs count as waypoints.
     """
-    legs = list(stats.game.routes[statistic].legs(stats.game.legend))
+    game = stats.game
+    legs = movement_features.legs_by_the_keys(game, game.routes[statistic])
     changes = np.zeros((len(legs) + 2, *grid.levels.shape), np.int32)
     now = np.zeros((len(grid.levels), 1, 1), np.int32)
+    measure = _under_gravity if game.movement.gravity else _on_foot
     for index, leg in enumerate(legs):
-        length = np.maximum(grid.distance(*leg), 0)[:, None, None]
-        near, far, toggled = (np.maximum(moves, 0) - length for moves in grid.what_if(*leg))
+        moves, what_if = measure(grid, leg)
+        length = np.maximum(moves, 0)[:, None, None]
+        near, far, toggled = (np.maximum(each, 0) - length for each in what_if)
         now += length
         changes[0] += toggled
         changes[index + 1] += far
         changes[index + 2] += near
+    if not grid.is_plain:  # The rules may have found a way that these legs are not.
+        now = np.where(stats[statistic] > 0, stats[statistic], now[:, 0, 0])[:, None, None]
     return now, now + changes
+
+
+def _on_foot(grid: Grid, leg: Leg) -> tuple[Ints, tuple[Ints, Ints, Ints]]:
+    return grid.distance(*leg), grid.what_if(*leg)
+
+
+def _under_gravity(grid: Grid, leg: Leg) -> tuple[Ints, tuple[Ints, Ints, Ints]]:
+    """Like ``_on_foot``, but the way from the end stands in for that to it, and walls are fixed."""
+    start, end, through = leg
+    player = grid.player.with_every_key()
+    moves = player.route([leg], grid.count(end) > 0)
+    near, far = player.distances(start, through, end), player.distances(end, through, start)
+    return moves, (near, far, moves[:, None, None])
 
 
 def _symlog(moves: Ints, version: int | None) -> Floats:
