@@ -19,6 +19,7 @@ _Batches: TypeAlias = Iterator[tuple[Levels, Rollout]]
 """Start maps, each stack with what became of it."""
 
 _CANDIDATE_BATCH, _CANDIDATE_BATCH_CELLS = 32, 32_000
+_FIRST_PART = 2
 
 
 @attrs.frozen
@@ -53,11 +54,16 @@ def by_tiles(
 def by_candidates(request: Request, choose: playing.Chooser) -> Attempts:
     task = request.task
     assert isinstance(task, CandidateSpec)
-    sketches = itertools.cycle(request.sketches)
+    sketches, made = itertools.cycle(request.sketches), 0
 
     def make(targets: Sequence[Ranges], rng: np.random.Generator) -> _Batches:
-        for _, start in task.start_groups([next(sketches) for _ in targets], rng, targets):
-            yield start.levels, playing.play(start, choose)
+        nonlocal made
+        while targets:  # The first parts are small, so that asking for a few levels is quick.
+            count = max(_FIRST_PART, made)
+            part, targets = targets[:count], targets[count:]
+            made += len(part)
+            for _, start in task.start_groups([next(sketches) for _ in part], rng, part):
+                yield start.levels, playing.play(start, choose)
 
     cells = max(sketch.size for sketch in request.sketches)
     return Attempts(make, max(1, min(_CANDIDATE_BATCH, _CANDIDATE_BATCH_CELLS // cells)))
