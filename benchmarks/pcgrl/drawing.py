@@ -1,4 +1,6 @@
-"""Two styles of floor that are drawn by rules which the generator never sees."""
+"""Three styles of floor that are drawn by rules which the generator never sees."""
+
+import contextlib
 
 import numpy as np
 from scipy import ndimage
@@ -44,6 +46,28 @@ def marsh(rng):
     tiles[ndimage.binary_dilation(water)] = ","
     tiles[water] = "~"
     return tiles
+
+
+def keep(rng):
+    """A castle's floor: chambers that share thin walls, each wall with one gap in it."""
+    tiles = np.pad(np.full(np.subtract(SHAPE, 2), "."), 1, constant_values="#")
+
+    def split(view):
+        across = view if view.shape[0] > view.shape[1] else view.T
+        if len(across) < 9 + rng.integers(5):
+            return
+        wall = rng.integers(4, len(across) - 4)
+        across[wall] = "#"
+        split(across[:wall])
+        split(across[wall + 1 :])
+        clear = (across[wall - 1] == ".") & (across[wall + 1] == ".")
+        across[wall, rng.choice(np.flatnonzero(clear[1:-1] & clear[:-2] & clear[2:])) + 1] = "."
+
+    while True:
+        tiles[1:-1, 1:-1] = "."
+        with contextlib.suppress(ValueError):  # A wall had no place for a gap.
+            split(tiles[1:-1, 1:-1])
+            return tiles
 
 
 def text(draw, count, seed):

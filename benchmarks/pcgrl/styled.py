@@ -1,6 +1,6 @@
 """Train `pcgrl/styled` on a few examples, and judge its `--raw` levels against held-out ones.
 
-    python -m benchmarks.pcgrl.styled cave|marsh --out FOLDER
+    python -m benchmarks.pcgrl.styled marsh|keep|cave --out FOLDER
     python -m benchmarks.pcgrl.styled rooms|lode-runner|mario --data DATA --out FOLDER
 
 DATA holds rooms-8.txt, rooms-held-out.txt, lode-runner/ and mario/. Goals are judged again by the
@@ -31,11 +31,12 @@ from tests.pcgrl.plain_moves import Walker
 GAMES = Path(__file__).with_name("games")
 RAW, POOLED, SEED = 128, 40, 1
 JUMPS = (6, 18)
+MARIO_UPDATES = 64  # The recipe's own number would take over ten minutes on levels so large.
 
 
 def texts(case, data):
     """The examples and the held-out levels."""
-    if case in {"cave", "marsh"}:
+    if case in {"marsh", "keep", "cave"}:
         return [drawing.text(getattr(drawing, case), *each) for each in [(8, 0), (40, 1)]]
     if case == "rooms":
         return [(data / name).read_text() for name in ("rooms-8.txt", "rooms-held-out.txt")]
@@ -132,8 +133,8 @@ def main(case, data, out):
     targets = {"jumps": JUMPS} if case == "mario" else None
     rlkernel_pcgrl.generate_by_search(game, 1, raw=True)  # Compile before anything is timed.
     if not run.exists():
-        steering = ["env.targets.jumps={{low: {}, high: {}}}".format(*JUMPS)]
-        train(game, run, steering if targets else [])
+        steering = "env.targets.jumps={{low: {}, high: {}}}".format(*JUMPS)
+        train(game, run, [steering, f"stop.updates={MARIO_UPDATES}"] if targets else [])
 
     order = api.Order(targets=targets, seed=SEED)
     levels, seconds = attempts(run, order, RAW)
@@ -158,7 +159,7 @@ def main(case, data, out):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("case", choices=["rooms", "cave", "marsh", "lode-runner", "mario"])
+    parser.add_argument("case", choices=["rooms", "marsh", "keep", "cave", "lode-runner", "mario"])
     parser.add_argument("--data", type=Path)
     parser.add_argument("--out", type=Path, required=True)
     main(**vars(parser.parse_args()))
