@@ -36,7 +36,9 @@ def write(game: Game, grid: Grid, version: int | None, out: Floats, channels: in
 
 
 @functools.cache
-def _tables(passable: tuple[int, ...], cells: int, version: int | None) -> tuple[Floats, ...]:
+def _tables(
+    passable: tuple[int, ...], cells: int, version: int | None
+) -> tuple[Floats, Floats, Floats]:
     """Return the features of each ``Grid.topology``, of each tile, and of each distance from -1."""
     island, cuts, neighbours, touched, touches_largest = np.indices((3, 2, 5, 5, 2))
     connectivity = [island > 0, island == 1, cuts, neighbours / 4, touches_largest]

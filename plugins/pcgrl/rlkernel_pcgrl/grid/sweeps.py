@@ -23,7 +23,7 @@ _REGIONS, _FACES, _DISTANCES = range(3)
 def suits(levels: Levels) -> bool:
     """Whether a byte can number a level's cells, and enough of the lanes would be used."""
     batch, height, width = levels.shape
-    return batch >= _MIN_LEVELS and (height + 2) * (width + 1) < int(_NONE)
+    return bool(batch >= _MIN_LEVELS and (height + 2) * (width + 1) < int(_NONE))
 
 
 def survey(levels: Levels, passable: int, landmarks: Ints) -> Ints:
