@@ -17,7 +17,7 @@ BRIEFLY = ["stop.updates=30", "trainer.n_envs=48", "trainer.batch_size=96", "tra
 GENERATORS = {"runs/zelda", "runs/dungeon"}
 """The runs that must learn enough for later commands to get levels from them."""
 STYLED = ["stop.updates=4", "trainer.n_envs=8", "trainer.episodes=1", "evaluate=false"]
-OWN_TESTS = {"README.md", "engines.md", "guide.md", "platformers.md", "styled.md"}
+OWN_TESTS = {"sokoban.md", "README.md", "engines.md", "guide.md", "platformers.md", "styled.md"}
 GAMES = ROOT / "plugins/pcgrl/rlkernel_pcgrl/games"
 pytestmark = pytest.mark.slow
 
@@ -97,6 +97,16 @@ def test_the_game_in_yaml_is_the_game_in_python_and_takes_a_function():
 
 def test_levels_go_to_both_editors_and_back():
     assert run_page(DOCS / "pcgrl/engines.md", shorten)[-1].stdout.endswith("6 of 6 playable.\n")
+
+
+def test_large_sokoban_goes_from_a_run_to_a_checked_pack():
+    def shorten_and_keep_attempts(words):
+        return [*words, "--raw", "-n", "2"] if "generate" in words else shorten(words)
+
+    results = run_page(DOCS / "pcgrl/sokoban.md", shorten_and_keep_attempts)
+    assert results[-1].stdout.endswith("2 of 2 playable.\n")
+    save_example("pcgrl/sokoban.md", "??#TT???", "sketch.txt")
+    assert rlkernel_pcgrl.generate_by_search("sokoban-large", 1, sketch="sketch.txt")
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 """The pictures of docs/pcgrl, from the runs that its pages make. Name any of them.
 
-python -m tools.pictures.pcgrl zelda=RUN dungeon=RUN crypt=RUN meadow=RUN
+python -m tools.pictures.pcgrl zelda=RUN dungeon=RUN crypt=RUN meadow=RUN sokoban=RUN
 """
 
 import sys
@@ -60,6 +60,12 @@ def dungeon(run):
     rlkernel_pcgrl.write_levels(levels, IMAGES / "building.gif")
 
 
+def sokoban(run):
+    levels = rlkernel_pcgrl.generate(run, 12, targets={"crates": 4})
+    rlkernel_pcgrl.write_levels(levels, IMAGES / "sokoban-large.png")
+
+
 if __name__ == "__main__":
+    drawers = {draw.__name__: draw for draw in (zelda, dungeon, crypt, meadow, sokoban)}
     for name, run in (word.split("=", 1) for word in sys.argv[1:]):
-        {"zelda": zelda, "dungeon": dungeon, "crypt": crypt, "meadow": meadow}[name](run)
+        drawers[name](run)

@@ -11,6 +11,7 @@ from rlkernel_pcgrl.envs.gym import LevelEnv, LevelVectorEnv
 from rlkernel_pcgrl.envs.spec import Target
 from rlkernel_pcgrl.formats.writing import write_levels
 from rlkernel_pcgrl.games.sokoban import Sokoban, Solution
+from rlkernel_pcgrl.games.sokoban_large import SokobanLarge
 from rlkernel_pcgrl.grid import Grid
 from rlkernel_pcgrl.level import Level
 from rlkernel_pcgrl.rewards.level_quality import LevelQuality
@@ -41,6 +42,7 @@ __all__ = [
     "Regions",
     "Route",
     "Sokoban",
+    "SokobanLarge",
     "Solution",
     "Stats",
     "StepBatch",

@@ -13,10 +13,12 @@ import rlkernel
 from rlkernel_pcgrl import search
 from rlkernel_pcgrl.deadline import Deadline
 from rlkernel_pcgrl.envs.candidates import playing
+from rlkernel_pcgrl.envs.reverse_play.task import ReversePlayTask
 from rlkernel_pcgrl.envs.spec import LevelSpec, Target, TaskSpec
 from rlkernel_pcgrl.envs.styled.task import StyledTask
 from rlkernel_pcgrl.formats.reading import read_sketch
 from rlkernel_pcgrl.game_files import GameSource, find_game
+from rlkernel_pcgrl.games.sokoban_large import SokobanLarge
 from rlkernel_pcgrl.generation import attempts
 from rlkernel_pcgrl.generation.request import Request, Targets, target_ranges
 from rlkernel_pcgrl.generation.sampler import LevelSampler
@@ -134,6 +136,9 @@ def search_sampler(game: GameSource, order: Order) -> LevelSampler:
         request = order.request(
             StyledTask(game=rules, targets=steered, **order.own_maps).for_search()
         )
+        return LevelSampler(request, attempts.by_candidates(request, playing.by_search), order.seed)
+    if isinstance(rules, SokobanLarge):
+        request = order.request(ReversePlayTask(game=rules, targets=steered))
         return LevelSampler(request, attempts.by_candidates(request, playing.by_search), order.seed)
     task = TaskSpec(game=rules, targets=steered, change_fraction=_SEARCH_CHANGE_FRACTION)
     request = order.request(task)

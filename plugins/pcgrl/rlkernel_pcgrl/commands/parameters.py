@@ -10,7 +10,7 @@ import rlkernel
 from rlkernel_pcgrl.formats.tiled import tilesets
 
 FILE = click.Path(dir_okay=False, path_type=Path)
-GAME_HELP = "binary, zelda, sokoban, or your own .yaml or .py file."
+GAME_HELP = "binary, zelda, sokoban, sokoban-large, or your own .yaml or .py file."
 
 
 def parsed_by(parse: Callable[[Any], Any]) -> Callable[[click.Context, click.Parameter, Any], Any]:

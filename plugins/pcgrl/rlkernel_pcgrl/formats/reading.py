@@ -9,11 +9,12 @@ import numpy as np
 
 import rlkernel
 from rlkernel_pcgrl.arrays import Levels
-from rlkernel_pcgrl.formats import jsonl, sok, text, xsb
+from rlkernel_pcgrl.formats import jsonl, outer_wall, sok, text, xsb
 from rlkernel_pcgrl.formats.ldtk import reading as ldtk
 from rlkernel_pcgrl.formats.maps import TILED, LineError, read_bytes
 from rlkernel_pcgrl.formats.tiled import reading as tiled
 from rlkernel_pcgrl.games.sokoban import Sokoban
+from rlkernel_pcgrl.games.sokoban_large import SokobanLarge
 from rlkernel_pcgrl.rules.game import Game
 from rlkernel_pcgrl.rules.tiles import FREE
 
@@ -81,7 +82,10 @@ def _decode(lines: list[str], game: Game) -> list[Levels]:
     if _is_xsb(lines, game):
         if not isinstance(game, Sokoban):
             raise LineError(1, "this is an XSB collection; check it with --game sokoban")
-        return xsb.decode(lines)
+        maps = xsb.decode(lines)
+        if isinstance(game, SokobanLarge):  # Its goal `margin` would count the outer wall.
+            return [outer_wall.remove(game, each) for each in maps]
+        return maps
     first = next((line.strip()[0] for line in lines if line.strip()), "")
     is_json = first in {"{", "["} - set(game.legend.symbols)
     return jsonl.decode(lines, game) if is_json else text.decode(lines, game)

@@ -1,7 +1,7 @@
 """The sokoban problem of gym-pcgrl (Khalifa et al., 2020), with an exact solver."""
 
 import functools
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, Literal
 
 import attrs
@@ -20,14 +20,15 @@ PLAYERS, CRATES = (PLAYER, PLAYER_ON_TARGET), (CRATE, CRATE_ON_TARGET)
 TARGETS = (TARGET, CRATE_ON_TARGET, PLAYER_ON_TARGET)
 OPEN = (EMPTY, PLAYER, CRATE, *TARGETS)
 _OUTLOOK_STATES = 1500
-_BOARD = np.zeros(7, np.int8)
+BOARD = np.zeros(7, np.int8)
+"""Each tile as a cell of the solvers' boards."""
 for _tiles, _bit in [
     ([SOLID], sokoban_solver.WALL),
     (PLAYERS, sokoban_solver.PLAYER),
     (CRATES, sokoban_solver.CRATE),
     (TARGETS, sokoban_solver.TARGET),
 ]:
-    _BOARD[list(_tiles)] += _bit
+    BOARD[list(_tiles)] += _bit
 
 
 @attrs.frozen
@@ -51,7 +52,7 @@ class Sokoban(Game):
         Tile("target", "T", 0.05),
     )
     overlaps = (Tile("crate-on-target", "*"), Tile("player-on-target", "+"))
-    goals = (
+    goals: ClassVar[Sequence[Goal]] = (
         Goal("player", 1, 1, of=Count("player"), label="the number of players"),
         Goal("crate", 1, 3, of=Count("crate"), weight=2, label="the number of crates"),
         Goal("target", 1, 3, of=Count("target"), weight=2, label="the number of targets"),
@@ -98,7 +99,7 @@ class Sokoban(Game):
         )
 
     def _search(self, levels: Levels) -> tuple[Ints, Ints, Ints]:
-        return _cached_solve(_BOARD[levels].tobytes(), levels.shape, self.budget)
+        return _cached_solve(BOARD[levels].tobytes(), levels.shape, self.budget)
 
     def measure(self, grid: Grid) -> Mapping[str, ArrayLike]:
         """Measure the levels, and solve those that qualify. Counts include the overlap tiles."""
@@ -125,13 +126,13 @@ class Sokoban(Game):
 
     def planes(self, grid: Grid) -> list[ArrayLike]:
         """Return features of how a crate on each cell could move, and its distances in pushes."""
-        walls = _neighbours(grid.levels == SOLID, outside=True)
+        walls = neighbours(grid.levels == SOLID, outside=True)
         across, along = ~(walls[0] | walls[1]), ~(walls[2] | walls[3])
         planes: list[ArrayLike] = [across | along, across & along]
         for start in (sokoban_solver.CRATE, sokoban_solver.TARGET):
-            pushes = sokoban_solver.pushes(_BOARD[grid.levels], start)
+            pushes = sokoban_solver.pushes(BOARD[grid.levels], start)
             planes += [pushes >= 0, np.minimum(pushes + 1, 12) / 4]
-        planes += [sum(_neighbours(grid.levels == tile, outside=False)) for tile in (CRATE, TARGET)]
+        planes += [sum(neighbours(grid.levels == tile, outside=False)) for tile in (CRATE, TARGET)]
         return planes
 
     def outlook(self, grid: Grid) -> list[ArrayLike]:
@@ -144,13 +145,17 @@ class Sokoban(Game):
             (player == 1) & (crate == target + 1) & (crate <= self.bounds[1, self.rows["crate"]])
         )
         moves = np.zeros(len(nearly))
-        moves[nearly] = sokoban_solver.best_last_target(
-            _BOARD[grid.levels[nearly]], _OUTLOOK_STATES
-        )
+        moves[nearly] = sokoban_solver.best_last_target(BOARD[grid.levels[nearly]], _OUTLOOK_STATES)
         return [np.minimum(moves, 36) / 12, moves >= self.bounds[0, self.rows["sol-length"]]]
 
+    def _qualifies(self, stats: Mapping[str, int]) -> bool:
+        """Whether the solver runs on a level with these statistics."""
+        return (
+            stats["player"] == stats["regions"] == 1 and not stats["ratio"] and stats["crate"] > 0
+        )
+
     def details(self, level: Levels, stats: Mapping[str, int]) -> dict[str, Any]:
-        if stats["player"] != 1 or stats["regions"] != 1 or stats["ratio"] or not stats["crate"]:
+        if not self._qualifies(stats):
             return {"solver": "not-run", "solution": None}
         solution = self.solve(level)
         details: dict[str, Any] = {"solver": solution.answer, "solution": solution.moves}
@@ -168,7 +173,7 @@ def _cached_solve(boards: bytes, shape: tuple[int, ...], budget: int) -> tuple[I
     return sokoban_solver.solve(np.frombuffer(boards, np.int8).reshape(shape).copy(), budget)
 
 
-def _neighbours(cells: Flags, *, outside: bool) -> list[Flags]:
+def neighbours(cells: Flags, *, outside: bool) -> list[Flags]:
     """Return each cell's neighbour to the left, right, top and bottom."""
     batch, height, width = cells.shape
     padded = np.full((batch, height + 2, width + 2), outside)

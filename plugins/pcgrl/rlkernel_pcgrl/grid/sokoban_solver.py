@@ -29,7 +29,7 @@ def solve(boards: Ints, budget: int) -> tuple[Ints, Ints, Ints]:
     lengths, visited = np.empty(len(boards), np.int32), np.empty(len(boards), np.int32)
     moves: Ints = np.empty(0, np.int8)
     for board in range(len(boards)):
-        _flatten(boards[board], cells)
+        flatten(boards[board], cells)
         found, visited[board] = _search(cells, stride, budget, False, states, arrangements, table)
         moves = _backtrack(states, visited[board] - 1 if found >= 0 else 0, stride)
         lengths[board] = len(moves) if found >= 0 else found
@@ -47,7 +47,7 @@ def best_last_target(boards: Ints, budget: int) -> Ints:
     stride = boards.shape[2] + 1
     depth, best = np.zeros(len(states), np.int32), np.zeros(len(boards), np.int32)
     for board in range(len(boards)):
-        _flatten(boards[board], cells)
+        flatten(boards[board], cells)
         _, visited = _search(cells, stride, budget, True, states, arrangements, table)
         newest = 0
         for state in range(1, visited):
@@ -86,8 +86,8 @@ def pushes(boards: Ints, start: int) -> Ints:
     cells = np.full((height + 2) * stride + 2, WALL, np.int8)
     out = np.empty((batch, height, width), np.int32)
     for board in range(batch):
-        _flatten(boards[board], cells)
-        counts = _pushes(cells, stride, start)
+        flatten(boards[board], cells)
+        counts = push_distances(cells, stride, start)
         for y in range(height):
             for x in range(width):
                 out[board, y, x] = counts[(y + 1) * stride + x + 1]
@@ -95,7 +95,8 @@ def pushes(boards: Ints, start: int) -> Ints:
 
 
 @compiled
-def _flatten(board: Ints, cells: Ints) -> None:
+def flatten(board: Ints, cells: Ints) -> None:
+    """Copy a ``(height, width)`` board into flat ``cells``, inside their walls."""
     height, width = board.shape
     for y in range(height):
         for x in range(width):
@@ -103,7 +104,8 @@ def _flatten(board: Ints, cells: Ints) -> None:
 
 
 @compiled
-def _pushes(cells: Ints, stride: int, start: int) -> Ints:
+def push_distances(cells: Ints, stride: int, start: int) -> Ints:
+    """Return what ``pushes`` does, for the flat cells of one board."""
     counts, queue = np.empty((2, len(cells)), np.int32)
     head = tail = 0
     for cell in range(len(cells)):
@@ -139,7 +141,7 @@ def _search(
     A state is its arrangement, its player and its parent state. With a ``spare`` crate nothing
     counts as solved, and one crate may go anywhere.
     """
-    live, words = _pushes(cells, stride, TARGET) >= 0, arrangements.shape[2]
+    live, words = push_distances(cells, stride, TARGET) >= 0, arrangements.shape[2]
     targets, dead, lost = np.zeros(words, np.int64), np.zeros(words, np.int64), 0
     arrangements[0] = 0
     for cell in range(len(cells)):

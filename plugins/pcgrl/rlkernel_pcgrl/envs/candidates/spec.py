@@ -25,6 +25,9 @@ class CandidateSpec(LevelSpec, abc.ABC):
     reward_batch: ClassVar[type[LevelBatch]] = LevelBatch
     unedited: ClassVar[str] = "no edits"
     """What the closing table calls the levels that episodes start from."""
+    unsteered_share: ClassVar[float] = 0
+    """How often in training a steered statistic keeps its goal's own range. A policy that has
+    learnt that needs no target for a statistic that the user leaves open."""
 
     @abc.abstractmethod
     def start(self, sketches: Levels, bounds: Ints, rng: np.random.Generator) -> CandidateEpisodes:
@@ -77,11 +80,14 @@ class CandidateSpec(LevelSpec, abc.ABC):
             stacked = np.array([sketches[row] for row in rows])
             bounds = self.rules.bounds_at(stacked[0].size).repeat(len(rows), 2).transpose(2, 0, 1)
             for name, target in self.steered.items():
+                free = np.zeros(len(rows), bool)
                 if targets and name in targets[0]:
                     low, high = np.transpose([targets[row][name] for row in rows])
                     values = rng.integers(low, high, endpoint=True)
                 else:
                     values = target.draw(rng, len(rows))
+                    if self.unsteered_share:
+                        free = rng.random(len(rows)) < (1 if targets else self.unsteered_share)
                 slack = [-target.tolerance, target.tolerance]
-                bounds[:, :, self.rules.rows[name]] = values[:, None] + slack
+                bounds[~free, :, self.rules.rows[name]] = values[~free, None] + slack
             yield rows, self.start(stacked, np.ascontiguousarray(bounds), rng)
