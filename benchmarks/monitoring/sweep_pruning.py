@@ -12,7 +12,7 @@ from pathlib import Path
 import rlkernel
 from rlkernel_monitoring import sweep
 
-SHORT = ["stop.updates=48", "validate={every_updates: 8, in_short_runs: 0}", "evaluate=false"]
+FIXED = ["evaluate=false"]
 KEYS = ["trainer.learning_rate", "trainer.ent_coef"]
 GRID, RANGE = "1e-4,1e-3,1e-2,1e-1", "1e-4..1e-1"
 SEARCHES = 3
@@ -32,7 +32,7 @@ def describe(result, seconds):
 
 
 def search(name, out, budget):
-    overrides, tries = [*SHORT, f"name={name}"], [f"{key}={RANGE}" for key in KEYS]
+    overrides, tries = [*FIXED, f"name={name}"], [f"{key}={RANGE}" for key in KEYS]
     start, trials, within = cpu_seconds(), 0, "no trial"
     while True:
         trials += 1
@@ -46,10 +46,10 @@ def main():
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
         # The game's rules are compiled on first use, which would count against the grid.
-        rlkernel.run("pcgrl/zelda", [*SHORT, "stop.updates=1"], out=folder / "first", quiet=True)
+        rlkernel.run("pcgrl/zelda", [*FIXED, "stop.updates=1"], out=folder / "first", quiet=True)
         start, own = cpu_seconds(), time.process_time()
         tries = [f"{key}={GRID}" for key in KEYS]
-        grid = sweep("pcgrl/zelda", SHORT, tries=tries, out=folder / "grid")
+        grid = sweep("pcgrl/zelda", FIXED, tries=tries, out=folder / "grid")
         seconds, own = cpu_seconds() - start, time.process_time() - own
         print(f"grid: {describe(grid, seconds)}; the sweep's own process {own / seconds:.1%}")
         print("its scores:", *(f"{trial.score:.3f}" for trial in grid.trials), flush=True)

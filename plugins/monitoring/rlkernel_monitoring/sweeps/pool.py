@@ -3,9 +3,10 @@
 import contextlib
 import json
 import os
+import queue
 import subprocess
 import sys
-import time
+import threading
 from collections.abc import Iterator
 from typing import Self
 
@@ -17,7 +18,7 @@ from rlkernel_monitoring.sweeps.folder import SweepFolder
 from rlkernel_monitoring.sweeps.slots import share_out
 from rlkernel_monitoring.sweeps.worker import Job
 
-_POLL_SECONDS, _PROGRESS_SECONDS = 0.05, 1
+_PROGRESS_SECONDS = 1
 
 
 @attrs.frozen
@@ -88,6 +89,7 @@ class Pool:
     def __init__(self, folder: SweepFolder, jobs: int) -> None:
         self._folder, self._slots = folder, share_out(jobs)
         self._running: dict[int, _Process] = {}
+        self._ended: queue.Queue[int] = queue.Queue()
 
     @property
     def is_full(self) -> bool:
@@ -103,21 +105,23 @@ class Pool:
         doing = f"Testing {job.name}" if job.evaluate else job.name
         phase = claim.enter_context(rlkernel.progress(doing, None if job.evaluate else updates))
         self._running[slot] = _Process(job, self._folder, self._slots[slot], phase, claim)
+        threading.Thread(target=self._watch, args=[slot], daemon=True).start()
 
     def wait(self) -> Iterator[Exit]:
         """Wait up to a second for a process to end. Its claim lasts while its exit is handled."""
-        deadline = time.monotonic() + _PROGRESS_SECONDS
-        while not (ended := self._ended()) and time.monotonic() < deadline:
-            time.sleep(_POLL_SECONDS)
-        for slot in ended[:1]:
-            process = self._running.pop(slot)
-            with process.stack:
-                yield process.exit()
-        for process in self._running.values():
-            process.show_progress()
+        try:
+            slot = self._ended.get(timeout=_PROGRESS_SECONDS)
+        except queue.Empty:
+            for process in self._running.values():
+                process.show_progress()
+            return
+        process = self._running.pop(slot)
+        with process.stack:
+            yield process.exit()
 
-    def _ended(self) -> list[int]:
-        return [slot for slot, each in self._running.items() if each.popen.poll() is not None]
+    def _watch(self, slot: int) -> None:
+        self._running[slot].popen.wait()
+        self._ended.put(slot)
 
     def __enter__(self) -> Self:
         return self
