@@ -66,7 +66,8 @@ class _Validations:
             run.request("stop", f"{PRUNED} for falling behind other trials on {metric}")
 
 
-def _work(job: Job) -> None:
+def work(job: Job) -> None:
+    """Start the run or resume it, in this process."""
     # The worker of a sweep that was killed may still be saving this run's checkpoint.
     with SweepFolder(Path(job.folder)).lock(f"{job.name}.worker"):
         callback, overrides = _Validations(job), [*job.overrides, f"evaluate={job.evaluate}"]
@@ -94,7 +95,7 @@ def main() -> int:
         return EXIT_INTERRUPTED
     threading.Thread(target=_stop_when_stdin_closes, daemon=True).start()
     try:
-        _work(Job(**json.loads(line)))
+        work(Job(**json.loads(line)))
     except KeyboardInterrupt:
         return EXIT_INTERRUPTED
     except (rlkernel.InputError, rlkernel.RunError) as error:
