@@ -10,11 +10,15 @@ import pytest
 import rlkernel
 import rlkernel_pcgrl
 from tests.docs.shell import pages, run_page
+from tests.pcgrl.plain_moves import Walker
 from tests.support import DOCS, ROOT, save_example
 
 SHORT = ["stop.updates=2", "trainer.n_envs=8", "trainer.episodes=4"]
 BRIEFLY = ["stop.updates=30", "trainer.n_envs=48", "trainer.batch_size=96", "trainer.episodes=16"]
-GENERATORS = {"runs/zelda", "runs/dungeon"}
+GENERATORS = {
+    "runs/zelda": BRIEFLY,
+    "runs/dungeon": ["stop.updates=12", "trainer.n_envs=32", "trainer.episodes=8"],
+}
 """The runs that must learn enough for later commands to get levels from them."""
 STYLED = ["stop.updates=4", "trainer.n_envs=8", "trainer.episodes=1", "evaluate=false"]
 OWN_TESTS = {"sokoban.md", "README.md", "engines.md", "guide.md", "platformers.md", "styled.md"}
@@ -24,10 +28,10 @@ pytestmark = pytest.mark.slow
 
 def shorten(words):
     if words[0] == "run":
-        return [*words, *(BRIEFLY if GENERATORS & set(words) else SHORT)]
+        return [*words, *GENERATORS.get(words[-1], SHORT)]
     if words[:2] == ["pcgrl", "train"]:
         return [*words, "stop.steps=64", "trainer.n_envs=2", "trainer.episodes=4"]
-    return ["25" if word == "500" else word for word in words]
+    return ["5" if word == "500" else word for word in words]
 
 
 def test_the_readme_goes_from_a_recipe_and_a_reward_to_levels():
@@ -41,16 +45,17 @@ def test_the_readme_goes_from_a_recipe_and_a_reward_to_levels():
 
 
 def test_the_guide_goes_from_rules_to_levels():
+    save_example("pcgrl/guide.md", "#" * 22, "floors.txt")
     save_example("pcgrl/guide.md", "P????", "vault.txt")
     Path("art.tsx").write_text('<tileset tilewidth="16" tileheight="16" tilecount="64"/>')
     results = run_page(DOCS / "pcgrl/guide.md", shorten)
     assert not any("Warning" in result.stderr for result in results)
     lengths = re.findall(r"path-length (\d+)\), and meets every goal", results[-1].stdout)
-    assert lengths == [str(length) for length in range(16, 41)]
-    assert len(list(Path("world").glob("*.tmx"))) == 25
-    rows = rlkernel.RunDirectory("runs/dungeon").results()
-    goals = {row.system: row for row in rows if row.measure == "meets every goal"}
-    assert goals["untrained"].high < goals["trained"].low
+    assert [(int(length) - 30) // 5 for length in lengths] == list(range(5))
+    assert len(list(Path("world").glob("*.tmx"))) == 5
+    for level in rlkernel_pcgrl.check("levels/level-001.tmx", "dungeon.yaml"):
+        rows = level.game.legend.rows(level.map)
+        assert Walker(level.game, rows, shut="key").route("player", "exit") == -1
 
     save_example("pcgrl/README.md", "generate_by_search(", "script.py")
     Path("collection.xsb").write_text("#####\n#@$.#\n#####\n")

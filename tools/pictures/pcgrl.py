@@ -56,7 +56,7 @@ def meadow(run):
 
 
 def dungeon(run):
-    levels = rlkernel_pcgrl.generate(run, 3, targets={"path-length": (16, 40)})
+    levels = rlkernel_pcgrl.generate(run, 2)
     rlkernel_pcgrl.write_levels(levels, IMAGES / "building.gif")
 
 

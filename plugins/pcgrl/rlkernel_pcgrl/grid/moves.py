@@ -64,7 +64,7 @@ def _moves(
     A move may end on any tile. The caller decides which can be entered.
     """
     height, width = level.shape
-    y = np.int64(np.uint32(cell) // np.uint32(width))
+    y = np.int64(np.uint32(cell) // np.uint32(width)).item()
     x, is_open = cell - y * width, through & ~shut
     sideways, stands, climbs = True, False, True
     if footing.gravity:
@@ -135,7 +135,7 @@ def _dijkstra(
         layer = np.int64(np.uint32(state) // np.uint32(cells))
         cell, leg, held = state - layer * cells, layer >> keys, layer & key_sets - 1
         if leg == len(through):
-            return state
+            return int(state)
         if not (through[leg] | stops[leg]) >> tiles[cell] & 1:
             continue
         enterable = (through[leg] | stops[leg + 1] | dead_ends) & ~locked[held]
@@ -226,8 +226,8 @@ def standing(levels: Levels, physics: Physics, through: int) -> Flags:
     """Return the ``(B, height, width)`` open cells in which a player can stay."""
     out, footing = np.empty(levels.shape, np.bool_), physics.footing
     for row, y, x in np.ndindex(levels.shape):
-        here = levels[row, y, x]
-        below = levels[row, y + 1, x] if y + 1 < levels.shape[1] else _EDGE
+        here = int(levels[row, y, x])
+        below = int(levels[row, y + 1, x]) if y + 1 < levels.shape[1] else _EDGE
         is_held = not footing.gravity or _support(here, below, footing.solid, footing)[0]
         out[row, y, x] = is_held and through >> here & 1
     return out
@@ -241,7 +241,9 @@ def _doomed(level: Levels, physics: Physics, end: int, through: int, states: Fla
     # The moves into each state, as linked lists: where each comes from, and the next in its list.
     heads, links = np.full(states.size, -1), [(0, 0) for _ in range(0)]
     doomed, saved = states.ravel().copy(), [0 for _ in range(0)]
-    for state in np.flatnonzero(doomed):
+    for state in range(len(doomed)):
+        if not doomed[state]:
+            continue
         held, cell = divmod(state, len(tiles))
         enterable = (through | end) & ~locked[held]
         finishes = end >> tiles[cell] & 1

@@ -42,7 +42,7 @@ class CandidateNetwork(nn.Module):
 
     def _parts(self, observations: Tensor) -> tuple[Sequence[Tensor], Tensor]:
         split = sum(self.groups) * self.channels
-        candidates = observations[:, :split].unflatten(1, (-1, self.channels))
+        candidates = torch.unflatten(observations[:, :split], 1, (-1, self.channels))
         return candidates.split(self.groups, 1), observations[:, split:]
 
     def calibrate(self, observations: Tensor) -> None:

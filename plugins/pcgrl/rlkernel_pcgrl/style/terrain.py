@@ -62,7 +62,7 @@ class TerrainModel:
         canvas = self._padded(sketch)
         if min(canvas.shape) >= self.side:
             pinned = np.pad(sketch != FREE, 1)
-            near_pins = sliding_window_view(pinned, (self.side, self.side)).any((2, 3))
+            near_pins = np.asarray(sliding_window_view(pinned, (self.side,) * 2).any((2, 3)))
             wfc.fill(
                 canvas, self.patterns, near_pins, 0, np.zeros(len(self.known.shares)), True, seed
             )

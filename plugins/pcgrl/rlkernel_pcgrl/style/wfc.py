@@ -8,14 +8,13 @@ Drawing each pattern by its count alone would favour whatever is easy to begin f
 row is a Markov chain given the rows below, sampled exactly after a backward pass.
 """
 
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias
 
-import numba
 import numpy as np
-from numba.extending import intrinsic
 
 from rlkernel_pcgrl.arrays import Flags, Floats, Ints, Levels, compiled
 from rlkernel_pcgrl.rules.tiles import FREE
+from rlkernel_pcgrl.style.bits import lowest_bit, popcount
 
 _CONSISTENT = -1
 _NARROW = 24
@@ -63,19 +62,6 @@ class _Solver(NamedTuple):
     """``(width, P)``: each pattern's weight in the current row, with all that can follow it."""
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def _popcount(_context: Any, word: Any) -> Any:
-    return word(word), lambda _context, builder, _signature, values: builder.ctpop(values[0])
-
-
-@intrinsic  # type: ignore[untyped-decorator]
-def _lowest_bit(_context: Any, word: Any) -> Any:
-    def generate(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
-        return builder.cttz(values[0], context.get_constant(numba.boolean, False))
-
-    return word(word), generate
-
-
 @compiled
 def _list(domains: Ints, place: int, members: Ints) -> int:
     """Write a domain's patterns into ``members``, and return their number."""
@@ -83,7 +69,7 @@ def _list(domains: Ints, place: int, members: Ints) -> int:
     for column in range(domains.shape[1] - 1):
         word = domains[place, column]
         while word:
-            bit = _lowest_bit(word)
+            bit = lowest_bit(word)
             members[count] = 64 * column + bit
             count, word = count + 1, word ^ 1 << bit
     return count
@@ -107,7 +93,7 @@ def _solver(canvas: Levels, patterns: Patterns, optional: Flags) -> _Solver:
                     domains[place, word] &= patterns.holding[row, column, tile, word]
         size = 0
         for word in range(words if has_free else 0):
-            size += _popcount(domains[place, word])
+            size += popcount(domains[place, word])
         domains[place, words] = size
         optional[place] |= not has_free
     queue, queued = np.empty(len(domains), np.int64), np.zeros(len(domains), np.bool_)
@@ -152,7 +138,7 @@ def _propagate(solver: _Solver, fitting: Ints, first: int, end: int, trail: _Tra
                 if lost:
                     trail.append((other, word, domains[other, word]))
                     domains[other, word] ^= lost
-                    kept -= _popcount(lost)
+                    kept -= popcount(lost)
             if kept == domains[other, words]:
                 continue
             trail.append((other, words, domains[other, words]))

@@ -64,7 +64,8 @@ class CandidateEpisodes(abc.ABC):
         return {name: value for name, value in fields.items() if isinstance(value, np.ndarray)}
 
     def take(self, rows: Ints) -> Self:
-        return attrs.evolve(self, **{name: array[rows] for name, array in self.arrays().items()})
+        taken: dict[str, Any] = {name: array[rows] for name, array in self.arrays().items()}
+        return attrs.evolve(self, **taken)
 
     def put(self, rows: Ints, others: Self) -> None:
         """Replace these rows with other episodes, leaving the levels of earlier batches alone."""

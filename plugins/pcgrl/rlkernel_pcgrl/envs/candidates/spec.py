@@ -83,7 +83,7 @@ class CandidateSpec(LevelSpec, abc.ABC):
                 free = np.zeros(len(rows), bool)
                 if targets and name in targets[0]:
                     low, high = np.transpose([targets[row][name] for row in rows])
-                    values = rng.integers(low, high, endpoint=True)
+                    values: Ints = rng.integers(low, high, len(rows), endpoint=True)
                 else:
                     values = target.draw(rng, len(rows))
                     if self.unsteered_share:

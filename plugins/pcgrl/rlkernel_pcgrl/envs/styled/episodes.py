@@ -182,7 +182,7 @@ class StyledEpisodes(CandidateEpisodes):
         """Take a candidate at random: mostly of terrain while it has faults, else of items."""
         edits_items = self.rng.random(len(self)) >= np.where(self.faults.any(1), *_SEARCH_TERRAIN)
         is_empty = self.candidates[:, [0, GROUPS[0]], TILE] == NONE
-        return GROUPS[0] * (is_empty[:, 0] | (edits_items & ~is_empty[:, 1]))
+        return np.where(is_empty[:, 0] | (edits_items & ~is_empty[:, 1]), GROUPS[0], 0)
 
     def observe(self) -> Floats:
         if self.stale.any():

@@ -163,7 +163,7 @@ def propose(
         movable[cell] = np.int64(tiles[cell] != grounds[cell]) << tiles[cell]
     sources = [_cells_of(movable, item) for item in kit.items]
     targets = [_cells_of(sites.ravel(), item) for item in kit.items]
-    totals, gap = _totals(level, kit.groups), _gap(sites, np.count_nonzero(movable), kit)
+    totals, gap = _totals(level, kit.groups), _gap(sites, int(np.count_nonzero(movable)), kit)
     weights = np.zeros((len(kit.items), 3))  # To move, add and remove each.
     for each, item in enumerate(kit.items):
         add, remove = _room(item, totals, limits, kit.groups)
