@@ -11,7 +11,7 @@ from rlkernel_pcgrl.envs.candidates.episodes import CandidateEpisodes
 from rlkernel_pcgrl.envs.edits import PLAYABLE_BONUS
 from rlkernel_pcgrl.envs.styled import features, furnishing
 from rlkernel_pcgrl.envs.styled.blueprint import DIVERGENCE_COST, Blueprint
-from rlkernel_pcgrl.envs.styled.furnishing import GROUPS, NONE, TILE
+from rlkernel_pcgrl.envs.styled.furnishing import CELL, GROUPS, NONE, TILE
 from rlkernel_pcgrl.rules.game import Stats
 from rlkernel_pcgrl.rules.tiles import FREE
 
@@ -19,6 +19,7 @@ LEAST_CELLS = 640
 """In budgets of edits, a smaller level counts as having this many cells."""
 _LAST_TOLERANCE, _POLISHING_EDITS = 0.6, 0.4
 """The excess divergence, as a share, that is tolerated after so many edits for each cell."""
+_AIM = 5
 _SEARCH_TERRAIN = 0.8, 0.2
 """How often search edits terrain: while that has faults, and once it has none."""
 
@@ -173,16 +174,32 @@ class StyledEpisodes(CandidateEpisodes):
         seeds = self.rng.integers(1 << 32, size=len(self)).tolist()
         for row, each in enumerate(parts):
             self.candidates[row] = furnishing.propose(*each, self.blueprint.kit, seeds[row])
+        self._aim_at_islands()
         # While a route stops short, moving other items into reach would heap them at its start.
         if (is_short := self.faults[:, -1:] > 0).any():
             tiles = self.candidates[:, GROUPS[0] :, TILE]
             tiles[is_short & ~np.isin(tiles, self.blueprint.route_items)] = NONE
 
+    def _aim_at_islands(self) -> None:
+        """Move terrain candidates near stray cells, which in a large level few would hit."""
+        height, width = self.levels.shape[1:]
+        count = int(GROUPS[0] * (1 - LEAST_CELLS / (height * width)))
+        if count <= 0 or not len(rows := np.flatnonzero(self.faults[:, 1])):
+            return
+        islands, _ = self.game.grid(self.terrain[rows]).connectivity(self.game.legend.passable)
+        for row, strays in zip(rows, islands, strict=True):
+            y, x = np.divmod(self.rng.choice(np.flatnonzero(strays), count), width)
+            down, across = self.rng.integers(-_AIM, _AIM, (2, count), endpoint=True)
+            cells = (y + down).clip(0, height - 1) * width + (x + across).clip(0, width - 1)
+            aimed = self.candidates[row, GROUPS[0] - count : GROUPS[0], CELL]
+            np.copyto(aimed, cells, where=~self.pinned[row].take(cells))
+
     def search(self) -> Ints:
         """Take a candidate at random: mostly of terrain while it has faults, else of items."""
         edits_items = self.rng.random(len(self)) >= np.where(self.faults.any(1), *_SEARCH_TERRAIN)
         is_empty = self.candidates[:, [0, GROUPS[0]], TILE] == NONE
-        return np.where(is_empty[:, 0] | (edits_items & ~is_empty[:, 1]), GROUPS[0], 0)
+        terrain = self.rng.integers(GROUPS[0], size=len(self))
+        return np.where(is_empty[:, 0] | (edits_items & ~is_empty[:, 1]), GROUPS[0], terrain)
 
     def observe(self) -> Floats:
         if self.stale.any():
