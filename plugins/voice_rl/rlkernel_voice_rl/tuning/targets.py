@@ -37,8 +37,8 @@ Measure: TypeAlias = Callable[[Reading, Reading], rlkernel.Score]
 """Scores a system's reading, given the original's."""
 
 
-def results(rewards: Sequence[Any], readings: Mapping[str, Reading]) -> Iterator[rlkernel.Result]:
-    for name, measure in (each for reward in rewards for each in _measures(reward)):
+def results(reward: Any, readings: Mapping[str, Reading]) -> Iterator[rlkernel.Result]:
+    for name, measure in _measures(reward):
         scores = {system: measure(each, readings["untrained"]) for system, each in readings.items()}
         yield from rlkernel.compare(name, scores)
 

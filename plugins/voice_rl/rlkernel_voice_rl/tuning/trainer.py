@@ -115,11 +115,11 @@ class VoiceTrainer:
             batches = self._batches(evaluator, readings)
             return with_rewards(results, self.run, batches, (Intelligibility, WordErrors))
 
-        styles = [term.instance for term in terms if isinstance(term.instance, StyleReward)]
+        styles = [term for term in terms if isinstance(term.instance, StyleReward)]
         others = [term for term in terms if not isinstance(term.instance, StyleReward)]
         rows: list[rlkernel.Result] = []
-        if styles:
-            rows += targets.results(styles, self._with_baseline(evaluator, readings))
+        for term in styles:
+            rows += targets.results(term.instance, self._with_baseline(term, evaluator, readings))
         if self._is_for_noise:
             rows += evaluator.results(*speech, asr, guards=False)
         if others:
@@ -169,15 +169,18 @@ class VoiceTrainer:
         return targets.Reading(texts, clips, voice.sample_rate, phonemes)
 
     def _with_baseline(
-        self, evaluator: Evaluator, readings: dict[str, targets.Reading]
+        self,
+        term: rlkernel.Component[StyleReward],
+        evaluator: Evaluator,
+        readings: dict[str, targets.Reading],
     ) -> dict[str, targets.Reading]:
-        """Add the original at the settings that come nearest to the style."""
+        """Add the original at the settings that come nearest to one reward's targets."""
         if not isinstance(self.voice, StagedVoice):
             return readings
         texts = self.dataset.splits.validation
-        best = knobs.nearest(self.stages, self.voice, texts, [*map(self.spoken, texts)])
+        best = knobs.nearest(term.instance, self.voice, texts, [*map(self.spoken, texts)])
         message = (
-            f"The best knobs are {best.noise:g} times the voice's noise_scale and "
+            f"The best knobs for {term.label} are {best.noise:g} times the voice's noise_scale and "
             f"{best.length:.2f} times its length_scale"
         )
         self.run.log.info("knobs", message=message)
