@@ -1,6 +1,6 @@
-"""The pictures of docs/pcgrl, from the runs that its pages make. Name any of them.
+"""The pictures of docs/pcgrl, from the runs and game files of its pages. Name any of them.
 
-python -m tools.pictures.pcgrl zelda=RUN dungeon=RUN crypt=RUN meadow=RUN sokoban=RUN
+python -m tools.pictures.pcgrl zelda=RUN sokoban=RUN dungeon=GAME crypt=GAME meadow=GAME
 """
 
 import sys
@@ -45,18 +45,18 @@ def _beside_examples(levels, name, size):
                 axes.set_axis_off()
 
 
-def crypt(run):
-    levels = rlkernel_pcgrl.generate(run, 3)
+def crypt(game):
+    levels = rlkernel_pcgrl.generate_by_search(game, 3)
     _beside_examples(levels, "styled.png", (12, 5.8))
     _stages(levels[0], "styled-edits.png", "WFC alone", (12, 2.4))
 
 
-def meadow(run):
-    _beside_examples(rlkernel_pcgrl.generate(run, 2), "platformer.png", (12, 3.7))
+def meadow(game):
+    _beside_examples(rlkernel_pcgrl.generate_by_search(game, 2), "platformer.png", (12, 3.7))
 
 
-def dungeon(run):
-    levels = rlkernel_pcgrl.generate(run, 2)
+def dungeon(game):
+    levels = rlkernel_pcgrl.generate_by_search(game, 2)
     rlkernel_pcgrl.write_levels(levels, IMAGES / "building.gif")
 
 

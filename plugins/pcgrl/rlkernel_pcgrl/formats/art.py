@@ -38,7 +38,7 @@ _SYNONYMS = {
     "monster": "boss enemies enemy foe ghost goblin orc skeleton slime zombie",
     "player": "hero spawn start",
     "question": "bonus mystery",
-    "sand": "path road",
+    "sand": "path road trail",
     "sky": "air",
     "solid": "wall",
     "spikes": "hazard spike trap",
