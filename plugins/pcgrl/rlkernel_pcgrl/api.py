@@ -10,9 +10,8 @@ from typing import Any, Literal, TypeAlias
 import attrs
 
 import rlkernel
-from rlkernel_pcgrl import search
+from rlkernel_pcgrl import playing, search
 from rlkernel_pcgrl.deadline import Deadline
-from rlkernel_pcgrl.envs.candidates import playing
 from rlkernel_pcgrl.envs.reverse_play.task import ReversePlayTask
 from rlkernel_pcgrl.envs.spec import LevelSpec, Target, TaskSpec
 from rlkernel_pcgrl.envs.styled.task import StyledTask

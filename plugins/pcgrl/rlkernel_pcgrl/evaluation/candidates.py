@@ -9,9 +9,8 @@ import numpy as np
 
 import rlkernel
 from rlkernel import Result, Score
-from rlkernel_pcgrl import seeds
+from rlkernel_pcgrl import playing, seeds
 from rlkernel_pcgrl.arrays import Flags, Floats, Ints, Levels
-from rlkernel_pcgrl.envs.candidates import playing
 from rlkernel_pcgrl.envs.candidates.episodes import CandidateEpisodes
 from rlkernel_pcgrl.envs.candidates.spec import CandidateSpec, Split
 from rlkernel_pcgrl.evaluation.rewards import RewardRecorder, with_rewards

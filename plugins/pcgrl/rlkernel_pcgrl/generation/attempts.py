@@ -7,8 +7,8 @@ from typing import TypeAlias
 import attrs
 import numpy as np
 
+from rlkernel_pcgrl import playing
 from rlkernel_pcgrl.arrays import Levels
-from rlkernel_pcgrl.envs.candidates import playing
 from rlkernel_pcgrl.envs.candidates.spec import CandidateSpec
 from rlkernel_pcgrl.envs.spec import TaskSpec
 from rlkernel_pcgrl.generation.difficulty import Ranges
