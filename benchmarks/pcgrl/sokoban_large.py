@@ -16,7 +16,7 @@ FIGURES = ("pushes", "crate-changes", "moves")
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("run")
-parser.add_argument("--count", type=int, default=50)
+parser.add_argument("--count", type=int, default=100)
 arguments = parser.parse_args()
 generators = {
     "policy": (rlkernel_pcgrl.generate, arguments.run),
