@@ -70,10 +70,10 @@ def test_a_style_is_measured_against_what_was_asked():
 
 @pytest.mark.slow
 def test_a_lexicon_respells_what_the_page_gives_to_piper():
-    save_example("voice/pronunciation.md", "Siobhan will meet", "names.txt")
+    save_example("voice/pronunciation.md", "Niamh will meet", "names.txt")
     save_example("voice/pronunciation.md", "# lexicon.txt", "lexicon.txt")
     _, mended, *_, respelt = (each.stdout for each in run_page("pronunciation.md"))
-    assert "engine ex" in mended
+    assert "cube control" in mended
     assert f'"{respelt.strip()}"' in (DOCS / "voice/pronunciation.md").read_text("utf-8")
 
 
