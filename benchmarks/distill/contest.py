@@ -22,13 +22,25 @@ STUDENT = "HuggingFaceTB/SmolLM2-135M-Instruct"
 TEACHER = "HuggingFaceTB/SmolLM2-360M-Instruct"
 
 
+def peak_bytes():
+    if torch.cuda.is_initialized():
+        return torch.cuda.max_memory_allocated()
+    return 1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+
+
+def clock():
+    """CPU time; or, once a GPU is in use, the wall clock's when it has done its work."""
+    if not torch.cuda.is_initialized():
+        return time.process_time()
+    torch.cuda.synchronize()
+    return time.perf_counter()
+
+
 @attrs.frozen
 class Lap:
     tokens: int
     seconds: float
-    peak_bytes: int = attrs.Factory(
-        lambda: 1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    )
+    peak_bytes: int = attrs.Factory(peak_bytes)
 
 
 @attrs.define
@@ -46,12 +58,12 @@ class Stopwatch:
 
 
 STAMPS = []
-"""This process's CPU time before its first update, and after each."""
+"""This process's clock before its first update, and after each."""
 TURNS = {}
 
 
 def stamp():
-    STAMPS.append(time.process_time())
+    STAMPS.append(clock())
     if TURNS:
         if len(STAMPS) > 1:
             TURNS["floor"].release()
@@ -115,7 +127,18 @@ def ours(rows, overrides, recipe="distill/chat"):
         return Lap(run.record()["summary"]["steps"], STAMPS[-1] - STAMPS[0])
 
 
-def trl(trainer_class, config_class, rows, *, dtype=None, callbacks=(), extras=None, **settings):
+def trl(
+    trainer_class,
+    config_class,
+    rows,
+    *,
+    student=STUDENT,
+    device="cpu",
+    dtype=None,
+    callbacks=(),
+    extras=None,
+    **settings,
+):
     """One epoch of a TRL trainer, with the same model, adapter and precision as ``ours``.
 
     ``extras`` takes the dtype, and gives the trainer's other arguments.
@@ -141,9 +164,9 @@ def trl(trainer_class, config_class, rows, *, dtype=None, callbacks=(), extras=N
 
         on_step_end = on_train_begin
 
-    dtype = dtype or choose_precision("auto", "cpu")
+    dtype = dtype or choose_precision("auto", device)
     defaults = {
-        "use_cpu": True,
+        "use_cpu": device == "cpu",
         "bf16": dtype == torch.bfloat16,
         "gradient_checkpointing": False,
         "num_train_epochs": 1,
@@ -155,11 +178,11 @@ def trl(trainer_class, config_class, rows, *, dtype=None, callbacks=(), extras=N
     }
     with tempfile.TemporaryDirectory() as folder:
         trainer = Counting(
-            model=load(STUDENT, dtype),
+            model=load(student, dtype),
             args=config_class(output_dir=folder, **defaults | settings),
             callbacks=[Callback(), *callbacks],
             train_dataset=datasets.Dataset.from_list(rows),
-            processing_class=transformers.AutoTokenizer.from_pretrained(STUDENT),
+            processing_class=transformers.AutoTokenizer.from_pretrained(student),
             peft_config=peft.LoraConfig(
                 task_type="CAUSAL_LM", r=16, lora_alpha=32, target_modules="all-linear"
             ),
@@ -175,16 +198,16 @@ def load(name, dtype):
     return transformers.AutoModelForCausalLM.from_pretrained(name, dtype=dtype)
 
 
-def with_teacher(dtype):
-    return {"teacher_model": load(TEACHER, dtype)}
+def with_teacher(dtype, teacher=TEACHER):
+    return {"teacher_model": load(teacher, dtype)}
 
 
-def report(laps):
+def report(laps, unit="CPU-s"):
     """Print each lap beside the fastest of TRL's."""
     peers = [lap for name, lap in laps.items() if name.startswith("TRL")]
     peer = max(peers, key=lambda lap: lap.tokens / lap.seconds)
     print_table(
-        ["", "tokens", "CPU-s", "tokens a CPU-s", "× TRL", "rows a CPU-s, × TRL", "peak GB"],
+        ["", "tokens", unit, f"tokens a {unit}", "× TRL", f"rows a {unit}, × TRL", "peak GB"],
         [
             [
                 name,

@@ -11,19 +11,20 @@ import contest
 ROWS_AN_UPDATE = 4
 
 
-def gkd(rows, batch):
+def gkd(rows, batch, rows_an_update=ROWS_AN_UPDATE, teacher=contest.TEACHER, **settings):
     from trl.experimental.gkd import GKDConfig, GKDTrainer
 
     return contest.trl(
         GKDTrainer,
         GKDConfig,
         rows,
-        extras=contest.with_teacher,
+        extras=partial(contest.with_teacher, teacher=teacher),
         temperature=1.0,
         lmbda=0.0,
         beta=0.0,
         per_device_train_batch_size=batch,
-        gradient_accumulation_steps=ROWS_AN_UPDATE // batch,
+        gradient_accumulation_steps=rows_an_update // batch,
+        **settings,
     )
 
 
@@ -43,7 +44,10 @@ def main():
         for batch in arguments.trl_batches
     }
     with tempfile.TemporaryDirectory() as cache:
-        contenders["live teacher"] = partial(contest.ours, rows, {"trainer.cache.enabled": False})
+        live = {"trainer.cache.enabled": False}
+        int8 = live | {"trainer.teacher_quantization": "int8"}
+        contenders["live teacher"] = partial(contest.ours, rows, live)
+        contenders["live int8 teacher"] = partial(contest.ours, rows, int8)
         contenders["filled cache"] = partial(contest.ours, rows, {"trainer.cache.folder": cache})
         laps = contest.compete(contenders)
     # TRL also trains on the line break after each end token.
