@@ -79,7 +79,7 @@ def test_a_band_that_cannot_be_filled_is_named():
     Path("sketch.txt").write_text("P????\n?????\n??K??\n?????\n????D\n")  # Every way is even.
     flags = "--game zelda -n 3 --from sketch.txt --target path-length=8..10 --out levels.txt"
     result = invoke("pcgrl", "generate", *flags.split(), "--target", "nearest-enemy=3")
-    assert result.stderr.splitlines() == [
+    assert result.stderr.splitlines()[-2:] == [  # A slow machine shows progress before these.
         "Warning: found only 2 of 3.",
         "  path-length 9, nearest-enemy 3: 0 of 1",
     ]
@@ -134,7 +134,7 @@ def test_a_run_is_asked_only_for_what_it_can_do(zelda_run):
     with pytest.raises(rlkernel.InputError, match="only the size that it was trained on"):
         rlkernel_pcgrl.generate(onehot, 1, size=(9, 9))
     cartpole = rlkernel.run("pcgrl/cartpole", {"stop.updates": 0, "trainer.episodes": 1})
-    with pytest.raises(rlkernel.InputError, match="not a run of the env pcgrl"):
+    with pytest.raises(rlkernel.InputError, match="not a run of a level generator"):
         rlkernel_pcgrl.generate(cartpole, 1)
 
 

@@ -1,4 +1,4 @@
-# Two real locks, a long way and treasure off it. styled.py writes examples.txt, in one of three styles.
+# Two real locks, a long way and treasure off it. styled.py writes examples.txt, in one of several styles.
 size: 32x20
 examples: [examples.txt]
 tiles:

@@ -93,7 +93,7 @@ def policy_sampler(
     config = rlkernel.RunDirectory(Path(directory)).config()
     trainer, env = (config.get(key) or {} for key in ("trainer", "env"))
     if trainer.get("use") != "sb3" or "game" not in env:
-        raise rlkernel.InputError(f"{directory} is not a run of a level generator")
+        raise rlkernel.InputError(f"{Path(directory)} is not a run of a level generator")
     if order.own_maps and env.get("use") != "styled":
         raise rlkernel.InputError("start maps need a run of pcgrl/styled, or --game")
     with rlkernel.progress("Loading torch"):
