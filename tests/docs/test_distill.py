@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import rlkernel
-from tests.distill import tiny
+from tests.distill import servers, tiny
 from tests.docs.shell import run_page
 from tests.support import DOCS, save_example
 
@@ -14,8 +14,9 @@ pytestmark = pytest.mark.slow
 
 
 @pytest.fixture
-def follow():
+def follow(monkeypatch):
     """Lay out the files that the pages expect a reader to have, and return a page's runner."""
+    monkeypatch.delenv("OPENAI_API_KEY", raising=False)
     thinking = tiny.CHATML + "{% if enable_thinking is false %}{% endif %}"
     words = tiny.tokenizer(thinking)
     models = {
@@ -30,16 +31,25 @@ def follow():
     Path("prompts.csv").write_text("prompt\n" + "".join(f"Why {n}?\n" for n in range(9)))
     Path("topics.csv").write_text("text,label\n" + "".join(f"Row {n},a\n" for n in range(9)))
 
+    other = tiny.save_model("other", words=tiny.tokenizer(thinking, sample="ethics"))
+
     def shorten(words):
+        if words[:2] == ["distill", "cache"]:
+            return [*words, "--folder=cache"]
         if words[0] != "run" and words[:2] != ["distill", "agents"]:
             return words
         small = [f"trainer.student={models['student']}", "trainer.cache.folder=cache"]
         config = rlkernel.config(words[1 if words[0] == "run" else 2], [*filter(is_teacher, words)])
-        if "teacher: null" not in config:
+        if any(word.startswith("trainer.endpoint.") for word in words):
+            small.append(f"trainer.endpoint.base_url={endpoint.url}")
+        elif any(word.startswith("trainer.teacher_template_options.") for word in words):
+            small.append(f"trainer.teacher={other}")
+        elif "teacher: null" not in config:
             small.append(f"trainer.teacher={models['teacher']}")
         return [*words, *small, "stop.updates=2", "trainer.max_new_tokens=4"]
 
-    return lambda page: run_page(DOCS / "distill" / page, shorten)
+    with servers.stand_in() as endpoint:
+        yield lambda page: run_page(DOCS / "distill" / page, shorten)
 
 
 def is_teacher(word):
@@ -66,7 +76,10 @@ def test_the_rewards_guide_trains_on_its_functions_and_its_package_keeps_the_con
     tests["test_a_short_whole_answer_scores_most"]()
 
 
-@pytest.mark.parametrize("page", ["preferences.md", "modules.md", "data.md"])
+@pytest.mark.parametrize(
+    "page",
+    ["preferences.md", "modules.md", "data.md", "teachers.md", "export.md", "larger-models.md"],
+)
 def test_each_other_pages_commands_run(follow, page):
     follow(page)
     runs = [file.parent for file in Path("runs").rglob("run.json")]
