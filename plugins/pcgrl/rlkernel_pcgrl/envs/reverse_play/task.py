@@ -78,8 +78,8 @@ def _solved_levels(sketches: Levels, missing: Ints, rng: np.random.Generator) ->
         # Gumbel noise makes the greatest a draw from the softmax.
         odds = rng.gumbel(size=levels.shape) - grouping * distance
         cells = np.where(levels == FREE, odds, -np.inf).argmax(1)
-        for tile, placed in [(CRATE_ON_TARGET, turn < missing), (PLAYER, turn == missing)]:
-            levels[placed, cells[placed]] = tile
+        (rows,) = np.nonzero(missing >= turn)
+        levels[rows, cells[rows]] = np.where(missing[rows] > turn, CRATE_ON_TARGET, PLAYER)
         distance = np.minimum(distance, abs(y - y[cells, None]) + abs(x - x[cells, None]))
     levels[levels == FREE] = SOLID
     return levels.reshape(sketches.shape)
