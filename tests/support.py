@@ -15,6 +15,8 @@ ROOT = Path(__file__).parents[1]
 DOCS = ROOT / "docs"
 TRAINER_JOBS = ["pcgrl", "distill", "reward", "preferences", "voice", "enhance"]
 """A tiny job for each trainer."""
+STATEFUL_JOBS = [*TRAINER_JOBS, "styled", "reverse_play"]
+"""Those, and one for each env that has a policy and episodes of its own kind."""
 
 
 def invoke(*arguments):

@@ -11,7 +11,7 @@ from pathlib import Path
 import rlkernel
 from rlkernel.store.directory import FORMAT
 from rlkernel.testing import repeatable_metrics, tiny_config
-from tests.support import ROOT, TRAINER_JOBS
+from tests.support import ROOT, STATEFUL_JOBS
 
 
 def store(job, target):
@@ -30,7 +30,7 @@ def store(job, target):
 
 
 if __name__ == "__main__":
-    for name in [*TRAINER_JOBS, "styled"]:
+    for name in STATEFUL_JOBS:
         stem = ROOT / f"tests/project/stored/format-{FORMAT}-{name}"
         if not stem.with_suffix(".tar.xz").exists():
             store(name, stem)

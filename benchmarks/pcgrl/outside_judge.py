@@ -6,10 +6,7 @@ It needs github.com/amidos2006/pcg_benchmark to be installed.
 """
 
 import argparse
-import resource
 import shutil
-import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
@@ -17,6 +14,7 @@ import numpy as np
 import pcg_benchmark
 
 import rlkernel_pcgrl
+from benchmarks.pcgrl.training import train
 
 GAMES = Path(__file__).parent / "games"
 COUNT = 100
@@ -46,17 +44,13 @@ PROBLEMS = {
 }
 
 
-def train(problem, out):
+def train_for(problem, out):
     """Return the CPU-seconds of the whole `rlkernel run`."""
     game, _, recipe = PROBLEMS[problem]
     with tempfile.TemporaryDirectory() as folder:
         shutil.copytree(GAMES, folder, dirs_exist_ok=True)
         Path(folder, "examples.txt").write_text(lode_runner_examples())
-        command = ["run", *recipe, f"env.game={Path(folder, game)}", "evaluate=false", "--out", out]
-        before = resource.getrusage(resource.RUSAGE_CHILDREN)
-        subprocess.run([sys.executable, "-m", "rlkernel", *command], check=True)
-        after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+        return train([*recipe, f"env.game={Path(folder, game)}", "evaluate=false"], out)
 
 
 def lode_runner_examples():
@@ -106,7 +100,7 @@ with tempfile.TemporaryDirectory() as scratch:
     for problem in arguments.problems:
         run, judge = Path(arguments.keep or scratch) / problem, pcg_benchmark.make(problem)
         if not run.exists():
-            print(f"{problem}: trained in {train(problem, run):.0f} CPU-seconds", flush=True)
+            print(f"{problem}: trained in {train_for(problem, run):.0f} CPU-seconds", flush=True)
         options = {"seed": arguments.seed, "trust": True}
         raw = rlkernel_pcgrl.generate(run, COUNT, raw=True, **options)
         show(problem, "raw levels", judge, reports(problem, judge, raw))

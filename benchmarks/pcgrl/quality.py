@@ -7,10 +7,6 @@ The CPU time is that of the whole `rlkernel run`: start-up, validation and closi
 
 import argparse
 import contextlib
-import os
-import resource
-import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
@@ -18,6 +14,7 @@ import numpy as np
 
 import rlkernel_pcgrl
 from benchmarks.pcgrl import revisions
+from benchmarks.pcgrl.training import train
 from tests.pcgrl import plain
 
 
@@ -85,20 +82,6 @@ CHECKS = {
     "two-keys": two_keys,
     "one-lock": one_lock,
 }
-
-
-def children_cpu():
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
-
-
-def train(settings, out, paths=()):
-    """Return the CPU-seconds of one `rlkernel run`, importing from `paths` first."""
-    search = os.pathsep.join([*paths, os.environ.get("PYTHONPATH", "")])
-    command = [sys.executable, "-m", "rlkernel", "run", *settings, "--out", out]
-    start = children_cpu()
-    subprocess.run(command, check=True, env=os.environ | {"PYTHONPATH": search})
-    return children_cpu() - start
 
 
 def judge(run):

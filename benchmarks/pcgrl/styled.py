@@ -10,10 +10,7 @@ pictures of its levels.
 
 import argparse
 import re
-import resource
 import shutil
-import subprocess
-import sys
 import time
 from pathlib import Path
 
@@ -21,6 +18,7 @@ import numpy as np
 
 import rlkernel_pcgrl
 from benchmarks.pcgrl import drawing
+from benchmarks.pcgrl.training import train
 from rlkernel import Result
 from rlkernel_pcgrl import api
 from rlkernel_pcgrl.formats.reading import read_levels
@@ -78,14 +76,6 @@ def mario(level, rows, walker):
     }
 
 
-def train(game, run, overrides):
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    words = ["run", "pcgrl/styled", f"env.game={game}", *overrides, "--out", run]
-    subprocess.run([sys.executable, "-m", "rlkernel", *words], check=True)
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    print(f"{sum(after[:2]) - sum(before[:2]):.0f} CPU-seconds, with the closing table")
-
-
 def attempts(source, order, count):
     """Return raw levels from a run or by search, and the CPU time for each that passes."""
 
@@ -134,7 +124,9 @@ def main(case, data, out):
     rlkernel_pcgrl.generate_by_search(game, 1, raw=True)  # Compile before anything is timed.
     if not run.exists():
         steering = "env.targets.jumps={{low: {}, high: {}}}".format(*JUMPS)
-        train(game, run, [steering, f"stop.updates={MARIO_UPDATES}"] if targets else [])
+        overrides = [steering, f"stop.updates={MARIO_UPDATES}"] if targets else []
+        seconds = train(["pcgrl/styled", f"env.game={game}", *overrides], run)
+        print(f"{seconds:.0f} CPU-seconds, with the closing table")
 
     order = api.Order(targets=targets, seed=SEED)
     levels, seconds = attempts(run, order, RAW)

@@ -12,16 +12,16 @@ from rlkernel.testing import repeatable_metrics, tiny_config
 from rlkernel_pcgrl.sb3 import checkpoints
 from tests import toy
 from tests.distill import tiny
-from tests.support import TRAINER_JOBS, torchrun
+from tests.support import STATEFUL_JOBS, torchrun
 
 pytestmark = pytest.mark.slow
 
-JOBS = [*TRAINER_JOBS, "sac"]
+JOBS = [*STATEFUL_JOBS, "sac"]
 
 
 @pytest.fixture(scope="module")
 def configs(tmp_path_factory):
-    made = {name: tiny_config(name, tmp_path_factory.mktemp(name)) for name in TRAINER_JOBS}
+    made = {name: tiny_config(name, tmp_path_factory.mktemp(name)) for name in STATEFUL_JOBS}
     # 21 training rows, four to an update: rank 1 has none in the sixth, and then an epoch begins.
     made["distill"]["stop"] = {"updates": 7}
     made["distill"]["trainer"] |= {"batch_size": 2, "optimizer": "sgd", "learning_rate": 0.05}

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from numpy.lib.stride_tricks import sliding_window_view
 
 import rlkernel
+from benchmarks.pcgrl import drawing
 from rlkernel_pcgrl.envs.styled.task import StyledTask
 from rlkernel_pcgrl.game_files import find_game
 from rlkernel_pcgrl.generation.deduplication import NearDuplicateFilter
@@ -60,8 +61,9 @@ def test_a_flipped_example_counts_as_copied():
 @pytest.mark.slow
 @pytest.mark.parametrize("game", ["crypt", "meadow"])
 def test_samples_and_edits_hold_only_the_examples_windows(game):
-    model = StyledTask(game=GAMES / f"{game}.yaml").blueprint.terrain
-    known, rng = plain_windows(padded(model.examples), model.side), np.random.default_rng(0)
+    blueprint = StyledTask(game=GAMES / f"{game}.yaml").blueprint
+    model, rng = blueprint.terrain, np.random.default_rng(0)
+    known = plain_windows(padded(model.mirrored(blueprint.terrains)), model.side)
     samples = [model.sample(np.full((17, 41), -1, np.int8), seed) for seed in range(8)]
     edited, pinned = [], rng.random((17, 41)) < 0.02
     for seed, sample in enumerate(samples * 10):
@@ -79,10 +81,27 @@ def test_samples_and_edits_hold_only_the_examples_windows(game):
 
 @pytest.mark.slow
 def test_samples_use_the_patterns_about_as_often_as_the_examples_do():
-    model = StyledTask(game=GAMES / "crypt.yaml").blueprint.terrain
+    """Thin walls are the hard case: a wall across the whole level always fits."""
+    blueprint = small_game(drawing.text(drawing.keep, 8, 2))
+    model, examples = blueprint.terrain, blueprint.terrain.mirrored(blueprint.terrains)
     samples = [model.sample(np.full((20, 32), -1, np.int8), seed) for seed in range(40)]
-    one_half = plain_divergence(model.examples[:16], model.examples[16:], 4)
-    assert plain_divergence(samples, model.examples, 4) < one_half
+    one_half = plain_divergence(examples[:16], examples[16:], 4)
+    assert plain_divergence(samples, examples, 4) < one_half
+
+
+@pytest.mark.slow
+def test_examples_get_doorways_only_where_gates_need_them():
+    hall = "###########/#....#....#/#.........#/#.........#/#.........#/###########"
+    tiles = "player: {symbol: P}, exit: {symbol: E}, door: {symbol: D}"
+    locked = "lock: {gates: door, between: [player, exit], want: 1}"
+    narrowed = "###########/#....#....#/#....#....#/#.........#/#....#....#/###########"
+        "#.........#/#.........#/#.........#", "#....#....#/#.........#/#....#....#"
+    )
+    blueprint = small_game(narrowed, tiles, locked)
+    (doorway,) = blueprint.terrains
+    assert (blueprint.terrain.places(doorway) >= 0).all()
+    assert (small_game(hall, tiles, locked).terrain.places(doorway) >= 0).all()
+    assert not (small_game(hall, tiles).terrain.places(doorway) >= 0).all()
 
 
 @pytest.mark.slow
@@ -105,7 +124,7 @@ def test_a_size_that_the_style_cannot_tile_gets_a_seam():
 )
 def test_examples_are_mirrored_only_where_that_keeps_the_style(examples, more, views):
     halves = "left: {symbol: '['}, right: {symbol: ']'}"
-    assert len(small_game(examples, halves, more=more).terrain.examples) == views
+    assert len(small_game(examples, halves, more=more).terrain.flips) == views
 
 
 def test_goals_and_examples_tell_items_from_terrain():

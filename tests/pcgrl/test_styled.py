@@ -10,6 +10,7 @@ import pytest
 
 import rlkernel
 import rlkernel_pcgrl
+from benchmarks.pcgrl import drawing
 from rlkernel.testing import tiny_config
 from rlkernel_pcgrl.generation.sampler import Tally
 from rlkernel_pcgrl.style.windows import Distribution, share_copied
@@ -199,3 +200,11 @@ def test_ctrl_c_keeps_the_levels_that_were_found(monkeypatch):
     assert result.exit_code == 130
     assert "found only 3 of 500" in result.stderr
     assert len(list(rlkernel_pcgrl.check("out.txt", "zelda"))) == 3
+
+
+def test_doors_lock_in_caves_that_have_no_doorways():
+    Path("examples.txt").write_text(drawing.text(drawing.cave, 8, 2))
+    game = shutil.copy(ROOT / "benchmarks/pcgrl/games/two-locks.yaml", ".")
+    levels = rlkernel_pcgrl.generate_by_search(game, 8, raw=True)
+    shut = [Walker(e.game, rows_of(e), "door1").route("player", "exit") for e in levels]
+    assert sum(e.meets_every_goal and way == -1 for e, way in zip(levels, shut, strict=True)) >= 6

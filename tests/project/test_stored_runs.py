@@ -9,13 +9,13 @@ import pytest
 import rlkernel
 from rlkernel.store.directory import FORMAT
 from rlkernel.testing import repeatable_metrics
-from tests.support import TRAINER_JOBS, invoke
+from tests.support import STATEFUL_JOBS, invoke
 
 STORED = sorted(Path(__file__).with_name("stored").glob("*.tar.xz"))
 
 
 def test_each_trainer_has_a_run_stored_in_todays_format():
-    assert {f"format-{FORMAT}-{job}.tar.xz" for job in TRAINER_JOBS} <= {a.name for a in STORED}
+    assert {f"format-{FORMAT}-{job}.tar.xz" for job in STATEFUL_JOBS} <= {a.name for a in STORED}
 
 
 @pytest.mark.parametrize("archive", STORED, ids=lambda archive: archive.name)

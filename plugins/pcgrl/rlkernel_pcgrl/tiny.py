@@ -26,3 +26,9 @@ def styled(folder: Path) -> dict[str, Any]:
     env = {"use": "styled", "game": str(game), "width": 20, "height": 14, "edits_per_cell": 0.01}
     rewards: dict[str, Any] = {"level_quality": {}, "level_style": {}}
     return {"trainer": dict(_TRAINER), "env": env, "rewards": rewards}
+
+
+def reverse_play(_folder: Path) -> dict[str, Any]:
+    """PPO on Sokoban puzzles that are played backward from their solved state."""
+    env = {"use": "reverse_play", "game": "sokoban-large", "max_edits": 5, "budget": 300}
+    return {"trainer": dict(_TRAINER), "env": env, "rewards": {"level_quality": {}}}

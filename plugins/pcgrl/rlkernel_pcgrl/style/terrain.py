@@ -20,12 +20,14 @@ _NOVELTY = 0.08
 _FLIP_TOLERANCE = 1.2
 _ANY_ALTITUDE = 0.01
 """Under gravity, how much a pattern counts at the heights where no example has it."""
+_ROUNDS, _ROUND_CELLS, _STEP, _PRIOR_USES = 32, 5000, 0.15, 4
+_WIDEST_SAMPLE = 64
 
 
 @attrs.frozen(eq=False)
 class TerrainModel:
-    examples: Sequence[Levels]
-    """Their terrain, with the mirror images that are in the same style."""
+    flips: Sequence[tuple[int, int]]
+    """The steps, 1 or -1, by which the rows and columns of an example may be read."""
     patterns: wfc.Patterns
     known: Distribution
     """Of the examples' windows, with the ring of cells outside them."""
@@ -42,16 +44,43 @@ class TerrainModel:
         outside = len(game.legend)
         flips = list(itertools.product(*_symmetries(game, terrains)))
         families = [[level[::y, ::x] for y, x in flips] for level in terrains]
-        examples = list(itertools.chain(*families))
         side = game.style.window or _window_side(families)
-        padded = [np.pad(level, 1, constant_values=outside) for level in examples]
+        padded = [np.pad(each, 1, constant_values=outside) for each in itertools.chain(*families)]
         patterns = _patterns(padded, side, outside, writable, game.movement.gravity)
         counts = np.bincount(
             np.concatenate([level.ravel() for level in terrains]), minlength=outside
         )
         filler = max(writable, key=lambda tile: counts[tile])
         known, wider = Distribution.of(padded, side), Distribution.of(padded, side + 1)
-        return cls(examples, patterns, known, wider, outside, filler, 1 + game.movement.gravity)
+        model = cls(flips, patterns, known, wider, outside, filler, 1 + game.movement.gravity)
+        # Under gravity, the weights for each height already keep the examples' shares.
+        return model if game.movement.gravity else model._calibrated([t.shape for t in terrains])
+
+    def _calibrated(self, shapes: Sequence[tuple[int, ...]]) -> Self:
+        """Refit the weights, so that samples of these shapes use patterns as the examples do.
+
+        A row is drawn without regard to those above it, which favours patterns that always fit.
+        This is stochastic moment matching, with the later rounds averaged (Polyak averaging).
+        """
+
+        def weighted(logs: Floats) -> Self:
+            weights = self.patterns.weights * np.exp(logs)
+            return attrs.evolve(self, patterns=self.patterns._replace(weights=weights))
+
+        blanks = [np.full(np.minimum(each, _WIDEST_SAMPLE), FREE, np.int8) for each in shapes]
+        draws, logs = enumerate(itertools.cycle(blanks)), [np.zeros(len(self.known.shares))]
+        samples = max(1, _ROUND_CELLS * len(blanks) // sum(each.size for each in blanks))
+        for _ in range(_ROUNDS):
+            model, these = weighted(logs[-1]), itertools.islice(draws, min(samples, _ROUNDS))
+            uses = np.sum([self.uses(self.places(model.sample(b, seed))) for seed, b in these], 0)
+            wanted = self.known.shares * uses.sum()
+            error = (wanted - uses) / (np.maximum(wanted, uses) + _PRIOR_USES)
+            logs.append(logs[-1] + _STEP * error)
+        return weighted(np.mean(logs[_ROUNDS // 2 :], 0))
+
+    def mirrored(self, terrains: Sequence[Levels]) -> list[Levels]:
+        """Return each terrain, with its mirror images that are in the same style."""
+        return [each[::y, ::x] for each in terrains for y, x in self.flips]
 
     @property
     def side(self) -> int:

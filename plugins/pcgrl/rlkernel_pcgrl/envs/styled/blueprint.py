@@ -7,7 +7,6 @@ import attrs
 import numpy as np
 
 from rlkernel_pcgrl.arrays import Flags, Floats, Ints, Levels
-from rlkernel_pcgrl.envs.styled import furnishing
 from rlkernel_pcgrl.envs.styled.furnishing import Furniture
 from rlkernel_pcgrl.grid.moves import bitmask
 from rlkernel_pcgrl.rules import planes
@@ -15,14 +14,13 @@ from rlkernel_pcgrl.rules.game import Game
 from rlkernel_pcgrl.rules.reachability import Gates
 from rlkernel_pcgrl.rules.statistics import UNBOUNDED, Count, Function, Nearest, Regions
 from rlkernel_pcgrl.rules.tiles import FREE
+from rlkernel_pcgrl.style import doorways
 from rlkernel_pcgrl.style.sites import Sites
 from rlkernel_pcgrl.style.terrain import TerrainModel
 
 DIVERGENCE_COST, _STRAY_COST, _SHORTFALL_COST = 0.15, 0.1, 0.5
 """For each cell, in the units of the goals' weights."""
 _CHOKEPOINT_COST = 5.0
-_LEAST_ROOM = 8
-"""The cells that must lie behind a chokepoint, for a gate there to guard something."""
 
 
 @attrs.frozen(eq=False, slots=False)
@@ -39,9 +37,11 @@ class Blueprint:
 
     @functools.cached_property
     def terrain(self) -> TerrainModel:
-        return TerrainModel.learn(
-            self.game, self.terrains, self.writable or [self.game.legend.floor]
-        )
+        """The model of the examples, with doorways in those that have too few for the gates."""
+        game, terrains = self.game, self.terrains
+        if self._gates[0] and game.legend.wall in self.writable:
+            terrains = [doorways.narrowed(game, each, self._gates[0]) for each in terrains]
+        return TerrainModel.learn(game, terrains, self.writable or [game.legend.floor])
 
     @functools.cached_property
     def sites(self) -> Sites:
@@ -179,10 +179,10 @@ class Blueprint:
         excess = np.maximum([*map(self.terrain.divergence, terrain)] - allowed, 0)
         faults[:, 0] = DIVERGENCE_COST * excess * terrain[0].size
         if self.is_one_region or self._gates[0]:
-            islands, cut_off = game.grid(terrain).connectivity(game.legend.passable)
-            faults[:, 1] = _STRAY_COST * self.is_one_region * np.count_nonzero(islands, axis=(1, 2))
-            gateways = (cut_off >= _LEAST_ROOM) & (islands == 0) & (sites & self._gates[1] != 0)
-            found = [furnishing.count_apart(each, self._gates[0]) for each in gateways]
+            strays, gateways = doorways.find(game, terrain)
+            faults[:, 1] = _STRAY_COST * self.is_one_region * strays.sum((1, 2))
+            gateways &= sites & self._gates[1] != 0
+            found = [doorways.count_apart(each, self._gates[0]) for each in gateways]
             faults[:, 2] = _CHOKEPOINT_COST * (self._gates[0] - np.array(found))
         return faults
 

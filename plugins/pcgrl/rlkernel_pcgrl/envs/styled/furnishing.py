@@ -212,14 +212,3 @@ def refurnish(
         if nearest != NONE:
             tiles[nearest] = items[cell]
     return level
-
-
-@compiled
-def count_apart(cells: Flags, most: int) -> int:
-    """Count, up to ``most``, the cells of a mask that can be taken ``_WIDEST_GAP`` apart."""
-    left, count = cells.copy(), 0
-    for y, x in np.ndindex(left.shape):
-        if left[y, x] and count < most:
-            left[y : y + _WIDEST_GAP, max(0, x + 1 - _WIDEST_GAP) : x + _WIDEST_GAP] = False
-            count += 1
-    return count

@@ -110,7 +110,7 @@ class StyledTask(CandidateTask):
         return min(1, 2 * (1 - float(np.square(counts / counts.sum()).sum())))
 
     def measures(self, levels: Mapping[str, Sequence[Levels]]) -> list[rlkernel.Result]:
-        examples = self.blueprint.terrain.examples
+        examples = self.blueprint.terrain.mirrored(self.blueprint.terrains)
         style = Distribution.of(examples, _MEASURED_SIDE)
         terrains = {name: [*map(self.rules.terrain_under, each)] for name, each in levels.items()}
         return [
