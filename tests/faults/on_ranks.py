@@ -36,6 +36,7 @@ class Witness:
         digest = hashlib.sha256(b"".join(map(np.ndarray.tobytes, weights))).hexdigest()
         run.record("optimisers", len(self._weights))
         run.record("distinct_models", len(set(run.gather(digest))))
+        self._weights.clear()
 
     @rlkernel.hookimpl
     def on_finish(self):

@@ -69,6 +69,7 @@ def generate(
     seed: int = 0,
     raw: bool = False,
     minutes: float | None = None,
+    oversample: int = 1,
     checkpoint: int | Literal["best", "last"] = "best",
     trust: bool = False,
 ) -> list[Level]:
@@ -79,10 +80,11 @@ def generate(
     ``start_maps`` is a folder of maps to furnish, in which only ``editable`` tiles may change.
     With ``raw``, the first ``count`` attempts as the policy made them: no search, filter or repair.
     With ``minutes``, it keeps trying for that long and no longer.
+    With ``oversample``, it makes so many times as many, and keeps those solved least alike.
     """
     order = Order(size, targets, sketch, tile_ids, start_maps, editable, seed)
     with policy_sampler(directory, order, checkpoint=checkpoint, trust=trust) as sampler:
-        return sampler.take(count, raw=raw, limit=Deadline(minutes))
+        return sampler.take(count, raw=raw, limit=Deadline(minutes), oversample=oversample)
 
 
 @contextlib.contextmanager
@@ -120,10 +122,13 @@ def generate_by_search(
     seed: int = 0,
     raw: bool = False,
     minutes: float | None = None,
+    oversample: int = 1,
 ) -> list[Level]:
     """Like ``generate``, but by search, which needs no training and takes any target."""
     order = Order(size, targets, sketch, tile_ids, start_maps, editable, seed)
-    return search_sampler(game, order).take(count, raw=raw, limit=Deadline(minutes))
+    return search_sampler(game, order).take(
+        count, raw=raw, limit=Deadline(minutes), oversample=oversample
+    )
 
 
 def search_sampler(game: GameSource, order: Order) -> LevelSampler:

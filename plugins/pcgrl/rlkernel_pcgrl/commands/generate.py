@@ -61,6 +61,13 @@ def _parse_targets(flags: Sequence[str]) -> Targets:
     help="Keep trying for this long and no longer, and then write the levels that were found.",
 )
 @click.option(
+    "--oversample",
+    metavar="K",
+    type=click.IntRange(1),
+    default=1,
+    help="Make K times as many levels, and keep those whose solutions are least alike.",
+)
+@click.option(
     "--seed",
     type=click.IntRange(0),
     default=0,
@@ -78,6 +85,7 @@ def generate(
     output: Output,
     raw: bool,
     minutes: float | None,
+    oversample: int,
     checkpoint: Any,
     trust: bool,
     **request: Any,
@@ -96,7 +104,7 @@ def generate(
     with source as sampler:
         output.check(sampler.request.task.rules, sampler.request.sketch.shape, count)
         with _ending_on_interrupt(limit):
-            levels = sampler.take(count, raw=raw, limit=limit)
+            levels = sampler.take(count, raw=raw, limit=limit, oversample=oversample)
     if levels:
         output.write(levels)
     if len(levels) == count:

@@ -13,7 +13,7 @@ import rlkernel
 from rlkernel_pcgrl import deadline, seeds
 from rlkernel_pcgrl.arrays import Levels
 from rlkernel_pcgrl.deadline import Deadline
-from rlkernel_pcgrl.generation import attempts, difficulty
+from rlkernel_pcgrl.generation import attempts, difficulty, selection
 from rlkernel_pcgrl.generation.deduplication import DuplicateFilter, NearDuplicateFilter
 from rlkernel_pcgrl.generation.difficulty import Bin, Ranges
 from rlkernel_pcgrl.generation.request import Request
@@ -62,20 +62,31 @@ class LevelSampler:
         torch.manual_seed(rlkernel.derive_seed(seeds.GENERATION, seed, 1))
         return cls(request, attempts.by_policy(request, policy, batch), seed)
 
-    def take(self, count: int, *, raw: bool, limit: Deadline | None = None) -> list[Level]:
+    def take(
+        self, count: int, *, raw: bool, limit: Deadline | None = None, oversample: int = 1
+    ) -> list[Level]:
         """Return up to ``count`` levels in order of difficulty, or those made within ``limit``.
 
         They are distinct and meet every goal. With ``raw`` they are the first attempts, unfiltered.
+        With ``oversample``, they are the most varied of so many times as many.
         """
-        limit, bins = limit or Deadline(), difficulty.make_bins(self.request.ranges, count)
-        with rlkernel.progress("Generating levels", count) as phase, limit.in_force():
+        if oversample < 1 or (raw and oversample > 1):
+            raise rlkernel.InputError("oversample is 1 or more, and cannot choose among raw levels")
+        if oversample > 1:
+            selection.check(self.request.task.rules)
+        limit, asked = limit or Deadline(), difficulty.make_bins(self.request.ranges, count)
+        bins = [Bin(each.ranges, oversample * each.wanted) for each in asked]
+        with rlkernel.progress("Generating levels", oversample * count) as phase, limit.in_force():
             patient = limit.minutes is not None
             for bin_, level in self._raw(bins) if raw else self._verified(bins, patient):
                 bin_.levels.append(level)
                 phase.advance()
-        for bin_ in () if raw else bins:
-            bin_.levels.sort(key=lambda level: [level.stats[name] for name in self.request.ranges])
-        return [level for bin_ in bins for level in bin_.levels]
+        groups = [bin_.levels for bin_ in bins]
+        if oversample > 1:
+            groups = selection.most_varied(groups, [each.wanted for each in asked])
+        for group in () if raw else groups:
+            group.sort(key=lambda level: [level.stats[name] for name in self.request.ranges])
+        return [level for group in groups for level in group]
 
     def _raw(self, bins: Sequence[Bin]) -> Iterator[tuple[Bin, Level]]:
         slots = [bin_ for bin_ in bins for _ in range(bin_.wanted)]
