@@ -1,6 +1,7 @@
 """Whole sweeps of the toy trainer, each run in a real process."""
 
 import json
+import os
 import signal
 import subprocess
 import time
@@ -16,9 +17,14 @@ from rlkernel.testing import repeatable_metrics
 from rlkernel_monitoring import sweep
 from tests import toy
 from tests.monitoring.workloads import events, toy_file, train, use
-from tests.support import command, invoke
+from tests.support import ROOT, command, invoke
 
 pytestmark = pytest.mark.slow
+
+
+@pytest.fixture(autouse=True)
+def workloads_can_be_imported(monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(ROOT), prepend=os.pathsep)
 
 
 def runs(folder="out"):

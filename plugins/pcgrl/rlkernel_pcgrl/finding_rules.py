@@ -57,12 +57,18 @@ def guess_rules(file: Path, tile_ids: Mapping[str, int] | None, *, trust: bool) 
         readers[name] = game
         if len(used) >= len(game.tiles):
             exact[name] = game
-    if len(fitting := exact or readers) == 1:
+    if len(fitting := _most_general(exact or readers)) == 1:
         return fitting.popitem()
     cure = "name its rules with --game, as a game's name, its file or a run"
     if fitting:
         raise rlkernel.InputError(f"{file} could be of {' or '.join(fitting)}; {cure}")
     raise rlkernel.InputError("\n  ".join([f"{file} fits no game at hand; {cure}", *refusals]))
+
+
+def _most_general(games: Mapping[str, Game]) -> dict[str, Game]:
+    """Leave out a game that extends another of them, as sokoban-large does sokoban."""
+    kinds = set(map(type, games.values()))
+    return {name: game for name, game in games.items() if kinds.isdisjoint(type(game).__mro__[1:])}
 
 
 def _tiles_in(file: Path, game: Game, tile_ids: Mapping[str, int] | None) -> set[int]:
