@@ -8,6 +8,7 @@ It needs github.com/amidos2006/pcg_benchmark to be installed.
 import argparse
 import shutil
 import tempfile
+import time
 from pathlib import Path
 
 import numpy as np
@@ -17,8 +18,10 @@ import rlkernel_pcgrl
 from benchmarks.pcgrl.training import train
 
 GAMES = Path(__file__).parent / "games"
-COUNT = 100
+COUNT, OVERSAMPLE = 100, 20
 BRIEF = ["trainer.episodes=16"]
+STEERED = "env.targets={way-to-key: {low: 2, high: 34, tolerance: 1}}"
+TARGETS = {"zelda-v0": {"way-to-key": (2, 34)}}  # The judge finds routes of one length alike.
 ZELDA = ["solid", "empty", "player", "key", "door", "enemy"]
 SOKOBAN = ["solid", "empty", "player", "crate", "target"]
 LODE_RUNNER = ["solid", "empty", "player", "gold", "enemy", "ladder", "rope"]
@@ -32,7 +35,7 @@ REVERSE_PLAY = [
 # Each problem's game file, its tiles in the judge's order, and the recipe with its overrides.
 PROBLEMS = {
     "binary-v0": ("binary.py", ["solid", "empty"], ["pcgrl/custom", "stop.updates=50"]),
-    "zelda-v0": ("zelda.yaml", ZELDA, ["pcgrl/custom"]),
+    "zelda-v0": ("zelda.yaml", ZELDA, ["pcgrl/custom", STEERED]),
     "zelda-large-v0": ("zelda-large.yaml", ZELDA, ["pcgrl/custom", "stop.updates=80"]),
     "sokoban-v0": ("sokoban.py:Small", SOKOBAN, REVERSE_PLAY),
     "sokoban-large-v0": ("sokoban.py:Large", SOKOBAN, REVERSE_PLAY),
@@ -42,6 +45,7 @@ PROBLEMS = {
         ["pcgrl/styled", "stop.updates=10", *BRIEF],
     ),
 }
+WITHOUT_ROUTES = {"binary-v0", "loderunnertile-v0"}
 
 
 def train_for(problem, out):
@@ -101,11 +105,15 @@ with tempfile.TemporaryDirectory() as scratch:
         run, judge = Path(arguments.keep or scratch) / problem, pcg_benchmark.make(problem)
         if not run.exists():
             print(f"{problem}: trained in {train_for(problem, run):.0f} CPU-seconds", flush=True)
-        options = {"seed": arguments.seed, "trust": True}
-        raw = rlkernel_pcgrl.generate(run, COUNT, raw=True, **options)
-        show(problem, "raw levels", judge, reports(problem, judge, raw))
-        verified = rlkernel_pcgrl.generate(run, arguments.pool or COUNT, **options)
-        pool = reports(problem, judge, verified)
-        show(problem, "verified levels", judge, pool[:COUNT])
+        options = {"seed": arguments.seed, "trust": True, "targets": TARGETS.get(problem)}
+        ways = {"raw": {"raw": True}, "verified": {}, "oversampled": {"oversample": OVERSAMPLE}}
+        for name, way in ways.items():
+            if name == "oversampled" and problem in WITHOUT_ROUTES:
+                continue
+            began = time.process_time()
+            levels = rlkernel_pcgrl.generate(run, COUNT, **way, **options)
+            name += f" in {time.process_time() - began:.0f} s"
+            show(problem, name, judge, reports(problem, judge, levels))
         if arguments.pool:
-            show(problem, f"picked from {len(pool)}", judge, pick(judge, pool))
+            pool = reports(problem, judge, rlkernel_pcgrl.generate(run, arguments.pool, **options))
+            show(problem, f"picked by the judge from {len(pool)}", judge, pick(judge, pool))

@@ -95,8 +95,6 @@ def test_examples_get_doorways_only_where_gates_need_them():
     tiles = "player: {symbol: P}, exit: {symbol: E}, door: {symbol: D}"
     locked = "lock: {gates: door, between: [player, exit], want: 1}"
     narrowed = "###########/#....#....#/#....#....#/#.........#/#....#....#/###########"
-        "#.........#/#.........#/#.........#", "#....#....#/#.........#/#....#....#"
-    )
     blueprint = small_game(narrowed, tiles, locked)
     (doorway,) = blueprint.terrains
     assert (blueprint.terrain.places(doorway) >= 0).all()
