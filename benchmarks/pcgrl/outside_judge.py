@@ -1,6 +1,7 @@
 """Train a generator for each problem of pcg_benchmark, and have that package judge 100 levels.
 
-It needs github.com/amidos2006/pcg_benchmark to be installed.
+In a problem marked +judged, its own quality test is one of the goals. It needs
+github.com/amidos2006/pcg_benchmark to be installed.
 
     python -m benchmarks.pcgrl.outside_judge zelda-v0 sokoban-v0
 """
@@ -32,6 +33,7 @@ REVERSE_PLAY = [
     "stop.updates=25",
     *BRIEF,
 ]
+STYLED = ["pcgrl/styled", "stop.updates=10", *BRIEF]
 # Each problem's game file, its tiles in the judge's order, and the recipe with its overrides.
 PROBLEMS = {
     "binary-v0": ("binary.py", ["solid", "empty"], ["pcgrl/custom", "stop.updates=50"]),
@@ -39,13 +41,10 @@ PROBLEMS = {
     "zelda-large-v0": ("zelda-large.yaml", ZELDA, ["pcgrl/custom", "stop.updates=80"]),
     "sokoban-v0": ("sokoban.py:Small", SOKOBAN, REVERSE_PLAY),
     "sokoban-large-v0": ("sokoban.py:Large", SOKOBAN, REVERSE_PLAY),
-    "loderunnertile-v0": (
-        "loderunner.yaml",
-        LODE_RUNNER,
-        ["pcgrl/styled", "stop.updates=10", *BRIEF],
-    ),
+    "loderunnertile-v0": ("loderunner.yaml", LODE_RUNNER, STYLED),
+    "loderunnertile-v0+judged": ("loderunner-judged.yaml", LODE_RUNNER, STYLED),
 }
-WITHOUT_ROUTES = {"binary-v0", "loderunnertile-v0"}
+JUDGED = "  judged: {function: judged.py:lode_runner, needs-one: [player], want: 100}\n"
 
 
 def train_for(problem, out):
@@ -54,6 +53,8 @@ def train_for(problem, out):
     with tempfile.TemporaryDirectory() as folder:
         shutil.copytree(GAMES, folder, dirs_exist_ok=True)
         Path(folder, "examples.txt").write_text(lode_runner_examples())
+        plain = (GAMES / "loderunner.yaml").read_text()
+        Path(folder, "loderunner-judged.yaml").write_text(plain + JUDGED)
         return train([*recipe, f"env.game={Path(folder, game)}", "evaluate=false"], out)
 
 
@@ -95,20 +96,21 @@ def show(problem, name, judge, measured):
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("problems", nargs="*", default=list(PROBLEMS), help=", ".join(PROBLEMS))
-parser.add_argument("--seed", type=int, default=1, help="That of the levels.")
+parser.add_argument("--seed", type=int, default=2, help="That of the levels.")
 parser.add_argument("--pool", type=int, help="Also let the judge's tests pick from so many levels.")
 parser.add_argument("--keep", metavar="DIR", help="Keep the runs here, and reuse those found.")
 arguments = parser.parse_args()
 
 with tempfile.TemporaryDirectory() as scratch:
     for problem in arguments.problems:
-        run, judge = Path(arguments.keep or scratch) / problem, pcg_benchmark.make(problem)
+        run = Path(arguments.keep or scratch) / problem
+        judge = pcg_benchmark.make(problem.removesuffix("+judged"))
         if not run.exists():
             print(f"{problem}: trained in {train_for(problem, run):.0f} CPU-seconds", flush=True)
         options = {"seed": arguments.seed, "trust": True, "targets": TARGETS.get(problem)}
         ways = {"raw": {"raw": True}, "verified": {}, "oversampled": {"oversample": OVERSAMPLE}}
         for name, way in ways.items():
-            if name == "oversampled" and problem in WITHOUT_ROUTES:
+            if name == "oversampled" and problem.startswith(("binary", "loderunner")):
                 continue
             began = time.process_time()
             levels = rlkernel_pcgrl.generate(run, COUNT, **way, **options)

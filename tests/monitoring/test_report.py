@@ -109,3 +109,12 @@ def test_the_picture_has_a_colour_for_each_config():
     red, _, blue, _ = np.moveaxis(imread("Curves.PNG")[80:], -1, 0)  # Below the legend.
     assert (blue - red > 0.4).sum() > 200
     assert (red - blue > 0.4).sum() > 200
+
+
+def test_clips_from_before_and_after_training_are_paired():
+    paired = ["base.wav", "before-in-noise.wav", "after-in-noise.wav", "before.wav", "after.wav"]
+    folder = train().path / "artifacts"
+    for name in paired:
+        (folder / name).touch()
+    assert invoke("report", "run", "--out", "report.html").exit_code == 0
+    assert re.findall(r"<figcaption>(.*\.wav)<", Path("report.html").read_text("utf-8")) == paired

@@ -40,7 +40,7 @@ class Artifact:
 def artifacts(directory: rlkernel.RunDirectory, budget: int) -> list[Artifact]:
     """Return the files in ``artifacts/``, embedded up to ``budget`` bytes. No link is followed."""
     root = directory.path / "artifacts"
-    files = sorted(_files(root), key=lambda file: (len(file.parts), file))
+    files = sorted(_files(root), key=_order)
     found = []
     for file in files[:_MAX_FILES]:
         found.append(_artifact(file, file.relative_to(root).as_posix(), budget))
@@ -48,6 +48,13 @@ def artifacts(directory: rlkernel.RunDirectory, budget: int) -> list[Artifact]:
     if len(files) > _MAX_FILES:
         found.append(Artifact("…", "listed", f"{len(files) - _MAX_FILES:,} more files"))
     return found
+
+
+def _order(file: Path) -> tuple[int, Path, bool]:
+    """Sort by depth and name, but put each ``after`` file next to its ``before``."""
+    is_after = file.name.startswith("after")
+    paired = file.with_name(file.name.replace("after", "before", 1)) if is_after else file
+    return len(file.parts), paired, is_after
 
 
 def _files(root: Path) -> Iterator[Path]:
