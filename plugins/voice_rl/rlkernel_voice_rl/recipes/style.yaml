@@ -4,8 +4,8 @@
 #
 # For the pace, add rewards.speaking_rate.words_per_minute=150. trainer.voice names another voice.
 name: style
-stop: {updates: 200}
-validate: {every_updates: 200, in_short_runs: 1}
+stop: {updates: 280}
+validate: {every_updates: 280, in_short_runs: 1}
 trainer:
   use: voice
   goal: style

@@ -10,14 +10,16 @@ from rlkernel_voice_rl.batch import AudioBatch
 from rlkernel_voice_rl.metrics import pitch
 from rlkernel_voice_rl.rewards.style import StyleReward
 
-_MAX_DISTANCE = 5  # In semitones. A frame that is further off is more likely the tracker's error.
+_MAX_ERROR = 16  # In semitones.
+_MAX_SPREAD = 2  # A sample that is further from the others is more likely the tracker's error.
 # An error in range moves most frames far less than one in level does, so it is magnified.
-_RANGE_GAIN = 3
+_RANGE_GAIN = 7
+_SCALE = 72  # At an error of three semitones, the reward then falls by 1 for each octave.
 
 
 @attrs.frozen
 class Pitch(StyleReward):
-    """Minus each frame's distance, in octaves, from a contour with the pitch that was asked for.
+    """Minus each frame's squared distance from a contour with the pitch that was asked for.
 
     That contour is the samples' own mean one, moved and scaled to the wanted level and range. So
     the voice keeps its own intonation, and the reward stops pushing once both are reached.
@@ -45,6 +47,8 @@ class Pitch(StyleReward):
         wanted_span = self.range * usual_span
         stretch = 1 + _RANGE_GAIN * (wanted_span - span) / ((wanted_span + span) / 2)
         wanted = usual_level + self.semitones + stretch * (mean - level)
-        distances = np.minimum(abs(contours - wanted), _MAX_DISTANCE)
+        shared = np.clip(mean - wanted, -_MAX_ERROR, _MAX_ERROR)
+        # Squared, so that the highest and lowest frames, which set the range, are pushed the most.
+        costs = (shared + np.clip(contours - mean, -_MAX_SPREAD, _MAX_SPREAD)) ** 2
         # Other frames score the average, so that the voice gains nothing by whispering.
-        return np.asarray(-np.nan_to_num(distances, nan=np.nanmean(distances)) / 12)
+        return np.asarray(-np.nan_to_num(costs, nan=np.nanmean(costs)) / _SCALE)
