@@ -57,8 +57,8 @@ def test_the_pitch_reward_peaks_at_the_level_and_range_that_were_asked_for():
         batch = batch_of(glide(level, span), original=glide(0, 8))
         return Pitch(semitones=-2, range=0.5).compute_reward(batch).mean()
 
-    assert score(-2, 4) > -0.02
-    assert max(score(-1, 4), score(-3, 4), score(-2, 3), score(-2, 5.5)) < -0.04
+    assert score(-2, 4) > -0.003
+    assert max(score(-1, 4), score(-3, 4), score(-2, 3), score(-2, 5.5)) < -0.01
     assert not Pitch().compute_reward(batch_of(tiny.hiss(8000), original=glide(0, 8))).any()
 
 

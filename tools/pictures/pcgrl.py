@@ -1,6 +1,6 @@
 """The pictures of docs/pcgrl, from the runs and game files of its pages. Name any of them.
 
-python -m tools.pictures.pcgrl zelda=RUN sokoban=RUN dungeon=GAME crypt=GAME meadow=GAME
+python -m tools.pictures.pcgrl zelda=RUN sokoban=RUN dungeon=GAME crypt=RUN meadow=RUN
 """
 
 import sys
@@ -45,14 +45,14 @@ def _beside_examples(levels, name, size):
                 axes.set_axis_off()
 
 
-def crypt(game):
-    levels = rlkernel_pcgrl.generate_by_search(game, 3)
+def crypt(run):
+    levels = rlkernel_pcgrl.generate(run, 3)
     _beside_examples(levels, "styled.png", (12, 5.8))
     _stages(levels[0], "styled-edits.png", "WFC alone", (12, 2.4))
 
 
-def meadow(game):
-    _beside_examples(rlkernel_pcgrl.generate_by_search(game, 2), "platformer.png", (12, 3.7))
+def meadow(run):
+    _beside_examples(rlkernel_pcgrl.generate(run, 2), "platformer.png", (12, 3.7))
 
 
 def dungeon(game):
