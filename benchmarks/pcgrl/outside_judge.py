@@ -109,9 +109,9 @@ with tempfile.TemporaryDirectory() as scratch:
             print(f"{problem}: trained in {train_for(problem, run):.0f} CPU-seconds", flush=True)
         options = {"seed": arguments.seed, "trust": True, "targets": TARGETS.get(problem)}
         ways = {"raw": {"raw": True}, "verified": {}, "oversampled": {"oversample": OVERSAMPLE}}
+        if problem.endswith("+judged"):  # Its function is too slow for so many levels.
+            del ways["oversampled"]
         for name, way in ways.items():
-            if name == "oversampled" and problem.startswith(("binary", "loderunner")):
-                continue
             began = time.process_time()
             levels = rlkernel_pcgrl.generate(run, COUNT, **way, **options)
             name += f" in {time.process_time() - began:.0f} s"

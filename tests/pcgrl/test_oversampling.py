@@ -9,7 +9,6 @@ import pytest
 import rlkernel
 import rlkernel_pcgrl
 from rlkernel_pcgrl.generation.selection import most_varied
-from tests.support import invoke
 
 
 def checked(game, *drawings):
@@ -21,6 +20,7 @@ def checked(game, *drawings):
     ("game", "first", "mirrored", "other"),
     [
         ("zelda", "P..K/###./D...", "K..P/.###/...D", "P#.D/.#.#/..K."),
+        ("binary", "#.../#.../#...", "...#/...#/...#", "####/..../...."),
         ("sokoban", "######/#@$ .#/######", "###/#.#/#$#/#@#/###", "#####/#@  #/# $ #/# . #/#####"),
     ],
 )
@@ -50,8 +50,6 @@ def test_oversampling_keeps_a_curve_and_lowers_the_overlap_of_routes():
     assert overlap(varied) < overlap(plain)
 
 
-def test_oversampling_needs_solutions_and_verified_levels():
-    refused = invoke("pcgrl", "generate", "--game", "binary", "--oversample", 2)
-    assert (refused.exit_code, "needs a `route` goal" in refused.stderr) == (2, True)
+def test_raw_levels_cannot_be_oversampled():
     with pytest.raises(rlkernel.InputError, match="raw"):
         rlkernel_pcgrl.generate_by_search("zelda", 2, raw=True, oversample=2)

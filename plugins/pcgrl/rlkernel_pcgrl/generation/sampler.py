@@ -72,8 +72,6 @@ class LevelSampler:
         """
         if oversample < 1 or (raw and oversample > 1):
             raise rlkernel.InputError("oversample is 1 or more, and cannot choose among raw levels")
-        if oversample > 1:
-            selection.check(self.request.task.rules)
         limit, asked = limit or Deadline(), difficulty.make_bins(self.request.ranges, count)
         bins = [Bin(each.ranges, oversample * each.wanted) for each in asked]
         with rlkernel.progress("Generating levels", oversample * count) as phase, limit.in_force():

@@ -2,7 +2,6 @@
 
 import itertools
 from collections.abc import Collection, Sequence
-from typing import Self
 
 import attrs
 import numpy as np
@@ -40,7 +39,9 @@ class TerrainModel:
     """An edit's height over its width. Under gravity, ground must be rebuilt from the bottom."""
 
     @classmethod
-    def learn(cls, game: Game, terrains: Sequence[Levels], writable: Collection[int]) -> Self:
+    def learn(
+        cls, game: Game, terrains: Sequence[Levels], writable: Collection[int]
+    ) -> "TerrainModel":
         outside = len(game.legend)
         flips = list(itertools.product(*_symmetries(game, terrains)))
         families = [[level[::y, ::x] for y, x in flips] for level in terrains]
@@ -56,14 +57,14 @@ class TerrainModel:
         # Under gravity, the weights for each height already keep the examples' shares.
         return model if game.movement.gravity else model._calibrated([t.shape for t in terrains])
 
-    def _calibrated(self, shapes: Sequence[tuple[int, ...]]) -> Self:
+    def _calibrated(self, shapes: Sequence[tuple[int, ...]]) -> "TerrainModel":
         """Refit the weights, so that samples of these shapes use patterns as the examples do.
 
         A row is drawn without regard to those above it, which favours patterns that always fit.
         This is stochastic moment matching, with the later rounds averaged (Polyak averaging).
         """
 
-        def weighted(logs: Floats) -> Self:
+        def weighted(logs: Floats) -> "TerrainModel":
             weights = self.patterns.weights * np.exp(logs)
             return attrs.evolve(self, patterns=self.patterns._replace(weights=weights))
 
