@@ -172,7 +172,7 @@ class DistillConfig:
     micro_batch_tokens: int | None = attrs.field(
         default=None, validator=optional(gt(0)), metadata=rlkernel.ADJUSTABLE
     )
-    """The most tokens in a forward pass of several rows: by default, 384 on a CPU."""
+    """The most tokens in a forward pass of several rows: by default, 384 to 1,024 on a CPU."""
     head_tokens: int | None = attrs.field(
         default=None, validator=optional(gt(0)), metadata=rlkernel.ADJUSTABLE
     )

@@ -10,6 +10,7 @@ import torch
 # A pack's attention costs the square of its length, which outweighs a small model's layers here.
 _MOST_TOKENS = 4096
 _MOST_SEQUENCES = 512
+_CPU_TOKENS, _CPU_ACTIVATIONS = (384, 1024), 2e9  # The least and most in a pack, and its bytes.
 _LOGIT_COPIES = 6  # Both models' logits, their log-probabilities, and gradients.
 
 
@@ -34,7 +35,8 @@ class BatchLimits:
 def default_limits(device: str, configs: Sequence[Any], max_length: int) -> BatchLimits:
     """``configs`` are those of the models, with the student's first."""
     if device == "cpu":  # It multiplies matrices a quarter faster at 500 rows than at 250.
-        return BatchLimits(384, 128, 32, teacher_micro_batches=3)
+        fitting = _fitting(_CPU_ACTIVATIONS / 4 / _activations(configs[0]), _CPU_TOKENS[1])
+        return BatchLimits(max(_CPU_TOKENS[0], fitting), 128, 32, teacher_micro_batches=3)
     if not device.startswith("cuda"):
         return BatchLimits(2048, 512, 32)
     return gpu_limits(torch.cuda.get_device_properties(device).total_memory, configs, max_length)
@@ -46,13 +48,18 @@ def gpu_limits(memory: int, configs: Sequence[Any], max_length: int) -> BatchLim
     The sizes are estimates for 16-bit models. If one is too large, the run shrinks them all.
     """
     student, *_ = texts = [config.get_text_config() for config in configs]
-    inner = getattr(student, "intermediate_size", None) or 4 * student.hidden_size
-    activations = 2 * student.num_hidden_layers * (12 * student.hidden_size + 4 * inner)
     return BatchLimits(
-        tokens=_fitting(memory / 4 / activations, _MOST_TOKENS),
+        tokens=_fitting(memory / 4 / (2 * _activations(student)), _MOST_TOKENS),
         logits=_fitting(memory / 8 / (4 * _LOGIT_COPIES * student.vocab_size), _MOST_TOKENS),
         sequences=_fitting(memory / 4 / (max_length * max(map(_kv_bytes, texts))), _MOST_SEQUENCES),
     )
+
+
+def _activations(config: Any) -> int:
+    """The numbers that training keeps for one token."""
+    text = config.get_text_config()
+    inner = getattr(text, "intermediate_size", None) or 4 * text.hidden_size
+    return int(text.num_hidden_layers * (12 * text.hidden_size + 4 * inner))
 
 
 def _kv_bytes(config: Any) -> int:
