@@ -17,7 +17,7 @@ WINDOW_SECONDS = 30
 """The length of Whisper's input. A shorter clip is padded, and costs the same."""
 
 _RATE = 16_000
-_BATCH_SIZE = 8
+_BATCH_SIZE = 12  # A hundred short sentences then make one batch.
 _MAX_TOKENS = 440
 _WHISPER_CODES = {"jv": "jw", "nb": "no", "fil": "tl"}  # Where they are not the standard ones.
 
