@@ -6,6 +6,7 @@ Both are evaluated on the 100 sentences beside this file, and print their tables
 import os
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import psutil
@@ -13,14 +14,15 @@ import timed
 
 
 def cpu_seconds(root, overrides, out):
-    """Run the recipe on one thread, by the code in a checkout."""
-    code = os.pathsep.join(str(root.resolve() / each) for each in ("kernel", "plugins/voice_rl"))
+    """Run the recipe on one thread, by the code and the entry points of a checkout."""
     command = [sys.executable, "-m", "rlkernel", "run", "voice/noise", *overrides, "--out", out]
-    before = sum(psutil.Process().cpu_times()[2:4])
-    subprocess.run(
-        command, env=os.environ | {"PYTHONPATH": code, "OMP_NUM_THREADS": "1"}, check=True
-    )
-    return sum(psutil.Process().cpu_times()[2:4]) - before
+    with tempfile.TemporaryDirectory() as code:
+        install = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--target", code]
+        subprocess.run([*install, root.resolve(), *root.resolve().glob("plugins/*/")], check=True)
+        before = sum(psutil.Process().cpu_times()[2:4])
+        settings = {"PYTHONPATH": code, "OMP_NUM_THREADS": "1"}
+        subprocess.run(command, env=os.environ | settings, check=True)
+        return sum(psutil.Process().cpu_times()[2:4]) - before
 
 
 def main():

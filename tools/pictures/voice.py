@@ -8,6 +8,7 @@ import soundfile
 
 import rlkernel
 from rlkernel_voice_rl.audio import spectra
+from rlkernel_voice_rl.metrics import pitch
 from tools.pictures.figures import figure, learning_curves
 
 _SECONDS, _TOP_HZ, _HOP, _RANGE_DB = 4, 8000, 256, 70
@@ -62,6 +63,17 @@ def warm(run):
     spectrograms(run, "warm", ["original", "tuned for warmth"], with_spectra=True)
 
 
+def style(run):
+    with figure("voice/images/style.png", 2, 1, size=(9, 3.4), sharex=True, sharey=True) as rows:
+        for axes, name, title in zip(rows, ["before", "after"], ["original", "tuned"], strict=True):
+            audio, rate = soundfile.read(run / f"artifacts/clips/{name}.wav")
+            hertz = pitch.track_with_praat(audio, rate)
+            axes.plot(np.linspace(0, len(audio) / rate, len(hertz)), hertz, ".", ms=2)
+            axes.axhline(np.nanmedian(hertz), color="grey", lw=0.5)
+            axes.set(ylabel="pitch, Hz", title=title, ylim=(100, 400))
+        axes.set(xlabel="seconds")
+
+
 def enhance(run):
     spectrograms(run, "enhance", ["noisy", "enhanced"])
     directory = rlkernel.RunDirectory(run)
@@ -81,10 +93,11 @@ def enhance(run):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("picture", choices=["noise", "enhance", "warm"])
+    drawers = {draw.__name__: draw for draw in (noise, style, enhance, warm)}
+    parser.add_argument("picture", choices=drawers)
     parser.add_argument("run", type=Path)
     arguments = parser.parse_args()
-    {"noise": noise, "enhance": enhance, "warm": warm}[arguments.picture](arguments.run)
+    drawers[arguments.picture](arguments.run)
 
 
 if __name__ == "__main__":
