@@ -15,8 +15,8 @@ ROOT = Path(__file__).parents[1]
 DOCS = ROOT / "docs"
 TRAINER_JOBS = ["pcgrl", "distill", "reward", "preferences", "voice", "enhance"]
 """A tiny job for each trainer."""
-STATEFUL_JOBS = [*TRAINER_JOBS, "styled", "reverse_play"]
-"""Those, and one for each env that has a policy and episodes of its own kind."""
+STATEFUL_JOBS = [*TRAINER_JOBS, "styled", "reverse_play", "voice_style"]
+"""Those, and one for each other kind of policy that a checkpoint can hold."""
 
 
 def invoke(*arguments):

@@ -95,6 +95,17 @@ def voice(folder: Path) -> dict[str, Any]:
     return {"trainer": trainer, "rewards": {"intelligibility": {}}, "losses": {"policy_kl": {}}}
 
 
+def voice_style(folder: Path) -> dict[str, Any]:
+    """Configure a job that tunes the sound, the pauses and the pace of a buzzing voice together."""
+    config = voice(folder)
+    lines = (f"{each.replace(' ', ', ', 1)}." for each in SENTENCES)
+    (folder / "sentences.txt").write_text("\n".join(lines), "utf-8")
+    save_voice(folder / "voice", pitched=True)
+    config["trainer"] |= {"goal": "style", "guards": False}
+    config["rewards"] |= {"pauses": {"comma": 0.4}, "speaking_rate": {"words_per_minute": 90}}
+    return config
+
+
 def enhance(folder: Path) -> dict[str, Any]:
     """Configure a job that trains an enhancer on five clips, with two updates of warm start."""
     env = {"use": "recordings", "data": save_recordings(folder / "recordings"), "test_share": 0.1}
