@@ -135,7 +135,7 @@ def test_a_shrink_makes_micro_batches_smaller_and_keeps_the_update(config):
 
 
 def test_shrinking_ends_with_gradient_checkpointing(config):
-    tiny.train(config)
+    tiny.train(config, micro_batch_tokens=384)
     with rlkernel.load("run") as trainer:
         assert [trainer.shrink() for _ in range(7)] == [True] * 5 + [False] * 2
         assert trainer.pair.student.model.is_activation_checkpointing
