@@ -1,40 +1,25 @@
 """Opening a report in Chromium."""
 
 import contextlib
-import os
-import shutil
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
-BROWSER = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "chrome"])), None)
-OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+from tests.browser import needs_chromium, watch_for_trouble
+
 LAPTOP = {"viewport": {"width": 1280, "height": 800}}
 PHONE = {"viewport": {"width": 390, "height": 800}, "has_touch": True, "is_mobile": True}
 
-MARKS = [
-    pytest.mark.slow,
-    pytest.mark.skipif(not BROWSER and not os.getenv("CI"), reason="needs Chromium"),
-]
+MARKS = [pytest.mark.slow, needs_chromium]
 expect.set_options(timeout=30_000)
-
-
-@contextlib.contextmanager
-def chromium():
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=BROWSER, args=OFFLINE)
-        yield browser
-        browser.close()
 
 
 @contextlib.contextmanager
 def opened(browser, file, device=LAPTOP):
     """Yield a page, which must log nothing, throw nothing and fetch nothing."""
-    page, trouble = browser.new_page(offline=True, **device), []
+    page = browser.new_page(offline=True, **device)
     page.set_default_timeout(120_000)  # A busy machine is slow to compile plotly.js.
-    page.on("console", lambda message: trouble.append(message.text))
-    page.on("pageerror", trouble.append)
-    page.on("request", lambda r: r.url.startswith(("data:", "file:")) or trouble.append(r.url))
+    trouble = watch_for_trouble(page)
     page.goto(file.as_uri())
     yield page
     page.close()

@@ -10,7 +10,8 @@ from playwright.sync_api import expect
 
 import rlkernel
 from rlkernel_monitoring import MetricsTracker
-from tests.monitoring.browser import MARKS, PHONE, chart, chromium, opened, table, until
+from tests.browser import chromium
+from tests.monitoring.browser import MARKS, PHONE, chart, opened, table, until
 from tests.monitoring.workloads import edit_record, mark_as_sweep, train, use
 from tests.support import invoke
 
