@@ -18,19 +18,21 @@ if TYPE_CHECKING:
     from rlkernel.contract.run import Run
     from rlkernel.contract.trainer import Trainer
     from rlkernel.data.hashing import digest
+    from rlkernel.data.paths import strip_paths
     from rlkernel.data.seeds import derive_rng, derive_seed
     from rlkernel.data.splits import Splits, hold_out
     from rlkernel.data.text import fold_name, read_text
     from rlkernel.discovery.importing import import_code
     from rlkernel.discovery.registry import resolve
-    from rlkernel.discovery.scaffold import new
     from rlkernel.errors import InputError, Interrupted, RunError, suggest
     from rlkernel.evaluation.result import Result
     from rlkernel.evaluation.score import Score, compare
     from rlkernel.hookspecs import hookimpl
+    from rlkernel.scaffold import new
     from rlkernel.store.atomic import write_aside
     from rlkernel.store.directory import RunDirectory
     from rlkernel.store.journal import JournalReader, JournalWriter, Series
+    from rlkernel.store.outputs import write_outputs
     from rlkernel.store.writer import RunWriter
 
 __all__ = [
@@ -74,9 +76,11 @@ __all__ = [
     "resolve",
     "resume",
     "run",
+    "strip_paths",
     "suggest",
     "track",
     "write_aside",
+    "write_outputs",
 ]
 
 _EXPORTS = {
@@ -91,19 +95,21 @@ _EXPORTS = {
     "contract.run": ["Run"],
     "contract.trainer": ["Trainer"],
     "data.hashing": ["digest"],
+    "data.paths": ["strip_paths"],
     "data.seeds": ["derive_rng", "derive_seed"],
     "data.splits": ["Splits", "hold_out"],
     "data.text": ["fold_name", "read_text"],
     "discovery.importing": ["import_code"],
     "discovery.registry": ["resolve"],
-    "discovery.scaffold": ["new"],
     "errors": ["InputError", "Interrupted", "RunError", "suggest"],
     "evaluation.result": ["Result"],
     "evaluation.score": ["Score", "compare"],
     "hookspecs": ["hookimpl"],
+    "scaffold": ["new"],
     "store.atomic": ["write_aside"],
     "store.directory": ["RunDirectory"],
     "store.journal": ["JournalReader", "JournalWriter", "Series"],
+    "store.outputs": ["write_outputs"],
     "store.writer": ["RunWriter"],
 }
 

@@ -103,13 +103,13 @@ def make_env(run: Run, count: int) -> Any:
 
 @hookspec(firstresult=True)
 def compute_reward(run: Run, batch: Batch) -> ArrayLike | None:
-    """Return unweighted scores as a NumPy array. Called once per batch, never per sample.
+    """Return unweighted scores as an array or tensor. Called once per batch, never per sample.
 
     The shape is any prefix of ``batch.shape``: the kernel broadcasts from the left, zeroes padding
     and applies the weight. Another shape, or a score that is not finite, is an error. The
     annotation of ``batch`` says which trainers fit; ``Batch``, or none, fits all. Leave the
     batch's arrays unchanged: other terms read them too. In a list, ``None`` means that the reward
-    does not apply to that sample.
+    does not apply to that sample. The hook may be ``async``.
 
     Example::
 

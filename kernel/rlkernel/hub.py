@@ -30,7 +30,9 @@ def fetching(name: str, *, what: str) -> Iterator[None]:
     try:
         yield
     except (OSError, ValueError, errors.EntryNotFoundError) as error:
-        if offline:
+        if refusal := _refusal(error):
+            problem = f"was refused by the hub: {refusal}"
+        elif offline:
             problem = "is not in the cache, and the hub cannot be reached; connect, or use a copy"
         else:
             cause = str(error).strip().partition("\n")[0]
@@ -38,6 +40,18 @@ def fetching(name: str, *, what: str) -> Iterator[None]:
         raise InputError(f"{what} {problem}") from error
     finally:
         constants.HF_HUB_OFFLINE = before
+
+
+def _refusal(error: BaseException | None) -> str | None:
+    """The hub's own answer. The client and transformers wrap a 403 as a failure to connect."""
+    while error and not isinstance(error, errors.HfHubHTTPError):
+        error = error.__cause__ or error.__context__
+    if not isinstance(error, errors.HfHubHTTPError) or error.response.status_code == 404:
+        return None
+    answer = error.response
+    said = error.server_message or answer.headers.get("X-Error-Message", "")
+    hint = ". Check the name, and your access: `hf auth login`" * (answer.status_code in {401, 403})
+    return f"{answer.status_code} {answer.reason_phrase} {said:.300}".strip(" .") + hint
 
 
 @functools.cache

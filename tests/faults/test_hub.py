@@ -1,7 +1,9 @@
-"""A hub that cannot be reached: a port of our own on loopback, on which nothing answers."""
+"""A hub that cannot be reached, or that refuses. Each is a port of our own on loopback."""
 
+import http.server
 import shutil
 import socket
+import threading
 from pathlib import Path
 
 import huggingface_hub
@@ -53,3 +55,36 @@ def test_a_missing_model_is_named_after_one_try_of_the_hub(asked, recipe):
     assert (result.exit_code, len(asked)) == (2, 1)
     assert "the hub cannot be reached" in result.stderr
     assert not Path("run").exists()
+
+
+class Refusing(http.server.BaseHTTPRequestHandler):
+    def do_HEAD(self):
+        self.send_response(200 if self.path == "/" else 403)
+        self.send_header("X-Error-Message", "This token may not read gated models.")
+        self.send_header("Content-Length", "0")
+        self.end_headers()
+
+    do_GET = do_HEAD
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("recipe", ["distill/chat", "voice/noise"])
+def test_a_refusal_is_given_in_the_hubs_words(recipe, monkeypatch):
+    constants = huggingface_hub.constants
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Refusing) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        endpoint = f"http://127.0.0.1:{server.server_port}"
+        template = constants.HUGGINGFACE_CO_URL_TEMPLATE.replace(constants.ENDPOINT, endpoint)
+
+        def only_ours(request):
+            assert str(request.url).startswith(endpoint)
+
+        hooks = huggingface_hub.get_session().event_hooks
+        monkeypatch.setitem(hooks, "request", [*hooks["request"], only_ours])
+        monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)
+        monkeypatch.setattr(constants, "ENDPOINT", endpoint)
+        monkeypatch.setattr(constants, "HF_HUB_CACHE", str(Path("hub").absolute()))
+        result = invoke("run", recipe, "--out", "run")
+        server.shutdown()
+    assert result.exit_code == 2
+    assert "403 Forbidden This token may not read gated models" in result.stderr

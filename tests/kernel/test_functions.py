@@ -6,6 +6,7 @@ import pytest
 import yaml
 
 import rlkernel
+from rlkernel.console import display
 from rlkernel.testing import check_component, tiny_run
 from tests import toy
 
@@ -27,6 +28,19 @@ def needy(batch, levels): ...
 def picky(batch: Other): ...
 def heavy(batch, weight=1): ...
 def broken(batch): return 1 / 0
+
+import asyncio, sys, time
+loops = set()
+
+async def judge(batch, run):
+    loops.add(asyncio.get_running_loop())
+    run.record("loops", len(loops))
+    return batch.points
+
+async def leaves(batch): sys.exit(0)
+def stuck(batch): time.sleep(30)
+async def stuck_async(batch): await asyncio.sleep(30)
+def own_timeout(batch, timeout=1): return 0 * batch.points + timeout
 """
 
 
@@ -82,6 +96,35 @@ def test_a_function_that_cannot_work_is_refused(overrides, message):
 def test_a_failure_names_the_reward_and_its_line():
     with pytest.raises(rlkernel.RunError, match=r"reward 'mine' .*ZeroDivision.*mine.py, line 18"):
         run("rewards.mine.use=mine.py:broken")
+
+
+@pytest.mark.parametrize("timeout", ["null", "30"])
+def test_an_async_reward_has_one_event_loop_and_records_as_any_other(timeout):
+    metrics = run("rewards.mine.use=mine.py:judge", f"rewards.mine.timeout={timeout}").metrics()
+    assert metrics["loops"].value.tolist() == [1] * 20
+    seconds = metrics["time/reward_seconds/mine"].value
+    assert ((seconds > 0) & (seconds < metrics["time/update_seconds"].value)).all()
+
+
+def test_an_async_reward_that_exits_fails_the_run():
+    with pytest.raises(rlkernel.RunError, match=r"reward 'mine' .*sys.exit"):
+        run("rewards.mine.use=mine.py:leaves")
+
+
+@pytest.mark.parametrize("name", ["stuck", "stuck_async"])
+def test_a_stuck_reward_is_named_by_the_progress_and_by_its_timeout(name, monkeypatch, capsys):
+    monkeypatch.setattr(display, "_DELAY_SECONDS", 0)
+    monkeypatch.setattr(display, "_TICK_SECONDS", 0.01)
+    config = toy.config(rewards={"mine": {"use": f"mine.py:{name}", "timeout": 0.5}})
+    with pytest.raises(rlkernel.RunError, match=r"reward 'mine' took over its timeout of 0.5 s"):
+        rlkernel.run(config, out="run")
+    assert "Scoring with reward 'mine'" in capsys.readouterr().err
+    assert rlkernel.RunDirectory("run").config()["rewards"]["mine"]["timeout"] == 0.5
+
+
+def test_a_rewards_own_option_named_timeout_is_its_own():
+    trained = run("rewards.mine.use=mine.py:own_timeout", "rewards.mine.timeout=7")
+    assert set(trained.metrics()["rewards/mine"].value) == {7}
 
 
 def height(batch, scale=1.0):

@@ -5,10 +5,12 @@ import time
 
 import attrs
 import numpy as np
+import numpy as np
 import pytest
 
 import rlkernel
 from rlkernel.console import display
+from rlkernel.testing import points
 from tests import toy
 
 
@@ -48,8 +50,13 @@ class Slow:
 
 def test_a_blocked_validation_shows_by_itself(impatient, capsys, monkeypatch):
     waits = iter([r"Validating, 0:00:\d\d so far", "Evaluating on the test set"])
-    monkeypatch.setattr(Slow, "wait", lambda: wait_for(next(waits, ""), capsys))
-    rlkernel.run(toy.config(), {"rewards.slow.use": Slow, "stop.updates": 0})
+
+    def blocked(*_):
+        wait_for(next(waits, ""), capsys)
+        return np.zeros(2)
+
+    monkeypatch.setattr(points.Climb, "rewards_near", blocked)
+    rlkernel.run(toy.config(), {"stop.updates": 0})
     assert not list(waits)
 
 

@@ -60,6 +60,12 @@ def test_scores_are_broadcast_from_the_left_weighted_and_masked(reward):
     assert reward(np.where(MASK, 1, np.nan)) == [[2, 2, 2], [2, 0, 0]]
 
 
+def test_any_tensor_is_read(reward):
+    scores = torch.tensor([1.0, 2.0], requires_grad=True)
+    for value in [scores, scores.bfloat16(), list(scores.bfloat16()), [scores[0], 2]]:
+        assert reward(value) == [[2, 2, 2], [4, 0, 0]]
+
+
 def test_a_trainer_may_score_with_some_of_the_rewards():
     twice = {"rewards": {"a": {"use": Fixed, "weight": 2}, "b": {"use": Fixed}}}
     with rlkernel.load(rlkernel.run(toy.config()), twice, trust=True) as trainer:

@@ -17,6 +17,9 @@ checkpoint_option = click.option(
     callback=_checkpoint,
     help="Use this checkpoint in place of the best one.",
 )
+force_option = click.option(
+    "--force", is_flag=True, help="Replace files that exist. An input is never replaced."
+)
 trust_option = click.option(
     "--trust", is_flag=True, help="Run the code, and call the servers, that the run names."
 )

@@ -47,7 +47,9 @@ def print_results(results: Sequence[Result]) -> None:
         header, *rows = zip(*block, strict=True)
         click.echo(nl=number > 0)
         print_table(header, rows)
-    if any(result.low is not None for result in results):
+    if not all(result.held_out for result in results):
+        click.echo("Not held out: training saw these cases, or some. Brackets are 95% intervals.")
+    elif any(result.low is not None for result in results):
         click.echo("Held-out cases, with 95% intervals in brackets.")
 
 

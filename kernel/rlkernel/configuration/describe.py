@@ -43,7 +43,10 @@ def unstructure(value: Any) -> Any:
 def _children(value: Any) -> dict[str, Any] | None:
     if isinstance(value, Component):
         weighted = value.weight != 1 or value.kind in {"rewards", "losses"}
-        reserved = {"use": value.use} | ({"weight": value.weight} if weighted else {})
+        reserved: dict[str, Any] = {"use": value.use} | (
+            {"weight": value.weight} if weighted else {}
+        )
+        reserved |= {"timeout": value.timeout} if value.timeout else {}
         return reserved | (_children(value.instance) or {})
     if attrs.has(type(value)):
         return {field.name: getattr(value, field.name) for field in options(type(value))}

@@ -174,10 +174,16 @@ class _Reader:
             raise ValueError(f"needs `use: NAME`; `rlkernel plugins` lists the {kind.name}")
         if use == kind.file_loader:
             keys = _nest_options(keys, cls)
-        problems, weight = _ConfigErrors(), 1.0
+        problems, weight, timeout = _ConfigErrors(), 1.0, None
         if kind.weighted and "weight" in keys:
             with problems.at("weight"):
                 weight = scalars.number(keys.pop("weight"))
+        # A reward's own option of this name comes first.
+        if kind.name == "rewards" and "timeout" in keys.keys() - {f.name for f in options(cls)}:
+            with problems.at("timeout"):
+                timeout = self.union(keys.pop("timeout"), float | None)
+                if timeout is not None and timeout <= 0:
+                    raise ValueError(f"must be over 0 seconds, got {timeout:g}")
         with problems.at():
             try:
                 instance = self.instance(keys, cls)
@@ -191,7 +197,8 @@ class _Reader:
             require_trust(code)
         for url in attributes.sends_to:
             require_trust(url, "send data and a key to")
-        component = Component(kind.name, use, label or use.rpartition(":")[2], instance, weight)
+        label = label or use.rpartition(":")[2]
+        component = Component(kind.name, use, label, instance, weight, timeout)
         hooks.register(component)
         return component
 

@@ -28,6 +28,8 @@ class Component(Generic[T_co]):
     """Its key in the config, which also names its metrics."""
     instance: T_co
     weight: float = 1.0
+    timeout: float | None = None
+    """The seconds that one call of a reward may take."""
     _trust: Trust = attrs.field(init=False, repr=False, factory=current_trust)
 
     def __str__(self) -> str:

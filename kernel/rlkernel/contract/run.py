@@ -1,7 +1,7 @@
 """``run``: a component's one way to the kernel. ``engine/context.py`` implements it."""
 
 import abc
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, Literal, SupportsFloat, TypeVar
@@ -13,6 +13,7 @@ from structlog.typing import FilteringBoundLogger
 from rlkernel.contract.batch import Batch
 from rlkernel.contract.component import Component
 from rlkernel.contract.config import Config
+from rlkernel.data.splits import Indices, Share, Splits
 
 Request = Literal["checkpoint", "shrink", "stop"]
 T = TypeVar("T")
@@ -90,11 +91,35 @@ class Run(abc.ABC):
         digest is of its content, so a file may move. This holds in an opened run too.
         """
 
-    def pin_split(self, key: str, digest: str, source: object, test_share: float) -> None:
-        """Pin data that ``hold_out`` splits, with the option ``test_share`` of its component.
+    @abc.abstractmethod
+    def split(
+        self,
+        key: str,
+        groups: Iterable[str],
+        *,
+        validation: Share,
+        test: Share,
+        test_set: Iterable[str] | None = None,
+        marks: Sequence[str | None] | None = None,
+        former: Callable[[], Splits[Indices]] | None = None,
+    ) -> Splits[Indices]:
+        """Split the data that the option ``key`` names, and return the indices in each part.
 
-        Other data or another share would be split anew, and put training cases in the test set.
+        ``groups`` names each case's group, such as its prompt or its recording. Case, white space
+        and Unicode form are ignored, and no group is in two parts. ``validation`` and ``test`` are
+        each a share of the groups, and the most groups to take. With too few, both are empty.
+
+        ``test_set`` has the groups of separate test cases, which the returned ``test`` then
+        indexes. ``marks`` has ``"validation"``, ``"test"`` or ``None`` for each case. A part that
+        is given either way is not drawn, and its groups are left out of training.
+
+        The run stores the split, and returns it again when it is resumed or opened. Test cases
+        that it or the run of ``trainer.initial_weights`` has trained on are left out. A run of
+        format 1 stored none, so ``former`` must return the split that such a run drew.
         """
+
+    def pin_split(self, key: str, digest: str, source: object, test_share: float) -> None:
+        """Pin data that is split, together with the option ``test_share`` of its component."""
         self.pin(key, digest, source)
         self.pin(f"{key.partition('.')[0]}.test_share", str(test_share), test_share)
 

@@ -1,7 +1,5 @@
 """Components that are plain functions: each is wrapped in a component class."""
 
-import asyncio
-import concurrent.futures
 import inspect
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -49,11 +47,7 @@ class Function:
             if missing := self._missing(arguments):
                 names = ", ".join(offered)
                 raise InputError(f"{self.name} needs {missing[0]!r}, and is given only {names}")
-        returned = self.call(**arguments)
-        if not inspect.iscoroutine(returned):
-            return returned
-        with concurrent.futures.ThreadPoolExecutor(1) as pool:  # A notebook's thread has a loop.
-            return pool.submit(asyncio.run, returned).result()
+        return self.call(**arguments)
 
     def _takes_arguments_of(self, batch: type[Batch]) -> bool:
         return "batch" not in self.parameters and batch.marker_parameter in self.parameters
@@ -67,6 +61,13 @@ class FunctionComponent:
     """The base of the classes that ``as_class`` makes."""
 
     _function: Function
+
+
+def follows_another_library(instance: object, batch: Batch) -> bool:
+    """Whether a component is a function with another library's parameters, such as TRL's."""
+    if not isinstance(instance, FunctionComponent):
+        return False
+    return instance._function._takes_arguments_of(type(batch))
 
 
 def as_class(kind: str, call: Callable[..., Any]) -> type:

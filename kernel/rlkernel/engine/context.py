@@ -3,7 +3,8 @@
 import contextlib
 import math
 import threading
-from collections.abc import Iterable, Iterator
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, SupportsFloat, TypeVar, get_args
 
 import numpy as np
@@ -12,8 +13,9 @@ from numpy.typing import NDArray
 from rlkernel.contract.batch import Batch
 from rlkernel.contract.component import Component
 from rlkernel.contract.run import Request, Run
+from rlkernel.data.splits import Cases, Indices, Share, Splits
 from rlkernel.discovery import hooks
-from rlkernel.engine import objectives
+from rlkernel.engine import objectives, splitting, waiting
 from rlkernel.engine.state import EngineState
 from rlkernel.errors import InputError, suggest
 
@@ -49,7 +51,7 @@ class RunContext(Run):
     def record(self, name: str, value: SupportsFloat) -> None:
         number = float(value.item() if hasattr(value, "item") else value)
         journal = self._state.journal
-        if threading.get_ident() == self._thread:
+        if threading.get_ident() == self._thread or waiting.AWAITED.get():
             if journal:
                 journal.declare(self._state.metric_prefix + name)  # A bad name fails in its caller.
             self._add(name, number, 1)
@@ -71,6 +73,20 @@ class RunContext(Run):
                 "put it back, or start a new run"
             )
 
+    def split(
+        self,
+        key: str,
+        groups: Iterable[str],
+        *,
+        validation: Share,
+        test: Share,
+        test_set: Iterable[str] | None = None,
+        marks: Sequence[str | None] | None = None,
+        former: Callable[[], Splits[Indices]] | None = None,
+    ) -> Splits[Indices]:
+        cases = Cases.of(groups, marks, test_set)
+        return splitting.split(self._state, key, cases, validation, test, former)
+
     def make_env(self, count: int) -> Any:
         if self.config.env is None:
             raise InputError(f"env: {self.config.trainer} needs one, as in env.use=NAME")
@@ -86,7 +102,11 @@ class RunContext(Run):
             count = int(np.count_nonzero(mask))
         by_label = {}
         for term in self.config.rewards.values() if of is None else of:
+            start = time.monotonic()
             scores, counted = objectives.scores(term, self, batch, mask)
+            if self.training and not self._state.metric_prefix:
+                seconds = time.monotonic() - start
+                self._state.metrics.add_to_sum(f"time/reward_seconds/{term.label}", seconds)
             summed = float(scores.sum())
             applicable, by_label[term.label] = count, scores
             if counted is not None and counted is not mask:  # Some scores were None.

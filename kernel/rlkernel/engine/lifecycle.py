@@ -19,6 +19,7 @@ from rlkernel.engine.context import RunContext
 from rlkernel.engine.state import EngineState
 from rlkernel.errors import InputError, RunError
 from rlkernel.evaluation.result import Result
+from rlkernel.store.atomic import require_room
 
 
 @attrs.frozen
@@ -70,11 +71,11 @@ class Components:
             return getattr(self.trainer, method)(*arguments)
 
     def write(self, method: str, folder: Path) -> None:
-        """Call the trainer's ``save`` or ``export``, and detect a full disk, which torch hides."""
+        """Call the trainer's ``save`` or ``export``, and name a full disk as the cause."""
         try:
             self.call_trainer(method, folder)
         except RunError:
-            (folder / "room").write_bytes(bytes(1 << 20))
+            require_room(folder)
             raise
 
     def collect_metrics(self) -> None:
@@ -119,7 +120,9 @@ class Components:
 
     def evaluate(self) -> list[Result]:
         with rng.fixed(rng.EVALUATION_SEED), progress("Evaluating on the test set"):
-            return list(self.call_trainer("evaluate"))
+            results = list(self.call_trainer("evaluate"))
+        leaked = self.state.test_set_leaked
+        return [attrs.evolve(row, held_out=False) for row in results] if leaked else results
 
 
 def _finish(component: Component[Any], run: Run) -> None:

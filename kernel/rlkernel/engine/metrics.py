@@ -18,6 +18,10 @@ class MetricMeans:
         if loss_weight is not None:
             self._loss_weights[name] = loss_weight
 
+    def add_to_sum(self, name: str, amount: float) -> None:
+        """Add to a metric that is each rank's sum over the update, and not a mean."""
+        self.add(name, amount, name not in self._sums)
+
     @classmethod
     def merged(cls, parts: Iterable[Self]) -> Self:
         whole = cls()

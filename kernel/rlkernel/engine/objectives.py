@@ -6,9 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from rlkernel.console.display import progress
 from rlkernel.contract.batch import Batch
 from rlkernel.contract.component import Component
 from rlkernel.discovery import hooks
+from rlkernel.discovery.functions import follows_another_library
+from rlkernel.engine import waiting
 from rlkernel.errors import RunError
 
 
@@ -24,19 +27,25 @@ def scores(
 ) -> tuple[NDArray[np.float64], NDArray[np.bool_] | None]:
     """A reward's scores at the batch's shape, and where they count if not everywhere.
 
-    They are zero on padding, and for a sample whose score is ``None``.
+    They are zero on padding, and for a sample whose score is ``None``. TRL takes NaN to mean the
+    same, so a function written for it may say that. From any other, NaN is a bug.
     """
-    returned, shape = hooks.call(term, "compute_reward", run=run, batch=batch), tuple(batch.shape)
+    returned, shape = _compute_reward(term, run, batch), tuple(batch.shape)
     if returned is None:
         raise RunError(f"{term} returned nothing; it must return an array")
     try:
-        values = np.asarray(returned, dtype=np.float64)
+        values = np.asarray(_without_tensors(returned), dtype=np.float64)
     except (TypeError, ValueError, RuntimeError) as error:
         raise RunError(f"{term} did not return an array of numbers: {error}") from None
     if values.shape != shape[: values.ndim]:
         raise RunError(f"{term} returned the shape {values.shape} for a batch of shape {shape}")
-    if isinstance(returned, list | tuple) and any(each is None for each in returned):
-        applies = broadcast_left(np.array([each is not None for each in returned]), shape)
+    applies = None
+    if follows_another_library(term.instance, batch):
+        applies = ~np.isnan(values)
+    elif isinstance(returned, list | tuple):
+        applies = np.array([each is not None for each in returned], bool)
+    if applies is not None and not applies.all():
+        applies = broadcast_left(applies, shape)
         mask = applies if mask is None else mask & applies
     values = broadcast_left(values, shape)
     if mask is not None:
@@ -44,6 +53,22 @@ def scores(
     if not math.isfinite(values.sum()):
         raise RunError(f"{term} returned a score that is NaN or infinite")
     return values, mask
+
+
+def _compute_reward(term: Component[Any], run: object, batch: Batch) -> Any:
+    hook = hooks.register(term).compute_reward
+    with term.blamed("compute_reward"), progress(f"Scoring with {term}"):
+        try:
+            return waiting.call(lambda: hook(run=run, batch=batch), term.timeout)
+        except waiting.TimedOut:
+            raise RunError(f"{term} took over its timeout of {term.timeout:g} seconds") from None
+
+
+def _without_tensors(scores: Any) -> Any:
+    """NumPy reads no tensor that is in bfloat16, is on a GPU or has a gradient."""
+    if isinstance(scores, list | tuple):
+        return [_without_tensors(each) for each in scores]
+    return scores.detach().cpu().double().numpy() if hasattr(scores, "detach") else scores
 
 
 def loss(term: Component[Any], run: object, batch: Batch) -> tuple[Any, float]:

@@ -3,10 +3,9 @@
 import functools
 import importlib.metadata
 import json
-import os
 import platform
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +13,7 @@ from rlkernel.configuration.describe import unstructure
 from rlkernel.contract.component import walk
 from rlkernel.contract.config import Config
 from rlkernel.data.hashing import digest, sha256
+from rlkernel.data.paths import named_paths
 from rlkernel.engine.state import EngineState
 
 
@@ -63,12 +63,5 @@ def _top_level(record: str) -> frozenset[str]:
     return frozenset(line.partition("/")[0].partition(".")[0] for line in record.splitlines())
 
 
-def _files(config: object) -> Iterator[Path]:
-    """The files that a resolved config names, as ``/rows.jsonl`` or as ``/code.py:Class``."""
-    if isinstance(config, dict | list):
-        for value in config.values() if isinstance(config, dict) else config:
-            yield from _files(value)
-    elif isinstance(config, str):
-        for name in dict.fromkeys([config, config.rpartition(":")[0]]):
-            if Path(name).is_absolute() and os.path.isfile(name):  # noqa: PTH113 (never raises)
-                yield Path(name)
+def _files(config: object) -> list[Path]:
+    return [path for path in named_paths(config) if path.is_file()]

@@ -39,6 +39,8 @@ class EngineState:
     requests: dict[Request, str] = attrs.field(init=False, factory=dict)
     notes: dict[str, str] = attrs.field(init=False, factory=dict)
     """For the progress line."""
+    test_set_leaked: bool = attrs.field(init=False, default=False)
+    """Whether a run of format 1 has trained on some of its own test cases."""
 
     @property
     def checkpoints(self) -> Checkpoints:

@@ -28,6 +28,8 @@ class Result:
     """Which way the measure improves, where that is known."""
     cases: int | None = attrs.field(default=None, kw_only=True, eq=False)
     """How many test cases a paired change rests on."""
+    held_out: bool = attrs.field(default=True, kw_only=True, eq=False)
+    """False if training saw some of the cases, as when there are too few to hold any out."""
 
     @classmethod
     def of_share(cls, system: str, measure: str, outcomes: ArrayLike) -> Self:

@@ -22,7 +22,8 @@ def verdict(results: Sequence[Result], step: int | None = None) -> str | None:
             f"the best baseline ({best.system})" if best.system != "baseline" else "the baseline"
         )
         clauses.append(_comparison(rows, best.system, named))
-    return f"Verdict on {results[0].measure}: {'; '.join(clauses)}."
+    cases = "" if results[0].held_out else ", on training cases"
+    return f"Verdict on {results[0].measure}{cases}: {'; '.join(clauses)}."
 
 
 def _comparison(rows: Mapping[str, Result], system: str, named: str = UNTRAINED) -> str:

@@ -35,6 +35,11 @@ def write_text(target: Path, text: str) -> None:
         partial.write_text(text, "utf-8")
 
 
+def require_room(folder: Path) -> None:
+    """Raise ``OSError`` if the disk is full, which torch and others report as some other error."""
+    (folder / "room").write_bytes(bytes(1 << 20))
+
+
 def sync_all(path: Path) -> None:
     for each in [*path.rglob("*"), path]:
         sync(each)

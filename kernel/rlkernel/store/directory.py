@@ -11,11 +11,13 @@ from typing import Any
 import attrs
 
 from rlkernel.configuration.source import plain, read
+from rlkernel.data.paths import named_paths
 from rlkernel.errors import UNREADABLE, InputError
 from rlkernel.evaluation.result import Result
 from rlkernel.evaluation.verdict import verdict
 from rlkernel.store.checkpoints import MODEL, CheckpointChoice, Checkpoints
 from rlkernel.store.journal import JournalReader, Series
+from rlkernel.store.splits import StoredSplit
 
 FORMAT = 1
 RECORD = "run.json"
@@ -25,7 +27,9 @@ JOURNAL = "metrics.journal"
 HDF5 = "metrics.h5"
 CHECKPOINTS = "checkpoints"
 ARTIFACTS = "artifacts"
+SPLITS = "splits"
 LOCK = ".lock"
+_OWN = RECORD, CONFIG, EVENTS, JOURNAL, HDF5, CHECKPOINTS, ARTIFACTS, SPLITS, LOCK
 
 
 @attrs.frozen
@@ -101,6 +105,19 @@ class RunDirectory:
         file = self.file(CONFIG)
         config: dict[str, Any] = plain(read(file)) if file.is_file() else {}
         return config
+
+    def inputs(self) -> list[Path]:
+        """The run's own files and folders, and those that its config names."""
+        return [*(self.path / name for name in _OWN), *named_paths(self.config(), self.path)]
+
+    def test_sets(self) -> dict[str, tuple[int, str]]:
+        """The size and digest of each test set, by its data's key. Runs of format 1 have none."""
+        splits = self._splits().items()
+        return {key: (len(split.test), split.test_digest) for key, split in splits}
+
+    def _splits(self) -> dict[str, StoredSplit]:
+        files = sorted(self.file(SPLITS).glob("*.npz"))
+        return {file.stem: StoredSplit.read(self.file(f"{SPLITS}/{file.name}")) for file in files}
 
     def results(self) -> list[Result]:
         """The closing table of a finished run, headline first."""

@@ -16,6 +16,7 @@ from pathlib import Path
 from rlkernel.data.text import fold_name
 from rlkernel.discovery import registry
 from rlkernel.errors import InputError
+from rlkernel.store.outputs import write_outputs
 
 _SUFFIX = ".tmpl"  # So that no tool takes a template for code.
 _RESERVED = {"false", "none", "total", "true"}  # Keywords as a class, or the sum of the terms.
@@ -31,7 +32,7 @@ def new(
     entry = registry.entry_point("templates", f"{kind}_for_{batch}" if batch else kind)
     kind, folder = entry.name.partition("_for_")[0], Path(out or name)
     group, label = kind + ("es" if kind.endswith("s") else "s"), fold_name(name)
-    _require_free(group, label, folder)
+    _require_free(group, label)
     words = {
         "kind": kind,
         "group": group,
@@ -42,7 +43,7 @@ def new(
         "requirement": registry.package_of(entry),
     }
     own = Path(str(importlib.resources.files(registry.load_entry_point(entry)))) / entry.name
-    files = _files(Path(__file__).parents[1] / "templates/package") | _files(own)
+    files = _files(Path(__file__).parent / "templates/package") | _files(own)
     is_function = "def score(" in files.get("PACKAGE/__init__.py", "").partition("\nclass ")[0]
     words["target"] = "score" if is_function else words["Name"]
     words["command"] = string.Template(files.pop("run.txt").strip()).substitute(words)
@@ -50,23 +51,21 @@ def new(
         files["pyproject.toml"] += (
             '\n[project.entry-points."rlkernel.recipes"]\n$name = "$package"\n'
         )
-    try:
+    with write_outputs([folder], folder=True) as staged:
         for file, text in files.items():
-            target = folder / file.replace("PACKAGE", words["package"]).replace("NAME", label)
+            target = staged[folder] / file.replace("PACKAGE", words["package"]).replace(
+                "NAME", label
+            )
             target.parent.mkdir(parents=True, exist_ok=True)
             target.write_text(string.Template(text).substitute(words), "utf-8")
-    except OSError as error:
-        raise InputError(f"cannot write to {folder}: {error.strerror}") from None
     return folder
 
 
-def _require_free(group: str, label: str, folder: Path) -> None:
+def _require_free(group: str, label: str) -> None:
     if not re.fullmatch(r"[a-z][a-z0-9]*(_[a-z0-9]+)*", label) or label in _RESERVED:
         raise InputError(f"{label!r} cannot be a name; try one such as my_idea")
     if importlib.util.find_spec(f"rlkernel_{label}") or registry.claims(group, label):
         raise InputError(f"an installed package has the name {label!r} already; choose another")
-    if folder.exists() and (folder.is_file() or any(folder.iterdir())):
-        raise InputError(f"{folder} exists already; choose another name, or another --out")
 
 
 def _files(folder: Path) -> dict[str, str]:
