@@ -5,7 +5,6 @@ import time
 
 import attrs
 import numpy as np
-import numpy as np
 import pytest
 
 import rlkernel

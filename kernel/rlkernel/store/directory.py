@@ -19,7 +19,7 @@ from rlkernel.store.checkpoints import MODEL, CheckpointChoice, Checkpoints
 from rlkernel.store.journal import JournalReader, Series
 from rlkernel.store.splits import StoredSplit
 
-FORMAT = 1
+FORMAT = 2
 RECORD = "run.json"
 CONFIG = "config.yaml"
 EVENTS = "events.jsonl"
