@@ -92,7 +92,8 @@ def test_prompts_alone_bring_the_student_nearer_the_teacher_on_policy(config):
 
 
 @pytest.mark.parametrize(("writes", "rows"), [("missing", PROMPTS), ("all", tiny.ROWS)])
-def test_the_teacher_writes_answers_on_request(config, teacher, words, writes, rows):
+def test_the_teacher_writes_answers_on_request(config, words, writes, rows):
+    teacher = config["trainer"]["teacher"] = tiny.save_terse_model("terse", words)
     options = {"data": tiny.write_rows(rows[:1]), "teacher_writes": writes, "max_new_tokens": 5}
     run = tiny.train(config, NOTES, **options)
     prompt = words.apply_chat_template(

@@ -17,6 +17,21 @@ def load_model(folder):
     return transformers.AutoModelForCausalLM.from_pretrained(folder).eval()
 
 
+def save_terse_model(folder, words, **settings):
+    """A random model that answers with one token of letters, and then stops."""
+    model = load_model(save_model(folder, words=words, **settings))
+    embedding, head = model.get_input_embeddings().weight, model.get_output_embeddings().weight
+    texts = [words.decode([token]) for token in range(VOCABULARY)]
+    letters = torch.tensor([text.isascii() and text.strip().isalpha() for text in texts])
+    with torch.no_grad():  # The first feature says that the last token was letters.
+        embedding[:, 0] = 50 * letters
+        head[~letters], head[:, 0] = 0, 0
+        head[letters] *= 3
+        head[words.eos_token_id, 0] = 2
+    model.save_pretrained(folder)
+    return str(folder)
+
+
 def write_rows(rows, name="rows.jsonl"):
     Path(name).write_text("".join(json.dumps(row) + "\n" for row in rows), "utf-8")
     return name

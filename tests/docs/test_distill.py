@@ -31,7 +31,8 @@ def follow(monkeypatch):
     Path("prompts.csv").write_text("prompt\n" + "".join(f"Why {n}?\n" for n in range(9)))
     Path("topics.csv").write_text("text,label\n" + "".join(f"Row {n},a\n" for n in range(9)))
 
-    other = tiny.save_model("other", words=tiny.tokenizer(thinking, sample="ethics"))
+    other = tiny.save_terse_model("other", tiny.tokenizer(thinking, sample="ethics"))
+    terse = tiny.save_terse_model("terse", words)
 
     def shorten(words):
         if words[:2] == ["distill", "cache"]:
@@ -44,6 +45,8 @@ def follow(monkeypatch):
             small.append(f"trainer.endpoint.base_url={endpoint.url}")
         elif any(word.startswith("trainer.teacher_template_options.") for word in words):
             small.append(f"trainer.teacher={other}")
+        elif any(word.startswith("trainer.teacher_writes=") for word in words):
+            small.append(f"trainer.teacher={terse}")
         elif "teacher: null" not in config:
             small.append(f"trainer.teacher={models['teacher']}")
         return [*words, *small, "stop.updates=2", "trainer.max_new_tokens=4"]

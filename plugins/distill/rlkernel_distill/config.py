@@ -1,7 +1,5 @@
 """The options of the trainer ``distill``."""
 
-import re
-import urllib.parse
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -13,6 +11,7 @@ import rlkernel
 from rlkernel_distill.agents import AgentType
 from rlkernel_distill.models.lora import Lora, Trainable
 from rlkernel_distill.modules.module import AnyModule, Module
+from rlkernel_distill.writers.endpoint_options import EndpointOptions
 
 LEAST_BATCH_SIZE = 4
 _ONLY_IN = {
@@ -37,36 +36,6 @@ class CacheOptions:
     """Logits kept for each token. All the others count as one outcome."""
     folder: Path | None = attrs.field(default=None, metadata=rlkernel.ADJUSTABLE)
     """Shared by all runs, and safe to delete between them. By default, in the user's cache."""
-
-
-@attrs.frozen(kw_only=True)
-class EndpointOptions:
-    base_url: str = attrs.field(metadata=rlkernel.ADJUSTABLE)
-    """Such as https://api.openai.com/v1, or Ollama's http://localhost:11434/v1."""
-    api_key_env: str | None = attrs.field(default=None, metadata=rlkernel.ADJUSTABLE)
-    """The environment variable that holds the key. By default OPENAI_API_KEY, if that is set."""
-    concurrency: int = attrs.field(default=8, validator=gt(0), metadata=rlkernel.ADJUSTABLE)
-    """Requests in flight at once, on each rank."""
-    max_retries: int = attrs.field(default=5, validator=ge(0), metadata=rlkernel.ADJUSTABLE)
-    """After a rate limit, a server's error or a lost connection, with growing pauses."""
-    timeout: float = attrs.field(default=600.0, validator=gt(0), metadata=rlkernel.ADJUSTABLE)
-    """Seconds to wait for each answer."""
-    parameters: dict[str, Any] = attrs.Factory(dict)
-    """More fields for each request, as in {top_p: 0.9}. A null takes one of ours out."""
-
-    # No message repeats a value, which may be a key that was put in the wrong place.
-    @base_url.validator
-    def _is_plain_url(self, _field: object, url: str) -> None:
-        parts = urllib.parse.urlsplit(url)
-        if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
-            raise ValueError("must be a URL that begins with http:// or https://")
-        if "@" in parts.netloc or parts.query:
-            raise ValueError("is stored with the run, so it takes no password or query")
-
-    @api_key_env.validator
-    def _is_a_name(self, _field: object, name: str | None) -> None:
-        if name is not None and not re.fullmatch(r"[A-Z_][A-Z0-9_]*", name):
-            raise ValueError("must be a variable's name, in capitals, and not the key itself")
 
 
 @attrs.define(kw_only=True)
@@ -105,11 +74,11 @@ class DistillConfig:
     data: Path | None = attrs.field(default=None, metadata=rlkernel.ADJUSTABLE)
     """Rows in JSON Lines, JSON, CSV or Parquet. By default, a small model-written sample."""
     test_data: Path | None = attrs.field(default=None, metadata=rlkernel.ADJUSTABLE)
-    """Evaluate on this file instead: on its test rows, or on all of it if it marks none."""
+    """Test on this file's test rows, or on all of it. Its prompts are left out of training."""
     validation_share: float = attrs.field(default=0.05, validator=[ge(0), lt(0.5)])
     """Held out to choose the best checkpoint, up to 64 prompts, unless the file marks some."""
     test_share: float = attrs.field(default=0.1, validator=[ge(0), lt(0.5)])
-    """Held out to evaluate on, up to 256 prompts, unless the file marks some."""
+    """Held out to evaluate on, up to 256 prompts, unless there are test rows already."""
     max_length: int = attrs.field(default=1024, validator=ge(8))
     """Tokens in a row. A longer one loses the start of its prompt first, and then its end."""
     template_options: dict[str, Any] = attrs.Factory(dict)
@@ -220,6 +189,11 @@ class DistillConfig:
             raise ValueError(f"there is no agent {self.agent!r}; {hint}")
         for name, agent in self.agents.items():
             agent.check(name, self.modules)
+
+    @property
+    def learns_references(self) -> bool:
+        """Whether a row's `answer` is trained. If a model writes the answers, it is for rewards."""
+        return not self.on_policy and self.teacher_writes == "nothing"
 
     def needs_logits(self, losses: Mapping[str, rlkernel.Component[Any]]) -> str | None:
         """Why a teacher that gives only text will not do, if it will not."""

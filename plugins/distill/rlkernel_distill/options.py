@@ -26,4 +26,6 @@ class Distill(DistillConfig):
     def make_trainer(self, run: rlkernel.Run) -> rlkernel.Trainer:
         from rlkernel_distill.trainer import Distillation
 
+        if self.endpoint:
+            self.endpoint.check_keys(run)
         return Distillation(self, run)

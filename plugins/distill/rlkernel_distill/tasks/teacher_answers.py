@@ -33,8 +33,18 @@ if TYPE_CHECKING:
     from rlkernel_distill.model_pair import ModelPair
 
 _BEST_OF = 4
-_UNUSABLE = "it is empty, or the student's chat template cannot hold it"
-_LOW = "it scores below trainer.min_reward"
+
+
+@attrs.frozen
+class _Unusable:
+    """Why an answer is not trained on."""
+
+    event: str
+    reason: str
+
+
+_LOW = _Unusable("low_rewards", "it scores below trainer.min_reward")
+_EMPTY = _Unusable("unusable_answers", "it is empty, or the student's chat template cannot hold it")
 
 
 @attrs.frozen
@@ -44,8 +54,7 @@ class _Choice:
     number: int
     reward: float
     greedy_reward: float
-    truncated: bool
-    left_out_because: str | None
+    left_out_because: _Unusable | None
 
 
 @attrs.frozen
@@ -55,6 +64,8 @@ class TeacherAnswers:
     columns: Sequence[str]
     _choices: dict[str, _Choice] = attrs.field(init=False, factory=dict)
     """By row, so that rewards score each answer once. The answers stay in the cache."""
+    _reported: set[str] = attrs.field(init=False, factory=set)
+    """The held-out rows that the user has been told are left out."""
 
     def examples(
         self, records: Sequence[Record], pair: ModelPair, *, held_out: bool
@@ -65,15 +76,23 @@ class TeacherAnswers:
         """
         if held_out and self.run.config.rewards and self.options.teacher_writes != "nothing":
             return [None] * len(records)
-        numbers: list[int | None] = [0] * len(records)
+        numbers = dict.fromkeys(range(len(records)), 0)
         if not held_out:
             self.choose(records, pair)
-            choices = (self._choices[_key(record)] for record in records)
-            numbers = [None if each.left_out_because else each.number for each in choices]
-        asked = zip(records, numbers, strict=True)
-        requests = [_request(record, n, pair) for record, n in asked if n is not None]
-        examples = map(self._example, requests, pair.writer.write(requests), itertools.repeat(pair))
-        return [None if number is None else next(examples) for number in numbers]
+            choices = enumerate(self._choices[_key(record)] for record in records)
+            numbers = {index: each.number for index, each in choices if not each.left_out_because}
+        requests = [_request(records[index], number, pair) for index, number in numbers.items()]
+        made = map(self._example, requests, pair.writer.write(requests), itertools.repeat(pair))
+        examples: list[Example | None] = [None] * len(records)
+        left_out = []
+        for index, example in zip(numbers, made, strict=True):
+            if isinstance(example, Example):
+                examples[index] = example
+            elif (key := _key(records[index])) not in self._reported:
+                self._reported.add(key)
+                left_out.append(example)
+        self._warn(left_out, "held-out row" if held_out else "row")
+        return examples
 
     def choose(self, records: Iterable[Record], pair: ModelPair) -> None:
         """Have the teacher answer the training rows that are new, and choose among its answers."""
@@ -87,32 +106,27 @@ class TeacherAnswers:
         rewards = self._rewards(rows, answers, examples)
         floor = -math.inf if self.options.min_reward is None else self.options.min_reward
 
-        def rank(index: int) -> tuple[bool, float, bool]:
-            reward = float(np.nan_to_num(rewards[index], nan=-math.inf))
-            return examples[index] is not None, reward, not answers[index].truncated
+        def rank(index: int) -> tuple[bool, float]:
+            reward = -math.inf if math.isnan(rewards[index]) else float(rewards[index])
+            return isinstance(examples[index], Example), reward
 
         for key, start in zip(new, range(0, len(rows), self._count), strict=True):
             best = max(range(start, start + self._count), key=rank)
-            problem = _UNUSABLE if examples[best] is None else _LOW * (rank(best)[1] < floor)
-            self._choices[key] = _Choice(
-                best - start,
-                rewards[best],
-                rewards[start],
-                answers[best].truncated,
-                problem or None,
-            )
+            example, low = examples[best], _LOW if rank(best)[1] < floor else None
+            problem = example if isinstance(example, _Unusable) else low
+            self._choices[key] = _Choice(best - start, rewards[best], rewards[start], problem)
 
     def conclude(self) -> None:
         """Share each rank's choices with the others, and tell the user what became of the rows."""
         for part in self.run.gather(self._choices):
             self._choices.update(part)
-        choices, log = list(self._choices.values()), self.run.log
+        choices = list(self._choices.values())
         if not choices:
             return
-        kept = [choice for choice in choices if not choice.left_out_because]
-        reasons = collections.Counter(choice.left_out_because for choice in choices)
-        message = f"The teacher's answers to {len(kept):,} of {len(choices):,} rows are kept"
-        figures = {"rows": len(choices), "kept": len(kept)}
+        left_out = [choice.left_out_because for choice in choices if choice.left_out_because]
+        kept = len(choices) - len(left_out)
+        message = f"The teacher's answers to {kept:,} of {len(choices):,} rows are kept"
+        figures = {"rows": len(choices), "kept": kept}
         scored = [(c.greedy_reward, c.reward) for c in choices if not math.isnan(c.greedy_reward)]
         if scored:
             greedy, best = np.mean(scored, axis=0).tolist()
@@ -120,17 +134,9 @@ class TeacherAnswers:
             message += f", and {best:.3g} for the best of {self._count}" * (self._count > 1)
             figures |= {"greedy_reward": greedy, "best_reward": best}
         if not kept:
-            raise rlkernel.InputError(f"{message}. Most often, {reasons.most_common(1)[0][0]}")
-        log.info("teacher_answers", message=message, **figures)
-        if count := reasons[_UNUSABLE]:
-            message = f"{count:,} rows are left out for the teacher's answer: {_UNUSABLE}"
-            log.warning("unusable_answers", message=message, rows=count)
-        if count := sum(choice.truncated for choice in kept):
-            message = (
-                f"{count:,} of the teacher's answers are cut off, and are trained with no end "
-                "token; raise trainer.max_new_tokens"
-            )
-            log.warning("truncated_answers", message=message, rows=count)
+            raise rlkernel.InputError(f"{message}. Most often, {_counted(left_out)[0][0].reason}")
+        self.run.log.info("teacher_answers", message=message, **figures)
+        self._warn([each for each in left_out if each != _LOW], "row")
 
     def save(self, records: Iterable[Record], pair: ModelPair, file: Path) -> None:
         """Write the answers that were kept, as rows that ``trainer.data`` takes."""
@@ -143,12 +149,13 @@ class TeacherAnswers:
                     continue
                 request = _request(record, choice.number, pair)
                 (answer,) = pair.writer.write([request])
+                if answer.failure or answer.truncated:  # Asked anew: another machine has its cache.
+                    continue
                 reply = {"role": "assistant", "content": answer.text}
                 row = {
                     "messages": [*request.conversation.messages, reply],
                     **({"tools": tools} if (tools := request.conversation.tools) else {}),
                     "reward": None if math.isnan(choice.reward) else choice.reward,
-                    "truncated": answer.truncated,
                 }
                 print(json.dumps(row, ensure_ascii=False, default=str), file=lines)
 
@@ -156,34 +163,69 @@ class TeacherAnswers:
     def _count(self) -> int:
         return self.options.best_of or (_BEST_OF if self.run.config.rewards else 1)
 
-    def _example(self, request: Request, answer: Answer, pair: ModelPair) -> Example | None:
+    def _warn(self, left_out: Sequence[_Unusable], row: str) -> None:
+        for why, count in _counted(left_out):
+            rows = f"1 {row} is" if count == 1 else f"{count:,} {row}s are"
+            message = f"{rows} left out for the teacher's answer: {why.reason}"
+            self.run.log.warning(why.event, message=message, rows=count)
+
+    def _example(self, request: Request, answer: Answer, pair: ModelPair) -> Example | _Unusable:
+        """Only a whole answer is an example: a fragment would teach the student not to stop."""
+        encoder = pair.encoder
+        # On policy, the teacher's text is only where a held-out KL is measured, and any will do.
+        trains = self.options.teacher_writes != "nothing"
+        if answer.failure:
+            return _Unusable("failed_answers", answer.failure)
+        if trains and answer.limit:
+            return _cut_off(answer.limit)
+        if trains and not answer.text:
+            return _EMPTY
         if answer.tokens is not None:
-            prompt = pair.encoder.prompt(request.conversation, self.options.max_new_tokens)
+            prompt = encoder.prompt(request.conversation, self.options.max_new_tokens)
             return Example.of_reply(prompt, answer.tokens)
-        if not answer.text:
-            return None
         try:
-            return pair.encoder.exchange(
-                request.conversation, answer.text, stop=not answer.truncated
-            )
+            example = encoder.exchange(request.conversation, answer.text)
         except ChatTemplateError:
-            return None
+            return _EMPTY
+        if example.truncated and example.tokens[-1] not in encoder.stops:
+            return _cut_off(f"the {encoder.max_length} tokens of a row (trainer.max_length)")
+        return example
 
     def _rewards(
-        self, rows: Sequence[Record], answers: Sequence[Answer], examples: Sequence[Example | None]
+        self,
+        rows: Sequence[Record],
+        answers: Sequence[Answer],
+        examples: Sequence[Example | _Unusable],
     ) -> NDArray[np.float64]:
-        """``(B,)``: the weighted sum for each answer, and NaN where no reward applies."""
-        if not self.run.config.rewards:
-            return np.full(len(answers), np.nan)
-        batch = TextBatch.of_texts(
-            self.run,
-            list(map(Prompt.read, rows)),
-            [answer.text for answer in answers],
-            [list(example.labels) if example else [] for example in examples],
-            [answer.truncated for answer in answers],
-            self.columns,
-        )
-        return Answers.of(self.run, batch).total
+        """``(B,)``: the weighted sum for each answer; NaN if it failed or no reward applies."""
+        rewards = np.full(len(answers), np.nan)
+        given = [index for index, answer in enumerate(answers) if not answer.failure]
+        if self.run.config.rewards and given:
+            labels = [
+                list(example.labels if isinstance(example, Example) else answer.tokens or ())
+                for example, answer in zip(examples, answers, strict=True)
+            ]
+            batch = TextBatch.of_texts(
+                self.run,
+                [Prompt.read(rows[index]) for index in given],
+                [answers[index].text for index in given],
+                [labels[index] for index in given],
+                [answers[index].truncated for index in given],
+                self.columns,
+            )
+            rewards[given] = Answers.of(self.run, batch).total
+        return rewards
+
+
+def _cut_off(limit: str) -> _Unusable:
+    return _Unusable("truncated_answers", f"it is cut off at {limit}; raise that")
+
+
+def _counted(left_out: Sequence[_Unusable]) -> list[tuple[_Unusable, int]]:
+    """The first of each kind, and how many there are of that kind, most common first."""
+    first = {each.event: each for each in reversed(left_out)}
+    counts = collections.Counter(each.event for each in left_out)
+    return [(first[event], count) for event, count in counts.most_common()]
 
 
 def _key(record: Record) -> str:

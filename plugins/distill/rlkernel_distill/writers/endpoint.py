@@ -3,23 +3,25 @@
 import concurrent.futures
 import functools
 import json
-import os
-import textwrap
-from collections.abc import Sequence
+import threading
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import attrs
-import openai
 import torch
 
 import rlkernel
-from rlkernel_distill.config import EndpointOptions
 from rlkernel_distill.data.conversations import Conversation
 from rlkernel_distill.models.cache import Cache, digest
+from rlkernel_distill.writers.client import Client
+from rlkernel_distill.writers.completions import Completion, Failure
+from rlkernel_distill.writers.endpoint_options import EndpointOptions
 from rlkernel_distill.writers.writer import Answer, Request
 
-_DEFAULT_KEY = "OPENAI_API_KEY"
-_NO_KEY = "no-key"  # The client wants one, and a local server ignores it.
+_FORMAT = (
+    2  # In the first, an answer that had ended in an error could not be told from a whole one.
+)
+_MOST_FAILED_ROWS = 16  # When so many fail one after another, the fault is not in their prompts.
 
 
 @attrs.frozen(slots=False)
@@ -29,19 +31,28 @@ class EndpointWriter:
     cache: Cache
     max_new_tokens: int
     temperature: float
+    _uncached: dict[str, Answer] = attrs.field(init=False, factory=dict)
+    """What the server failed to answer. This run does not ask again, and the next one does."""
 
     def write(self, requests: Sequence[Request]) -> list[Answer]:
         bodies = list(map(self._row_body, requests))
         # The number too, since `parameters` may take the seed out.
-        keys = [digest((body, each.number)) for body, each in zip(bodies, requests, strict=True)]
-        asked = zip(keys, bodies, requests, strict=True)
-        if missing := {key: (body, r.place) for key, body, r in asked if key not in self.cache}:
-            self._fetch(missing)
-        return [Answer(*json.loads(self.cache[key]["json"].numpy().tobytes())) for key in keys]
+        keys = [digest((_FORMAT, b, each.number)) for b, each in zip(bodies, requests, strict=True)]
+        missing = {
+            key: body
+            for key, body in zip(keys, bodies, strict=True)
+            if key not in self._uncached and key not in self.cache
+        }
+        if missing:
+            self._fetch(missing, list(zip(keys, requests, strict=True)))
+        return list(map(self._answer, keys))
 
     def say(self, conversation: Conversation, max_new_tokens: int, temperature: float) -> str:
         body = self._body(conversation, max_tokens=max_new_tokens, temperature=temperature)
-        return self._ask(self._client, body, "the chat").text
+        reply = self._client.complete(body, threading.Event())
+        if isinstance(reply, Failure):
+            raise self._error("the chat", reply)
+        return reply.text
 
     def release(self) -> None:
         if client := vars(self).pop("_client", None):
@@ -55,66 +66,81 @@ class EndpointWriter:
 
     def _body(self, conversation: Conversation, **settings: Any) -> dict[str, Any]:
         messages = [{key: m[key] for key in ("role", "content")} for m in conversation.messages]
-        settings |= self.options.parameters
+        settings |= self.options.safe_parameters
         given = {key: value for key, value in sorted(settings.items()) if value is not None}
-        return {"messages": messages, "extra_body": given}
+        return {"model": self.model, "messages": messages, **given}
 
-    def _fetch(self, missing: dict[str, tuple[dict[str, Any], str]]) -> None:
-        """Each answer is cached by its own thread, so those in flight outlast another's failure."""
-        client = self._client
+    def _fetch(
+        self, missing: Mapping[str, dict[str, Any]], requests: Sequence[tuple[str, Request]]
+    ) -> None:
+        """Each answer is kept by its own thread, so those in flight outlast another's failure."""
+        client, cancelled = self._client, threading.Event()
+        fatal: list[tuple[str, Failure]] = []
 
-        def fetch(key: str) -> None:
-            answer = self._ask(client, *missing[key])
-            encoded = json.dumps([answer.text, answer.truncated]).encode()
-            self.cache.add({key: {"json": torch.tensor(list(encoded), dtype=torch.uint8)}})
+        def fetch(key: str) -> Failure | None:
+            if cancelled.is_set():
+                return None
+            reply = client.complete(missing[key], cancelled)
+            if isinstance(reply, Completion):
+                self._keep(key, reply)
+                return None
+            if not reply.of_prompt:
+                fatal.append((dict(requests)[key].place, reply))
+                cancelled.set()
+            return reply
 
         pool = concurrent.futures.ThreadPoolExecutor(self.options.concurrency)
         try:
-            done = concurrent.futures.as_completed([pool.submit(fetch, key) for key in missing])
-            for future in rlkernel.track(done, f"Asking {self.model}", len(missing)):
-                future.result()
+            futures = {key: pool.submit(fetch, key) for key in missing}
+            failed_rows: set[str] = set()
+            for key, request in rlkernel.track(requests, f"Asking {self.model}"):
+                failure = futures[key].result() if key in futures else None
+                if fatal:
+                    raise self._error(*fatal[0])
+                if failure is None:
+                    failed_rows.clear()
+                    continue
+                failed_rows.add(request.place)
+                if len(failed_rows) == _MOST_FAILED_ROWS:
+                    raise self._error(f"{len(failed_rows)} rows, up to {request.place}", failure)
+                problem = f"for {request.place}, the endpoint {failure.problem}"
+                self._uncached[key] = Answer("", failure=problem)
         finally:
-            pool.shutdown(cancel_futures=True)
+            cancelled.set()
+            pool.shutdown()
 
-    def _ask(self, client: openai.OpenAI, body: dict[str, Any], place: str) -> Answer:
-        try:
-            choice = client.chat.completions.create(model=self.model, **body).choices[0]
-            text = (choice.message.content or "").encode(errors="replace").decode()
-        except openai.APIStatusError as error:
-            said = error.body.get("message", error.body) if isinstance(error.body, dict) else None
-            hint = f" (the key is read from ${self._key_name})" * (error.status_code in (401, 403))
-            problem = (
-                f"answered {place} with status {error.status_code}{hint}: {said or error.body}"
-            )
-        except openai.APITimeoutError:
-            problem = f"took over {self.options.timeout:g} seconds; raise trainer.endpoint.timeout"
-        except openai.APIConnectionError as error:
-            problem = f"cannot be reached: {error.__cause__}"
-        except (openai.APIError, AttributeError, LookupError, TypeError, ValueError):
-            problem = "did not send a chat completion; such a URL usually ends in /v1"
+    def _keep(self, key: str, reply: Completion) -> None:
+        """Cache a reply, unless it met a limit of the server's, which may yet be raised."""
+        option, most = self._limit
+        if reply.truncated and most is None:
+            self._uncached[key] = Answer(reply.text, limit="the server's own limit")
+        elif reply.truncated and most and (reply.tokens or most) < most:
+            limit = f"the server's own limit or context size, short of {option}={most}"
+            self._uncached[key] = Answer(reply.text, limit=limit)
         else:
-            filtered = choice.finish_reason == "content_filter"
-            return Answer("" if filtered else text.strip(), choice.finish_reason == "length")
-        # A server may repeat the key. Raising here keeps its words out of the traceback too.
-        problem = textwrap.shorten(problem.replace(client.api_key, "[the key]"), 500)
-        raise rlkernel.InputError(
-            f"trainer.endpoint: {self.options.base_url} {rlkernel.printable(problem)}"
-        )
+            encoded = json.dumps([reply.text, reply.truncated]).encode()
+            self.cache.add({key: {"json": torch.tensor(list(encoded), dtype=torch.uint8)}})
+
+    def _answer(self, key: str) -> Answer:
+        if key in self._uncached:
+            return self._uncached[key]
+        text, truncated = json.loads(self.cache[key]["json"].numpy().tobytes())
+        option, most = self._limit
+        return Answer(text, limit=f"{option}={most}" if truncated else None)
 
     @property
-    def _key_name(self) -> str:
-        return self.options.api_key_env or _DEFAULT_KEY
+    def _limit(self) -> tuple[str, int | None]:
+        """The option that limits an answer's tokens, and its value if there is a limit."""
+        parameters = self.options.parameters
+        for name in ("max_completion_tokens", "max_tokens"):
+            if isinstance(parameters.get(name), int):
+                return f"trainer.endpoint.parameters.{name}", parameters[name]
+        return "trainer.max_new_tokens", None if "max_tokens" in parameters else self.max_new_tokens
+
+    def _error(self, place: str, failure: Failure) -> rlkernel.InputError:
+        server = self.options.base_url
+        return rlkernel.InputError(f"trainer.endpoint: for {place}, {server} {failure.problem}")
 
     @functools.cached_property
-    def _client(self) -> openai.OpenAI:
-        options, key = self.options, os.environ.get(self._key_name, "").strip()
-        if options.api_key_env and not key:
-            raise rlkernel.InputError(f"trainer.endpoint.api_key_env: ${self._key_name} is not set")
-        if not (key.isascii() and key.isprintable()):  # The HTTP library's error would quote it.
-            raise rlkernel.InputError(f"${self._key_name} has a character that no key has")
-        return openai.OpenAI(
-            base_url=options.base_url,
-            api_key=key or _NO_KEY,
-            timeout=options.timeout,
-            max_retries=options.max_retries,
-        )
+    def _client(self) -> Client:
+        return Client(self.options)

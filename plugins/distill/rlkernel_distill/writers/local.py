@@ -70,8 +70,16 @@ class LocalWriter:
                 phase.advance(len(batch))
 
     def _answer(self, tokens: Tokens) -> Answer:
-        last = tokens[-1]  # A model may declare more end tokens than its template has.
-        ended = last in self.encoder.stops or last in self.encoder.tokenizer.added_tokens_decoder
+        last, short = tokens[-1], len(tokens) < self.max_new_tokens
+        # A model may declare more end tokens than its template has.
+        ended = last in self.encoder.stops or (
+            short and last in self.encoder.tokenizer.added_tokens_decoder
+        )
+        limit = f"trainer.max_new_tokens={self.max_new_tokens}"
+        if short:
+            limit = f"the {self.encoder.max_length} tokens of a row (trainer.max_length)"
         return Answer(
-            self.encoder.decode(tokens), not ended, tokens if self.shares_tokens else None
+            self.encoder.decode(tokens),
+            limit=None if ended else limit,
+            tokens=tokens if self.shares_tokens else None,
         )

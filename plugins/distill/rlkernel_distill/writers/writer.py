@@ -22,10 +22,16 @@ class Request:
 @attrs.frozen
 class Answer:
     text: str
-    truncated: bool
-    """It was cut off at the limit of new tokens."""
+    limit: str | None = None
+    """The limit at which it was cut off, if it was, as in ``trainer.max_new_tokens=128``."""
+    failure: str | None = None
+    """Why the teacher gave no answer, if it gave none."""
     tokens: Tokens | None = None
     """Only from a teacher with the student's tokenizer."""
+
+    @property
+    def truncated(self) -> bool:
+        return self.limit is not None
 
 
 class Writer(Protocol):
