@@ -86,6 +86,28 @@ class Walker:
     def reached(self, name):
         return {cell for cell, _ in self.spread(self.start(name))}
 
+    def survives(self, state):
+        while not self.is_held(*state):
+            if not (falls := [after for after, _, _ in self.moves(state, None)]):
+                return False
+            (state,) = falls
+        return True
+
+    def taken(self, name):
+        """Return the cells that a player passes through, and lives."""
+        states = [state for state in self.spread(self.start(name)) if self.survives(state)]
+        taken = {cell for cell, _ in states}
+        for (y, x), held in states:
+            for arc in self.movement.arcs() if self.stands((y, x), held) else ():
+                trail = []
+                for cell in ((y + down, x + across) for down, across in arc):
+                    if not self.is_open(cell, held):
+                        break
+                    trail.append(cell)
+                    if self.survives((cell, held | ({self.tiles[cell].name} & self.keys))):
+                        taken.update(trail)
+        return taken
+
     def places(self):
         return {c for c in self.tiles if self.is_open(c, self.keys) and self.is_held(c, self.keys)}
 

@@ -21,7 +21,7 @@ tiles:
   player: {symbol: P}
   exit: {symbol: E}
   key1: {symbol: a}
-  door1: {symbol: A, opened_by: key1}
+  door1: {symbol: A, opened_by: key1, out_of_reach: true}
   key2: {symbol: b}
   door2: {symbol: B, opened_by: key2, passable: false}
   gold: {symbol: G}
@@ -76,7 +76,7 @@ def by_the_twin(game, rows):
         "tour": walker.route("player", "key1", "exit"),
         "locks": shut.count(-1) if way >= 0 else -1,
         "hidden": max(by_gold - way, 0) if by_gold >= 0 else -1,
-        "lost": len(set(walker.cells("gold")) - reached),
+        "lost": len(set(walker.cells("gold")) - walker.taken("player")),
         "jumps": walker.route("player", "exit", count_jumps=True),
         "reach": 100 * len(reached & places) // max(len(places), 1),
         "traps": len(walker.traps("player", "exit")) if way >= 0 else -1,
@@ -122,6 +122,11 @@ def test_statistics_and_routes_equal_their_twin(movement):
         ("lost", "", "GAPG#G", 2),
         ("lost", "", "..P...", None),
         ("lost", "", "..G...", None),
+        ("lost", f"{JUMPER}, pit: true", "..../..../P..E/#..#/#G.#/#..#", 1),
+        ("lost", JUMPER, "..../..../P..E/#..#/#G.#/#..#", 0),
+        ("lost", JUMPER, "..../..../P..E/#..#/#G.#/#^.#", 1),
+        ("lost", f"{JUMPER}, pit: true", ".G../..../P..E/#..#", 0),  # It is on a jump's arc.
+        ("lost", f"{JUMPER}, pit: true", ".G../..../P..E/#...", 1),  # That jump has no landing.
         ("way", RUNNER, "P.../#.../#..E", 5),
         ("way", RUNNER, "E.../#.../#..P", None),
         ("way", RUNNER, "E.../#H../#H.P", 5),

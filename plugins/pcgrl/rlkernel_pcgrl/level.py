@@ -1,6 +1,7 @@
 """One level, with its statistics and the result of checking it against its game."""
 
-from collections.abc import Iterator
+import os
+from collections.abc import Iterator, Sequence
 from typing import Any, Self
 
 import attrs
@@ -9,6 +10,8 @@ import numpy as np
 from rlkernel_pcgrl.arrays import Ints, Levels
 from rlkernel_pcgrl.rules.game import Game, Stats
 from rlkernel_pcgrl.rules.statistics import UNBOUNDED
+
+_MOST_NAMED = 5
 
 
 @attrs.frozen(eq=False)
@@ -30,6 +33,8 @@ class Level:
     """The map that a generated level was edited from."""
     edits: Ints = attrs.field(default=np.zeros((0, 2), int), repr=False)
     """``(n, 2)``: the row-major cell and the tile of each edit, in turn."""
+    inputs: Sequence[os.PathLike[str]] = attrs.field(default=(), repr=False)
+    """The files and the run that it was read or made from, which no output may replace."""
 
     @classmethod
     def from_stats(cls, tiles: Levels, stats: Stats, row: int, *, start_known: bool = True) -> Self:
@@ -46,7 +51,17 @@ class Level:
         details = game.details(tiles, values)
         verdict |= {key: details.pop(key) for key in verdict.keys() & details.keys()}
         faults = [*details.pop("faults", []), *_missed_goals(stats, start_known)]
+        if game.stranding and stats.stranded[0]:
+            (cells,) = game.stranding.cells(game.grid(tiles[None]))
+            names = [game.legend.names[tile] for tile in tiles[cells]]
+            lost = zip(names, *np.nonzero(cells), strict=True)
+            faults += first_few([f"the {name} at {x}, {y} is out of reach" for name, y, x in lost])
         return cls(game, tiles, values, faults=faults, details=details, **verdict)
+
+    def unplayable(self, faults: Sequence[str]) -> Self:
+        """Return the level with faults that its map does not show, and that keep it from play."""
+        flags: dict[str, Any] = dict.fromkeys(["playable", "win", "meets_every_goal"], False)
+        return attrs.evolve(self, faults=[*faults, *self.faults], **flags)
 
     @property
     def headline(self) -> str:
@@ -73,6 +88,12 @@ class Level:
         """Return the statistics, flags and faults as a JSON-compatible dict, without the map."""
         flags = {name: getattr(self, name) for name in ("playable", "win", "meets_every_goal")}
         return {"stats": self.stats, **flags, **self.details, "faults": self.faults}
+
+
+def first_few(faults: list[str]) -> list[str]:
+    """Shorten a list of faults of one kind, of which a large level may have hundreds."""
+    more = len(faults) - _MOST_NAMED
+    return faults if more <= 1 else [*faults[:_MOST_NAMED], f"and {more:,} more like these"]
 
 
 def _missed_goals(stats: Stats, start_known: bool) -> Iterator[str]:

@@ -222,6 +222,73 @@ def distances(levels: Levels, physics: Physics, start: int, through: int, ends: 
 
 
 @compiled
+def _survivable(level: Levels, physics: Physics, start: int, through: int) -> Flags:
+    """Return the ``(key_sets, cells)`` states in which a player is held, or falls until held."""
+    footing, _, key_bits, locked = physics
+    tiles, width = level.ravel(), level.shape[1]
+    safe = np.zeros((len(locked), len(tiles)), np.bool_)
+    for cell in range(len(tiles) - 1, -1, -1):
+        here = int(tiles[cell])
+        below = int(tiles[cell + width]) if cell + width < len(tiles) else _EDGE
+        for held in range(len(locked) if (through | start) >> here & 1 else 0):
+            is_open = through & ~locked[held]
+            solid = footing.solid & ~is_open | locked[held]
+            if not footing.gravity or _support(here, below, solid, footing)[0]:
+                safe[held, cell] = True
+            elif below != _EDGE and is_open >> below & 1:
+                safe[held, cell] = safe[held | key_bits[below], cell + width]
+    return safe
+
+
+@compiled
+def _touched(level: Levels, physics: Physics, through: int, reached: Flags, safe: Flags) -> Flags:
+    """Return the cells that a player passes in a jump, or runs into, and survives.
+
+    ``reached`` and ``safe`` are ``(key_sets, cells)`` states.
+    """
+    footing, arcs, key_bits, locked = physics
+    tiles, moves = level.ravel(), np.empty((len(arcs) + 5, 2), np.int64)
+    touched, trail = np.zeros(len(tiles), np.bool_), np.empty(len(arcs) + 2, np.int64)
+    for held, cell in np.ndindex(reached.shape):
+        if not (reached[held, cell] and safe[held, cell]):
+            continue
+        trail[0] = cell
+        for move in range(_moves(level, cell, footing, arcs, through, locked[held], moves)):
+            there, arc = moves[move, 0], moves[move, 1]
+            tile, made = tiles[there], 1 if arc == _STEP else arcs[arc, 2]
+            trail[made] = there  # Arcs come in pre-order, so the cells before it are its jump's.
+            if locked[held] >> tile & 1:
+                continue
+            end = there if through >> tile & 1 else trail[made - 1]
+            if safe[held | key_bits[tiles[end]], end]:
+                for each in range(made + 1):
+                    touched[trail[each]] = True
+    return touched
+
+
+@compiled
+def out_of_reach(levels: Levels, physics: Physics, start: int, through: int, wanted: int) -> Flags:
+    """Return the ``(B, height, width)`` cells of ``wanted`` that no player reaches and survives."""
+    out = np.zeros((len(levels), levels.shape[1] * levels.shape[2]), np.bool_)
+    scratch = _scratch(out.shape[1], 1, physics)
+    for row, level in enumerate(levels):
+        reached = _flood(level, physics, start, through, wanted, scratch) < _UNREACHED
+        safe, is_doubtful = _survivable(level, physics, start, through), False
+        for cell, tile in enumerate(level.ravel()):
+            if wanted >> tile & 1:
+                is_reached = is_safe = False
+                for held in range(len(reached)):
+                    is_reached |= reached[held, cell]
+                    is_safe |= reached[held, cell] and safe[held, cell]
+                out[row, cell] = not is_safe
+                is_doubtful |= is_reached and not is_safe
+        if is_doubtful:
+            for cell in np.flatnonzero(_touched(level, physics, through, reached, safe)):
+                out[row, cell] = False
+    return out.reshape(levels.shape)
+
+
+@compiled
 def standing(levels: Levels, physics: Physics, through: int) -> Flags:
     """Return the ``(B, height, width)`` open cells in which a player can stay."""
     out, footing = np.empty(levels.shape, np.bool_), physics.footing

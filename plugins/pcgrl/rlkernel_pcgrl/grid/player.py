@@ -41,6 +41,11 @@ class Player:
         """Return ``(B, height, width)`` fewest moves to cells of ``through`` or ``ends``, or -1."""
         return moves.distances(self.levels, self.physics, *map(bitmask, (start, through, ends)))
 
+    def out_of_reach(self, start: TileSet, through: TileSet, wanted: TileSet) -> Flags:
+        """Return the cells of ``wanted`` that cannot be reached, or only on the way to dying."""
+        masks = map(bitmask, (start, through, wanted))
+        return moves.out_of_reach(self.levels, self.physics, *masks)
+
     def standing(self, through: TileSet) -> Flags:
         """Return the ``(B, height, width)`` cells of ``through`` in which a player can stay."""
         return moves.standing(self.levels, self.physics, bitmask(through))

@@ -2,6 +2,7 @@
 
 import functools
 import math
+import os
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, ClassVar
 
@@ -14,10 +15,11 @@ from rlkernel_pcgrl import notation
 from rlkernel_pcgrl.arrays import Flags, Floats, Ints, Levels
 from rlkernel_pcgrl.grid import Grid
 from rlkernel_pcgrl.grid.moves import Physics
-from rlkernel_pcgrl.rules import items
+from rlkernel_pcgrl.rules import items, stranding
 from rlkernel_pcgrl.rules.movement import Movement
 from rlkernel_pcgrl.rules.reachability import Detour, Gates, Jumps
 from rlkernel_pcgrl.rules.statistics import NO_VALUE, UNBOUNDED, Route, Statistic
+from rlkernel_pcgrl.rules.stranding import Stranding
 from rlkernel_pcgrl.rules.tiles import Legend, Tile
 
 
@@ -99,6 +101,8 @@ class Game:
     """Goals' ranges in place of the game's own, as in {path-length: [24, null]}."""
     example_levels: Sequence[Levels] = attrs.field(default=(), init=False, eq=False, repr=False)
     """The levels in ``examples``, which are read as the game is loaded."""
+    inputs: Sequence[os.PathLike[str]] = attrs.field(default=(), init=False, eq=False, repr=False)
+    """The files and the run that it was loaded from, which no output may replace."""
 
     def __attrs_post_init__(self) -> None:
         if missing := [name for name in ("size", "tiles", "goals") if not getattr(self, name, ())]:
@@ -200,6 +204,18 @@ class Game:
         return next(iter(self.ways), None)
 
     @functools.cached_property
+    def origin(self) -> tuple[int, ...] | None:
+        """The tiles at which the player starts, if any goal says."""
+        return stranding.origin(self.legend, self.statistics, self.ways)
+
+    @functools.cached_property
+    def stranding(self) -> Stranding | None:
+        """The check that items are in reach. A game with its own ``measure`` has its own rules."""
+        if type(self).measure is not Game.measure:
+            return None
+        return Stranding.of(self.legend, self.statistics, self.ways, self.items)
+
+    @functools.cached_property
     def items(self) -> tuple[int, ...]:
         """The tiles that are placed one by one. All others are terrain."""
         return items.find(self.legend, [*self.statistics, *self.ways], self.example_levels)
@@ -262,11 +278,19 @@ class Game:
         return Grid(levels, len(self.legend), self.physics)
 
     def table(self, levels: Levels) -> Ints:
-        """Return the values of ``measure`` as one ``(rows, B)`` array, in the order of ``rows``."""
+        """Return the values of ``measure`` as one ``(rows, B)`` array, in the order of ``rows``.
+
+        The row ``playable`` is 0, or else 1 plus the number of stranded items. Checkpoints hold
+        these tables, so a game's rows must stay the same.
+        """
         table = np.zeros((len(self.rows), len(levels)), np.int32)
         measured = {"work": 0, **self.measure(self.grid(levels))}
         for name, row in self.rows.items():
             table[row] = measured[name]
+        playable = table[self.rows["playable"]]
+        np.clip(playable, 0, 1, out=playable)
+        if self.stranding and len(rows := np.flatnonzero(playable)):
+            playable[rows] += self.stranding.cells(self.grid(levels[rows])).sum((1, 2))
         return table
 
     def stats(self, levels: ArrayLike) -> "Stats":
@@ -294,7 +318,7 @@ class Stats(Mapping[str, Ints]):
 
     def __getitem__(self, statistic: str) -> Ints:
         row: Ints = self.table[self.game.rows[statistic]]
-        return row
+        return np.minimum(row, 1) if statistic == "playable" else row
 
     def __iter__(self) -> Iterator[str]:
         return (goal.statistic for goal in self.game.goals)
@@ -317,9 +341,22 @@ class Stats(Mapping[str, Ints]):
         return self["playable"] > 0
 
     @property
+    def stranded(self) -> Ints:
+        """The number of items that are out of the player's reach, in each playable level."""
+        return np.maximum(self.table[self.game.rows["playable"]] - 1, 0)
+
+    @property
+    def lacks_only_reach(self) -> Flags:
+        """Which levels would meet every goal, but for their stranded items."""
+        lacks: Flags = (self.gaps.max(0) == 0) & (self.stranded > 0)
+        return lacks
+
+    @property
     def passes_win_test(self) -> Flags:
         """Which levels pass gym-pcgrl's win test. A zelda level with a walled-in door can."""
         passes: Flags = self.gaps.take(self.game.win_rows, 0).max(0) == 0
+        if self.game.stranding and not any(goal.to_win for goal in self.game.goals):
+            passes &= self.stranded == 0
         return passes
 
     @property
@@ -328,10 +365,17 @@ class Stats(Mapping[str, Ints]):
 
     @property
     def meets_every_goal(self) -> Flags:
-        meets: Flags = (self.gaps.max(0) == 0) & self.playable
+        meets: Flags = (self.gaps.max(0) == 0) & self.playable & (self.stranded == 0)
         return meets
 
     def score(self, playable_bonus: float) -> Floats:
-        """Return the search objective: minus the weighted gaps, plus a bonus while playable."""
-        penalty = self.game.weights @ self.gaps.astype(np.float32)
+        """Return the search objective: minus the weighted gaps, plus a bonus while playable.
+
+        Stranded items count last: once no gap is left, and together for less than any gap.
+        """
+        weights = self.game.weights
+        penalty = weights @ self.gaps.astype(np.float32)
+        if self.game.stranding:
+            least = weights[weights > 0].min(initial=1)
+            penalty += self.lacks_only_reach * least * (1 - 1 / (1 + self.stranded))
         return np.float32(playable_bonus) * self.playable - penalty

@@ -9,16 +9,7 @@ from rlkernel_pcgrl.arrays import Flags, Floats, Ints
 from rlkernel_pcgrl.grid import Grid
 from rlkernel_pcgrl.grid.player import TileSet
 from rlkernel_pcgrl.rules.game import Game, Stats
-from rlkernel_pcgrl.rules.reachability import Detour, Reach, Traps, Unreachable
-
-
-def origin(game: Game) -> TileSet | None:
-    """Return the tiles at which the player starts, if any goal says."""
-    starts = [way.waypoints[0] for way in game.ways]
-    starts += [
-        each.start for each in game.statistics if isinstance(each, Unreachable | Reach | Traps)
-    ]
-    return game.legend.indices(starts[0]) if starts else None
+from rlkernel_pcgrl.rules.reachability import Detour, Traps
 
 
 def open_distances(game: Game, grid: Grid, start: TileSet, shut: TileSet = ()) -> Ints:
@@ -39,7 +30,7 @@ def squashed(moves: ArrayLike) -> Floats:
 def movement_planes(grid: Grid, stats: Stats) -> Iterator[Flags | Floats]:
     """Yield ``(B, height, width)`` planes of about -2 to 2, the same number for every level."""
     game, legend = stats.game, stats.game.legend
-    if (start := origin(game)) is None:
+    if (start := game.origin) is None:
         return
     near = open_distances(game, grid, start)
     yield near >= 0

@@ -109,7 +109,7 @@ class Jumps(Route):
 
 @attrs.frozen
 class Unreachable(Statistic):
-    """The number of cells with one of ``tiles`` that a player at ``start`` cannot reach."""
+    """The number of cells with one of ``tiles`` that a player cannot reach from ``start`` alive."""
 
     weight: ClassVar = 3
     partial: ClassVar = True
@@ -117,9 +117,8 @@ class Unreachable(Statistic):
     start: Names = attrs.field(kw_only=True)
 
     def measure(self, legend: Legend, grid: Grid) -> Ints:
-        tiles = legend.indices(self.tiles)
-        moves = grid.player.distances(legend.indices(self.start), legend.passable, tiles)
-        lost = np.count_nonzero(grid.holds(tiles) & (moves < 0), axis=(1, 2))
+        start, tiles = map(legend.indices, self.landmarks())
+        lost = grid.player.out_of_reach(start, legend.passable, tiles).sum((1, 2))
         present = _holds(self.start, legend, grid) & _holds(self.tiles, legend, grid)
         return np.where(present, lost, NO_VALUE)
 

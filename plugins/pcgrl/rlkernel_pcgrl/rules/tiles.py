@@ -39,6 +39,8 @@ class Tile:
     """No way crosses it, and it holds nobody up."""
     item: bool | None = attrs.field(default=None, kw_only=True)
     """Whether it is an item, and not terrain. By default the goals and the examples decide."""
+    out_of_reach: bool = attrs.field(default=False, kw_only=True)
+    """As an item, it may lie where the player cannot get to it."""
 
     @symbol.validator
     def _one_character(self, _field: object, symbol: str) -> None:

@@ -36,7 +36,7 @@ _STATISTICS: dict[str, tuple[list[str], list[str]]] = {
     "function": ([], ["needs-one"]),
 }
 """Each kind, with the further keys that it needs and those that it may have."""
-_TILE_FLAGS = ["passable", "climbable", "hangable", "deadly", "item"]
+_TILE_FLAGS = ["passable", "climbable", "hangable", "deadly", "item", "out_of_reach"]
 
 
 class _NodeError(Exception):

@@ -124,7 +124,7 @@ class Blueprint:
                 limits[:, :, group] = bounds[:, :, row]
             elif tiles not in map(game.legend.indices, single):
                 most = UNBOUNDED if counted & set(tiles) else area * self._densities[:, group].max()
-                is_origin = tiles == planes.origin(game)
+                is_origin = tiles == game.origin
                 limits[:, 1, group] = 1 if is_origin else max(1, round(most))
         return limits
 

@@ -175,6 +175,7 @@ class StyledEpisodes(CandidateEpisodes):
         for row, each in enumerate(parts):
             self.candidates[row] = furnishing.propose(*each, self.blueprint.kit, seeds[row])
         self._aim_at_islands()
+        self._aim_at_stranded_items(seeds)
         # While a route stops short, moving other items into reach would heap them at its start.
         if (is_short := self.faults[:, -1:] > 0).any():
             tiles = self.candidates[:, GROUPS[0] :, TILE]
@@ -193,6 +194,22 @@ class StyledEpisodes(CandidateEpisodes):
             cells = (y + down).clip(0, height - 1) * width + (x + across).clip(0, width - 1)
             aimed = self.candidates[row, GROUPS[0] - count : GROUPS[0], CELL]
             np.copyto(aimed, cells, where=~self.pinned[row].take(cells))
+
+    def _aim_at_stranded_items(self, seeds: list[int]) -> None:
+        """Once only stranded items are wrong with a level, offer to move those into reach."""
+        if not (stranding := self.game.stranding):
+            return
+        for row in np.flatnonzero(self.stats.lacks_only_reach):
+            level, grid = self.levels[row], self.game.grid(self.levels[[row]])
+            (lost,) = stranding.cells(grid, (*stranding.items, *self.game.legend.passable))
+            if (movable := lost & np.isin(level, stranding.items) & ~self.pinned[row]).any():
+                parts = level, self.terrain[row], self.sites[row] * ~lost, ~movable
+                aimed = furnishing.propose(*parts, self.limits[row], self.blueprint.kit, seeds[row])
+                np.copyto(
+                    self.candidates[row, GROUPS[0] :],
+                    aimed[GROUPS[0] :],
+                    where=aimed[GROUPS[0] :, [TILE]] != NONE,
+                )
 
     def search(self) -> Ints:
         """Take a candidate at random: mostly of terrain while it has faults, else of items."""

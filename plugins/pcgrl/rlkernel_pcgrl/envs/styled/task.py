@@ -69,7 +69,8 @@ class StyledTask(CandidateTask):
     @functools.cached_property
     def blueprint(self) -> Blueprint:
         game = self.rules
-        examples = game.example_levels or self.own_maps[:_MAPS_AS_EXAMPLES]
+        examples = self.without_held_out(game.example_levels)
+        examples = examples or self.without_held_out(self.own_maps)[:_MAPS_AS_EXAMPLES]
         if not examples:
             raise rlkernel.InputError(
                 "the game names no examples to learn a style from; add `examples: [FILE]` to it, "
