@@ -58,7 +58,8 @@ def written(maze, folder=Path(), **options):
     """Write a maze, see that it reads back, and return its layers as pytiled_parser has them."""
     game = Binary()
     level = check_map(np.asarray(maze, np.int8), game)
-    rlkernel_pcgrl.write_levels([level], folder / "a.tmx", tileset=folder / "art.tsx", **options)
+    options |= {"tileset": folder / "art.tsx", "force": True}
+    rlkernel_pcgrl.write_levels([level], folder / "a.tmx", **options)
     (again,) = rlkernel_pcgrl.check(folder / "a-001.tmx", game)
     assert np.array_equal(again.map, maze)
     return {layer.name: layer for layer in pytiled_parser.parse_map(folder / "a-001.tmx").layers}
@@ -124,6 +125,47 @@ def test_a_set_that_lacks_pieces_still_gives_the_same_level(kind, colours):
     maze = np.random.default_rng(1).integers(0, 2, (12, 12))
     layers = written(maze, tile_ids={"empty": 0})
     assert len({gid for layer in layers.values() for row in layer.data for gid in row}) > 4
+
+
+def painted(corners):
+    """Write the map that Tiled's terrain brush leaves, given which corners are wall."""
+    rows = np.array([[symbol == "#" for symbol in row] for row in corners.split()], int)
+    gids = [
+        1 + WALLED["corner"].index((0, b, 0, d, 0, c, 0, a))
+        for y, x in np.ndindex(len(rows) - 1, rows.shape[1] - 1)
+        for a, b, c, d in [rows[y : y + 2, x : x + 2].ravel()]
+    ]
+    Path("painted.tmx").write_text(
+        f'<map width="{rows.shape[1] - 1}" height="{len(rows) - 1}" tilewidth="16" tileheight="16">'
+        '<tileset firstgid="1" source="art.tsx"/>'
+        f'<layer><data encoding="csv">{",".join(map(str, gids))}</data></layer></map>'
+    )
+    return rows[:-1, :-1], np.reshape(gids, rows[1:, 1:].shape)
+
+
+def test_a_map_painted_with_a_corner_set_keeps_its_walls_and_its_gate():
+    tileset("corner", ("solid", "empty"))
+    maze, gids = painted("....... ....... ###.### ###.### ....... .......")
+    (level,) = rlkernel_pcgrl.check("painted.tmx", "binary")
+    assert (level.map.tolist(), level.stats["regions"]) == (maze.tolist(), 1)
+    again = np.array(written(level.map, wall=False)["corners"].data)
+    assert np.array_equal(again[:-1, :-1], gids[:-1, :-1])
+
+
+def test_two_colours_of_a_corner_set_can_stand_for_one_tile():
+    wang_ids = [(1, 1, 1, 1), (2, 2, 2, 2), (3, 3, 3, 3), (1, 1, 3, 3), (3, 3, 1, 1)]
+    wang = {
+        "colors": [{"name": name} for name in ("Sand", "Brick", "Rock")],
+        "wangtiles": [
+            {"tileid": n, "wangid": [side for corner in corners for side in (0, corner)]}
+            for n, corners in enumerate(wang_ids)
+        ],
+    }
+    document = {"width": 5, "height": 1, "layers": [{"data": [1, 5, 3, 4, 2]}]}
+    document["tilesets"] = [{"firstgid": 1, "wangsets": [wang]}]
+    Path("a.tmj").write_text(json.dumps(document))
+    found = rlkernel_pcgrl.check("a.tmj", "binary", tile_ids={"empty": 0, "solid": [1, 2]})
+    assert drawn.rows(found) == [["..###"]]
 
 
 def test_clear_pieces_lie_on_floor_and_a_pillar_can_have_its_own_tile():

@@ -19,6 +19,7 @@ import rlkernel
 import rlkernel_pcgrl
 from rlkernel_pcgrl.formats.reading import read_sketch
 from rlkernel_pcgrl.games.zelda import Zelda
+from tests.pcgrl import drawn
 from tests.support import invoke
 
 ZELDA = Zelda()
@@ -58,7 +59,32 @@ def test_pytmx_finds_each_tile_and_its_picture(levels):
     env = rlkernel_pcgrl.LevelEnv(render_mode="rgb_array")
     env.reset(options={"map": levels[2].map})
     assert np.array_equal(drawn, env.render())
-    assert tiled.properties == levels[2].stats | {"outer-wall": True}
+    stats = {name.replace("-", "_"): value for name, value in levels[2].stats.items()}
+    assert tiled.properties == stats | {"outer_wall": True}
+
+
+@pytest.mark.parametrize("suffix", ["tmx", "tmj"])
+def test_properties_have_names_that_godot_takes_and_only_what_blocks_is_a_body(suffix):
+    game = drawn.DUNGEON.replace("treasures:", "2 Trésors:").replace("way:", "outer-wall:")
+    Path("art.tsx").write_text(ART)
+    ids = {"floor": 0, "wall": 1, "water": 2, "grass": 3, "spikes": 4, "key1": 5}
+    found = drawn.levels(game, drawn.FLOORS)
+    rlkernel_pcgrl.write_levels(found, f"a.{suffix}", tileset="art.tsx", tile_ids=ids, objects=True)
+    tiled = pytiled_parser.parse_map(Path(f"a-001.{suffix}"))
+    assert len(tiled.properties) == 4
+    assert all(name.isascii() and name.isidentifier() for name in tiled.properties)
+    nodes = {o.name: o.properties["godot_node_type"] for o in tiled.layers[-1].tiled_objects}
+    areas = dict.fromkeys(["player", "exit", "key1", "key2", "treasure"], "area")
+    assert nodes == areas | {"door1": "staticbody", "door2": "staticbody"}
+
+
+def test_a_map_with_hyphens_in_its_properties_is_read_alike(levels):
+    Path("art.tsx").write_text(ART)
+    rlkernel_pcgrl.write_levels(levels[:1], "a.tmx", tileset="art.tsx", tile_ids=IDS)
+    text = Path("a-001.tmx").read_text()
+    assert text.count("_") == 4
+    Path("b.tmx").write_text(text.replace("_", "-"))
+    assert read("b.tmx") == levels[0].map.tolist()
 
 
 @pytest.mark.parametrize("suffix", ["tmx", "tmj"])
@@ -143,7 +169,7 @@ def test_the_topmost_visible_tile_counts_in_any_tileset():
     <tileset firstgid="90" source="unused.tsx"/>
     <layer><data encoding="csv">52,0,0</data></layer>
     <group visible="0"><layer><data encoding="csv">2,2,2</data></layer></group>
-    <objectgroup><object x="0" y="0"/><object gid="8" x="17" y="8" width="8" height="8"/>
+    <objectgroup><object gid="8" x="17" y="8" width="8" height="8"/>
     </objectgroup></map>"""
     Path("a.tmx").write_text(TMX.replace("</map>", above))
     assert read("a.tmx") == [[5, 3, 7]]

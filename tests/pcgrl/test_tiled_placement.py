@@ -11,6 +11,7 @@ from rlkernel_pcgrl.formats.reading import read_sketch
 from rlkernel_pcgrl.game_files import find_game
 
 KEY = 'gid="4" x="16" y="32"'
+FLOOR, WALL = 'gid="1" x="16" y="33"', 'gid="2" x="16" y="32"'
 MIDDLE = '<data encoding="csv">0,0,0, 0,4,0, 0,0,0</data>'
 TEMPLATE = '<template><tileset firstgid="5" source="../art.tsx"/><object gid="8" {}/></template>'
 
@@ -65,10 +66,10 @@ def test_each_alignment_is_honoured(row, y, column, x, nudge):
         (objects('gid="2" x="0" y="32" width="48" height="16"'), "??? ### ???"),
         (objects('gid="4" x="2" y="14" width="6" height="6"'), "K?? ??? ???"),
         (objects(f'{KEY} type="Bat"'), "??? ?B? ???"),
-        (objects('class="player" x="40" y="5"', 'type="camera" x="5" y="5"'), "??P ??? ???"),
+        (objects('class="player" x="40" y="5"'), "??P ??? ???"),
         (objects('type="solid" x="16" y="0" width="16" height="48"'), "?#? ?#? ?#?"),
-        (objects('gid="6" x="16" y="33"', KEY), "??? ?B? ???"),
-        (objects('gid="6" x="16" y="33"', KEY, layer='draworder="index"'), "??? ?K? ???"),
+        (objects(FLOOR, WALL), "??? ?.? ???"),
+        (objects(FLOOR, WALL, layer='draworder="index"'), "??? ?#? ???"),
     ],
     ids=range(15),
 )

@@ -2,7 +2,7 @@
 
 import contextlib
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
 from xml.etree import ElementTree
@@ -58,15 +58,6 @@ def saved_by(editor: str, file: Path) -> Iterator[None]:
     except _PARSE_ERRORS as error:
         problem = f"it lacks {error}" if isinstance(error, KeyError) else error
         raise rlkernel.InputError(f"{file} is not as {editor} saves it: {problem}") from None
-
-
-def tile_named(labels: Iterable[str], names: Sequence[str]) -> int | None:
-    """Return the index of the first name that one of an editor's labels is, or is the plural of."""
-    indices = {f"{rlkernel.fold_name(name)}s": index for index, name in enumerate(names)}
-    indices |= {rlkernel.fold_name(name): index for index, name in enumerate(names)}
-    return next(
-        (indices[each] for each in map(rlkernel.fold_name, labels) if each in indices), None
-    )
 
 
 def check_size(height: int, width: int, line: int) -> None:

@@ -8,9 +8,6 @@ from rlkernel_pcgrl.arrays import Ints, Levels
 from rlkernel_pcgrl.rules.game import Game
 from rlkernel_pcgrl.rules.tiles import FREE, Legend
 
-UNKNOWN = -2
-"""In a map being read, a tile that is none of the game's. It does no harm where it is covered."""
-
 
 class Scene(NamedTuple):
     terrain: Levels
@@ -39,16 +36,3 @@ def split(game: Game, level: Levels) -> Scene:
         is_item = np.isin(tiles, game.items)
         items.append(np.column_stack([*np.nonzero(is_item), tiles[is_item]]))
     return Scene(game.terrain_under(lower), np.concatenate(items))
-
-
-def stacking(legend: Legend) -> Levels:
-    """Return a lookup table from a lower and an upper tile to the tile that the cell holds.
-
-    That is the upper, unless the game has a tile for both. ``UNKNOWN`` and ``FREE`` index from
-    the end.
-    """
-    tiles = np.array([*range(len(legend)), UNKNOWN, FREE], np.int8)
-    table = np.tile(tiles, (len(tiles), 1))
-    for both, parts in overlaps(legend).items():
-        table[parts, parts[::-1]] = table[both, parts] = both
-    return table

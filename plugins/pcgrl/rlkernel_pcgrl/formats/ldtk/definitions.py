@@ -4,9 +4,9 @@ import itertools
 
 import numpy as np
 
-from rlkernel_pcgrl.formats import art
+from rlkernel_pcgrl.formats import art, names
 from rlkernel_pcgrl.formats.art import SIDE
-from rlkernel_pcgrl.formats.ldtk import defaults, names
+from rlkernel_pcgrl.formats.ldtk import defaults
 from rlkernel_pcgrl.formats.maps import Document
 from rlkernel_pcgrl.rules.game import Game
 

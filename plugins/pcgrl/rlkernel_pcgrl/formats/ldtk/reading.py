@@ -1,22 +1,21 @@
 """Reading the levels of an LDtk project, from its IntGrid layers and its entities."""
 
 import json
-import warnings
-from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
 
 import rlkernel
-from rlkernel_pcgrl.arrays import Ints, Levels
-from rlkernel_pcgrl.formats import outer_wall, scene
-from rlkernel_pcgrl.formats.ldtk import names
-from rlkernel_pcgrl.formats.maps import MAX_SIDE, Document, read_bytes, saved_by, tile_named
+from rlkernel_pcgrl.arrays import Ints
+from rlkernel_pcgrl.formats import names, outer_wall
+from rlkernel_pcgrl.formats.canvas import Canvas, Drawing, warn_of_losses
+from rlkernel_pcgrl.formats.maps import MAX_SIDE, Document, read_bytes, saved_by
+from rlkernel_pcgrl.formats.tile_ids import TileIds, by_id
 from rlkernel_pcgrl.rules.game import Game
-from rlkernel_pcgrl.rules.tiles import FREE, Legend
+from rlkernel_pcgrl.rules.tiles import FREE
 
 
-def decode(file: Path, game: Game, tile_ids: Mapping[str, int], *, sketch: bool) -> list[Levels]:
+def decode(file: Path, game: Game, tile_ids: TileIds, *, sketch: bool) -> list[Drawing]:
     """Read every level of every world. ``tile_ids`` are IntGrid values.
 
     A cell with no value is ``FREE`` in a sketch. Otherwise it is floor, or wall where the project
@@ -27,18 +26,17 @@ def decode(file: Path, game: Game, tile_ids: Mapping[str, int], *, sketch: bool)
         project = _parse(data)
         if "defs" not in project and "layerInstances" in project:
             raise rlkernel.InputError("this is one level of a project; name the .ldtk file")
-        reader, maps = _Reader(project["defs"], game.legend, tile_ids), []
+        reader, maps = _Reader(project["defs"], game, tile_ids), []
         for world in [project, *project.get("worlds", ())]:
             for level in world["levels"]:
                 if level["layerInstances"] is None:
                     level = _parse(read_bytes(file.parent / level["externalRelPath"]))
-                tiles = reader.level(level)
+                tiles, clashes = reader.level(level, sketch=sketch)
                 if not sketch:
                     tiles[tiles == FREE] = reader.empty
-                maps.append(outer_wall.remove(game, tiles) if _has_our_wall(level) else tiles)
-    if reader.skipped:
-        skipped = ", ".join(sorted(reader.skipped))
-        warnings.warn(f"{file}: these name no tile, and were skipped: {skipped}", stacklevel=1)
+                tiles = outer_wall.remove(game, tiles) if _has_our_wall(level) else tiles
+                maps.append(Drawing(tiles, clashes))
+    warn_of_losses(file, reader.skipped, reader.hidden_fixtures)
     return maps
 
 
@@ -54,16 +52,17 @@ def _has_our_wall(level: Document) -> bool:
 
 
 class _Reader:
-    def __init__(self, definitions: Document, legend: Legend, tile_ids: Mapping[str, int]) -> None:
+    def __init__(self, definitions: Document, game: Game, tile_ids: TileIds) -> None:
         self.skipped: set[str] = set()
-        self._legend, self._stacked = legend, scene.stacking(legend)
+        self.hidden_fixtures: set[str] = set()
+        self._game, self._legend = game, (legend := game.legend)
         self._identifiers = names.identifiers(legend.names)
         self._entities = {each["uid"]: each for each in definitions["entities"]}
         grids = [layer for layer in definitions["layers"] if layer["__type"] == "IntGrid"]
         if not grids:
             raise rlkernel.InputError("it has no IntGrid layer, and terrain is read from those")
         self._values = {layer["uid"]: self._tiles_of_values(layer) for layer in grids}
-        given = {value: legend.index(name) for name, value in tile_ids.items()}
+        given = by_id(tile_ids, legend)
         # They are of the first layer with a value that names a tile, or else of the very first.
         first = max(self._values.values(), key=bool)
         first |= given
@@ -76,12 +75,7 @@ class _Reader:
     def _tile(self, *labels: str | None) -> int | None:
         """Return the tile that the first of these labels to name one does."""
         given = [label for label in labels if label]
-        if (tile := tile_named(given, self._identifiers)) is not None:
-            return tile
-        usual = {"floor": self._legend.floor}
-        usual |= dict.fromkeys(["wall", "solid", "collision"], self._legend.wall)
-        index = tile_named(given, list(usual))
-        return None if index is None else list(usual.values())[index]
+        return names.tile_meant(given, self._identifiers, self._legend)
 
     def _tiles_of_values(self, layer: Document) -> dict[int, int]:
         groups = {each["uid"]: each["identifier"] for each in layer.get("intGridValuesGroups", ())}
@@ -101,7 +95,7 @@ class _Reader:
             "give it or its group one of those identifiers, or name it with --tile-ids"
         )
 
-    def level(self, level: Document) -> Levels:
+    def level(self, level: Document, *, sketch: bool) -> Drawing:
         """Flatten a level, with ``FREE`` for empty cells. Hidden layers count, as in an engine."""
         layers = level["layerInstances"][::-1]  # LDtk lists them from the top.
         grids = [each for each in layers if self._values.get(each["layerDefUid"])]
@@ -111,15 +105,19 @@ class _Reader:
             if not self._values.get(each["layerDefUid"]) and any(each["intGridCsv"])
         }
         try:
-            tiles = self._terrain(grids)
+            canvas = self._terrain(grids)
+            if self.empty in self._legend.solid and not sketch:
+                canvas.fill(self.empty)
             for layer in layers:
                 for entity in layer["entityInstances"]:
-                    self._place(entity, _offset(layer) - _offset(grids[0]), grids[0], tiles)
+                    self._place(entity, _offset(layer) - _offset(grids[0]), grids[0], canvas)
         except rlkernel.InputError as error:
             raise rlkernel.InputError(f"in {level['identifier']}, {error}") from None
-        return tiles
+        drawing = canvas.flatten()
+        self.hidden_fixtures |= canvas.hidden_fixtures
+        return drawing
 
-    def _terrain(self, grids: list[Document]) -> Levels:
+    def _terrain(self, grids: list[Document]) -> Canvas:
         height, width = grids[0]["__cHei"], grids[0]["__cWid"]
         if not (0 < width <= MAX_SIDE and 0 < height <= MAX_SIDE):
             raise rlkernel.InputError(
@@ -128,16 +126,19 @@ class _Reader:
         if len({(each["__gridSize"], *_offset(each)) for each in grids}) > 1:
             listed = " and ".join(each["__identifier"] for each in grids)
             raise rlkernel.InputError(f"the layers {listed} differ in grid size or offset")
-        tiles = np.full((height, width), FREE, np.int8)
+        canvas = Canvas(self._game, height, width)
         for layer in grids:
             values = np.array(layer["intGridCsv"], np.int64).reshape(height, width)
             for value in np.unique(values[values > 0]).tolist():
                 if (tile := self._values[layer["layerDefUid"]].get(value)) is None:
                     raise self._unknown(layer["__identifier"], value)
-                tiles[values == value] = self._stacked[tiles[values == value], tile]
-        return tiles
+                cells = np.argwhere(values == value)[:, ::-1]
+                canvas.draw(cells, np.full(len(cells), tile))
+                if tile in self._legend.solid and names.is_collision([layer["__identifier"]]):
+                    canvas.block(cells)
+        return canvas
 
-    def _place(self, entity: Document, offset: Ints, grid: Document, tiles: Levels) -> None:
+    def _place(self, entity: Document, offset: Ints, grid: Document, canvas: Canvas) -> None:
         """Put an entity in the cell of its pivot, or in all that it covers if it can be resized."""
         name, definition = entity["__identifier"], self._entities[entity["defUid"]]
         if (tile := self._tile(name, *definition.get("tags", ()))) is None:
@@ -153,10 +154,11 @@ class _Reader:
         first, end = np.ceil(start - 0.5), np.ceil(start + size / side - 0.5)
         covers = np.array([definition["resizableX"], definition["resizableY"]]) & (end > first)
         first, end = np.where(covers, [first, end], [own, own + 1]).astype(int)
-        cells = tiles[max(first[1], 0) : max(end[1], 0), max(first[0], 0) : max(end[0], 0)]
+        (left, top), (right, bottom) = np.clip([first, end], 0, [grid["__cWid"], grid["__cHei"]])
+        cells = np.mgrid[left:right, top:bottom].reshape(2, -1).T
         if not cells.size:
             raise rlkernel.InputError(f"the entity {name} at {entity['px']} is off the map")
-        cells[:] = self._stacked[cells, tile]
+        canvas.draw(cells, np.full(len(cells), tile), is_object=True)
 
 
 def _offset(layer: Document) -> Ints:

@@ -10,7 +10,7 @@ import numpy as np
 
 import rlkernel
 from rlkernel_pcgrl.arrays import Levels
-from rlkernel_pcgrl.formats import art, outer_wall, picture, scene
+from rlkernel_pcgrl.formats import outer_wall, scene
 from rlkernel_pcgrl.formats.art import SIDE
 from rlkernel_pcgrl.formats.ldtk import defaults
 from rlkernel_pcgrl.formats.ldtk.definitions import Definitions
@@ -35,8 +35,8 @@ def check_size(cells: int) -> None:
         )
 
 
-def encode(levels: Sequence[Level], file: Path, *, wall: bool) -> dict[Path, bytes]:
-    """Encode a project, with its levels in rows, and the picture of its tiles."""
+def encode(levels: Sequence[Level], file: Path, *, wall: bool) -> bytes:
+    """Encode a project, with its levels in rows. It names ``image_of(file)`` as its tileset."""
     game, image = levels[0].game, image_of(file)
     maps = [outer_wall.add(game, level.map) if wall else level.map for level in levels]
     check_size(sum(tiles.size for tiles in maps))
@@ -53,10 +53,7 @@ def encode(levels: Sequence[Level], file: Path, *, wall: bool) -> dict[Path, byt
         name = f"Level_{index + 1:0{digits}}"
         documents.append(project.level(name, scene.split(game, tiles), corner, values))
     document = project.document(documents, width, height)
-    return {
-        image: picture.strip(art.tileset(game, clear_items=True)),
-        file: json.dumps(document, separators=(",", ":")).encode() + b"\n",
-    }
+    return json.dumps(document, separators=(",", ":")).encode() + b"\n"
 
 
 class _Project:

@@ -91,8 +91,15 @@ def is_shown(document: Document) -> bool:
     return bool(document.get("visible", True)) and not is_clear
 
 
+def class_name(document: Document) -> str:
+    """Return a tile's or an object's Class. Only Tiled 1.9 saves it as `class`."""
+    return str(document.get("type") or document.get("class", ""))
+
+
 def properties(document: Document) -> dict[str, str]:
-    return {each["name"]: str(each["value"]) for each in document.get("properties", ())}
+    """Return the custom properties, by their folded names."""
+    listed = document.get("properties", ())
+    return {rlkernel.fold_name(each["name"]): str(each["value"]) for each in listed}
 
 
 def to_json(document: Document) -> bytes:

@@ -7,6 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from rlkernel_pcgrl.arrays import Ints
+from rlkernel_pcgrl.formats import names
+from rlkernel_pcgrl.formats.canvas import UNKNOWN
 from rlkernel_pcgrl.formats.maps import Document
 from rlkernel_pcgrl.formats.tiled import documents
 from rlkernel_pcgrl.formats.tiled.documents import Pair
@@ -19,6 +21,21 @@ class LayerError(Exception):
     """An unreadable layer. The message continues a sentence that begins with the layer's name."""
 
 
+class Layer(NamedTuple):
+    """A layer, with what it inherits from its groups."""
+
+    document: Document
+    offset: Pair
+    parallax: Pair
+    is_shown: bool = True
+    labels: tuple[str, ...] = ()
+    """Its Class and name, and then those of its groups."""
+
+    @property
+    def is_collision(self) -> bool:
+        return names.is_collision(self.labels)
+
+
 class Placed(NamedTuple):
     """Some of the game's tiles, and their cells."""
 
@@ -26,10 +43,22 @@ class Placed(NamedTuple):
     """``(n, 2)``: x and y."""
     tiles: Ints
     """``(n,)``."""
+    is_object: bool = False
+    blocks: bool = False
+    """The cells are solid, whatever is drawn in them."""
 
 
-def place(layer: Document, offset: Pair, document: Document, palette: Palette) -> Placed:
-    """Place a layer's tiles. ``offset`` sums its own offset and those of its groups."""
+def place(layer: Layer, document: Document, palette: Palette) -> list[Placed]:
+    """Place a layer's tiles. On a collision layer, one that is none of the game's is solid."""
+    cells, tiles, *_ = placed = _tiles(layer.document, layer.offset, document, palette)
+    if not layer.is_collision:
+        return [placed]
+    blocks = np.isin(tiles, [UNKNOWN, *palette.legend.solid])
+    drawn = (tiles != UNKNOWN) & layer.is_shown
+    return [Placed(cells[drawn], tiles[drawn]), Placed(cells[blocks], tiles[blocks], blocks=True)]
+
+
+def _tiles(layer: Document, offset: Pair, document: Document, palette: Palette) -> Placed:
     size = documents.pair(document, "width", "height").astype(int)
     gids = _gids(layer, size)
     cells = np.argwhere(gids)[:, ::-1]

@@ -1,49 +1,102 @@
 """Placing an object layer's objects in the map's cells."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from rlkernel_pcgrl.arrays import Ints
+from rlkernel_pcgrl.formats import names
+from rlkernel_pcgrl.formats.canvas import UNKNOWN
 from rlkernel_pcgrl.formats.maps import Document
-from rlkernel_pcgrl.formats.scene import UNKNOWN
 from rlkernel_pcgrl.formats.tiled import documents, tilesets
 from rlkernel_pcgrl.formats.tiled.documents import Pair
-from rlkernel_pcgrl.formats.tiled.layers import LayerError, Placed
+from rlkernel_pcgrl.formats.tiled.layers import Layer, LayerError, Placed
 from rlkernel_pcgrl.formats.tiled.palette import Palette, Sprite
+from rlkernel_pcgrl.rules.tiles import Legend
 
 
-def place(layer: Document, offset: Pair, document: Document, palette: Palette) -> Iterator[Placed]:
-    """Place tile objects, and shapes whose Class names a tile, in drawing order."""
-    objects = [palette.resolve(each) for each in layer["objects"] if documents.is_shown(each)]
-    if layer.get("draworder") != "index":
+def place(
+    layer: Layer, document: Document, palette: Palette, skipped: set[str]
+) -> Iterator[Placed]:
+    """Place tile objects, and shapes that stand for a tile, in drawing order.
+
+    A collision box counts though it is hidden. Other shapes that can be seen go into ``skipped``.
+    """
+    legend, objects = palette.legend, []
+    for instance in layer.document["objects"]:
+        # The template or tileset of a hidden object may be missing, and do no harm.
+        if (layer.is_shown and documents.is_shown(instance)) or layer.is_collision:
+            objects.append(palette.resolve(instance))
+        elif "gid" not in instance and "template" not in instance:
+            objects.append((instance, None))
+    if layer.document.get("draworder") != "index":
         objects.sort(key=lambda pair: float(pair[0].get("y", 0)))
     for each, sprite in objects:
-        tile = tilesets.class_of(each, palette.legend)
-        if tile is None and sprite:
-            tile = sprite.tile
-        if tile is None or not documents.is_shown(each):
+        tile = _tile(each, sprite, layer, legend)
+        is_box = tile == legend.wall and (not sprite or layer.is_collision)
+        if not (is_box or (layer.is_shown and documents.is_shown(each))):
+            continue
+        if tile is None:
+            skipped.add(_described(each, layer))
             continue
         try:
-            cells = _cells(each, sprite, offset, document, palette.grid)
-            if len(cells) > 1 and tile not in {palette.legend.floor, palette.legend.wall, UNKNOWN}:
+            cells = _cells(each, sprite, layer.offset, document, palette.grid, clip=is_box)
+            if len(cells) > 1 and tile not in {legend.floor, legend.wall, UNKNOWN}:
                 raise LayerError(f"covers {len(cells)} cells, as only floor and wall may")
         except LayerError as error:
             raise LayerError(
                 f"has an object (ID {each.get('id', 0)}) that {error}; "
                 "move or resize it, or draw it as a tile"
             ) from None
-        yield Placed(cells, np.full(len(cells), tile))
+        yield Placed(cells, np.full(len(cells), tile), is_object=True, blocks=is_box)
+
+
+def _tile(each: Document, sprite: Sprite | None, layer: Layer, legend: Legend) -> int | None:
+    """Return what an object stands for: by its Class, else its picture, its name or its layer."""
+    if (tile := tilesets.class_of(each, legend)) is not None:
+        return tile
+    if sprite:
+        return legend.wall if layer.is_collision and sprite.tile == UNKNOWN else sprite.tile
+    if each.get("text"):
+        return None
+    own = documents.class_name(each) or each.get("name", "")
+    if (tile := names.tile_meant([own], legend.names, legend)) is not None:
+        return tile
+    # A point, or a rectangle that a stray click left with no size, stops nobody.
+    has_area = documents.pair(each, "width", "height").any() or _shape(each) not in {None, "point"}
+    return legend.wall if has_area and _is_of_walls(layer.labels, legend) else None
+
+
+def _is_of_walls(labels: Sequence[str], legend: Legend) -> bool:
+    return names.tile_meant(labels, legend.names, legend) == legend.wall
+
+
+def _described(each: Document, layer: Layer) -> str:
+    if kind := documents.class_name(each):
+        return f"the Class {kind}"
+    return f"shapes on the layer {layer.document.get('name', '')!r}"
+
+
+def _shape(each: Document) -> str | None:
+    return next((name for name in documents.SHAPES if each.get(name)), None)
 
 
 def _cells(
-    each: Document, sprite: Sprite | None, offset: Pair, document: Document, grid: Pair
+    each: Document,
+    sprite: Sprite | None,
+    offset: Pair,
+    document: Document,
+    grid: Pair,
+    *,
+    clip: bool,
 ) -> Ints:
-    """Return the ``(n, 2)`` cells whose centres an object covers, or the one under its centre."""
+    """Return the ``(n, 2)`` cells whose centres an object covers, or the one under its centre.
+
+    With ``clip``, it may reach off the map, as the boxes that fence a map in do.
+    """
     if document.get("orientation") == "isometric":
         raise LayerError("is in an isometric map")
-    shape = next((name for name in documents.SHAPES if each.get(name)), None)
-    if shape in {"polygon", "polyline", "text"}:
+    if (shape := _shape(each)) in {"polygon", "polyline", "text"}:
         raise LayerError(f"is a {shape}")
     box = documents.pair(each, "width", "height")
     centre, size = box / 2, box
@@ -62,10 +115,11 @@ def _cells(
     first, last = (np.where(first >= last, np.floor(centre), end) for end in (first, last))
     if sprite and np.array_equal(box, sprite.size) and not angle and first[0] == last[0]:
         first = last  # A tall figure stands in the cell of its feet.
-    if not ((first >= 0) & (last < documents.pair(document, "width", "height"))).all():
+    sides = documents.pair(document, "width", "height")
+    if not (clip or ((first >= 0) & (last < sides)).all()):
         raise LayerError("is off the map")
     if (first < last).any() and (shape or np.count_nonzero(turn) > 2):
         raise LayerError("covers several cells, and is round or rotated")
-    (left, top), (right, bottom) = first.astype(int), last.astype(int)
-    cells: Ints = np.mgrid[left : right + 1, top : bottom + 1].reshape(2, -1).T
+    (left, top), (right, bottom) = np.clip([first, last + 1], 0, sides).astype(int)
+    cells: Ints = np.mgrid[left:right, top:bottom].reshape(2, -1).T
     return cells

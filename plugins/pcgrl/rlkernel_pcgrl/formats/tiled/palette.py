@@ -1,13 +1,14 @@
 """Resolving a map's global tile ids to the game's tiles and their geometry."""
 
 import bisect
-from collections.abc import Mapping
 from pathlib import Path
 
 import attrs
 
+from rlkernel_pcgrl.formats import names
+from rlkernel_pcgrl.formats.canvas import UNKNOWN
 from rlkernel_pcgrl.formats.maps import Document
-from rlkernel_pcgrl.formats.scene import UNKNOWN
+from rlkernel_pcgrl.formats.tile_ids import TileIds, by_id
 from rlkernel_pcgrl.formats.tiled import documents, tilesets, wang
 from rlkernel_pcgrl.formats.tiled.documents import Pair
 from rlkernel_pcgrl.rules.tiles import Legend
@@ -40,15 +41,14 @@ class Sprite:
 class Palette:
     """A map's tilesets and templates. A file is opened only if something in it is used."""
 
-    def __init__(
-        self, document: Document, folder: Path, legend: Legend, tile_ids: Mapping[str, int]
-    ) -> None:
+    def __init__(self, document: Document, folder: Path, legend: Legend, tile_ids: TileIds) -> None:
         self.legend, self.folder = legend, folder
         self.grid = documents.pair(document, "tilewidth", "tileheight", 1)
         if self.grid.min() <= 0:
             raise ValueError("its tiles have no size")
         self._entries = sorted(document.get("tilesets", ()), key=lambda each: int(each["firstgid"]))
-        self._named = tilesets.by_id(tile_ids, legend)
+        self._named = by_id(tile_ids, legend)
+        self._is_ours = names.OUTER_WALL in documents.properties(document)
         self._files: dict[Path, Document] = {}
         self._pieces: dict[tuple[int, bool], dict[int, tuple[wang.Kind, wang.Piece]]] = {}
 
@@ -113,9 +113,13 @@ class Palette:
             tile = self._named.get(number, tile)
         if found := self._wang_pieces(tileset, is_first).get(number):
             kind, piece = found
-            tile = piece.tile
+            is_named, tile = tile is not None, piece.tile
             if kind == "corner":
-                corners = wang.flipped(piece.sides, flips)[wang.PLACES[kind]]
+                corners = wang.flipped(piece.shows, flips)[wang.PLACES[kind]]
+                # Cells are a corner set's corners. Were a tile with any wall a wall, walls would
+                # grow by a cell, and gaps would close. Our own maps have them on a dual grid.
+                if not (is_named or self._is_ours) and corners[-1] != UNKNOWN:
+                    tile = corners[-1]
         return Sprite(
             tile=UNKNOWN if tile is None else tile,
             size=tilesets.size_of(tileset, own, self.grid),

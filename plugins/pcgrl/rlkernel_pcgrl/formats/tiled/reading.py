@@ -1,52 +1,44 @@
 """Reading a Tiled map as one level, by flattening its visible layers."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
 import rlkernel
-from rlkernel_pcgrl.arrays import Levels
-from rlkernel_pcgrl.formats import outer_wall, scene
+from rlkernel_pcgrl.formats import names, outer_wall
+from rlkernel_pcgrl.formats.canvas import UNKNOWN, Canvas, Drawing, warn_of_losses
 from rlkernel_pcgrl.formats.maps import MAX_SIDE, Document
-from rlkernel_pcgrl.formats.scene import UNKNOWN
+from rlkernel_pcgrl.formats.tile_ids import TileIds, parse_ids
 from rlkernel_pcgrl.formats.tiled import documents, layers, objects, tilesets
-from rlkernel_pcgrl.formats.tiled.documents import Pair
+from rlkernel_pcgrl.formats.tiled.layers import Layer
 from rlkernel_pcgrl.formats.tiled.palette import Palette
 from rlkernel_pcgrl.rules.game import Game
-from rlkernel_pcgrl.rules.tiles import FREE
 
 MAX_LAYERS = 100
 
 
-class _Layer(NamedTuple):
-    """A layer, with the offset and parallax that it inherits from its groups."""
-
-    document: Document
-    offset: Pair
-    parallax: Pair
-
-
-def decode(file: Path, game: Game, tile_ids: Mapping[str, int]) -> Levels:
+def decode(file: Path, game: Game, tile_ids: TileIds) -> Drawing:
     """Read a map, with ``FREE`` for empty cells. ``tile_ids`` are ids in its first tileset."""
-    legend = game.legend
+    legend, skipped = game.legend, set[str]()
     with documents.reading(file) as document:
         notes = documents.properties(document)
-        if not tile_ids and "tile-ids" in notes:
-            tile_ids = tilesets.parse_ids(notes["tile-ids"])
-        level = _flatten(document, Palette(document, file.parent, legend, tile_ids))
+        if not tile_ids and tilesets.TILE_IDS in notes:
+            tile_ids = parse_ids(notes[tilesets.TILE_IDS])
+        canvas = _draw(document, game, Palette(document, file.parent, legend, tile_ids), skipped)
+        level, clashes = canvas.flatten()
         if (level == UNKNOWN).any():
             y, x = np.argwhere(level == UNKNOWN)[0]
             raise rlkernel.InputError(
                 f"the tile at {x}, {y} is none of {', '.join(legend.names)}; set its Class to one "
-                "of those, name it with --tile-ids, or hide its layer"
+                "of those, name it with --tile-ids, or hide its layer if that is only decoration"
             )
-    has_our_wall = notes.get("outer-wall", "").lower() == "true"
-    return outer_wall.remove(game, level) if has_our_wall else level
+    warn_of_losses(file, skipped, canvas.hidden_fixtures)
+    has_our_wall = notes.get(names.OUTER_WALL, "").lower() == "true"
+    return Drawing(outer_wall.remove(game, level) if has_our_wall else level, clashes)
 
 
-def _flatten(document: Document, palette: Palette) -> Levels:
+def _draw(document: Document, game: Game, palette: Palette, skipped: set[str]) -> Canvas:
     if int(document.get("infinite", 0)):
         raise rlkernel.InputError("the map is infinite; untick Infinite under Map Properties")
     if (kind := document.get("orientation", "orthogonal")) not in {"orthogonal", "isometric"}:
@@ -54,38 +46,47 @@ def _flatten(document: Document, palette: Palette) -> Levels:
     width, height = int(document["width"]), int(document["height"])
     if not (0 < width <= MAX_SIDE and 0 < height <= MAX_SIDE):
         raise rlkernel.InputError(f"the map is {width} × {height}; the limit is {MAX_SIDE} a side")
-    visible = list(_visible(_Layer(document, np.zeros(2), np.ones(2))))
-    if not 0 < len(visible) <= MAX_LAYERS:
-        raise rlkernel.InputError(f"{len(visible)} layers are visible, not 1 to {MAX_LAYERS}")
-    level, stacked = np.full((height, width), FREE, np.int8), scene.stacking(palette.legend)
-    for layer in visible:
+    every = list(_layers(Layer(document, np.zeros(2), np.ones(2))))
+    if not 0 < (shown := sum(layer.is_shown for layer in every)) <= MAX_LAYERS:
+        raise rlkernel.InputError(f"{shown} layers are visible, not 1 to {MAX_LAYERS}")
+    canvas = Canvas(game, height, width)
+    for layer in every:
         try:
-            for cells, tiles in _placed(layer, document, palette):
-                x, y = cells.T
-                level[y, x] = stacked[level[y, x], tiles]
+            for cells, tiles, is_object, blocks in _placed(layer, document, palette, skipped):
+                if blocks:
+                    canvas.block(cells)
+                else:
+                    canvas.draw(cells, tiles, is_object=is_object)
         except layers.LayerError as error:
             name = layer.document.get("name", "")
             raise rlkernel.InputError(f"the layer {name!r} {error}") from None
-    return level
+    return canvas
 
 
-def _visible(group: _Layer) -> Iterator[_Layer]:
-    for each in filter(documents.is_shown, group.document.get("layers", ())):
-        offset = group.offset + documents.pair(each, "offsetx", "offsety")
-        parallax = group.parallax * documents.pair(each, "parallaxx", "parallaxy", 1)
-        layer = _Layer(each, offset, parallax)
-        yield from _visible(layer) if "layers" in each else [layer]
+def _layers(group: Layer) -> Iterator[Layer]:
+    for each in group.document.get("layers", ()):
+        layer = Layer(
+            each,
+            group.offset + documents.pair(each, "offsetx", "offsety"),
+            group.parallax * documents.pair(each, "parallaxx", "parallaxy", 1),
+            group.is_shown and documents.is_shown(each),
+            (each.get("class", ""), each.get("name", ""), *group.labels),
+        )
+        yield from _layers(layer) if "layers" in each else [layer]
 
 
-def _placed(layer: _Layer, document: Document, palette: Palette) -> list[layers.Placed]:
+def _placed(
+    layer: Layer, document: Document, palette: Palette, skipped: set[str]
+) -> list[layers.Placed]:
     own = layer.document
     placed: list[layers.Placed] = []
-    if "chunks" in own:
-        raise layers.LayerError("is saved in chunks; untick Infinite under Map Properties")
     if "objects" in own:
-        placed += objects.place(own, layer.offset, document, palette)
-    if "data" in own or own.get("type") == "tilelayer":
-        placed.append(layers.place(own, layer.offset, document, palette))
+        placed += objects.place(layer, document, palette, skipped)
+    if layer.is_shown or layer.is_collision:
+        if "chunks" in own:
+            raise layers.LayerError("is saved in chunks; untick Infinite under Map Properties")
+        if "data" in own or own.get("type") == "tilelayer":
+            placed += layers.place(layer, document, palette)
     if any(len(each.cells) for each in placed):
         if not np.allclose(layer.parallax, 1):
             raise layers.LayerError("has parallax, which moves it with the camera; hide it")

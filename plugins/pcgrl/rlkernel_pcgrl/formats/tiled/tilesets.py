@@ -1,7 +1,6 @@
 """Mapping between a Tiled tileset's ids and a game's tiles."""
 
-import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from pathlib import Path
 
 import attrs
@@ -11,12 +10,15 @@ from numpy.typing import ArrayLike
 import rlkernel
 from rlkernel_pcgrl.formats import art, picture
 from rlkernel_pcgrl.formats.maps import Document
+from rlkernel_pcgrl.formats.tile_ids import TileIds, by_id
 from rlkernel_pcgrl.formats.tiled import documents, wang
 from rlkernel_pcgrl.formats.tiled.documents import Pair
 from rlkernel_pcgrl.rules.game import Game
 from rlkernel_pcgrl.rules.tiles import Legend
 
 VERSION = "1.10"
+TILE_IDS = "tile_ids"
+"""The map's property that has the ids which it was written with."""
 
 _ANCHORS = {
     row + column or "center": (x, y)
@@ -38,24 +40,9 @@ class Tileset:
     wang_sets: list[wang.WangSet]
 
 
-def parse_ids(text: str) -> dict[str, int]:
-    """Parse tile ids such as ``floor=0,wall=17``."""
-    pairs = [re.fullmatch(r"\s*(.+?)\s*=\s*(\d{1,8})\s*", part) for part in text.split(",")]
-    if not all(pairs):
-        raise rlkernel.InputError(f"tile ids are written as floor=0,wall=17; got {text!r}")
-    return {pair[1]: int(pair[2]) for pair in pairs if pair}
-
-
-def by_id(tile_ids: Mapping[str, int], legend: Legend) -> dict[int, int]:
-    """Return the game's tile for each of the ids that a user has named."""
-    if len(set(tile_ids.values())) < len(tile_ids):
-        raise rlkernel.InputError("two tiles have the same tile id")
-    return {number: legend.index(name) for name, number in tile_ids.items()}
-
-
 def class_of(document: Document, legend: Legend) -> int | None:
-    """Return the tile that a tile's or an object's Class names. Only Tiled 1.9 saves `class`."""
-    name = rlkernel.fold_name(document.get("type") or document.get("class", ""))
+    """Return the tile that a tile's or an object's Class names."""
+    name = rlkernel.fold_name(documents.class_name(document))
     names = list(map(rlkernel.fold_name, legend.names))
     return names.index(name) if name in names else None
 
@@ -87,7 +74,7 @@ def anchor_of(tileset: Document) -> Pair:
 
 def load(
     file: Path,
-    tile_ids: Mapping[str, int],
+    tile_ids: TileIds,
     legend: Legend,
     needed: Collection[int],
     *,
@@ -104,7 +91,7 @@ def load(
         plain = _plain_pieces(sets)
         classed = {tile: number for number, tile in reversed(known.items())}
         ids = classed | plain if with_wang_sets else plain | classed
-        ids |= {tile: number for number, tile in named.items()}
+        ids |= {tile: number for number, tile in reversed(named.items())}
         if missing := [legend.names[tile] for tile in sorted(needed) if tile not in ids]:
             raise rlkernel.InputError(
                 f"no tile stands for {', '.join(missing)}; "

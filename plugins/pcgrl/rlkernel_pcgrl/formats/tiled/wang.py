@@ -9,8 +9,9 @@ from typing import Literal, NamedTuple, TypeAlias
 import attrs
 import numpy as np
 
-from rlkernel_pcgrl.formats.maps import Document, tile_named
-from rlkernel_pcgrl.formats.scene import UNKNOWN
+from rlkernel_pcgrl.formats.canvas import UNKNOWN
+from rlkernel_pcgrl.formats.maps import Document
+from rlkernel_pcgrl.formats.names import tile_named
 from rlkernel_pcgrl.rules.tiles import FREE, Legend
 
 Sides: TypeAlias = tuple[int, ...]
@@ -31,6 +32,8 @@ class Piece(NamedTuple):
     """In the tileset, with the flags of a global id if it is flipped."""
     sides: Sides
     """The game's tile on each side, or ``UNKNOWN``."""
+    shows: Sides
+    """The same as they are read: a tile is drawn in one colour, but several may stand for it."""
     tile: int
     """What a cell that holds it is."""
     probability: float
@@ -93,14 +96,31 @@ def _read_set(
     lone: dict[int, Sides] = {
         number: (behind,) * 8 for number in known if known[number] in foreground
     }
-    pieces = []
+    plain = {
+        sides[0]: number
+        for number, sides in painted.items()
+        if len(set(sides)) == 1 and number in known
+    }
+    further = {
+        colour: known[number]
+        for colour, number in plain.items()
+        if colour not in {*tiles, behind, _UNSET}
+    }
+    pieces, read_as = [], tiles | further
     for number, wang_id in (lone | colours).items():
         sides = tuple(backdrop if each == behind else tiles.get(each, UNKNOWN) for each in wang_id)
-        shown = [tiles[each] for each in wang_id[PLACES[kind]] if each in tiles]
+        shows = tuple(further.get(each, side) for each, side in zip(wang_id, sides, strict=True))
+        shown = [read_as[each] for each in wang_id[PLACES[kind]] if each in read_as]
         outlined = [tile for tile in shown if tile in foreground]
         tile = known.get(number, statistics.mode(outlined or shown or [UNKNOWN]))
         pieces += [
-            Piece(number | flags, flipped(sides, flags), tile, chances.get(number, 1))
+            Piece(
+                number | flags,
+                flipped(sides, flags),
+                flipped(shows, flags),
+                tile,
+                chances.get(number, 1),
+            )
             for flags in _allowed_flips(tileset)
         ]
     return WangSet(kind, foreground, backdrop, behind not in tiles, pieces)

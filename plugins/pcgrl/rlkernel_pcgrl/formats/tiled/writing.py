@@ -8,24 +8,26 @@ from pathlib import Path
 import numpy as np
 
 import rlkernel
-from rlkernel_pcgrl.formats import outer_wall, scene
+from rlkernel_pcgrl.formats import names, outer_wall, scene
 from rlkernel_pcgrl.formats.maps import Document
 from rlkernel_pcgrl.formats.options import MapOptions
+from rlkernel_pcgrl.formats.tile_ids import format_ids
 from rlkernel_pcgrl.formats.tiled import autotiling, documents, tilesets
 from rlkernel_pcgrl.formats.tiled.tilesets import Tileset
 from rlkernel_pcgrl.level import Level
 from rlkernel_pcgrl.rules.game import Game
 
 
-def encode(levels: Sequence[Level], file: Path, options: MapOptions) -> dict[Path, bytes]:
-    """Encode ``level.tmx`` as ``level-001.tmx`` and so on, with a tileset unless one is given."""
+def encode(
+    levels: Sequence[Level], file: Path, names: Sequence[Path], options: MapOptions
+) -> dict[Path, bytes]:
+    """Encode a map for each of the first ``names``, which are the ``series`` of ``file``."""
     held = {tile for level in levels for tile in np.unique(level.map).tolist()}
-    tileset, files = choose_tileset(file, levels[0].game, options, held)
+    tileset, _ = choose_tileset(file, levels[0].game, options, held)
     source = _reference(tileset.file, file.parent)
     dump = documents.to_xml if file.suffix.lower() == ".tmx" else documents.to_json
-    for numbered, level in zip(series(file, len(levels)), levels, strict=True):
-        files[numbered] = dump(_map(level, tileset, source, options))
-    return files
+    maps = (dump(_map(level, tileset, source, options)) for level in levels)
+    return dict(zip(names, maps, strict=False))
 
 
 def choose_tileset(
@@ -42,6 +44,7 @@ def choose_tileset(
             )
         ours = file.with_name(f"tiles-{file.stem}.tsx")
         return tilesets.builtin(ours, game, clear_items=options.objects)
+    _reference(options.tileset, file.parent)
     needed = np.array([[*range(len(game.tiles)), *held]], np.int8)
     if options.objects:  # An item needs no picture to be an object.
         needed = scene.split(game, needed).terrain
@@ -72,7 +75,9 @@ def _reference(tileset: Path, folder: Path) -> str:
     try:
         return Path(os.path.relpath(tileset.resolve(), folder.resolve())).as_posix()
     except ValueError:  # On Windows, no relative path leads to another drive.
-        return tileset.resolve().as_posix()
+        raise rlkernel.InputError(
+            f"maps name their tileset by a relative path; copy {tileset} to their drive"
+        ) from None
 
 
 def _map(level: Level, tileset: Tileset, source: str, options: MapOptions) -> Document:
@@ -95,10 +100,12 @@ def _map(level: Level, tileset: Tileset, source: str, options: MapOptions) -> Do
             {"type": "objectgroup", "name": "items", "draworder": "index", "objects": objects}
         )
     common = {"x": 0, "y": 0, "opacity": 1, "visible": True}
-    properties: Document = {**level.stats, "outer-wall": options.wall}
+    # Godot keeps them as metadata, whose keys must be identifiers.
+    _, _, *keys = names.identifiers([names.OUTER_WALL, tilesets.TILE_IDS, *level.stats])
+    properties: Document = dict(zip(keys, level.stats.values(), strict=True))
+    properties[names.OUTER_WALL] = options.wall
     if options.tile_ids:  # Kept in each map, so that it can be read back without the flag.
-        properties["tile-ids"] = ",".join(f"{k}={v}" for k, v in options.tile_ids.items())
-    kinds = {bool: "bool", int: "int", str: "string"}
+        properties[tilesets.TILE_IDS] = format_ids(options.tile_ids)
     return {
         "type": "map",
         "version": tilesets.VERSION,
@@ -111,13 +118,15 @@ def _map(level: Level, tileset: Tileset, source: str, options: MapOptions) -> Do
         "infinite": False,
         "nextlayerid": len(layers) + 1,
         "nextobjectid": len(objects) + 1,
-        "properties": [
-            {"name": name, "type": kinds[type(value)], "value": value}
-            for name, value in properties.items()
-        ],
+        "properties": _properties(properties),
         "tilesets": [{"firstgid": 1, "source": source}],
         "layers": [{"id": number} | common | each for number, each in enumerate(layers, 1)],
     }
+
+
+def _properties(values: Document) -> list[Document]:
+    kinds = {bool: "bool", int: "int", str: "string"}
+    return [{"name": name, "type": kinds[type(v)], "value": v} for name, v in values.items()]
 
 
 def _tile_layer(layer: autotiling.TileLayer, tileset: Tileset) -> Document:
@@ -131,6 +140,9 @@ def _object(y: int, x: int, tile: int, game: Game, tileset: Tileset) -> Document
     """Return an item as a tile object, or as a rectangle if the tileset has no picture of it."""
     name, grid = game.legend.names[tile], np.array(tileset.tile_size)
     document = {"name": name, "type": name, "rotation": 0, "visible": True}
+    # Without this, Godot's importer YATI makes a solid body of any Class that it does not know.
+    is_solid = tile in game.legend.solid or tile in game.legend.locks
+    document["properties"] = _properties({"godot_node_type": "staticbody" if is_solid else "area"})
     corner, size = grid * [x, y], tileset.sizes.get(tile, grid)
     if tile in tileset.ids:
         document["gid"] = tileset.ids[tile] + 1
