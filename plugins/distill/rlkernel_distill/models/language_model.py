@@ -3,10 +3,11 @@
 import contextlib
 import itertools
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, TypeAlias
 
 import torch
+import transformers
 
 import rlkernel
 from rlkernel_distill.data.encoding import Encoder, Example, Tokens
@@ -45,6 +46,25 @@ def _seed(device: torch.device, seed: int) -> None:
         torch.get_device_module(device).set_rng_state(state, device)
 
 
+def _short_rope(rope: Mapping[str, Any]) -> float:
+    """The length past which one row makes LongRoPE change the rotary factors of its whole batch."""
+    if rope.get("rope_type") == "longrope":
+        return float(rope["original_max_position_embeddings"])
+    by_layer_type = (each for each in rope.values() if isinstance(each, Mapping))
+    return min(map(_short_rope, by_layer_type), default=math.inf)
+
+
+@contextlib.contextmanager
+def _plain_generation(model: Any) -> Iterator[None]:
+    """Set aside the model's own settings, such as ``min_p``, with which generate fills ours in."""
+    own, blank = model.generation_config, transformers.GenerationConfig()  # type: ignore[no-untyped-call]
+    model.generation_config = blank
+    try:
+        yield
+    finally:
+        model.generation_config = own
+
+
 class LanguageModel:
     """A student or a teacher. Modules score with ``likelihoods`` and ``reply``."""
 
@@ -57,7 +77,8 @@ class LanguageModel:
         self.head = Head(width)
         self._has_own_head = self._packs = self._by_branch = self._decodes = False
         config = vars(model.config.get_text_config())
-        self._window = min(filter(None, map(config.get, _WINDOWS)), default=math.inf)
+        self._short_rope = _short_rope(config.get("rope_parameters") or {})
+        self._window = min([self._short_rope, *filter(None, map(config.get, _WINDOWS))])
 
     @property
     def stops(self) -> list[int]:
@@ -101,8 +122,6 @@ class LanguageModel:
 
         With ``seeds``, one for each prompt, sampling leaves the global RNGs as they were.
         """
-        # Prompts of like length go together, for less padding, and equal ones share their work.
-        order = sorted(range(len(prompts)), key=lambda index: (len(prompts[index]), prompts[index]))
         # Drawn beforehand, so that the samples do not depend on the size of a batch.
         draws = max_new_tokens if temperature else 0
         generators = [torch.Generator().manual_seed(seed) for seed in seeds]
@@ -117,8 +136,7 @@ class LanguageModel:
         ):
             if seeds:  # For transformers' own sampling.
                 _seed(self.device, seeds[0])
-            for start in range(0, len(order), self.limits.sequences):
-                chosen = order[start : start + self.limits.sequences]
+            for chosen in self._batches(prompts, max_new_tokens):
                 batch = [prompts[index] for index in chosen]
                 longest = max(map(len, batch))
                 room = min(max_new_tokens, self.encoder.max_length - longest)
@@ -134,7 +152,7 @@ class LanguageModel:
     def states(self, examples: Sequence[Example]) -> torch.Tensor:
         """``(N, ...)``: what ``logits`` takes, for each supervised token of each example."""
         with self._computing():
-            # A mask of ours would override a sliding window.
+            # A mask of ours would override a sliding window, and a pack shares LongRoPE's factors.
             fits = all(len(example.inputs) <= self._window for example in examples)
             if self._packs and fits and len(examples) > 1:
                 return self._packed(examples)
@@ -256,6 +274,17 @@ class LanguageModel:
             self.model(input_ids=tokens, use_cache=False, **inputs)
         return taken[0].flatten(0, 1)
 
+    def _batches(self, prompts: Sequence[Tokens], room: int) -> Iterator[list[int]]:
+        """Prompts of like length go together, for less padding, and equal ones share their work."""
+
+        def steps_with_short_rope(index: int) -> float:
+            return min(room, max(0, self._short_rope + 1 - len(prompts[index])))
+
+        order = sorted(range(len(prompts)), key=lambda index: (len(prompts[index]), prompts[index]))
+        for _, alike in itertools.groupby(order, steps_with_short_rope):
+            while batch := list(itertools.islice(alike, self.limits.sequences)):
+                yield batch
+
     def _prefill(
         self, prompts: Sequence[Tokens], room: int
     ) -> tuple[decoding.Decoder, torch.Tensor, list[list[int]]]:
@@ -292,19 +321,19 @@ class LanguageModel:
         padded = [(-1,) * (longest - len(prompt)) + prompt for prompt in prompts]
         tokens = torch.tensor(padded, device=self.device)
         unused = range(len(self.encoder.tokenizer), self.model.config.get_text_config().vocab_size)
-        sampling = {"temperature": temperature, "top_k": 0, "top_p": 1.0} if temperature else {}
-        made = self.model.generate(
-            input_ids=tokens.clamp(min=0),
-            attention_mask=(tokens >= 0).long(),
-            max_new_tokens=room,
-            eos_token_id=stops,
-            pad_token_id=stops[0],
-            suppress_tokens=list(unused) or None,
-            repetition_penalty=1.0,
-            use_cache=True,
-            do_sample=temperature > 0,
-            **sampling,
-        )
+        sampling = {"temperature": temperature, "top_k": 0} if temperature else {}
+        with _plain_generation(self.model):
+            made = self.model.generate(
+                input_ids=tokens.clamp(min=0),
+                attention_mask=(tokens >= 0).long(),
+                max_new_tokens=room,
+                eos_token_id=stops,
+                pad_token_id=stops[0],
+                suppress_tokens=list(unused) or None,
+                use_cache=True,
+                do_sample=temperature > 0,
+                **sampling,
+            )
         return [
             tuple(reply[: 1 + len([*itertools.takewhile(lambda t: t not in stops, reply)])])
             for reply in made[:, longest:].tolist()

@@ -57,17 +57,32 @@ def gpu_limits(memory: int, configs: Sequence[Any], max_length: int) -> BatchLim
 
 def _activations(config: Any) -> int:
     """The numbers that training keeps for one token."""
-    text = config.get_text_config()
-    inner = getattr(text, "intermediate_size", None) or 4 * text.hidden_size
-    return int(text.num_hidden_layers * (12 * text.hidden_size + 4 * inner))
+    total = 0
+    for layer in _layers(config):
+        inner = _largest(layer, "intermediate_size") or 4 * layer.hidden_size
+        total += 12 * layer.hidden_size + 4 * inner
+    return total
 
 
 def _kv_bytes(config: Any) -> int:
     """For one token."""
-    heads = getattr(config, "num_attention_heads", 1)
-    width = getattr(config, "head_dim", None) or config.hidden_size // heads
-    kept = getattr(config, "num_key_value_heads", None) or heads
-    return int(2 * 2 * config.num_hidden_layers * kept * width)
+    total = 0
+    for layer in _layers(config):
+        heads = _largest(layer, "num_attention_heads") or 1
+        width = _largest(layer, "head_dim") or layer.hidden_size // heads
+        total += 2 * 2 * (_largest(layer, "num_key_value_heads") or heads) * width
+    return total
+
+
+def _layers(config: Any) -> list[Any]:
+    """The config of each text layer. Gemma 4's differ in their heads, and have no common size."""
+    return list(config.get_text_config().per_layer_config)
+
+
+def _largest(layer: Any, name: str) -> int:
+    """A size, or 0 if there is none. Gemma 3n has a list of them, one for each layer."""
+    size = getattr(layer, name, None) or 0
+    return int(max(size) if isinstance(size, list | tuple) else size)
 
 
 def _fitting(count: float, most: int) -> int:

@@ -25,6 +25,12 @@ TOKENIZER_FILES = (
     "vocab.json",
 )
 """What a tokenizer may have come with, beside the files that transformers saves."""
+PROCESSOR_FILES = (
+    "preprocessor_config.json",
+    "processor_config.json",
+    "video_preprocessor_config.json",
+)
+"""How a multimodal model reads images and sound."""
 
 
 @attrs.frozen(slots=False)
@@ -91,6 +97,9 @@ class ModelSource:
                 skeleton = loader.from_config(
                     config, trust_remote_code=False, attn_implementation="eager"
                 )
+        except ImportError as error:  # Gemma 3n's vision tower is from timm.
+            cause = " ".join(str(error).split())
+            raise self.mistake(f"needs another package: {cause}") from error
         except ValueError as error:
             cause = str(error).partition("\n")[0]
             raise self.mistake(f"is not a causal language model: {cause}") from error
@@ -102,10 +111,10 @@ class ModelSource:
                 raise rlkernel.InputError(f"trainer.lora.layers: there is no {layer!r}; {hint}")
 
     def folder(self) -> Path:
-        """Where the config and the tokenizer's files are."""
+        """Where the config and the files of the tokenizer and processor are."""
         if Path(self.name).is_dir():
             return Path(self.name)
-        wanted = ["config.json", *TOKENIZER_FILES]
+        wanted = ["config.json", *TOKENIZER_FILES, *PROCESSOR_FILES]
         return Path(self._ask(huggingface_hub.snapshot_download, allow_patterns=wanted))
 
     def fingerprint(self) -> object:
