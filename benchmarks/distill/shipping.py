@@ -66,13 +66,12 @@ def main():
     ]
     with tempfile.TemporaryDirectory() as folder:
         merged, file = Path(folder, "merged"), Path(folder, "model.gguf")
-        of_folder = rlkernel_distill.export(run, out=merged)
+        rlkernel_distill.export(run, out=merged)
         of_file = rlkernel_distill.export(run, out=file, quantize=quantize)
         systems = {
             "transformers, float32": in_transformers(merged, chats),
             f"llama.cpp, {quantize}": in_llama_cpp(file, chats),
             f"Ollama, {quantize}": in_ollama(of_file, chats),
-            "Ollama, from the folder": in_ollama(of_folder, chats),
         }
         first = None
         for name, replies in systems.items():

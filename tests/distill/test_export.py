@@ -1,6 +1,9 @@
 """Exports, as the programs that they are meant for read them."""
 
+import datetime
+import errno
 import json
+import os
 from pathlib import Path
 
 import gguf
@@ -24,13 +27,31 @@ WORDS = (
 TEXT = "It's 12345 o'clock,  isn't it?\n\n(Größe: 日本語 🙂) 10, 11 and 2024."
 SYSTEM, QUESTION = {"role": "system", "content": "Be brief."}, {"role": "user", "content": TEXT}
 EXCHANGE = [{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Yes."}]
-CHATS = [[QUESTION], [SYSTEM, QUESTION], [SYSTEM, *EXCHANGE, *EXCHANGE, QUESTION]]
+PADDED = {"role": "user", "content": " \n Größe?\t\n"}
+CHATS = [[QUESTION], [SYSTEM, QUESTION], [SYSTEM, *EXCHANGE, *EXCHANGE, QUESTION], [PADDED]]
 # Its default system message has what could end a string in Go or in a Modelfile.
 AWKWARD = (
     "{% if messages[0].role != 'system' and not silent %}<|start|>system\n"
     'Say """so""" {{ "{" }}{ .Go }} \\ \u200b\t<|end|>\n{% endif %}'
 ) + tiny.CHATML
 WITH_BOS = "{{ bos_token }}" + tiny.CHATML
+# As Qwen3's: thinking is on unless it is turned off.
+THINKS = (
+    "{% for m in messages %}<|start|>{{ m.role }}\n{% if m.reasoning_content %}<think>\n"
+    "{{ m.reasoning_content }}\n</think>\n\n{% endif %}{{ m.content }}<|end|>\n{% endfor %}"
+    "{% if add_generation_prompt %}<|start|>assistant\n"
+    "{% if enable_thinking is defined and enable_thinking is false %}<think>\n\n</think>\n\n"
+    "{% endif %}{% endif %}"
+)
+# As Llama 3.1's, it has a date of its own and trims messages. It thinks only if it is asked to.
+DATED = (
+    "{{ bos_token }}{% if date_string is not defined %}{% set date_string = '1 May 2020' %}"
+    "{% endif %}{{ date_string }}, {{ strftime_now('%d %b %Y') }}"
+    "{% if enable_thinking is defined and enable_thinking %} Think.{% endif %}"
+) + tiny.CHATML.replace("m.content", "m.content | trim")
+NO_SYSTEM = "{{ raise_exception('no') if messages[0].role == 'system' else '' }}" + tiny.CHATML
+BEGAN = datetime.datetime(2021, 2, 3, 12, tzinfo=datetime.UTC)
+OPTIONS = {"qwen3": {"silent": True}, "thinking-off": {"enable_thinking": False}}
 ROPE = {"rope_theta": 700.0, "factor": 4.0}
 LONG = ROPE | {"original_max_position_embeddings": 128}
 LLAMA_3 = LONG | {"rope_type": "llama3", "low_freq_factor": 1.0, "high_freq_factor": 4.0}
@@ -82,6 +103,10 @@ STUDENTS = {
     "llama3": ("llama3", WITH_BOS, "llama", {"rope_parameters": LLAMA_3}),
     "qwen2": ("qwen3", tiny.CHATML, "qwen2", {"rope_parameters": LONG | {"rope_type": "yarn"}}),
     "qwen3": ("qwen3", AWKWARD, "qwen3", {"head_dim": 32}),
+    "thinking-off": ("qwen3", THINKS, "qwen3", {}),
+    "dated": ("llama3", DATED, "llama", {}),
+    "no-system": ("gpt2", NO_SYSTEM, "llama", {}),
+    "opens-with-text": ("llama2", "Chat: " + tiny.CHATML, "llama", {}),
     "no-template": ("gpt2", None, "llama", {"attention_bias": True}),
 }
 
@@ -105,10 +130,12 @@ def exported(tmp_path_factory):
             "data": str(tiny.write_rows(tiny.ROWS, folder / "rows.jsonl")),
             "validation_share": 0,
             "learning_rate": 0.02,
-            "template_options": {"silent": True} if name == "qwen3" else {},
+            "template_options": OPTIONS.get(name, {}),
         }
         config = {"device": "cpu", "evaluate": False, "stop": {"updates": 20}, "trainer": trainer}
         run = rlkernel.run(config, out=folder / "run", quiet=True)
+        record = run.record() | {"created": BEGAN.isoformat()}
+        (folder / "run/run.json").write_text(json.dumps(record), "utf-8")
         rlkernel_distill.export(run, out=folder / "merged")
         rlkernel_distill.export(run, out=folder / "model.gguf", quantize="f16")
         return folder
@@ -150,6 +177,36 @@ def test_llama_cpp_has_the_tokens_probabilities_and_answers_of_transformers(expo
 
 
 @servers.needs("llama-server")
+@pytest.mark.parametrize(
+    ("name", "trained"),
+    [("thinking-off", "<think>\n\n</think>\n\n"), ("dated", "1 May 2020, 03 Feb 2021<|start|>")],
+)
+def test_a_folders_template_gives_the_prompts_of_training_whatever_a_server_sets(
+    exported, name, trained
+):
+    """llama.cpp's converter takes that template, and Ollama asks for thinking as is done here."""
+    folder = exported(name)
+    template = folder / "merged/chat_template.jinja"
+    with servers.llama_server(folder / "model.gguf", "--chat-template-file", template) as server:
+        for options in [{}, {"chat_template_kwargs": {"enable_thinking": True}}]:
+            assert trained in server.ask("/apply-template", messages=CHATS[0], **options)["prompt"]
+
+
+@servers.needs("llama-server")
+def test_an_export_exported_again_with_thinking_on_can_still_be_asked_not_to_think(
+    exported, config
+):
+    student = str(exported("thinking-off") / "merged")
+    options = {"student": student, "teacher": None, "template_options": {"enable_thinking": True}}
+    run = tiny.train(config, {"evaluate": False, "stop.updates": 1}, **options)
+    rlkernel_distill.export(run, out="model.gguf")
+    off = {"chat_template_kwargs": {"enable_thinking": False}}
+    with servers.llama_server("model.gguf") as server:
+        assert "<think>" not in server.ask("/apply-template", messages=CHATS[0])["prompt"]
+        assert "</think>" in server.ask("/apply-template", messages=CHATS[0], **off)["prompt"]
+
+
+@servers.needs("llama-server")
 def test_fewer_bits_give_a_smaller_file_and_a_larger_error(exported):
     folder, sizes, errors = exported("smollm"), [], []
     _, prompt, _, log_probs = by_transformers(folder / "merged", CHATS[0], 1)
@@ -178,7 +235,8 @@ def ollama():
 @pytest.mark.parametrize(
     ("name", "modelfile"),
     [(name, "Modelfile") for name in ("smollm", "llama3", "qwen3", "no-template")]
-    + [("llama3", "merged/Modelfile")],
+    + [(name, "Modelfile") for name in ("thinking-off", "dated", "no-system", "opens-with-text")]
+    + [(name, "merged/Modelfile") for name in ("smollm", "llama3", "qwen3")],
 )
 def test_ollama_has_the_prompts_and_answers_of_transformers(exported, ollama, name, modelfile):
     folder = exported(name)
@@ -186,13 +244,28 @@ def test_ollama_has_the_prompts_and_answers_of_transformers(exported, ollama, na
     for messages in CHATS:
         shown = servers.ollama_chat(ollama, "student", messages, 1, _debug_render_only=True)
         text = by_transformers(folder / "merged", messages, 1)[0]
-        assert shown["_debug_info"]["rendered_template"] == text.removeprefix("<s>")
+        space = " " * (name == "opens-with-text")  # Its tokenizer adds that, and Ollama's does not.
+        assert shown["_debug_info"]["rendered_template"] == space + text.removeprefix("<s>")
     messages = [{"role": "user", "content": "What comes after?"}]
     _, prompt, reply, log_probs = by_transformers(folder / "merged", messages, 16)
     chat = servers.ollama_chat(ollama, "student", messages, 16, logprobs=True, keep_alive=0)
     assert chat["message"]["content"].strip() == reply.strip() != ""
     assert chat["prompt_eval_count"] == len(prompt)
     assert chat["logprobs"][0]["logprob"] == pytest.approx(log_probs.max().item(), abs=0.03)
+
+
+@servers.needs("ollama")
+def test_ollama_finds_a_file_with_quotes_in_its_name(exported, ollama):
+    modelfile = rlkernel_distill.export(exported("smollm") / "run", out='my "best" #1 \\ é.gguf')
+    servers.ollama_create(ollama, "quoted", modelfile)
+    assert ollama.ask("/api/show", model="quoted")["details"]["quantization_level"] == "Q8_0"
+
+
+def test_a_folder_has_a_gguf_only_if_ollama_would_split_its_text_wrongly(exported):
+    smollm, llama3 = (exported(name) / "merged" for name in ("smollm", "llama3"))
+    assert (smollm / "Modelfile").read_text("utf-8").startswith('FROM "./model.gguf"\n')
+    assert (llama3 / "Modelfile").read_text("utf-8").startswith('FROM "."\n')
+    assert not [*llama3.glob("*.gguf")]
 
 
 def test_a_folder_has_its_settings_where_transformers_4_looks_for_them(exported):
@@ -223,15 +296,81 @@ def test_another_architecture_is_sent_to_the_converter(config, words, kind, sett
     assert not [*Path().glob("*gguf*"), *Path().glob("*Modelfile")]
 
 
-def test_no_file_is_overwritten_and_no_folder_is_quantised():
-    Path("model.gguf").write_text("mine")
-    assert "exists already" in invoke("distill", "export", "run", "--out", "model.gguf").stderr
-    assert "only GGUF" in invoke("distill", "export", "run", "--out=a", "--quantize=f16").stderr
-    assert Path("model.gguf").read_text() == "mine"
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["--out=a", "--quantize=f16"], "only GGUF"),
+        (["--out", 'a""" b.gguf'], "a Modelfile cannot name"),
+        (["--out", "a\nb.gguf"], "a Modelfile cannot name"),
+    ],
+)
+def test_an_output_that_cannot_be_written_is_refused_at_once(arguments, cause):
+    assert cause in invoke("distill", "export", "run", *arguments).stderr
+    assert not [*Path().iterdir()]
 
 
-def test_a_template_that_a_modelfile_cannot_follow_gets_a_warning(config):
+def test_only_force_replaces_a_gguf_and_then_with_its_own_modelfile(exported):
+    def export(*arguments):
+        return invoke("distill", "export", exported("smollm") / "run", "--out", *arguments)
+
+    Path("a.gguf").write_text("mine")
+    assert "--force" in export("a.gguf").stderr
+    assert Path("a.gguf").read_text() == "mine"
+    for file in ["a.gguf", "b.gguf", "b.gguf", "a.gguf"]:
+        assert export(file, "--force").exit_code == 0
+    assert sorted(map(str, Path().iterdir())) == ["Modelfile", "a.gguf", "b.Modelfile", "b.gguf"]
+    assert Path("a.gguf").read_bytes().startswith(b"GGUF")
+    assert Path("Modelfile").read_text("utf-8").startswith('FROM "./a.gguf"')
+    Path("b.gguf").unlink()
+    assert "b.Modelfile exists" in export("b.gguf").stderr
+    assert "not empty" in export(".", "--force").stderr
+
+
+def test_a_file_of_the_students_is_never_replaced(exported):
+    original = exported("qwen3") / "student/original.gguf"
+    original.write_text("mine")
+    refused = invoke("distill", "export", exported("qwen3") / "run", "--out", original, "--force")
+    assert "never replaced" in refused.stderr
+    assert original.read_text() == "mine"
+
+
+@pytest.mark.parametrize("out", ["model.gguf", "merged"])
+def test_a_full_disk_leaves_nothing_and_is_named(exported, monkeypatch, out):
+    def fail(*_):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    run = exported("smollm") / "run"
+    monkeypatch.setattr(gguf.GGUFWriter, "write_tensors_to_file", fail)
+    refused = invoke("distill", "export", run, "--out", out)
+    assert f"cannot write {out}: No space left" in refused.stderr
+    assert not [*Path().iterdir()]
+
+
+def test_a_template_that_a_modelfile_cannot_follow_gets_none(config):
     numbered = tiny.CHATML.replace("{{ m.role }}", "{{ m.role }} {{ loop.index }}")
     student = tiny.save_model("student", words=tiny.tokenizer(numbered))
-    tiny.train(config, {"evaluate": False, "stop.updates": 1}, student=student, teacher=None)
-    assert "for several turns" in invoke("distill", "export", "run", "--out", "a.gguf").stderr
+    changes = {"evaluate": False, "stop.updates": 1}
+    run = tiny.train(config, changes, student=student, teacher=None, train="all")
+    Path("Modelfile").write_text('FROM "./a.gguf"\n')
+    done = invoke("distill", "export", "run", "--out", "a.gguf", "--force")
+    assert "for several turns" in done.stderr
+    assert "ollama create" not in done.stdout
+    assert rlkernel_distill.export(run, out="merged") is None
+    assert Path("a.gguf").exists()
+    assert not [*Path().rglob("*Modelfile")]
+
+
+def test_nothing_that_is_made_for_sharing_has_a_path_of_the_users(config, words):
+    student = Path(tiny.save_model("my models/the student", words=words)).resolve()
+    settings = student / "tokenizer_config.json"
+    noted = {"name_or_path": str(student), "special_tokens_map_file": f"{student}/map.json"}
+    settings.write_text(json.dumps(json.loads(settings.read_bytes()) | noted))
+    options = {"student": str(student), "teacher": None}
+    tiny.train(config, {"stop.updates": 1}, out="first", **options)
+    run = tiny.train(config, {"stop.updates": 1}, initial_weights="first", **options)
+    rlkernel_distill.export(run, out=Path("shared/merged").resolve())
+    rlkernel_distill.export(run, out=Path("shared/model.gguf").resolve())
+    for file in [*Path("run/artifacts").rglob("*.*"), *Path("shared").rglob("*")]:
+        assert file.is_dir() or bytes(Path.cwd()) not in file.read_bytes(), file
+    adapter = json.loads(Path("run/artifacts/adapter/adapter_config.json").read_bytes())
+    assert adapter["base_model_name_or_path"] == "the student"

@@ -94,6 +94,7 @@ def _lines() -> Iterator[str]:
     "--out", required=True, metavar="FILE", help="JSON Lines: each row, with `prediction`."
 )
 @click.option("--max-new-tokens", type=click.IntRange(min=1), help="[default: the run's]")
+@cli.force_option
 @cli.checkpoint_option
 @cli.trust_option
 def predict(
@@ -115,13 +116,15 @@ def predict(
     type=click.Choice(QUANTIZATIONS, case_sensitive=False),
     help="For GGUF.  [default: q8_0]",
 )
+@cli.force_option
 @cli.checkpoint_option
 @cli.trust_option
 def export(directory: str, overrides: tuple[str, ...], out: str, **options: Any) -> None:
     """Merge the adapter into a model for transformers, or a GGUF for llama.cpp and Ollama."""
     modelfile = rlkernel_distill.export(directory, overrides, out=out, **options)
     click.echo(f"The merged model is in {out}.")
-    click.echo(f"For Ollama: ollama create NAME -f {shlex.quote(str(modelfile))}")
+    if modelfile:
+        click.echo(f"For Ollama: ollama create NAME -f {shlex.quote(str(modelfile))}")
 
 
 @distill.group()

@@ -24,62 +24,65 @@ def export(
     quantize: Quantization | None = None,
     checkpoint: Checkpoint = "best",
     trust: bool = False,
-) -> Path:
+    force: bool = False,
+) -> Path | None:
     """Write the student with its adapter merged in, and return the path of Ollama's Modelfile.
 
     If ``out`` ends in ``.gguf`` it is a file for llama.cpp and Ollama, by default in ``q8_0``. Any
     other is a folder for transformers, in float32: 16 bits would round much of an adapter away.
+    ``force`` replaces a GGUF and its Modelfile. If Ollama would give the student other prompts than
+    it trained on, no Modelfile is written, and the result is ``None``.
     """
-    target, is_gguf = Path(out).resolve(), Path(out).suffix.lower() == ".gguf"
+    target, is_gguf = Path(out), Path(out).suffix.lower() == ".gguf"
     if quantize and not is_gguf:
         raise rlkernel.InputError(f"only GGUF is quantised, and {out} does not end in .gguf")
     if quantize and quantize not in QUANTIZATIONS:
         hint = rlkernel.suggest(quantize, QUANTIZATIONS)
         raise rlkernel.InputError(f"there is no quantisation {quantize!r}; {hint}")
-    if not is_gguf and target.exists() and (not target.is_dir() or any(target.iterdir())):
-        raise rlkernel.InputError(f"{out} is not empty; choose a new folder")
-    instructions = _modelfile_beside(Path(out)) if is_gguf else Path(out, modelfile.NAME)
+    instructions = _modelfile_beside(target, force) if is_gguf else target / modelfile.NAME
+    files = [target, instructions] if is_gguf else [target]
+    inputs = [rlkernel.RunDirectory(Path(directory))]
     changes = ["device=cpu", "trainer.student_device=cpu", *overrides]
-    with open_run(directory, changes, checkpoint=checkpoint, trust=trust) as trainer:
+    with (
+        rlkernel.write_outputs(files, inputs=inputs, force=force, folder=not is_gguf) as staged,
+        open_run(directory, changes, checkpoint=checkpoint, trust=trust) as trainer,
+        rlkernel.progress("Exporting"),
+    ):
         pair = trainer.pair.student_only()
-        try:
-            target.parent.mkdir(parents=True, exist_ok=True)
-            with rlkernel.progress("Exporting"):
-                if is_gguf:
-                    _export_gguf(pair, target, instructions, quantize or "q8_0")
-                else:
-                    _export_folder(pair, target)
-        except OSError as error:
-            raise rlkernel.InputError(f"{out} cannot be written: {error}") from error
-        if message := modelfile.warning(pair.encoder):
-            pair.run.log.warning("modelfile", message=message)
+        if is_gguf:
+            _export_gguf(pair, staged[target], staged[instructions], quantize or "q8_0")
+        else:
+            _export_folder(pair, staged[target])
+        if obstacle := modelfile.obstacle(pair.encoder, pair.student_source.config):
+            message = f"There is no Modelfile, because {obstacle}. Serve the model with llama.cpp"
+            pair.run.log.warning("no_modelfile", message=message)
+    if obstacle:
+        instructions.unlink(missing_ok=True)  # It was for the GGUF that `force` has replaced.
+        return None
     return instructions
 
 
-def _modelfile_beside(file: Path) -> Path:
-    """``Modelfile``, which Ollama reads by default, or ``NAME.Modelfile`` if that one is taken."""
-    usual = file.with_name(modelfile.NAME)
-    chosen = file.with_suffix(f".{modelfile.NAME}") if usual.exists() else usual
-    for each in (file, chosen):
-        if each.exists():
-            raise rlkernel.InputError(f"{each} exists already; delete it, or choose another name")
-    return chosen
+def _modelfile_beside(file: Path, force: bool) -> Path:
+    """``Modelfile``, which Ollama reads by default, or ``NAME.Modelfile`` if that is another's."""
+    first_line = modelfile.from_line(f"./{file.name}").encode()
+    usual, named = file.with_name(modelfile.NAME), file.with_suffix(f".{modelfile.NAME}")
+    try:
+        is_its_own = first_line in usual.read_bytes().splitlines()
+    except FileNotFoundError:
+        return named if force and named.exists() else usual
+    except OSError:
+        return named
+    return usual if force and is_its_own else named
 
 
-def _export_folder(pair: "ModelPair", target: Path) -> None:
+def _export_folder(pair: "ModelPair", folder: Path) -> None:
     from rlkernel_distill.exports.folder import save_model
 
-    with rlkernel.write_aside(target) as partial:
-        save_model(pair.student_to_merge(), partial)
-        if target.exists():
-            target.rmdir()  # Windows renames nothing onto a folder.
+    save_model(pair.student_to_merge(), folder)
 
 
-def _export_gguf(pair: "ModelPair", target: Path, instructions: Path, quantize: str) -> None:
+def _export_gguf(pair: "ModelPair", file: Path, instructions: Path, quantize: str) -> None:
     from rlkernel_distill.exports.gguf_model import require_supported, write_gguf
 
     require_supported(pair.student_source)
-    student = pair.student_to_merge()
-    with rlkernel.write_aside(target) as partial:
-        write_gguf(student, partial, target.stem, quantize)
-        instructions.write_text(modelfile.text(student, f"./{target.name}"), "utf-8")
+    write_gguf(pair.student_to_merge(), file, instructions, quantize)

@@ -3,14 +3,17 @@
 import datetime
 import json
 import re
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import Any, TypeAlias
 
 import jinja2
 import jinja2.meta
 
 import rlkernel
 from rlkernel_distill.data.conversations import Conversation
+
+Templates: TypeAlias = str | dict[str, str]
+"""A tokenizer's Jinja source, or several by name."""
 
 PLAIN = (
     "{% for message in messages %}"
@@ -28,6 +31,9 @@ _FIXED_CLOCK = (
     "{% set date.text = date.text | replace(code, value) %}"
     "{% endfor %}{{ date.text }}{% endmacro %}"
 )
+# llama.cpp gives these a value in every request, and Ollama through it.
+_SET_BY_SERVERS = ("enable_thinking", "date_string", "datetime")
+_PREAMBLE = "{# Serve the prompts of training. #}"
 
 
 class ChatTemplateError(rlkernel.InputError):
@@ -46,6 +52,7 @@ class ChatTemplate:
         if not tokenizer.chat_template:
             starts_with_bos = tokenizer("a").input_ids[0] == tokenizer.bos_token_id
             tokenizer.chat_template = "{{ bos_token }}" * starts_with_bos + PLAIN
+        tokenizer.chat_template = _each(tokenizer.chat_template, _without_preamble)
         special = (token for token in tokenizer.added_tokens_decoder.values() if token.special)
         self.special_tokens = (tokenizer.eos_token, *(token.content for token in special))
         self._date_codes = _date_codes(date)
@@ -54,19 +61,33 @@ class ChatTemplate:
         self.amend(before="".join(_default(name, value) for name, value in options.items()))
 
     def amend(self, before: str = "", after: str = "") -> None:
-        """Add Jinja to the template. A tokenizer may have several, by name."""
+        """Add Jinja to the template."""
 
         def amended(source: str) -> str:
             # Jinja leaves out a template's last line break, and the one that follows a block.
             start = before and before + "\n"
             return start + (source.removesuffix("\n") + after if after else source)
 
-        found = self.tokenizer.chat_template
-        self.tokenizer.chat_template = (
-            {name: amended(source) for name, source in found.items()}
-            if isinstance(found, dict)
-            else amended(found)
-        )
+        self.tokenizer.chat_template = _each(self.tokenizer.chat_template, amended)
+
+    def for_export(self, *, may_stop_thinking: bool, first: str = "") -> Templates:
+        """The template with the run's date, and proof against the variables that servers set.
+
+        transformers alone defines ``documents``, and its callers' arguments are left to hold. With
+        ``may_stop_thinking``, so is a server's ``enable_thinking=false``. ``first`` is a line
+        of Jinja blocks to run before the template.
+        """
+        blocks = [first] if first else []
+        if "strftime_now" in self._variables:
+            blocks += [f"{{% set date_codes = {self._date_codes!r} %}}", _FIXED_CLOCK]
+        for name in filter(self._variables.__contains__, _SET_BY_SERVERS):
+            only_if_on = f" and {name}" * (name == "enable_thinking" and may_stop_thinking)
+            blocks.append(
+                f"{{% if documents is not defined{only_if_on} %}}"
+                f"{{% set {name} = no_such_variable %}}{{% endif %}}"
+            )
+        preamble = f"{_PREAMBLE}{''.join(blocks)}\n" if blocks else ""
+        return _each(self.tokenizer.chat_template, lambda source: preamble + source)
 
     def render(self, conversation: Conversation, *, generation_prompt: bool = False) -> str:
         options = dict(conversation.template_options)
@@ -94,7 +115,18 @@ class ChatTemplate:
                 raise ChatTemplateError(f"has no option `{name}`, which {source} sets; {hint}")
 
 
-def _variables(templates: str | dict[str, str]) -> set[str]:
+def _each(templates: Templates, change: Callable[[str], str]) -> Templates:
+    if isinstance(templates, dict):
+        return {name: change(source) for name, source in templates.items()}
+    return change(templates)
+
+
+def _without_preamble(source: str) -> str:
+    """An exported model may be a student in turn, with another date and other options."""
+    return source.partition("\n")[2] if source.startswith(_PREAMBLE) else source
+
+
+def _variables(templates: Templates) -> set[str]:
     """The names that a template reads and that are not its own."""
     environment = jinja2.Environment(extensions=["jinja2.ext.loopcontrols"])
     names: set[str] = set()

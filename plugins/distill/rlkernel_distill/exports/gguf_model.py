@@ -8,7 +8,7 @@ import gguf
 import torch
 
 import rlkernel
-from rlkernel_distill.exports import gguf_vocabulary
+from rlkernel_distill.exports import gguf_vocabulary, modelfile
 from rlkernel_distill.models.sources import ModelSource
 from rlkernel_distill.models.student import Student
 
@@ -28,9 +28,14 @@ _SCALINGS = {
 _ENDS = ("token_embd.weight", "output.weight")
 
 
+def unsupported(source: ModelSource) -> str | None:
+    """What keeps a model from being written, if anything does."""
+    return _unsupported(source.config) or gguf_vocabulary.unsupported(source.tokenizer)
+
+
 def require_supported(source: ModelSource) -> None:
     """Refuse a model that would be written wrongly, before its weights are loaded."""
-    if problem := _unsupported(source.config) or gguf_vocabulary.unsupported(source.tokenizer):
+    if problem := unsupported(source):
         raise rlkernel.InputError(
             f"{source.name} has {problem}, which this command does not write as GGUF. Export it "
             "with --out FOLDER, and then run llama.cpp's converter: "
@@ -54,25 +59,27 @@ def _unsupported(config: Any) -> str | None:
     return None
 
 
-def write_gguf(student: Student, file: Path, name: str, quantize: str) -> None:
-    """Merge any adapter into ``student`` for good, and write it. ``name`` is the model's."""
+def write_gguf(student: Student, file: Path, instructions: Path, quantize: str) -> None:
+    """Merge any adapter into ``student`` for good, and write it with its Modelfile."""
     model, wanted = student.merge(), getattr(_Type, quantize.upper())
     architecture = gguf.MODEL_ARCH_NAMES[_ARCHITECTURES[model.config.model_type]]
     writer = gguf.GGUFWriter(file, architecture)
-    writer.add_name(name)
+    writer.add_name(file.stem)
     writer.add_file_type(gguf.LlamaFileType[f"MOSTLY_{wanted.name}"])
     writer.add_quantization_version(gguf.GGML_QUANT_VERSION)
     _write_config(writer, model)
     gguf_vocabulary.write_vocabulary(writer, student)
     for key, tensor in rlkernel.track(list(_tensors(model)), "Quantising"):
         kind = _storage(key, tensor, wanted)
-        writer.add_tensor(key, gguf.quantize(tensor.detach().numpy(), kind), raw_dtype=kind)
+        writer.add_tensor(key, gguf.quantize(tensor.numpy(force=True), kind), raw_dtype=kind)
     try:
         writer.write_header_to_file()
         writer.write_kv_data_to_file()
         writer.write_tensors_to_file()
     finally:
         writer.close()
+    opening = gguf_vocabulary.opening_space(student.encoder)
+    modelfile.write(student, instructions, f"./{file.name}", opening)
 
 
 def _write_config(writer: gguf.GGUFWriter, model: Any) -> None:
@@ -99,7 +106,7 @@ def _write_config(writer: gguf.GGUFWriter, model: Any) -> None:
 
 def _tensors(model: Any) -> Iterator[tuple[str, torch.Tensor]]:
     """By GGUF's names. A tied output layer is left out, and llama.cpp then ties it again."""
-    config, frequencies = model.config, model.model.rotary_emb.inv_freq
+    config, frequencies = model.config, model.model.rotary_emb.inv_freq.cpu()
     names = gguf.get_tensor_name_map(_ARCHITECTURES[config.model_type], config.num_hidden_layers)
     for name, tensor in model.named_parameters():
         if config.model_type == "llama" and name.split(".")[-2] in ("q_proj", "k_proj"):

@@ -7,6 +7,7 @@ import gguf
 
 from rlkernel_distill.data.conversations import Conversation
 from rlkernel_distill.data.encoding import Encoder
+from rlkernel_distill.exports import chat_template
 from rlkernel_distill.exports.modelfile import adds_bos
 from rlkernel_distill.models.student import Student
 
@@ -42,16 +43,34 @@ def write_vocabulary(writer: gguf.GGUFWriter, student: Student) -> None:
         # SentencePiece joins the pair that makes the best-scored token, and BPE the earliest.
         ranks = {first + second: rank for rank, (first, second) in reversed([*enumerate(merges)])}
         writer.add_token_scores([-float(ranks.get(token, len(merges))) for token in tokens])
-        writer.add_add_space_prefix(tokenizer.tokenize(f"{tokenizer.eos_token}a")[1][0] == "▁")
+        writer.add_add_space_prefix(_spaces_every_part(tokenizer))
     else:
         writer.add_tokenizer_model("gpt2")
         writer.add_tokenizer_pre(str(_pre_tokenizer(spec)))
         writer.add_token_merges([" ".join(pair) for pair in merges])
     _write_special_tokens(writer, student)
-    template = tokenizer.chat_template
-    if isinstance(template, dict):
-        template = [{"name": name, "template": text} for name, text in template.items()]
-    writer.add_chat_template(template)
+    template = chat_template.served(student.encoder, opening_space(student.encoder))
+    writer.add_chat_template(chat_template.as_listed(template))
+
+
+def opening_space(encoder: Encoder) -> str:
+    """The space that the tokenizer puts before a prompt's first word, where llama.cpp would not.
+
+    llama.cpp adds one at the start and after every special token, or else nowhere.
+    """
+    tokenizer, prompt = encoder.tokenizer, _prompt(encoder)
+    if not _is_sentencepiece(_spec(tokenizer)) or _spaces_every_part(tokenizer):
+        return ""
+    return " " * (tokenizer.tokenize(prompt)[0][0] == "▁" and prompt[0] != " ")
+
+
+def survives_import(tokenizer: Any) -> bool:
+    """Whether Ollama splits text as this tokenizer does, if it is given a folder."""
+    return _pre_tokenizer(_spec(tokenizer)) in ("llama-bpe", "qwen2")
+
+
+def _spaces_every_part(tokenizer: Any) -> bool:
+    return bool(tokenizer.tokenize(f"{tokenizer.eos_token}a")[1][0] == "▁")
 
 
 def _write_special_tokens(writer: gguf.GGUFWriter, student: Student) -> None:
@@ -59,7 +78,9 @@ def _write_special_tokens(writer: gguf.GGUFWriter, student: Student) -> None:
     for role in ("bos", "eos", "unk", "pad"):
         if (token := getattr(tokenizer, f"{role}_token_id")) is not None:
             getattr(writer, f"add_{role}_token_id")(token)
-    writer.add_add_bos_token(adds_bos(student.encoder) and _opens_with_bos(student.encoder))
+    writer.add_add_bos_token(
+        adds_bos(student.encoder) and _prompt(student.encoder).startswith(tokenizer.bos_token)
+    )
     writer.add_add_eos_token(False)
     # llama.cpp has places for two more stop tokens. Ollama reads the list.
     others = dict.fromkeys([*student.encoder.stops, *student.stops])
@@ -69,9 +90,8 @@ def _write_special_tokens(writer: gguf.GGUFWriter, student: Student) -> None:
     writer.add_array("tokenizer.ggml.eos_token_ids", student.stops)
 
 
-def _opens_with_bos(encoder: Encoder) -> bool:
-    prompt = encoder.prompt_text(Conversation([{"role": "user", "content": "?"}]))
-    return prompt.startswith(encoder.tokenizer.bos_token)
+def _prompt(encoder: Encoder) -> str:
+    return encoder.prompt_text(Conversation([{"role": "user", "content": "?"}]))
 
 
 def _tokens(spec: dict[str, Any], size: int) -> tuple[list[str], list[int]]:

@@ -8,9 +8,12 @@ import itertools
 import json
 import re
 from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
 
 import attrs
 
+import rlkernel
 from rlkernel_distill.data.conversations import Conversation
 from rlkernel_distill.data.encoding import Encoder
 from rlkernel_distill.data.templates import ChatTemplateError
@@ -26,14 +29,23 @@ _CHECKS = {
     "several turns": _THREE,
     "several turns after a system message": ["system", *_THREE],
 }
+# For these, Ollama sets TEMPLATE aside and makes prompts by code of its own (server/create.go).
+_OWN_RENDERERS = ("gemma4", "laguna", "nemotron_h")
+# Go's templates cannot trim, so this drops a byte of white space from either end, and recurs.
+_TRIM = """\
+{{- define "trim" }}{{ if . }}{{ $last := len (slice . 1) }}
+{{- if le (index . 0) 32 }}{{ template "trim" slice . 1 }}
+{{- else if le (index . $last) 32 }}{{ template "trim" slice . 0 $last }}
+{{- else }}{{ . }}{{ end }}{{ end }}{{ end }}
+"""
 # The system messages are joined in .System, and Ollama has joined any neighbours of one role.
 _TEMPLATE = """\
-{{- if .System }}BEFORE_SYSTEM{{ .System }}AFTER_SYSTEM{{ else }}OPENING{{ end }}
+{{- if .System }}BEFORE_SYSTEM{{ SYSTEM_TEXT }}AFTER_SYSTEM{{ else }}OPENING{{ end }}
 {{- $answered := false }}
 {{- range .Messages }}
-{{- if eq .Role "user" }}{{ if $answered }}AFTER_ANSWER{{ end }}{{ .Content }}
+{{- if eq .Role "user" }}{{ if $answered }}AFTER_ANSWER{{ end }}{{ USER_TEXT }}
 {{- $answered = false }}
-{{- else if eq .Role "assistant" }}BEFORE_ANSWER{{ .Content }}
+{{- else if eq .Role "assistant" }}BEFORE_ANSWER{{ ASSISTANT_TEXT }}
 {{- $answered = true }}
 {{- end }}
 {{- end }}
@@ -69,36 +81,62 @@ class _Layout:
         pairs = enumerate(itertools.pairwise(["", *roles]))
         return "".join(f"{gaps[pair]}Mark{i}kram" for i, pair in pairs) + self.generation_prompt
 
-    def in_go(self) -> str:
-        parts = {name.upper(): text for name, text in attrs.asdict(self).items()}
-        return re.sub(
-            "|".join(parts), lambda name: f"{{{{ {_quoted(parts[name[0]])} }}}}", _TEMPLATE
-        )
+    def in_go(self, trimmed: Sequence[str]) -> str:
+        """``trimmed`` are the roles whose messages lose the white space at their ends."""
+        parts = {k.upper(): f"{{{{ {_quoted(text)} }}}}" for k, text in attrs.asdict(self).items()}
+        for role in ("system", "user", "assistant"):
+            field = ".System" if role == "system" else ".Content"
+            parts[f"{role.upper()}_TEXT"] = 'template "trim" ' * (role in trimmed) + field
+        body = re.sub("|".join(parts), lambda name: parts[name[0]], _TEMPLATE)
+        return _TRIM * bool(trimmed) + body
 
 
-def text(model: LanguageModel, source: str) -> str:
-    """The Modelfile for the weights at the relative path ``source``."""
-    stops = model.encoder.tokenizer.convert_ids_to_tokens(model.stops)
+def write(model: LanguageModel, file: Path, source: str, opening: str = "") -> None:
+    """Write the Modelfile for the weights at the relative path ``source``, if it can be right.
+
+    ``opening`` is text to put before every prompt.
+    """
+    encoder = model.encoder
+    if obstacle(encoder, model.model.config):
+        return
+    layout = _Layout.of(encoder)
+    layout = attrs.evolve(
+        layout, opening=opening + layout.opening, before_system=opening + layout.before_system
+    )
+    probes = {"system": ["system", *_ONE], "user": _TWO, "assistant": _TWO}
+    trimmed = [k for k, v in probes.items() if _render(encoder, v, k) == _render(encoder, v)]
+    stops = encoder.tokenizer.convert_ids_to_tokens(model.stops)
     lines = [
-        f'FROM "{source}"',
-        f'TEMPLATE """{_Layout.of(model.encoder).in_go()}"""',
+        from_line(source),
+        f'TEMPLATE """{layout.in_go(trimmed)}"""',
         *(f"PARAMETER stop {stop}" for stop in stops if re.fullmatch(r'[^\s"]+', stop or "")),
         "# Greedy answers with no penalty, as in the run's closing table.",
         "PARAMETER temperature 0",
         "PARAMETER repeat_penalty 1",
     ]
-    return "".join(f"{line}\n" for line in lines)
+    file.write_text("".join(f"{line}\n" for line in lines), "utf-8")
 
 
-def warning(encoder: Encoder) -> str | None:
-    """What to tell the user, if Ollama would give the student other prompts than it trained on."""
+def from_line(source: str) -> str:
+    """A Modelfile has no escapes: a value ends at white space that follows its kind of quote."""
+    if '"""' in source or not source.isprintable():
+        raise rlkernel.InputError(
+            f"a Modelfile cannot name {Path(source).name!r}; choose a name without three quotes in "
+            "a row or unprintable characters"
+        )
+    quote = '"""' if '"' in source else '"'
+    return f"FROM {quote}{source}{quote}"
+
+
+def obstacle(encoder: Encoder, config: Any) -> str | None:
+    """Why Ollama would give the student other prompts than it trained on, if it would."""
+    if config.model_type.startswith(_OWN_RENDERERS):
+        return f"Ollama makes prompts of its own for the architecture {config.model_type}"
     layout = _Layout.of(encoder)
-    wrong = [
-        name for name, each in _CHECKS.items() if layout.render(each) != _render(encoder, each)
-    ]
-    if not wrong:
-        return None
-    return f"The Modelfile's TEMPLATE differs from the student's chat template for {wrong[0]}"
+    for name, roles in _CHECKS.items():
+        if layout.render(roles) != _render(encoder, roles):
+            return f"its TEMPLATE could not follow the student's chat template for {name}"
+    return None
 
 
 def adds_bos(encoder: Encoder) -> bool:
@@ -106,9 +144,15 @@ def adds_bos(encoder: Encoder) -> bool:
     return bool(encoder.tokenizer("a").input_ids[0] == encoder.tokenizer.bos_token_id)
 
 
-def _render(encoder: Encoder, roles: Sequence[str]) -> str:
-    """The student's prompt for numbered marks, less any first token that the server will add."""
-    messages = [{"role": role, "content": f"Mark{i}kram"} for i, role in enumerate(roles)]
+def _render(encoder: Encoder, roles: Sequence[str], padded: str = "") -> str:
+    """The student's prompt for numbered marks, less any first token that the server will add.
+
+    The messages of the role ``padded`` have spaces around them.
+    """
+    messages = [
+        {"role": role, "content": f" Mark{i}kram " if role == padded else f"Mark{i}kram"}
+        for i, role in enumerate(roles)
+    ]
     try:
         prompt = encoder.prompt_text(Conversation(messages))
     except ChatTemplateError:
