@@ -32,6 +32,14 @@ def test_a_phase_shows_its_share_and_the_time_left(impatient, capsys):
             wait_for(r"75% Spelling, 0:00:\d\d left", capsys)
 
 
+def test_a_phase_that_stands_alone_hides_those_within_and_can_name_other_work(impatient, capsys):
+    with rlkernel.progress("Baking", 2, alone=True) as phase, rlkernel.progress("Stirring"):
+        phase.advance()
+        with phase.paused("Shopping"):
+            wait_for(r"(?m)^ +Shopping, 0:00:\d\d so far", capsys)
+        wait_for("50% Baking", capsys)
+
+
 def test_a_short_phase_shows_nothing(capsys):
     assert list(rlkernel.track(iter("ab"), "Spelling")) == ["a", "b"]
     assert capsys.readouterr().err == ""

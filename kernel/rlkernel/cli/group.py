@@ -1,10 +1,13 @@
 """The root command: plugins' commands loaded on demand, and errors turned into exit codes."""
 
 import ast
+import contextlib
 import importlib.machinery
 import importlib.metadata
 import io
 import sys
+import warnings
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -45,7 +48,8 @@ class RootGroup(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            return super().invoke(ctx)
+            with _plain_warnings():
+                return super().invoke(ctx)
         except InputError as error:
             message, code = f"Error: {error}", 2
         except RunError as error:
@@ -54,6 +58,22 @@ class RootGroup(click.Group):
             message, code = str(error) if isinstance(error, Interrupted) else "Interrupted.", 130
         click.echo(printable(message, lines=True), err=True)
         raise click.exceptions.Exit(code)
+
+
+@contextlib.contextmanager
+def _plain_warnings() -> Iterator[None]:
+    """Show each of Python's warnings once, as one line, without its file or source."""
+    shown = set()
+
+    def show(message: Warning | str, *_: Any, **__: Any) -> None:
+        if (text := " ".join(click.unstyle(str(message)).split())) not in shown:
+            shown.add(text)
+            with contextlib.suppress(OSError):  # A closed pipe must not end a run.
+                print(printable(f"Warning: {text}"), file=sys.stderr)
+
+    with warnings.catch_warnings():
+        warnings.showwarning = show
+        yield
 
 
 def _installed() -> dict[str, importlib.metadata.EntryPoint]:

@@ -34,6 +34,8 @@ class Phase:
     note: str = ""
     """A few words to show after the time."""
     _always_shown: bool = False
+    _alone: bool = False
+    _paused_seconds: float = attrs.field(init=False, default=0.0)
     _expected_seconds: float = 0.0
     _began: float = attrs.field(init=False, factory=time.monotonic)
     _first: float = attrs.field(init=False, default=attrs.Factory(lambda s: s.done, True))
@@ -41,6 +43,17 @@ class Phase:
     def advance(self, amount: float = 1) -> None:
         """Count ``amount`` more of the total as done."""
         self.done += amount
+
+    @contextlib.contextmanager
+    def paused(self, description: str) -> Iterator[None]:
+        """Show other work in this phase's place, whose time is no guide to the time left."""
+        before, began = (self.description, self.total), time.monotonic()
+        self.description, self.total = description, None
+        try:
+            yield
+        finally:
+            self.description, self.total = before
+            self._paused_seconds += time.monotonic() - began
 
     @property
     def _seconds(self) -> float:
@@ -54,7 +67,8 @@ class Phase:
         share, seconds = "", self._seconds
         timing = f"{_clock(seconds)} so far"
         if self.total and self.done > self._first:
-            left = seconds * max(0, self.total - self.done) / (self.done - self._first)
+            worked = seconds - self._paused_seconds
+            left = worked * max(0, self.total - self.done) / (self.done - self._first)
             share, timing = f"{min(1, self.done / self.total):.0%}", f"{_clock(left)} left"
         elif self._expected_seconds > seconds:
             timing = f"about {_clock(self._expected_seconds - seconds)} left"
@@ -112,7 +126,9 @@ class Display:
             self.say(str(phase))
 
     def _visible(self) -> list[Phase]:
-        return [phase for phase in list(self._phases) if phase._is_shown]
+        phases = list(self._phases)
+        end = next((n for n, phase in enumerate(phases, 1) if phase._alone), None)
+        return [phase for phase in phases[:end] if phase._is_shown]
 
     def _bars(self, outermost: Phase) -> Live:
         def render() -> RenderableType:
@@ -153,14 +169,14 @@ _DEFAULT = Display(quiet=False)
 
 
 def progress(
-    description: str, total: float | None = None
+    description: str, total: float | None = None, *, alone: bool = False
 ) -> contextlib.AbstractContextManager[Phase]:
     """Show a block of work on stderr, once it has taken three seconds.
 
     Call ``advance`` on what it yields to count towards ``total``, which gives the time left. Blocks
-    may nest. A quiet run, and every rank but 0, shows nothing.
+    may nest, but ``alone`` hides those within. A quiet run, and every rank but 0, shows nothing.
     """
-    return _ACTIVE.get(_DEFAULT).showing(Phase(description, total))
+    return _ACTIVE.get(_DEFAULT).showing(Phase(description, total, alone=alone))
 
 
 def track(items: Iterable[T], description: str, total: float | None = None) -> Iterator[T]:
