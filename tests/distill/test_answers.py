@@ -72,8 +72,8 @@ def test_predict_answers_each_row_as_if_alone_and_keeps_its_fields(grpo):
 @pytest.mark.parametrize(
     ("rows", "out", "words"),
     [
-        ([{"prompt": "a"}], "q.jsonl", "not the rows themselves"),
-        ([{"prompt": "a"}, {"question": "b"}], "a.jsonl", "line 2"),
+        ([{"prompt": "a"}], "a.csv", "must be a .jsonl file"),
+        ([{"prompt": "a"}, {"topic": "b"}], "a.jsonl", "line 2"),
         ([{"prompt": "a", "prediction": "b"}], "a.jsonl", "rename that field"),
     ],
 )
@@ -81,6 +81,25 @@ def test_predict_refuses_bad_rows_before_it_opens_the_run(rows, out, words):
     with pytest.raises(rlkernel.InputError, match=words):
         rlkernel_distill.predict("no run", tiny.write_rows(rows, "q.jsonl"), out=out)
     assert [file.name for file in Path().iterdir()] == ["q.jsonl"]
+
+
+@pytest.mark.slow
+def test_predict_replaces_a_file_only_with_force_and_never_the_runs_rows(config):
+    tiny.train(config, {"evaluate": False})
+    predict = ["distill", "predict", "run", tiny.write_rows([{"prompt": "a"}], "q.jsonl")]
+    tiny.write_rows([{"mine": 1}], "a.jsonl")
+    assert "--force" in invoke(*predict, "--out=a.jsonl").stderr
+    for name in ("rows.jsonl", "q.jsonl", "run/events.jsonl"):
+        assert "is an input" in invoke(*predict, f"--out={name}", "--force").stderr
+    assert (lines("a.jsonl"), lines("rows.jsonl")) == ([{"mine": 1}], tiny.ROWS)
+    assert invoke(*predict, "--out=a.jsonl", "--force", "--max-new-tokens=2").exit_code == 0
+    assert "prediction" in lines("a.jsonl")[0]
+
+
+def test_a_reward_that_fails_in_the_closing_evaluation_fails_it_by_name(grpo):
+    Path("late.py").write_text("def score(batch): return [1 / (batch.shape[0] - 2)] * 8")
+    with pytest.raises(rlkernel.RunError, match=r"update 3, reward 'late' .*division by zero"):
+        tiny.train(grpo, {"rewards.late.use": "late.py:score"}, validation_share=0)
 
 
 def test_a_shipped_sample_is_not_the_headline_of_a_run_on_the_users_pairs(config):

@@ -37,11 +37,11 @@ CALLED = f"<tool_call>{json.dumps(FUNCTION)}</tool_call>"
 
 def load(text, name="a.csv"):
     Path(name).write_bytes(text.encode())
-    return splits.read(Path(name), conversations.read, 0, 0)
+    return splits.DataFile.read(Path(name), lambda row: conversations.read(row).plain_prompt)
 
 
 def texts(loaded):
-    rows = map(conversations.read, loaded.rows.train)
+    rows = map(conversations.read, loaded.records)
     return [[message["content"] for message in row.messages] for row in rows]
 
 
@@ -115,8 +115,8 @@ def test_a_field_that_changes_what_is_learnt_is_honoured(words, row, read, train
         ({"input": {"messages": []}, "preferred_output": [assistant("A.")]}, "`preferred_output`"),
         ({"prompt": "a?", "completions": ["A."], "labels": [True]}, "`completions` is not"),
         (
-            {"prompt": [user("a?"), assistant("It")], "completion": " is."},
-            "ends with the assistant",
+            {"prompt": [user("a?"), assistant("It")], "completion": [user("b?"), assistant("B.")]},
+            "must be the rest of it",
         ),
         ({"text": "a?", "output": "A."}, "`output` cannot go with plain `text`"),
     ],
@@ -251,7 +251,6 @@ def test_a_csv_has_the_same_digest_and_splits_with_windows_line_breaks():
     text = "prompt,completion\n" + "".join(f'"Line\n{n}",Yes\n' for n in range(40))
     found = []
     for ending in ["\n", "\r\n"]:
-        Path("a.csv").write_bytes(text.replace("\n", ending).encode())
-        loaded = splits.read(Path("a.csv"), conversations.read, 0.1, 0.2)
-        found.append((loaded.digest, loaded.rows.test.indices.tolist()))
+        loaded = load(text.replace("\n", ending))
+        found.append((loaded.digest, list(loaded.groups)))
     assert found[0] == found[1]

@@ -136,6 +136,7 @@ def test_rewards_the_teachers_kl_and_a_module_add_their_gradients(grpo, teacher)
 @pytest.mark.slow
 def test_a_run_that_starts_from_another_calls_that_one_untrained(config, grpo):
     scoring = {"rewards.task": spies.use("vowels"), "trainer.max_new_tokens": 6}
+    scoring |= {"trainer.test_share": 0.4, "trainer.validation_share": 0}
     first = tiny.results(tiny.train(config, scoring, out="first", learning_rate=0.05))
     second = tiny.results(tiny.train(grpo, scoring, initial_weights="first"))
     before, after = (first[system, "reward task"].value for system in ("untrained", "trained"))

@@ -95,7 +95,7 @@ GOOD = b'{"prompt": "a", "completion": "b"}'
         ("a.jsonl", GOOD + b'\n\n{"prompt": "c"}', "a.jsonl, line 3: .*a prompt and no answer"),
         ("a.jsonl", b'{"prompt": "c", "completion": " "}', "line 1: .*no answer"),
         ("a.jsonl", GOOD + b'\n{"prompt": ', "line 2: not JSON"),
-        ("a.jsonl", b'{"question": "c"}', "line 1: a row needs .* found question"),
+        ("a.jsonl", b'{"topic": "c"}', "line 1: a row needs .* found topic"),
         ("a.jsonl", b'{"messages": [{"role": "usr", "content": "c"}]}', "did you mean 'user'"),
         ("a.jsonl", b'{"messages": [{"role": "user"}]}', "`content` is missing"),
         ("a.jsonl", b'{"text": "c", "split": "tset"}', "line 1: unknown split 'tset'"),

@@ -66,14 +66,21 @@ def test_clipping_bounds_the_step(config):
     assert (tiny.adapter(after) - tiny.adapter(before)).norm() == pytest.approx(0.01, rel=1e-3)
 
 
-def test_the_checkpoint_that_is_best_on_the_validation_rows_is_the_one_exported(config):
-    answers = {"train": "It is so.", "validation": "It was not.", "test": "It was not."}
-    rows = [{"prompt": "Is it?", "completion": text, "split": k} for k, text in answers.items()]
+def test_the_checkpoint_that_is_best_on_the_validation_rows_is_the_one_exported(config, words):
+    rows = [
+        {"prompt": "Is it?", "completion": "It is so.", "split": "train"},
+        {"prompt": "Was it?", "completion": "It was not.", "split": "validation"},
+    ]
     changes = {"stop.updates": 20, "validate.every_updates": 2, "trainer.train": "all"}
     run = tiny.train(config, changes, teacher=None, data=tiny.write_rows(rows), learning_rate=0.03)
     scores = tiny.metric(run, "validation/score")
     assert max(scores) > max(scores[0], scores[-1])
-    assert tiny.results(run)["trained", "loss"].value == pytest.approx(-max(scores))
+    exported = tiny.load_model("run/artifacts/model")
+    prompt = words("<|start|>user\nWas it?<|end|>\n<|start|>assistant\n").input_ids
+    reply = words("It was not.<|end|>").input_ids
+    labels = torch.tensor([[-100] * len(prompt) + reply])
+    loss = exported(torch.tensor([prompt + reply]), labels=labels).loss
+    assert loss.item() == pytest.approx(-max(scores), rel=1e-4)
 
 
 @pytest.mark.parametrize(

@@ -112,40 +112,44 @@ def predict(
     overrides: Sequence[str] = (),
     *,
     out: Folder,
+    force: bool = False,
     max_new_tokens: int | None = None,
     checkpoint: Checkpoint = "best",
     trust: bool = False,
 ) -> int:
     """Answer each row of a data file on its own, greedily, and return how many there were.
 
-    ``out`` is JSON Lines: each row as it was, with ``prediction`` added. ``max_new_tokens`` is by
-    default the run's.
+    ``out`` is JSON Lines: each row as it was, with ``prediction`` added. ``force`` replaces a file
+    that exists, unless it is an input. ``max_new_tokens`` is by default the run's.
     """
     source, target = Path(rows), Path(out)
-    if target.suffix.lower() != ".jsonl" or target.resolve() == source.resolve():
-        raise rlkernel.InputError(f"{out} must be a .jsonl file, and not the rows themselves")
+    if target.suffix.lower() != ".jsonl":
+        raise rlkernel.InputError(f"{out} must be a .jsonl file")
+    count = _count_rows(source)
+    inputs = [source, rlkernel.RunDirectory(Path(directory))]
+    with (
+        rlkernel.write_outputs([target], inputs=inputs, force=force) as staged,
+        open_run(directory, overrides, checkpoint=checkpoint, trust=trust) as trainer,
+    ):
+        room = max_new_tokens or trainer.options.max_new_tokens
+        pair = trainer.pair.student_only(max_length=_CHAT_TOKENS)
+        for record in files.read(source):  # A row that the template refuses is found first.
+            _encode(record, pair.encoder, room)
+        with staged[target].open("w", encoding="utf-8") as file:
+            for row in rlkernel.track(_predictions(source, pair, room), "Answering", count):
+                print(json.dumps(row, ensure_ascii=False, default=str), file=file)
+    return count
+
+
+def _count_rows(source: Path) -> int:
+    """Check every row, as far as that needs no model."""
     count = 0
     for record in files.read(source):
         count += 1
         if _PREDICTION in _prompt(record).columns:
             raise record.mistake(f"the row has a `{_PREDICTION}` already; rename that field")
     if not count:
-        raise rlkernel.InputError(f"{rows} has no rows")
-    with open_run(directory, overrides, checkpoint=checkpoint, trust=trust) as trainer:
-        room = max_new_tokens or trainer.options.max_new_tokens
-        pair = trainer.pair.student_only(max_length=_CHAT_TOKENS)
-        for record in files.read(source):  # A row that the template refuses is found first.
-            _encode(record, pair.encoder, room)
-        try:
-            target.parent.mkdir(parents=True, exist_ok=True)
-            with (
-                rlkernel.write_aside(target) as partial,
-                partial.open("w", encoding="utf-8") as file,
-            ):
-                for row in rlkernel.track(_predictions(source, pair, room), "Answering", count):
-                    print(json.dumps(row, ensure_ascii=False, default=str), file=file)
-        except OSError as error:
-            raise rlkernel.InputError(f"{out} cannot be written: {error}") from error
+        raise rlkernel.InputError(f"{source} has no rows")
     return count
 
 

@@ -17,7 +17,7 @@ from rlkernel_distill.config import LEAST_BATCH_SIZE, DistillConfig
 from rlkernel_distill.data.encoding import Encoder
 from rlkernel_distill.data.templates import ChatTemplateError
 from rlkernel_distill.models.cache import Cache, digest, root
-from rlkernel_distill.models.end_tokens import end_token_warning
+from rlkernel_distill.models.end_tokens import untrained_tokens
 from rlkernel_distill.models.int8 import quantize_to_int8
 from rlkernel_distill.models.language_model import LanguageModel
 from rlkernel_distill.models.limits import BatchLimits, default_limits
@@ -25,6 +25,7 @@ from rlkernel_distill.models.merging import merged
 from rlkernel_distill.models.sources import ModelSource, vocabulary_difference
 from rlkernel_distill.models.student import Student
 from rlkernel_distill.models.teacher import Teacher
+from rlkernel_distill.writers.endpoint import EndpointWriter
 from rlkernel_distill.writers.local import LocalWriter
 from rlkernel_distill.writers.writer import Writer
 
@@ -121,10 +122,6 @@ class ModelPair:
         options = self.options
         sampling = options.max_new_tokens, options.sampling_temperature
         if options.endpoint and options.teacher:
-            from rlkernel_distill.writers.endpoint import (
-                EndpointWriter,  # openai is slow to import.
-            )
-
             # Even an opened run keeps these answers: they cost money, and it has had --trust.
             name = f"{options.teacher} at {options.endpoint.base_url.rstrip('/')}"
             cache = Cache(root(options.cache.folder) / digest(name), name)
@@ -238,14 +235,19 @@ class ModelPair:
         with torch.random.fork_rng(devices=[]):  # Whether the cache was full must change nothing.
             model = source.load(source.precision).requires_grad_(False)
         teacher = LanguageModel(model, encoder, self.limits, source.precision, width)
-        self._prepare(teacher, "teacher", stands_in=source.role == "student")
+        is_new = self.run.training and self.run.step == 0 and source.role == "teacher"
+        if is_new and (tokens := untrained_tokens(model, encoder.stops)):
+            raise source.mistake(
+                f"was never trained on the end token {encoder.tokenizer.decode(tokens[:1])}, so it "
+                "would teach the student not to stop. Choose an instruction-tuned teacher, or "
+                "learn from the rows alone with trainer.teacher=null"
+            )
+        self._prepare(teacher, "teacher")
         if source.quantization == "int8":  # Only now: its rounding would fail the check above.
             quantize_to_int8(model, encoder.tokenizer)
         return teacher
 
-    def _prepare(self, model: LanguageModel, role: str, *, stands_in: bool = False) -> None:
-        if self.run.training and not stands_in and (message := end_token_warning(model, role)):
-            self.run.log.warning("untrained_end_token", message=message, model=role)
+    def _prepare(self, model: LanguageModel, role: str) -> None:
         if self.options.fast and (reason := model.enable_fast_path()):
             message = f"The {role} takes the plain, slower path, because {reason}"
             self.run.log.warning("plain_path", message=message, model=role)

@@ -32,6 +32,7 @@ _REWARDS_ONLY_SCORE = (
     "The rewards score this run's answers and choose its best checkpoint. To train on them, use "
     "the recipe distill/reward"
 )
+_TRAINS_END_TOKEN = "The student was never trained on its end token, so that token's row learns too"
 _OPTIMIZERS: dict[str, Callable[..., torch.optim.Optimizer]] = {
     "adamw": functools.partial(torch.optim.AdamW, fused=True),
     "adafactor": torch.optim.Adafactor,
@@ -59,6 +60,8 @@ class Distillation:
         if adapter:
             self.pair.student.start_from(adapter)
         self._steps = self._plan_steps()
+        if self.pair.student.token_rows and run.step == 0:
+            run.log.info("end_token", message=_TRAINS_END_TOKEN)
         if not self._steps:
             run.log.warning("nothing_to_train", message="every loss and module has weight 0")
         if (
@@ -70,14 +73,7 @@ class Distillation:
 
     @functools.cached_property
     def tasks(self) -> list[Task]:
-        run, share = self.run, self.options.test_share
-        tasks = build_tasks(self.options, run)
-        for task in tasks:
-            if run.training or (
-                task.dataset.drawn and not (task is tasks[0] and self.options.test_data)
-            ):
-                run.pin_split(task.key, task.dataset.digest, task.dataset.path, share)
-        return tasks
+        return build_tasks(self.options, self.run)
 
     @functools.cached_property
     def pair(self) -> ModelPair:
@@ -141,7 +137,11 @@ class Distillation:
             return
         state = json.loads((directory / _STATE).read_bytes())
         self._keep_batch_size(state.get("batch_size", self.tasks[0].batch_size))
-        self.pair.restore(load_snapshot(directory, self._optimizers))
+        planned = len(self.pair.student.weights)
+        self.pair.restore(load_snapshot(directory, []))
+        if len(self.pair.student.weights) != planned:  # An older run trains no end token.
+            self._steps = self._plan_steps()
+        load_snapshot(directory, self._optimizers)
         self._epoch = StepOutput(*state["epoch"])
         for _ in range(state["shrinks"] - self.pair.shrinks):
             self.pair.shrink()
@@ -222,11 +222,7 @@ class Distillation:
     def _tested(self) -> list[Task]:
         """The user's own rows come first, so that a shipped sample is never the headline."""
         tested = [task for task in self.tasks if task.dataset.rows.test]
-        return sorted(tested, key=self._is_sample)
-
-    def _is_sample(self, task: Task) -> bool:
-        has_own_test = task is self.tasks[0] and self.options.test_data
-        return task.dataset.path.parent == SAMPLES and not has_own_test
+        return sorted(tested, key=lambda task: task.dataset.rows.test.file.path.parent == SAMPLES)
 
     @property
     def _evaluator(self) -> AnswerEvaluator | None:

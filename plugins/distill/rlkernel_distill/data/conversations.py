@@ -7,7 +7,7 @@ from typing import Any
 
 import attrs
 
-from rlkernel_distill.data import messages
+from rlkernel_distill.data import messages, transcripts
 from rlkernel_distill.data.messages import Message as Message
 from rlkernel_distill.data.messages import Turn, given
 from rlkernel_distill.data.records import CsvRecord, Record, as_flag
@@ -15,6 +15,7 @@ from rlkernel_distill.data.records import CsvRecord, Record, as_flag
 MAX_MESSAGES = 2_000
 _CHATS = ("messages", "conversations")
 _PROMPTS = ("instruction", "prompt", "input")
+_QUESTIONS = ("question", "query", "problem")
 _ANSWERS = ("completion", "response", "output")
 _REFERENCES = ("answer", "solution")
 _SYSTEMS = ("system", "system_prompt")
@@ -28,23 +29,22 @@ _MESSAGE_LIST = re.compile(
 )
 _SHAPES = (
     "`messages`, `conversations`, `prompt` and `completion`, `instruction` and `output`, "
-    "`input` and `output`, or `text`"
+    "`input` and `output`, `question` and `answer`, or `text`"
 )
 
 
 @attrs.frozen
 class Conversation:
-    """Messages as chat templates take them, or else plain ``text``.
-
-    Rows are held out by a hash of the ``repr``, so a change to it splits stored runs anew.
-    """
+    """Messages as chat templates take them, or else plain ``text``."""
 
     messages: list[Message] = attrs.Factory(list)
     tools: list[Any] | None = None
     text: str | None = None
-    context: frozenset[int] = attrs.field(default=frozenset(), repr=False)
+    context: frozenset[int] = frozenset()
     """The places of the assistant's messages that are read and not trained."""
-    template_options: dict[str, Any] = attrs.field(factory=dict, repr=False)
+    template_options: dict[str, Any] = attrs.Factory(dict)
+    prefill: str = ""
+    """The words that the last answer begins with. The model is given them, and goes on."""
 
     @property
     def answers(self) -> list[int]:
@@ -61,20 +61,43 @@ class Conversation:
     def awaits_answer(self) -> bool:
         return bool(self.messages) and self.messages[-1]["role"] != "assistant"
 
+    @property
+    def plain_prompt(self) -> str:
+        """The words that the last answer follows, by which the row is held out."""
+        return self.text or "\n".join(each["content"] for each in self.without_answer().messages)
+
     def without_answer(self) -> "Conversation":
         return self if self.awaits_answer else self.with_messages(self.messages[:-1])
 
     def with_messages(self, messages: list[Message]) -> "Conversation":
         return attrs.evolve(self, messages=messages)
 
+    def with_answer(self, text: str) -> "Conversation":
+        """With the assistant's message that ``text`` is, or completes if there is a prefill."""
+        answer = {"role": "assistant", "content": self.prefill + text}
+        return self.with_messages([*self.messages, answer])
 
-def read(record: Record) -> Conversation:
-    """A row to train on. Each field that bears on what is learnt is honoured or refused."""
+    def with_reference(self, text: str) -> "Conversation":
+        """As ``with_answer``, for a text that was not written to follow the prefill."""
+        runs_on = re.search(r"[\w:,.=]\Z", self.prefill) and not text[:1].isspace()
+        return self.with_answer(f" {text}" if runs_on else text)
+
+
+def read(record: Record, *, learn_reference: bool = False) -> Conversation:
+    """A row to train on. Each field that bears on what is learnt is honoured or refused.
+
+    With ``learn_reference``, a row with nothing else to learn is answered by its ``solution`` or
+    ``answer``.
+    """
     _refuse_unsupported(record)
     _refuse_preferences(record)
     if turns := _turns(record):
         _refuse_bad_examples(record)
-        return _conversation(record, turns)
+        conversation = _conversation(record, turns, _prefill(record))
+        if learn_reference and not conversation.teaches:
+            name = _first(record, _REFERENCES[::-1])
+            return conversation.with_reference(_answer(record, name)) if name else conversation
+        return conversation
     if "text" not in record:
         raise record.mistake(f"a row needs {_SHAPES}; found {', '.join(record.fields) or 'none'}")
     for name in (*_ANSWERS, *_SYSTEMS, *_TOOLS, "history"):
@@ -86,6 +109,14 @@ def read(record: Record) -> Conversation:
 def read_preference(record: Record) -> tuple[str | Conversation, list[str]]:
     """A preference row's prompt, as text if it is one question, and its two replies."""
     _refuse_unsupported(record)
+    turns, replies = _pair(record)
+    prompt = _conversation(record, turns, _prefill(record)).without_answer()
+    question = prompt.messages[0]["content"]
+    plain = prompt == Conversation([{"role": "user", "content": question}])
+    return question if plain else prompt, replies
+
+
+def _pair(record: Record) -> tuple[list[Turn], list[str]]:
     *before, chosen = _field(record, "assistant", "chosen")
     *also_before, rejected = _field(record, "assistant", "rejected")
     if before != also_before:
@@ -97,12 +128,14 @@ def read_preference(record: Record) -> tuple[str | Conversation, list[str]]:
             or trained is False
         ):
             raise record.mistake("`chosen` and `rejected` must end with the assistant's plain text")
-    turns = before or _turns(record) or _field(record, "user", "prompt")
-    prompt = _conversation(record, turns).without_answer()
     replies = [chosen.message["content"], rejected.message["content"]]
-    question = prompt.messages[0]["content"]
-    plain = prompt == Conversation([{"role": "user", "content": question}])
-    return question if plain else prompt, replies
+    if before:  # Whole conversations repeat any prefill.
+        return before, [reply.removeprefix(_prefill(record)) for reply in replies]
+    if turns := _turns(record):
+        return turns, replies
+    if _holds_messages(record, "chosen"):
+        raise record.mistake("a pair needs `prompt`, or the user's message in each conversation")
+    return transcripts.read_pair(record)
 
 
 def read_prompt(record: Record) -> tuple[Conversation, str | None]:
@@ -113,15 +146,21 @@ def read_prompt(record: Record) -> tuple[Conversation, str | None]:
     messages.refuse_unsupported(record)
     if not (turns := _turns(record, with_answer=False)):
         found = ", ".join(record.fields) or "none"
-        raise record.mistake(f"a row needs `prompt`, `instruction` or `messages`; found {found}")
-    whole = _conversation(record, turns)
+        raise record.mistake(
+            f"a row needs `prompt`, `question`, `instruction` or `messages`; found {found}"
+        )
+    whole = _conversation(record, turns, _prefill(record))
     if not whole.awaits_answer:
         return whole.without_answer(), whole.messages[-1]["content"]
-    if (name := _first(record, (*_ANSWERS, *_REFERENCES))) is None:
-        return whole, None
+    name = _first(record, (*_ANSWERS, *_REFERENCES))
+    return whole, name and _answer(record, name)
+
+
+def _answer(record: Record, name: str) -> str:
     if _holds_messages(record, name):
-        return whole, _messages(record, name)[-1].message["content"]
-    return whole, answer_text(record.fields[name])
+        return str(_messages(record, name)[-1].message["content"])
+    is_text = isinstance(record.fields[name], str)
+    return record.text(name) if is_text else answer_text(record.fields[name]) or ""
 
 
 def answer_text(value: object) -> str | None:
@@ -133,9 +172,16 @@ def answer_text(value: object) -> str | None:
 
 def is_chat(record: Record) -> bool:
     """Whether the row gives its prompt as messages."""
-    return bool(_first(record, _CHATS)) or (
-        "prompt" in record and _holds_messages(record, "prompt")
-    )
+    lead = _lead(record)
+    return bool(_first(record, _CHATS) or (lead and _holds_messages(record, lead)))
+
+
+def prompt_fields(record: Record) -> list[str]:
+    """The fields that together are the row's prompt, if it is not in `messages`."""
+    if (lead := _lead(record)) is None:
+        return []
+    names = [name for name in ("context", "input") if name in record]
+    return names if lead == "input" else [lead, *names]
 
 
 def may_hold_answers(columns: Iterable[str]) -> bool:
@@ -152,23 +198,49 @@ def _turns(record: Record, *, with_answer: bool = True) -> list[Turn]:
         if answer and turns[-1].message["role"] != "assistant":
             turns += _field(record, "assistant", answer)
         return turns
-    if (lead := _first(record, _PROMPTS)) is None:
+    if (lead := _lead(record)) is None:
         return []
-    names = [name for name in ("context", "input") if name in record]
-    names = names if lead == "input" else [lead, *names]
+    names = prompt_fields(record)
+    replies = _field(record, "assistant", answer) if answer else []
     if not _holds_messages(record, lead):
-        turns = [_said("user", "\n\n".join(map(record.text, names)))]
-    elif extra := [name for name in names if name != lead]:
+        return [_said("user", "\n\n".join(map(record.text, names))), *replies]
+    if extra := [name for name in names if name != lead]:
         raise record.mistake(f"`{extra[0]}` cannot be added to the list of messages in `{lead}`")
-    elif (turns := _messages(record, lead))[-1].message["role"] != "assistant":
-        # As in TRL, the answers within a prompt are not trained.
-        turns = [Turn(message, bool(trained)) for message, trained in turns]
-    elif answer:
-        raise record.mistake(f"`{lead}` ends with the assistant's words; move them to `{answer}`")
-    return turns + (_field(record, "assistant", answer) if answer else [])
+    # As in TRL, the answers within a prompt are not trained.
+    turns = [Turn(message, bool(trained)) for message, trained in _messages(record, lead)]
+    if not (prefill := _prefill(record)):
+        return turns + replies
+    if not replies:
+        return turns[:-1]
+    (message, trained), *later = replies
+    if later or message["role"] != "assistant":
+        raise record.mistake(f"`{lead}` begins an answer, so `{answer}` must be the rest of it")
+    return [*turns[:-1], Turn(message | {"content": prefill + message["content"]}, trained)]
 
 
-def _conversation(record: Record, turns: list[Turn]) -> Conversation:
+def _lead(record: Record) -> str | None:
+    """The field that holds the prompt. Beside plain `text`, a `question` is only a note."""
+    return _first(record, _PROMPTS if "text" in record else (*_PROMPTS, *_QUESTIONS))
+
+
+def _prefill(record: Record) -> str:
+    """As in TRL, the assistant's words at the end of a prompt are the start of its answer."""
+    lead = None if _first(record, _CHATS) else _lead(record)
+    if not (lead and _holds_messages(record, lead)):
+        return ""
+    *before, (message, _) = _messages(record, lead)
+    if message["role"] != "assistant":
+        return ""
+    follows_another = before and before[-1].message["role"] != "assistant"
+    if not follows_another or message.keys() - {"role", "content"}:
+        raise record.mistake(
+            f"the assistant's message that ends `{lead}` is the start of its answer, so it must "
+            "be plain text, and follow someone else's message"
+        )
+    return str(message["content"])
+
+
+def _conversation(record: Record, turns: list[Turn], prefill: str) -> Conversation:
     opening = turns[:1] if turns[0].message["role"] == "system" else []
     rest = turns[len(opening) :]
     if name := _first(record, _SYSTEMS):
@@ -190,6 +262,7 @@ def _conversation(record: Record, turns: list[Turn]) -> Conversation:
             if message["role"] == "assistant" and trained is False
         ),
         template_options=_template_options(record),
+        prefill=prefill,
     )
     if not (conversation.teaches or conversation.awaits_answer):
         raise record.mistake("`weight` or `train` leaves no message to train; remove the row")

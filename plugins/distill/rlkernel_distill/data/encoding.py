@@ -9,13 +9,14 @@ from typing import Any, TypeAlias
 import attrs
 
 from rlkernel_distill.data.conversations import Conversation
-from rlkernel_distill.data.templates import ChatTemplate
+from rlkernel_distill.data.templates import ChatTemplate, ChatTemplateError
 from rlkernel_distill.data.turns import Turns
 from rlkernel_distill.data.turns import shared_length as shared_length
 
 Tokens: TypeAlias = tuple[int, ...]
 
 _LONGEST_TOKEN = 32  # characters, on average over a whole row
+_CONTINUATION = "x"  # Stands for what follows a prefill, whose last space a template may trim.
 
 
 @attrs.frozen
@@ -30,6 +31,11 @@ class Example:
     @classmethod
     def of_reply(cls, prompt: Tokens, reply: Tokens) -> "Example":
         return cls(prompt + reply, tuple(range(len(prompt), len(prompt) + len(reply))))
+
+    @property
+    def prompt(self) -> Tokens:
+        """All that comes before the first supervised token."""
+        return self.tokens[: self.supervised[0]]
 
     @property
     def inputs(self) -> Tokens:
@@ -53,15 +59,13 @@ class Encoder:
     ) -> None:
         self.tokenizer, self.max_length = tokenizer, max_length
         template = ChatTemplate(tokenizer, template_options or {}, date or datetime.date.today())
-        self._turns = Turns(template)
+        self.template, self._turns = template, Turns(template)
         self.warnings = self._turns.warnings
         self._special = re.compile("|".join(map(re.escape, template.special_tokens)))
 
     def exchange(self, prompt: str | Conversation, reply: str, *, stop: bool = True) -> Example:
         """One question and its supervised reply. Unless ``stop``, the reply is left unfinished."""
-        asked = as_conversation(prompt)
-        answer = {"role": "assistant", "content": reply}
-        before, text = self._turn(asked.with_messages([*asked.messages, answer]))
+        before, text = self._turn(as_conversation(prompt).with_answer(reply))
         if not stop:
             text = text[: _end_of(reply, text.removesuffix(self._turns.ending))]
         start, tokens = self._joined(before, text)
@@ -79,7 +83,10 @@ class Encoder:
         return tokens[:1] + tokens[1 + max(0, excess) :]
 
     def prompt_text(self, conversation: Conversation) -> str:
-        return self._turns.prompt(conversation.without_answer())
+        asked = conversation.without_answer()
+        if asked.prefill:
+            return self._turn(asked.with_answer(_CONTINUATION))[0]
+        return self._turns.prompt(asked)
 
     def decode(self, tokens: Sequence[int]) -> str:
         text: str = self.tokenizer.decode(list(tokens), skip_special_tokens=True)
@@ -100,6 +107,8 @@ class Encoder:
         sequences: list[tuple[Tokens, list[int]]] = []
         for place in conversation.answers:
             so_far = conversation.with_messages(conversation.messages[: place + 1])
+            if place < len(conversation.messages) - 1:
+                so_far = attrs.evolve(so_far, prefill="")
             start, tokens = self._joined(*self._turn(so_far))
             continues = sequences and tokens[:start][: len(sequences[-1][0])] == sequences[-1][0]
             earlier = sequences.pop()[1] if continues else []
@@ -114,11 +123,14 @@ class Encoder:
         return sorted({self.tokenizer.eos_token_id, self._tokens(self._turns.ending)[-1]})
 
     def _turn(self, conversation: Conversation) -> tuple[str, str]:
+        """The text that the model is given, and the text of the last message that it writes."""
         for message in conversation.messages:
             if found := self._special.search(message["content"]):
                 problem = f"a message holds {found[0]}, which the model reads as a control token"
                 self.warnings.add(problem)
-        return self._turns.turn(conversation)
+        prompt, reply = self._turns.turn(conversation)
+        given = _length_of_prefill(conversation, reply)
+        return prompt + reply[:given], reply[given:]
 
     def _tokens(self, text: str) -> Tokens:
         return tuple(self.tokenizer(text, add_special_tokens=False, verbose=False).input_ids)
@@ -146,10 +158,38 @@ class Encoder:
         return Example(kept, places, truncated=excess > 0)
 
 
+def share_prompts(examples: Sequence[Example]) -> tuple[Example, ...]:
+    """Where one example lost the start of a prompt, cut it from the others with that prompt too.
+
+    A long reply leaves less room, and replies can be compared only if they follow the same tokens.
+    """
+    tails = sorted((each.prompt[1:] for each in examples if each.truncated), key=len)
+
+    def shared(example: Example) -> Example:
+        own = example.prompt[1:]
+        cuts = (len(own) - len(tail) for tail in tails if tail and own[-len(tail) :] == tail)
+        if not (cut := next(cuts, 0)):
+            return example
+        tokens = example.tokens[:1] + example.tokens[1 + cut :]
+        return Example(tokens, tuple(place - cut for place in example.supervised), truncated=True)
+
+    return tuple(map(shared, examples))
+
+
 def as_conversation(prompt: str | Conversation) -> Conversation:
     return (
         Conversation([{"role": "user", "content": prompt}]) if isinstance(prompt, str) else prompt
     )
+
+
+def _length_of_prefill(conversation: Conversation, reply: str) -> int:
+    """How much of a reply, as the template writes it, is given to the model."""
+    if not (prefill := conversation.prefill.lstrip()):
+        return 0
+    rest = conversation.messages[-1]["content"].removeprefix(conversation.prefill)
+    if (start := reply.find((prefill + rest).rstrip())) < 0:
+        raise ChatTemplateError("alters the words that the row gives as the start of the answer")
+    return start + len(prefill if rest.strip() else prefill.rstrip())
 
 
 def _end_of(words: str, text: str) -> int:

@@ -38,7 +38,10 @@ class Prompt:
     def as_given(self) -> str | list[Message]:
         """The text of the question if the row gave text, or else all the messages."""
         messages = self.conversation.messages
-        return list(map(dict, messages)) if self.is_chat else str(messages[-1]["content"])
+        if not self.is_chat:
+            return str(messages[-1]["content"])
+        begun = self.conversation.with_answer("").messages
+        return list(map(dict, begun if self.conversation.prefill else messages))
 
     def after(self, examples: Sequence["Prompt"]) -> Conversation:
         """The few-shot prompt: some worked examples as earlier turns, after any system message."""
@@ -46,6 +49,6 @@ class Prompt:
         system = messages[:1] if messages[0]["role"] == "system" else []
         shots: list[Message] = []
         for each in examples:
-            shots += [turn for turn in each.conversation.messages if turn["role"] != "system"]
-            shots.append({"role": "assistant", "content": each.answer})
+            answered = each.conversation.with_reference(each.answer or "")
+            shots += [turn for turn in answered.messages if turn["role"] != "system"]
         return self.conversation.with_messages([*system, *shots, *messages[len(system) :]])

@@ -200,6 +200,14 @@ class ParquetRecord(Record):
         return value if isinstance(self.fields[name], str) else _without_nulls(value)
 
 
+def portable(record: Record) -> Record:
+    """A CSV's row with Unix line breaks, so that a checkout on Windows has the same digest."""
+    if not isinstance(record, CsvRecord):
+        return record
+    cells = {name: re.sub(r"\r\n?", "\n", cell) for name, cell in record.fields.items()}
+    return CsvRecord(record.place, cells)
+
+
 def _without_nulls(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: _without_nulls(each) for key, each in value.items() if each is not None}

@@ -108,7 +108,7 @@ class Turns:
 
     def _check_marked(self, conversation: Conversation) -> None:
         marked = coverage.marked(conversation)
-        if (key := hash(repr((marked, marked.template_options)))) in self._sound:
+        if (key := hash(repr(marked))) in self._sound:
             return
         prompt = self._prompt(marked.without_answer())
         if not marked.awaits_answer:

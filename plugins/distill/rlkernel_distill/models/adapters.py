@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+import attrs
 import safetensors.torch
 import torch
 
@@ -10,8 +11,15 @@ import rlkernel
 from rlkernel_distill.models.lora import Lora
 
 
-def read_adapter(source: Path, lora: Lora) -> dict[str, torch.Tensor]:
-    """The tensors in a peft adapter's folder, or in a finished run's. No code of it is run."""
+@attrs.frozen
+class Adapter:
+    weights: dict[str, torch.Tensor]
+    token_rows: object
+    """Its ``trainable_token_indices``."""
+
+
+def read_adapter(source: Path, lora: Lora) -> Adapter:
+    """The adapter in a peft adapter's folder, or in a finished run's. No code of it is run."""
     folder = source / "artifacts/adapter" if (source / "run.json").is_file() else source
     if (source / "artifacts/model").is_dir():
         raise _mistake(
@@ -28,7 +36,7 @@ def read_adapter(source: Path, lora: Lora) -> dict[str, torch.Tensor]:
         raise _mistake(f"this adapter needs {wanted}")
     if unlike := [key for key in ("use_rslora", "alpha_pattern") if config.get(key)]:
         raise _mistake(f"an adapter with {unlike[0]} is not supported")
-    return weights
+    return Adapter(weights, config.get("trainable_token_indices"))
 
 
 def _mistake(problem: str) -> rlkernel.InputError:

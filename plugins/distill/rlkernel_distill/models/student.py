@@ -11,11 +11,19 @@ from transformers.pytorch_utils import Conv1D
 
 import rlkernel
 from rlkernel_distill.data.encoding import Encoder
+from rlkernel_distill.models.adapters import Adapter
+from rlkernel_distill.models.end_tokens import (
+    TOKEN_ROWS,
+    TokenRows,
+    fuse_token_rows,
+    trainable_rows,
+)
 from rlkernel_distill.models.fused_lora import fuse_lora
 from rlkernel_distill.models.language_model import LanguageModel, without_cudnn_attention
 from rlkernel_distill.models.limits import BatchLimits
 from rlkernel_distill.models.lora import Lora, Trainable
 from rlkernel_distill.models.sources import ModelSource
+from rlkernel_distill.models.targets import excluded_layers, towers
 from rlkernel_distill.spool import Spool
 
 _INITIAL = "initial/"
@@ -34,7 +42,11 @@ class Student(LanguageModel):
         whole = train == "all"
         model = source.load(torch.float32 if whole else source.precision)
         self.source = source
-        self.adapted = None if whole else _add_lora(model, train, lora, source.revision)
+        self.token_rows = _token_rows(model, train, lora, encoder)
+        """The untrained end tokens whose rows learn beside the adapter, by their layer."""
+        self.adapted = (
+            None if whole else _add_lora(model, train, lora, source.revision, self.token_rows)
+        )
         super().__init__(model, encoder, limits, source.precision, width)
         self.weights: dict[str, torch.nn.Parameter] = {
             name: weight for name, weight in model.named_parameters() if weight.requires_grad
@@ -51,6 +63,7 @@ class Student(LanguageModel):
 
     def enable_fast_path(self) -> str | None:
         fuse_lora(self.model)
+        fuse_token_rows(self.model)
         return super().enable_fast_path()
 
     def recompute_activations(self) -> None:
@@ -89,15 +102,18 @@ class Student(LanguageModel):
         """As ``untrained``, but quicker where training began with an empty adapter."""
         return self.untrained() if self._warm_started else self.without_adapter()
 
-    def start_from(self, adapter: Mapping[str, torch.Tensor]) -> None:
+    def start_from(self, adapter: Adapter) -> None:
         """Begin training with the weights of an adapter that peft saved."""
         own = peft.get_peft_model_state_dict(self.adapted, save_embedding_layers=False)
-        if _shapes(adapter) != _shapes(own):
+        rows = {name: weight for name, weight in own.items() if TOKEN_ROWS in name}
+        # An adapter that left those rows alone starts them anew.
+        weights = {**rows, **self._on_text(adapter.weights)}
+        if _shapes(weights) != _shapes(own) or adapter.token_rows not in (None, self.token_rows):
             raise rlkernel.InputError(
                 "trainer.initial_weights: the adapter does not fit; use the trainer.student, "
                 "trainer.train and trainer.lora that it was trained with"
             )
-        peft.set_peft_model_state_dict(self.adapted, dict(adapter))
+        peft.set_peft_model_state_dict(self.adapted, weights)
         self._warm_started = True
         self._keep_as_initial()
 
@@ -107,12 +123,26 @@ class Student(LanguageModel):
         return {**self.weights, **{_INITIAL + name: weight for name, weight in initial}}
 
     def load_state(self, state: Mapping[str, torch.Tensor]) -> None:
+        state = self._on_text(state)
+        self._freeze([name for name in self.weights if TOKEN_ROWS in name and name not in state])
         initial = {k.removeprefix(_INITIAL): v for k, v in state.items() if k.startswith(_INITIAL)}
         if initial and not self._warm_started:
             self.assign(initial)
             self._warm_started = True
             self._keep_as_initial()
         self.assign({name: each for name, each in state.items() if not name.startswith(_INITIAL)})
+
+    def _on_text(self, weights: Mapping[str, torch.Tensor]) -> Mapping[str, torch.Tensor]:
+        """Without any LoRA that an adapter or a checkpoint has on the towers, where it is idle."""
+        idle = [f"{name}." for name in towers(self.model)] if self.adapted else []
+        return {k: v for k, v in weights.items() if not any(tower in k for tower in idle)}
+
+    def _freeze(self, names: list[str]) -> None:
+        """Stop training some weights, before any update: a stored run may not have trained them."""
+        for name in names:
+            self.weights.pop(name).requires_grad_(False)
+        if names:
+            self._keep_as_initial()
 
     def _keep_as_initial(self) -> None:
         self._initial: Spool[torch.Tensor] = Spool()
@@ -135,7 +165,17 @@ def _shapes(weights: Mapping[str, torch.Tensor]) -> dict[str, torch.Size]:
     return {name: weight.shape for name, weight in weights.items()}
 
 
-def _add_lora(model: Any, train: Trainable, lora: Lora, revision: str | None) -> Any:
+def _token_rows(model: Any, train: Trainable, lora: Lora, encoder: Encoder) -> TokenRows:
+    """None, if the output layer learns anyway."""
+    head = model.get_output_embeddings().weight
+    sharing = (name for name, layer in model.named_modules() if getattr(layer, "weight", 0) is head)
+    adapted = any(name.rpartition(".")[2] in (lora.layers or ()) for name in sharing)
+    return trainable_rows(model, encoder.stops) if train == "lora" and not adapted else None
+
+
+def _add_lora(
+    model: Any, train: Trainable, lora: Lora, revision: str | None, token_rows: TokenRows
+) -> Any:
     """Put LoRA layers into ``model``, and return peft's wrapper around it."""
     ends = (model.get_input_embeddings(), model.get_output_embeddings())
     saved = [name.rpartition(".")[2] for name, layer in model.named_modules() if layer in ends]
@@ -147,7 +187,9 @@ def _add_lora(model: Any, train: Trainable, lora: Lora, revision: str | None) ->
         lora_alpha=lora.alpha,
         lora_dropout=lora.dropout,
         target_modules=lora.layers or "all-linear",
+        exclude_modules=excluded_layers(model, by_default=not lora.layers),
         fan_in_fan_out=any(isinstance(layer, Conv1D) for layer in model.modules()),
+        trainable_token_indices=token_rows,
         modules_to_save=saved if embeddings else None,
         ensure_weight_tying=embeddings and ends[0].weight is ends[1].weight,
     )

@@ -12,6 +12,7 @@ from attrs.validators import gt, optional
 import rlkernel
 from rlkernel import Score
 from rlkernel_distill.batches import Case, ModuleBatch
+from rlkernel_distill.data.conversations import prompt_fields
 from rlkernel_distill.data.encoding import Encoder
 from rlkernel_distill.data.records import Record
 from rlkernel_distill.models.language_model import LanguageModel
@@ -45,10 +46,16 @@ class Module(abc.ABC, Generic[Row]):
 
     @abc.abstractmethod
     def read(self, record: Record) -> Row:
-        """Check one row, before any model loads, and return what ``prepare`` needs of it.
+        """Check one row, before any model loads, and return what ``prepare`` needs of it."""
 
-        Rows whose results have the same ``repr`` are held out together.
+    def group_of(self, record: Record) -> str:
+        """The text of the prompt of a row that has been read. Rows are held out by it.
+
+        By default it is from the usual fields of a prompt, or `text`, or else all that were read.
         """
+        read = [name for name in record.fields if name in record.fields.used]
+        names = [name for name in prompt_fields(record) or ["text"] if name in read] or sorted(read)
+        return "\n".join(_words(record.fields[name]) for name in names)
 
     @abc.abstractmethod
     def prepare(self, row: Row, encoder: Encoder) -> Case:
@@ -68,3 +75,7 @@ class Module(abc.ABC, Generic[Row]):
 
 
 AnyModule: TypeAlias = Module[Any]
+
+
+def _words(value: object) -> str:
+    return "\n".join(map(_words, value)) if isinstance(value, list) else str(value)

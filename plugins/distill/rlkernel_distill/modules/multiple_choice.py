@@ -10,15 +10,14 @@ import torch
 from rlkernel import Score
 from rlkernel_distill.batches import Case, ModuleBatch
 from rlkernel_distill.data.conversations import Conversation
-from rlkernel_distill.data.encoding import Encoder
+from rlkernel_distill.data.encoding import Encoder, as_conversation
+from rlkernel_distill.data.records import Record
 from rlkernel_distill.models.language_model import LanguageModel
 from rlkernel_distill.modules.module import Module
 
 
 @attrs.frozen
 class Choice:
-    """One row. Rows are held out by their ``repr``, so stored runs depend on these names."""
-
     prompt: str | Conversation
     replies: list[str]
     right: int
@@ -27,6 +26,9 @@ class Choice:
 @attrs.define(kw_only=True)
 class MultipleChoice(Module[Choice]):
     """Replies are ranked by the mean log-probability of their tokens, so length earns nothing."""
+
+    def group_of(self, record: Record) -> str:
+        return as_conversation(self.read(record).prompt).plain_prompt
 
     def prepare(self, row: Choice, encoder: Encoder) -> Case:
         return Case(tuple(encoder.exchange(row.prompt, reply) for reply in row.replies), row)

@@ -9,12 +9,15 @@ import attrs
 
 import rlkernel
 import rlkernel.torch
+from rlkernel_distill import migrations
 from rlkernel_distill.agents import AgentType
 from rlkernel_distill.config import LEAST_BATCH_SIZE, DistillConfig
 from rlkernel_distill.data import conversations, splits
+from rlkernel_distill.data.conversations import Conversation
 from rlkernel_distill.data.encoding import as_conversation
 from rlkernel_distill.data.prompts import Prompt
 from rlkernel_distill.data.records import Record, columns
+from rlkernel_distill.data.splits import DataFile, Dataset
 from rlkernel_distill.losses.forward_kl import ForwardKL
 from rlkernel_distill.losses.likelihood import Likelihood
 from rlkernel_distill.modules.dpo import Dpo
@@ -36,6 +39,9 @@ def build_tasks(options: DistillConfig, run: rlkernel.Run) -> list[Task]:
     modules = [module for module in options.modules.values() if module.instance.enabled]
     tasks: list[Task] = [_main_task(options, run, agent)]
     tasks += [_module_task(module, options, run, agent) for module in modules]
+    if modules:
+        datasets = splits.keep_apart(run, "trainer.modules", [task.dataset for task in tasks])
+        tasks = [attrs.evolve(t, dataset=d) for t, d in zip(tasks, datasets, strict=True)]
     for task in tasks:
         if run.training and not task.dataset.rows.train and (task.trains or not modules):
             raise rlkernel.InputError(f"{task.dataset.path} has no training rows")
@@ -44,7 +50,7 @@ def build_tasks(options: DistillConfig, run: rlkernel.Run) -> list[Task]:
 
 def _main_task(options: DistillConfig, run: rlkernel.Run, agent: AgentType) -> Task:
     losses = _losses(options, run)
-    readers: dict[str, tuple[str, Callable[[Record], object]]] = {
+    readers: dict[str, tuple[str, Callable[[Record], Conversation]]] = {
         "distillation": ("chat.jsonl", functools.partial(_question, options, run)),
         "grpo": ("orders.jsonl", lambda record: Prompt.read(record).conversation),
         "dpo": ("ethics.jsonl", functools.partial(_preference_question, run)),
@@ -59,7 +65,6 @@ def _main_task(options: DistillConfig, run: rlkernel.Run, agent: AgentType) -> T
     common: dict[str, Any] = {
         "run": run,
         "label": "trainer.data",
-        "key": "trainer.data",
         "dataset": dataset,
         "batch_size": batch_size * options.accumulation,
     }
@@ -82,17 +87,33 @@ def default_batch_size(rows: int, device: str) -> int:
 
 
 def _dataset(
-    path: Path, question: Callable[[Record], object], options: DistillConfig, run: rlkernel.Run
-) -> splits.Dataset:
-    test = options.test_data and splits.read_for_testing(options.test_data, question)
-    if test and not (run.training or run.config.rewards):  # Rewards need rows for few-shot.
-        return test
-    rows = splits.read(path, question, options.validation_share, options.test_share)
-    if not test:
-        return rows
-    columns = tuple(dict.fromkeys(rows.columns + test.columns))
-    rows = attrs.evolve(rows, columns=columns, warnings=rows.warnings + test.warnings)
-    return rows.with_test(test.rows.test)
+    path: Path,
+    question: Callable[[Record], Conversation],
+    options: DistillConfig,
+    run: rlkernel.Run,
+) -> Dataset:
+    def read(file: Path) -> DataFile:
+        return DataFile.read(file, lambda record: question(record).plain_prompt)
+
+    test = read(options.test_data) if options.test_data else None
+    # Rewards need rows for few-shot, and only the rows can tell what an older run trained on.
+    needed = run.training or not test or run.config.rewards
+    wanted = needed or (path.is_file() and not migrations.stores_its_split(run))
+    data = read(path) if wanted else DataFile(path)
+    return _split("trainer.data", data, test, question, options, run)
+
+
+def _split(
+    key: str,
+    data: DataFile,
+    test_data: DataFile | None,
+    read: Callable[[Record], object],
+    options: DistillConfig,
+    run: rlkernel.Run,
+) -> Dataset:
+    shares = {"validation_share": options.validation_share, "test_share": options.test_share}
+    former = functools.partial(migrations.former_split, data, read, **shares)
+    return splits.split(run, key, data, test_data, former=former, **shares)
 
 
 def _losses(options: DistillConfig, run: rlkernel.Run) -> list[rlkernel.Component[Any]]:
@@ -127,8 +148,8 @@ def _losses(options: DistillConfig, run: rlkernel.Run) -> list[rlkernel.Componen
     return terms
 
 
-def _question(options: DistillConfig, run: rlkernel.Run, record: Record) -> object:
-    conversation = conversations.read(record)
+def _question(options: DistillConfig, run: rlkernel.Run, record: Record) -> Conversation:
+    conversation = conversations.read(record, learn_reference=options.learns_references)
     if not (conversation.teaches or options.on_policy or options.teacher_writes != "nothing"):
         raise record.mistake(
             f"the row has a prompt and no answer (found {', '.join(record.fields)}). Add one, set "
@@ -140,7 +161,7 @@ def _question(options: DistillConfig, run: rlkernel.Run, record: Record) -> obje
     return conversation.without_answer()
 
 
-def _preference_question(run: rlkernel.Run, record: Record) -> object:
+def _preference_question(run: rlkernel.Run, record: Record) -> Conversation:
     if run.config.rewards:
         columns(record)
     return as_conversation(conversations.read_preference(record)[0])
@@ -159,13 +180,17 @@ def _module_task(
         raise rlkernel.InputError(f"{key}: is required")
     if override.weight is not None:
         component = attrs.evolve(component, weight=override.weight)
+
+    def group(record: Record) -> str:
+        module.read(record)
+        return module.group_of(record)
+
     with component.blamed("read"):
-        rows = splits.read(path, module.read, options.validation_share, options.test_share)
+        data = DataFile.read(path, group)
     return ModuleTask(
         run=run,
         label=component.label,
-        key=key,
-        dataset=rows,
+        dataset=_split(key, data, None, module.read, options, run),
         terms=[component],
         batch_size=module.batch_size,
         learning_rate=module.learning_rate,

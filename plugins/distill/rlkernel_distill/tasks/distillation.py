@@ -116,7 +116,13 @@ class DistillationTask(Task):
         }
 
     def _case(self, record: Record, pair: ModelPair) -> Case:
-        conversation, encoder = conversations.read(record), pair.encoder
+        conversation = conversations.read(record, learn_reference=self.options.learns_references)
+        encoder = pair.encoder
+        if self.teacher_answers(conversation) and conversation.prefill:
+            raise record.mistake(
+                "trainer.teacher_writes has the teacher write whole answers; remove the "
+                "assistant's words from the end of the prompt"
+            )
         if self.teacher_answers(conversation) and not pair.has_teacher_logits:
             _refuse_tools(record, conversation)
         if not conversation.teaches:

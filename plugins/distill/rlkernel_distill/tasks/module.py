@@ -10,6 +10,7 @@ import attrs
 import rlkernel
 from rlkernel import Score
 from rlkernel_distill.batches import Case, ModuleBatch
+from rlkernel_distill.data.encoding import share_prompts
 from rlkernel_distill.data.records import Record
 from rlkernel_distill.modules.module import AnyModule
 from rlkernel_distill.tasks.task import (
@@ -76,6 +77,8 @@ class ModuleTask(Task):
         module = self.module.instance
         with self.module.blamed(f"prepare, at {record.place}"):
             case = module.prepare(module.read(record), pair.encoder)
+            examples, targets = share_prompts(case.examples), share_prompts(case.targets)
+            case = attrs.evolve(case, examples=examples, targets=targets)
             wanted = [example.labels for example in case.examples]
         if case.targets and [target.labels for target in case.targets] != wanted:
             raise record.mistake(

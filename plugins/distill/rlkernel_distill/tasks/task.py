@@ -43,8 +43,6 @@ class StepOutput:
 class Task(abc.ABC):
     run: rlkernel.Run
     label: str
-    key: str
-    """The option that names its rows."""
     dataset: Dataset
     terms: Sequence[rlkernel.Component[Any]]
     batch_size: int
@@ -73,7 +71,8 @@ class Task(abc.ABC):
         splits = attrs.asdict(self.dataset.rows, recurse=False)
         rows = {name: part for name, part in splits.items() if self.run.training or name == "test"}
         counts = {name: len(part) for name, part in rows.items()}
-        message = f"{self.dataset.path.name}: " + ", ".join(f"{n:,} {k}" for k, n in counts.items())
+        file = next(iter(rows.values())).file
+        message = f"{file.path.name}: " + ", ".join(f"{n:,} {k}" for k, n in counts.items())
         if any(counts.values()):
             self.run.log.info("rows", message=f"{message} rows", course=self.label, **counts)
         for warning in self.dataset.warnings:
