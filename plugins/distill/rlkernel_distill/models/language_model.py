@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, TypeAlias
 
 import torch
-import transformers
 
 import rlkernel
 from rlkernel_distill.data.encoding import Encoder, Example, Tokens
@@ -57,8 +56,8 @@ def _short_rope(rope: Mapping[str, Any]) -> float:
 @contextlib.contextmanager
 def _plain_generation(model: Any) -> Iterator[None]:
     """Set aside the model's own settings, such as ``min_p``, with which generate fills ours in."""
-    own, blank = model.generation_config, transformers.GenerationConfig()  # type: ignore[no-untyped-call]
-    model.generation_config = blank
+    own = model.generation_config
+    model.generation_config = type(own)()
     try:
         yield
     finally:
