@@ -70,3 +70,22 @@ def only_at_the_end(batch):
 def test_a_score_of_none_adds_nothing_to_an_episodes_sum(recipe):
     rows = table(rlkernel.run(recipe, TINY | {"rewards.end.use": only_at_the_end}))
     assert rows["untrained", "reward end"].value == rows["trained", "reward end"].value == 3
+
+
+@pytest.mark.parametrize("recipe", ["pcgrl/zelda", "pcgrl/cartpole"])
+def test_a_reward_that_fails_in_the_evaluation_fails_it_by_name(recipe):
+    run = rlkernel.run(recipe, TINY | {"rewards.judge.use": only_at_the_end, "evaluate": False})
+    with pytest.raises(rlkernel.RunError, match=r"(?s)judge.*the judge is away"):
+        rlkernel.evaluate(run, {"rewards.judge.use": absent}, trust=True)
+
+
+def absent(batch):
+    raise ConnectionError("the judge is away")
+
+
+def test_start_maps_that_are_all_alike_are_not_called_held_out():
+    varied = rlkernel.run("pcgrl/zelda", SMALL)
+    shares = dict.fromkeys(["solid", "player", "key", "door", "bat", "scorpion", "spider"], 0)
+    blank = rlkernel.run("pcgrl/zelda", SMALL | {"env.game.probabilities": shares})
+    assert {row.held_out for row in varied.results()} == {True}
+    assert {row.held_out for row in blank.results()} == {False}

@@ -16,7 +16,8 @@ QUICK = ["--timesteps", "256", "trainer.episodes=4", "env.max_steps=30"]
 
 
 def generated(run, *flags):
-    assert invoke("pcgrl", "generate", run.path, *flags, "--out", "out/levels.jsonl").exit_code == 0
+    out = ["--out", "out/levels.jsonl", "--force"]
+    assert invoke("pcgrl", "generate", run.path, *flags, *out).exit_code == 0
     return [json.loads(line) for line in Path("out/levels.jsonl").read_text().splitlines()]
 
 

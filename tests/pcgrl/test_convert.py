@@ -139,7 +139,7 @@ def test_a_file_is_not_converted_onto_itself(source, out):
     Path("in.xsb").write_text("Title: kept\n#####\n#@$.#\n#####\n")
     invoke("pcgrl", "convert", "in.xsb", "--out", "a.tmx")
     before = Path(source).stat().st_mtime_ns
-    assert f"would replace {source}" in invoke("pcgrl", "convert", source, "--out", out).stderr
+    assert f"{source} is an input" in invoke("pcgrl", "convert", source, "--out", out).stderr
     assert Path(source).stat().st_mtime_ns == before
 
 

@@ -21,19 +21,26 @@ goals:
     [
         (["-n", 20000, "--out", "new/x.png"], "20,000 levels are too many for one picture"),
         (["-n", 200, "--out", "x.gif"], "too many for one picture"),
+        (["-n", 10**9], "1,000,000,000 levels are over the limit of 1,000,000"),
+        (["--oversample", 10**9], "over the limit"),
+        (["-n", 50000, "--size", "128x128"], "at this size"),
+        (["-n", 200000, "--out", "x.tmx"], "Tiled maps are over the limit"),
+        (["--minutes", "nan"], "minutes must be a number"),
+        (["--out", "a.txt", "--out", "b.png"], "it takes one value, and got a.txt and b.png"),
+        (["--target", "path-length=20", "--target", "Path_Length=30"], "is given twice"),
         (["--out", "x.bmp"], "its name must end in"),
         (["--out", "x.xsb"], "XSB holds only sokoban"),
         (["--out", "old-100.tmx/new/x.txt"], "cannot write"),
-        (["--out", "x" * 250 + ".txt"], "cannot write"),
+        (["--out", "x" * 260 + ".txt"], "cannot write"),
         (["--out", "old.tmx"], "old-100.tmx is from another series"),
         (["--out", "folder.tmx"], "folder-002.tmx: it is a folder"),
         (["--out", "x.tmx", "--tileset", "gone.tsx"], "cannot read gone.tsx"),
         (["--out", "x.tmx", "--tileset", "bare.tsx"], "no tile stands for empty"),
     ],
-    ids=range(10),
+    ids=range(17),
 )
 def test_an_output_that_cannot_be_written_is_refused_before_the_work(flags, message, monkeypatch):
-    monkeypatch.setattr(LevelSampler, "take", lambda *_, **__: pytest.fail("the work began"))
+    monkeypatch.setattr(LevelSampler, "_verified", lambda *_: pytest.fail("the work began"))
     Path("old-100.tmx").touch()
     Path("folder-002.tmx").mkdir()
     Path("bare.tsx").write_text('<tileset tilecount="9"/>', "utf-8")

@@ -1,13 +1,15 @@
 """Long phases count their work, which gives the user the time left."""
 
 from pathlib import Path
+from types import SimpleNamespace
 
+import numba.extending
 import pytest
 
 import rlkernel
 import rlkernel_pcgrl
 from rlkernel.console.display import Display
-from rlkernel_pcgrl import search
+from rlkernel_pcgrl import deadline, search
 from tests.pcgrl.test_training import TINY
 from tests.support import invoke
 
@@ -48,3 +50,26 @@ def test_search_stops_at_the_level_that_fills_the_request(monkeypatch):
 def test_the_progress_line_shows_the_return_of_an_env_with_its_own_reward(capsys):
     run = rlkernel.run("pcgrl/cartpole", TINY | {"trainer.n_steps": 64, "evaluate": False})
     assert f"return {run.metrics()['episodes/reward'].value[-1]:.4g}" in capsys.readouterr().err
+
+
+@pytest.mark.slow
+def test_compiling_is_named_and_does_not_count_against_the_time_limit(monkeypatch):
+    clock, shown, beam = [0.0], [], search.beam
+    monkeypatch.setattr(deadline, "time", SimpleNamespace(monotonic=lambda: clock[0]))
+    showing = Display.showing
+    phases = []
+    monkeypatch.setattr(Display, "showing", lambda d, p: phases.append(p) or showing(d, p))
+
+    def wait():
+        """Does nothing, and takes an hour to compile."""
+
+    @numba.extending.overload(wait)
+    def _():
+        clock[0] += 3600
+        shown.append(next(each for each in phases if each._alone).description)
+        return lambda: None
+
+    kernel = numba.njit(lambda: wait())
+    monkeypatch.setattr(search, "beam", lambda start, width: kernel() or beam(start, width))
+    assert len(rlkernel_pcgrl.generate_by_search("zelda", 2, minutes=1)) == 2
+    assert set(shown) == {"Compiling the game's rules (first use only)"}

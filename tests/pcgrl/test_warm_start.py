@@ -1,5 +1,7 @@
 """`trainer.initial_weights` brings the normaliser's statistics with the weights."""
 
+import shutil
+
 import numpy as np
 import pytest
 
@@ -37,20 +39,21 @@ def test_the_new_run_starts_as_the_same_policy(source):
     assert found[0] == found[1]
 
 
-@pytest.mark.parametrize(
-    ("file", "normalize", "advice"),
-    [
-        ("", "rewards", "set trainer.normalize as it was there"),
-        ("artifacts/model.zip", "both", "name a run directory that has its checkpoints"),
-    ],
-)
-def test_statistics_that_cannot_be_carried_over_are_named(source, file, normalize, advice, capsys):
-    assert warnings(start_from(source / file, normalize)) == ["normalizer_dropped"]
-    assert advice in capsys.readouterr().err
+def test_a_runs_own_export_brings_the_runs_statistics(source):
+    with rlkernel.load(start_from(source / "artifacts/model.zip", "both")) as trainer:
+        assert trainer.model.get_vec_normalize_env().obs_rms.count > 100
 
 
-def test_a_change_of_scale_is_never_silent(source):
-    unscaled = start_from(source, None)
+def test_weights_that_would_meet_another_scale_are_refused(source):
+    with pytest.raises(rlkernel.InputError, match=r"set trainer\.normalize as it was there"):
+        start_from(source, "rewards")
+    shutil.copytree(source / "artifacts", "sent")
+    with pytest.raises(rlkernel.InputError, match="Name a run directory that has its checkpoints"):
+        start_from("sent/model.zip", "both")
+
+
+def test_a_change_of_scale_that_may_be_meant_is_named():
+    unscaled = start_from(start_from(None, "rewards").path, None)
     assert warnings(unscaled) == ["normalizer_dropped"]
     assert warnings(start_from(unscaled.path, "observations")) == ["normalizer_missing"]
 

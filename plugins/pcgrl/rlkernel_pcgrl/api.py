@@ -3,7 +3,7 @@
 import contextlib
 import functools
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
@@ -15,11 +15,14 @@ from rlkernel_pcgrl.deadline import Deadline
 from rlkernel_pcgrl.envs.reverse_play.task import ReversePlayTask
 from rlkernel_pcgrl.envs.spec import LevelSpec, Target, TaskSpec
 from rlkernel_pcgrl.envs.styled.task import StyledTask
+from rlkernel_pcgrl.finding_rules import run_inputs
+from rlkernel_pcgrl.formats.collections import matching
 from rlkernel_pcgrl.formats.reading import read_sketch
+from rlkernel_pcgrl.formats.tile_ids import TileIds
 from rlkernel_pcgrl.game_files import GameSource, find_game
 from rlkernel_pcgrl.games.sokoban_large import SokobanLarge
 from rlkernel_pcgrl.generation import attempts
-from rlkernel_pcgrl.generation.request import Request, Targets, target_ranges
+from rlkernel_pcgrl.generation.request import Request, Targets, check_count, target_ranges
 from rlkernel_pcgrl.generation.sampler import LevelSampler
 from rlkernel_pcgrl.level import Level
 from rlkernel_pcgrl.rollouts import compile_kernels
@@ -37,7 +40,7 @@ class Order:
     size: tuple[int, int] | None = None
     targets: Targets | None = None
     sketch: _Path | None = None
-    tile_ids: Mapping[str, int] | None = None
+    tile_ids: TileIds | None = None
     start_maps: _Path | None = None
     editable: Sequence[str] | None = None
     seed: int = 0
@@ -51,9 +54,15 @@ class Order:
             options["start_maps"] = Path(self.start_maps).absolute()
         return options
 
+    @property
+    def inputs(self) -> list[Path]:
+        """The files of the sketch and the start maps."""
+        named = filter(None, [self.sketch, self.start_maps])
+        return [file for each in named for file in matching(Path.cwd(), os.fspath(each))]
+
     def request(self, task: LevelSpec) -> Request:
         pins = read_sketch(self.sketch, task.rules, self.tile_ids) if self.sketch else None
-        return Request.of(task, self.size, self.targets or {}, pins)
+        return Request.of(task, self.size, self.targets or {}, pins, self.inputs)
 
 
 def generate(
@@ -63,7 +72,7 @@ def generate(
     size: tuple[int, int] | None = None,
     targets: Targets | None = None,
     sketch: _Path | None = None,
-    tile_ids: Mapping[str, int] | None = None,
+    tile_ids: TileIds | None = None,
     start_maps: _Path | None = None,
     editable: Sequence[str] | None = None,
     seed: int = 0,
@@ -79,9 +88,10 @@ def generate(
     which the levels are spread and sorted. ``sketch`` is a file whose tiles are pinned.
     ``start_maps`` is a folder of maps to furnish, in which only ``editable`` tiles may change.
     With ``raw``, the first ``count`` attempts as the policy made them: no search, filter or repair.
-    With ``minutes``, it keeps trying for that long and no longer.
+    With ``minutes``, it keeps trying for that long and no longer, not counting compilation.
     With ``oversample``, it makes so many times as many, and keeps those solved least alike.
     """
+    check_count(count * oversample)
     order = Order(size, targets, sketch, tile_ids, start_maps, editable, seed)
     with policy_sampler(directory, order, checkpoint=checkpoint, trust=trust) as sampler:
         return sampler.take(count, raw=raw, limit=Deadline(minutes), oversample=oversample)
@@ -106,6 +116,7 @@ def policy_sampler(
     overrides |= {f"env.{name}": value for name, value in order.own_maps.items()}
     with rlkernel.load(directory, overrides, checkpoint=checkpoint, trust=trust) as loaded:
         request = order.request(loaded.task)
+        request = attrs.evolve(request, inputs=[*request.inputs, *run_inputs(directory)])
         yield LevelSampler.of_policy(request, resized_policy(loaded, request.task), order.seed)
 
 
@@ -116,7 +127,7 @@ def generate_by_search(
     size: tuple[int, int] | None = None,
     targets: Targets | None = None,
     sketch: _Path | None = None,
-    tile_ids: Mapping[str, int] | None = None,
+    tile_ids: TileIds | None = None,
     start_maps: _Path | None = None,
     editable: Sequence[str] | None = None,
     seed: int = 0,
@@ -125,6 +136,7 @@ def generate_by_search(
     oversample: int = 1,
 ) -> list[Level]:
     """Like ``generate``, but by search, which needs no training and takes any target."""
+    check_count(count * oversample)
     order = Order(size, targets, sketch, tile_ids, start_maps, editable, seed)
     return search_sampler(game, order).take(
         count, raw=raw, limit=Deadline(minutes), oversample=oversample

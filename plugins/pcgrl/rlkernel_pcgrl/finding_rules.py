@@ -10,7 +10,10 @@ from pathlib import Path
 import numpy as np
 
 import rlkernel
-from rlkernel_pcgrl.formats.reading import read_levels, recorded_statistics
+from rlkernel_pcgrl.formats.collections import matching
+from rlkernel_pcgrl.formats.maps import TILED
+from rlkernel_pcgrl.formats.reading import read_drawings, recorded_statistics
+from rlkernel_pcgrl.formats.tile_ids import TileIds
 from rlkernel_pcgrl.game_files import GameFile, GameSource, find_game
 from rlkernel_pcgrl.rules.game import Game
 
@@ -25,7 +28,16 @@ def find_rules(source: GameSource, *, trust: bool) -> Game:
     if env is None or not hasattr(env.instance, "game"):
         raise rlkernel.InputError(f"{os.fspath(source)} is a run with no env.game, so has no rules")
     with env.blamed("loading its game"):
-        return find_game(env.instance.game)
+        rules = find_game(env.instance.game)
+    rules.inputs = [*rules.inputs, *run_inputs(source)]
+    return rules
+
+
+def run_inputs(directory: str | os.PathLike[str]) -> list[os.PathLike[str]]:
+    """Return a run, and the files of the start maps that it names."""
+    run = rlkernel.RunDirectory(Path(directory).absolute())
+    maps = run.config()["env"].get("start_maps")
+    return [run, *(matching(Path.cwd(), maps) if maps else ())]
 
 
 def _names_a_run(source: str | os.PathLike[str]) -> bool:
@@ -36,7 +48,7 @@ def _names_a_run(source: str | os.PathLike[str]) -> bool:
     return len(path.parts) > 1 and not path.suffix
 
 
-def guess_rules(file: Path, tile_ids: Mapping[str, int] | None, *, trust: bool) -> tuple[str, Game]:
+def guess_rules(file: Path, tile_ids: TileIds | None, *, trust: bool) -> tuple[str, Game]:
     """Return the one game that a level file can be of, and what ``--game`` would call it.
 
     That is the run among whose artifacts it lies. Or else it is an installed game or a YAML game
@@ -46,6 +58,7 @@ def guess_rules(file: Path, tile_ids: Mapping[str, int] | None, *, trust: bool) 
     if file.absolute().parent.name == "artifacts" and (run / "run.json").is_file():
         return str(run), find_rules(run, trust=trust)
     recorded, readers, exact, refusals = recorded_statistics(file), {}, {}, []
+    skipping: dict[str, Game] = {}
     for name, game in _candidates(file.parent):
         if recorded not in (None, {goal.statistic for goal in game.goals}):
             continue
@@ -53,11 +66,14 @@ def guess_rules(file: Path, tile_ids: Mapping[str, int] | None, *, trust: bool) 
             used = _tiles_in(file, game, tile_ids)
         except (rlkernel.InputError, UserWarning) as error:
             refusals.append(rlkernel.printable(f"as {name}: {error}"))
+            # Most Tiled maps have shapes, such as triggers, that are no game's tiles.
+            if isinstance(error, UserWarning) and file.suffix.lower() in TILED:
+                skipping[name] = game
             continue
         readers[name] = game
         if len(used) >= len(game.tiles):
             exact[name] = game
-    if len(fitting := _most_general(exact or readers)) == 1:
+    if len(fitting := _most_general(exact or readers or skipping)) == 1:
         return fitting.popitem()
     cure = "name its rules with --game, as a game's name, its file or a run"
     if fitting:
@@ -71,11 +87,11 @@ def _most_general(games: Mapping[str, Game]) -> dict[str, Game]:
     return {name: game for name, game in games.items() if kinds.isdisjoint(type(game).__mro__[1:])}
 
 
-def _tiles_in(file: Path, game: Game, tile_ids: Mapping[str, int] | None) -> set[int]:
+def _tiles_in(file: Path, game: Game, tile_ids: TileIds | None) -> set[int]:
     # A reader warns of what it skips, which it would not have to with the file's own game.
     with warnings.catch_warnings(action="error", category=UserWarning):
-        levels = read_levels(file, game, tile_ids)
-    return {tile for level in levels for tile in np.unique(level).tolist()}
+        drawings = read_drawings(file, game, tile_ids)
+    return {tile for level, _ in drawings for tile in np.unique(level).tolist()}
 
 
 def _candidates(folder: Path) -> Iterator[tuple[str, Game]]:

@@ -4,7 +4,7 @@ import contextlib
 import functools
 import inspect
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -13,7 +13,7 @@ import attrs
 import rlkernel
 from rlkernel_pcgrl.arrays import Levels
 from rlkernel_pcgrl.formats import text
-from rlkernel_pcgrl.formats.collections import read_matching
+from rlkernel_pcgrl.formats.collections import matching, read_matching
 from rlkernel_pcgrl.formats.maps import LineError
 from rlkernel_pcgrl.rules import yaml_parser
 from rlkernel_pcgrl.rules.game import Game
@@ -69,7 +69,9 @@ class GameFile:
             cls = self._class()
         else:
             cls = yaml_parser.parse(self.copies[self._main_file], self.path, self._function)
-        return self._build(cls, self.options)
+        game, folder = self._build(cls, self.options), self.path.parent
+        game.inputs = [*(folder / name for name in self.copies), *_example_files(game, folder)]
+        return game
 
     def _build(self, cls: type[Game], options: dict[str, Any]) -> Game:
         try:
@@ -132,10 +134,17 @@ class GameFile:
             warn_if_changed(f"An example of {self.path}", read, self.examples)
 
 
+def _example_patterns(game: Game) -> Sequence[str]:
+    return [game.examples] if isinstance(game.examples, str) else game.examples
+
+
+def _example_files(game: Game, folder: Path) -> list[Path]:
+    return [file for pattern in _example_patterns(game) for file in matching(folder, pattern)]
+
+
 def _example_levels(game: Game, folder: Path) -> list[Levels]:
     # Through a copy, so that the game caches nothing which depends on the examples.
-    patterns = [game.examples] if isinstance(game.examples, str) else game.examples
-    return read_matching(folder, patterns, attrs.evolve(game))
+    return read_matching(folder, _example_patterns(game), attrs.evolve(game))
 
 
 def _is_python(name: str) -> bool:
@@ -176,5 +185,7 @@ def find_game(game: GameSource) -> Game:
     if not isinstance(found.instance, Game):
         raise rlkernel.InputError(f"{found.use} is no game: it must subclass rlkernel_pcgrl.Game")
     if (rules := found.instance).examples and not rules.example_levels:
-        rules.example_levels = _example_levels(rules, Path(inspect.getfile(type(rules))).parent)
+        folder = Path(inspect.getfile(type(rules))).absolute().parent
+        rules.example_levels = _example_levels(rules, folder)
+        rules.inputs = _example_files(rules, folder)
     return rules

@@ -7,7 +7,7 @@ import attrs
 import numpy as np
 
 import rlkernel
-from rlkernel_pcgrl import deadline
+from rlkernel_pcgrl import compiling, deadline
 from rlkernel_pcgrl.arrays import Ints, Levels
 from rlkernel_pcgrl.batch import LevelBatch
 from rlkernel_pcgrl.envs.episodes import Episodes
@@ -97,7 +97,7 @@ def policy_generator(policy: PolicyFn, on_step: StepCallback | None = None) -> L
 
 def compile_kernels(task: TaskSpec, *, observations: bool) -> None:
     """Take one step of the task, so that the wait for Numba is shown under its own name."""
-    with rlkernel.progress("Compiling the game's rules (first use only)"):
+    with rlkernel.progress(compiling.DESCRIPTION):
         episodes = Episodes.start(task, 2, np.random.default_rng(0))
         if observations:
             observe(episodes)

@@ -7,15 +7,16 @@ import click
 import rlkernel
 import rlkernel_pcgrl
 from rlkernel.cli import trust_option
-from rlkernel_pcgrl.checking import SOLVER_BUDGET, check_map, with_budget
+from rlkernel_pcgrl.checking import SOLVER_BUDGET, check_maps, with_budget
 from rlkernel_pcgrl.commands.inputs import budget_option, files_argument, read_files
-from rlkernel_pcgrl.commands.parameters import GAME_HELP, tile_ids_option
+from rlkernel_pcgrl.commands.parameters import GAME_HELP, single_option, tile_ids_option
 from rlkernel_pcgrl.finding_rules import find_rules
+from rlkernel_pcgrl.formats.tile_ids import TileIds
 
 
 @click.command()
 @files_argument
-@click.option("--game", required=True, help=f"A run's folder, or {GAME_HELP}")
+@single_option("--game", required=True, help=f"A run's folder, or {GAME_HELP}")
 @tile_ids_option
 @click.option("--json", "as_json", is_flag=True, help="Print one object per level.")
 @budget_option(SOLVER_BUDGET)
@@ -23,7 +24,7 @@ from rlkernel_pcgrl.finding_rules import find_rules
 def check(
     files: tuple[str, ...],
     game: str,
-    tile_ids: dict[str, int] | None,
+    tile_ids: TileIds | None,
     as_json: bool,
     budget: int,
     trust: bool,
@@ -32,8 +33,8 @@ def check(
     rules = with_budget(find_rules(game, trust=trust), budget)
     maps = read_files(files, rules, tile_ids)
     playable = 0
-    for name, tiles in rlkernel.track(maps, "Checking levels"):
-        level = check_map(tiles, rules)
+    levels = check_maps([tiles for _, tiles in maps], rules)
+    for (name, _), level in zip(maps, levels, strict=True):
         playable += bool(level.playable)
         words = rlkernel.printable(f"{name}: {_in_words(level)}")
         click.echo(json.dumps(level.verdict()) if as_json else words)

@@ -6,11 +6,12 @@ import click
 
 import rlkernel
 from rlkernel.cli import trust_option
-from rlkernel_pcgrl.checking import check_map, with_budget
+from rlkernel_pcgrl.checking import check_maps, with_budget
 from rlkernel_pcgrl.commands.inputs import budget_option, files_argument, read_files
 from rlkernel_pcgrl.commands.output import Output, output_options
-from rlkernel_pcgrl.commands.parameters import GAME_HELP
+from rlkernel_pcgrl.commands.parameters import GAME_HELP, single_option
 from rlkernel_pcgrl.finding_rules import find_rules, guess_rules
+from rlkernel_pcgrl.formats.tile_ids import TileIds
 
 _SOLVER_BUDGET = 2_000_000
 """Less than that of ``check``, so that a collection of hard levels is still drawn in minutes."""
@@ -18,7 +19,7 @@ _SOLVER_BUDGET = 2_000_000
 
 @click.command()
 @files_argument
-@click.option(
+@single_option(
     "--game", help=f"A run's folder, or {GAME_HELP}  [default: the one game that the file fits]"
 )
 @output_options
@@ -28,7 +29,7 @@ def convert(
     files: tuple[str, ...],
     game: str | None,
     output: Output,
-    tile_ids: dict[str, int] | None,
+    tile_ids: TileIds | None,
     budget: int,
     trust: bool,
 ) -> None:
@@ -40,13 +41,11 @@ def convert(
         name, rules = guess_rules(Path(files[0]), ids_to_read, trust=trust)
         click.echo(f"Using the rules of {rlkernel.printable(name)}; --game names others.", err=True)
     rules = with_budget(rules, budget)
-    maps = [tiles for _, tiles in read_files(files, rules, ids_to_read)]
+    drawings = read_files(files, rules, ids_to_read)
+    maps = [drawing.whole(name) for name, drawing in drawings]
     height, width = min(maps, key=lambda tiles: tiles.size).shape
-    sources = {Path(file).resolve() for file in files}
-    for target in output.check(rules, (height, width), len(maps)):
-        if target.resolve() in sources:
-            raise rlkernel.InputError(f"--out would replace {target}, which is being converted")
-    levels = [check_map(tiles, rules) for tiles in rlkernel.track(maps, "Checking levels")]
-    output.write(levels)
+    inputs = map(Path, files)
+    with output.writer(rules, (height, width), len(maps), inputs) as levels:
+        levels += check_maps([drawing for _, drawing in drawings], rules)
     if undecided := sum(level.playable is None for level in levels):
         click.echo(f"Warning: the solver gave up on {undecided}; raise --budget.", err=True)

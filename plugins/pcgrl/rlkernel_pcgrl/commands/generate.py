@@ -12,27 +12,28 @@ import rlkernel
 from rlkernel.cli import checkpoint_option, trust_option
 from rlkernel_pcgrl import api, notation
 from rlkernel_pcgrl.commands.output import Output, output_options
-from rlkernel_pcgrl.commands.parameters import FILE, GAME_HELP, parsed_by
+from rlkernel_pcgrl.commands.parameters import FILE, GAME_HELP, joined, parsed_by, single_option
 from rlkernel_pcgrl.deadline import Deadline
 from rlkernel_pcgrl.generation import difficulty
-from rlkernel_pcgrl.generation.request import Targets
+from rlkernel_pcgrl.generation.request import Targets, check_count
 from rlkernel_pcgrl.generation.sampler import LevelSampler, Tally
 
 
 def _parse_targets(flags: Sequence[str]) -> Targets:
-    targets = {}
+    targets: dict[str, tuple[int, int]] = {}
     for flag in flags:
         name, _, values = flag.rpartition("=")
         low, high = notation.parse_range(values) if name else (0, None)
         if high is None:
             raise rlkernel.InputError(f"expected NAME=24 or NAME=16..40, got {flag!r}")
-        targets[rlkernel.fold_name(name)] = low, high
+        if targets.setdefault(rlkernel.fold_name(name), (low, high)) != (low, high):
+            raise rlkernel.InputError(f"{name} is given twice; for several values, write 16..40")
     return targets
 
 
 @click.command()
 @click.argument("directory", metavar="[DIR]", required=False)
-@click.option("--game", help=f"In place of DIR, search, with no training: {GAME_HELP}")
+@single_option("--game", help=f"In place of DIR, search, with no training: {GAME_HELP}")
 @click.option(
     "-n", "--count", type=click.IntRange(1), default=24, show_default=True, help="How many levels."
 )
@@ -45,20 +46,21 @@ def _parse_targets(flags: Sequence[str]) -> Targets:
     callback=parsed_by(_parse_targets),
     help="A steered statistic's value, or with 16..40 a range for the levels to climb.",
 )
-@click.option("--from", "sketch", type=FILE, help="A sketch, whose tiles are never changed.")
-@click.option(
+@single_option("--from", "sketch", type=FILE, help="A sketch, whose tiles are never changed.")
+@single_option(
     "--start-maps", type=click.Path(path_type=Path), help="A folder of your own maps, to furnish."
 )
 @click.option(
     "--editable",
     metavar="TILE,...",
-    callback=parsed_by(lambda names: [name.strip() for name in names.split(",")]),
+    multiple=True,
+    callback=joined(lambda names: [name.strip() for name in names.split(",")]),
     help="The tiles of --start-maps that may change.  [default: items go on plain ground]",
 )
 @click.option(
     "--minutes",
     type=click.FloatRange(0, min_open=True),
-    help="Keep trying for this long and no longer, and then write the levels that were found.",
+    help="Keep trying for this long, not counting compilation, and write what was found.",
 )
 @click.option(
     "--oversample",
@@ -93,6 +95,7 @@ def generate(
     """Make distinct, verified levels that meet every goal."""
     if request["tile_ids"] and not (output.tileset or request["sketch"]):
         raise click.UsageError("--tile-ids needs --tileset or --from")
+    check_count(count * oversample)
     order, limit = api.Order(**request), Deadline(minutes)
     source: contextlib.AbstractContextManager[LevelSampler]
     if directory and not game:
@@ -102,11 +105,12 @@ def generate(
     else:
         raise click.UsageError("give a trained run as DIR, or --game to search, and not both")
     with source as sampler:
-        output.check(sampler.request.task.rules, sampler.request.sketch.shape, count)
-        with _ending_on_interrupt(limit):
-            levels = sampler.take(count, raw=raw, limit=limit, oversample=oversample)
-    if levels:
-        output.write(levels)
+        asked = sampler.request
+        with (
+            output.writer(asked.task.rules, asked.sketch.shape, count, asked.inputs) as levels,
+            _ending_on_interrupt(limit),
+        ):
+            levels += sampler.take(count, raw=raw, limit=limit, oversample=oversample)
     if len(levels) == count:
         return
     reasons = list(_reasons(sampler.tally))
@@ -117,7 +121,7 @@ def generate(
         raise rlkernel.RunError(
             "\n".join([f"{problem}; {advice}, or see the attempts with --raw", *reasons])
         )
-    ranges = {} if raw else sampler.request.ranges
+    ranges = {} if raw else asked.ranges
     bins = difficulty.unfilled_bins(ranges, count, levels) if ranges else []
     lines = [f"  {bin_}: {len(bin_.levels)} of {bin_.wanted}" for bin_ in bins]
     for line in [f"Warning: found only {len(levels)} of {count}.", *lines, *reasons]:

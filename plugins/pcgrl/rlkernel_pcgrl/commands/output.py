@@ -1,7 +1,10 @@
 """The flags that say where levels go, and the writing itself, for ``generate`` and ``convert``."""
 
+import contextlib
 import functools
-from collections.abc import Callable, Sequence
+import os
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,26 +12,29 @@ import attrs
 import click
 
 import rlkernel
-from rlkernel_pcgrl.commands.parameters import FILE, tile_ids_option
+from rlkernel.cli import force_option
+from rlkernel_pcgrl.commands.parameters import FILE, single_option, tile_ids_option
 from rlkernel_pcgrl.formats import text
 from rlkernel_pcgrl.formats.maps import TILED
 from rlkernel_pcgrl.formats.options import MapOptions
-from rlkernel_pcgrl.formats.writing import check_writable, format_of, write
+from rlkernel_pcgrl.formats.tiled.writing import series
+from rlkernel_pcgrl.formats.writing import format_of, level_writer
 from rlkernel_pcgrl.level import Level
 from rlkernel_pcgrl.rules.game import Game
 
 _OPTIONS = (
-    click.option(
+    single_option(
         "--out",
         type=FILE,
         help="A .png, .gif, .jsonl, .txt or (sokoban) .xsb file, a playable .html page, an .ldtk "
         "project, or numbered Tiled maps: .tmx or .tmj.  [default: print the text form]",
     ),
-    click.option("--tileset", type=FILE, help="Draw Tiled maps with your .tsx or .tsj tileset."),
+    single_option("--tileset", type=FILE, help="Draw Tiled maps with your .tsx or .tsj tileset."),
     tile_ids_option,
     click.option("--objects", is_flag=True, help="In Tiled maps, make items objects on a floor."),
     click.option("--no-wang", is_flag=True, help="Do not use your tileset's Wang sets."),
     click.option("--no-wall", is_flag=True, help="Leave the outer wall out, in Tiled and LDtk."),
+    force_option,
 )
 
 
@@ -39,6 +45,7 @@ class Output:
     file: Path | None
     """``None`` prints the text form."""
     options: MapOptions
+    force: bool
 
     def __attrs_post_init__(self) -> None:
         if self._suffix not in TILED and (self.tileset or self.options.objects):
@@ -56,23 +63,42 @@ class Output:
     def _suffix(self) -> str | None:
         return format_of(self.file) if self.file else None
 
-    def check(self, game: Game, shape: tuple[int, int], count: int) -> list[Path]:
-        """Fail now if ``count`` levels of ``shape`` could not be written; else name the files."""
-        return check_writable(self.file, game, shape, count, self.options) if self.file else []
+    @contextlib.contextmanager
+    def writer(
+        self, game: Game, shape: tuple[int, int], count: int, inputs: Iterable[os.PathLike[str]]
+    ) -> Iterator[list[Level]]:
+        """Fail now if ``count`` levels of ``shape`` could not be written, or else yield a list.
 
-    def write(self, levels: Sequence[Level]) -> None:
-        """Write the levels and say where, or else print them."""
+        The levels that the block adds to it are then written, or printed.
+        """
+        levels: list[Level] = []
         if not self.file:
-            printable = rlkernel.printable(text.encode(levels).decode(), lines=True)
-            click.echo(printable.encode(), nl=False)
+            yield levels
+            if levels:
+                printable = rlkernel.printable(text.encode(levels).decode(), lines=True)
+                click.echo(printable.encode(), nl=False)
             return
-        with rlkernel.progress("Writing levels"):
-            write(levels, self.file, self.options)
-        where = self.file.with_stem(f"{self.file.stem}-*") if self._suffix in TILED else self.file
+        with level_writer(
+            self.file, game, shape, count, self.options, [*inputs, *game.inputs], force=self.force
+        ) as write:
+            yield levels
+            if not levels:
+                return
+            with rlkernel.progress("Writing levels"):
+                write(levels)
+        self._report(self.file, levels, count)
+
+    def _report(self, file: Path, levels: Sequence[Level], count: int) -> None:
+        where = file.with_stem(f"{file.stem}-*") if self._suffix in TILED else file
         good = sum(bool(level.meets_every_goal) for level in levels)
         click.echo(
             f"Wrote {len(levels)} levels to {rlkernel.printable(where)}; {good} meet every goal."
         )
+        unused = series(file, count)[len(levels) :] if self._suffix in TILED else []
+        if older := [each for each in unused if each.exists()]:
+            warnings.warn(
+                f"the maps from {older[0]} on are older ones, left as they were", stacklevel=1
+            )
 
 
 def output_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -82,7 +108,7 @@ def output_options(command: Callable[..., None]) -> Callable[..., None]:
     """
 
     @functools.wraps(command)
-    def with_output(out: Path | None, tileset: Path | None, **others: Any) -> None:
+    def with_output(out: Path | None, tileset: Path | None, force: bool, **others: Any) -> None:
         options = MapOptions(
             tileset=tileset,
             tile_ids=(others["tile_ids"] if tileset else None) or {},
@@ -90,6 +116,6 @@ def output_options(command: Callable[..., None]) -> Callable[..., None]:
             objects=others.pop("objects"),
             wang=not others.pop("no_wang"),
         )
-        command(output=Output(out, options), **others)
+        command(output=Output(out, options, force), **others)
 
     return functools.reduce(lambda inner, option: option(inner), reversed(_OPTIONS), with_output)

@@ -10,6 +10,7 @@ import click
 import rlkernel
 from rlkernel.cli import overrides_argument, print_outcome
 from rlkernel_pcgrl import seeds
+from rlkernel_pcgrl.commands.parameters import single_option
 from rlkernel_pcgrl.envs.spec import TaskSpec
 from rlkernel_pcgrl.games.sokoban import Sokoban
 from rlkernel_pcgrl.sb3 import tuned
@@ -27,7 +28,7 @@ def _choice(names: list[str]) -> click.Choice[str]:
 
 
 @click.command()
-@click.option(
+@single_option(
     "--game",
     type=_choice(_GAMES + _PAIRS),
     metavar="GAME",
@@ -55,7 +56,7 @@ def _choice(names: list[str]) -> click.Choice[str]:
 @click.option("--no-gpu-monitoring", is_flag=True, help="Sample the CPU and memory, but no GPU.")
 @click.option("--evaluate", is_flag=True, help="Then print the reward and length of 10 episodes.")
 @click.option("--deterministic", is_flag=True, help="Take the likeliest actions in those episodes.")
-@click.option(
+@single_option(
     "--load-model",
     type=click.Path(exists=True, path_type=Path),
     help="Start from a run's weights, or a model.zip's.",

@@ -73,7 +73,12 @@ class LevelSpec:
     @functools.cached_property
     def steered(self) -> dict[str, Target]:
         """The ``targets``, keyed by the game's own spelling of each statistic."""
-        return {self.rules.goal(name).statistic: each for name, each in self.targets.items()}
+        steered = {self.rules.goal(name).statistic: each for name, each in self.targets.items()}
+        if len(steered) < len(self.targets):
+            raise rlkernel.InputError(
+                f"env.targets: {', '.join(self.targets)} name one statistic twice"
+            )
+        return steered
 
     @functools.cached_property
     def shape(self) -> tuple[int, int]:

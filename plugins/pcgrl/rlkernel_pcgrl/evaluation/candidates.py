@@ -73,7 +73,8 @@ class CandidateEvaluator:
                 for system, each in made.items()
             ),
         ]
-        return with_rewards(quality, self.run, recorders)
+        rows = with_rewards(quality, self.run, recorders)
+        return [attrs.evolve(row, held_out=self.task.holds_out) for row in rows]
 
     def _starts(self, count: int, stream: int) -> Iterator[tuple[Ints, CandidateEpisodes]]:
         split: Split = "test" if stream == seeds.EVALUATION else "validation"

@@ -26,6 +26,7 @@ from rlkernel_pcgrl.rollouts import (
 
 _POLICY_BUDGET = 8e6  # Levels, times cells, times edits.
 _SEARCH_BUDGET = 1.5e9  # Cells read, at the most, by one search over all of its levels.
+_SAMPLE = 200
 
 
 @attrs.frozen
@@ -70,7 +71,13 @@ class LevelEvaluator:
             *(Result.of_share(system, "playable", each.playable) for system, each in stats.items()),
             *times,
         ]
-        return with_rewards(quality, self.run, recorders)
+        rows, held_out = with_rewards(quality, self.run, recorders), self._holds_out()
+        return [attrs.evolve(row, held_out=held_out) for row in rows]
+
+    def _holds_out(self) -> bool:
+        """Whether random start maps seldom repeat, unlike those of a game that starts blank."""
+        maps = self.start(_SAMPLE, seeds.EVALUATION).levels
+        return len({each.tobytes() for each in maps}) > _SAMPLE * 0.9
 
     def _baselines(self, count: int) -> Iterator[tuple[str, LevelGenerator, int]]:
         """Yield each search baseline, with the number of maps that fit its compute budget."""

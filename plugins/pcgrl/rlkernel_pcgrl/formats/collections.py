@@ -15,15 +15,20 @@ SUFFIXES = (".json", ".jsonl", ".ldtk", ".sok", ".tmj", ".tmx", ".txt", ".xsb")
 
 def read_matching(folder: Path, patterns: Iterable[str], game: Game) -> list[Levels]:
     """Read the files, folders and glob patterns in ``patterns``, which start from ``folder``."""
-    files = dict.fromkeys(file for pattern in patterns for file in _files(folder, pattern))
+    files: list[Path] = []
+    for pattern in patterns:
+        if not (found := matching(folder, pattern)):
+            raise rlkernel.InputError(f"there is no level file at {folder / pattern}")
+        files += found
     return [
         level
-        for file in rlkernel.track(files, "Reading levels")
+        for file in rlkernel.track(dict.fromkeys(files), "Reading levels")
         for level in read_levels(file, game)
     ]
 
 
-def _files(folder: Path, pattern: str) -> list[Path]:
+def matching(folder: Path, pattern: str) -> list[Path]:
+    """Return the level files that a file's name, a folder's or a glob pattern stands for."""
     path = folder / pattern
     if path.is_file():
         return [path]
@@ -32,6 +37,4 @@ def _files(folder: Path, pattern: str) -> list[Path]:
     else:
         # Path.glob takes no absolute pattern.
         files = [folder / name for name in glob.glob(pattern, root_dir=folder, recursive=True)]  # noqa: PTH207
-    if not (files := [file for file in files if file.is_file() and file.name[0] != "."]):
-        raise rlkernel.InputError(f"there is no level file at {path}")
-    return sorted(files)
+    return sorted(file for file in files if file.is_file() and file.name[0] != ".")

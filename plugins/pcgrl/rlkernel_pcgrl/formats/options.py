@@ -1,9 +1,10 @@
 """The options of the formats that level editors and engines open."""
 
-from collections.abc import Mapping
 from pathlib import Path
 
 import attrs
+
+from rlkernel_pcgrl.formats.tile_ids import TileIds
 
 
 @attrs.frozen(kw_only=True)
@@ -11,7 +12,7 @@ class MapOptions:
     """As ``write_levels`` describes them."""
 
     tileset: Path | None
-    tile_ids: Mapping[str, int]
+    tile_ids: TileIds
     wall: bool
     objects: bool
     wang: bool

@@ -2,7 +2,6 @@
 
 import os
 import re
-from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
@@ -10,8 +9,10 @@ import numpy as np
 import rlkernel
 from rlkernel_pcgrl.arrays import Levels
 from rlkernel_pcgrl.formats import jsonl, outer_wall, sok, text, xsb
+from rlkernel_pcgrl.formats.canvas import Drawing
 from rlkernel_pcgrl.formats.ldtk import reading as ldtk
 from rlkernel_pcgrl.formats.maps import TILED, LineError, read_bytes
+from rlkernel_pcgrl.formats.tile_ids import TileIds
 from rlkernel_pcgrl.formats.tiled import reading as tiled
 from rlkernel_pcgrl.games.sokoban import Sokoban
 from rlkernel_pcgrl.games.sokoban_large import SokobanLarge
@@ -19,27 +20,35 @@ from rlkernel_pcgrl.rules.game import Game
 from rlkernel_pcgrl.rules.tiles import FREE
 
 
-def read_levels(
-    file: str | os.PathLike[str], game: Game, tile_ids: Mapping[str, int] | None = None
-) -> list[Levels]:
-    maps = _read(Path(file), game, tile_ids or {}, sketch=False)
-    for number, level in enumerate(maps, 1):
+def read_drawings(
+    file: str | os.PathLike[str], game: Game, tile_ids: TileIds | None = None
+) -> list[Drawing]:
+    """Read levels in order to check them, so with any clashes that they have."""
+    drawings = _read(Path(file), game, tile_ids or {}, sketch=False)
+    for number, (level, _) in enumerate(drawings, 1):
         if (level == FREE).any():
             y, x = np.argwhere(level == FREE)[0]
             raise rlkernel.InputError(
                 f"{file}: level {number} has no tile at {x}, {y}; only a sketch may leave one out"
             )
-    return maps
+    return drawings
+
+
+def read_levels(
+    file: str | os.PathLike[str], game: Game, tile_ids: TileIds | None = None
+) -> list[Levels]:
+    drawings = enumerate(read_drawings(file, game, tile_ids), 1)
+    return [each.whole(f"{file}, level {number}") for number, each in drawings]
 
 
 def read_sketch(
-    file: str | os.PathLike[str], game: Game, tile_ids: Mapping[str, int] | None = None
+    file: str | os.PathLike[str], game: Game, tile_ids: TileIds | None = None
 ) -> Levels:
     """Read one map, whose unpinned cells are ``FREE``."""
     sketch, *others = _read(Path(file), game, tile_ids or {}, sketch=True)
     if others:
         raise rlkernel.InputError(f"{file} holds {1 + len(others)} levels, and a sketch is one")
-    return sketch
+    return sketch.whole(str(file))
 
 
 def recorded_statistics(file: Path) -> set[str] | None:
@@ -53,14 +62,14 @@ def recorded_statistics(file: Path) -> set[str] | None:
     return jsonl.statistics(first) if is_jsonl else text.statistics(first)
 
 
-def _read(file: Path, game: Game, tile_ids: Mapping[str, int], *, sketch: bool) -> list[Levels]:
+def _read(file: Path, game: Game, tile_ids: TileIds, *, sketch: bool) -> list[Drawing]:
     data, suffix = read_bytes(file), file.suffix.lower()
     if suffix in {".ldtk", ".ldtkl"} or (suffix == ".json" and b'"layerInstances"' in data):
         maps = ldtk.decode(file, game, tile_ids, sketch=sketch)
     elif suffix in TILED or (suffix == ".json" and b'"tilesets"' in data):
         maps = [tiled.decode(file, game, tile_ids)]
     else:
-        maps = _read_text(file, data, game)
+        maps = list(map(Drawing, _read_text(file, data, game)))
     if not maps:
         raise rlkernel.InputError(f"{file} holds no level")
     return maps

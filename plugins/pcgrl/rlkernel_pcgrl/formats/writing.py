@@ -3,20 +3,23 @@
 import contextlib
 import math
 import os
-import tempfile
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
 import rlkernel
-from rlkernel_pcgrl.formats import animation, jsonl, sheet, text, xsb
+from rlkernel_pcgrl.formats import animation, art, jsonl, picture, sheet, text, xsb
 from rlkernel_pcgrl.formats.ldtk import writing as ldtk
 from rlkernel_pcgrl.formats.maps import TILED
 from rlkernel_pcgrl.formats.options import MapOptions
 from rlkernel_pcgrl.formats.playtest import page
+from rlkernel_pcgrl.formats.references import with_references
+from rlkernel_pcgrl.formats.tile_ids import TileIds
 from rlkernel_pcgrl.formats.tiled import writing as tiled
 from rlkernel_pcgrl.level import Level
 from rlkernel_pcgrl.rules.game import Game
 
+_MAX_MAPS = 100_000
+_PREVIEWS = {".gif", ".html", ".png"}
 _ENCODERS: dict[str, Callable[[Sequence[Level]], bytes]] = {
     ".gif": animation.encode,
     ".html": page.encode,
@@ -33,44 +36,16 @@ def format_of(file: Path) -> str:
     return file.suffix.lower()
 
 
-def check_writable(
-    file: Path, game: Game, shape: tuple[int, int], count: int, options: MapOptions
-) -> list[Path]:
-    """Raise early the errors that ``write_levels`` would, or return the files that it writes."""
-    targets = [file]
-    match format_of(file):
-        case ".png":
-            sheet.check_size(game, shape, count)
-        case ".gif":
-            sheet.check_size(game, shape, count, animation.LIMIT)
-        case ".xsb":
-            xsb.check_game(game)
-        case ".ldtk":
-            ldtk.check_size(count * math.prod(side + 2 * options.wall for side in shape))
-            targets.append(ldtk.image_of(file))
-        case ".tmx" | ".tmj":
-            _, ours = tiled.choose_tileset(file, game, options)
-            targets = [*ours, *tiled.series(file, count)]
-    with _writing(file):
-        if folder := next((target for target in targets if target.is_dir()), None):
-            raise rlkernel.InputError(f"cannot write {folder}: it is a folder")
-        # Only a trial tells, what with permissions, read-only disks and the rules for names.
-        nearest = next(each for each in file.absolute().parents if os.path.lexists(each))
-        longest = max(targets, key=lambda target: len(target.name))
-        with tempfile.TemporaryDirectory(dir=nearest) as trial:
-            _write(Path(trial, longest.name), b"")
-    return targets
-
-
 def write_levels(
     levels: Iterable[Level],
     file: str | os.PathLike[str],
     *,
     tileset: str | os.PathLike[str] | None = None,
-    tile_ids: Mapping[str, int] | None = None,
+    tile_ids: TileIds | None = None,
     wall: bool = True,
     objects: bool = False,
     wang: bool = True,
+    force: bool = False,
 ) -> None:
     """Write levels in the format that the file's suffix names.
 
@@ -79,38 +54,102 @@ def write_levels(
     surrounds each level. The others are for Tiled maps: a tileset of your own, the ids in it of
     the tiles that its classes do not name, whether items are objects, and whether to use the
     tileset's Wang sets.
+
+    A picture or page may be made again, but any other file that exists needs ``force``. A file that
+    the levels or their game came from is never replaced.
     """
-    art = Path(tileset) if tileset else None
     options = MapOptions(
-        tileset=art, tile_ids=tile_ids or {}, wall=wall, objects=objects, wang=wang
+        tileset=Path(tileset) if tileset else None,
+        tile_ids=tile_ids or {},
+        wall=wall,
+        objects=objects,
+        wang=wang,
     )
-    write(list(levels), Path(file), options)
-
-
-def write(levels: Sequence[Level], path: Path, options: MapOptions) -> None:
-    suffix = format_of(path)
-    if not levels:
-        raise rlkernel.InputError(f"there is no level to write to {path}")
-    if suffix in TILED:
-        files = tiled.encode(levels, path, options)
-    elif suffix == ".ldtk":
-        files = ldtk.encode(levels, path, wall=options.wall)
-    else:
-        files = {path: _ENCODERS[suffix](levels)}
-    with _writing(path):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        for target, data in files.items():
-            _write(target, data)
-
-
-def _write(file: Path, data: bytes) -> None:
-    with rlkernel.write_aside(file) as partial:
-        partial.write_bytes(data)
+    if not (levels := list(levels)):
+        raise rlkernel.InputError(f"there is no level to write to {Path(file)}")
+    height, width = min((level.map for level in levels), key=lambda tiles: tiles.size).shape
+    inputs = {each for level in levels for each in (*level.inputs, *level.game.inputs)}
+    with level_writer(
+        Path(file), levels[0].game, (height, width), len(levels), options, inputs, force=force
+    ) as write:
+        write(levels)
 
 
 @contextlib.contextmanager
-def _writing(file: Path) -> Iterator[None]:
+def level_writer(
+    file: Path,
+    game: Game,
+    shape: tuple[int, int],
+    count: int,
+    options: MapOptions,
+    inputs: Iterable[os.PathLike[str]],
+    *,
+    force: bool,
+) -> Iterator[Callable[[Sequence[Level]], None]]:
+    """Check that up to ``count`` levels of ``shape`` can be written, and yield what writes them.
+
+    The files appear together when the block ends.
+    """
+    suffix = format_of(file)
+    _check_format(suffix, game, shape, count, options)
+    names = tiled.series(file, count) if suffix in TILED else [file]
+    tileset = {
+        path: data for path, data in _tileset(file, game, options).items() if not _holds(path, data)
+    }
+    given = [*inputs, options.tileset]
+    with rlkernel.write_outputs(
+        [*tileset, *names],
+        inputs=[*given, *with_references(each for each in given if isinstance(each, Path))],
+        force=force,
+        preview=file if suffix in _PREVIEWS else None,
+    ) as staged:
+
+        def write(levels: Sequence[Level]) -> None:
+            for path, data in (tileset | _encode(levels, file, names, options)).items():
+                staged[path].write_bytes(data)
+
+        yield write
+
+
+def _check_format(
+    suffix: str, game: Game, shape: tuple[int, int], count: int, options: MapOptions
+) -> None:
+    match suffix:
+        case ".png":
+            sheet.check_size(game, shape, count)
+        case ".gif":
+            sheet.check_size(game, shape, count, animation.LIMIT)
+        case ".xsb":
+            xsb.check_game(game)
+        case ".ldtk":
+            ldtk.check_size(count * math.prod(side + 2 * options.wall for side in shape))
+        case ".tmx" | ".tmj" if count > _MAX_MAPS:
+            raise rlkernel.InputError(
+                f"{count:,} Tiled maps are over the limit of {_MAX_MAPS:,}; write a .jsonl file"
+            )
+
+
+def _tileset(file: Path, game: Game, options: MapOptions) -> dict[Path, bytes]:
+    """Return the files of the built-in tileset that go beside ``file``."""
+    if format_of(file) in TILED:
+        return tiled.choose_tileset(file, game, options)[1]
+    if format_of(file) == ".ldtk":
+        return {ldtk.image_of(file): picture.strip(art.tileset(game, clear_items=True))}
+    return {}
+
+
+def _holds(file: Path, data: bytes) -> bool:
     try:
-        yield
-    except OSError as error:
-        raise rlkernel.InputError(f"cannot write {file}: {error.strerror}") from None
+        return file.stat().st_size == len(data) and file.read_bytes() == data
+    except OSError:
+        return False
+
+
+def _encode(
+    levels: Sequence[Level], file: Path, names: Sequence[Path], options: MapOptions
+) -> dict[Path, bytes]:
+    if (suffix := format_of(file)) in TILED:
+        return tiled.encode(levels, file, names, options)
+    if suffix == ".ldtk":
+        return {file: ldtk.encode(levels, file, wall=options.wall)}
+    return {file: _ENCODERS[suffix](levels)}

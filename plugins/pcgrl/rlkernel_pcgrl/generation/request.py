@@ -1,6 +1,7 @@
 """A request for levels (size, targets and sketch), and its feasibility checks."""
 
 import functools
+import os
 from collections.abc import Mapping, Sequence
 from typing import Self, TypeAlias
 
@@ -22,12 +23,29 @@ from rlkernel_pcgrl.rules.tiles import FREE, FREE_SYMBOL
 Targets: TypeAlias = Mapping[str, int | tuple[int, int]]
 """A value, or a range over which to spread the levels, for each statistic."""
 
+MAX_LEVELS, MAX_CELLS = 1_000_000, 200_000_000
+"""All the levels of a request are held in memory, each with its start map and edits."""
+
+
+def check_count(count: int, cells: int = 0) -> None:
+    """Refuse a number of levels, of ``cells`` each, that could not be held."""
+    most = min(MAX_LEVELS, MAX_CELLS // max(cells, 1))
+    if count < 0:
+        raise rlkernel.InputError(f"cannot make {count:,} levels")
+    if count > most:
+        raise rlkernel.InputError(
+            f"{count:,} levels are over the limit of {most:,} at once"
+            f"{' at this size' if most < MAX_LEVELS else ''}; make them in parts, with other seeds"
+        )
+
 
 def target_ranges(targets: Targets, game: Game) -> Ranges:
     ranges = {
         game.goal(name).statistic: ends if isinstance(ends, Sequence) else (ends, ends)
         for name, ends in targets.items()
     }
+    if len(ranges) < len(targets):
+        raise rlkernel.InputError(f"the targets {', '.join(targets)} name one statistic twice")
     if not all(0 <= low <= high < 10**9 for low, high in ranges.values()):
         raise rlkernel.InputError("a target is a number of 0 or more, or a range from low to high")
     return ranges
@@ -39,10 +57,17 @@ class Request:
     ranges: Ranges
     sketch: Levels
     """``(height, width)``: the pinned tiles, and ``FREE`` elsewhere."""
+    inputs: Sequence[os.PathLike[str]] = ()
+    """The files and the run that it came from."""
 
     @classmethod
     def of(
-        cls, task: LevelSpec, size: tuple[int, int] | None, targets: Targets, sketch: Levels | None
+        cls,
+        task: LevelSpec,
+        size: tuple[int, int] | None,
+        targets: Targets,
+        sketch: Levels | None,
+        inputs: Sequence[os.PathLike[str]] = (),
     ) -> Self:
         """Build a request, or raise ``InputError`` if bounds alone show that it is infeasible."""
         if isinstance(task, CandidateSpec) and task.own_maps:
@@ -51,7 +76,8 @@ class Request:
                     "start maps set the size and the tiles; drop --size and --from"
                 )
             height, width = np.max([each.shape for each in task.own_maps], axis=0).tolist()
-            request = cls(task, target_ranges(targets, task.rules), np.full((height, width), FREE))
+            blank = np.full((height, width), FREE)
+            request = cls(task, target_ranges(targets, task.rules), blank, inputs)
             request._check_fit()
             return request
         if sketch is None:
@@ -65,7 +91,7 @@ class Request:
                 )
         if sketch.shape != task.shape:
             task = task.resized(width, height)
-        request = cls(task, target_ranges(targets, task.rules), sketch)
+        request = cls(task, target_ranges(targets, task.rules), sketch, inputs)
         request._check_fit()
         request._check_limits()
         return request

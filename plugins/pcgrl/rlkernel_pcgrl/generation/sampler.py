@@ -10,13 +10,13 @@ import attrs
 import numpy as np
 
 import rlkernel
-from rlkernel_pcgrl import deadline, seeds
+from rlkernel_pcgrl import compiling, deadline, seeds
 from rlkernel_pcgrl.arrays import Levels
 from rlkernel_pcgrl.deadline import Deadline
 from rlkernel_pcgrl.generation import attempts, difficulty, selection
 from rlkernel_pcgrl.generation.deduplication import DuplicateFilter, NearDuplicateFilter
 from rlkernel_pcgrl.generation.difficulty import Bin, Ranges
-from rlkernel_pcgrl.generation.request import Request
+from rlkernel_pcgrl.generation.request import Request, check_count
 from rlkernel_pcgrl.level import Level
 from rlkernel_pcgrl.rollouts import PolicyFn, Rollout
 from rlkernel_pcgrl.rules.game import Stats
@@ -39,6 +39,7 @@ class Tally:
         misses = {
             name: int(gaps.astype(bool).sum()) for name, gaps in zip(stats, stats.gaps, strict=True)
         }
+        misses["items in reach"] = int(np.count_nonzero(stats.stranded))
         self.missed += collections.Counter(misses | {"playable": int((~stats.playable).sum())})
 
 
@@ -72,9 +73,14 @@ class LevelSampler:
         """
         if oversample < 1 or (raw and oversample > 1):
             raise rlkernel.InputError("oversample is 1 or more, and cannot choose among raw levels")
+        check_count(oversample * count, self.request.sketch.size)
         limit, asked = limit or Deadline(), difficulty.make_bins(self.request.ranges, count)
         bins = [Bin(each.ranges, oversample * each.wanted) for each in asked]
-        with rlkernel.progress("Generating levels", oversample * count) as phase, limit.in_force():
+        with (
+            rlkernel.progress("Generating levels", oversample * count, alone=True) as phase,
+            limit.in_force(),
+            compiling.set_apart(phase),
+        ):
             patient = limit.minutes is not None
             for bin_, level in self._raw(bins) if raw else self._verified(bins, patient):
                 bin_.levels.append(level)
@@ -142,4 +148,5 @@ class LevelSampler:
                 Level.from_stats(rollout.levels[row].copy(), stats, row),
                 rollout.edits[row],
             )
-            yield attrs.evolve(level, start=starts[row].copy(), edits=edits[edits[:, 0] >= 0])
+            start, edits = starts[row].copy(), edits[edits[:, 0] >= 0]
+            yield attrs.evolve(level, start=start, edits=edits, inputs=request.inputs)

@@ -50,6 +50,8 @@ class Sb3Trainer:
     def __init__(self, options: Hyperparameters, run: rlkernel.Run) -> None:
         env = run.config.env.instance if run.config.env else None
         self.run, self.task = run, env if isinstance(env, LevelSpec) else None
+        if run.training:  # Generating needs no split, and so takes any start maps.
+            self._split_start_maps()
         self.given, self.tuned = options, tuned.values(options, self.task)
         self.options = tuned.fill(options, self.tuned)
         self.halvings, self.version = 0, _VERSION
@@ -64,6 +66,10 @@ class Sb3Trainer:
             if options.initial_weights:
                 self._warm_start(warm_start.read(options.initial_weights))
             self._log_settings()
+
+    def _split_start_maps(self) -> None:
+        if isinstance(self.task, CandidateSpec):
+            self.task = self.task.split_by(self.run)
 
     def _warm_start(self, stored: warm_start.StoredPolicy) -> None:
         if self._adopt(stored.weights, stored.input_version):
@@ -238,12 +244,14 @@ class Sb3Trainer:
         return self.options.episodes or max(self.evaluator.default_episodes, self._min_episodes)
 
     def validate(self) -> float:
+        self._split_start_maps()
         count = max(-(-self._episodes // 4), min(self._episodes, self._min_episodes))
         returns, lengths = self.evaluator.episodes(self.policy_fn(), count, seeds.VALIDATION)
         self.run.record("length", lengths.mean())
         return float(returns.mean())
 
     def evaluate(self) -> list[rlkernel.Result]:
+        self._split_start_maps()
         # Of a fixed seed, so that every run is compared with the same untrained policy.
         bare = attrs.evolve(
             self.options, normalize=None, buffer_size=None if self.options.algorithm != "sac" else 1

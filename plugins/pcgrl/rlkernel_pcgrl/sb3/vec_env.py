@@ -12,6 +12,7 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvS
 
 import rlkernel
 from rlkernel_pcgrl import seeds
+from rlkernel_pcgrl.envs.candidates.vector import CandidateTask
 from rlkernel_pcgrl.envs.gym import LevelVectorEnv
 from rlkernel_pcgrl.envs.mixed_sizes import MixedSizes
 from rlkernel_pcgrl.envs.replay import ReplayableVector
@@ -21,9 +22,12 @@ from rlkernel_pcgrl.envs.task import Task
 def make_vector(run: rlkernel.Run, count: int, task: object = None) -> VectorEnv[Any, Any, Any]:
     """Make a vector of ``count`` of the run's env, whether its component makes one or all.
 
-    ``task`` is the trainer's copy of the env ``pcgrl``, which has its policy's input version.
+    ``task`` is the trainer's copy of an env of levels, with its input version or its split.
     """
-    made = task.make_env(run, count) if isinstance(task, Task) else run.make_env(count)
+    if isinstance(task, Task) or (isinstance(task, CandidateTask) and task.own_maps):
+        made = task.make_env(run, count)
+    else:
+        made = run.make_env(count)
     if isinstance(made, gymnasium.Env):
         envs = [made, *(run.make_env(count) for _ in range(count - 1))]
         return ReplayableVector([lambda env=env: env for env in envs])

@@ -5,7 +5,7 @@ import pickle
 import re
 import zipfile
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 import attrs
 import torch
@@ -38,7 +38,15 @@ class StoredPolicy:
 
 
 def read(source: Path) -> StoredPolicy:
-    return StoredPolicy(source, *(_of_run(source) if source.is_dir() else _of_export(source)))
+    """Read a run or a ``model.zip``. A run's own export has its statistics in the run."""
+    if source.is_dir():
+        return StoredPolicy(source, *_of_run(source))
+    weights, statistics, version = _of_export(source)
+    if statistics is None and (run := source.absolute().parent.parent / "run.json").is_file():
+        best, statistics, _ = _of_run(run.parent)
+        if best.keys() != weights.keys() or not all(best[k].equal(weights[k]) for k in best):
+            statistics = None
+    return StoredPolicy(source, weights, statistics, version)
 
 
 def hidden_widths(weights: Any) -> list[int]:
@@ -65,17 +73,24 @@ def _load_statistics(model: Model, statistics: Any, source: Path, run: rlkernel.
     def warn(event: str, problem: str) -> None:
         run.log.warning(event, message=f"trainer.initial_weights: {source} {problem}")
 
+    def refuse(problem: str) -> NoReturn:
+        raise rlkernel.InputError(f"trainer.initial_weights: {source} {problem}")
+
     if statistics is None:
-        warn(
-            "normalizer_dropped",
+        refuse(
             "keeps its normaliser statistics in vecnormalize.pkl, a pickle, which is never read. "
-            "To carry them over, name a run directory that has its checkpoints",
+            "Name a run directory that has its checkpoints. If only rewards were normalised, "
+            "a copy of the model.zip in another folder will do"
         )
-        return
-    if statistics.keys() - ours.keys():
+    if statistics.keys() - ours.keys() - {"returns"}:
+        refuse(
+            "normalised observations that this run leaves raw, so its weights would meet another "
+            "scale; set trainer.normalize as it was there"
+        )
+    if "returns" in statistics.keys() - ours.keys():
         warn(
             "normalizer_dropped",
-            "normalised values that this run leaves raw, so its weights will meet another scale. "
+            "normalised rewards, which this run leaves raw, so its critic must learn their scale. "
             "To carry the statistics over, set trainer.normalize as it was there",
         )
     if ours.keys() - statistics.keys() - {"returns"}:

@@ -24,8 +24,9 @@ class CandidateTask(CandidateSpec):
     def make_env(self, run: rlkernel.Run, count: int) -> Any:
         if run.training and not run.config.rewards:
             raise rlkernel.InputError("rewards: there is none; add rewards.level_quality.weight=1")
+        task = self.split_by(run) if run.training else self
         with rlkernel.progress("Learning the game, and compiling its rules on first use"):
-            return CandidateVectorEnv(count, self, run.reward)
+            return CandidateVectorEnv(count, task, run.reward)
 
 
 class CandidateVectorEnv(VectorEnv[Any, Any, Any]):
