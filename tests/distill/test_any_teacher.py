@@ -356,6 +356,12 @@ def test_a_server_that_wants_a_key_says_how_to_name_it(prompts, endpoint, monkey
     assert endpoint.requests[0]["key"] is None
 
 
+def test_a_url_without_its_version_is_named_as_the_cause(prompts, endpoint):
+    endpoint.reply = lambda *_: (404, "Not found")
+    with pytest.raises(rlkernel.InputError, match="404: Not found; such a URL usually ends in /v1"):
+        tiny.train(prompts, {"trainer.endpoint.base_url": endpoint.url.removesuffix("/v1")})
+
+
 def test_a_redirect_does_not_take_the_key_to_another_server(prompts, endpoint):
     with servers.stand_in() as other:
         endpoint.reply = lambda *_: (307, {}, {"Location": f"{other.url}/chat/completions"})

@@ -78,6 +78,8 @@ class Client:
         problem = textwrap.shorten(self._credentials.hide(failure.problem), 500)
         if failure.status in (http.HTTPStatus.UNAUTHORIZED, http.HTTPStatus.FORBIDDEN):
             problem += f" ({self._credentials.hint})"
+        if failure.status == http.HTTPStatus.NOT_FOUND and "/v1" not in self._options.base_url:
+            problem += "; such a URL usually ends in /v1"
         return attrs.evolve(failure, problem=rlkernel.printable(problem))
 
 
