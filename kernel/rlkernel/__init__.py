@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from rlkernel.errors import InputError, Interrupted, RunError, suggest
     from rlkernel.evaluation.result import Result
     from rlkernel.evaluation.score import Score, compare
+    from rlkernel.evaluation.verdict import verdict
     from rlkernel.hookspecs import hookimpl
     from rlkernel.scaffold import new
     from rlkernel.store.atomic import write_aside
@@ -79,6 +80,7 @@ __all__ = [
     "strip_paths",
     "suggest",
     "track",
+    "verdict",
     "write_aside",
     "write_outputs",
 ]
@@ -104,6 +106,7 @@ _EXPORTS = {
     "errors": ["InputError", "Interrupted", "RunError", "suggest"],
     "evaluation.result": ["Result"],
     "evaluation.score": ["Score", "compare"],
+    "evaluation.verdict": ["verdict"],
     "hookspecs": ["hookimpl"],
     "scaffold": ["new"],
     "store.atomic": ["write_aside"],
