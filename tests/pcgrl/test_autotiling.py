@@ -228,6 +228,15 @@ def test_objects_need_no_picture_and_read_back_with_any_terrain(suffix, kind, al
     assert [each.name for each in items if hasattr(each, "gid")] == ["key1"]
 
 
+def test_an_item_on_ground_that_a_corner_set_lacks_is_not_in_a_wall():
+    levels = drawn.levels(drawn.DUNGEON, ",,,,,\n,P,,E\n,,,,,")
+    tileset("corner", ("floor",))
+    ids = {name: 48 + n for n, name in enumerate(levels[0].game.legend.names) if n}
+    rlkernel_pcgrl.write_levels(levels, "a.tmx", tileset="art.tsx", tile_ids=ids)
+    (again,) = rlkernel_pcgrl.check("a-001.tmx", "game.yaml")
+    assert (drawn.rows([again]), again.playable) == (drawn.rows(levels), True)
+
+
 def test_a_crate_on_its_target_is_two_objects():
     levels = drawn.levels("sokoban", "+C*.")
     rlkernel_pcgrl.write_levels(levels, "a.tmx", objects=True, wall=False)

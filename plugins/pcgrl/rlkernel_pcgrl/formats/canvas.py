@@ -45,6 +45,8 @@ class Canvas:
         self._blocked = np.zeros((height, width), bool)
         self._painted = np.zeros((height, width), np.int64)
         """The set of the items that are tiles in each cell."""
+        self._buried = np.zeros((height, width), np.int64)
+        """Those of them that terrain was drawn over."""
         self._objects: dict[tuple[int, int], list[int]] = {}
         self.hidden_fixtures: set[str] = set()
 
@@ -57,7 +59,7 @@ class Canvas:
 
     def _put(self, y: Ints, x: Ints, tile: int, is_object: bool) -> None:
         if tile not in self._items:
-            self._terrain[y, x] = tile
+            self._terrain[y, x], self._buried[y, x] = tile, self._painted[y, x]
             if tile == UNKNOWN:
                 self._painted[y, x] = 0
             elif tile in self._legend.grounds:
@@ -67,6 +69,9 @@ class Canvas:
             for cell in zip(y.tolist(), x.tolist(), strict=True):
                 self._objects.setdefault(cell, []).append(tile)
         else:
+            # Our maps draw an item again above their dual grid, which is only art in that cell.
+            is_again = self._buried[y, x] >> tile & 1 == 1
+            self._terrain[y[is_again], x[is_again]] = FREE
             self._painted[y, x] |= 1 << tile
 
     def fill(self, tile: int) -> None:
