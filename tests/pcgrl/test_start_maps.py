@@ -7,6 +7,7 @@ import pytest
 
 import rlkernel
 import rlkernel_pcgrl
+from rlkernel_pcgrl.migrations import former_split
 from tests.support import invoke
 
 pytestmark = pytest.mark.slow
@@ -81,3 +82,12 @@ def test_a_run_is_not_tested_on_changed_maps_but_furnishes_them():
         rlkernel.evaluate(run)
     levels = rlkernel_pcgrl.generate(run, 18, raw=True)
     assert walls_of(level.map for level in levels) == set(range(1, 7))
+
+
+@pytest.mark.parametrize(
+    ("count", "parts"),
+    [(1, [[0], [0], [0]]), (2, [[0], [0, 1], [1]]), (10, [[3, 6], [9], [0, 1, 5, 7, 2, 8, 4]])],
+)
+def test_a_run_of_format_1_keeps_the_split_that_it_drew(count, parts):
+    split = former_split([np.full((3, 3), tile, np.int8) for tile in range(count)])
+    assert [split.test.tolist(), split.validation.tolist(), split.train.tolist()] == parts

@@ -13,6 +13,7 @@ import click
 
 import rlkernel
 from rlkernel.cli import force_option
+from rlkernel_pcgrl import compiling
 from rlkernel_pcgrl.commands.parameters import FILE, single_option, tile_ids_option
 from rlkernel_pcgrl.formats import text
 from rlkernel_pcgrl.formats.maps import TILED
@@ -84,7 +85,7 @@ class Output:
             yield levels
             if not levels:
                 return
-            with rlkernel.progress("Writing levels"):
+            with rlkernel.progress("Writing levels") as phase, compiling.set_apart(phase):
                 write(levels)
         self._report(self.file, levels, count)
 
