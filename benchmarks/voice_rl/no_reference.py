@@ -8,9 +8,9 @@ import soundfile
 import timed
 import torch
 
+import rlkernel
 from rlkernel_voice_rl import sentences
 from rlkernel_voice_rl.audio import spectra
-from rlkernel_voice_rl.splits import split
 from rlkernel_voice_rl.voices.piper.component import Piper
 
 RATE = 16_000
@@ -26,10 +26,11 @@ def hum(samples, rng):
 
 def record(folder):
     voice, rng = Piper().load("en_US-john-medium", None), np.random.default_rng(0)
-    splits = split(sentences.read(sentences.SAMPLE), 0.1, 0.4, sentences.SAMPLE)
+    lines = np.array(sentences.read(sentences.SAMPLE), object)
+    test, _, train = rlkernel.hold_out(lines, (0.4, 120), (0.1, 24))
     for name in ("field", "test/noisy", "test/clean"):
         (folder / name).mkdir(parents=True)
-    for place, texts in [("field", splits.train[:40]), ("test/noisy", splits.test)]:
+    for place, texts in [("field", lines[train[:40]]), ("test/noisy", lines[test])]:
         for number, clip in enumerate(voice.speak(texts)):
             clean = spectra.resample(clip, voice.sample_rate, RATE) * 0.04 / clip.std()
             noise = hum(len(clean), rng)

@@ -14,8 +14,8 @@ from tests.support import DOCS, ROOT, save_example
 from tests.voice_rl import tiny
 
 
-def run_page(name):
-    voice, judge = str(tiny.voice("voice", pitched=True)), tiny.recogniser(Path("judge"))
+def run_page(name, voice=None):
+    voice, judge = voice or str(tiny.voice("voice", pitched=True)), tiny.recogniser(Path("judge"))
     tuning = {
         "trainer.voice": voice,
         "trainer.data": tiny.lines([f"well, {each}" for each in tiny.SENTENCES]),
@@ -72,8 +72,9 @@ def test_a_style_is_measured_against_what_was_asked():
 def test_a_lexicon_respells_what_the_page_gives_to_piper():
     save_example("voice/pronunciation.md", "Niamh will meet", "names.txt")
     save_example("voice/pronunciation.md", "# lexicon.txt", "lexicon.txt")
-    _, mended, *_, respelt = (each.stdout for each in run_page("pronunciation.md"))
-    assert "cube control" in mended
+    results = run_page("pronunciation.md", tiny.espeak_voice())
+    _, mended, *_, respelt = (each.stdout for each in results)
+    assert "n\u02c8i\u02d0v" in mended
     assert f'"{respelt.strip()}"' in (DOCS / "voice/pronunciation.md").read_text("utf-8")
 
 

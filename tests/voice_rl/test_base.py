@@ -130,10 +130,11 @@ def test_a_base_that_returns_no_audio_is_refused(enhancing, body, message):
         train(enhancing, {"trainer.base.use": "mine.py:clean"})
 
 
-def test_a_component_is_a_base_too_and_its_delay_is_pointed_out(enhancing):
-    run = train(enhancing, QUICK, {"trainer.base.use": f"{__name__}:Late", "stop.updates": 1})
-    (warning,) = (each for each in run.events() if each["event"] == "base_delay")
-    assert "100 samples" in warning["message"]
+def test_a_component_is_a_base_too_and_one_with_a_delay_is_refused(enhancing):
+    late = {"trainer.base.use": f"{__name__}:Late", "stop.updates": 1}
+    with pytest.raises(rlkernel.InputError, match="100 samples behind its input"):
+        train(enhancing, QUICK, late)
+    assert train(enhancing, QUICK, late, {"trainer.base.samples": 0}).status() == "finished"
 
 
 def test_the_example_streams_frames_and_caches_through_a_model_with_gtcrns_inputs():

@@ -9,11 +9,9 @@ import torch
 from gymnasium.utils.env_checker import check_env
 
 import rlkernel
-from rlkernel_voice_rl.components import Recordings
 from rlkernel_voice_rl.enhancing import augmentation, supervised
 from rlkernel_voice_rl.enhancing.bands import BANDS, Spectrogram
 from rlkernel_voice_rl.enhancing.clips import Clip, Mixtures
-from rlkernel_voice_rl.enhancing.corpus import Corpus
 from rlkernel_voice_rl.enhancing.env import EnhanceEnv
 from rlkernel_voice_rl.enhancing.muon import Muon
 from rlkernel_voice_rl.enhancing.network import Network
@@ -134,16 +132,17 @@ def test_recordings_with_no_reference_are_scored_and_judged_without_one(enhancin
 @pytest.mark.slow
 def test_noise_is_made_for_piper_speech_or_for_clean_recordings(enhancing, clean_only):
     data = {"env.data": tiny.recordings("studio", parts=["clean"]) if clean_only else None}
-    untrained = train(enhancing, piper_stand_ins(), data, {"stop.updates": 1}).results()
+    brief = {"stop.updates": 1, "env.test_share": 0.4}
+    untrained = train(enhancing, piper_stand_ins(), data, brief).results()
     (snr,) = (
         each.value for each in untrained if (each.system, each.measure) == ("untrained", "SI-SDR")
     )
     assert -1 < snr < 6
 
 
-def test_the_env_is_a_gymnasium_env_whose_reward_ignores_padding():
-    corpus = Corpus(Recordings(data=Path(tiny.recordings("recordings"))))
-    env = EnhanceEnv(corpus, lambda batch: batch.power().sum(-1))
+def test_the_env_is_a_gymnasium_env_whose_reward_ignores_padding(enhancing):
+    with rlkernel.load(train(enhancing, {"stop.updates": 1, "evaluate": False})) as trainer:
+        env = EnhanceEnv(trainer.corpus, lambda batch: batch.power().sum(-1))
     check_env(env, skip_render_check=True)
     gains, rewards = np.ones(env.action_space.shape, np.float32), []
     for beyond in (0, 1):

@@ -10,7 +10,6 @@ import soundfile
 
 import rlkernel
 from rlkernel_voice_rl import sentences
-from rlkernel_voice_rl.splits import split
 from tests.voice_rl import tiny
 
 
@@ -27,19 +26,10 @@ def test_sentences_may_have_a_bom_crlf_blank_lines_and_accents():
     assert sentences.read(Path("s.txt")) == ["Un café.", "Two words"]
 
 
-def test_the_default_sentences_hold_out_a_hundred_whatever_their_order():
-    lines = sentences.read(sentences.SAMPLE)
-    splits = split(lines, 0.06, 0.4, sentences.SAMPLE)
-    assert len(splits.test) == 100
-    assert sorted(splits.train + splits.validation + splits.test) == sorted(lines)
-    assert split(lines[::-1], 0.06, 0.4, sentences.SAMPLE) == splits
-
-
 @pytest.mark.parametrize(
     ("content", "message"),
     [
         (b"\n \n", "holds no sentence"),
-        (b"one\ntwo", "too little"),
         ("café".encode("latin-1"), "not UTF-8"),
         ("a cat".encode("utf-16-le"), "not UTF-8"),
         (b"fine\n" + b"long " * 100, "line 2: 499 characters"),

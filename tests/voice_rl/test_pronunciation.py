@@ -6,68 +6,23 @@ import soundfile
 
 import rlkernel
 import rlkernel_voice_rl
-from rlkernel_voice_rl.lexicon import Lexicon
 from rlkernel_voice_rl.metrics import wer
 from rlkernel_voice_rl.metrics.asr import ASRModel
-from rlkernel_voice_rl.voices.piper.files import PiperFiles
-from rlkernel_voice_rl.voices.piper.phonemes import Phonemiser
 from tests.support import invoke
 from tests.voice_rl import tiny
 
-ENTRIES = """\
-# Names
-Siobhan = shiv-awn
-New York\tnoo york
-new = nyoo
-US = you ess
-C++ = see plus plus
-café = [[ kafe ]]
-"""
 
-
-def lexicon(text=ENTRIES):
-    Path("lexicon.txt").write_bytes(text.replace("\n", "\r\n").encode("utf-8-sig"))
-    return Lexicon.read(Path("lexicon.txt"))
+def lexicon(text):
+    Path("lexicon.txt").write_text(text, "utf-8")
 
 
 @pytest.mark.parametrize(
-    ("written", "spoken"),
-    [
-        ("SIOBHAN's  new   York news", "shiv-awn's  noo york news"),
-        ("new to us, in the US", "nyoo to us, in the you ess"),
-        ("C++ or C", "see plus plus or C"),
-        ("a cafe\N{COMBINING ACUTE ACCENT}, then", "a [[ kafe, ]] then"),
-        ("the café's. New'n", "the [[ kafez. ]] New'n"),
-        ("[[ new ]] new", "[[ new ]] nyoo"),
-    ],
+    ("language", "written", "heard"),
+    [("zh", "这个问题", "這個問題"), ("sr", "Љубав и чај", "Ljubav i čaj")],
 )
-def test_a_lexicon_replaces_whole_words(written, spoken):
-    assert lexicon().apply(written) == spoken
-
-
-@pytest.mark.parametrize(
-    ("text", "message"),
-    [
-        ("a = b\nlonely", "line 2: write it as word = respelling"),
-        ("a =", "line 1: write it as"),
-        ("a = [b]", r"between \[\[ and \]\]"),
-        ("Word = b\nword = c", "line 2: 'word' has another entry"),
-    ],
-)
-def test_a_bad_line_of_a_lexicon_is_named(text, message):
-    with pytest.raises(rlkernel.InputError, match=message):
-        lexicon(text)
-
-
-def test_piper_speaks_an_entrys_phonemes_and_keeps_the_comma_after_them():
-    files = PiperFiles.read(tiny.voice("voice"))
-    files.settings["phoneme_type"] = "espeak"
-    assert "kafe, " in "".join(Phonemiser(files).symbols(lexicon().apply("The café, too.")))
-
-
-def test_respell_prints_text_for_stock_piper():
-    lexicon()
-    assert invoke("voice", "respell", "lexicon.txt", "Hi Siobhan").stdout == "Hi shiv-awn\n"
+def test_another_script_of_the_same_language_is_no_error(language, written, heard):
+    assert wer.count_errors(written, heard, language)[0] == 0
+    assert wer.count_errors(written, heard[:-1], language)[0] == 1
 
 
 def test_a_mistake_is_laid_to_the_words_that_it_replaced():

@@ -72,13 +72,24 @@ def test_a_reference_has_the_timing_of_the_exported_voice(tuning, tune):
     assert 0.9 < rows["untrained", "reward fidelity"] < 0.9999
 
 
+@pytest.mark.parametrize(("recipe", "fixture"), [("noise", "tuning"), ("enhance", "enhancing")])
 @pytest.mark.slow
-def test_a_reward_on_actions_costs_only_its_rows(tuning):
-    Path("mine.py").write_text("def small(batch): return -abs(batch.actions).mean(-1)", "utf-8")
-    run = train("noise", tuning, {"rewards.small.use": "mine.py:small"})
-    assert run.results()[0].measure == "word errors at 0 dB"
-    (warning,) = (each for each in run.events() if each["event"] == "rewards_not_evaluated")
-    assert "small" in warning["message"]
+def test_a_reward_that_fails_on_the_test_clips_fails_the_evaluation(recipe, fixture, request):
+    Path("mine.py").write_text("def small(batch): return [abs(a).mean() for a in batch.actions]")
+    with pytest.raises(rlkernel.RunError, match="reward 'small' failed"):
+        train(recipe, request.getfixturevalue(fixture), {"rewards.small.use": "mine.py:small"})
+    assert rlkernel.evaluate("run", {"rewards.small": None}, trust=True)
+
+
+@pytest.mark.slow
+def test_a_reward_that_scores_only_some_systems_fails_the_evaluation(tuning):
+    Path("mine.py").write_text(
+        "def noisy(batch):\n"
+        "    return [None if abs(a - b).max() < 1e-3 else 1 for a, b in batch.pairs()]"
+    )
+    still = {"trainer.learning_rate": 1e-9, "rewards.noisy.use": "mine.py:noisy"}
+    with pytest.raises(rlkernel.RunError, match=r"rewards\.noisy gave None .* of 'trained'"):
+        train("noise", tuning, still)
 
 
 @pytest.mark.slow

@@ -12,6 +12,7 @@ from rlkernel_voice_rl import AudioBatch, Phoneme
 from rlkernel_voice_rl.audio import alignment
 from rlkernel_voice_rl.metrics import pitch, silence
 from rlkernel_voice_rl.rewards.pitch import Pitch
+from rlkernel_voice_rl.rewards.speaking_rate import SpeakingRate
 from rlkernel_voice_rl.rl.actor import Shift
 from rlkernel_voice_rl.voices.piper.component import Piper
 from tests.voice_rl import spies, tiny
@@ -79,8 +80,8 @@ def test_pitch_pauses_and_pace_are_learnt_in_one_run_and_stock_piper_speaks_them
         "rewards.speaking_rate.words_per_minute": 90,
         "trainer.learning_rate": 0.03,
         "trainer.test_share": 0.3,
-        "stop.updates": 60,
-        "validate.every_updates": 60,
+        "stop.updates": 100,
+        "validate.every_updates": 100,
     }
     run = train(styling, style)
     rows, level = values(run.results()), "pitch, semitones (asked -2)"
@@ -195,3 +196,39 @@ def test_a_missing_praat_says_what_to_install(styling, monkeypatch):
     monkeypatch.setitem(sys.modules, "parselmouth", None)
     with pytest.raises(rlkernel.InputError, match="pip install praat-parselmouth"):
         train(styling, {"rewards.pitch.semitones": 1})
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("a — red — fox.", 3),
+        ("a—red--fox...", 3),
+        ("« a » - red … fox !", 3),
+        ("a well-known fox's 1,000 cubs", 5),
+        ("cats & dogs + foxes", 5),
+    ],
+)
+def test_a_pace_counts_the_words_that_are_spoken(text, words):
+    second = np.zeros((1, tiny.RATE))
+    batch = AudioBatch(
+        audio=second, lengths=np.array([tiny.RATE]), sample_rate=tiny.RATE, hop=128, text=text
+    )
+    assert SpeakingRate(60 * words).compute_reward(batch) == pytest.approx([0])
+
+
+@pytest.mark.slow
+def test_the_tables_pace_does_not_count_dashes(styling):
+    lines = [each.replace(" ", " — ") for each in tiny.SENTENCES]
+    own = {"trainer.data": tiny.lines(lines[1:]), "trainer.test_data": tiny.lines(lines[:1], "t")}
+    pace = {"rewards.speaking_rate.words_per_minute": 90, "trainer.guards": False}
+    rows = values(train(styling, own, pace).results())
+    (clip,) = Piper().load(styling["trainer.voice"], None).speak(lines[:1])
+    minutes = len(clip) / tiny.RATE / 60
+    assert rows["untrained", "words a minute (asked 90)"] == pytest.approx(3 / minutes)
+    assert rows["best knobs", "words a minute (asked 90)"] == pytest.approx(90, rel=0.2)
+
+
+def test_a_pace_is_refused_where_words_cannot_be_counted(styling):
+    chinese = {"trainer.voice": str(tiny.voice("chinese", language="zh_CN"))}
+    with pytest.raises(rlkernel.InputError, match="cannot count the words of 'zh'"):
+        train(styling, chinese, {"rewards.speaking_rate.words_per_minute": 90})

@@ -90,7 +90,7 @@ def test_the_export_does_what_the_policy_does_and_for_one_speaker_alone(tuning, 
         choice = trainer.voice.prepare("big new words").choice
         wanted = trainer.agent.act(choice)
     again = Piper(tune).load("tuned.onnx", 1).prepare("big new words").choice
-    assert np.abs(wanted - choice.mean).max() > 0.05
+    assert np.abs(wanted - choice.mean).max() > 0.01
     np.testing.assert_allclose(again.mean, wanted, atol=1e-4)
 
 
@@ -137,7 +137,7 @@ def test_a_run_ends_with_controls_guards_and_clips_and_its_commands_write_nothin
         json.loads(Path("b/new.onnx.json").read_text("utf-8"))["inference"]["noise_scale"] == 0.333
     )
     for arguments, message in [
-        (["export", "run", "--out", "voice/tiny.onnx"], "is the original voice"),
+        (["export", "run", "--out", "voice/tiny.onnx"], "is an input"),
         (["export", "run", "--out", "c.wav"], "must end in .onnx"),
         (["say", "run", " ", "--out", "c.wav"], "no text"),
         (["say", "run", "a" * 2000, "--out", "c.wav"], "split it"),

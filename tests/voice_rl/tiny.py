@@ -1,5 +1,6 @@
 """Tiny inputs, in the test's own folder."""
 
+import json
 from pathlib import Path
 
 import onnx
@@ -15,6 +16,16 @@ __all__ = ["RATE", "SENTENCES", "hiss", "hum", "recogniser", "recordings", "voic
 def lines(sentences=SENTENCES, name="sentences.txt"):
     Path(name).write_text("\n".join(sentences), "utf-8")
     return str(name)
+
+
+def espeak_voice():
+    """A voice that takes espeak's phonemes. Of the IPA's own symbols it has stress and length."""
+    model = voice("espeak", pitched=True)
+    file = Path(f"{model}.json")
+    settings = json.loads(file.read_text("utf-8")) | {"phoneme_type": "espeak"}
+    settings["phoneme_id_map"] |= {"\u02c8": [62], "\u02d0": [63]}
+    file.write_text(json.dumps(settings), "utf-8")
+    return str(model)
 
 
 def streaming_model():

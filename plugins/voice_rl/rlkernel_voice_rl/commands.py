@@ -29,6 +29,7 @@ def voice() -> None:
 @_lexicon_option
 @cli.checkpoint_option
 @cli.trust_option
+@cli.force_option
 def say(directory: str, text: str, overrides: tuple[str, ...], **options: Any) -> None:
     """Speak TEXT in a run's tuned voice."""
     written = inference.say(directory, text, overrides, **options)
@@ -47,6 +48,7 @@ def say(directory: str, text: str, overrides: tuple[str, ...], **options: Any) -
 )
 @cli.checkpoint_option
 @cli.trust_option
+@cli.force_option
 def check(name: str, texts: str, speaker: str | None, **options: Any) -> None:
     """List the words that an ASR model keeps mishearing.
 
@@ -92,6 +94,7 @@ def respell(lexicon: Path, text: str | None) -> None:
 )
 @cli.checkpoint_option
 @cli.trust_option
+@cli.force_option
 def export(directory: str, overrides: tuple[str, ...], out: str, **opening: Any) -> None:
     """Write the tuned voice as one that stock Piper runs."""
     inference.export(directory, overrides, out=out, **opening)
@@ -107,6 +110,7 @@ def export(directory: str, overrides: tuple[str, ...], out: str, **opening: Any)
 )
 @cli.checkpoint_option
 @cli.trust_option
+@cli.force_option
 def enhance(
     directory: str, source: str, overrides: tuple[str, ...], out: str, **opening: Any
 ) -> None:

@@ -41,4 +41,4 @@ class Recordings(RecordingsOptions):
         from rlkernel_voice_rl.enhancing.corpus import Corpus
         from rlkernel_voice_rl.enhancing.env import EnhanceEnv
 
-        return EnhanceEnv(Corpus(self), run.reward)
+        return EnhanceEnv(Corpus(self, run), run.reward)

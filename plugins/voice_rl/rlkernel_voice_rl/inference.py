@@ -2,11 +2,13 @@
 
 import contextlib
 import os
+import shutil
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
+import attrs
 import numpy as np
 
 import rlkernel
@@ -17,6 +19,7 @@ from rlkernel_voice_rl.lexicon import Lexicon
 from rlkernel_voice_rl.metrics.asr import ASRModel
 from rlkernel_voice_rl.pronunciation import Checker, Misheard
 from rlkernel_voice_rl.voices.piper.component import Piper
+from rlkernel_voice_rl.voices.voice import StagedVoice, Voice
 
 PathLike: TypeAlias = str | os.PathLike[str]
 CheckpointChoice: TypeAlias = int | Literal["best", "last"]
@@ -32,10 +35,11 @@ def say(
     lexicon: PathLike | None = None,
     checkpoint: CheckpointChoice = "best",
     trust: bool = False,
+    force: bool = False,
 ) -> list[Path]:
     """Speak into ``out``, and with ``original`` as the untuned voice into ``NAME-original``.
 
-    A ``lexicon`` takes the place of the run's own.
+    A ``lexicon`` takes the place of the run's own. ``out`` may be made again without ``force``.
     """
     file = Path(out)
     files.require_suffix(file)
@@ -43,18 +47,22 @@ def say(
         raise rlkernel.InputError("there is no text to say")
     given = Lexicon.read(Path(lexicon)) if lexicon else None
     with _load(Tune, directory, overrides, checkpoint, trust) as trainer:
-        voice, text = trainer.voice, (given or trainer.lexicon).apply(text)
-        with trainer.exported() as tuned:
-            clips = {file: voice.speak([text], tuned)[0]}
-        if original:
-            clips[file.with_stem(f"{file.stem}-original")] = voice.speak([text])[0]
-    level = {
-        name: noise.concatenate([clip], voice.sample_rate, gap=0) for name, clip in clips.items()
-    }
-    peak = max(np.abs(clip).max() for clip in level.values()) or 1  # One gain keeps them as loud.
-    for name, clip in level.items():
-        files.write(name, clip * (0.95 / peak), voice.sample_rate)
-    return list(clips)
+        voice, entries = trainer.voice, given or trainer.lexicon
+        entries.require_speakable(voice)
+        targets = [file, file.with_stem(f"{file.stem}-original")] if original else [file]
+        files.require_writable(file, voice.sample_rate, 1, "")
+        inputs = [lexicon, *_inputs(directory, trainer.options), *_sources(voice)]
+        with (
+            rlkernel.write_outputs(targets, inputs=inputs, force=force, preview=file) as staged,
+            trainer.exported() as tuned,
+        ):
+            speakers = [tuned, None] if original else [tuned]
+            speech = [voice.speak([entries.apply(text)], each) for each in speakers]
+            clips = [noise.concatenate(each, voice.sample_rate, gap=0) for each in speech]
+            peak = max(np.abs(clip).max() for clip in clips) or 1  # One gain keeps them as loud.
+            for target, clip in zip(targets, clips, strict=True):
+                files.write(staged[target], clip * (0.95 / peak), voice.sample_rate)
+    return targets
 
 
 def check(
@@ -68,6 +76,7 @@ def check(
     takes: int = 3,
     checkpoint: CheckpointChoice = "best",
     trust: bool = False,
+    force: bool = False,
 ) -> list[Misheard]:
     """List the words of a file of sentences that an ASR model keeps mishearing.
 
@@ -77,8 +86,7 @@ def check(
     given = Lexicon.read(Path(lexicon)) if lexicon else None
     if takes < 1:
         raise rlkernel.InputError(f"takes must be 1 or more, and is {takes}")
-    if Path(out).is_file():
-        raise rlkernel.InputError(f"{out} is a file; name a folder for the clips")
+    inputs = [Path(each) for each in (texts, lexicon) if each]
     with contextlib.ExitStack() as stack:
         if not Path(voice).is_dir():
             checker = Checker(
@@ -92,8 +100,11 @@ def check(
             trainer = stack.enter_context(_load(Tune, voice, (), checkpoint, trust))
             tuned = stack.enter_context(trainer.exported())
             checker = Checker(trainer.voice, tuned, given or trainer.lexicon, asr)
+            inputs += _inputs(voice, trainer.options)
+        checker.lexicon.require_speakable(checker.voice)
         asr.require_language(checker.voice.language)
-        return checker.check(lines, takes, Path(out))
+        inputs += _sources(checker.voice)
+        return checker.check(lines, takes, Path(out), inputs=inputs, force=force)
 
 
 def export(
@@ -103,19 +114,25 @@ def export(
     out: PathLike,
     checkpoint: CheckpointChoice = "best",
     trust: bool = False,
+    force: bool = False,
 ) -> None:
     """Write the tuned voice in the format that it came in: for Piper, ONNX and its JSON."""
     file = Path(out)
     with _load(Tune, directory, overrides, checkpoint, trust) as trainer:
         if file.suffix != (suffix := Path(trainer.voice.file_name).suffix):
             raise rlkernel.InputError(f"{out} must end in {suffix}")
-        if file.resolve() == Path(trainer.options.voice).resolve():
-            raise rlkernel.InputError(f"{out} is the original voice, which the run still needs")
+        inputs = [trainer.options.voice, *_inputs(directory, trainer.options)]
+        inputs += _sources(trainer.voice)
         try:
-            file.parent.mkdir(parents=True, exist_ok=True)
-            trainer.write_voice(file)
+            # Only a trial tells which files a family of voices writes beside its model.
+            with trainer.exported(name=file.name) as model:
+                beside = sorted(set(model.parent.iterdir()) - {model})
+                parts = {file.with_name(each.name): each for each in [model, *beside]}
+                with rlkernel.write_outputs(parts, inputs=inputs, force=force) as staged:
+                    for target, part in parts.items():
+                        shutil.move(part, staged[target])
         except OSError as error:
-            raise rlkernel.InputError(f"{out} cannot be written: {error}") from error
+            raise rlkernel.InputError(f"cannot write {out}: {error.strerror or error}") from error
         trainer.warn_of_lexicon()
 
 
@@ -127,6 +144,7 @@ def enhance(
     out: PathLike,
     checkpoint: CheckpointChoice = "best",
     trust: bool = False,
+    force: bool = False,
 ) -> list[Path]:
     """Clean a file, or every audio file in a folder, keeping its rate, length and channels."""
     from rlkernel_voice_rl.enhancing.streaming import enhance_file
@@ -143,10 +161,24 @@ def enhance(
     with _load(Enhance, directory, overrides, checkpoint, trust) as trainer:
         if given.is_dir():
             files.warn_of_skipped(given, trainer.run)
-        with rlkernel.progress("Enhancing", samples) as phase:
+        inputs = [given, *jobs, *_inputs(directory, trainer.options, trainer.corpus.options)]
+        with (
+            rlkernel.write_outputs(jobs.values(), inputs=inputs, force=force) as staged,
+            rlkernel.progress("Enhancing", samples) as phase,
+        ):
             for noisy, clean in jobs.items():
-                enhance_file(noisy, clean, trainer.enhanced, phase.advance)
+                enhance_file(noisy, staged[clean], trainer.enhanced, phase.advance)
     return list(jobs.values())
+
+
+def _inputs(directory: PathLike, *options: attrs.AttrsInstance) -> list[Path]:
+    """List a run's inputs, and the files in its ``options``, which overrides may have changed."""
+    values = [value for each in options for value in attrs.astuple(each, recurse=False)]
+    return rlkernel.RunDirectory(directory).inputs() + [v for v in values if isinstance(v, Path)]
+
+
+def _sources(voice: Voice) -> Sequence[Path]:
+    return voice.sources if isinstance(voice, StagedVoice) else []
 
 
 def _load(

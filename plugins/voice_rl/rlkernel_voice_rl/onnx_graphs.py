@@ -7,6 +7,7 @@ import onnx
 import onnxruntime
 import torch
 
+import rlkernel
 from rlkernel_voice_rl.arrays import Array
 
 
@@ -55,6 +56,17 @@ def sort(graph: onnx.GraphProto) -> None:
     needs = {i: [makers[n] for n in node.input if n in makers] for i, node in enumerate(nodes)}
     rank = {id(nodes[i]): n for n, i in enumerate(graphlib.TopologicalSorter(needs).static_order())}
     graph.node.sort(key=lambda node: rank[id(node)])
+
+
+def strip_paths(model: onnx.ModelProto) -> None:
+    """Shorten the absolute paths in a model's notes, where torch's exporter puts stack traces."""
+    parts: list[onnx.ModelProto | onnx.GraphProto | onnx.NodeProto] = [model, model.graph]
+    parts += model.graph.node
+    for part in parts:
+        if part.doc_string:
+            part.doc_string = rlkernel.strip_paths(part.doc_string)
+        for entry in part.metadata_props:
+            entry.value = rlkernel.strip_paths(entry.value)
 
 
 def downstream(graph: onnx.GraphProto, tensor: str) -> Iterator[onnx.NodeProto]:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import attrs
 
+import rlkernel
 from rlkernel_voice_rl.arrays import Array
 from rlkernel_voice_rl.audio import files, noise
 from rlkernel_voice_rl.lexicon import Lexicon
@@ -52,16 +53,30 @@ class Checker:
     asr: ASRModel
     _words: dict[str, _Tally] = attrs.Factory(lambda: collections.defaultdict(_Tally))
 
-    def check(self, texts: Sequence[str], takes: int, out: Path) -> list[Misheard]:
+    def check(
+        self, texts: Sequence[str], takes: int, out: Path, *, inputs: Sequence[Path], force: bool
+    ) -> list[Misheard]:
         """Say each sentence once, and those with a mistake ``takes`` times in all."""
-        doubtful = self._listen(texts)
-        self._listen([text for text in doubtful for _ in range(takes - 1)])
-        found = [
-            self._report(word, tally, out)
-            for word, tally in self._words.items()
-            if tally.heard.total() >= min(2, takes) and 2 * tally.heard.total() > tally.said
-        ]
+        clips = self._clip_files(texts, out)
+        with rlkernel.write_outputs(clips.values(), inputs=inputs, force=force) as staged:
+            doubtful = self._listen(texts)
+            self._listen([text for text in doubtful for _ in range(takes - 1)])
+            found = [
+                self._report(word, tally, clips[word], staged[clips[word]])
+                for word, tally in self._words.items()
+                if tally.heard.total() >= min(2, takes) and 2 * tally.heard.total() > tally.said
+            ]
         return sorted(found, key=lambda each: (each.is_homophone, -each.misheard, each.word))
+
+    def _clip_files(self, texts: Sequence[str], folder: Path) -> dict[str, Path]:
+        """Name a file for each word, since any of them may be misheard."""
+        words = dict.fromkeys(w for text in texts for w in wer.words(text, self.voice.language))
+        uses, named = collections.Counter[str](), {}
+        for word in words:
+            stem = re.sub(r"\W", "_", word)[:_MAX_NAME]
+            uses[stem] += 1
+            named[word] = folder / f"{stem}{f'-{uses[stem]}' if uses[stem] > 1 else ''}.wav"
+        return named
 
     def _listen(self, texts: Sequence[str]) -> list[str]:
         """Count each word's mistakes, and return the sentences that had any."""
@@ -82,14 +97,13 @@ class Checker:
                     doubtful.append(text)
         return doubtful
 
-    def _report(self, word: str, tally: _Tally, out: Path) -> Misheard:
+    def _report(self, word: str, tally: _Tally, clip: Path, staged: Path) -> Misheard:
         assert tally.example
         (text, audio), language = tally.example, self.voice.language
         # As it was written, which a lexicon needs: "Colour" was counted as "color".
         spellings = re.findall(r"\w+(?:['\N{RIGHT SINGLE QUOTATION MARK}]\w+)*", text)
         written = next((s for s in spellings if wer.words(s, language) == [word]), word)
-        clip = out / (re.sub(r"\W", "_", word)[:_MAX_NAME] + ".wav")
-        files.write(clip, audio, self.voice.sample_rate)
+        files.write(staged, audio, self.voice.sample_rate)
         heard = [each for each, _ in tally.heard.most_common()]
         phonemes = self._phonemes(self.lexicon.apply(written))
         is_homophone = bool(phonemes) and phonemes == self._phonemes(heard[0])

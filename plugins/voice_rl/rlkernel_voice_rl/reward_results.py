@@ -36,14 +36,16 @@ def reward_rows(
 ) -> list[rlkernel.Result]:
     """Compare the systems by each of ``terms``, and by their weighted total."""
     weights = {term.label: term.weight for term in terms}
-    try:
-        with rlkernel.progress("Scoring the rewards", sum(map(len, systems.values()))) as phase:
-            by_system = {name: _score(run, terms, each, phase) for name, each in systems.items()}
-    except rlkernel.RunError as error:  # As from a reward that reads actions, which audio lacks.
-        message = f"The table leaves out the rewards, since on the test clips {error}"
-        run.log.warning("rewards_not_evaluated", message=message)
-        return []
+    with rlkernel.progress("Scoring the rewards", sum(map(len, systems.values()))) as phase:
+        by_system = {name: _score(run, terms, each, phase) for name, each in systems.items()}
     labels = list(weights)
+    for label in labels:
+        unscored = [system for system, scores in by_system.items() if np.isnan(scores[label]).all()]
+        if 0 < len(unscored) < len(systems):
+            raise rlkernel.RunError(
+                f"rewards.{label} gave None or NaN for every test clip of {unscored[0]!r}, so it "
+                "cannot compare that system with the others"
+            )
     if len(labels) > 1:
         labels.insert(0, "total")
         for scores in by_system.values():
@@ -51,8 +53,8 @@ def reward_rows(
             scores["total"] = np.where(np.isnan(weighted).all(0), np.nan, np.nansum(weighted, 0))
     rows = []
     for label in labels:
-        if any(np.isnan(scores[label]).all() for scores in by_system.values()):
-            message = f"The table leaves out the reward {label}: it gave a system only None"
+        if np.isnan(by_system["trained"][label]).all():
+            message = f"The table leaves out the reward {label}: it gave None for every test clip"
             run.log.warning("reward_not_evaluated", message=message)
             continue
         means = {

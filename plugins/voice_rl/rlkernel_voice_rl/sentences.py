@@ -1,5 +1,8 @@
 """Sentences to speak, from a text file."""
 
+import functools
+import re
+import unicodedata
 from pathlib import Path
 
 import rlkernel
@@ -8,6 +11,8 @@ SAMPLE = Path(__file__).parent / "samples" / "sentences.txt"
 PUNCTUATED_SAMPLE = SAMPLE.with_name("punctuated.txt")
 MAX_CHARACTERS = 400
 MAX_BYTES = 100_000_000
+_BETWEEN_WORDS = re.compile(r"[\s\u2012-\u2015…]|--|\.\.|[,;](?!\d)")
+_SPOKEN_MARKS = "&%@#/*"  # Unicode calls these punctuation, but each is read out.
 
 
 def read(file: Path) -> list[str]:
@@ -25,3 +30,29 @@ def read(file: Path) -> list[str]:
     if sentences := [line for line in dict.fromkeys(lines) if any(map(str.isalnum, line))]:
         return sentences
     raise rlkernel.InputError(f"{file} holds no sentence; put one on each line")
+
+
+def group(sentence: str) -> str:
+    """Name a sentence's group: all that differ from it only in case, spacing or punctuation."""
+    letters = _letters(sentence)
+    # A split is drawn by these names, and the published figures are of the samples as written.
+    return _samples().get(letters, letters)
+
+
+def count_words(text: str) -> int:
+    """Count the words that are spoken. "well-known" is one, and a dash or a quote is none."""
+    return sum(any(map(_is_spoken, piece)) for piece in _BETWEEN_WORDS.split(text))
+
+
+@functools.cache
+def _samples() -> dict[str, str]:
+    return {_letters(each): each for file in (SAMPLE, PUNCTUATED_SAMPLE) for each in read(file)}
+
+
+def _letters(sentence: str) -> str:
+    plain = unicodedata.normalize("NFKC", sentence).casefold()
+    return "".join(each for each in plain if unicodedata.category(each)[0] in "LMN")
+
+
+def _is_spoken(character: str) -> bool:
+    return unicodedata.category(character)[0] in "LMNS" or character in _SPOKEN_MARKS

@@ -90,21 +90,18 @@ def warn_of_skipped(
 def create_audio(
     file: Path, rate: int, channels: int = 1, subtype: str = ""
 ) -> Iterator[soundfile.SoundFile]:
-    """Write a file atomically, in the format that its suffix names.
+    """Write a file in the format that its suffix names.
 
     ``subtype`` is the source's encoding, which is kept as far as the format allows.
     """
     require_writable(file, rate, channels, subtype)
     kind, encoding = _format_for(file, subtype)
+    file.parent.mkdir(parents=True, exist_ok=True)
     try:
-        file.parent.mkdir(parents=True, exist_ok=True)
-        with (
-            rlkernel.write_aside(file) as partial,
-            soundfile.SoundFile(partial, "w", rate, channels, encoding, format=kind) as sound,
-        ):
+        with soundfile.SoundFile(file, "w", rate, channels, encoding, format=kind) as sound:
             yield sound
-    except (OSError, soundfile.LibsndfileError) as error:
-        raise rlkernel.InputError(f"{file} cannot be written: {error}") from error
+    except soundfile.LibsndfileError as error:
+        raise OSError(error.error_string) from error
 
 
 def write(file: Path, audio: Array, rate: int) -> None:

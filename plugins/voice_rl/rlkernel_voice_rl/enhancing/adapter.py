@@ -45,8 +45,9 @@ class AdapterTrainer:
         )
         self._example = functools.lru_cache(_CACHED_CLIPS)(self._read_example)
         if run.training:
-            self.corpus.pin(run, warm_start=False)
-            self._check(self._validation)
+            self.corpus.pin(warm_start=False)
+            if run.step == 0:
+                self._check(self._validation)
             for actor in (self.agent.actor, self.control):
                 actor.calibrate([_output(clip).choice for clip in self._validation])
 
@@ -90,11 +91,10 @@ class AdapterTrainer:
         summary.write(self.run, directory / "summary.json")
         alone = functools.partial(base.run_base, self.base)
         enhancers: dict[str, evaluation.Enhancer] = {"base": alone, "after": self.enhanced}
-        evaluation.write_clips(self.corpus.test(self.run), enhancers, directory / "clips")
+        evaluation.write_clips(self.corpus.test, enhancers, directory / "clips")
 
     def evaluate(self) -> list[rlkernel.Result]:
-        self.corpus.pin_test(self.run)  # The control is chosen on the validation clips.
-        clips, fixed = self._with_base(self.corpus.test(self.run)), self._best_blend()
+        clips, fixed = self._with_base(self.corpus.test), self._best_blend()
         systems = {
             "input": [clip.noisy for clip in clips],
             "untrained": [_estimate(clip) for clip in clips],
@@ -103,7 +103,8 @@ class AdapterTrainer:
         if self.options.supervised_control:
             systems["supervised"] = [_acted(self.control, clip) for clip in clips]
         systems["trained"] = [_acted(self.agent.actor, clip) for clip in clips]
-        return evaluation.results(self.run, clips, systems, headline_rewards=())
+        results = evaluation.results(self.run, clips, systems, headline_rewards=())
+        return self.corpus.split.labelled(results)
 
     def enhanced(self, audio: Array, rate: int = RATE) -> Array:
         """Enhance a few seconds of one channel."""
@@ -137,11 +138,11 @@ class AdapterTrainer:
             )
         lag = int(np.median([base.delay(clip.noisy, _estimate(clip)) for clip in clips]))
         if abs(lag) > _MAX_DELAY:
-            message = (
-                f"trainer.base seems to delay its output by {lag} samples. Remove that delay, or "
-                "blending with the input will sound hollow"
+            raise rlkernel.InputError(
+                f"the output of trainer.base is {abs(lag)} samples "
+                f"{'behind' if lag > 0 else 'ahead of'} its input, so a blend of the two would "
+                "sound hollow; shift it by that much before you return it"
             )
-            self.run.log.warning("base_delay", message=message)
 
     def _score(self, clip: Clip, output: BaseOutput, seed: int, actions: Array) -> Array:
         """Return the reward of each action, ``(group, 1)``, all on one clip."""

@@ -2,17 +2,17 @@
 
 import functools
 from collections.abc import Sequence
-from pathlib import Path
 
 import rlkernel
-from rlkernel_voice_rl import sentences
+from rlkernel_voice_rl import migrations, sentences
 from rlkernel_voice_rl.arrays import Array
 from rlkernel_voice_rl.audio import files, spectra
+from rlkernel_voice_rl.enhancing import copies
 from rlkernel_voice_rl.enhancing.bands import RATE
 from rlkernel_voice_rl.enhancing.clips import Clip, Mixtures, Source
-from rlkernel_voice_rl.enhancing.folders import Folder
+from rlkernel_voice_rl.enhancing.folders import Folder, Segment
 from rlkernel_voice_rl.enhancing.options import RecordingsOptions
-from rlkernel_voice_rl.splits import split
+from rlkernel_voice_rl.splits import Split, split
 from rlkernel_voice_rl.voices.piper.component import Piper
 from rlkernel_voice_rl.voices.piper.files import PiperFiles
 
@@ -23,14 +23,21 @@ _FIRST_RELEASE_SUFFIXES = ".flac", ".ogg", ".wav"
 class Corpus:
     """The clips of each split, from ``env.data`` or from Piper."""
 
-    def __init__(self, options: RecordingsOptions) -> None:
-        self.options = options
+    def __init__(self, options: RecordingsOptions, run: rlkernel.Run) -> None:
+        self.options, self._run = options, run
         self._suffixes: tuple[str, ...] = files.SUFFIXES  # Of the files that env.data is read from.
+        if run.training:  # A run's split is drawn before its first checkpoint.
+            _ = self._folder or self._sentences, self.split
+
+    @property
+    def split(self) -> Split[Segment] | Split[str]:
+        """The split that the test clips come from."""
+        return self._segments if self.options.data or self.options.test_data else self._sentences
 
     @functools.cached_property
     def training(self) -> Source:
         if self._folder:
-            return self._folder.source(self._folder_splits.train, self.options.language)
+            return self._folder.source(self._segments.train, self.options.language)
         return self._synthetic
 
     @functools.cached_property
@@ -41,30 +48,18 @@ class Corpus:
     @functools.cached_property
     def validation(self) -> list[Clip]:
         if self._folder:
-            return self._folder.source(
-                self._folder_splits.validation, self.options.language
-            ).cases()
+            return self._folder.source(self._segments.validation, self.options.language).cases()
         return Mixtures(_synthesise(self._sentences.validation, self.options.voices)).cases()
 
-    def test(self, run: rlkernel.Run) -> list[Clip]:
-        if not (run.training or self.options.test_data):
-            self.pin_test(run)
-        return self._test
-
     @functools.cached_property
-    def _test(self) -> list[Clip]:
-        if self._test_folder:
-            return self._test_folder.source(
-                list(self._test_folder.segments), self.options.language
-            ).cases()
-        if self._folder:
-            return self._folder.source(self._folder_splits.test, self.options.language).cases()
+    def test(self) -> list[Clip]:
+        if folder := self._test_folder or self._folder:
+            return folder.source(self._segments.test, self.options.language).cases()
         return Mixtures(_synthesise(self._sentences.test, [self.options.test_voice])).cases()
 
-    def pin(self, run: rlkernel.Run, *, warm_start: bool = True) -> None:
+    def pin(self, *, warm_start: bool = True) -> None:
         """Pin all that training reads. That checks every input, and loads no model."""
-        options = self.options
-        self.pin_test(run)
+        options, run = self.options, self._run
         if options.data:
             files.warn_of_skipped(options.data, run, self._suffixes, options.transcripts)
         if options.test_data:
@@ -75,40 +70,9 @@ class Corpus:
             texts = (each.text or "" for each in self._folder.segments.values())
             run.pin("env.transcripts", rlkernel.digest(texts), options.transcripts)
         if self._needs_speech if warm_start else not self._folder:
-            self._pin_sentences(run)
+            _ = self._sentences
             voices = (PiperFiles.find(name).digest() for name in options.voices)
             run.pin("env.voices", rlkernel.digest(voices), ", ".join(options.voices))
-
-    def pin_test(self, run: rlkernel.Run) -> None:
-        """Pin what decides which clips are held out."""
-        if self.options.data:
-            self._pin_folder(run, self.options.data)
-        else:
-            run.pin_split("env.data", "", None, self.options.test_share)
-            self._pin_sentences(run)
-
-    def _pin_folder(self, run: rlkernel.Run, path: Path) -> None:
-        """Pin the recordings. A run of release 0.1.0 keeps to the formats that it could read."""
-
-        def pin(folder: Folder) -> Folder:
-            run.pin_split("env.data", folder.digest(), path, self.options.test_share)
-            return folder
-
-        folder = None
-        try:
-            self._folder = pin(folder := Folder.read(path, texts=self.options.transcripts))
-        except rlkernel.InputError as error:
-            if self.options.transcripts or (folder is None and run.training and run.step == 0):
-                raise  # A new run has no digest yet, and would accept the shorter list of files.
-            try:
-                self._folder = pin(Folder.read(path, _FIRST_RELEASE_SUFFIXES))
-            except rlkernel.InputError:
-                raise error from None
-            self._suffixes = _FIRST_RELEASE_SUFFIXES
-
-    def _pin_sentences(self, run: rlkernel.Run) -> None:
-        texts = self._sentences.train + self._sentences.validation
-        run.pin("env.sentences", rlkernel.digest(texts), self.options.sentences)
 
     @property
     def _needs_speech(self) -> bool:
@@ -116,8 +80,28 @@ class Corpus:
 
     @functools.cached_property
     def _folder(self) -> Folder | None:
-        data, texts = self.options.data, self.options.transcripts
-        return Folder.read(data, texts=texts) if data else None
+        """The pinned recordings. A run of release 0.1.0 keeps to the formats that it could read."""
+        options, run, path = self.options, self._run, self.options.data
+        if path is None:
+            run.pin_split("env.data", "", None, options.test_share)
+            return None
+
+        def pinned(folder: Folder) -> Folder:
+            run.pin_split("env.data", folder.digest(), path, options.test_share)
+            return folder
+
+        folder = None
+        try:
+            return pinned(folder := Folder.read(path, texts=options.transcripts))
+        except rlkernel.InputError as error:
+            if options.transcripts or (folder is None and run.training and run.step == 0):
+                raise  # A new run has no digest yet, and would accept the shorter list of files.
+            try:
+                folder = pinned(Folder.read(path, _FIRST_RELEASE_SUFFIXES))
+            except rlkernel.InputError:
+                raise error from None
+            self._suffixes = _FIRST_RELEASE_SUFFIXES
+            return folder
 
     @functools.cached_property
     def _test_folder(self) -> Folder | None:
@@ -125,18 +109,50 @@ class Corpus:
         return Folder.read(data, texts=texts) if data else None
 
     @functools.cached_property
-    def _folder_splits(self) -> rlkernel.Splits[list[str]]:
+    def _segments(self) -> Split[Segment]:
         options = self.options
-        assert self._folder
-        assert options.data
+        given = [*self._test_folder.segments.values()] if self._test_folder else None
+        try:
+            own = [*self._folder.segments.values()] if self._folder else []
+        except rlkernel.InputError:
+            if self._run.training or given is None:
+                raise
+            own = []  # The stored split is enough to tell which test recordings training saw.
+        groups = copies.groups(each.files for each in [*own, *(given or [])])
         return split(
-            self._folder.segments, options.validation_share, options.test_share, options.data
+            self._run,
+            "env.data",
+            own,
+            lambda segment: groups[segment.files],
+            validation_share=options.validation_share,
+            test_share=options.test_share,
+            test_set=given,
+            former=lambda: migrations.former_split(
+                self._folder.segments if self._folder else [],
+                options.validation_share,
+                options.test_share,
+            ),
         )
 
     @functools.cached_property
-    def _sentences(self) -> rlkernel.Splits[list[str]]:
-        options, file = self.options, self.options.sentences or sentences.SAMPLE
-        return split(sentences.read(file), options.validation_share, options.test_share, file)
+    def _sentences(self) -> Split[str]:
+        """Piper's sentences. None is held out for a part that recordings fill."""
+        options, run = self.options, self._run
+        lines = sentences.read(options.sentences or sentences.SAMPLE)
+        parts = split(
+            run,
+            "env.sentences",
+            lines,
+            sentences.group,
+            validation_share=0 if options.data else options.validation_share,
+            test_share=0 if options.data or options.test_data else options.test_share,
+            former=lambda: migrations.former_split(
+                lines, options.validation_share, options.test_share
+            ),
+        )
+        run.pin("env.sentences", rlkernel.digest(parts.train + parts.validation), options.sentences)
+        run.pin("the test part of env.sentences", rlkernel.digest(parts.test), options.sentences)
+        return parts
 
     @functools.cached_property
     def _synthetic(self) -> Source:

@@ -45,7 +45,7 @@ class Segment:
 class Folder:
     kind: Literal["noisy", "paired", "clean"]
     segments: dict[str, Segment]
-    """The recordings cut into segments, so that even a single one can be split three ways."""
+    """The recordings cut into segments, by their names."""
 
     @classmethod
     def read(
@@ -66,8 +66,7 @@ class Folder:
             pairs[name] = noisy / name, reference
         return cls("paired", _segments(pairs, texts))
 
-    def source(self, names: Sequence[str], language: str) -> Source:
-        segments = [self.segments[name] for name in names]
+    def source(self, segments: Sequence[Segment], language: str) -> Source:
         if self.kind == "clean":
             return Mixtures(_CleanClips(segments), [each.text for each in segments], language)
         return _RecordedClips(segments, language)

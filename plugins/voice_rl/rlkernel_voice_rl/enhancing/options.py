@@ -21,7 +21,7 @@ class RecordingsOptions:
     data: Path | None = attrs.field(default=None, metadata=rlkernel.ADJUSTABLE)
     """A folder of noisy recordings; or one that holds noisy/ and clean/, or clean/ alone."""
     test_data: Path | None = attrs.field(default=None, metadata=rlkernel.ADJUSTABLE)
-    """Evaluate on this folder instead."""
+    """Evaluate on this folder instead. Its recordings are left out of training."""
     transcripts: Path | None = attrs.field(default=None, metadata=rlkernel.ADJUSTABLE)
     """What is said in data's recordings, as lines of ``NAME|TEXT``. This needs trainer.base."""
     test_transcripts: Path | None = attrs.field(default=None, metadata=rlkernel.ADJUSTABLE)
@@ -29,9 +29,9 @@ class RecordingsOptions:
     language: str = "en"
     """The recordings' language, as an ISO 639-1 code, for rewards that transcribe them."""
     validation_share: float = attrs.field(default=0.1, validator=[gt(0), lt(0.5)])
-    """The share held out to choose the best checkpoint, up to 24 clips."""
+    """The share of recordings held out to choose the best checkpoint, up to 24 clips."""
     test_share: float = attrs.field(default=0.4, validator=[gt(0), lt(0.5)])
-    """The share held out to evaluate on, up to 120 clips."""
+    """The share held out to evaluate on, up to 120 clips, unless there is test_data."""
 
     voices: list[rlkernel.NameOrPath] = attrs.field(
         factory=lambda: ["en_US-ljspeech-medium"],

@@ -57,7 +57,7 @@ class EnhancerTrainer:
                 "env.transcripts needs trainer.base: without one, training hears only excerpts"
             )
         if run.training:
-            self.corpus.pin(run)
+            self.corpus.pin()
             _ = self.corpus.supervised  # In the first update, synthesis would skew the time left.
         agent = PolicyGradient(options, run, SIZES)
         self.models = Models(agent, has_control=options.supervised_control)
@@ -109,11 +109,10 @@ class EnhancerTrainer:
     def export(self, directory: Path) -> None:
         summary.write(self.run, directory / "summary.json")
         summary.report_times(self.run, self.options.supervised_steps)
-        clips = self.corpus.test(self.run)
-        evaluation.write_clips(clips, {"after": self.enhanced}, directory / "clips")
+        evaluation.write_clips(self.corpus.test, {"after": self.enhanced}, directory / "clips")
 
     def evaluate(self) -> list[rlkernel.Result]:
-        clips, models = self.corpus.test(self.run), self.models
+        clips, models = self.corpus.test, self.models
 
         def outputs(enhancer: evaluation.Enhancer) -> list[Array]:
             return [enhancer(c.noisy) for c in rlkernel.track(clips, "Enhancing the test clips")]
@@ -130,7 +129,8 @@ class EnhancerTrainer:
         if clips[0].clean is None:
             pairs = zip(clips, systems["warm start"], strict=True)
             clips = [attrs.evolve(clip, estimate=each) for clip, each in pairs]
-        return evaluation.results(self.run, clips, systems, (SpeechQuality,))
+        results = evaluation.results(self.run, clips, systems, (SpeechQuality,))
+        return self.corpus.split.labelled(results)
 
     def enhanced(self, audio: Array, rate: int = RATE) -> Array:
         """Enhance a few seconds of one channel."""

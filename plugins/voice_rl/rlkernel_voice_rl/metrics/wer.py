@@ -8,7 +8,11 @@ from collections.abc import Callable
 
 from rapidfuzz.distance import Levenshtein
 
-_UNSPACED = {"ja", "km", "lo", "my", "th", "zh"}
+UNSPACED = {"ja", "km", "lo", "my", "th", "zh"}
+"""The languages that are written without spaces between words."""
+_SERBIAN_IN_LATIN = str.maketrans(
+    "абвгдђежзијклмнопрстћуфхцчш", "abvgdđežzijklmnoprstćufhcčš"
+) | str.maketrans({"љ": "lj", "њ": "nj", "џ": "dž"})
 
 
 def unit(language: str) -> str:
@@ -44,13 +48,24 @@ def words(text: str, language: str) -> list[str]:
         # The spelling table has a stray tag after "archeology".
         return _english()(text).replace("</span>", "").split()
     plain = unicodedata.normalize("NFKC", text).casefold()
+    if language == "zh":  # An ASR model writes these two languages in either of their scripts.
+        plain = _simplified_chinese()(plain)
+    elif language == "sr":
+        plain = plain.translate(_SERBIAN_IN_LATIN)
     spaced = "".join(each if unicodedata.category(each)[0] in "LMN" else " " for each in plain)
-    return re.findall(r"\S" if language in _UNSPACED else r"\S+", spaced)
+    return re.findall(r"\S" if language in UNSPACED else r"\S+", spaced)
 
 
 def _units(text: str, language: str) -> list[str]:
     found = words(text, language)
     return found if language == "en" else list("".join(found))
+
+
+@functools.cache
+def _simplified_chinese() -> Callable[[str], str]:
+    import opencc
+
+    return opencc.OpenCC("t2s").convert
 
 
 @functools.cache

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 
 import rlkernel
 from rlkernel_voice_rl.audio import alignment
-from rlkernel_voice_rl.metrics import pitch
+from rlkernel_voice_rl.metrics import pitch, wer
 from rlkernel_voice_rl.metrics.asr import ASRModel
 from rlkernel_voice_rl.rewards.pauses import Pauses
 from rlkernel_voice_rl.rewards.pitch import Pitch
+from rlkernel_voice_rl.rewards.speaking_rate import SpeakingRate
 from rlkernel_voice_rl.rewards.word_errors import WordErrors
 from rlkernel_voice_rl.tuning.options import VoiceOptions
 from rlkernel_voice_rl.voices.voice import StagedVoice, Voice
@@ -58,6 +59,11 @@ def require_judge(options: VoiceOptions, run: rlkernel.Run, voice: Voice, asr: A
             raise rlkernel.InputError(
                 f"rewards.{label} uses {options.judge}, which therefore cannot judge the "
                 "result; choose another trainer.judge"
+            )
+        if isinstance(reward, SpeakingRate) and language in wer.UNSPACED:
+            raise rlkernel.InputError(
+                f"rewards.{label} cannot count the words of {language!r}, which has no spaces "
+                "between them; change the pace with Piper's length_scale instead"
             )
         if isinstance(reward, Pitch) and options.goal == "style":
             pitch.require_praat()

@@ -7,10 +7,10 @@ import attrs
 import numpy as np
 
 import rlkernel
-from rlkernel_voice_rl import sentences
+from rlkernel_voice_rl import migrations, sentences
 from rlkernel_voice_rl.arrays import Array
 from rlkernel_voice_rl.audio import files, noise, spectra
-from rlkernel_voice_rl.splits import split
+from rlkernel_voice_rl.splits import Split, split
 from rlkernel_voice_rl.tuning.options import VoiceOptions
 from rlkernel_voice_rl.voices.voice import Voice
 
@@ -22,23 +22,14 @@ _TEST_NOISE_SHARE = 0.3
 
 @attrs.frozen(eq=False)
 class Dataset:
-    splits: rlkernel.Splits[list[str]]
+    splits: Split[str]
     recording: tuple[Array, int] | None
     """The user's noise, and its sample rate."""
 
     @classmethod
     def read(cls, options: VoiceOptions, run: rlkernel.Run) -> Self:
-        file = options.data or (
-            sentences.PUNCTUATED_SAMPLE if options.goal == "style" else sentences.SAMPLE
-        )
-        lines = sentences.read(file)
-        splits = split(lines, options.validation_share, options.test_share, file)
-        if options.test_data:
-            splits = attrs.evolve(splits, test=sentences.read(options.test_data))
+        splits = _split_sentences(options, run)
         recording = _read_noise(options.noise) if options.noise else None
-        if run.training or not options.test_data:
-            digest = rlkernel.digest(sorted(lines))
-            run.pin_split("trainer.data", digest, options.data, options.test_share)
         if run.training:
             digest = rlkernel.digest([options.noise] if options.noise else [])
             run.pin("trainer.noise", digest, options.noise)
@@ -55,6 +46,35 @@ class Dataset:
             whole = noise.shaped(gains, samples, rlkernel.derive_rng("noise"))
         cut = round(len(whole) * (1 - _TEST_NOISE_SHARE))
         return whole[:cut], whole[cut:]
+
+
+def _split_sentences(options: VoiceOptions, run: rlkernel.Run) -> Split[str]:
+    default = sentences.PUNCTUATED_SAMPLE if options.goal == "style" else sentences.SAMPLE
+    lines = sentences.read(options.data or default)
+
+    def pin() -> None:
+        digest = rlkernel.digest(sorted(lines))
+        run.pin_split("trainer.data", digest, options.data, options.test_share)
+
+    def former() -> rlkernel.Splits[Array]:
+        pin()
+        return migrations.former_split(lines, options.validation_share, options.test_share)
+
+    if run.training or not options.test_data:
+        pin()
+    splits = split(
+        run,
+        "trainer.data",
+        lines,
+        sentences.group,
+        validation_share=options.validation_share,
+        test_share=options.test_share,
+        test_set=sentences.read(options.test_data) if options.test_data else None,
+        former=former,
+    )
+    if not splits.train:  # The evaluation's noise and baselines need some of them.
+        pin()
+    return splits
 
 
 def _read_noise(file: Path) -> tuple[Array, int]:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 import rlkernel
+from rlkernel_voice_rl import sentences
 from rlkernel_voice_rl.audio import alignment
 from rlkernel_voice_rl.rewards.pauses import Pauses
 from rlkernel_voice_rl.rewards.pitch import Pitch
@@ -35,7 +36,7 @@ def nearest(
         takes = [line.render(line.choice.mean + np.log(length)) for line in lines]
         if isinstance(reward, SpeakingRate):
             minutes = sum(len(take.audio) for take in takes) / rate / 60
-            return abs(len(" ".join(texts).split()) / minutes - reward.words_per_minute)
+            return abs(sum(map(sentences.count_words, texts)) / minutes - reward.words_per_minute)
         assert isinstance(reward, Pauses)
         total = 0.0
         for kind, seconds in reward.targets.items():

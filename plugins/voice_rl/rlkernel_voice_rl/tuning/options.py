@@ -55,11 +55,11 @@ class VoiceOptions(PolicyGradientOptions):
     lexicon: Path | None = attrs.field(default=None, metadata=rlkernel.ADJUSTABLE)
     """A file of lines such as ``Siobhan = shiv-awn``, with respellings or ``[[ phonemes ]]``."""
     test_data: Path | None = attrs.field(default=None, metadata=rlkernel.ADJUSTABLE)
-    """Evaluate on all the sentences of this file instead."""
+    """Evaluate on all the sentences of this file instead. They are left out of training."""
     validation_share: float = attrs.field(default=0.06, validator=[gt(0), lt(0.5)])
     """The share held out to choose the best checkpoint, up to 24 sentences."""
     test_share: float = attrs.field(default=0.4, validator=[gt(0), lt(0.5)])
-    """The share held out to evaluate on, up to 120 sentences."""
+    """The share held out to evaluate on, up to 120 sentences, unless there is test_data."""
 
     noise: Path | None = attrs.field(default=None, metadata=rlkernel.ADJUSTABLE)
     """A recording of the background noise. By default, noise with the voice's own spectrum."""

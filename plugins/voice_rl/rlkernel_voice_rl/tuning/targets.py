@@ -8,6 +8,7 @@ import attrs
 import numpy as np
 
 import rlkernel
+from rlkernel_voice_rl import sentences
 from rlkernel_voice_rl.arrays import Array
 from rlkernel_voice_rl.audio import alignment
 from rlkernel_voice_rl.metrics import pitch, silence
@@ -84,4 +85,4 @@ def _pause(kind: str, reading: Reading, _: Reading) -> rlkernel.Score:
 
 def _pace(reading: Reading, _: Reading) -> rlkernel.Score:
     minutes = [len(clip) / reading.rate / 60 for clip in reading.clips]
-    return rlkernel.Score.of_mean([len(text.split()) for text in reading.texts], minutes)
+    return rlkernel.Score.of_mean([*map(sentences.count_words, reading.texts)], minutes)

@@ -39,16 +39,14 @@ class VoiceTrainer:
             run.training
         ):  # First, so that a mistake in any of these is found before the voice loads.
             checks.require_style(options, run)
-            splits, _, asr = self.dataset.splits, self.lexicon, self._asr()
+            splits, _, asr = self.dataset.splits, Lexicon.read(options.lexicon), self._asr()
         self.voice = options.model.instance.load(options.voice, options.speaker)
         run.pin("trainer.voice", self.voice.digest, options.voice)
         self.stages = Stages(options, run, self.voice, self.spoken, lambda: self._noises[0])
         self.agent = self.stages.first.agent
         self._sample: list[str] = []  # Checkpointed, so that exporting needs no data file.
         if run.training:
-            run.pin(
-                "trainer.lexicon", rlkernel.digest([str(self.lexicon.entries)]), options.lexicon
-            )
+            run.pin("trainer.lexicon", self.lexicon.digest(), options.lexicon)
             self._sample = [*map(self.spoken, splits.train[:_SAMPLE_SENTENCES])]
             checks.require_marks(run, self.voice, splits.train, "training")
             self._check_evaluation(asr)
@@ -60,7 +58,9 @@ class VoiceTrainer:
 
     @functools.cached_property
     def lexicon(self) -> Lexicon:
-        return Lexicon.read(self.options.lexicon)
+        lexicon = Lexicon.read(self.options.lexicon)
+        lexicon.require_speakable(self.voice)
+        return lexicon
 
     def spoken(self, text: str) -> str:
         return self.lexicon.apply(text)
@@ -100,6 +100,24 @@ class VoiceTrainer:
             self.run.log.warning("lexicon_not_exported", message=message)
 
     def evaluate(self) -> list[rlkernel.Result]:
+        return self.dataset.splits.labelled(self._results())
+
+    @contextlib.contextmanager
+    def exported(self, without: Sequence[str] = (), name: str = "") -> Iterator[Path]:
+        """Export the tuned voice to a temporary folder, and yield its file's path."""
+        with tempfile.TemporaryDirectory() as folder:
+            self.write_voice(file := Path(folder, name or self.voice.file_name), without)
+            yield file
+
+    def write_voice(self, file: Path, without: Sequence[str] = ()) -> None:
+        """Write the tuned voice. The stages in ``without`` stay as they were in the original."""
+        if isinstance(self.voice, StagedVoice):
+            shifts = {k: each for k, each in self.stages.shifts().items() if k not in without}
+            self.voice.export_stages(shifts, file, self._sample)
+        else:
+            self.voice.export(self.agent.actor.shift(), file, self._sample)
+
+    def _results(self) -> list[rlkernel.Result]:
         self._check_evaluation(asr := self._asr())
         evaluator, terms = self._evaluator(), list(self.run.config.rewards.values())
         if self.options.guards or self._is_for_noise:
@@ -127,21 +145,6 @@ class VoiceTrainer:
         if self.options.guards:
             rows += evaluator.sentence_guards(*speech, asr)
         return rows
-
-    @contextlib.contextmanager
-    def exported(self, without: Sequence[str] = ()) -> Iterator[Path]:
-        """Export the tuned voice to a temporary file, and yield its path."""
-        with tempfile.TemporaryDirectory() as folder:
-            self.write_voice(file := Path(folder) / self.voice.file_name, without)
-            yield file
-
-    def write_voice(self, file: Path, without: Sequence[str] = ()) -> None:
-        """Write the tuned voice. The stages in ``without`` stay as they were in the original."""
-        if isinstance(self.voice, StagedVoice):
-            shifts = {k: each for k, each in self.stages.shifts().items() if k not in without}
-            self.voice.export_stages(shifts, file, self._sample)
-        else:
-            self.voice.export(self.agent.actor.shift(), file, self._sample)
 
     @property
     def _is_for_noise(self) -> bool:

@@ -1,6 +1,6 @@
 """The protocols that a text-to-speech model implements to be tuned."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Protocol, runtime_checkable
 
@@ -88,6 +88,10 @@ class StagedVoice(Voice, Protocol):
     """The ``sizes`` of each stage, in the order in which they act."""
     tuned: Sequence[str]
     """The stages that any reward trains. The first is that of ``prepare`` and ``export``."""
+    sources: Sequence[Path]
+    """The files that the original was read from."""
+    raw_phonemes: Collection[str]
+    """The symbols that a text may have between ``[[`` and ``]]``, if the voice reads those."""
 
     def restage(
         self, line: Line, stage: str, shifts: Mapping[str, Shift], *, with_reference: bool = True

@@ -25,6 +25,8 @@ class Phonemiser:
                 "by default: pip install piper-tts"
             ) from error
         self._known, self._missing = files.phoneme_ids, set[str]()
+        is_espeak = files.settings.get("phoneme_type", "espeak") == "espeak"
+        self.raw_phonemes = frozenset(files.phoneme_ids if is_espeak else ())
         no_model: Any = None
         try:
             self._piper = piper.PiperVoice(no_model, piper.PiperConfig.from_dict(files.settings))

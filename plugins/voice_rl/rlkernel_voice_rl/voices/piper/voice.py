@@ -4,6 +4,7 @@ import functools
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import attrs
 import numpy as np
@@ -35,8 +36,10 @@ class PiperVoice:
         noise_w: float | None,
     ) -> None:
         self.files, self.speaker = files, speaker
+        self.sources = [files.model, settings_file(files.model)]
         self._exported_noise = noise_scale, noise_w
         self.phonemiser = Phonemiser(files)
+        self.raw_phonemes = self.phonemiser.raw_phonemes
         try:
             model = _load(files)
             self._id_count, speakers = piper_graph.embedding_sizes(model.graph)
@@ -104,10 +107,10 @@ class PiperVoice:
             inference = self._adjusted(texts, *self._exported_noise)
             changed = settings.get("inference", {}) | attrs.asdict(inference)
             settings = settings | {"inference": changed}
-        with rlkernel.write_aside(file) as partial:
-            partial.write_bytes(model.SerializeToString())
-        with rlkernel.write_aside(settings_file(file)) as partial:
-            partial.write_text(json.dumps(settings, ensure_ascii=False, indent=2), "utf-8")
+        onnx_graphs.strip_paths(model)
+        file.write_bytes(model.SerializeToString())
+        text = json.dumps(_without_paths(settings), ensure_ascii=False, indent=2)
+        settings_file(file).write_text(text, "utf-8")
 
     def speak(
         self, texts: Sequence[str], file: Path | None = None, knobs: Knobs | None = None
@@ -216,3 +219,12 @@ class PiperVoice:
 
 def _load(files: PiperFiles) -> onnx.ModelProto:
     return onnx.load_model_from_string(files.model.read_bytes())
+
+
+def _without_paths(value: Any) -> Any:
+    """Shorten the absolute paths in JSON. A self-trained voice may name its data set by one."""
+    if isinstance(value, dict):
+        return {key: _without_paths(each) for key, each in value.items()}
+    if isinstance(value, list):
+        return [*map(_without_paths, value)]
+    return rlkernel.strip_paths(value, known=[value]) if isinstance(value, str) else value

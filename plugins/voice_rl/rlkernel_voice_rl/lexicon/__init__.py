@@ -1,0 +1,5 @@
+"""A lexicon: respellings or phonemes that take the place of words before they are spoken."""
+
+from rlkernel_voice_rl.lexicon.lexicon import Lexicon
+
+__all__ = ["Lexicon"]
