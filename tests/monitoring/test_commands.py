@@ -98,7 +98,7 @@ def test_names_become_neither_formulas_nor_commands_to_the_terminal():
         ("watch .", "has no run.json"),
         ("report nowhere", "does not exist"),
         ("report run --out report.pdf", "a .html or a .png"),
-        ("report run --out run/run.json/report.html", "cannot make"),
+        ("report run --out run/run.json/report.html", "cannot write"),
     ],
 )
 def test_a_mistake_exits_2_with_its_cause(arguments, cause):

@@ -8,6 +8,7 @@ import psutil
 import pytest
 
 import rlkernel
+from rlkernel_monitoring.resources.cpu import Cpu
 from tests import toy
 from tests.monitoring.workloads import MB, events, train, use
 from tests.support import spawn
@@ -88,7 +89,8 @@ def test_a_filling_disk_stops_the_run_with_a_checkpoint():
 
 @pytest.mark.slow
 @on_linux
-def test_cpu_contention_is_reported_once():
+def test_cpu_contention_is_reported_once(monkeypatch):
+    monkeypatch.setattr(psutil.Process, "children", lambda *_, **__: [])  # As if a stranger's.
     process = psutil.Process()
     allowed = process.cpu_affinity()
     process.cpu_affinity(allowed[:1])
@@ -101,6 +103,18 @@ def test_cpu_contention_is_reported_once():
         process.cpu_affinity(allowed)
     [warning] = events(run, "cpu_contention")
     assert warning["percent"] > 50
+
+
+@pytest.mark.slow
+def test_a_runs_own_workers_are_not_other_processes():
+    alone, with_workers = Cpu(), Cpu(with_children=True)
+    busy = "import time\nwhile time.process_time() < 0.5: pass\nprint(flush=True)\ninput()"
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-c", busy], **pipes) as worker:
+        worker.stdout.readline()
+        loads = alone.read(), with_workers.read()
+        worker.communicate(b"\n")
+    assert loads[1].own > 2 * loads[0].own
 
 
 def test_thresholds_in_the_wrong_order_are_refused():

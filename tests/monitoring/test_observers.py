@@ -27,7 +27,9 @@ def test_tensorboard_reads_every_point_once_even_after_a_kill_and_a_resume():
     run = rlkernel.RunDirectory("run")
     assert in_tensorboard(run)["point"][-1].step == 13
 
+    (run.path / "tensorboard/notes.txt").touch()
     rlkernel.resume(run, ["observers.kill=null"], trust=True, quiet=True)
+    assert (run.path / "tensorboard/notes.txt").exists()
     scalars, metrics = in_tensorboard(run), run.metrics()
     assert scalars.keys() == metrics.keys()
     for name, series in metrics.items():

@@ -1,5 +1,6 @@
 """What the report ranks by, and what it and a sweep say of the lead."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -7,8 +8,9 @@ import pytest
 from rlkernel_monitoring import MetricsTracker
 from rlkernel_monitoring.report.comparison import compare
 from rlkernel_monitoring.report.run_data import RunData
+from rlkernel_monitoring.runs.comparability import varied_cases, varied_objective
 from rlkernel_monitoring.runs.summary import find
-from tests.monitoring.workloads import edit_record, mark_as_sweep, train
+from tests.monitoring.workloads import edit_record, mark_as_sweep, train, use
 from tests.support import invoke
 
 
@@ -40,6 +42,69 @@ def scored(rate, values, better="higher"):
 def test_a_lead_is_within_the_spread_if_a_rivals_seed_reaches_the_winners(better, rival, lead):
     scored(0.01, [3, 4], better=better), scored(0.1, rival, better=better)
     assert compared().lead.startswith(lead)
+
+
+@pytest.mark.parametrize(("winner", "rival"), [([9], [1]), ([9], [1, 2]), ([8, 9], [1])])
+def test_one_seed_cannot_show_a_lead(winner, rival):
+    scored(0.01, winner), scored(0.1, rival)
+    assert "one seed cannot show" in compared().lead
+
+
+def test_configs_that_were_tested_on_different_cases_are_not_ranked():
+    for name, words in {
+        "a": range(20),
+        "b": range(30),
+        "c": range(50, 57),
+        "d": range(60, 69),
+    }.items():
+        Path(f"{name}.txt").write_text(" ".join(map(str, words)), "utf-8")
+    train("runs/a", trainer=use("Reader", data="a.txt", test_data="c.txt"))
+    train("runs/b", trainer=use("Reader", data="b.txt", test_data="c.txt"))
+    assert [rank for rank, _ in ranked()] == [1, 2]
+
+    Path("d.txt").replace("c.txt")
+    train("runs/c", trainer=use("Reader", data="a.txt", test_data="c.txt", lr=0.01))
+    assert [rank for rank, _ in ranked()] == [None] * 3
+    invoke("report", "runs")
+    page = Path("report.html").read_text("utf-8")
+    assert "they were tested on different cases" in page
+    assert re.findall(r'data-label="test cases"[^>]*>(\d+)', page) == ["7", "7", "9"]
+
+
+def test_runs_with_no_stored_split_are_told_apart_by_their_data():
+    train("runs/a", trainer=use("Reader", data="a.txt"))
+    train("runs/b", trainer=use("Reader", data="b.txt"))
+    assert compared().different_tests.keys == ["trainer.data"]
+
+
+@pytest.mark.parametrize("in_sweep", [False, True])
+def test_runs_of_an_edited_reward_are_neither_averaged_nor_ranked(in_sweep):
+    for seed in range(2):
+        Path("reward.py").write_text(f"def near(batch): return {seed}", "utf-8")
+        train(f"runs/{seed}", f"seed={seed}", rewards={"near": {"use": "reward.py:near"}})
+    if in_sweep:
+        mark_as_sweep("runs")
+    assert ranked() == [(None, "0"), (None, "1")]
+
+
+@pytest.mark.parametrize(
+    ("key", "fixed", "cases", "objective"),
+    [
+        ("env.game.use", {}, True, True),
+        ("env.targets.path.low", {}, True, True),
+        ("trainer.modules.ethics.data", {}, True, True),
+        ("trainer.validation_share", {}, True, False),
+        ("env.max_steps", {}, False, True),
+        ("env.representation", {}, False, False),
+        ("trainer.beta", {}, False, True),
+        ("trainer.algorithm", {}, False, True),
+        ("trainer.algorithm", {"env.use": "gymnasium"}, False, False),
+        ("trainer.model.width", {}, False, False),
+    ],
+)
+def test_an_option_is_known_to_change_the_cases_or_the_objective(key, fixed, cases, objective):
+    configs = [fixed | {key: value} for value in (1, 2)]
+    assert (bool(varied_cases(configs)), bool(varied_objective(configs))) == (cases, objective)
 
 
 def test_a_sweep_is_ranked_by_validation_whatever_the_test_set_says():

@@ -8,7 +8,7 @@ from matplotlib.image import imread
 
 import rlkernel
 from tests import toy
-from tests.monitoring.workloads import train
+from tests.monitoring.workloads import train, use
 from tests.support import invoke
 
 
@@ -41,6 +41,37 @@ def test_a_seed_that_ended_early_leaves_the_mean_to_the_others():
     train("runs/cut", "seed=1", stop)
     [band] = lines("runs", "-m", "point")
     assert band["mean"][10:] == pytest.approx(whole[10:], rel=1e-6)
+
+
+def test_a_mean_is_of_the_seeds_that_recorded_the_metric_at_that_update():
+    for seed, points in enumerate([{0: 0, 1: 1, 2: 2}, {0: 10, 2: 30}]):
+        with rlkernel.RunWriter.open(train(f"gaps/{seed}", f"seed={seed}").path) as writer:
+            for step, value in points.items():
+                writer.journal.write("rare", value, step)
+    [line] = lines("gaps", "-m", "rare")
+    assert (line["mean"], line["high"], line["counts"]) == ([5, 1, 16], [10, 1, 30], [2, 1, 2])
+
+
+def test_seeds_that_were_downsampled_differently_still_share_a_mean():
+    for seed, length in enumerate([3000, 9000]):
+        with rlkernel.RunWriter.open(train(f"runs/{seed}", f"seed={seed}").path) as writer:
+            for step in range(length):
+                writer.journal.write("long", seed, step)
+    [line] = lines("runs", "-m", "long")
+    means = dict(zip(line["x"]["update"], line["mean"], strict=True))
+    assert {mean for update, mean in means.items() if update < 2990} == {0.5}
+    assert {mean for update, mean in means.items() if update > 3020} == {1}
+
+
+@pytest.mark.parametrize("reported", ["run", "other"])
+def test_a_report_replaces_an_earlier_one_but_no_file_of_a_run(reported):
+    train("other"), Path("map.png").write_text("drawn", "utf-8")
+    (train(trainer=use("Reader", data="map.png")).path / "artifacts/a.png").write_text("drawn")
+    for out in ["run/artifacts/a.png", *["map.png"] * (reported == "run")]:
+        refused = invoke("report", reported, "--out", out)
+        assert (refused.exit_code, "never replaced" in refused.stderr) == (2, True)
+        assert Path(out).read_text("utf-8") == "drawn"
+    assert [invoke("report", reported, "--out", "run/r.html").exit_code for _ in "ab"] == [0, 0]
 
 
 def test_runs_that_repeat_a_seed_are_told_apart():

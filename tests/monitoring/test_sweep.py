@@ -73,6 +73,59 @@ def test_a_grid_ranks_by_validation_tests_the_winner_alone_and_can_grow():
         assert (refused.exit_code, message in refused.stderr) == (2, True), refused.stderr
 
 
+REWARD = """
+def near(batch):
+    return {}
+
+def unused():
+    import scale
+"""
+
+
+def test_trials_are_not_added_once_a_file_that_they_read_has_been_edited():
+    Path("clips").mkdir()
+    inputs = {
+        "reward.py": REWARD.format("1 / 0"),
+        "scale.py": "FACTOR = 1",
+        "game.yaml": "examples: [floors.txt]",
+        "floors.txt": "#.#",
+        "clips/one.txt": "one",
+    }
+    for name, text in inputs.items():
+        Path(name).write_text(text, "utf-8")
+    trainer = use("Reader", data="clips", game="game.yaml")
+    file = toy_file(trainer=trainer, rewards={"near": {"use": "reward.py:near"}}, evaluate=False)
+    arguments = ["sweep", file, "--out", "out", "--try"]
+    assert "no trial finished" in invoke(*arguments, "trainer.lr=0.1").stderr
+    inputs["reward.py"] = REWARD.format("1.0")  # Nothing has a score yet, so it may be mended.
+    Path("reward.py").write_text(inputs["reward.py"], "utf-8")
+    assert invoke(*arguments, "trainer.lr=0.1").exit_code == 0
+
+    best = Path("out/best.yaml").read_text("utf-8")
+    for name, text in [*inputs.items(), ("out/best.yaml", best)]:
+        Path(name).write_text(f"{text}\n\n", "utf-8")
+        refused = invoke(*arguments, "trainer.lr=0.1,0.2")
+        cause = "best.yaml has been edited" if text == best else f"{name.split('/')[0]} has changed"
+        assert (refused.exit_code, cause in refused.stderr) == (2, True), refused.stderr
+        assert (len(runs()), Path(name).read_text("utf-8")) == (1, f"{text}\n\n")
+        Path(name).write_text(text, "utf-8")
+    assert Path("out/best.yaml").read_text("utf-8") == best
+
+    plan = json.loads(Path("out/sweep.json").read_bytes())
+    del plan["files"]  # The runs' own records serve for a sweep that has none.
+    Path("out/sweep.json").write_text(json.dumps(plan), "utf-8")
+    Path("reward.py").write_text(REWARD.format("2.0"), "utf-8")
+    assert "reward.py has changed" in invoke(*arguments, "trainer.lr=0.1,0.2").stderr
+    Path("reward.py").write_text(inputs["reward.py"], "utf-8")
+    assert "trial-000 ties with trial-001" in invoke(*arguments, "trainer.lr=0.1,0.2").stdout
+
+
+def test_a_trial_finds_stdin_at_its_end_so_nothing_can_block_on_it():
+    Path("reward.py").write_text("import sys\n" + REWARD.format("len(sys.stdin.read())"), "utf-8")
+    file = toy_file(rewards={"near": {"use": "reward.py:near"}}, evaluate=False)
+    assert sweep(file, tries=["trainer.lr=0.1"], out="out").best.score == 0
+
+
 def test_a_search_prunes_weak_trials_and_gives_more_seeds_only_to_the_rest():
     options = {"tries": ["trainer.lr=1e-3..0.3"], "trials": 5, "seeds": 2, "out": "out"}
     result = sweep(toy_file(), ["evaluate=false"], **options)

@@ -12,7 +12,7 @@ from rlkernel_monitoring.sweeps.folder import STUDY, SweepFolder
 from rlkernel_monitoring.sweeps.slots import share_out
 from rlkernel_monitoring.sweeps.space import Range, Space
 from rlkernel_monitoring.sweeps.study import Study
-from tests.monitoring.workloads import toy_file, use
+from tests.monitoring.workloads import mark_as_sweep, toy_file, use
 from tests.support import invoke
 
 TALKER = f"trainer.use={use('Talker')['use']}"
@@ -42,6 +42,11 @@ def space(*tries, overrides=()):
         ("--try trainer.lr=1,2 --minimize", "needs --by METRIC"),
         ("--try rewards.near.weight=1,2", "varies rewards.near.weight"),
         ("--try rewards.near.goal=1..2", "Give --by METRIC"),
+        ("--try rewards.near.goal=1,2 --by rewards/near", "does not mean the same in every"),
+        ("--try trainer.lr=1,2 --seeds 100000000", "--seeds must be at least 1 and at most 1,000"),
+        ("--try trainer.lr=1..2 --trials 100000000", "--trials must be"),
+        ("--try trainer.lr=1,2 --jobs 100000000", "--jobs must be"),
+        ("--try trainer.lr=1..2 --trials 1000 --seeds 1000", "1,000,000 runs"),
     ],
 )
 def test_a_mistake_is_refused_before_anything_is_written(arguments, message):
@@ -54,6 +59,33 @@ def test_a_folder_with_other_files_is_refused():
     result = invoke("sweep", toy_file(), "--try", "trainer.lr=1,2", "--out", ".")
     assert "already holds other files" in result.stderr
     assert [file.name for file in Path().iterdir()] == ["toy.yaml"]
+
+
+@pytest.mark.parametrize("by", [[], ["--by", "rewards/near"]])
+def test_trials_on_different_data_are_refused_whatever_they_are_ranked_by(by):
+    file = toy_file(trainer=use("Reader"))
+    result = invoke("sweep", file, "--try", "trainer.data=a.txt,b.txt", *by, "--out", "out")
+    assert (result.exit_code, "scored on different cases" in result.stderr) == (2, True)
+    assert not Path("out").exists()
+
+
+@pytest.mark.parametrize(
+    "name",
+    [STUDY, "sweep.json", "best.yaml", ".sweep/trial-000-seed-0.log", "trial-000-seed-0/a/b"],
+)
+def test_a_sweep_writes_through_no_link(folder, name):
+    Path("diary.txt").write_text("mine", "utf-8")
+    (folder.path / name).parent.mkdir(parents=True, exist_ok=True)
+    (folder.path / name).symlink_to(Path("diary.txt").absolute())
+    result = invoke("sweep", toy_file(), "--try", "trainer.lr=1,2", "--out", "out")
+    assert (result.exit_code, f"{Path('out', name)} is a link" in result.stderr) == (2, True)
+    assert Path("diary.txt").read_text("utf-8") == "mine"
+
+
+def test_a_stored_plan_cannot_ask_for_endless_seeds(folder):
+    mark_as_sweep(folder.path, seeds=100_000_000)
+    result = invoke("sweep", toy_file(), "--try", "trainer.lr=1,2", "--out", "out")
+    assert (result.exit_code, "'seeds' must be <= 1000" in result.stderr) == (2, True)
 
 
 def test_commas_in_brackets_and_quotes_do_not_split_a_value():

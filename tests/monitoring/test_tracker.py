@@ -169,3 +169,19 @@ def test_without_a_gpu_there_is_a_warning_and_no_point(tracker, driver):
     with pytest.warns(RuntimeWarning, match="No NVIDIA GPU"):
         tracker.log_gpu_memory()
     assert tracker.get_metric_names() == []
+
+
+def test_a_save_replaces_an_earlier_one_but_any_other_file_only_by_force():
+    with MetricsTracker("logs") as tracker:
+        for loss in [2, 1]:
+            tracker.log_metrics({"loss": loss})
+            saved = tracker.save_metrics()
+        tracker.reset()
+        Path("logs/notes.json").write_text('{"mine": 1}', "utf-8")
+        for name in ["metrics.json", "notes.json"]:
+            with pytest.raises(rlkernel.InputError, match="exists already"):
+                tracker.save_metrics(name)
+        assert len(strict_json(saved.read_text("utf-8"))["loss"]) == 2
+        assert strict_json(tracker.save_metrics(force=True).read_text("utf-8")) == {}
+        with pytest.raises(rlkernel.InputError, match="never replaced"):
+            tracker.save_metrics("run.json", force=True)

@@ -4,12 +4,13 @@ import json
 import re
 from pathlib import Path
 
+import attrs
 import pytest
 
 import rlkernel
 from rlkernel.console import display
 from rlkernel_monitoring.runs.summary import read_each
-from tests.monitoring.workloads import train
+from tests.monitoring.workloads import edit_results, train
 from tests.support import invoke
 
 DOWNHILL = "trainer.lr=-0.01"
@@ -57,6 +58,42 @@ def test_a_seed_at_update_0_stays_in_the_mean_and_is_counted():
     assert (group["seeds"], group["at_update_0"]) == (2, 1)
     assert group["value"] == pytest.approx((good.results()[1].value + bad.results()[1].value) / 2)
     assert report()[1][1] == "exported (1 of 2 at update 0)"
+
+
+@pytest.mark.parametrize(
+    ("changes", "half_width", "verdict"),
+    [
+        ([1, 2], 0.1, "no clear change from untrained"),
+        ([1, 1.01], 0.1, "better than untrained"),
+        ([1, 1], 0.1, "better than untrained"),
+        ([1, 1], 2, "no clear change from untrained"),
+    ],
+)
+def test_a_row_of_seeds_has_the_verdict_of_the_interval_it_shows(changes, half_width, verdict):
+    for seed, change in enumerate(changes):
+        values = {"untrained": 0, "trained": change, "change from untrained": change}
+        results = [
+            rlkernel.Result(system, "reward", value, value - half_width, value + half_width)
+            for system, value in values.items()
+        ]
+        edit_results(train(f"runs/{seed}", f"seed={seed}"), results)
+    section, _ = report()
+    assert re.search(r'class="verdict"[^>]*>([^<]*)', section)[1] == f"{verdict}."
+    assert re.findall("Verdict on reward: (.*?)<", section) == [f"{verdict}."]
+    low = re.search(r"change from untrained</td>.*?\((-?[\d.]+)", section, re.S)[1]
+    assert (float(low) > 0) == verdict.startswith("better")
+
+
+def test_results_on_training_cases_are_never_called_a_test():
+    for name, change in [("a", "seed=0"), ("b", "seed=1"), ("c", "trainer.lr=0.01")]:
+        run = train(f"runs/{name}", change)
+        edit_results(run, [attrs.evolve(row, held_out=False) for row in run.results()])
+    section, _ = report()
+    assert not re.search(r"(?i)\btest\b|held.out", section)
+    assert "Training cases" in section
+    for command in ["runs", "runs --group", "watch runs/a"]:
+        assert "on training cases" in invoke(*command.split()).stdout
+    assert {row["held_out"] for row in [*listed(), *listed("--group")]} == {False}
 
 
 def test_a_run_that_skipped_its_evaluation_says_so_until_it_is_evaluated():

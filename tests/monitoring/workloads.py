@@ -5,7 +5,7 @@ import os
 import signal
 import time
 from pathlib import Path
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import attrs
 import numpy as np
@@ -98,6 +98,22 @@ class Talk(toy.Climb):
 
 
 @attrs.define
+class Reader(toy.Climber):
+    """The toy trainer, which also splits the lines of its data, and has options to pass on."""
+
+    data: Path | None = None
+    test_data: Path | None = None
+    game: Path | None = None
+    endpoint: dict[str, Any] = attrs.Factory(dict)
+
+    @rlkernel.hookimpl
+    def on_start(self, run):
+        if self.test_data:
+            rows, test = (each.read_text("utf-8").split() for each in (self.data, self.test_data))
+            run.split("trainer.data", rows, validation=(0.2, 10), test=(0.2, 10), test_set=test)
+
+
+@attrs.define
 class Brittle(toy.Climber):
     """The toy trainer, with a fault from update 7 on, until a file named ``mended`` is made."""
 
@@ -173,6 +189,11 @@ def toy_file(**changes):
 def edit_record(path, **changes):
     record = rlkernel.RunDirectory(path).record() | changes
     (path / "run.json").write_text(json.dumps(record), "utf-8")
+
+
+def edit_results(run, results):
+    rows = [attrs.asdict(result) for result in results]
+    edit_record(run.path, summary=run.record()["summary"] | {"results": rows})
 
 
 def mark_as_sweep(folder, seeds=1):

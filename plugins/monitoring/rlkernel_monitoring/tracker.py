@@ -15,7 +15,11 @@ from pathlib import Path
 from typing import Any, NoReturn, Self, SupportsFloat, SupportsIndex
 
 import rlkernel
-from rlkernel_monitoring.metrics.export import read_points_json, write_points_json
+from rlkernel_monitoring.metrics.export import (
+    is_earlier_export,
+    read_points_json,
+    write_points_json,
+)
 from rlkernel_monitoring.metrics.statistics import Statistics, Window
 from rlkernel_monitoring.metrics.streaming import MetricStream
 
@@ -129,10 +133,20 @@ class MetricsTracker:
         metrics = {name: self.get_metric_statistics(name) for name in self.get_metric_names()}
         return {"total_steps": self.step, "num_metrics": len(metrics), "metrics": metrics}
 
-    def save_metrics(self, filename: str | os.PathLike[str] = "metrics.json") -> Path:
-        """Write every point as JSON, and return the path. A relative one is in ``log_dir``."""
+    def save_metrics(
+        self, filename: str | os.PathLike[str] = "metrics.json", *, force: bool = False
+    ) -> Path:
+        """Write every point as JSON, and return the path. A relative one is in ``log_dir``.
+
+        An earlier save of these points is brought up to date. Any other file needs ``force``.
+        """
         path, metrics = self.log_dir / filename, self._journal().read()
-        with rlkernel.write_aside(path) as partial, partial.open("w", encoding="utf-8") as file:
+        force = force or is_earlier_export(path, metrics)
+        run = rlkernel.RunDirectory(self.log_dir)
+        with (
+            rlkernel.write_outputs([path], inputs=[run], force=force) as staged,
+            staged[path].open("w", encoding="utf-8") as file,
+        ):
             write_points_json(metrics, file)
         return path
 

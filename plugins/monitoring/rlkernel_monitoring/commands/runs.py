@@ -77,9 +77,10 @@ def _of_runs(found: dict[RunSummary, _Row]) -> _Listing:
         notes = ["update 0: training did not help"] * (run.best_update == 0)
         notes += ["not evaluated"] * run.skipped_evaluation
         cells = [*known, age, count, _describe(headline, notes)]
-        rows.append(([*data, run.best_update, run.verdict], cells))
+        held_out = run.held_out if run.results else None
+        rows.append(([*data, run.best_update, run.verdict, held_out], cells))
     keys = ["path", "name", "status", "created", "seed", "updates", *_RESULT_KEYS]
-    keys += ["best_update", "verdict"]
+    keys += ["best_update", "verdict", "held_out"]
     return _Listing(keys, ["run", "name", "status", "age", "updates", "headline"], rows)
 
 
@@ -90,9 +91,11 @@ def _of_groups(groups: Sequence[Group]) -> _Listing:
         counts = [each.label, len(each.runs), seeds]
         notes = [each.system_label("trained")] * bool(each.at_update_0)
         cells = [*map(str, counts), _describe(headline, notes) or "no test results"]
-        rows.append(([*counts, *_fields(headline), each.at_update_0], cells))
+        held_out = each.held_out if headline else None
+        rows.append(([*counts, *_fields(headline), each.at_update_0, held_out], cells))
     titles = ["config", "runs", "seeds"]
-    return _Listing([*titles, *_RESULT_KEYS, "at_update_0"], [*titles, "headline"], rows)
+    keys = [*titles, *_RESULT_KEYS, "at_update_0", "held_out"]
+    return _Listing(keys, [*titles, "headline"], rows)
 
 
 def _fields(result: rlkernel.Result | None) -> list[Any]:
@@ -100,4 +103,7 @@ def _fields(result: rlkernel.Result | None) -> list[Any]:
 
 
 def _describe(result: rlkernel.Result | None, notes: list[str]) -> str:
-    return ", ".join([f"{result.measure} {format_result(result)}", *notes] if result else notes)
+    if not result:
+        return ", ".join(notes)
+    cases = ["on training cases"] * (not result.held_out)
+    return ", ".join([f"{result.measure} {format_result(result)}", *cases, *notes])

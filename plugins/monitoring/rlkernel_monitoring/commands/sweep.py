@@ -100,7 +100,8 @@ def _print_test_results(winner: TrialResult) -> None:
     if not group.runs:
         return
     over = f", with means and intervals across {len(group.runs)} seeds" * (len(group.runs) > 1)
-    click.echo(f"\n{winner.name} on the test set{over}:")
+    cases = "the test set" if group.held_out else "training cases"
+    click.echo(f"\n{winner.name} on {cases}{over}:")
     print_results(group.closing_table())
-    for line in group.verdicts():
-        click.echo(rlkernel.printable(line))
+    if verdict := group.verdict():
+        click.echo(rlkernel.printable(verdict))

@@ -6,6 +6,8 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, TextIO
 
+import numpy as np
+
 import rlkernel
 from rlkernel_monitoring.formatting import write_csv
 
@@ -40,6 +42,23 @@ def read_points_json(path: Path) -> dict[str, list[tuple[int, float]]]:
     except (ValueError, LookupError, TypeError, AttributeError, OverflowError) as error:
         shape = '{"NAME": [{"step": 0, "value": 1.5}]}'
         raise rlkernel.InputError(f"{path} is not JSON of the shape {shape}: {error!r}") from None
+
+
+def is_earlier_export(path: Path, metrics: Mapping[str, rlkernel.Series]) -> bool:
+    """Whether a file holds only points with which ``metrics`` begin, so that it can be replaced."""
+
+    def begins(name: str, points: list[tuple[int, float]]) -> bool:
+        series = metrics[name]
+        first = np.column_stack([series.step[: len(points)], series.value[: len(points)]])
+        return np.array_equal(first, points, equal_nan=True)
+
+    try:
+        saved = read_points_json(path) if path.is_file() else None
+    except rlkernel.InputError:
+        return False
+    return saved is not None and all(
+        name in metrics and begins(name, saved[name]) for name in saved
+    )
 
 
 def _parse(point: Mapping[str, Any]) -> tuple[int, float]:

@@ -147,7 +147,7 @@ class _DiskMonitor:
 class _ContentionMonitor:
     run: rlkernel.Run
     seconds: float
-    _cpu: Cpu = attrs.Factory(Cpu)
+    _cpu: Cpu = attrs.Factory(lambda: Cpu(with_children=True))
     _reported: bool = False
 
     def sample(self) -> None:

@@ -2,7 +2,6 @@
 
 import contextlib
 import importlib.util
-import shutil
 import time
 from typing import Any, BinaryIO
 
@@ -30,9 +29,9 @@ class TensorBoard:
         # A resume cuts the journal back. Copying it anew leaves no step out, and none in twice.
         directory = rlkernel.RunDirectory(run.directory)
         folder = directory.file("tensorboard")
-        if folder.exists():
-            shutil.rmtree(folder)
-        folder.mkdir()
+        folder.mkdir(exist_ok=True)
+        for earlier in folder.glob("events.out.tfevents.*.rlkernel"):
+            earlier.unlink()
         file = folder / f"events.out.tfevents.{time.time_ns()}.rlkernel"
         events = _EventFile(self._stack.enter_context(file.open("wb")))
         journal = directory.journal()

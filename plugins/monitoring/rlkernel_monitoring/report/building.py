@@ -1,7 +1,7 @@
 """Building a report from run directories."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import rlkernel
@@ -9,38 +9,55 @@ from rlkernel_monitoring.report.artifacts import MEDIA_BYTES
 from rlkernel_monitoring.report.charts import Axis, LineGroup, charts
 from rlkernel_monitoring.report.comparison import Config, compare
 from rlkernel_monitoring.report.run_data import RunData
-from rlkernel_monitoring.runs.summary import read_each
+from rlkernel_monitoring.runs.summary import read_each, reading
 
 
 def build(
     paths: Sequence[Path], out: Path, *, metrics: Sequence[str] = (), axis: Axis = "update"
 ) -> dict[Path, rlkernel.InputError]:
-    """Write a page or a picture, as the suffix of ``out`` says. Return the runs left out of it."""
+    """Write a page or a picture, as the suffix of ``out`` says. Return the runs left out of it.
+
+    ``out`` may exist, unless it is one of a run's files or a file that a run's config names.
+    """
     suffix = out.suffix.lower()
     if suffix not in {".html", ".htm", ".png"}:
         raise rlkernel.InputError(f"a report is a .html or a .png file; got {out}")
+    with rlkernel.write_outputs([out], inputs=_inputs(paths, out), preview=out) as staged:
+        return _write(paths, staged[out], metrics, axis, as_picture=suffix == ".png")
+
+
+def _inputs(paths: Sequence[Path], out: Path) -> Iterator[Path]:
+    """Yield the files of the runs, and of any other run that ``out`` is in."""
+    around = [folder for folder in out.resolve().parents if (folder / "run.json").is_file()]
+    for path in [*paths, *around] if out.exists() else []:
+        try:
+            with reading(path):
+                yield from rlkernel.RunDirectory(path).inputs()
+        except rlkernel.InputError:  # It is damaged, so any file in it may be its own.
+            yield from [path] * (path in paths)
+
+
+def _write(
+    paths: Sequence[Path], file: Path, metrics: Sequence[str], axis: Axis, *, as_picture: bool
+) -> dict[Path, rlkernel.InputError]:
     for_page = functools.partial(RunData.for_page, media_bytes=MEDIA_BYTES // len(paths))
-    readable, broken = read_each(paths, RunData.for_png if suffix == ".png" else for_page)
+    readable, broken = read_each(paths, RunData.for_png if as_picture else for_page)
     if not readable:
         raise rlkernel.InputError("\n".join(map(rlkernel.printable, broken.values())))
-    comparison = compare(readable)
-    lines = [_line_group(config, with_seeds=suffix != ".png") for config in comparison.configs]
+    comparison = compare(readable, broken)
+    lines = [_line_group(config, with_seeds=not as_picture) for config in comparison.configs]
     drawn = charts(lines, metrics)
-    if suffix == ".png" and not drawn:
+    if as_picture and not drawn:
         raise rlkernel.InputError("there is nothing to draw: no metric has been recorded yet")
-    try:
-        out.parent.mkdir(parents=True, exist_ok=True)
-        with rlkernel.progress("Drawing the report"), rlkernel.write_aside(out) as partial:
-            if suffix == ".png":
-                from rlkernel_monitoring.report.png import draw
+    with rlkernel.progress("Drawing the report"):
+        if as_picture:
+            from rlkernel_monitoring.report.png import draw
 
-                draw(drawn, axis, partial)
-            else:
-                from rlkernel_monitoring.report.page import write_page
+            draw(drawn, axis, file)
+        else:
+            from rlkernel_monitoring.report.page import write_page
 
-                write_page(comparison, broken, drawn, axis, partial)
-    except OSError as error:
-        raise rlkernel.InputError(f"cannot make {out}: {error}") from None
+            write_page(comparison, broken, drawn, axis, file)
     return broken
 
 

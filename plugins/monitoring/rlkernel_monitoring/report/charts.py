@@ -6,6 +6,7 @@ from typing import Literal, Self, TypeAlias
 
 import attrs
 import numpy as np
+from numpy.typing import NDArray
 
 from rlkernel_monitoring.metrics.downsampling import Buckets, Downsampler, Floats
 from rlkernel_monitoring.metrics.streaming import select
@@ -43,6 +44,8 @@ class Line:
     """The band's lower edge: the minimum over the points and seeds behind each mean."""
     high: Floats
     seeds: Sequence["Line"] = ()
+    counts: NDArray[np.intp] | None = None
+    """How many seeds are behind each mean, unless that is always all of them."""
 
     @property
     def has_band(self) -> bool:
@@ -136,26 +139,37 @@ def _line(label: str, colour: str, seeds: Sequence[tuple[Buckets, _XAxes]]) -> L
     if len(seeds) == 1:
         [(buckets, axes)] = seeds
         return Line(label, colour, axes.locate(buckets), buckets.mean, buckets.low, buckets.high)
-    # At every seed's own updates, so that interpolation blunts no seed's spike.
-    seeds = [(buckets.by_step(), axes) for buckets, axes in seeds]
-    updates = np.unique(np.concatenate([buckets.step for buckets, _ in seeds]))
-    steps, seconds, means, lows, highs = np.stack(
-        [_resample(buckets, axes, updates) for buckets, axes in seeds], axis=1
-    )
-    x: dict[Axis, Floats] = {"update": updates}
+    width = max(_bucket_width(buckets) for buckets, _ in seeds)
+    binned = [_binned(buckets.by_step(), width) for buckets, _ in seeds]
+    bins = np.unique(np.concatenate([own for own, _ in binned]))
+    # NaN wherever a seed recorded nothing, so that a mean is of recorded values alone.
+    table = np.full((6, len(seeds), len(bins)), np.nan)
+    for row, ((own, buckets), (_, axes)) in enumerate(zip(binned, seeds, strict=True)):
+        columns = [*axes.locate(buckets).values(), buckets.mean, buckets.low, buckets.high]
+        table[:, row, np.searchsorted(bins, own)] = columns
+    updates, steps, seconds, means, lows, highs = table
+    x: dict[Axis, Floats] = {"update": np.fmax.reduce(updates)}
     # Where a slow seed ends, the mean time of the others would step backwards.
     x |= {"step": np.fmax.accumulate(_mean(steps)), "time": np.fmax.accumulate(_mean(seconds))}
-    return Line(label, colour, x, _mean(means), np.fmin.reduce(lows), np.fmax.reduce(highs))
+    line = Line(label, colour, x, _mean(means), np.fmin.reduce(lows), np.fmax.reduce(highs))
+    counts = np.count_nonzero(~np.isnan(means), axis=0)
+    return attrs.evolve(line, counts=counts) if counts.min() < len(seeds) else line
 
 
-def _resample(buckets: Buckets, axes: _XAxes, updates: Floats) -> list[Floats]:
-    x = axes.locate(buckets)
-    columns = x["step"], x["time"], buckets.mean, buckets.low, buckets.high
-    return [np.interp(updates, buckets.step, each, np.nan, np.nan) for each in columns]
+def _bucket_width(buckets: Buckets) -> float:
+    """How many updates a bucket spans: one, unless the series was downsampled."""
+    gaps = np.diff(np.unique(buckets.step))
+    return float(np.median(gaps)) if len(gaps) and buckets.finite.max() > 1 else 1.0
+
+
+def _binned(buckets: Buckets, width: float) -> tuple[Floats, Buckets]:
+    """Merge sorted buckets into bins that all seeds share. Return each bin's number too."""
+    bins, starts = np.unique(np.ceil(buckets.step / width), return_index=True)
+    return bins, buckets.merged(starts)
 
 
 def _mean(rows: Floats) -> Floats:
-    """Return each column's mean, ignoring NaN: the seeds that did not get that far."""
+    """Return each column's mean, ignoring NaN: the seeds that recorded nothing there."""
     counts = np.count_nonzero(~np.isnan(rows), axis=0)
     means: Floats = np.nansum(rows, axis=0) / np.where(counts, counts, np.nan)
     return means

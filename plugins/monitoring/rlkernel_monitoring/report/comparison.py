@@ -2,7 +2,8 @@
 
 import contextlib
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import Literal
 
 import attrs
@@ -10,8 +11,16 @@ import attrs
 import rlkernel
 from rlkernel_monitoring.report.charts import colour
 from rlkernel_monitoring.report.names import named_groups
+from rlkernel_monitoring.report.redaction import Redaction
 from rlkernel_monitoring.report.run_data import RunData
-from rlkernel_monitoring.runs.groups import Group, in_objective, varied_keys
+from rlkernel_monitoring.runs.comparability import (
+    Configs,
+    DifferentTests,
+    varied_cases,
+    varied_objective,
+    varied_term,
+)
+from rlkernel_monitoring.runs.groups import Group, differences, hyperparameters, varied_keys
 from rlkernel_monitoring.runs.ranking import Standing, describe_lead, rank
 from rlkernel_monitoring.runs.summary import SCORE, RunSummary
 from rlkernel_monitoring.sweeps.folder import Plan
@@ -62,6 +71,9 @@ class Comparison:
     is_sweep: bool
     keys: list[str]
     """The hyperparameters that differ."""
+    different_tests: DifferentTests | None
+    redact: Redaction
+    """What every text goes through before it is shown."""
 
     @property
     def lead(self) -> str | None:
@@ -69,15 +81,20 @@ class Comparison:
         return describe_lead(standings, minimize=self.basis.minimize) if self.basis else None
 
 
-def compare(runs: Sequence[RunData]) -> Comparison:
+def compare(runs: Sequence[RunData], left_out: Iterable[Path] = ()) -> Comparison:
     data = {each.run: each for each in runs}
     plan = _plan(list(data))
-    groups = named_groups(list(data), most_keys=1 if plan else 2)
+    redact = Redaction(list(data), left_out)
+    groups = named_groups(list(data), 1 if plan else 2, redact)
     keys = varied_keys([group.runs[0] for group in groups if group.runs[0].settings])
-    if plan:
-        basis: Basis | None = Basis("validation", plan.metric, plan.minimize)
+    different_tests = DifferentTests.among([run for run in data if run.results])
+    basis: Basis | None
+    if different_tests:
+        basis = None
+    elif plan:
+        basis = _by_plan(plan, list(data))
     else:
-        basis = _by_test(groups) or _by_validation(runs, keys) or _by_latest(runs)
+        basis = _by_test(groups) or _by_validation(runs) or _by_latest(runs)
     standings = rank(
         groups,
         {run: basis.score(each) for run, each in data.items()} if basis else {},
@@ -88,7 +105,7 @@ def compare(runs: Sequence[RunData]) -> Comparison:
         Config(each, colour(index), {_name(each.group, run): data[run] for run in each.group.runs})
         for index, each in enumerate(standings)
     ]
-    return Comparison(configs, basis, plan is not None, keys)
+    return Comparison(configs, basis, plan is not None, keys, different_tests, redact)
 
 
 def _name(group: Group, run: RunSummary) -> str:
@@ -103,25 +120,50 @@ def _plan(runs: Sequence[RunSummary]) -> Plan | None:
     return None
 
 
+def _by_plan(plan: Plan, runs: Sequence[RunSummary]) -> Basis | None:
+    """Rank by the sweep's metric, unless its runs had different cases or versions of a file."""
+    configs = _contents(runs)
+    edited = differences(configs).keys() - differences([r.settings for r in runs if r.settings])
+    if edited or varied_cases(configs):
+        return None
+    return Basis("validation", plan.metric, plan.minimize)
+
+
 def _by_test(groups: Sequence[Group]) -> Basis | None:
     """Rank by the headline, unless a finished config has none, as in a sweep."""
     for group in groups:
         if any(run.skipped_evaluation for run in group.runs) and not group.headline()[0]:
             return None
-    headlines = [run.headline for group in groups for run in group.runs if run.headline]
-    if len({each.measure for each in headlines}) != 1:
+    tested = [run for group in groups for run in group.runs if run.results]
+    headlines = [run.headline for run in tested if run.headline]
+    if len({each.measure for each in headlines}) != 1 or not all(r.held_out for r in tested):
         return None
     measure, better = headlines[0].measure, headlines[0].better
-    if better or re.search(r"\b(reward|return)", measure):
-        return Basis("test", measure, minimize=better == "lower")
-    return None
+    is_reward = re.search(r"\b(reward|return)", measure)
+    if not (better or is_reward) or (is_reward and _reward_differs(measure, tested)):
+        return None
+    return Basis("test", measure, minimize=better == "lower")
 
 
-def _by_validation(runs: Sequence[RunData], keys: Sequence[str]) -> Basis | None:
-    incomparable = any(in_objective(key) or key.endswith(".use") for key in keys)
+def _reward_differs(measure: str, runs: Sequence[RunSummary]) -> bool:
+    """Whether the total reward, or the one that ``reward LABEL`` names, is defined differently."""
+    keys, label = list(differences(_contents(runs))), measure.partition(" ")[2]
+    if f"rewards.{label}.use" in runs[0].settings:
+        return bool(varied_term(keys, "rewards", label))
+    return any(key.startswith("rewards.") for key in keys)
+
+
+def _by_validation(runs: Sequence[RunData]) -> Basis | None:
+    configs = _contents([each.run for each in runs])
+    components = [key for key in differences(configs) if key.endswith(".use")]
+    incomparable = components or varied_cases(configs) or varied_objective(configs)
     if incomparable or not any(SCORE in each.validation for each in runs):
         return None
     return Basis("validation", SCORE)
+
+
+def _contents(runs: Sequence[RunSummary]) -> Configs:
+    return [hyperparameters(run.contents) for run in runs if run.settings]
 
 
 def _by_latest(runs: Sequence[RunData]) -> Basis | None:

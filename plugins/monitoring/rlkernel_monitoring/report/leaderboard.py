@@ -60,11 +60,13 @@ def columns(comparison: Comparison) -> list[Column]:
     descending = not (basis and basis.minimize)
     measures = {data.run.headline.measure for data in runs if data.run.headline}
     shared = measures.pop() if len(measures) == 1 else None
-    title = f"{shared} (test)" if shared else "headline"
+    held_out = all(data.run.held_out for data in runs)
+    title = f"{shared}{' (test)' * held_out}" if shared else "headline"
     figures = [
         Column(title, "figure", lambda runs: _headline(runs, shared), descending),
         Column(metric, "figure", lambda runs: _validation(runs, metric), descending),
     ]
+    figures += [Column("test cases", "figure", _cases)] * bool(comparison.different_tests)
     settings = short_keys(comparison.keys[:MAX_SETTINGS])
     made = [
         *(reversed(figures) if by_validation else figures),
@@ -101,6 +103,7 @@ def _headline(runs: _Runs, shared_measure: str | None) -> Cell:
     if result:
         value, _, interval = format_result(result).partition(" ")
         notes = [interval, result.measure * (shared_measure is None), _count(seeds, runs)]
+        notes += ["on training cases"] * (not group.held_out)
         notes += [group.system_label("trained")] * bool(group.at_update_0)
         return Cell(value, _join(notes), _finite(result.value))
     if any(data.run.skipped_evaluation or was_pruned(data.run) for data in runs):
@@ -114,6 +117,11 @@ def _headline(runs: _Runs, shared_measure: str | None) -> Cell:
     if shared_measure:  # It must not pass for a test result, among those in its column.
         return Cell(note=_join([f"{what} {format_number(mean)}", count]))
     return Cell(format_number(mean), _join([what, count]), _finite(mean))
+
+
+def _cases(runs: _Runs) -> Cell:
+    counts = sorted({count for data in runs if data.run.results and (count := data.run.test_cases)})
+    return Cell(" or ".join(f"{count:,}" for count in counts), order=counts[0] if counts else None)
 
 
 def _validation(runs: _Runs, metric: str) -> Cell:
@@ -141,9 +149,9 @@ def _verdict(runs: _Runs) -> Cell:
     # The heading of the headline's column has named the measure.
     first = next((data.run.headline for data in runs if data.run.headline), None)
     opening = f"Verdict on {first.measure}: " if first else ""
-    verdicts = [each.removeprefix(opening) for each in _group(runs).verdicts()]
+    verdict = (_group(runs).verdict() or "").removeprefix(opening)
     reasons = [data.run.reason for data in runs if not was_pruned(data.run)]
-    text = " ".join(verdicts) or next(filter(None, reasons), "")
+    text = verdict or next(filter(None, reasons), "")
     return Cell(text, order=text or None)
 
 

@@ -5,13 +5,14 @@ import re
 from collections.abc import Iterator, Sequence
 
 import rlkernel
+from rlkernel_monitoring.report.redaction import Redaction
 from rlkernel_monitoring.runs.groups import Group, format_value, group, varied_keys
 from rlkernel_monitoring.runs.summary import RunSummary
 
 NOT_SET = "not set"
 
 
-def named_groups(runs: Sequence[RunSummary], most_keys: int) -> list[Group]:
+def named_groups(runs: Sequence[RunSummary], most_keys: int, redact: Redaction) -> list[Group]:
     """Group the seeds of each config, and name it by up to ``most_keys`` settings or its folder."""
     groups = list(_group_seeds(runs))
     firsts = [members[0] for members in groups]
@@ -30,10 +31,12 @@ def named_groups(runs: Sequence[RunSummary], most_keys: int) -> list[Group]:
         settings = [f"{short[key]}={format_setting(run, key)}" for key in short]
         return " ".join([run.name] * (len(namesakes) > 1) + settings)
 
-    names = [name(run) for run in firsts]
+    names = [redact(name(run)) for run in firsts]
     uses = collections.Counter(names)
     return [
-        Group(rlkernel.printable(each if uses[each] == 1 else members[0].path), members)
+        Group(
+            rlkernel.printable(each if uses[each] == 1 else redact(str(members[0].path))), members
+        )
         for each, members in zip(names, groups, strict=True)
     ]
 

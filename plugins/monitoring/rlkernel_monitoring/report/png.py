@@ -50,7 +50,7 @@ def draw(charts: Sequence[Chart], axis: Axis, file: Path) -> None:
         for place, chart in enumerate(shown, start=1):
             _panel(figure.add_subplot(rows, columns, place), chart, axis)
         handles = [Line2D([], [], color=colour, linewidth=3) for colour in legend.values()]
-        labels = [rlkernel.printable(label) for label in legend]
+        labels = [_text(label) for label in legend]
         figure.legend(handles, labels, loc="upper left", frameon=False, fontsize=10)
         more = len(charts) - len(shown)
         figure.supxlabel(AXIS_TITLES[axis] + f" ({more} more metrics are not shown)" * bool(more))
@@ -59,7 +59,7 @@ def draw(charts: Sequence[Chart], axis: Axis, file: Path) -> None:
 
 def _panel(axes: Axes, chart: Chart, axis: Axis) -> None:
     flag = f"  ({chart.non_finite:,} NaN or infinite)" * bool(chart.non_finite)
-    axes.set_title(rlkernel.printable(chart.name) + f"  ({chart.scope})" * bool(chart.scope) + flag)
+    axes.set_title(_text(chart.name) + f"  ({chart.scope})" * bool(chart.scope) + flag)
     for line in chart.lines:
         columns = [line.x[axis], line.low, line.mean, line.high]
         x, low, mean, high = np.clip(columns, -_LARGEST, _LARGEST)
@@ -71,6 +71,10 @@ def _panel(axes: Axes, chart: Chart, axis: Axis) -> None:
     axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: _short(value)))
     axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
     axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: _short(value)))
+
+
+def _text(name: str) -> str:
+    return rlkernel.printable(rlkernel.strip_paths(name))
 
 
 def _short(value: float) -> str:

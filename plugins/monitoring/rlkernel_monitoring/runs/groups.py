@@ -1,6 +1,5 @@
 """Grouping runs by config, and averaging their results over seeds."""
 
-import collections
 import json
 import math
 import re
@@ -61,13 +60,17 @@ class Group:
             for row in rows
         ]
 
-    def verdicts(self) -> list[str]:
-        """Return each distinct verdict, with a count of seeds if they disagree."""
-        counts = collections.Counter(run.verdict for run in self.runs if run.verdict)
-        return [
-            verdict + f" ({count} of {counts.total()} seeds)" * (len(counts) > 1)
-            for verdict, count in counts.most_common()
-        ]
+    @property
+    def held_out(self) -> bool:
+        return all(run.held_out for run in self.runs)
+
+    def verdict(self) -> str | None:
+        """Return the verdict of the closing table's own intervals, which may be across seeds."""
+        evaluated = [run for run in self.runs if run.results]
+        if len(evaluated) < 2 or self.at_update_0 == len(evaluated):
+            verdicts = {run.verdict for run in evaluated or self.runs}
+            return verdicts.pop() if len(verdicts) == 1 else None
+        return rlkernel.verdict([mean for mean, _ in self.results().values()])
 
     def headline(self) -> tuple[rlkernel.Result | None, int]:
         first = next((run.headline for run in self.runs if run.headline), None)
@@ -78,7 +81,7 @@ def group(runs: Sequence[RunSummary]) -> list[Group]:
     """Group runs by config. A label is the name, plus the hyperparameters that differ."""
     by_config: dict[object, list[RunSummary]] = {}
     for run in runs:
-        key = json.dumps(hyperparameters(run.settings), sort_keys=True) if run.settings else run
+        key = json.dumps(hyperparameters(run.contents), sort_keys=True) if run.settings else run
         by_config.setdefault(key, []).append(run)
     firsts = [members[0] for members in by_config.values()]
     return [Group(_label(members[0], firsts), members) for members in by_config.values()]
@@ -99,11 +102,6 @@ def format_value(value: object) -> str:
 def hyperparameters(settings: Mapping[str, Any]) -> dict[str, Any]:
     """Return the settings that make two runs different configs, and not two seeds of one."""
     return {key: value for key, value in settings.items() if key.split(".")[0] not in _IGNORED_KEYS}
-
-
-def in_objective(key: str) -> bool:
-    """Whether a setting is part of what a validation score measures."""
-    return key.startswith(("rewards.", "losses."))
 
 
 def varied_keys(runs: Sequence[RunSummary]) -> list[str]:
@@ -130,9 +128,14 @@ def _implied(key: str, differing: Mapping[str, list[Any]]) -> bool:
 def _seed_mean(seeds: Sequence[Sequence[rlkernel.Result]]) -> rlkernel.Result:
     """The mean over seeds, with its interval. Repeats of one seed count as one."""
     values = [sum(row.value for row in repeats) / len(repeats) for repeats in seeds]
-    first = seeds[0][0]
+    rows = [row for repeats in seeds for row in repeats]
+    first = attrs.evolve(rows[0], held_out=all(row.held_out for row in rows))
+    if len(values) > 1 and len(set(values)) == 1:
+        # Seeds that agree exactly would give an interval of no width. Keep the one over cases.
+        widest = max(rows, key=lambda row: (row.high or 0) - (row.low or 0))
+        return attrs.evolve(first, value=values[0], low=widest.low, high=widest.high)
     mean = rlkernel.Result.of_seeds(first.system, first.measure, values)
-    least, most = _valid_range([row for repeats in seeds for row in repeats])
+    least, most = _valid_range(rows)
     low, high = mean.low and max(least, mean.low), mean.high and min(most, mean.high)
     return attrs.evolve(first, value=mean.value, low=low, high=high)
 

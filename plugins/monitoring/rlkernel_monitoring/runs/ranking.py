@@ -10,6 +10,8 @@ from rlkernel_monitoring.formatting import format_number
 from rlkernel_monitoring.runs.groups import Group
 from rlkernel_monitoring.runs.summary import RunSummary
 
+_ONE_SEED = "one seed cannot show that a lead is beyond the seeds' spread."
+
 
 @attrs.frozen
 class Standing:
@@ -58,10 +60,14 @@ def describe_lead(standings: Sequence[Standing], *, minimize: bool = False) -> s
         return None
     winner, *others = (each for each in standings if each.rank)
     name, sign = winner.group.label, -1 if minimize else 1
-    if max(winner.finished, others[0].finished) < 2:
-        return f"{name} leads on one seed, so the lead may be luck. More seeds would tell."
+    if winner.mean == others[0].mean:
+        return f"{name} ties with {others[0].group.label}."
+    if winner.finished < 2:
+        return f"{name} leads on one seed, and {_ONE_SEED}"
     worst = min(sign * score for score in winner.scores)
     close = [each for each in others if max(sign * score for score in each.scores) >= worst]
+    if not close and others[0].finished < 2:
+        return f"{name} leads {others[0].group.label}, which has one seed, and {_ONE_SEED}"
     if not close:
         return f"{name} leads beyond the seeds' spread: each of its seeds beats every other run."
     more = f" and {len(close) - 1} more" * (len(close) > 1)

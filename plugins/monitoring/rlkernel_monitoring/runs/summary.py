@@ -13,12 +13,13 @@ import attrs
 import rlkernel
 from rlkernel_monitoring.metrics.statistics import Statistics
 from rlkernel_monitoring.metrics.streaming import MetricStream, select
+from rlkernel_monitoring.runs.credentials import credentials, without_credentials
 from rlkernel_monitoring.runs.samples import Samples, holds_samples
 
 SCORE = "validation/score"
 
 _HEADLINE_METRICS = [SCORE, "reward", "loss"]
-_NOT_EVALUATED = "Not evaluated on the test set. To do so: rlkernel resume DIR evaluate=true"
+NOT_EVALUATED = "Not evaluated on the test set. To do so: rlkernel resume DIR evaluate=true"
 _MALFORMED = (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError)
 """The exceptions raised by data of an unexpected shape or type."""
 
@@ -62,10 +63,16 @@ class RunSummary:
     results: list[rlkernel.Result]
     verdict: str | None
     settings: dict[str, Any]
-    """The config, flattened to dotted keys."""
+    """The config, flattened to dotted keys, with any credential hidden."""
     defaults: dict[str, Any] = attrs.Factory(dict)
     """The values that the trainer chose for options left null, from its ``settings`` event."""
     peak_memory_mb: float | None = None
+    files: dict[str, str] = attrs.Factory(dict)
+    """The SHA-256 of each file that the config names, as it was when the run last used it."""
+    test_sets: dict[str, tuple[int, str]] = attrs.Factory(dict)
+    """The size and digest of each test set that the run stored."""
+    credentials: frozenset[str] = attrs.field(default=frozenset(), repr=False)
+    """Those that ``settings`` hides, so that they can be hidden in the run's messages too."""
 
     @classmethod
     def read(cls, path: Path) -> Self:
@@ -93,14 +100,54 @@ class RunSummary:
             return summary
         with reading(path / "config.yaml"):
             config = directory.config()
-            settings = dict(flatten(config))
+            settings = dict(flatten(without_credentials(config)))
         with reading(path / "events.jsonl"):
-            return attrs.evolve(summary, settings=settings, defaults=_defaults(directory, config))
+            defaults = _defaults(directory, config)
+        with reading(path):
+            return attrs.evolve(
+                summary,
+                settings=settings,
+                defaults=without_credentials(defaults),
+                files={name: str(each) for name, each in record.get("files", {}).items()},
+                test_sets=directory.test_sets(),
+                credentials=frozenset(credentials([config, defaults])),
+            )
 
     @property
     def used(self) -> dict[str, Any]:
         """The settings, with the defaults filled in."""
         return self.settings | self.defaults
+
+    @property
+    def contents(self) -> dict[str, Any]:
+        """The settings, with each file's digest in place of its path."""
+
+        def content(value: object) -> object:
+            if isinstance(value, list):
+                return list(map(content, value))
+            if not isinstance(value, str):
+                return value
+            file, _, name = value.rpartition(":")
+            return (
+                f"{self.files[file]}:{name}" if file in self.files else self.files.get(value, value)
+            )
+
+        return {key: content(value) for key, value in self.settings.items()}
+
+    @property
+    def held_out(self) -> bool:
+        """Whether training saw none of the cases that the results are on."""
+        return all(row.held_out for row in self.results)
+
+    @property
+    def paired_cases(self) -> int | None:
+        """How many cases the headline's change from the untrained model rests on."""
+        rows = (row for row in self.results if row.measure == self.results[0].measure)
+        return next((row.cases for row in rows if isinstance(row.cases, int)), None)
+
+    @property
+    def test_cases(self) -> int | None:
+        return self.paired_cases or sum(size for size, _ in self.test_sets.values()) or None
 
     @property
     def path(self) -> Path:
@@ -120,7 +167,7 @@ class RunSummary:
     def outcome(self) -> list[str]:
         """Sentences on what a finished run achieved: its verdict, or how to get one."""
         verdicts = [self.verdict] if self.verdict else []
-        return verdicts + [_NOT_EVALUATED] * self.skipped_evaluation
+        return verdicts + [NOT_EVALUATED] * self.skipped_evaluation
 
     @property
     def headline(self) -> rlkernel.Result | None:

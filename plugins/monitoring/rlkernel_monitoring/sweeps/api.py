@@ -8,7 +8,7 @@ from pathlib import Path
 
 import rlkernel
 from rlkernel_monitoring.runs.ranking import describe_lead
-from rlkernel_monitoring.sweeps.folder import BEST, Plan, SweepFolder
+from rlkernel_monitoring.sweeps.folder import MAX_SEEDS, Plan, SweepFolder
 from rlkernel_monitoring.sweeps.outcome import SweepResult, TrialResult
 from rlkernel_monitoring.sweeps.planning import continue_plan, make_plan, require_same_config
 from rlkernel_monitoring.sweeps.pool import Pool
@@ -19,6 +19,7 @@ from rlkernel_monitoring.sweeps.study import Study
 __all__ = ["DEFAULT_TRIALS", "SweepResult", "TrialResult", "sweep"]
 
 DEFAULT_TRIALS = 20
+MAX_JOBS, MAX_RUNS = 1024, 100_000
 
 
 def sweep(
@@ -40,18 +41,24 @@ def sweep(
     Optuna searches for ``trials`` trials. The same call goes on after a kill, or joins in from
     another machine. It raises ``RunError`` if no trial finishes.
     """
-    if min(seeds, jobs, 1 if trials is None else trials) < 1:
-        raise rlkernel.InputError("seeds, trials and jobs must each be at least 1")
+    counts = [("seeds", seeds, MAX_SEEDS), ("trials", trials, MAX_RUNS), ("jobs", jobs, MAX_JOBS)]
+    for name, count, most in counts:
+        if count is not None and not 1 <= count <= most:
+            raise rlkernel.InputError(
+                f"--{name} must be at least 1 and at most {most:,}; got {count:,}"
+            )
     space = Space.parse(source, list(overrides), tries)
     if trials and not space.is_search:
         raise rlkernel.InputError(
             f"--trials is for ranges, as in KEY=LOW..HIGH; these lists make a grid of "
             f"{len(space.points())} trials"
         )
-    asked = make_plan(space, seeds, by, minimize, _say)
-    folder = SweepFolder(Path(out))
-    folder.create()
     wanted = (trials or DEFAULT_TRIALS) if space.is_search else 0
+    if (runs := seeds * (wanted or len(space.points()))) > MAX_RUNS:
+        raise rlkernel.InputError(f"that would be {runs:,} runs, and the limit is {MAX_RUNS:,}")
+    folder = SweepFolder(Path(out))
+    asked = make_plan(space, folder.path, seeds, by, minimize, _say)
+    folder.create()
     try:
         plan, study = _open(folder, space, asked)
         with folder.cleared_if_unused():
@@ -80,6 +87,7 @@ def _run(scheduler: Scheduler) -> SweepResult:
 def _open(folder: SweepFolder, space: Space, asked: Plan) -> tuple[Plan, Study]:
     """Start the sweep or join it, and give the study any point of the grid that it lacks."""
     with folder.lock("trials"):
+        folder.require_unedited_best()
         stored = Plan.read(folder.path)
         plan = continue_plan(stored, asked, space, folder.path) if stored else asked
         plan.write(folder.path)
@@ -95,8 +103,7 @@ def _write_best(folder: SweepFolder, space: Space, winner: TrialResult, plan: Pl
     heading = f"# The best of a sweep by {rlkernel.printable(plan.metric)}: {settings}\n"
     config = rlkernel.config(space.source, space.overrides_for(winner.settings))
     require_same_config(space, plan, folder.path)
-    with folder.lock("trials"), rlkernel.write_aside(folder.path / BEST) as partial:
-        partial.write_text(heading + config, "utf-8")
+    folder.write_best(heading + config)
 
 
 def _say(text: str) -> None:

@@ -7,7 +7,9 @@ import queue
 import subprocess
 import sys
 import threading
+import uuid
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Self
 
 import attrs
@@ -41,6 +43,7 @@ class _Process:
         self,
         job: Job,
         folder: SweepFolder,
+        lifeline: str,
         variables: dict[str, str],
         phase: rlkernel.Phase,
         stack: contextlib.ExitStack,
@@ -51,7 +54,7 @@ class _Process:
         with self._log.open("ab") as log:
             self._log_start = log.tell()
             self.popen = subprocess.Popen(
-                [sys.executable, "-P", "-m", worker.__name__],
+                [sys.executable, "-P", "-m", worker.__name__, lifeline],
                 stdin=subprocess.PIPE,
                 stdout=log,
                 stderr=log,
@@ -61,9 +64,8 @@ class _Process:
                 process_group=0,  # Ctrl-C is the sweep's to pass on, once.
             )
         assert self.popen.stdin is not None
-        self.stdin = stack.enter_context(self.popen.stdin)
-        with contextlib.suppress(BrokenPipeError):  # Its exit code will tell.
-            self.stdin.write(json.dumps(attrs.asdict(job)).encode() + b"\n")
+        with contextlib.suppress(BrokenPipeError), self.popen.stdin:  # Its exit code will tell.
+            self.popen.stdin.write(json.dumps(attrs.asdict(job)).encode() + b"\n")
 
     def show_progress(self) -> None:
         if (steps := self._journal.read().get("steps")) is not None:
@@ -90,6 +92,8 @@ class Pool:
         self._folder, self._slots = folder, share_out(jobs)
         self._running: dict[int, _Process] = {}
         self._ended: queue.Queue[int] = queue.Queue()
+        self._lifeline = folder.lock(f"pool-{uuid.uuid4().hex}")
+        """Held for as long as the processes are to go on."""
 
     @property
     def is_full(self) -> bool:
@@ -104,7 +108,8 @@ class Pool:
         slot = next(index for index in range(len(self._slots)) if index not in self._running)
         doing = f"Testing {job.name}" if job.evaluate else job.name
         phase = claim.enter_context(rlkernel.progress(doing, None if job.evaluate else updates))
-        self._running[slot] = _Process(job, self._folder, self._slots[slot], phase, claim)
+        lifeline, variables = self._lifeline.lock_file, self._slots[slot]
+        self._running[slot] = _Process(job, self._folder, lifeline, variables, phase, claim)
         threading.Thread(target=self._watch, args=[slot], daemon=True).start()
 
     def wait(self) -> Iterator[Exit]:
@@ -124,13 +129,15 @@ class Pool:
         self._ended.put(slot)
 
     def __enter__(self) -> Self:
+        self._lifeline.acquire()
         return self
 
     def __exit__(self, *_: object) -> None:
         with contextlib.ExitStack() as stack:
+            stack.callback(Path(self._lifeline.lock_file).unlink, missing_ok=True)
             for process in self._running.values():
                 stack.enter_context(process.stack)
                 stack.callback(process.popen.kill)  # For a second Ctrl-C, which ends the wait.
-                process.stdin.close()
+            self._lifeline.release()
             for process in self._running.values():
                 process.popen.wait()

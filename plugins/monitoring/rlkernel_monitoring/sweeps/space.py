@@ -113,15 +113,15 @@ class Space:
         # Through JSON, so that it equals the copy in sweep.json.
         return dict(flatten(json.loads(json.dumps(config, default=str))))
 
-    def check(self) -> list[str]:
-        """Check every point, and return the config keys that vary among them."""
+    def check(self) -> list[dict[str, Any]]:
+        """Check every point, and return the hyperparameters of each."""
         configs: dict[str, Settings] = {}
         for settings in rlkernel.track(self.points(), "Checking the settings"):
             config = json.dumps(hyperparameters(self.resolve(settings)), sort_keys=True)
             if (same := configs.setdefault(config, settings)) is not settings:
                 pair = " and ".join(" ".join(as_overrides(each)) for each in (same, settings))
                 raise rlkernel.InputError(f"{pair} would train the same model")
-        return list(differences([json.loads(config) for config in configs]))
+        return [json.loads(config) for config in configs]
 
     def _typed(self, key: str) -> Dimension:
         """Let the option's type say whether a range is of integers: ``0..1`` need not be."""

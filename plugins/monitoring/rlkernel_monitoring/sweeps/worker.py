@@ -1,7 +1,6 @@
-"""The process of one run of a sweep. It reads its job from stdin, and stops when stdin closes."""
+"""The process of one run of a sweep. It reads its job from stdin, and stops with its sweep."""
 
 import json
-import os
 import signal
 import sys
 import threading
@@ -9,6 +8,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 import attrs
+import filelock
 
 import rlkernel
 from rlkernel_monitoring.runs.groups import hyperparameters
@@ -17,6 +17,7 @@ from rlkernel_monitoring.sweeps.folder import PRUNED, SweepFolder
 ERROR = "Error: "
 """The start of the line that says why a worker failed."""
 EXIT_FAILED, EXIT_NO_METRIC, EXIT_INTERRUPTED = 1, 3, 130
+_POLL_SECONDS = 0.2
 
 
 @attrs.frozen(kw_only=True)
@@ -84,16 +85,21 @@ def work(job: Job) -> None:
         rlkernel.resume(job.path, changes, trust=True, on_validation=callback)
 
 
-def _stop_when_stdin_closes() -> None:
-    """Checkpoint and end once the sweep asks, or has died. No run is left training unseen."""
-    os.read(0, 1)
+def _stop_when_released(lifeline: str) -> None:
+    """Checkpoint and end once the sweep lets go of this lock, or dies. No run is left unseen.
+
+    The lock is polled. On Windows, a thread that blocks on stdin instead would stall the loading
+    of SciPy's libraries (https://github.com/numpy/numpy/issues/24290).
+    """
+    with filelock.FileLock(lifeline).acquire(poll_interval=_POLL_SECONDS):
+        pass
     signal.raise_signal(signal.SIGTERM)
 
 
 def main() -> int:
     if not (line := sys.stdin.readline()):
         return EXIT_INTERRUPTED
-    threading.Thread(target=_stop_when_stdin_closes, daemon=True).start()
+    threading.Thread(target=_stop_when_released, args=sys.argv[1:], daemon=True).start()
     try:
         work(Job(**json.loads(line)))
     except KeyboardInterrupt:

@@ -63,7 +63,9 @@ function readLines(lines, x, { axis, decay }) {
     .map((line) => {
       const at = nearest(line.x, x);
       const elsewhere = line.x[at] === x ? "" : ` at ${formatNumber(line.x[at])}`;
-      const cells = [formatNumber(line.mean[at]) + elsewhere];
+      const isPartial = line.counts && line.counts[at] < line.seeds.length;
+      const seeds = isPartial ? ` (${line.counts[at]} of ${line.seeds.length} seeds)` : "";
+      const cells = [formatNumber(line.mean[at]) + elsewhere + seeds];
       if (decay) cells.push(formatNumber(line.smoothed[at]));
       const band = line.low ? [line.low[at], line.high[at]].map(formatNumber).join(" to ") : "";
       if (hasBands) cells.push(band);
