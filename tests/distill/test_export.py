@@ -1,12 +1,11 @@
 """Exports, as the programs that they are meant for read them."""
 
 import datetime
-import errno
 import json
-import os
 from pathlib import Path
 
 import gguf
+import peft
 import pytest
 import tokenizers
 import torch
@@ -15,6 +14,8 @@ from tokenizers import pre_tokenizers
 
 import rlkernel
 import rlkernel_distill
+from rlkernel_distill.exports import folder as folders
+from rlkernel_distill.exports import gguf_model
 from tests.distill import servers, tiny
 from tests.support import invoke
 
@@ -335,14 +336,26 @@ def test_a_file_of_the_students_is_never_replaced(exported):
 
 
 @pytest.mark.parametrize("out", ["model.gguf", "merged"])
-def test_a_full_disk_leaves_nothing_and_is_named(exported, monkeypatch, out):
-    def fail(*_):
-        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+def test_a_write_that_fails_halfway_leaves_nothing_and_is_named(exported, out):
+    resource, run = pytest.importorskip("resource"), exported("smollm") / "run"
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
 
-    run = exported("smollm") / "run"
-    monkeypatch.setattr(gguf.GGUFWriter, "write_tensors_to_file", fail)
-    refused = invoke("distill", "export", run, "--out", out)
-    assert f"cannot write {out}: No space left" in refused.stderr
+    def limited(write):
+        def within_the_limit(*arguments, **options):
+            resource.setrlimit(resource.RLIMIT_FSIZE, (30_000, limits[1]))
+            try:
+                return write(*arguments, **options)
+            finally:
+                resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+
+        return within_the_limit
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(folders, "save_model", limited(folders.save_model))
+        patch.setattr(gguf_model, "write_gguf", limited(gguf_model.write_gguf))
+        refused = invoke("distill", "export", run, "--out", out)
+    assert f"cannot write {out}: " in refused.stderr
+    assert "File too large" in refused.stderr
     assert not [*Path().iterdir()]
 
 
@@ -372,5 +385,10 @@ def test_nothing_that_is_made_for_sharing_has_a_path_of_the_users(config, words)
     rlkernel_distill.export(run, out=Path("shared/model.gguf").resolve())
     for file in [*Path("run/artifacts").rglob("*.*"), *Path("shared").rglob("*")]:
         assert file.is_dir() or bytes(Path.cwd()) not in file.read_bytes(), file
-    adapter = json.loads(Path("run/artifacts/adapter/adapter_config.json").read_bytes())
-    assert adapter["base_model_name_or_path"] == "the student"
+    found = peft.AutoPeftModelForCausalLM.from_pretrained("run/artifacts/adapter")
+    assert found.name_or_path == "my models/the student"
+
+
+def test_an_adapter_has_only_the_last_name_of_a_student_that_is_elsewhere(exported):
+    settings = exported("smollm") / "run/artifacts/adapter/adapter_config.json"
+    assert json.loads(settings.read_bytes())["base_model_name_or_path"] == "student"

@@ -10,6 +10,8 @@ import shutil
 from pathlib import Path
 from typing import Any
 
+import safetensors
+
 import rlkernel
 from rlkernel_distill.exports import chat_template, gguf_model, gguf_vocabulary, modelfile
 from rlkernel_distill.models.sources import PROCESSOR_FILES, TOKENIZER_FILES
@@ -34,7 +36,10 @@ def save_model(student: Student, folder: Path) -> None:
     """Write a model that needs no peft, with a Modelfile. Any adapter is merged in for good."""
     model = student.merge()
     model.generation_config = _greedy(model.generation_config, student.stops)
-    model.save_pretrained(folder)
+    try:
+        model.save_pretrained(folder)
+    except safetensors.SafetensorError as error:  # As it reports a full disk.
+        raise OSError(str(error)) from error
     original = student.source.folder()
     for name in [*TOKENIZER_FILES, *(PROCESSOR_FILES if towers(model) else ())]:
         if (original / name).is_file():
@@ -99,10 +104,18 @@ def _finish(student: Student, folder: Path) -> None:
 def _without_paths(settings: dict[str, Any]) -> dict[str, Any]:
     """The libraries note where they read a model from. A hub's name is kept whole."""
     return settings | {
-        key: rlkernel.strip_paths(value, [value])
+        key: _shortened(value)
         for key, value in settings.items()
         if key.endswith(_PATH_KEYS) and isinstance(value, str)
     }
+
+
+def _shortened(name: str) -> str:
+    """A path from the working folder, by which peft can find a base model, or its last name."""
+    here = Path.cwd()
+    if Path(name).is_relative_to(here) and here not in Path.home().parents:
+        return Path(name).relative_to(here).as_posix()
+    return rlkernel.strip_paths(name, [name])
 
 
 def _read(file: Path) -> dict[str, Any]:

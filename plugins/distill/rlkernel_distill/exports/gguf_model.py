@@ -76,6 +76,11 @@ def write_gguf(student: Student, file: Path, instructions: Path, quantize: str) 
         writer.write_header_to_file()
         writer.write_kv_data_to_file()
         writer.write_tensors_to_file()
+    except OSError:
+        # NumPy says only how many bytes it wrote. Python's own write fails with the cause.
+        with file.open("ab") as partial:
+            partial.write(bytes(1 << 20))
+        raise
     finally:
         writer.close()
     opening = gguf_vocabulary.opening_space(student.encoder)
