@@ -99,7 +99,8 @@ def _print_test_results(winner: TrialResult) -> None:
     group = Group(winner.name, [run for run in runs if run.results])
     if not group.runs:
         return
-    over = f", with means and intervals across {len(group.runs)} seeds" * (len(group.runs) > 1)
+    over = f", with means and intervals across {len(group.runs)} seeds, where they differ"
+    over *= len(group.runs) > 1
     cases = "the test set" if group.held_out else "training cases"
     click.echo(f"\n{winner.name} on {cases}{over}:")
     print_results(group.closing_table())
