@@ -249,7 +249,8 @@ def _touched(level: Levels, physics: Physics, through: int, reached: Flags, safe
     footing, arcs, key_bits, locked = physics
     tiles, moves = level.ravel(), np.empty((len(arcs) + 5, 2), np.int64)
     touched, trail = np.zeros(len(tiles), np.bool_), np.empty(len(arcs) + 2, np.int64)
-    for held, cell in np.ndindex(reached.shape):
+    for state in range(reached.size):
+        held, cell = divmod(state, len(tiles))
         if not (reached[held, cell] and safe[held, cell]):
             continue
         trail[0] = cell
@@ -283,8 +284,8 @@ def out_of_reach(levels: Levels, physics: Physics, start: int, through: int, wan
                 out[row, cell] = not is_safe
                 is_doubtful |= is_reached and not is_safe
         if is_doubtful:
-            for cell in np.flatnonzero(_touched(level, physics, through, reached, safe)):
-                out[row, cell] = False
+            for cell, touched in enumerate(_touched(level, physics, through, reached, safe)):
+                out[row, cell] &= not touched
     return out.reshape(levels.shape)
 
 

@@ -343,7 +343,8 @@ class Stats(Mapping[str, Ints]):
     @property
     def stranded(self) -> Ints:
         """The number of items that are out of the player's reach, in each playable level."""
-        return np.maximum(self.table[self.game.rows["playable"]] - 1, 0)
+        stranded: Ints = np.maximum(self.table[self.game.rows["playable"]] - 1, 0)
+        return stranded
 
     @property
     def lacks_only_reach(self) -> Flags:
