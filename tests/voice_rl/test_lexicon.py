@@ -1,12 +1,12 @@
 # ruff: noqa: RUF001 (the IPA has many symbols that look like letters)
 from pathlib import Path
 
+import piper
 import pytest
 
 import rlkernel
 import rlkernel_voice_rl
 from rlkernel_voice_rl.lexicon import Lexicon
-from rlkernel_voice_rl.voices.piper.component import Piper
 from tests.support import invoke
 from tests.voice_rl import tiny
 
@@ -41,7 +41,7 @@ def lexicon(text=ENTRIES):
         ("new to us, in the US", "nyoo to us, in the you ess"),
         ("C++ or C", "see plus plus or C"),
         ("a cafe\N{COMBINING ACUTE ACCENT}, then", "a [[ kafe, ]] then"),
-        ("the café's. New'n", "the [[ kafez. ]] New'n"),
+        ("the café's. New'n", "the [[ kafez. ]]\n\nNew'n"),
         ("[[ new ]] new", "[[ new ]] nyoo"),
         ("12kWh or 3.5KWH", "12 kilowatt hours or 3.5 kilowatt hours"),
         ("the 21st. Or the 3rd. Or x86kWh", "the 21st. Or the 3rd. Or x86kWh"),
@@ -86,13 +86,19 @@ def test_an_abbreviation_keeps_its_stop_where_that_ends_the_sentence(written, sp
         "Ask Orla,then go.",
         "Orla: go. Orla, Orla; go.",
         "Visit Orla.com now.",
+        "Go. Orla knows.",
+        "Ask Orla. Orla knows.",
+        'Ask Orla. "Orla knows."',
     ],
 )
-def test_piper_has_the_same_marks_and_words_around_an_entrys_phonemes(text):
-    voice = Piper().load(tiny.espeak_voice(), None)
-    plain, respelt = ("".join(voice.symbols(each)) for each in (text, lexicon().apply(text)))
-    assert "[[" in lexicon().apply(text)
-    assert respelt.split() == plain.split()
+def test_piper_has_the_same_sentences_marks_and_words_around_an_entrys_phonemes(text):
+    voice, respelt = piper.PiperVoice.load(tiny.espeak_voice()), lexicon().apply(text)
+
+    def sentences(text):
+        return ["".join(each).split() for each in voice.phonemize(text)]
+
+    assert "[[" in respelt
+    assert sentences(respelt) == sentences(text)
 
 
 @pytest.mark.parametrize(

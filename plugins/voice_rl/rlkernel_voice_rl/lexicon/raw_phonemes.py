@@ -35,6 +35,8 @@ _PAUSE = re.compile(
 )
 _SPOKEN_AS = str.maketrans("—\u2013،؛؟", ";;,;?")
 _JOINED = re.compile(r"(?<=[^\s-])(?=\[\[)|(?<=\]\])(?=[^\s-])")
+_ENDS_SENTENCE = re.compile(r"([.?!]\s*\]\])\s+(?=\S)")
+_BEGINS_SENTENCE = re.compile(rf"([.?!](?:[{_CLOSERS}]*|\s*\]\])\s+)(?=\[\[)")
 
 
 def from_ipa(ipa: str) -> str:
@@ -53,11 +55,14 @@ def fit_into_text(text: str) -> str:
     """Keep the possessives, pauses and word breaks beside each block, which Piper would lose.
 
     Piper phonemises the text between blocks piece by piece. At the start of a piece, espeak drops
-    a punctuation mark or reads out its name, and reads "'s" as the letter.
+    a punctuation mark or reads out its name, and reads "'s" as the letter. Piper also
+    joins a block to the sentences on both sides, and a voice may run through a stop within an
+    utterance. A blank line after the block prevents that, as does a silent quote before it.
     """
     text = _POSSESSIVE.sub(_with_s, text)
     text = _PAUSE.sub(lambda found: f"{found['mark'].translate(_SPOKEN_AS)} ]]", text)
-    return _JOINED.sub(" ", text)
+    text = _ENDS_SENTENCE.sub(r"\1\n\n", _JOINED.sub(" ", text))
+    return _BEGINS_SENTENCE.sub(r'\1"', text)
 
 
 def _with_s(match: re.Match[str]) -> str:
