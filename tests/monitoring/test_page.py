@@ -34,6 +34,10 @@ def folder(tmp_path_factory):
     config.write_text(config.read_text("utf-8").replace("lr: 0.03", "lr: null"), "utf-8")
     with (folder / "b/events.jsonl").open("a", encoding="utf-8") as events:
         print(json.dumps({"event": "settings", "level": "info", "lr": 0.03}), file=events)
+    for name, steps in [("c0", [0, 1]), ("c1", [0])]:
+        with rlkernel.RunWriter.open(folder / name) as writer:
+            for step in steps:
+                writer.journal.write("rare", 7, step)
     with MetricsTracker(folder / "mine") as tracker:
         tracker.log_metric("loss", 0.25)
     edit_record(folder / "mine", name=MARKUP)
@@ -162,6 +166,13 @@ def test_the_readout_is_clear_of_the_chart_with_whole_names_and_smoothing_marked
     so_far = points(folder, "a")[: int(header[0].removeprefix("update "))]
     smoothed = np.average(so_far[::-1], weights=0.5 ** np.arange(len(so_far)))
     assert list(map(float, rows[2][1:3])) == pytest.approx([so_far[-1], smoothed], 1e-4)
+
+
+def test_the_readout_says_when_a_mean_is_of_only_some_seeds(page):
+    plot = chart(page, "rare")
+    for key, value in [("End", "7 (1 of 2 seeds)"), ("Home", "7")]:
+        plot.press(key)
+        assert table(page.locator("#readout tr"))[1] == [f"{BEST}, mean", value]
 
 
 def test_the_keyboard_reaches_a_charts_values(folder, page):
