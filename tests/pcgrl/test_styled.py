@@ -133,7 +133,7 @@ def test_start_maps_are_furnished_and_not_changed(floors, run):
     maps = own_maps(floors)
     for source in (["--game", CRYPT], [run.path]):
         flags = ["--start-maps", "maps", "--editable", "floor", "-n", 6, "--out", "out.txt"]
-        assert invoke("pcgrl", "generate", *source, *flags).exit_code == 0
+        assert invoke("pcgrl", "generate", *source, *flags, "--force").exit_code == 0
         levels = list(rlkernel_pcgrl.check("out.txt", CRYPT))
         assert [level.meets_every_goal for level in levels] == [True] * 6
         assert {level.game.terrain_under(level.map).tobytes() for level in levels} <= maps

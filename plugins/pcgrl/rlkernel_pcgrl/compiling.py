@@ -14,7 +14,7 @@ DESCRIPTION = "Compiling the game's rules (first use only)"
 @contextlib.contextmanager
 def set_apart(phase: rlkernel.Phase) -> Iterator[None]:
     """Whenever the block compiles a kernel, say so in ``phase``, and stop the deadline's clock."""
-    with event.install_listener("numba:compile", _Listener(phase)):  # type: ignore[no-untyped-call]
+    with event.install_listener("numba:compile", _Listener(phase)):
         yield
 
 

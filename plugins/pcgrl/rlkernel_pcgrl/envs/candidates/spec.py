@@ -8,6 +8,7 @@ from typing import ClassVar, Literal, Self, TypeAlias, get_args
 
 import attrs
 import numpy as np
+from numpy.typing import NDArray
 
 import rlkernel
 from rlkernel_pcgrl import migrations, notation
@@ -70,7 +71,7 @@ class CandidateSpec(LevelSpec, abc.ABC):
         task = attrs.evolve(self)  # A copy, since what it has cached may come from all the maps.
         groups, is_former = [*map(self._group, maps)], False
 
-        def former() -> rlkernel.Splits[Ints]:
+        def former() -> rlkernel.Splits[NDArray[np.intp]]:
             nonlocal is_former
             is_former = True
             return migrations.former_split(maps)
