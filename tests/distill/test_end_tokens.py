@@ -38,7 +38,7 @@ def merged(run):
 
 @pytest.fixture
 def sft(config):
-    changes = {"teacher": None, "data": tiny.write_rows(ROWS), "learning_rate": 0.02}
+    changes = {"teacher": None, "data": tiny.write_rows(ROWS), "learning_rate": 0.005}
     return config | {"trainer": config["trainer"] | changes | {"student": "base"}}
 
 
@@ -48,7 +48,7 @@ def test_a_student_learns_an_end_token_that_it_was_never_trained_on(sft, words, 
     base_model("base", words, tied=tied)
     run = tiny.train(sft, {"stop.updates": 40})
     adapted = peft.PeftModel.from_pretrained(tiny.load_model("base"), "run/artifacts/adapter")
-    assert chance_of_stopping(adapted, words) > 0.8
+    assert chance_of_stopping(adapted, words) > 0.9
     assert chance_of_stopping(merged(run), words) == pytest.approx(
         chance_of_stopping(adapted, words), rel=1e-4
     )
@@ -64,7 +64,7 @@ def test_a_student_learns_an_end_token_that_it_was_never_trained_on(sft, words, 
 def test_the_end_tokens_row_learns_on_the_fast_path_as_in_stock_peft(sft, words, kind, tied, pad):
     base_model("base", words, kind, tied=tied, pad_token_id=pad)
     fast, plain = (
-        tiny.train(sft, out=f"{each}", fast=each, **ONE_PLAIN_STEP | {"learning_rate": 0.1})
+        tiny.train(sft, out=f"{each}", fast=each, **ONE_PLAIN_STEP | {"learning_rate": 0.002})
         for each in (True, False)
     )
     assert tiny.events(fast, "end_token")
@@ -91,7 +91,7 @@ def test_grpo_starts_from_the_row_that_a_fine_tune_learnt(sft, grpo, words):
     tiny.train(sft, {"stop.updates": 40}, "sft")
     options = {"student": "base", "initial_weights": "sft", "data": tiny.write_rows(ROWS)}
     run = tiny.train(grpo, **options, kl_weight=0.1, learning_rate=1e-5)
-    assert max(tiny.metric(run, "truncated")) < 0.5
+    assert chance_of_stopping(merged(run), words) > 0.9
 
 
 def test_a_teacher_that_was_never_trained_on_its_end_token_is_refused(config, words):

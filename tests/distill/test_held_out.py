@@ -30,6 +30,7 @@ def prompts(run, overrides=()):
 
 
 @pytest.mark.parametrize("algorithm", ["distillation", "grpo", "dpo"])
+@pytest.mark.slow
 def test_prompts_that_differ_in_case_or_white_space_fall_on_one_side(config, grpo, algorithm):
     rows = PAIRS if algorithm == "dpo" else tiny.ROWS
     start = grpo if algorithm == "grpo" else config
@@ -53,6 +54,7 @@ def test_a_row_that_the_file_marks_for_the_test_is_not_trained_on_as_a_repeat(co
     assert (len(train | validation), len(test), len(train | validation | test)) == (21, 3, 24)
 
 
+@pytest.mark.slow
 def test_a_module_and_the_main_rows_do_not_train_on_each_others_test_prompts(config):
     pairs = tiny.write_rows(retyped(PAIRS[:16]), "pairs.jsonl")
     test = tiny.write_rows(tiny.ROWS[:5], "test.jsonl")
@@ -63,6 +65,7 @@ def test_a_module_and_the_main_rows_do_not_train_on_each_others_test_prompts(con
     assert set().union(*main, *module) == {row["prompt"] for row in tiny.ROWS}
 
 
+@pytest.mark.slow
 def test_a_later_test_set_loses_what_any_task_trained_on_though_the_rows_are_gone(config):
     extra = [row | {"prompt": f"Pair {n}"} for n, row in enumerate(PAIRS)]
     module = {"trainer.modules.ethics.data": tiny.write_rows(extra, "pairs.jsonl")}
@@ -73,6 +76,7 @@ def test_a_later_test_set_loses_what_any_task_trained_on_though_the_rows_are_gon
     assert main[2] == {"New"}
 
 
+@pytest.mark.slow
 def test_grpo_is_not_tested_on_what_its_initial_weights_were_trained_on(config, grpo):
     ((train, validation, _),) = prompts(tiny.train(config, QUICK, "sft"))
     more = tiny.write_rows(retyped(tiny.ROWS), "more.jsonl")

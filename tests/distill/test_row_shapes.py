@@ -44,6 +44,7 @@ def test_both_replies_of_a_long_pair_follow_the_same_cut_of_the_prompt(config, a
     assert chosen.labels[-1] == rejected.labels[-1] == 0
 
 
+@pytest.mark.slow
 def test_a_modules_choices_follow_the_same_cut_of_the_prompt(config):
     row = {"prompt": "la " * 60, "choices": ["No.", "Yes, by all means."], "answer": 1}
     module = {"trainer.modules.empathy.data": tiny.write_rows([row], "a.jsonl"), "stop.updates": 1}
@@ -52,6 +53,7 @@ def test_a_modules_choices_follow_the_same_cut_of_the_prompt(config):
     assert no.prompt == yes.prompt
 
 
+@pytest.mark.slow
 def test_grpo_goes_on_from_a_prefill_and_takes_the_answer_from_its_column(grpo, words):
     Path("seen.py").write_text(
         "def score(batch):\n"
@@ -96,6 +98,7 @@ def test_a_prefill_is_never_trained_as_a_whole_answer(config, options, problem):
         tiny.train(config, data=tiny.write_rows([begun()]), **options)
 
 
+@pytest.mark.slow
 def test_questions_and_answers_train(config, grpo, words):
     file = INPUTS / "question-answer.jsonl"
     tiny.train(config, NOTES, data=file, **ALL_ROWS)

@@ -59,7 +59,8 @@ def step(
     """Take an optimiser step: all-reduce, clip unless the limit is 0, step and zero the gradient.
 
     A gradient that is not finite ends the run before it reaches a weight. ``share`` is as in
-    ``pool_gradients``. The metrics ``learning_rate`` and ``grad_norm`` go under ``prefix``.
+    ``pool_gradients``. The metrics ``learning_rate`` and ``grad_norm`` go under ``prefix``. A
+    parameter group with an ``lr_scale`` gets that multiple of the rate.
     """
     weights = [weight for group in optimizer.param_groups for weight in group["params"]]
     pool_gradients(run, weights, share)
@@ -68,7 +69,7 @@ def step(
         rate = f"the learning rate of {prefix.rstrip('/')}" if prefix else "trainer.learning_rate"
         raise RunError(f"the gradient is not finite; lower {rate}")
     for group in optimizer.param_groups:
-        group["lr"] = learning_rate
+        group["lr"] = learning_rate * group.get("lr_scale", 1)
     optimizer.step()
     optimizer.zero_grad()
     run.record(f"{prefix}learning_rate", learning_rate)

@@ -275,9 +275,9 @@ class Distillation:
         ]
 
     def _optimizer(self, learning_rate: float, prefix: str = "") -> ScheduledOptimizer:
-        options, weights = self.options, list(self.pair.student.weights.values())
+        options, groups = self.options, self.pair.student.parameter_groups()
         return ScheduledOptimizer(
-            _OPTIMIZERS[options.optimizer](weights, weight_decay=options.weight_decay),
+            _OPTIMIZERS[options.optimizer](groups, weight_decay=options.weight_decay),
             learning_rate,
             schedule=options.schedule,
             warmup_updates=options.warmup_updates,

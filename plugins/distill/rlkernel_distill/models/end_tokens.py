@@ -17,6 +17,8 @@ TokenRows: TypeAlias = dict[str, list[int]] | None
 
 TOKEN_ROWS = "trainable_tokens_delta"
 """In the name of the weight that holds such rows."""
+TOKEN_ROWS_LR_SCALE = 20
+"""A row has far to go. At the adapter's own rate, a short run ends before the model can stop."""
 
 # The distance to the nearest other row, as a share of the median distance. For <|im_end|> it is
 # 0.016 in SmolLM2-135M, and 0.15 in SmolLM2-135M-Instruct.
@@ -79,4 +81,5 @@ def _embeddings(
     if base.padding_idx is not None:  # As an input, that token has no gradient.
         rows = torch.where(indices[:, None] == base.padding_idx, rows.detach(), rows)
     changes = (rows - base.weight[indices]) * getattr(base, "embed_scale", 1)  # Gemma scales them.
-    return (embeddings + (tokens[..., None] == indices).to(rows) @ changes).to(embeddings)
+    changed: torch.Tensor = embeddings + (tokens[..., None] == indices).to(rows) @ changes
+    return changed.to(embeddings)

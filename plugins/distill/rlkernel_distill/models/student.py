@@ -14,6 +14,7 @@ from rlkernel_distill.data.encoding import Encoder
 from rlkernel_distill.models.adapters import Adapter
 from rlkernel_distill.models.end_tokens import (
     TOKEN_ROWS,
+    TOKEN_ROWS_LR_SCALE,
     TokenRows,
     fuse_token_rows,
     trainable_rows,
@@ -54,12 +55,20 @@ class Student(LanguageModel):
         for weight in self.weights.values():
             weight.data = weight.data.float()  # Small steps would round away in 16 bits.
         self._warm_started = False
+        self._rows_lr_scale = TOKEN_ROWS_LR_SCALE
         self._keep_as_initial()
         self._training_modules = [
             module
             for name, module in model.eval().named_modules()
             if "lora_dropout" in name or isinstance(module, transformers.GradientCheckpointingLayer)
         ]
+
+    def parameter_groups(self) -> list[dict[str, Any]]:
+        """The weights, as an optimiser takes them."""
+        rows = [weight for name, weight in self.weights.items() if TOKEN_ROWS in name]
+        rest = [weight for name, weight in self.weights.items() if TOKEN_ROWS not in name]
+        groups: list[dict[str, Any]] = [{"params": rest}]
+        return [*groups, {"params": rows, "lr_scale": self._rows_lr_scale}] if rows else groups
 
     def enable_fast_path(self) -> str | None:
         fuse_lora(self.model)
@@ -114,6 +123,8 @@ class Student(LanguageModel):
                 "trainer.train and trainer.lora that it was trained with"
             )
         peft.set_peft_model_state_dict(self.adapted, weights)
+        if adapter.token_rows:  # They are learnt. On a resume, the optimiser's state says so.
+            self._rows_lr_scale = 1
         self._warm_started = True
         self._keep_as_initial()
 
