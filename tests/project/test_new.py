@@ -84,7 +84,7 @@ def test_the_command_in_its_readme_runs(made, site, kind, monkeypatch):
         ("reward", "../mine", "cannot be a name"),
         ("reward", "level_quality", "has the name 'level_quality' already"),
         ("reward", "pcgrl", "has the name 'pcgrl' already"),
-        ("reward", "taken", "taken exists already"),
+        ("reward", "taken", "taken is a file"),
     ],
 )
 def test_a_package_that_could_not_work_is_not_written(kind, name, message):

@@ -62,7 +62,9 @@ def test_rl_beats_the_base_and_the_result_cleans_files_once_its_code_is_trusted(
         "trainer.learning_rate": 0.03,
         "evaluate": True,
     }
-    run = train(enhancing, QUICK, longer, overrides, {"trainer.base.floor": 0.3})
+    run = train(
+        enhancing, QUICK, longer, overrides, tiny.unseen_recordings(), {"trainer.base.floor": 0.3}
+    )
     rows = {(each.system, each.measure): each.value for each in run.results()}
     assert run.results()[0].measure == "reward fidelity"
     for better in ("best blend", "supervised", "trained"):

@@ -32,7 +32,8 @@ def piper_stand_ins():
 
 @pytest.mark.slow
 def test_a_trained_enhancer_cleans_files_of_any_rate_and_keeps_their_shape(enhancing):
-    run = train(enhancing, {"trainer.supervised_steps": 16, "trainer.supervised_control": True})
+    supervised = {"trainer.supervised_steps": 16, "trainer.supervised_control": True}
+    run = train(enhancing, supervised, tiny.unseen_recordings())
     rows = {(each.system, each.measure): each.value for each in run.results()}
     systems = {"untrained", "spectral gating", "supervised", "matched equaliser", "trained"}
     assert {(s, m) for s in systems for m in ("PESQ", "STOI", "DNSMOS P.808")} <= set(rows)

@@ -103,7 +103,7 @@ def test_a_recordings_segments_and_copies_are_on_one_side(enhancing, trainer):
 @pytest.mark.slow
 def test_a_copy_in_test_data_is_left_out_and_all_other_recordings_are_used(enhancing, trainer):
     record("test/new.wav", 9)
-    shutil.copy("recordings/noisy/clip2.ogg", "test/renamed.ogg")
+    shutil.copy("recordings/noisy/clip2.mp3", "test/renamed.mp3")
     own = {"env.test_data": "test", "rewards.speech_quality": None}
     run = train("enhance", enhancing, trainer, own)
     training, validation, test = parts()

@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 import onnx
+import soundfile
 
 from rlkernel_voice_rl.tiny import RATE, SENTENCES, hiss, hum
 from rlkernel_voice_rl.tiny import save_recogniser as recogniser
@@ -38,3 +39,13 @@ def streaming_model():
             out = Constant <value = float[1] {1}> ()
         }
     """)
+
+
+def unseen_recordings():
+    """A test set, so that a test of learning does not hang on which of five clips is drawn."""
+    for number in range(3):
+        clean = hum(0.7, seed=number + 0.5)
+        for part, audio in {"clean": clean, "noisy": clean + hiss(len(clean), 9 + number)}.items():
+            Path("unseen", part).mkdir(parents=True, exist_ok=True)
+            soundfile.write(f"unseen/{part}/{number}.wav", audio, RATE)
+    return {"env.test_data": "unseen"}

@@ -236,7 +236,7 @@ def save_recordings(folder: Path | str, parts: Sequence[str] = ("noisy", "clean"
     kinds = [
         ("wav", 16_000, 1),
         ("flac", 44_100, 2),
-        ("ogg", 22_050, 1),
+        ("mp3", 22_050, 1),  # Not Ogg, whose bytes are random, and would move the split.
         ("wav", 8_000, 1),
         ("WAV", 48_000, 2),
     ]
