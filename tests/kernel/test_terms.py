@@ -95,3 +95,22 @@ def test_unequal_pieces_give_the_loss_and_gradient_of_the_whole():
     first = {name: series.value[0] for name, series in rlkernel.run(config).metrics().items()}
     assert (first["losses/mean"], first["losses/total"]) == (4, 12)
     assert (first["gradient"], first["gradient_spread"]) == (0.75, 0)
+
+
+@pytest.mark.parametrize(("headline", "first"), [(None, "reward total"), ("wins", "wins")])
+def test_the_closing_table_has_each_reward_and_their_sum_and_a_named_headline(headline, first):
+    terms = {"rewards": {"a": {"use": Fixed, "weight": 2}, "b": {"use": Fixed, "weight": -1}}}
+    own = [rlkernel.Result("trained", measure, 1) for measure in ("length", "wins")]
+    scores = {
+        "untrained": {"a": [1, np.nan, np.nan], "b": [1, 3, np.nan]},
+        "trained": {"a": [2, 4, 6], "b": [1, 1, 1]},
+        "search": {"a": [np.nan], "b": [5]},
+    }
+    with rlkernel.load(rlkernel.run(toy.config()), terms, trust=True) as trainer:
+        rows = trainer.run.closing_table(own, scores, headline=headline)
+    assert {row.measure for row in rows if row.headline} == {rows[0].measure} == {first}
+    values = {(row.system, row.measure): row.value for row in rows}
+    assert [values["untrained", f"reward {label}"] for label in ("a", "b", "total")] == [1, 2, -1]
+    assert values["change from search", "reward total"] == 8
+    assert ("search", "reward a") not in values
+    assert {row.better for row in rows if row.measure == "reward b"} == {"lower"}

@@ -35,10 +35,11 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
 
 def print_results(results: Sequence[Result]) -> None:
     """Print results with the systems down the side, or along the top if they are the fewer."""
+    from rlkernel.evaluation.score import place_of
+
     cells = {(result.system, result.measure): str(result) for result in results}
-    down, across = (
-        (list(dict.fromkeys(names)) for names in zip(*cells, strict=True)) if cells else ([], [])
-    )
+    down = sorted(dict.fromkeys(result.system for result in results), key=place_of)
+    across = list(dict.fromkeys(result.measure for result in results))
     if len(across) > len(down):
         cells = {(measure, system): text for (system, measure), text in cells.items()}
         down, across = across, down

@@ -12,7 +12,7 @@ from rlkernel.contract.attributes import ComponentAttributes, declared
 from rlkernel.contract.batch import Batch
 from rlkernel.contract.component import Component, options
 from rlkernel.contract.config import Config
-from rlkernel.contract.options import ADJUSTABLE, evaluate_annotation
+from rlkernel.contract.options import ADJUSTABLE, evaluate_annotation, inline_option
 from rlkernel.discovery.functions import FunctionComponent
 from rlkernel.discovery.hooks import REQUIRED_HOOK
 from rlkernel.errors import InputError
@@ -92,4 +92,7 @@ def _fixed_changes(path: str, old: Any, new: Any) -> Iterator[str]:
     for field in options(type(old)):
         if not ADJUSTABLE.keys() <= field.metadata.keys():
             values = getattr(old, field.name), getattr(new, field.name)
-            yield from _fixed_changes(f"{path}.{field.name}", *values)
+            changes = _fixed_changes(f"{path}.{field.name}", *values)
+            if (inline := inline_option(type(old))) and field is inline[0]:
+                changes = (each.replace(f".{field.name}.", ".", 1) for each in changes)
+            yield from changes

@@ -17,6 +17,7 @@ from rlkernel.configuration.source import Dumper, Overrides, Source, read
 from rlkernel.configuration.structure import structure
 from rlkernel.contract.component import Component, options
 from rlkernel.contract.config import Config
+from rlkernel.contract.options import inline_option
 from rlkernel.discovery.registry import summary
 
 
@@ -49,12 +50,21 @@ def _children(value: Any) -> dict[str, Any] | None:
         reserved |= {"timeout": value.timeout} if value.timeout else {}
         return reserved | (_children(value.instance) or {})
     if attrs.has(type(value)):
-        return {field.name: getattr(value, field.name) for field in options(type(value))}
+        children: dict[str, Any] = {}
+        inline_field, _ = inline_option(type(value)) or (None, None)
+        for field in options(type(value)):
+            child = children[field.name] = getattr(value, field.name)
+            if field is inline_field:
+                children |= {field.name: child.use} | (_children(child.instance) or {})
+        return children
     return dict(value) if isinstance(value, Mapping) else None
 
 
 def _lines(value: Any, indent: str = "") -> Iterator[str]:
-    comments = docstrings(type(value.instance if isinstance(value, Component) else value))
+    owner = value.instance if isinstance(value, Component) else value
+    comments = docstrings(type(owner))
+    if found := inline_option(type(owner)):
+        comments |= docstrings(type(getattr(owner, found[0].name).instance))
     for key, child in (_children(value) or {}).items():
         comment = comments.get(key) or (
             summary(child.instance) if isinstance(child, Component) else ""

@@ -2,22 +2,24 @@
 
 import contextlib
 import dataclasses
+import importlib.metadata
 import re
 import types
 import typing
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import attrs
 import cattrs
 
 from rlkernel.configuration import scalars
-from rlkernel.configuration.source import Scalar, fold_key
+from rlkernel.configuration.source import Scalar, fold_key, plain
 from rlkernel.console.escaping import printable
 from rlkernel.contract.attributes import ComponentAttributes, declared
 from rlkernel.contract.component import Component, options
 from rlkernel.contract.config import Config
-from rlkernel.contract.options import Kind, is_a, kind_of, option_type
+from rlkernel.contract.options import Kind, inline_option, is_a, kind_of, option_type
 from rlkernel.contract.trust import Trust, UntrustedError, require_trust
 from rlkernel.discovery import hooks, registry
 from rlkernel.errors import FAILURES, InputError, explain, suggest
@@ -130,7 +132,15 @@ class _Reader:
         """Build an attrs instance. Each validator runs separately, so that every error is found."""
         fields = {fold_key(field.name): field for field in options(cls)}
         problems, values, given = _ConfigErrors(), {}, set()
-        for key, item in _as_mapping(node).items():
+        keys = _without_obsolete(_as_mapping(node), cls)
+        if inline := inline_option(cls):
+            given.add(inline[0].name)
+            with problems.at():
+                values[inline[0].name] = self.inline(keys, fields, *inline)
+            keys = {
+                k: v for k, v in keys.items() if fields.get(fold_key(k), inline[0]) != inline[0]
+            }
+        for key, item in keys.items():
             with problems.at(key):
                 field = fields.get(fold_key(key))
                 if field is None:
@@ -148,6 +158,35 @@ class _Reader:
                 problems.found.append(((field.name,), "is required"))
         problems.raise_any()
         return cls(**values)
+
+    def inline(
+        self, keys: dict[str, Any], owners: Collection[str], field: Any, kind: Kind
+    ) -> Component[Any]:
+        """Build an inline component from the keys that are none of its owner's, ``owners``."""
+        named = next((item for key, item in keys.items() if fold_key(key) == field.name), None)
+        node = named if isinstance(named, dict) else {"use": named}
+        problems, extra = (
+            _ConfigErrors(),
+            {k: v for k, v in keys.items() if fold_key(k) not in owners},
+        )
+        with problems.at(field.name):
+            use = node.get("use") or Scalar(field.default, field.default, Path())
+            cls, name = self.find(kind, scalars.text(use), use.folder)
+            own = {fold_key(each.name) for each in options(cls)}
+            if shared := own & {*owners}:
+                raise ValueError(f"{name} has an option {shared.pop()!r}, as its owner does")
+        problems.raise_any()
+        for key in extra:
+            if fold_key(key) not in own:
+                others = " or ".join(_components_with(fold_key(key), kind))
+                hint = f"unknown key; {suggest(key, [*owners, *own])}"
+                hint = f"is for the {field.name} {others}, and not {name}" if others else hint
+                problems.found.append(((key,), hint))
+        with problems.at():
+            given = {key: item for key, item in extra.items() if fold_key(key) in own}
+            component = self.component(node | {"use": use} | given, kind)
+        problems.raise_any()
+        return component
 
     def component(self, node: Any, kind: Kind, label: str | None = None) -> Component[Any]:
         if isinstance(node, Scalar):
@@ -209,6 +248,21 @@ class _Reader:
         if reserved := {"use", "weight"} & {field.name for field in options(cls)}:
             raise InputError(f"{use} has an option {reserved.pop()!r}, which is a reserved key")
         return cls, use
+
+
+def _components_with(option: str, kind: Kind) -> Iterator[str]:
+    """The names of the installed components of a kind that have an option."""
+    for entry in importlib.metadata.entry_points(group=f"rlkernel.{kind.name}"):
+        with contextlib.suppress(InputError):  # A broken package is not this config's mistake.
+            if option in {each.name for each in options(registry.load_entry_point(entry))}:
+                yield entry.name
+
+
+def _without_obsolete(keys: dict[str, Any], cls: type) -> dict[str, Any]:
+    if not (obsolete_options := getattr(cls, "obsolete_options", None)):
+        return keys
+    obsolete = {*obsolete_options({fold_key(key): plain(item) for key, item in keys.items()})}
+    return {key: item for key, item in keys.items() if fold_key(key) not in obsolete}
 
 
 def _nest_options(keys: dict[str, Any], loader: type) -> dict[str, Any]:

@@ -1,8 +1,9 @@
 """The optional attributes that the kernel reads from components and trainers."""
 
 import numbers
-from collections.abc import Iterable
-from typing import Any, TypeVar
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import Any, TypeAlias, TypeVar
 
 import attrs
 
@@ -10,6 +11,8 @@ from rlkernel.contract.batch import Batch
 from rlkernel.errors import InputError
 
 T = TypeVar("T", bound=attrs.AttrsInstance)
+Migration: TypeAlias = Callable[[Path, dict[str, Any]], None]
+"""Rewrites a copy of a trainer's saved folder as the next version, given the run's plain config."""
 
 
 def _optional(default: object, expected: str, fits: Any) -> Any:
@@ -38,6 +41,14 @@ class ComponentAttributes:
     """The code that its options would run. A stored run that has any needs ``--trust``."""
     sends_to: Iterable[str] = _optional((), "a list of URLs", lambda v: isinstance(v, Iterable))
     """The servers that its options would send data to. These need ``--trust`` likewise."""
+    migrations: Sequence[Migration] = _optional((), "a list", lambda v: isinstance(v, Sequence))
+    """On a trainer: the functions that bring its saved state from version 1 to 2, from 2 to 3, and
+    so on. Each is given a copy of the folder to rewrite, and the run's config as plain data."""
+    obsolete_options: Callable[[dict[str, Any]], Iterable[str]] | None = _optional(
+        None, "a static method", callable
+    )
+    """A static method. Given the options in a config as plain data, it names those that an earlier
+    release wrote and that are now to be ignored."""
 
 
 @attrs.frozen

@@ -1,5 +1,6 @@
 """Markers for a component's options, and the reading of their annotations."""
 
+import contextlib
 import sys
 import types
 import typing
@@ -7,6 +8,8 @@ from collections.abc import Mapping
 from typing import Any, NewType
 
 import attrs
+
+from rlkernel.contract.component import options
 
 NameOrPath = NewType("NameOrPath", str)
 """A name on a model hub, or a local file or folder, which is then stored as an absolute path."""
@@ -32,6 +35,9 @@ class Kind:
     functions: bool = False
     """Whether components of this kind are called, so that a plain function may stand for one. Its
     parameters with plain defaults become its options."""
+    inline: bool = False
+    """Whether the component's options are written among its owner's, as ``trainer.group_size`` is
+    beside ``trainer.algorithm``. A class may have one such option, and its default is a name."""
 
 
 def is_a(annotation: Any, *origins: object) -> bool:
@@ -55,3 +61,13 @@ def option_type(cls: type, field: "attrs.Attribute[Any]") -> Any:
         return Any
     owners = (base for base in cls.__mro__ if field.name in getattr(base, "__annotations__", ()))
     return evaluate_annotation(field.type, next(owners, cls).__module__)
+
+
+def inline_option(cls: type) -> tuple["attrs.Attribute[Any]", Kind] | None:
+    """The option of a class whose component is ``inline``, with its kind."""
+    for field in options(cls):
+        with contextlib.suppress(NameError):  # An annotation that only a type checker can read.
+            kind = isinstance(field.default, str) and kind_of(option_type(cls, field))
+            if kind and kind.inline:
+                return field, kind
+    return None

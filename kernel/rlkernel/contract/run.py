@@ -14,6 +14,8 @@ from rlkernel.contract.batch import Batch
 from rlkernel.contract.component import Component
 from rlkernel.contract.config import Config
 from rlkernel.data.splits import Indices, Share, Splits
+from rlkernel.evaluation.result import Result, with_headline
+from rlkernel.evaluation.rewards import RewardScores, reward_rows
 
 Request = Literal["checkpoint", "shrink", "stop"]
 T = TypeVar("T")
@@ -92,6 +94,10 @@ class Run(abc.ABC):
         """
 
     @abc.abstractmethod
+    def pinned(self, key: str) -> str | None:
+        """The digest that is pinned under ``key``, if any is."""
+
+    @abc.abstractmethod
     def split(
         self,
         key: str,
@@ -143,6 +149,26 @@ class Run(abc.ABC):
         An entry has each term's unweighted scores by its label, at the batch's shape, and NaN
         where it gave ``None``. A trainer's ``evaluate`` uses this to show the user's own rewards.
         """
+
+    def closing_table(
+        self,
+        results: Sequence[Result],
+        rewards: RewardScores,
+        *,
+        headline: str | None,
+        against: Iterable[str] | None = None,
+    ) -> list[Result]:
+        """Return ``results`` and the rows of the config's rewards, for ``evaluate`` to return.
+
+        ``rewards[system][label]`` has a reward's unweighted score on each test case, and NaN where
+        it does not apply. ``against`` is as in ``compare``. ``headline`` names the measure of the
+        verdict. With ``None`` that is the reward, or the rewards' weighted sum.
+        """
+        weights = {label: term.weight for label, term in self.config.rewards.items()}
+        rows = reward_rows(weights, rewards, against)
+        if headline is None and rows:
+            headline = rows[0].measure
+        return with_headline([*results, *rows], headline)
 
     @abc.abstractmethod
     def loss(

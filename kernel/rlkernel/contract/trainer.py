@@ -35,13 +35,17 @@ class Trainer(Protocol):
         """
 
     def load(self, directory: Path) -> None:
-        """Read back what ``save`` wrote, running no code from it."""
+        """Read back what ``save`` wrote, running no code from it.
+
+        What an earlier version wrote has first been through the component's ``migrations``.
+        """
 
     def export(self, directory: Path) -> None:
         """Write the model to ship into an empty folder, whose files go to ``artifacts/``."""
 
     def evaluate(self) -> Sequence[Result]:
-        """Return test results, headline first, for ``untrained``, ``trained`` and any baselines.
+        """Return test results for ``untrained``, ``trained`` and any baselines.
 
-        The cases must not depend on the training seed.
+        ``run.closing_table`` adds the rewards and names the headline, which is otherwise the first
+        measure. The cases must not depend on the training seed.
         """

@@ -2,11 +2,13 @@
 
 import contextlib
 import math
+from collections.abc import Sequence
 from pathlib import Path
 
 import attrs
 
 from rlkernel.console.display import progress
+from rlkernel.contract.attributes import ComponentAttributes, Migration, declared
 from rlkernel.discovery import hooks
 from rlkernel.engine import rng
 from rlkernel.engine.lifecycle import Components
@@ -14,6 +16,8 @@ from rlkernel.engine.metrics import MetricMeans
 from rlkernel.errors import InputError
 from rlkernel.store.atomic import partial_path
 from rlkernel.store.checkpoints import MODEL
+from rlkernel.store.directory import RunDirectory
+from rlkernel.store.migrations import latest_version, migrated
 from rlkernel.store.writer import RunWriter
 
 _RANKS = "ranks"  # No config key has this name or MODEL's, so no component's folder does.
@@ -75,8 +79,18 @@ class Checkpointer:
         return True
 
     def _load_model(self, step: int) -> None:
-        with progress("Loading the checkpoint"):
-            self.components.call_trainer("load", self._saved_folder(step, MODEL))
+        stored, version = self._saved_folder(step, MODEL), self.checkpoints.version(step)
+        config = RunDirectory(self.state.directory).config
+        with (
+            progress("Loading the checkpoint"),
+            self.state.config.trainer.blamed("a migration"),
+            migrated(stored, version, self._migrations, config) as folder,
+        ):
+            self.components.call_trainer("load", folder)
+
+    @property
+    def _migrations(self) -> Sequence[Migration]:
+        return declared(ComponentAttributes, self.state.config.trainer.instance).migrations
 
     def _rescore_best(self, stored: float) -> None:
         """Validate the best checkpoint again, and forget it if a change has altered its score."""
@@ -94,6 +108,7 @@ class Checkpointer:
             state.ranks.broadcast(False)
             self.checkpoints.amend(counters)
         else:
+            counters.version = latest_version(self._migrations)
             with progress("Saving a checkpoint"), self.checkpoints.write(counters):
                 state.ranks.broadcast(True)  # The folder is there, so the others may write.
                 self._save_components()

@@ -73,6 +73,9 @@ class RunContext(Run):
                 "put it back, or start a new run"
             )
 
+    def pinned(self, key: str) -> str | None:
+        return self._state.counters.pins.get(key)
+
     def split(
         self,
         key: str,

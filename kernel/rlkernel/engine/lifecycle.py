@@ -18,7 +18,7 @@ from rlkernel.engine import rng
 from rlkernel.engine.context import RunContext
 from rlkernel.engine.state import EngineState
 from rlkernel.errors import InputError, RunError
-from rlkernel.evaluation.result import Result
+from rlkernel.evaluation.result import Result, with_headline
 from rlkernel.store.atomic import require_room
 
 
@@ -120,7 +120,7 @@ class Components:
 
     def evaluate(self) -> list[Result]:
         with rng.fixed(rng.EVALUATION_SEED), progress("Evaluating on the test set"):
-            results = list(self.call_trainer("evaluate"))
+            results = with_headline(list(self.call_trainer("evaluate")))
         leaked = self.state.test_set_leaked
         return [attrs.evolve(row, held_out=False) for row in results] if leaked else results
 

@@ -30,6 +30,8 @@ class Result:
     """How many test cases a paired change rests on."""
     held_out: bool = attrs.field(default=True, kw_only=True, eq=False)
     """False if training saw some of the cases, as when there are too few to hold any out."""
+    headline: bool = attrs.field(default=False, kw_only=True, eq=False)
+    """Whether this is of the measure that the verdict is about."""
 
     @classmethod
     def of_share(cls, system: str, measure: str, outcomes: ArrayLike) -> Self:
@@ -39,11 +41,13 @@ class Result:
         return cls(system, measure, share, *intervals.wilson(share, hits.size), percent=True)
 
     @classmethod
-    def of_mean(cls, system: str, measure: str, samples: ArrayLike) -> Self:
+    def of_mean(
+        cls, system: str, measure: str, samples: ArrayLike, *, better: Direction | None = None
+    ) -> Self:
         """The mean of independent samples, with a percentile bootstrap interval."""
         values = np.asarray(samples, dtype=float).ravel()
         interval = intervals.bootstrap(lambda counts: counts @ values / values.size, values.size)
-        return cls(system, measure, values.mean(), *interval)
+        return cls(system, measure, values.mean(), *interval, better=better)
 
     @classmethod
     def of_seeds(cls, system: str, measure: str, values: Sequence[float]) -> Self:
@@ -64,3 +68,14 @@ class Result:
             return text
         between = " to " if self.low < 0 else "–"
         return f"{text} ({self.format(self.low)}{between}{self.format(self.high)})"
+
+
+def with_headline(results: Sequence[Result], measure: str | None = None) -> list[Result]:
+    """Mark a measure's rows as the headline, and put them first.
+
+    By default it is the one that is marked already, or else the first.
+    """
+    marked = [row for row in results if row.headline] or results
+    named = measure or next((row.measure for row in marked), None)
+    rows = [attrs.evolve(row, headline=row.measure == named) for row in results]
+    return sorted(rows, key=lambda row: not row.headline)

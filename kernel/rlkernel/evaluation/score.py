@@ -11,6 +11,7 @@ from rlkernel.evaluation import intervals
 from rlkernel.evaluation.result import Direction, Result
 
 UNTRAINED, TRAINED, CHANGE = "untrained", "trained", "change"
+_BASELINE = 1
 
 
 @attrs.frozen(eq=False)
@@ -109,11 +110,13 @@ def compare(
     return rows + [trained.change(scores[s], f"{CHANGE} from {s}", measure) for s in against]
 
 
+def place_of(system: str) -> int:
+    """A key that sorts the table's systems: untrained, the baselines, trained, and its changes."""
+    is_change = system.split(" ")[0] == CHANGE
+    return 3 if is_change else {UNTRAINED: 0, TRAINED: 2}.get(system, _BASELINE)
+
+
 def best_baseline(rows: Iterable[Result]) -> Result | None:
     """Return the best baseline among one measure's rows, if there is one."""
-    baselines = [
-        row
-        for row in rows
-        if row.system not in {UNTRAINED, TRAINED} and row.system.split(" ")[0] != CHANGE
-    ]
+    baselines = [row for row in rows if place_of(row.system) == _BASELINE]
     return max(baselines, key=lambda r: -r.value if r.better == "lower" else r.value, default=None)

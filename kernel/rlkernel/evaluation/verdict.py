@@ -1,19 +1,18 @@
 """The verdict: one line on whether training beat the untrained model and the baselines."""
 
-import re
 from collections.abc import Mapping, Sequence
 
-from rlkernel.evaluation.result import Result
+from rlkernel.evaluation.result import Result, with_headline
 from rlkernel.evaluation.score import CHANGE, TRAINED, UNTRAINED, best_baseline
 
 _LEAST_CASES = 6  # Five all move one way by chance once in 16 times, which is more than 5%.
 
 
 def verdict(results: Sequence[Result], step: int | None = None) -> str | None:
-    """Compare ``trained`` with the others on the first measure. ``step`` is its update."""
+    """Compare ``trained`` with the others on the headline measure. ``step`` is its update."""
     if step == 0:
         return "Training did not help: the model is that of update 0, as it was before training."
-    rows = {row.system: row for row in results if row.measure == results[0].measure}
+    rows = {row.system: row for row in with_headline(results) if row.headline}
     if not {UNTRAINED, TRAINED} <= rows.keys():
         return None
     clauses = [_comparison(rows, UNTRAINED)]
@@ -22,8 +21,8 @@ def verdict(results: Sequence[Result], step: int | None = None) -> str | None:
             f"the best baseline ({best.system})" if best.system != "baseline" else "the baseline"
         )
         clauses.append(_comparison(rows, best.system, named))
-    cases = "" if results[0].held_out else ", on training cases"
-    return f"Verdict on {results[0].measure}{cases}: {'; '.join(clauses)}."
+    cases = "" if rows[TRAINED].held_out else ", on training cases"
+    return f"Verdict on {rows[TRAINED].measure}{cases}: {'; '.join(clauses)}."
 
 
 def _comparison(rows: Mapping[str, Result], system: str, named: str = UNTRAINED) -> str:
@@ -40,6 +39,5 @@ def _comparison(rows: Mapping[str, Result], system: str, named: str = UNTRAINED)
     if not (low > other_high or high < other_low):
         return f"no clear change from {named}"
     moved = "higher" if low > other_high else "lower"
-    better = trained.better or (re.search(r"\b(reward|return)", trained.measure) and "higher")
-    word = ("better" if moved == better else "worse") if better else moved
+    word = ("better" if moved == trained.better else "worse") if trained.better else moved
     return f"{word} than {named}"

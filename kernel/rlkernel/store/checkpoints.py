@@ -34,6 +34,8 @@ class TrainingState:
     """A digest of the config and code under which ``best_value`` was measured."""
     pins: dict[str, str] = attrs.Factory(dict)
     """A digest of each input that must not change, by its key in the config."""
+    version: int = 1
+    """The version of the trainer's state in this checkpoint."""
     journal_length: int = 0
     generators: list[dict[str, Any]] = attrs.Factory(list)
     """Each rank's RNG state. There are none before the first checkpoint."""
@@ -81,6 +83,11 @@ class Checkpoints:
         if damaged:
             raise InputError(f"the checkpoint {folder} is damaged ({', '.join(damaged)})")
         return state
+
+    def version(self, step: int) -> int:
+        """The version of the trainer's state in a checkpoint that has been verified."""
+        state = json.loads((self.folder(step) / MANIFEST).read_text("utf-8"))["state"]
+        return cattrs.structure(state, TrainingState).version
 
     def newest(self, on_damage: Callable[[int, str], object]) -> TrainingState | None:
         """Return the newest intact checkpoint's state. Call ``on_damage`` for each one skipped."""

@@ -5,18 +5,21 @@ import json
 import os
 import sys
 import warnings
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import attrs
 
 from rlkernel.configuration.source import plain, read
+from rlkernel.contract.attributes import Migration
 from rlkernel.data.paths import named_paths
 from rlkernel.errors import UNREADABLE, InputError
-from rlkernel.evaluation.result import Result
+from rlkernel.evaluation.result import Result, with_headline
 from rlkernel.evaluation.verdict import verdict
 from rlkernel.store.checkpoints import MODEL, CheckpointChoice, Checkpoints
 from rlkernel.store.journal import JournalReader, Series
+from rlkernel.store.migrations import migrated, results_of_format_1
 from rlkernel.store.splits import StoredSplit
 
 FORMAT = 2
@@ -100,6 +103,14 @@ class RunDirectory:
         state = checkpoints.choose(choice, warnings.warn)
         return checkpoints.folder(state.step) / MODEL
 
+    def migrated(
+        self, migrations: Sequence[Migration], choice: CheckpointChoice = "best"
+    ) -> contextlib.AbstractContextManager[Path]:
+        """Yield the folder of ``checkpoint``, brought up to date by its trainer's migrations."""
+        folder = self.checkpoint(choice)
+        version = Checkpoints(self.file(CHECKPOINTS)).version(int(folder.parent.name))
+        return migrated(folder, version, migrations, self.config)
+
     def config(self) -> dict[str, Any]:
         """The resolved config as plain data; empty if the run has none."""
         file = self.file(CONFIG)
@@ -122,7 +133,9 @@ class RunDirectory:
     def results(self) -> list[Result]:
         """The closing table of a finished run, headline first."""
         try:
-            return [Result(**row) for row in self.record().get("summary", {}).get("results", [])]
+            record = self.record()
+            results = [Result(**row) for row in record.get("summary", {}).get("results", [])]
+            return results_of_format_1(results) if record["format"] == 1 else with_headline(results)
         except UNREADABLE as error:
             raise InputError(f"the results in {self.file(RECORD)} are damaged: {error}") from None
 

@@ -95,7 +95,7 @@ class Climb:
 
     def evaluate(self) -> list[rlkernel.Result]:
         return [
-            rlkernel.Result.of_mean(system, "reward", self.rewards_near(point))
+            rlkernel.Result.of_mean(system, "reward", self.rewards_near(point), better="higher")
             for system, point in [("untrained", 0.0), ("trained", self.point)]
         ]
 
