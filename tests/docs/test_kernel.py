@@ -25,7 +25,8 @@ PYTHON_BLOCKS = {
         "# novelty.py",
         "# test_rewards.py",
         "print_results(",
-        "def reward_results",
+        "def closing_table",
+        "def rename_weights",
         "rlkernel.track(",
     ],
 }
@@ -140,13 +141,20 @@ def test_the_example_table_is_what_its_code_prints(capsys):
 
 
 def test_the_users_rewards_are_reported_unweighted():
-    reward_results = execute("writing-plugins.md", "def reward_results")["reward_results"]
+    closing_table = execute("writing-plugins.md", "def closing_table")["closing_table"]
     run = rlkernel.run(toy.config(), ["rewards.near.weight=2"], quiet=True)
     points = {"untrained": 1.0, "trained": 3.0}
     batches = {name: toy.PointBatch(points=np.full(8, at)) for name, at in points.items()}
     with rlkernel.load(run, trust=True) as trainer:
-        rows = reward_results(trainer.run, batches)
+        rows = closing_table(trainer.run, [], batches)
     assert [(row.measure, row.value) for row in rows] == [("reward near", v) for v in (-4, 0, 4)]
+
+
+def test_the_migration_renames_its_file():
+    (migration,) = execute("writing-plugins.md", "def rename_weights")["MIGRATIONS"]
+    Path("weights.json").write_text("[]")
+    migration(Path(), {})
+    assert [each.name for each in Path().glob("*.json")] == ["policy.json"]
 
 
 def test_the_progress_example_reaches_its_total():
