@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 import rlkernel
 from rlkernel_distill.data import files
 from rlkernel_distill.data.records import CsvRecord, Record, portable, unused_fields
-from rlkernel_distill.spool import Spool
+from rlkernel_distill.data.spool import Spool
 
 Indices: TypeAlias = NDArray[np.intp]
 

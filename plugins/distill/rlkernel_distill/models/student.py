@@ -11,6 +11,7 @@ from transformers.pytorch_utils import Conv1D
 
 import rlkernel
 from rlkernel_distill.data.encoding import Encoder
+from rlkernel_distill.data.spool import Spool
 from rlkernel_distill.models.adapters import Adapter
 from rlkernel_distill.models.end_tokens import (
     TOKEN_ROWS,
@@ -25,7 +26,6 @@ from rlkernel_distill.models.limits import BatchLimits
 from rlkernel_distill.models.lora import Lora, Trainable
 from rlkernel_distill.models.sources import ModelSource
 from rlkernel_distill.models.targets import excluded_layers, towers
-from rlkernel_distill.spool import Spool
 
 _INITIAL = "initial/"
 
