@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 import rlkernel
 import rlkernel_pcgrl
 from rlkernel_pcgrl.formats.reading import read_levels
-from rlkernel_pcgrl.game_files import find_game
+from rlkernel_pcgrl.loading.games import find_game
 
 ROOM = "#######\n#     #\n# @$. #\n#     #\n#######\n"
 ONE_LINE = "7#|#5-#|#-@$.-#|#5-#|7#\n"

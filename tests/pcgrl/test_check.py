@@ -9,8 +9,8 @@ from hypothesis.extra.numpy import array_shapes, arrays
 
 import rlkernel
 import rlkernel_pcgrl
+from rlkernel_pcgrl.games.sokoban import solver
 from rlkernel_pcgrl.games.zelda import Zelda
-from rlkernel_pcgrl.grid import sokoban_solver
 from tests.pcgrl import plain
 from tests.support import invoke
 
@@ -111,10 +111,8 @@ def test_the_default_budget_solves_ten_by_ten_with_four_crates():
 
 
 def test_a_level_is_solved_once(monkeypatch):
-    calls, solve = [], sokoban_solver.solve
-    monkeypatch.setattr(
-        sokoban_solver, "solve", lambda *given: calls.append(given) or solve(*given)
-    )
+    calls, solve = [], solver.solve
+    monkeypatch.setattr(solver, "solve", lambda *given: calls.append(given) or solve(*given))
     assert verdicts("P.C.T", "sokoban")[0]["solution"] == "rRR"
     assert len(calls) == 1
 

@@ -8,7 +8,7 @@ import pytest
 import rlkernel
 import rlkernel_pcgrl
 from rlkernel_pcgrl.formats.reading import read_sketch
-from rlkernel_pcgrl.game_files import find_game
+from rlkernel_pcgrl.loading.games import find_game
 from tests.pcgrl import drawn
 from tests.pcgrl.test_ldtk import entity, theirs
 from tests.support import invoke

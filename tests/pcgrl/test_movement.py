@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 import rlkernel
 import rlkernel_pcgrl
 from rlkernel_pcgrl import Movement
-from rlkernel_pcgrl.game_files import find_game
+from rlkernel_pcgrl.loading.games import find_game
 from tests.pcgrl.plain_moves import Walker
 
 TILES = """

@@ -5,7 +5,7 @@ import pytest
 
 from rlkernel_pcgrl import LevelVectorEnv
 from rlkernel_pcgrl.envs import movement_features, route_features
-from rlkernel_pcgrl.game_files import find_game
+from rlkernel_pcgrl.loading.games import find_game
 from tests.pcgrl import plain
 from tests.pcgrl.test_movement import GOALS, JUMPER, RUNNER, checked, game_of
 from tests.support import ROOT

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 import rlkernel
 import rlkernel_pcgrl
 from rlkernel_pcgrl import Grid, LevelVectorEnv
-from rlkernel_pcgrl.game_files import find_game
+from rlkernel_pcgrl.loading.games import find_game
 from tests.pcgrl import plain
 from tests.support import invoke
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 import rlkernel_pcgrl
-from rlkernel_pcgrl.game_files import find_game
+from rlkernel_pcgrl.loading.games import find_game
 from tests.pcgrl import drawn
 from tests.pcgrl.plain_moves import Walker
 

@@ -8,7 +8,7 @@ import pytest
 import rlkernel
 import rlkernel_pcgrl
 from rlkernel_pcgrl.formats.reading import read_sketch
-from rlkernel_pcgrl.game_files import find_game
+from rlkernel_pcgrl.loading.games import find_game
 
 KEY = 'gid="4" x="16" y="32"'
 FLOOR, WALL = 'gid="1" x="16" y="33"', 'gid="2" x="16" y="32"'

@@ -11,11 +11,11 @@ from rlkernel_pcgrl.envs.gym import LevelEnv, LevelVectorEnv
 from rlkernel_pcgrl.envs.spec import Target
 from rlkernel_pcgrl.formats.writing import write_levels
 from rlkernel_pcgrl.games.sokoban import Sokoban, Solution
-from rlkernel_pcgrl.games.sokoban_large import SokobanLarge
+from rlkernel_pcgrl.games.sokoban.large import SokobanLarge
 from rlkernel_pcgrl.grid import Grid
-from rlkernel_pcgrl.level import Level
 from rlkernel_pcgrl.rewards.level_quality import LevelQuality
 from rlkernel_pcgrl.rules.game import Game, Goal, Stats, Style
+from rlkernel_pcgrl.rules.level import Level
 from rlkernel_pcgrl.rules.movement import Movement
 from rlkernel_pcgrl.rules.reachability import Detour, Gates, Jumps, Reach, Traps, Unreachable
 from rlkernel_pcgrl.rules.statistics import Count, Function, Nearest, Regions, Route

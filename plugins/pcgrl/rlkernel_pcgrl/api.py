@@ -15,17 +15,17 @@ from rlkernel_pcgrl.deadline import Deadline
 from rlkernel_pcgrl.envs.reverse_play.task import ReversePlayTask
 from rlkernel_pcgrl.envs.spec import LevelSpec, Target, TaskSpec
 from rlkernel_pcgrl.envs.styled.task import StyledTask
-from rlkernel_pcgrl.finding_rules import run_inputs
 from rlkernel_pcgrl.formats.collections import matching
 from rlkernel_pcgrl.formats.reading import read_sketch
 from rlkernel_pcgrl.formats.tile_ids import TileIds
-from rlkernel_pcgrl.game_files import GameSource, find_game
-from rlkernel_pcgrl.games.sokoban_large import SokobanLarge
+from rlkernel_pcgrl.games.sokoban.large import SokobanLarge
 from rlkernel_pcgrl.generation import attempts
 from rlkernel_pcgrl.generation.request import Request, Targets, check_count, target_ranges
 from rlkernel_pcgrl.generation.sampler import LevelSampler
-from rlkernel_pcgrl.level import Level
+from rlkernel_pcgrl.loading.games import GameSource, find_game
+from rlkernel_pcgrl.loading.runs import run_inputs
 from rlkernel_pcgrl.rollouts import compile_kernels
+from rlkernel_pcgrl.rules.level import Level
 
 _SEARCH_CHANGE_FRACTION = 0.4
 

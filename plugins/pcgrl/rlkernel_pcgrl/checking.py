@@ -9,14 +9,14 @@ import attrs
 import rlkernel
 from rlkernel_pcgrl import compiling
 from rlkernel_pcgrl.arrays import Levels
-from rlkernel_pcgrl.finding_rules import find_rules
 from rlkernel_pcgrl.formats.canvas import Drawing
 from rlkernel_pcgrl.formats.reading import read_drawings
 from rlkernel_pcgrl.formats.tile_ids import TileIds
-from rlkernel_pcgrl.game_files import GameSource
 from rlkernel_pcgrl.games.sokoban import Sokoban
-from rlkernel_pcgrl.level import Level
+from rlkernel_pcgrl.loading.games import GameSource
+from rlkernel_pcgrl.loading.runs import find_rules
 from rlkernel_pcgrl.rules.game import Game
+from rlkernel_pcgrl.rules.level import Level
 
 SOLVER_BUDGET = 20_000_000
 

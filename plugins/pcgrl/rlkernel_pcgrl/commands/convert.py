@@ -10,8 +10,8 @@ from rlkernel_pcgrl.checking import check_maps, with_budget
 from rlkernel_pcgrl.commands.inputs import budget_option, files_argument, read_files
 from rlkernel_pcgrl.commands.output import Output, output_options
 from rlkernel_pcgrl.commands.parameters import GAME_HELP, single_option
-from rlkernel_pcgrl.finding_rules import find_rules, guess_rules
 from rlkernel_pcgrl.formats.tile_ids import TileIds
+from rlkernel_pcgrl.loading.runs import find_rules, guess_rules
 
 _SOLVER_BUDGET = 2_000_000
 """Less than that of ``check``, so that a collection of hard levels is still drawn in minutes."""

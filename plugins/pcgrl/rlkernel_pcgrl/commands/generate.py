@@ -10,13 +10,14 @@ import click
 
 import rlkernel
 from rlkernel.cli import checkpoint_option, trust_option
-from rlkernel_pcgrl import api, notation
+from rlkernel_pcgrl import api
 from rlkernel_pcgrl.commands.output import Output, output_options
 from rlkernel_pcgrl.commands.parameters import FILE, GAME_HELP, joined, parsed_by, single_option
 from rlkernel_pcgrl.deadline import Deadline
 from rlkernel_pcgrl.generation import difficulty
 from rlkernel_pcgrl.generation.request import Targets, check_count
 from rlkernel_pcgrl.generation.sampler import LevelSampler, Tally
+from rlkernel_pcgrl.rules import notation
 
 
 def _parse_targets(flags: Sequence[str]) -> Targets:

@@ -20,8 +20,8 @@ from rlkernel_pcgrl.formats.maps import TILED
 from rlkernel_pcgrl.formats.options import MapOptions
 from rlkernel_pcgrl.formats.tiled.writing import series
 from rlkernel_pcgrl.formats.writing import format_of, level_writer
-from rlkernel_pcgrl.level import Level
 from rlkernel_pcgrl.rules.game import Game
+from rlkernel_pcgrl.rules.level import Level
 
 _OPTIONS = (
     single_option(

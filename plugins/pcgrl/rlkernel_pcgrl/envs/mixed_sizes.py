@@ -8,10 +8,10 @@ from gymnasium.vector import VectorEnv
 from gymnasium.vector.utils import batch_space
 
 import rlkernel
-from rlkernel_pcgrl import notation
 from rlkernel_pcgrl.arrays import Flags, Floats
 from rlkernel_pcgrl.envs.gym import Info, LevelVectorEnv, Reward
 from rlkernel_pcgrl.envs.spec import TaskSpec
+from rlkernel_pcgrl.rules import notation
 
 
 class MixedSizes(VectorEnv[Any, Any, Any]):

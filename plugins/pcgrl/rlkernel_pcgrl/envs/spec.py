@@ -11,9 +11,9 @@ import numpy as np
 from attrs.validators import ge, gt, in_, le, optional
 
 import rlkernel
-from rlkernel_pcgrl import notation
 from rlkernel_pcgrl.arrays import Ints
-from rlkernel_pcgrl.game_files import as_component, find_game
+from rlkernel_pcgrl.loading.games import as_component, find_game
+from rlkernel_pcgrl.rules import notation
 from rlkernel_pcgrl.rules.game import Game
 
 _SIDE = optional([ge(notation.SIDES[0]), le(notation.SIDES[-1])])

@@ -8,7 +8,7 @@ from PIL import Image
 
 import rlkernel
 from rlkernel_pcgrl.formats import sheet
-from rlkernel_pcgrl.level import Level
+from rlkernel_pcgrl.rules.level import Level
 
 _MAX_FRAMES = 60
 LIMIT = sheet.Limit(2_000_000, 4_000_000)

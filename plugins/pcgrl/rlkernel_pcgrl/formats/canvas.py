@@ -10,9 +10,9 @@ import numpy as np
 import rlkernel
 from rlkernel_pcgrl.arrays import Ints, Levels
 from rlkernel_pcgrl.formats import scene
-from rlkernel_pcgrl.level import first_few
 from rlkernel_pcgrl.rules import items
 from rlkernel_pcgrl.rules.game import Game
+from rlkernel_pcgrl.rules.level import first_few
 from rlkernel_pcgrl.rules.tiles import FREE
 
 UNKNOWN = -2

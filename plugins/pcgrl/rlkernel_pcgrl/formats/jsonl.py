@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 from rlkernel_pcgrl.arrays import Levels
 from rlkernel_pcgrl.formats.maps import LineError, rectangle
-from rlkernel_pcgrl.level import Level
 from rlkernel_pcgrl.rules.game import Game
+from rlkernel_pcgrl.rules.level import Level
 
 
 def encode(levels: Sequence[Level]) -> bytes:

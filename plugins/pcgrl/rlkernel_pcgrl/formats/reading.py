@@ -15,7 +15,7 @@ from rlkernel_pcgrl.formats.maps import TILED, LineError, read_bytes
 from rlkernel_pcgrl.formats.tile_ids import TileIds
 from rlkernel_pcgrl.formats.tiled import reading as tiled
 from rlkernel_pcgrl.games.sokoban import Sokoban
-from rlkernel_pcgrl.games.sokoban_large import SokobanLarge
+from rlkernel_pcgrl.games.sokoban.large import SokobanLarge
 from rlkernel_pcgrl.rules.game import Game
 from rlkernel_pcgrl.rules.tiles import FREE
 

@@ -13,8 +13,8 @@ from rlkernel_pcgrl.arrays import Ints, Levels
 from rlkernel_pcgrl.formats import art, picture
 from rlkernel_pcgrl.formats.art import SIDE
 from rlkernel_pcgrl.formats.sprites import PALETTE
-from rlkernel_pcgrl.level import Level
 from rlkernel_pcgrl.rules.game import Game
+from rlkernel_pcgrl.rules.level import Level
 
 _GAP = 16
 _CAPTION = 20

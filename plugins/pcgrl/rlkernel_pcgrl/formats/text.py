@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 from rlkernel_pcgrl.arrays import Levels
 from rlkernel_pcgrl.formats.maps import LineError, check_size, rectangle
-from rlkernel_pcgrl.level import Level
 from rlkernel_pcgrl.rules.game import Game
+from rlkernel_pcgrl.rules.level import Level
 from rlkernel_pcgrl.rules.tiles import FREE, FREE_SYMBOL, Legend
 
 _SPACED = re.compile(r"\S(\s\S)*")

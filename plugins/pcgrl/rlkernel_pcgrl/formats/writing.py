@@ -15,8 +15,8 @@ from rlkernel_pcgrl.formats.playtest import page
 from rlkernel_pcgrl.formats.references import with_references
 from rlkernel_pcgrl.formats.tile_ids import TileIds
 from rlkernel_pcgrl.formats.tiled import writing as tiled
-from rlkernel_pcgrl.level import Level
 from rlkernel_pcgrl.rules.game import Game
+from rlkernel_pcgrl.rules.level import Level
 
 _MAX_MAPS = 100_000
 _PREVIEWS = {".gif", ".html", ".png"}

@@ -17,8 +17,8 @@ from rlkernel_pcgrl.games.sokoban import (
     TARGET,
     Sokoban,
 )
-from rlkernel_pcgrl.level import Level
 from rlkernel_pcgrl.rules.game import Game
+from rlkernel_pcgrl.rules.level import Level
 
 _TILES = {symbol: tile for tile, symbol in enumerate(sok.SYMBOLS)}
 

@@ -5,7 +5,7 @@ from typing import TypeAlias
 
 import attrs
 
-from rlkernel_pcgrl.level import Level
+from rlkernel_pcgrl.rules.level import Level
 
 Ranges: TypeAlias = Mapping[str, tuple[int, int]]
 """The least and greatest value of each statistic that is asked for."""

@@ -9,13 +9,13 @@ import attrs
 import numpy as np
 
 import rlkernel
-from rlkernel_pcgrl import notation
 from rlkernel_pcgrl.arrays import Levels
 from rlkernel_pcgrl.envs.candidates.spec import CandidateSpec
 from rlkernel_pcgrl.envs.episodes import Episodes
 from rlkernel_pcgrl.envs.spec import LevelSpec, TaskSpec
 from rlkernel_pcgrl.generation.difficulty import Ranges
 from rlkernel_pcgrl.grid import Grid
+from rlkernel_pcgrl.rules import notation
 from rlkernel_pcgrl.rules.game import Game
 from rlkernel_pcgrl.rules.statistics import NO_VALUE
 from rlkernel_pcgrl.rules.tiles import FREE, FREE_SYMBOL

@@ -17,9 +17,9 @@ from rlkernel_pcgrl.generation import attempts, difficulty, selection
 from rlkernel_pcgrl.generation.deduplication import DuplicateFilter, NearDuplicateFilter
 from rlkernel_pcgrl.generation.difficulty import Bin, Ranges
 from rlkernel_pcgrl.generation.request import Request, check_count
-from rlkernel_pcgrl.level import Level
 from rlkernel_pcgrl.rollouts import PolicyFn, Rollout
 from rlkernel_pcgrl.rules.game import Stats
+from rlkernel_pcgrl.rules.level import Level
 
 PATIENCE = 8
 """With no time limit, generation gives up after this many batches in a row bring no new level."""

@@ -7,7 +7,7 @@ import numpy as np
 from rapidfuzz import process
 from rapidfuzz.distance import Hamming, Indel
 
-from rlkernel_pcgrl.level import Level
+from rlkernel_pcgrl.rules.level import Level
 
 _SHARPNESS = 16
 """Similarities are summed at this power, so that one near copy outweighs many faint likenesses."""

@@ -4,9 +4,9 @@ import attrs
 import numpy as np
 
 import rlkernel
-from rlkernel_pcgrl import notation
 from rlkernel_pcgrl.arrays import Floats
 from rlkernel_pcgrl.batch import LevelBatch
+from rlkernel_pcgrl.rules import notation
 from rlkernel_pcgrl.rules.game import Game
 
 

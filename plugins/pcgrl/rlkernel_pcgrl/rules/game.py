@@ -11,11 +11,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 import rlkernel
-from rlkernel_pcgrl import notation
 from rlkernel_pcgrl.arrays import Flags, Floats, Ints, Levels
 from rlkernel_pcgrl.grid import Grid
 from rlkernel_pcgrl.grid.moves import Physics
-from rlkernel_pcgrl.rules import items, stranding
+from rlkernel_pcgrl.rules import items, notation, stranding
 from rlkernel_pcgrl.rules.movement import Movement
 from rlkernel_pcgrl.rules.reachability import Detour, Gates, Jumps
 from rlkernel_pcgrl.rules.statistics import NO_VALUE, UNBOUNDED, Route, Statistic

@@ -7,8 +7,8 @@ from typing import TypeAlias
 import attrs
 
 import rlkernel
-from rlkernel_pcgrl import notation
 from rlkernel_pcgrl.arrays import Levels
+from rlkernel_pcgrl.rules import notation
 
 Names: TypeAlias = str | Sequence[str]
 """A tile's name, or those of several that count alike."""

@@ -11,11 +11,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 import rlkernel
-from rlkernel_pcgrl import migrations, notation
+from rlkernel_pcgrl import migrations
 from rlkernel_pcgrl.arrays import Ints, Levels
 from rlkernel_pcgrl.batch import LevelBatch
 from rlkernel_pcgrl.envs.candidates.episodes import CandidateEpisodes, Layout
 from rlkernel_pcgrl.envs.spec import LevelSpec
+from rlkernel_pcgrl.rules import notation
 from rlkernel_pcgrl.rules.tiles import FREE
 
 Split: TypeAlias = Literal["test", "validation", "train"]

@@ -4,8 +4,8 @@ import numpy as np
 
 from rlkernel_pcgrl.arrays import Flags, Floats, Ints, compiled
 from rlkernel_pcgrl.envs.reverse_play.edits import KINDS, cheapest_ways, draw
-from rlkernel_pcgrl.grid.sokoban_positions import find
-from rlkernel_pcgrl.grid.sokoban_solver import CRATE, PLAYER, TARGET, WALL, flatten, push_distances
+from rlkernel_pcgrl.games.sokoban.positions import find
+from rlkernel_pcgrl.games.sokoban.solver import CRATE, PLAYER, TARGET, WALL, flatten, push_distances
 
 COUNT = 5 * KINDS
 """The kinds take turns."""

@@ -6,7 +6,7 @@ Boards are those of the solvers, laid out flat inside their walls. No edit chang
 import numpy as np
 
 from rlkernel_pcgrl.arrays import Ints, compiled
-from rlkernel_pcgrl.grid.sokoban_solver import CRATE, TARGET, WALL
+from rlkernel_pcgrl.games.sokoban.solver import CRATE, TARGET, WALL
 
 KINDS = 5
 PULL, PULL_AND_TURN, DIG, PILLAR, RETARGET = range(KINDS)

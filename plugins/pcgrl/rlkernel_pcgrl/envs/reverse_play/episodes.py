@@ -9,9 +9,8 @@ from rlkernel_pcgrl.arrays import Flags, Floats, Ints, Levels
 from rlkernel_pcgrl.batch import LevelBatch
 from rlkernel_pcgrl.envs.candidates.episodes import CandidateEpisodes, Layout
 from rlkernel_pcgrl.envs.reverse_play import candidates, starts
-from rlkernel_pcgrl.games.sokoban import BOARD, SOLID
-from rlkernel_pcgrl.games.sokoban_large import SokobanLarge, Solved
-from rlkernel_pcgrl.grid import sokoban_pushes
+from rlkernel_pcgrl.games.sokoban import BOARD, SOLID, pushes
+from rlkernel_pcgrl.games.sokoban.large import SokobanLarge, Solved
 from rlkernel_pcgrl.rules.game import Stats
 
 _TILES = np.zeros(BOARD.max() + 1, np.int8)
@@ -121,7 +120,7 @@ class ReversePlay(CandidateEpisodes):
         boards, moves, work, solutions = starts.populate(
             rooms, self.pinned, self.bounds.take(rows, 2), game.weights[rows], self.budget, self.rng
         )
-        solved = Solved(moves, work, solutions, *sokoban_pushes.replay(boards, solutions))
+        solved = Solved(moves, work, solutions, *pushes.replay(boards, solutions))
         return game.trim(_TILES[boards], solved, keep=self.pinned), solved
 
 

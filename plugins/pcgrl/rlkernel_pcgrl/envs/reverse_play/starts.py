@@ -3,7 +3,7 @@
 import numpy as np
 
 from rlkernel_pcgrl.arrays import Flags, Floats, Ints, compiled
-from rlkernel_pcgrl.grid.sokoban_positions import (
+from rlkernel_pcgrl.games.sokoban.positions import (
     CHANGES,
     PUSHES,
     Graph,
@@ -12,8 +12,8 @@ from rlkernel_pcgrl.grid.sokoban_positions import (
     count,
     search,
 )
-from rlkernel_pcgrl.grid.sokoban_pushes import best_solution, stack
-from rlkernel_pcgrl.grid.sokoban_solver import CRATE, PLAYER, TARGET, UNSOLVABLE, WALL, flatten
+from rlkernel_pcgrl.games.sokoban.pushes import best_solution, stack
+from rlkernel_pcgrl.games.sokoban.solver import CRATE, PLAYER, TARGET, UNSOLVABLE, WALL, flatten
 
 GOALS = ("pushes", "crate-changes", "on-target", "openings")
 """The statistics that a position settles, in the order of ``populate``'s bounds and weights."""
@@ -27,7 +27,7 @@ def populate(
     """Give each of ``(B, height, width)`` rooms the start that is nearest to its goals.
 
     ``bounds`` is ``(B, 2, GOALS)``. No ``pinned`` floor gets a crate or the player. Returns the
-    boards, and then what ``sokoban_pushes.solve`` would for them.
+    boards, and then what ``pushes.solve`` would for them.
     """
     batch, height, width = rooms.shape
     stride, size = width + 1, (height + 2) * (width + 1) + 2

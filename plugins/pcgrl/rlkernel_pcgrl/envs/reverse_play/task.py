@@ -12,7 +12,7 @@ from rlkernel_pcgrl.envs.candidates.episodes import Layout
 from rlkernel_pcgrl.envs.candidates.vector import CandidateTask
 from rlkernel_pcgrl.envs.reverse_play.episodes import ReversePlay
 from rlkernel_pcgrl.games.sokoban import CRATE, CRATE_ON_TARGET, PLAYER, SOLID, TARGET
-from rlkernel_pcgrl.games.sokoban_large import SokobanLarge
+from rlkernel_pcgrl.games.sokoban.large import SokobanLarge
 from rlkernel_pcgrl.rules.tiles import FREE
 
 

@@ -10,7 +10,6 @@ import numpy as np
 from attrs.validators import gt, optional
 
 import rlkernel
-from rlkernel_pcgrl import notation
 from rlkernel_pcgrl.arrays import Ints, Levels
 from rlkernel_pcgrl.batch import StyledBatch
 from rlkernel_pcgrl.envs.candidates.episodes import Layout
@@ -20,6 +19,7 @@ from rlkernel_pcgrl.envs.styled.blueprint import Blueprint
 from rlkernel_pcgrl.envs.styled.episodes import LEAST_CELLS, StyledEpisodes
 from rlkernel_pcgrl.envs.styled.furnishing import GROUPS
 from rlkernel_pcgrl.formats.collections import read_matching
+from rlkernel_pcgrl.rules import notation
 from rlkernel_pcgrl.rules.tiles import FREE
 from rlkernel_pcgrl.style.windows import Distribution, share_copied
 

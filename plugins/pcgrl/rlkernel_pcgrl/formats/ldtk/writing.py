@@ -15,7 +15,7 @@ from rlkernel_pcgrl.formats.art import SIDE
 from rlkernel_pcgrl.formats.ldtk import defaults
 from rlkernel_pcgrl.formats.ldtk.definitions import Definitions
 from rlkernel_pcgrl.formats.maps import Document
-from rlkernel_pcgrl.level import Level
+from rlkernel_pcgrl.rules.level import Level
 
 MAX_CELLS = 2_500_000
 """A cell takes some 70 bytes, and a project must stay small enough to be read back."""

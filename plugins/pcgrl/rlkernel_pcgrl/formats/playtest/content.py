@@ -8,8 +8,8 @@ import rlkernel
 from rlkernel_pcgrl.arrays import Ints, Levels
 from rlkernel_pcgrl.formats import art, picture
 from rlkernel_pcgrl.games import sokoban
-from rlkernel_pcgrl.level import Level
 from rlkernel_pcgrl.rules.game import Game
+from rlkernel_pcgrl.rules.level import Level
 
 _MOVES = {(-1, 0): "u", (1, 0): "d", (0, -1): "l", (0, 1): "r"}
 

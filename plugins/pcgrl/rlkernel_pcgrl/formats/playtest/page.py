@@ -11,7 +11,7 @@ import numpy as np
 
 from rlkernel_pcgrl.formats import art, picture
 from rlkernel_pcgrl.formats.playtest import content
-from rlkernel_pcgrl.level import Level
+from rlkernel_pcgrl.rules.level import Level
 
 _MARKERS = {"hero": art.Look("player"), "exit": art.Look("exit")}
 """Sprites that follow the tiles' own, for games that have no such tile."""

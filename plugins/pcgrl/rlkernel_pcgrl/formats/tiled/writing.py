@@ -14,8 +14,8 @@ from rlkernel_pcgrl.formats.options import MapOptions
 from rlkernel_pcgrl.formats.tile_ids import format_ids
 from rlkernel_pcgrl.formats.tiled import autotiling, documents, tilesets
 from rlkernel_pcgrl.formats.tiled.tilesets import Tileset
-from rlkernel_pcgrl.level import Level
 from rlkernel_pcgrl.rules.game import Game
+from rlkernel_pcgrl.rules.level import Level
 
 
 def encode(

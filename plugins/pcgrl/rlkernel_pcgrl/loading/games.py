@@ -15,7 +15,7 @@ from rlkernel_pcgrl.arrays import Levels
 from rlkernel_pcgrl.formats import text
 from rlkernel_pcgrl.formats.collections import matching, read_matching
 from rlkernel_pcgrl.formats.maps import LineError
-from rlkernel_pcgrl.rules import yaml_parser
+from rlkernel_pcgrl.loading import yaml_game
 from rlkernel_pcgrl.rules.game import Game
 
 GameSource: TypeAlias = str | os.PathLike[str] | Game | rlkernel.Component[Any]
@@ -45,7 +45,7 @@ class GameFile:
         if _is_python(self._main_file):
             self.imports.append(str(self.path))
         else:
-            self._build(yaml_parser.parse(source, self.path, self._record_import), {})
+            self._build(yaml_game.parse(source, self.path, self._record_import), {})
 
     @property
     def _main_file(self) -> str:
@@ -68,7 +68,7 @@ class GameFile:
         if _is_python(self._main_file):
             cls = self._class()
         else:
-            cls = yaml_parser.parse(self.copies[self._main_file], self.path, self._function)
+            cls = yaml_game.parse(self.copies[self._main_file], self.path, self._function)
         game, folder = self._build(cls, self.options), self.path.parent
         game.inputs = [*(folder / name for name in self.copies), *_example_files(game, folder)]
         return game

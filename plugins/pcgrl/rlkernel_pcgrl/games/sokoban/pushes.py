@@ -1,6 +1,6 @@
 """An exact Sokoban solver for the fewest pushes, then changes of crate, and then moves.
 
-``sokoban_positions`` settles the first two. Dynamic programming over the pushes that are best by
+``positions`` settles the first two. Dynamic programming over the pushes that are best by
 those settles the moves. Remaining ties go to the first cell and direction, whatever else the level
 holds, so walling up floor that the solution does not touch leaves the solution as it is.
 """
@@ -8,7 +8,7 @@ holds, so walling up floor that the solution does not touch leaves the solution 
 import numpy as np
 
 from rlkernel_pcgrl.arrays import Flags, Ints, compiled
-from rlkernel_pcgrl.grid.sokoban_positions import (
+from rlkernel_pcgrl.games.sokoban.positions import (
     CELL,
     CHANGES_LEFT,
     DIRECTION,
@@ -21,7 +21,7 @@ from rlkernel_pcgrl.grid.sokoban_positions import (
     find,
     search,
 )
-from rlkernel_pcgrl.grid.sokoban_solver import (
+from rlkernel_pcgrl.games.sokoban.solver import (
     CRATE,
     PLAYER,
     UNDECIDED,

@@ -20,9 +20,10 @@ from rlkernel_pcgrl.games.sokoban import (
     TARGETS,
     Sokoban,
     neighbours,
+    pushes,
 )
-from rlkernel_pcgrl.grid import Grid, sokoban_pushes
-from rlkernel_pcgrl.grid.sokoban_positions import MAX_CRATES, MAX_WIDTH
+from rlkernel_pcgrl.games.sokoban.positions import MAX_CRATES, MAX_WIDTH
+from rlkernel_pcgrl.grid import Grid
 from rlkernel_pcgrl.rules.game import Goal
 from rlkernel_pcgrl.rules.statistics import NO_VALUE, Count
 
@@ -89,8 +90,8 @@ class SokobanLarge(Sokoban):
             players, crates, targets = map(grid.count, (PLAYERS, CRATES, TARGETS))
             _check_fit(levels.shape[2], targets.max(initial=0))
             qualifies = (players == 1) & (crates == targets) & (crates > 0)
-            found = sokoban_pushes.solve(boards, qualifies, self.budget // _STATES_PER_POSITION)
-            self._last = levels.copy(), Solved(*found, *sokoban_pushes.replay(boards, found[2]))
+            found = pushes.solve(boards, qualifies, self.budget // _STATES_PER_POSITION)
+            self._last = levels.copy(), Solved(*found, *pushes.replay(boards, found[2]))
         return self._last[1]
 
     def trim(self, levels: Levels, solved: Solved, keep: Flags) -> Levels:

@@ -2,7 +2,7 @@
 
 A position is the crates' cells and the area in which the player can walk. The search pulls crates,
 so it meets no deadlock, and it learns each position's fewest pushes and, with that many, its fewest
-changes of crate. Boards are those of ``sokoban_solver``, laid out flat inside their walls.
+changes of crate. Boards are those of ``solver``, laid out flat inside their walls.
 """
 
 from typing import NamedTuple
@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rlkernel_pcgrl.arrays import Flags, Ints, compiled
-from rlkernel_pcgrl.grid.sokoban_solver import CRATE, PLAYER, TARGET, WALL
+from rlkernel_pcgrl.games.sokoban.solver import CRATE, PLAYER, TARGET, WALL
 
 MAX_WIDTH = MAX_CRATES = 62
 PUSHES, CHANGES, FIRST_PUSH, _OPENERS, _HASH = range(5)

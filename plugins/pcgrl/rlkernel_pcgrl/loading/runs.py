@@ -14,7 +14,7 @@ from rlkernel_pcgrl.formats.collections import matching
 from rlkernel_pcgrl.formats.maps import TILED
 from rlkernel_pcgrl.formats.reading import read_drawings, recorded_statistics
 from rlkernel_pcgrl.formats.tile_ids import TileIds
-from rlkernel_pcgrl.game_files import GameFile, GameSource, find_game
+from rlkernel_pcgrl.loading.games import GameFile, GameSource, find_game
 from rlkernel_pcgrl.rules.game import Game
 
 

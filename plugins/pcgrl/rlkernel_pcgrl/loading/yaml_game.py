@@ -12,7 +12,7 @@ import attrs
 import yaml
 
 import rlkernel
-from rlkernel_pcgrl import notation
+from rlkernel_pcgrl.rules import notation
 from rlkernel_pcgrl.rules.game import Game, Goal, Style
 from rlkernel_pcgrl.rules.movement import Movement
 from rlkernel_pcgrl.rules.reachability import Detour, Gates, Jumps, Reach, Traps, Unreachable

@@ -10,7 +10,8 @@ from attrs.validators import gt, le
 from numpy.typing import ArrayLike
 
 from rlkernel_pcgrl.arrays import Flags, Ints, Levels
-from rlkernel_pcgrl.grid import Grid, sokoban_solver
+from rlkernel_pcgrl.games.sokoban import solver
+from rlkernel_pcgrl.grid import Grid
 from rlkernel_pcgrl.rules.game import Game, Goal
 from rlkernel_pcgrl.rules.statistics import Count, Regions
 from rlkernel_pcgrl.rules.tiles import Tile
@@ -23,10 +24,10 @@ _OUTLOOK_STATES = 1500
 BOARD = np.zeros(7, np.int8)
 """Each tile as a cell of the solvers' boards."""
 for _tiles, _bit in [
-    ([SOLID], sokoban_solver.WALL),
-    (PLAYERS, sokoban_solver.PLAYER),
-    (CRATES, sokoban_solver.CRATE),
-    (TARGETS, sokoban_solver.TARGET),
+    ([SOLID], solver.WALL),
+    (PLAYERS, solver.PLAYER),
+    (CRATES, solver.CRATE),
+    (TARGETS, solver.TARGET),
 ]:
     BOARD[list(_tiles)] += _bit
 
@@ -90,13 +91,11 @@ class Sokoban(Game):
         (length,), (states,), moves = self._search(levels)
         if length < 0:
             return Solution(
-                "unsolvable" if length == sokoban_solver.UNSOLVABLE else "undecided",
+                "unsolvable" if length == solver.UNSOLVABLE else "undecided",
                 None,
                 int(states),
             )
-        return Solution(
-            "solved", "".join(sokoban_solver.MOVES[move] for move in moves), int(states)
-        )
+        return Solution("solved", "".join(solver.MOVES[move] for move in moves), int(states))
 
     def _search(self, levels: Levels) -> tuple[Ints, Ints, Ints]:
         return _cached_solve(BOARD[levels].tobytes(), levels.shape, self.budget)
@@ -106,7 +105,7 @@ class Sokoban(Game):
         player, crate, target = map(grid.count, (PLAYERS, CRATES, TARGETS))
         regions = grid.regions(OPEN)
         tried = (player == 1) & (crate == target) & (crate > 0) & (regions == 1)
-        length, work = np.full(len(tried), sokoban_solver.UNSOLVABLE), np.zeros(len(tried))
+        length, work = np.full(len(tried), solver.UNSOLVABLE), np.zeros(len(tried))
         if tried.any():
             length[tried], work[tried], _ = self._search(grid.levels[tried])
         _, height, width = grid.levels.shape
@@ -129,8 +128,8 @@ class Sokoban(Game):
         walls = neighbours(grid.levels == SOLID, outside=True)
         across, along = ~(walls[0] | walls[1]), ~(walls[2] | walls[3])
         planes: list[ArrayLike] = [across | along, across & along]
-        for start in (sokoban_solver.CRATE, sokoban_solver.TARGET):
-            pushes = sokoban_solver.pushes(BOARD[grid.levels], start)
+        for start in (solver.CRATE, solver.TARGET):
+            pushes = solver.pushes(BOARD[grid.levels], start)
             planes += [pushes >= 0, np.minimum(pushes + 1, 12) / 4]
         planes += [sum(neighbours(grid.levels == tile, outside=False)) for tile in (CRATE, TARGET)]
         return planes
@@ -145,7 +144,7 @@ class Sokoban(Game):
             (player == 1) & (crate == target + 1) & (crate <= self.bounds[1, self.rows["crate"]])
         )
         moves = np.zeros(len(nearly))
-        moves[nearly] = sokoban_solver.best_last_target(BOARD[grid.levels[nearly]], _OUTLOOK_STATES)
+        moves[nearly] = solver.best_last_target(BOARD[grid.levels[nearly]], _OUTLOOK_STATES)
         return [np.minimum(moves, 36) / 12, moves >= self.bounds[0, self.rows["sol-length"]]]
 
     def _qualifies(self, stats: Mapping[str, int]) -> bool:
@@ -170,7 +169,7 @@ class Sokoban(Game):
 @functools.lru_cache(maxsize=1)
 def _cached_solve(boards: bytes, shape: tuple[int, ...], budget: int) -> tuple[Ints, Ints, Ints]:
     """Solve with a cache, since checking a level asks for its statistics and then its moves."""
-    return sokoban_solver.solve(np.frombuffer(boards, np.int8).reshape(shape).copy(), budget)
+    return solver.solve(np.frombuffer(boards, np.int8).reshape(shape).copy(), budget)
 
 
 def neighbours(cells: Flags, *, outside: bool) -> list[Flags]:

@@ -1,0 +1,1 @@
+"""Getting a game from what a user names: an installed game, a YAML or Python file, or a run."""
