@@ -11,7 +11,7 @@ from pathlib import Path
 import rlkernel
 from rlkernel.store.directory import FORMAT
 from rlkernel.testing import repeatable_metrics, tiny_config
-from tests.support import ROOT, STATEFUL_JOBS
+from tools.jobs import ROOT, STATEFUL_JOBS
 
 
 def store(job, target):

@@ -15,7 +15,7 @@ import rlkernel
 import rlkernel_distill
 from rlkernel_distill.modules.module import SAMPLES
 from rlkernel_distill.rewards.references import matches
-from tests.distill import servers
+from tools import model_servers
 
 NEW_TOKENS, BATCH = 40, 50
 
@@ -37,7 +37,7 @@ def in_transformers(folder, chats):
 
 
 def in_llama_cpp(file, chats):
-    with servers.llama_server(file) as server:
+    with model_servers.llama_server(file) as server:
         for messages in chats:
             settings = {"max_tokens": NEW_TOKENS, "temperature": 0}
             reply = server.ask("/v1/chat/completions", messages=messages, **settings)
@@ -45,10 +45,12 @@ def in_llama_cpp(file, chats):
 
 
 def in_ollama(modelfile, chats):
-    with servers.ollama() as server:
-        servers.ollama_create(server, "student", modelfile)
+    with model_servers.ollama() as server:
+        model_servers.ollama_create(server, "student", modelfile)
         for messages in chats:
-            yield servers.ollama_chat(server, "student", messages, NEW_TOKENS)["message"]["content"]
+            yield model_servers.ollama_chat(server, "student", messages, NEW_TOKENS)["message"][
+                "content"
+            ]
 
 
 def main():

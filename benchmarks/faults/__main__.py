@@ -13,7 +13,7 @@ from benchmarks.faults import kills
 from benchmarks.faults.jobs import Job, outcome
 from benchmarks.faults.mishaps import MISHAPS
 from rlkernel.cli import print_table
-from tests.support import TRAINER_JOBS
+from tools.jobs import TRAINER_JOBS
 
 
 def survives(mishap, job, expected, folder):

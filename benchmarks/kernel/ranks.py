@@ -19,7 +19,7 @@ import torch
 import rlkernel
 from rlkernel.cli import print_table
 from rlkernel.engine.process_group import ProcessGroup
-from tests.support import torchrun
+from tools.jobs import torchrun
 
 RECIPES = {
     "pcgrl/zelda": (25, {"trainer.threads": torch.get_num_threads()}),

@@ -23,6 +23,7 @@ from tests import toy
 from tests.distill import servers, spies, tiny
 from tests.distill.servers import completion, error, needs
 from tests.support import command, invoke
+from tools import model_servers
 
 KEY = "sk-only-for-tests"
 QUICK = {"evaluate": False, "stop.updates": 1}
@@ -447,7 +448,7 @@ def test_llama_server_teaches_what_the_model_in_it_says(prompts):
     rlkernel_distill.export(first, out="merged")
     local = tiny.train(prompts, QUICK, out="local", teacher="merged")
     rows = [{"prompt": f"Say {n}"} for n in [*range(4), "more " * 600]]
-    with servers.llama_server("teacher.gguf") as server:
+    with model_servers.llama_server("teacher.gguf") as server:
         endpoint = {"base_url": f"{server.url}/v1", "concurrency": 2}
         options = {"teacher": "any", "endpoint": endpoint, "batch_size": 5}
         served = tiny.train(prompts, QUICK, data=tiny.write_rows(rows), **options)

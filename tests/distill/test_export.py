@@ -18,6 +18,7 @@ from rlkernel_distill.exports import folder as folders
 from rlkernel_distill.exports import gguf_model
 from tests.distill import servers, tiny
 from tests.support import invoke
+from tools import model_servers
 
 pytestmark = pytest.mark.slow
 
@@ -165,7 +166,7 @@ def error_in_llama_cpp(server, prompt, log_probs):
 @pytest.mark.parametrize("name", STUDENTS)
 def test_llama_cpp_has_the_tokens_probabilities_and_answers_of_transformers(exported, name):
     folder = exported(name)
-    with servers.llama_server(folder / "model.gguf") as server:
+    with model_servers.llama_server(folder / "model.gguf") as server:
         for messages in CHATS:
             _, prompt, _, log_probs = by_transformers(folder / "merged", messages, 1)
             text = server.ask("/apply-template", messages=messages)["prompt"]
@@ -188,7 +189,9 @@ def test_a_folders_template_gives_the_prompts_of_training_whatever_a_server_sets
     """llama.cpp's converter takes that template, and Ollama asks for thinking as is done here."""
     folder = exported(name)
     template = folder / "merged/chat_template.jinja"
-    with servers.llama_server(folder / "model.gguf", "--chat-template-file", template) as server:
+    with model_servers.llama_server(
+        folder / "model.gguf", "--chat-template-file", template
+    ) as server:
         for options in [{}, {"chat_template_kwargs": {"enable_thinking": True}}]:
             assert trained in server.ask("/apply-template", messages=CHATS[0], **options)["prompt"]
 
@@ -202,7 +205,7 @@ def test_an_export_exported_again_with_thinking_on_can_still_be_asked_not_to_thi
     run = tiny.train(config, {"evaluate": False, "stop.updates": 1}, **options)
     rlkernel_distill.export(run, out="model.gguf")
     off = {"chat_template_kwargs": {"enable_thinking": False}}
-    with servers.llama_server("model.gguf") as server:
+    with model_servers.llama_server("model.gguf") as server:
         assert "<think>" not in server.ask("/apply-template", messages=CHATS[0])["prompt"]
         assert "</think>" in server.ask("/apply-template", messages=CHATS[0], **off)["prompt"]
 
@@ -214,7 +217,7 @@ def test_fewer_bits_give_a_smaller_file_and_a_larger_error(exported):
     for file, flags in {"a.gguf": [], "b.gguf": ["--quantize", "q4_0"]}.items():
         assert invoke("distill", "export", folder / "run", "--out", file, *flags).exit_code == 0
         sizes.append(Path(file).stat().st_size)
-        with servers.llama_server(file) as server:
+        with model_servers.llama_server(file) as server:
             errors.append(error_in_llama_cpp(server, prompt, log_probs))
     assert (folder / "model.gguf").stat().st_size > sizes[0] > sizes[1]
     assert errors[0] < min(0.3, errors[1])
@@ -228,7 +231,7 @@ def test_fewer_bits_give_a_smaller_file_and_a_larger_error(exported):
 
 @pytest.fixture(scope="module")
 def ollama():
-    with servers.ollama() as server:
+    with model_servers.ollama() as server:
         yield server
 
 
@@ -241,15 +244,15 @@ def ollama():
 )
 def test_ollama_has_the_prompts_and_answers_of_transformers(exported, ollama, name, modelfile):
     folder = exported(name)
-    servers.ollama_create(ollama, "student", folder / modelfile)
+    model_servers.ollama_create(ollama, "student", folder / modelfile)
     for messages in CHATS:
-        shown = servers.ollama_chat(ollama, "student", messages, 1, _debug_render_only=True)
+        shown = model_servers.ollama_chat(ollama, "student", messages, 1, _debug_render_only=True)
         text = by_transformers(folder / "merged", messages, 1)[0]
         space = " " * (name == "opens-with-text")  # Its tokenizer adds that, and Ollama's does not.
         assert shown["_debug_info"]["rendered_template"] == space + text.removeprefix("<s>")
     messages = [{"role": "user", "content": "What comes after?"}]
     _, prompt, reply, log_probs = by_transformers(folder / "merged", messages, 16)
-    chat = servers.ollama_chat(ollama, "student", messages, 16, logprobs=True, keep_alive=0)
+    chat = model_servers.ollama_chat(ollama, "student", messages, 16, logprobs=True, keep_alive=0)
     assert chat["message"]["content"].strip() == reply.strip() != ""
     assert chat["prompt_eval_count"] == len(prompt)
     assert chat["logprobs"][0]["logprob"] == pytest.approx(log_probs.max().item(), abs=0.03)
@@ -258,7 +261,7 @@ def test_ollama_has_the_prompts_and_answers_of_transformers(exported, ollama, na
 @servers.needs("ollama")
 def test_ollama_finds_a_file_with_quotes_in_its_name(exported, ollama):
     modelfile = rlkernel_distill.export(exported("smollm") / "run", out='my "best" #1 \\ é.gguf')
-    servers.ollama_create(ollama, "quoted", modelfile)
+    model_servers.ollama_create(ollama, "quoted", modelfile)
     assert ollama.ask("/api/show", model="quoted")["details"]["quantization_level"] == "Q8_0"
 
 

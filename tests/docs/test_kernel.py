@@ -14,7 +14,8 @@ import rlkernel_pcgrl
 from rlkernel.cli.printing import print_evaluation
 from tests import toy
 from tests.docs.shell import pages, run_page
-from tests.support import DOCS, ROOT, save_example, torchrun
+from tests.support import DOCS, ROOT, save_example
+from tools.jobs import torchrun
 
 SHORT = ["stop.updates=2", "trainer.n_envs=8", "trainer.episodes=4"]
 PYTHON_BLOCKS = {

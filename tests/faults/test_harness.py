@@ -6,7 +6,8 @@ import sys
 
 import pytest
 
-from tests.support import ROOT, TRAINER_JOBS
+from tests.support import ROOT
+from tools.jobs import TRAINER_JOBS
 
 pytestmark = pytest.mark.slow
 

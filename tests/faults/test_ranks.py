@@ -12,7 +12,7 @@ from rlkernel.testing import repeatable_metrics, tiny_config
 from rlkernel_pcgrl.sb3 import checkpoints
 from tests import toy
 from tests.distill import tiny
-from tests.support import STATEFUL_JOBS, torchrun
+from tools.jobs import STATEFUL_JOBS, torchrun
 
 pytestmark = pytest.mark.slow
 

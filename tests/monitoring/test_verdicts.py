@@ -73,7 +73,9 @@ def test_a_row_of_seeds_has_the_verdict_of_the_interval_it_shows(changes, half_w
     for seed, change in enumerate(changes):
         values = {"untrained": 0, "trained": change, "change from untrained": change}
         results = [
-            rlkernel.Result(system, "reward", value, value - half_width, value + half_width)
+            rlkernel.Result(
+                system, "reward", value, value - half_width, value + half_width, better="higher"
+            )
             for system, value in values.items()
         ]
         edit_results(train(f"runs/{seed}", f"seed={seed}"), results)

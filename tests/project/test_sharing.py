@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 
 from rlkernel.testing import tiny_run
-from tests.support import ROOT, STATEFUL_JOBS, invoke
+from tests.support import ROOT, invoke
+from tools.jobs import STATEFUL_JOBS
 
 
 def contents(file):

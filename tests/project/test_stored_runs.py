@@ -9,7 +9,8 @@ import pytest
 import rlkernel
 from rlkernel.store.directory import FORMAT
 from rlkernel.testing import repeatable_metrics
-from tests.support import STATEFUL_JOBS, invoke
+from tests.support import invoke
+from tools.jobs import STATEFUL_JOBS
 
 STORED = sorted(Path(__file__).with_name("stored").glob("*.tar.xz"))
 

@@ -140,7 +140,7 @@ def _by_test(groups: Sequence[Group]) -> Basis | None:
         return None
     measure, better = headlines[0].measure, headlines[0].better
     is_reward = re.search(r"\b(reward|return)", measure)
-    if not (better or is_reward) or (is_reward and _reward_differs(measure, tested)):
+    if not better or (is_reward and _reward_differs(measure, tested)):
         return None
     return Basis("test", measure, minimize=better == "lower")
 

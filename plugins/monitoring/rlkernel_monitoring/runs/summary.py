@@ -142,7 +142,7 @@ class RunSummary:
     @property
     def paired_cases(self) -> int | None:
         """How many cases the headline's change from the untrained model rests on."""
-        rows = (row for row in self.results if row.measure == self.results[0].measure)
+        rows = (row for row in self.results if row.headline)
         return next((row.cases for row in rows if isinstance(row.cases, int)), None)
 
     @property
@@ -171,8 +171,8 @@ class RunSummary:
 
     @property
     def headline(self) -> rlkernel.Result | None:
-        """The exported model's result on the first measure."""
-        rows = [row for row in self.results if row.measure == self.results[0].measure]
+        """The exported model's result on the headline measure."""
+        rows = [row for row in self.results if row.headline]
         return next((row for row in rows if row.system == "trained"), rows[0] if rows else None)
 
     def latest(self) -> tuple[int | None, rlkernel.Result | None]:
