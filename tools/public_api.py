@@ -1,21 +1,24 @@
-"""All that a user's program may rely on, a line each: ``python -m tools.public_api`` lists it."""
+"""The public API: ``python -m tools.public_api`` lists it.
 
+That is the hooks, the commands, each package's ``__all__``, and of a class's members those that the
+manual shows. Config keys and components are in the manual's reference.
+"""
+
+import functools
 import importlib
 import inspect
+import re
 from pathlib import Path
 
-import attrs
 import click
 
 import rlkernel
 from rlkernel import hookspecs
 from rlkernel.cli import main
-from rlkernel.configuration.listing import describe_options
-from rlkernel.contract.attributes import ComponentAttributes, TrainerAttributes
-from rlkernel.contract.config import Config
 from rlkernel.discovery.hooks import HOOKS
 
-PLUGINS = sorted(path.name for path in Path(__file__).parents[1].glob("plugins/*/rlkernel_*"))
+ROOT = Path(__file__).parents[1]
+PLUGINS = sorted(path.name for path in ROOT.glob("plugins/*/rlkernel_*"))
 MODULES = [
     "rlkernel",
     "rlkernel.cli",
@@ -24,40 +27,14 @@ MODULES = [
     "rlkernel.torch",
     *PLUGINS,
 ]
-RECEIVED = {
-    *("Phase", "Run", "RunWriter", "Component", "Trainer"),
-    *("CacheInfo", "Chat", "Encoder", "LanguageModel", "ModuleBatch", "Score", "TokenBatch"),
-    *("Level", "Solution", "Stats"),
-    *("SweepResult", "TrialResult"),
-    *("Algorithm", "Line", "Voice", "VoiceModel"),
-}
-"""Classes that users are handed, or implement, and never construct."""
-MACHINERY = {
-    "_LevelEnvBase": "episodes",
-    "JournalWriter": "cut declare",
-    "Phase": "description done note total",
-    "RunWriter": "artifacts",
-    "Encoder": "examples prompt_text stops",
-    "TextBatch": "of of_texts",
-    "LanguageModel": "logits enable_fast_path states stops",
-    "Game": "bounds bounds_at goal landmarks main_route overlaps physics routes rows statistics "
-    "table tile_probabilities ways weights win_rows",
-    "Gates": "way",
-    "Detour": "way",
-    "Goal": "range_at",
-    "Grid": "connectivity is_plain player survey topology what_if",
-    "Level": "from_stats",
-    "LevelQuality": "goal_weights",
-    "LevelVectorEnv": "observe_terminated",
-    "Movement": "arcs physics",
-    "Route": "complete legs",
-    "Target": "draw",
-    "Traps": "cells",
-    "Statistic": "fault landmarks limits measure named partial",
-    "Stats": "bounds table take",
-}
-"""Members that only the package's own modules use, by the class that brings them."""
-ATTRIBUTES = sorted(attrs.fields_dict(ComponentAttributes) | attrs.fields_dict(TrainerAttributes))
+MANUAL = [
+    "README.md",
+    "docs/**/*.md",
+    "examples/**/*.md",
+    "examples/**/*.py",
+    "kernel/**/*.tmpl",
+    "plugins/**/*.tmpl",
+]
 
 
 def installed():
@@ -65,35 +42,48 @@ def installed():
     return [each for each in rlkernel.plugins() if each.package in ours]
 
 
-def lines():
+@functools.cache
+def shown():
+    """The words in the code of the manual, the examples and the templates."""
+    files = [file for pattern in MANUAL for file in ROOT.glob(pattern)]
+    texts = {file: file.read_text("utf-8") for file in files}
+    code = (
+        " ".join(re.findall(r"```.*?```|`[^`]+`", text, re.S)) if file.suffix == ".md" else text
+        for file, text in texts.items()
+    )
+    return {word for text in code for word in re.findall(r"\w+", text)}
+
+
+def exported():
     for name in MODULES:
         module = importlib.import_module(name)
-        for each in module.__all__:
-            yield from _python(f"{name}.{each}", getattr(module, each))
+        yield from ((f"{name}.{each}", getattr(module, each)) for each in module.__all__)
+
+
+def lines():
+    for name, thing in exported():
+        yield from _python(name, thing)
     yield from (f"hook {name}{_signature(getattr(hookspecs, name))}" for name in HOOKS)
-    yield from (f"attribute {name}" for name in ATTRIBUTES)
-    yield from (f"key {option.name}: {option.type}" for option in describe_options(Config))
-    for each in installed():
-        yield f"{each.kind} {each.name}"
-        yield from (f"{each.kind} {each.name} {o.name}: {o.type}" for o in each.options)
     yield from _command("rlkernel", main)
 
 
 def _python(name, thing):
+    """A class's line has the fields and properties that are shown, and each method has a line."""
     if not isinstance(thing, type):
         yield name + (_signature(thing) if inspect.isfunction(thing) else "")
         return
-    yield name
     ours = [base for base in thing.__mro__ if base.__module__.startswith("rlkernel")]
-    members = {key: value for base in reversed(ours) for key, value in vars(base).items()}
-    fields = dict.fromkeys(attrs.fields_dict(thing) if attrs.has(thing) else ())
-    fields |= {key: None for base in ours for key in inspect.get_annotations(base)}
-    hidden = {key for base in ours for key in MACHINERY.get(base.__name__, "").split()}
-    for key, member in sorted((fields | members).items()):
-        function = getattr(member, "__func__", member)
-        public = thing.__name__ not in RECEIVED if key == "__init__" else key[0] != "_"
-        if public and key not in hidden:
-            yield f"{name}.{key}" + (_signature(function) if inspect.isfunction(function) else "")
+    members = {key: None for base in ours for key in inspect.get_annotations(base)}
+    members |= {key: value for base in reversed(ours) for key, value in vars(base).items()}
+    public = {
+        key: getattr(member, "__func__", member)
+        for key, member in sorted(members.items())
+        if key[0] != "_" and (key in shown() or thing is rlkernel.RunDirectory)
+    }
+    methods = {key: member for key, member in public.items() if inspect.isfunction(member)}
+    fields = ", ".join(key for key in public if key not in methods)
+    yield f"{name}: {fields}" if fields else name
+    yield from (f"{name}.{key}{_signature(method)}" for key, method in methods.items())
 
 
 def _signature(function):
@@ -113,9 +103,10 @@ def _signature(function):
 
 def _command(words, command):
     arguments = [p.name.upper() for p in command.params if isinstance(p, click.Argument)]
-    yield " ".join(["$", words, *arguments])
-    for option in (each for each in command.params if isinstance(each, click.Option)):
-        yield from (f"$ {words} {flag}" for flag in [*option.opts, *option.secondary_opts])
+    options = [each for each in command.params if isinstance(each, click.Option)]
+    yield " ".join(
+        ["$", words, *arguments, *(f for o in options for f in o.opts + o.secondary_opts)]
+    )
     if isinstance(command, click.Group):
         context = click.Context(command)
         for name in command.list_commands(context):

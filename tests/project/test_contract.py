@@ -10,8 +10,13 @@ from tools import generate, public_api
 def test_the_public_api_is_what_was_promised():
     promised = set(Path(__file__).with_name("public_api.txt").read_text("utf-8").splitlines())
     present = set(public_api.lines())
-    assert not promised - present, "users' programs may rely on these; only widen a signature"
-    assert not present - promised, "to promise these for good: python -m tools.public_api > FILE"
+    assert not promised - present, "to change these, see CONTRIBUTING.md"
+    assert not present - promised, "to promise these: python -m tools.public_api > FILE"
+
+
+def test_the_manual_shows_every_public_name():
+    names = [name for name, _ in public_api.exported()]
+    assert [name for name in names if name.rpartition(".")[2] not in public_api.shown()] == []
 
 
 @pytest.mark.parametrize("package", ["rlkernel", *public_api.PLUGINS])
