@@ -18,6 +18,7 @@ from rlkernel_pcgrl.games.sokoban.solver import CRATE, PLAYER, TARGET, UNSOLVABL
 GOALS = ("pushes", "crate-changes", "on-target", "openings")
 """The statistics that a position settles, in the order of ``populate``'s bounds and weights."""
 _SPREAD_WEIGHT = 0.2
+"""The bonus of a position for each row and column that its crates and targets span."""
 
 
 @compiled
