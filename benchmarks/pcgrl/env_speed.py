@@ -15,7 +15,7 @@ import time
 from concurrent.futures import ProcessPoolExecutor
 
 from benchmarks.pcgrl import revisions
-from tests.pcgrl import plain
+from tools.pcgrl import plain
 
 ACTIONS = 11 * 7 * 8
 ROUNDS = 5

@@ -15,7 +15,7 @@ import numpy as np
 import rlkernel_pcgrl
 from benchmarks.pcgrl import revisions
 from benchmarks.pcgrl.training import train
-from tests.pcgrl import plain
+from tools.pcgrl import plain
 
 
 def zelda(levels):

@@ -10,7 +10,7 @@ import time
 import numpy as np
 
 import rlkernel_pcgrl
-from tests.pcgrl import plain_pushes
+from tools.pcgrl import plain_pushes
 
 FIGURES = ("pushes", "crate-changes", "moves")
 

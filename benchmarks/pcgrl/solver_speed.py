@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from rlkernel_pcgrl import Sokoban
-from tests.pcgrl import plain
+from tools.pcgrl import plain
 
 lines = Path("tests/pcgrl/golden/sokoban.jsonl").read_text().splitlines()
 rows = [row for row in map(json.loads, lines) if row["optimal"] is not None]

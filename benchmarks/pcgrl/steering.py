@@ -23,7 +23,7 @@ from rlkernel_pcgrl.generation.request import Request
 from rlkernel_pcgrl.rollouts import policy_generator
 from rlkernel_pcgrl.rules.tiles import FREE
 from rlkernel_pcgrl.sb3.resizing import resized_policy
-from tests.pcgrl import plain
+from tools.pcgrl import plain
 
 SIZES = [(8, 8), (10, 8), (13, 7), (14, 10), (18, 12)]
 TARGETS = {"between": range(17, 40, 2), "beyond": [10, 12, 14, 42, 45, 48, 52, 56]}

@@ -17,14 +17,13 @@ from pathlib import Path
 import numpy as np
 
 import rlkernel_pcgrl
-from benchmarks.pcgrl import drawing
 from benchmarks.pcgrl.training import train
 from rlkernel import Result
 from rlkernel_pcgrl import api
 from rlkernel_pcgrl.formats.reading import read_levels
 from rlkernel_pcgrl.style.windows import Distribution, share_copied
-from tests.pcgrl import plain
-from tests.pcgrl.plain_moves import Walker
+from tools.pcgrl import drawing, plain
+from tools.pcgrl.plain_moves import Walker
 
 GAMES = Path(__file__).with_name("games")
 RAW, POOLED, SEED = 128, 40, 1

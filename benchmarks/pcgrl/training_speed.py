@@ -18,7 +18,7 @@ from stable_baselines3 import PPO
 from stable_baselines3.common.logger import Logger
 
 import rlkernel
-from tests.pcgrl import plain
+from tools.pcgrl import plain
 
 
 class Narrow(gymnasium.Env):

@@ -10,8 +10,8 @@ import pytest
 import rlkernel
 import rlkernel_pcgrl
 from tests.docs.shell import pages, run_page
-from tests.pcgrl.plain_moves import Walker
 from tests.support import DOCS, ROOT, save_example
+from tools.pcgrl.plain_moves import Walker
 
 SHORT = ["stop.updates=2", "trainer.n_envs=8", "trainer.episodes=4"]
 BRIEFLY = ["stop.updates=30", "trainer.n_envs=48", "trainer.batch_size=96", "trainer.episodes=16"]

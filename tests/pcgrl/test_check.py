@@ -11,8 +11,8 @@ import rlkernel
 import rlkernel_pcgrl
 from rlkernel_pcgrl.games.sokoban import solver
 from rlkernel_pcgrl.games.zelda import Zelda
-from tests.pcgrl import plain
 from tests.support import invoke
+from tools.pcgrl import plain
 
 GOLDEN = Path(__file__).parent / "golden"
 SHAPES = array_shapes(min_dims=2, max_dims=2)

@@ -9,8 +9,8 @@ from PIL import Image
 
 import rlkernel
 import rlkernel_pcgrl
-from tests.pcgrl import plain
 from tests.support import invoke
+from tools.pcgrl import plain
 
 QUICK = ["--timesteps", "256", "trainer.episodes=4", "env.max_steps=30"]
 

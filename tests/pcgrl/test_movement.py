@@ -11,7 +11,7 @@ import rlkernel
 import rlkernel_pcgrl
 from rlkernel_pcgrl import Movement
 from rlkernel_pcgrl.loading.games import find_game
-from tests.pcgrl.plain_moves import Walker
+from tools.pcgrl.plain_moves import Walker
 
 TILES = """
 size: 9x6

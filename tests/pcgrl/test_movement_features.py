@@ -6,9 +6,9 @@ import pytest
 from rlkernel_pcgrl import LevelVectorEnv
 from rlkernel_pcgrl.envs import movement_features, route_features
 from rlkernel_pcgrl.loading.games import find_game
-from tests.pcgrl import plain
 from tests.pcgrl.test_movement import GOALS, JUMPER, RUNNER, checked, game_of
 from tests.support import ROOT
+from tools.pcgrl import plain
 
 ONE_LOCK = ROOT / "examples/games/one-lock.yaml"
 

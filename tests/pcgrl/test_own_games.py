@@ -10,8 +10,8 @@ import rlkernel
 import rlkernel_pcgrl
 from rlkernel_pcgrl import Grid, LevelVectorEnv
 from rlkernel_pcgrl.loading.games import find_game
-from tests.pcgrl import plain
 from tests.support import invoke
+from tools.pcgrl import plain
 
 EXAMPLES = Path(__file__).parents[2] / "examples/games"
 TWO_KEYS = find_game(EXAMPLES / "two-keys.yaml")

@@ -13,8 +13,8 @@ import rlkernel_pcgrl
 from rlkernel_pcgrl import LevelBatch
 from rlkernel_pcgrl.games.zelda import Zelda
 from rlkernel_pcgrl.generation.deduplication import NearDuplicateFilter
-from tests.pcgrl import plain
 from tests.support import invoke
+from tools.pcgrl import plain
 
 SHORT = {"stop.updates": 1, "trainer.n_envs": 16, "trainer.episodes": 1}
 SKETCH = "P???#????\n????#????\n????.????\n????#????\n?B??#???D\n"

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 import rlkernel
 from rlkernel_pcgrl import Grid, LevelQuality, LevelVectorEnv, Sokoban
-from tests.pcgrl import plain
+from tools.pcgrl import plain
 
 GAMES = ["binary", "zelda", "sokoban"]
 

@@ -11,8 +11,8 @@ from rlkernel_pcgrl import SokobanLarge
 from rlkernel_pcgrl.envs.reverse_play.task import ReversePlayTask
 from rlkernel_pcgrl.games.sokoban import CRATE, EMPTY, PLAYER, SOLID, TARGET
 from rlkernel_pcgrl.rules.tiles import FREE
-from tests.pcgrl import plain_pushes
 from tests.support import invoke
+from tools.pcgrl import plain_pushes
 
 pytestmark = pytest.mark.slow
 FIGURES = ("pushes", "crate-changes", "moves")

@@ -7,7 +7,7 @@ import pytest
 import rlkernel_pcgrl
 from rlkernel_pcgrl.loading.games import find_game
 from tests.pcgrl import drawn
-from tests.pcgrl.plain_moves import Walker
+from tools.pcgrl.plain_moves import Walker
 
 pytestmark = pytest.mark.slow
 COINS = drawn.PLATFORMER.replace("goals:", "  coin: {symbol: o, item: true}\ngoals:")

@@ -11,12 +11,12 @@ from hypothesis import strategies as st
 from numpy.lib.stride_tricks import sliding_window_view
 
 import rlkernel
-from benchmarks.pcgrl import drawing
 from rlkernel_pcgrl.envs.styled.task import StyledTask
 from rlkernel_pcgrl.generation.deduplication import NearDuplicateFilter
 from rlkernel_pcgrl.loading.games import find_game
 from rlkernel_pcgrl.style.windows import Distribution, share_copied
 from tests.support import ROOT
+from tools.pcgrl import drawing
 
 GAMES = ROOT / "plugins/pcgrl/rlkernel_pcgrl/games"
 SEEDS = st.integers(0, 2**32)

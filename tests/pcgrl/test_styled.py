@@ -10,12 +10,12 @@ import pytest
 
 import rlkernel
 import rlkernel_pcgrl
-from benchmarks.pcgrl import drawing
 from rlkernel.testing import tiny_config
 from rlkernel_pcgrl.generation.sampler import Tally
 from rlkernel_pcgrl.style.windows import Distribution, share_copied
-from tests.pcgrl.plain_moves import Walker
 from tests.support import ROOT, invoke
+from tools.pcgrl import drawing
+from tools.pcgrl.plain_moves import Walker
 
 pytestmark = pytest.mark.slow
 GAMES = ROOT / "plugins/pcgrl/rlkernel_pcgrl/games"

@@ -3,7 +3,7 @@
 import heapq
 import itertools
 
-from tests.pcgrl import plain
+from tools.pcgrl import plain
 
 
 def best_figures(level):
