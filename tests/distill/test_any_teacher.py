@@ -18,7 +18,7 @@ import yaml
 import rlkernel
 import rlkernel_distill
 from rlkernel.testing import repeatable_metrics
-from rlkernel_distill.models.cache import Cache, digest
+from rlkernel_distill.teachers.cache import Cache, digest
 from tests import toy
 from tests.distill import servers, spies, tiny
 from tests.distill.servers import completion, error, needs

@@ -3,13 +3,13 @@
 from rlkernel import Score
 from rlkernel_distill.agents import train_agents
 from rlkernel_distill.batches import Case, ModuleBatch, TokenBatch
-from rlkernel_distill.caches import CacheInfo, list_caches, prune_caches
 from rlkernel_distill.data.encoding import Encoder, Example
 from rlkernel_distill.data.records import Record
 from rlkernel_distill.exports.exporting import export
 from rlkernel_distill.inference import Chat, chat, predict
 from rlkernel_distill.models.language_model import LanguageModel
 from rlkernel_distill.modules.module import Module
+from rlkernel_distill.teachers.pruning import CacheInfo, list_caches, prune_caches
 from rlkernel_distill.text_batch import TextBatch
 
 __all__ = [

@@ -14,7 +14,7 @@ import rlkernel
 from rlkernel_distill.data.encoding import Example
 from rlkernel_distill.models import fused_logits
 from rlkernel_distill.models.language_model import LanguageModel
-from rlkernel_distill.models.teacher import TeacherOutput
+from rlkernel_distill.teachers.logits import TeacherOutput
 
 
 @attrs.frozen(kw_only=True, eq=False, slots=False)

@@ -11,7 +11,7 @@ import rlkernel
 from rlkernel_distill.agents import AgentType
 from rlkernel_distill.models.lora import Lora, Trainable
 from rlkernel_distill.modules.module import AnyModule, Module
-from rlkernel_distill.writers.endpoint_options import EndpointOptions
+from rlkernel_distill.teachers.endpoint_options import EndpointOptions
 
 LEAST_BATCH_SIZE = 4
 _ONLY_IN = {

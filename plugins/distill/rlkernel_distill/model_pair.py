@@ -16,7 +16,6 @@ import rlkernel.torch
 from rlkernel_distill.config import LEAST_BATCH_SIZE, DistillConfig
 from rlkernel_distill.data.encoding import Encoder
 from rlkernel_distill.data.templates import ChatTemplateError
-from rlkernel_distill.models.cache import Cache, digest, root
 from rlkernel_distill.models.end_tokens import untrained_tokens
 from rlkernel_distill.models.int8 import quantize_to_int8
 from rlkernel_distill.models.language_model import LanguageModel
@@ -24,10 +23,11 @@ from rlkernel_distill.models.limits import BatchLimits, default_limits
 from rlkernel_distill.models.merging import merged
 from rlkernel_distill.models.sources import ModelSource, vocabulary_difference
 from rlkernel_distill.models.student import Student
-from rlkernel_distill.models.teacher import Teacher
-from rlkernel_distill.writers.endpoint import EndpointWriter
-from rlkernel_distill.writers.local import LocalWriter
-from rlkernel_distill.writers.writer import Writer
+from rlkernel_distill.teachers.cache import Cache, digest, root
+from rlkernel_distill.teachers.endpoint import EndpointWriter
+from rlkernel_distill.teachers.local import LocalWriter
+from rlkernel_distill.teachers.logits import Teacher
+from rlkernel_distill.teachers.writer import Writer
 
 _LEAST_TOKENS = 32
 

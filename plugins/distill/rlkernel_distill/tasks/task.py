@@ -22,7 +22,7 @@ from rlkernel_distill.data.records import Record
 from rlkernel_distill.data.splits import Dataset
 from rlkernel_distill.data.templates import ChatTemplateError
 from rlkernel_distill.models import packing
-from rlkernel_distill.models.teacher import TeacherOutput
+from rlkernel_distill.teachers.logits import TeacherOutput
 
 if TYPE_CHECKING:
     from rlkernel_distill.model_pair import ModelPair

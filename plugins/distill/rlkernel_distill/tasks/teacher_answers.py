@@ -24,10 +24,10 @@ from rlkernel_distill.data.encoding import Example
 from rlkernel_distill.data.prompts import Prompt
 from rlkernel_distill.data.records import Record
 from rlkernel_distill.data.templates import ChatTemplateError
-from rlkernel_distill.models.cache import digest
 from rlkernel_distill.tasks.answers import Answers
+from rlkernel_distill.teachers.cache import digest
+from rlkernel_distill.teachers.writer import Answer, Request
 from rlkernel_distill.text_batch import TextBatch
-from rlkernel_distill.writers.writer import Answer, Request
 
 if TYPE_CHECKING:
     from rlkernel_distill.model_pair import ModelPair

@@ -10,7 +10,7 @@ from pathlib import Path
 import attrs
 
 import rlkernel
-from rlkernel_distill.models import cache
+from rlkernel_distill.teachers import cache
 
 
 @attrs.frozen

@@ -8,7 +8,7 @@ import attrs
 import httpx2
 
 import rlkernel
-from rlkernel_distill.writers.endpoint_options import HIDDEN, EndpointOptions
+from rlkernel_distill.teachers.endpoint_options import HIDDEN, EndpointOptions
 
 _OPENAI_ACCOUNT = {"OpenAI-Organization": "OPENAI_ORG_ID", "OpenAI-Project": "OPENAI_PROJECT_ID"}
 _PLACEHOLDER = re.compile(r"\w{,7}|\W")  # Local servers take a key such as "EMPTY" or "-".

@@ -17,10 +17,10 @@ import attrs
 import httpx2
 
 import rlkernel
-from rlkernel_distill.writers import completions
-from rlkernel_distill.writers.completions import Completion, Failure
-from rlkernel_distill.writers.credentials import Credentials
-from rlkernel_distill.writers.endpoint_options import EndpointOptions
+from rlkernel_distill.teachers import completions
+from rlkernel_distill.teachers.completions import Completion, Failure
+from rlkernel_distill.teachers.credentials import Credentials
+from rlkernel_distill.teachers.endpoint_options import EndpointOptions
 
 # Seconds. Each pause is twice the last, so the fourth after a rate limit ends past the minute.
 _FIRST_PAUSE, _FIRST_RATE_LIMIT_PAUSE, _LONGEST_PAUSE = 0.5, 5.0, 60.0

@@ -12,11 +12,11 @@ import torch
 
 import rlkernel
 from rlkernel_distill.data.conversations import Conversation
-from rlkernel_distill.models.cache import Cache, digest
-from rlkernel_distill.writers.client import Client
-from rlkernel_distill.writers.completions import Completion, Failure
-from rlkernel_distill.writers.endpoint_options import EndpointOptions
-from rlkernel_distill.writers.writer import Answer, Request
+from rlkernel_distill.teachers.cache import Cache, digest
+from rlkernel_distill.teachers.client import Client
+from rlkernel_distill.teachers.completions import Completion, Failure
+from rlkernel_distill.teachers.endpoint_options import EndpointOptions
+from rlkernel_distill.teachers.writer import Answer, Request
 
 _FORMAT = (
     2  # In the first, an answer that had ended in an error could not be told from a whole one.

@@ -9,9 +9,9 @@ import rlkernel
 from rlkernel_distill.data.conversations import Conversation
 from rlkernel_distill.data.encoding import Encoder, Tokens
 from rlkernel_distill.data.templates import ChatTemplateError
-from rlkernel_distill.models.cache import digest
-from rlkernel_distill.models.teacher import Teacher
-from rlkernel_distill.writers.writer import Answer, Request
+from rlkernel_distill.teachers.cache import digest
+from rlkernel_distill.teachers.logits import Teacher
+from rlkernel_distill.teachers.writer import Answer, Request
 
 
 @attrs.frozen

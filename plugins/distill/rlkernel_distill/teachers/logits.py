@@ -10,9 +10,9 @@ import torch
 
 import rlkernel
 from rlkernel_distill.data.encoding import Example
-from rlkernel_distill.models.cache import Cache, Entry, digest
 from rlkernel_distill.models.head import Head
 from rlkernel_distill.models.language_model import LanguageModel
+from rlkernel_distill.teachers.cache import Cache, Entry, digest
 
 
 @attrs.frozen(eq=False)

@@ -1,1 +1,0 @@
-"""Teachers as writers of answers: a model that is loaded here, or one behind an endpoint."""
