@@ -14,10 +14,10 @@ import tempfile
 import numpy as np
 
 import rlkernel
-from rlkernel_pcgrl import seeds
-from rlkernel_pcgrl.envs.observations import observe
-from rlkernel_pcgrl.envs.representations import representation as actions_of
-from rlkernel_pcgrl.rollouts import run_episodes
+from rlkernel_pcgrl.envs.core import seeds
+from rlkernel_pcgrl.envs.core.rollouts import run_episodes
+from rlkernel_pcgrl.envs.tiles.observations import observe
+from rlkernel_pcgrl.envs.tiles.representations import representation as actions_of
 
 STEPS = {"wide": 60_000, "narrow": 400_000, "turtle": 400_000}
 SAC_STEPS = 25_000

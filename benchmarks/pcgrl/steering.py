@@ -18,9 +18,9 @@ import torch
 
 import rlkernel
 from rlkernel import Result
-from rlkernel_pcgrl import search
+from rlkernel_pcgrl.envs.core.rollouts import policy_generator
+from rlkernel_pcgrl.envs.tiles import search
 from rlkernel_pcgrl.generation.request import Request
-from rlkernel_pcgrl.rollouts import policy_generator
 from rlkernel_pcgrl.rules.tiles import FREE
 from rlkernel_pcgrl.sb3.resizing import resized_policy
 from tools.pcgrl import plain

@@ -14,7 +14,7 @@ from hypothesis.extra.numpy import arrays
 from PIL import Image
 
 import rlkernel_pcgrl
-from rlkernel_pcgrl.checking import check_map
+from rlkernel_pcgrl.evaluation.checking import check_map
 from rlkernel_pcgrl.games.binary import Binary
 from tests.pcgrl import drawn
 from tests.support import invoke

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rlkernel_pcgrl import Grid, LevelVectorEnv
-from rlkernel_pcgrl.envs import cell_features
+from rlkernel_pcgrl.envs.tiles import cell_features
 from rlkernel_pcgrl.grid import sweeps
 
 

@@ -9,11 +9,11 @@ import pytest
 import stable_baselines3
 
 import rlkernel
-from rlkernel_pcgrl import LevelBatch, LevelEnv, search
-from rlkernel_pcgrl.envs import edits, scaling
-from rlkernel_pcgrl.envs.episodes import Episodes
-from rlkernel_pcgrl.envs.spec import TaskSpec
-from rlkernel_pcgrl.rollouts import run_episodes
+from rlkernel_pcgrl import LevelBatch, LevelEnv
+from rlkernel_pcgrl.envs.core.rollouts import run_episodes
+from rlkernel_pcgrl.envs.tiles import edits, scaling, search
+from rlkernel_pcgrl.envs.tiles.episodes import Episodes
+from rlkernel_pcgrl.envs.tiles.options import TaskSpec
 from tests.pcgrl.test_training import TINY
 
 RELEASED = Path(__file__).parents[1] / "project/stored/format-1-pcgrl.tar.xz"

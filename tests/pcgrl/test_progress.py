@@ -9,7 +9,8 @@ import pytest
 import rlkernel
 import rlkernel_pcgrl
 from rlkernel.console.display import Display
-from rlkernel_pcgrl import deadline, search
+from rlkernel_pcgrl.envs.tiles import search
+from rlkernel_pcgrl.timing import deadline
 from tests.pcgrl.test_training import TINY
 from tests.support import invoke
 

@@ -6,9 +6,9 @@ import gymnasium
 
 from rlkernel_pcgrl.api import generate, generate_by_search
 from rlkernel_pcgrl.batch import LevelBatch, PolicyBatch, StepBatch
-from rlkernel_pcgrl.checking import check
-from rlkernel_pcgrl.envs.gym import LevelEnv, LevelVectorEnv
-from rlkernel_pcgrl.envs.spec import Target
+from rlkernel_pcgrl.envs.tiles.gym import LevelEnv, LevelVectorEnv
+from rlkernel_pcgrl.envs.tiles.options import Target
+from rlkernel_pcgrl.evaluation.checking import check
 from rlkernel_pcgrl.formats.writing import write_levels
 from rlkernel_pcgrl.games.sokoban import Sokoban, Solution
 from rlkernel_pcgrl.games.sokoban.large import SokobanLarge

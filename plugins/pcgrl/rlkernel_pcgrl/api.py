@@ -10,11 +10,12 @@ from typing import Any, Literal, TypeAlias
 import attrs
 
 import rlkernel
-from rlkernel_pcgrl import playing, search
-from rlkernel_pcgrl.deadline import Deadline
+from rlkernel_pcgrl import playing
+from rlkernel_pcgrl.envs.core.rollouts import compile_kernels
 from rlkernel_pcgrl.envs.reverse_play.task import ReversePlayTask
-from rlkernel_pcgrl.envs.spec import LevelSpec, Target, TaskSpec
 from rlkernel_pcgrl.envs.styled.task import StyledTask
+from rlkernel_pcgrl.envs.tiles import search
+from rlkernel_pcgrl.envs.tiles.options import LevelSpec, Target, TaskSpec
 from rlkernel_pcgrl.formats.collections import matching
 from rlkernel_pcgrl.formats.reading import read_sketch
 from rlkernel_pcgrl.formats.tile_ids import TileIds
@@ -24,8 +25,8 @@ from rlkernel_pcgrl.generation.request import Request, Targets, check_count, tar
 from rlkernel_pcgrl.generation.sampler import LevelSampler
 from rlkernel_pcgrl.loading.games import GameSource, find_game
 from rlkernel_pcgrl.loading.runs import run_inputs
-from rlkernel_pcgrl.rollouts import compile_kernels
 from rlkernel_pcgrl.rules.level import Level
+from rlkernel_pcgrl.timing.deadline import Deadline
 
 _SEARCH_CHANGE_FRACTION = 0.4
 

@@ -6,10 +6,10 @@ from typing import TypeAlias
 import numpy as np
 
 import rlkernel
-from rlkernel_pcgrl import deadline
 from rlkernel_pcgrl.arrays import Ints
-from rlkernel_pcgrl.envs.candidates.episodes import CandidateEpisodes
-from rlkernel_pcgrl.rollouts import PolicyFn, Rollout, StepCallback
+from rlkernel_pcgrl.envs.core.episodes import CandidateEpisodes
+from rlkernel_pcgrl.envs.core.rollouts import PolicyFn, Rollout, StepCallback
+from rlkernel_pcgrl.timing import deadline
 
 Chooser: TypeAlias = Callable[[CandidateEpisodes], Ints]
 """A policy or a search: it picks a candidate in each episode."""

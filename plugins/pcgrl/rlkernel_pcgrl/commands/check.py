@@ -7,9 +7,9 @@ import click
 import rlkernel
 import rlkernel_pcgrl
 from rlkernel.cli import trust_option
-from rlkernel_pcgrl.checking import SOLVER_BUDGET, check_maps, with_budget
 from rlkernel_pcgrl.commands.inputs import budget_option, files_argument, read_files
 from rlkernel_pcgrl.commands.parameters import GAME_HELP, single_option, tile_ids_option
+from rlkernel_pcgrl.evaluation.checking import SOLVER_BUDGET, check_maps, with_budget
 from rlkernel_pcgrl.formats.tile_ids import TileIds
 from rlkernel_pcgrl.loading.runs import find_rules
 

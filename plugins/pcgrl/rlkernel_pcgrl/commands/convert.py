@@ -6,10 +6,10 @@ import click
 
 import rlkernel
 from rlkernel.cli import trust_option
-from rlkernel_pcgrl.checking import check_maps, with_budget
 from rlkernel_pcgrl.commands.inputs import budget_option, files_argument, read_files
 from rlkernel_pcgrl.commands.output import Output, output_options
 from rlkernel_pcgrl.commands.parameters import GAME_HELP, single_option
+from rlkernel_pcgrl.evaluation.checking import check_maps, with_budget
 from rlkernel_pcgrl.formats.tile_ids import TileIds
 from rlkernel_pcgrl.loading.runs import find_rules, guess_rules
 

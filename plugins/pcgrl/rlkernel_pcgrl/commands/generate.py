@@ -13,11 +13,11 @@ from rlkernel.cli import checkpoint_option, trust_option
 from rlkernel_pcgrl import api
 from rlkernel_pcgrl.commands.output import Output, output_options
 from rlkernel_pcgrl.commands.parameters import FILE, GAME_HELP, joined, parsed_by, single_option
-from rlkernel_pcgrl.deadline import Deadline
 from rlkernel_pcgrl.generation import difficulty
 from rlkernel_pcgrl.generation.request import Targets, check_count
 from rlkernel_pcgrl.generation.sampler import LevelSampler, Tally
 from rlkernel_pcgrl.rules import notation
+from rlkernel_pcgrl.timing.deadline import Deadline
 
 
 def _parse_targets(flags: Sequence[str]) -> Targets:

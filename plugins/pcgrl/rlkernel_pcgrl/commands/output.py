@@ -13,7 +13,6 @@ import click
 
 import rlkernel
 from rlkernel.cli import force_option
-from rlkernel_pcgrl import compiling
 from rlkernel_pcgrl.commands.parameters import FILE, single_option, tile_ids_option
 from rlkernel_pcgrl.formats import text
 from rlkernel_pcgrl.formats.maps import TILED
@@ -22,6 +21,7 @@ from rlkernel_pcgrl.formats.tiled.writing import series
 from rlkernel_pcgrl.formats.writing import format_of, level_writer
 from rlkernel_pcgrl.rules.game import Game
 from rlkernel_pcgrl.rules.level import Level
+from rlkernel_pcgrl.timing import compiling
 
 _OPTIONS = (
     single_option(

@@ -9,9 +9,9 @@ import click
 
 import rlkernel
 from rlkernel.cli import overrides_argument, print_outcome
-from rlkernel_pcgrl import seeds
 from rlkernel_pcgrl.commands.parameters import single_option
-from rlkernel_pcgrl.envs.spec import TaskSpec
+from rlkernel_pcgrl.envs.core import seeds
+from rlkernel_pcgrl.envs.tiles.options import TaskSpec
 from rlkernel_pcgrl.games.sokoban import Sokoban
 from rlkernel_pcgrl.sb3 import tuned
 from rlkernel_pcgrl.sb3.hyperparameters import Hyperparameters

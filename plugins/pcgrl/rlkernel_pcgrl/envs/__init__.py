@@ -1,1 +1,4 @@
-"""Level editing as Gymnasium envs, and other registered envs as components."""
+"""The envs, one to a folder, each found by its entry point in ``rlkernel.envs``.
+
+A kind of env of levels subclasses ``core.task.LevelTask`` and ``core.episodes.Episodes``.
+"""

@@ -9,8 +9,8 @@ from gymnasium.vector.utils import batch_space
 
 import rlkernel
 from rlkernel_pcgrl.arrays import Flags, Floats
-from rlkernel_pcgrl.envs.gym import Info, LevelVectorEnv, Reward
-from rlkernel_pcgrl.envs.spec import TaskSpec
+from rlkernel_pcgrl.envs.tiles.gym import Info, LevelVectorEnv, Reward
+from rlkernel_pcgrl.envs.tiles.options import TaskSpec
 from rlkernel_pcgrl.rules import notation
 
 

@@ -10,17 +10,17 @@ from gymnasium.vector import VectorEnv
 
 import rlkernel
 from rlkernel import Result
-from rlkernel_pcgrl import seeds
 from rlkernel_pcgrl.arrays import Floats, Ints
+from rlkernel_pcgrl.envs.core import seeds
+from rlkernel_pcgrl.envs.core.rollouts import (
+    MAX_STEPS,
+    PolicyFn,
+)
 from rlkernel_pcgrl.evaluation.rewards import (
     Sums,
     compare_means,
     compare_rewards,
     zeros,
-)
-from rlkernel_pcgrl.rollouts import (
-    MAX_STEPS,
-    PolicyFn,
 )
 
 

@@ -9,19 +9,20 @@ import numpy as np
 
 import rlkernel
 from rlkernel import Result, Score
-from rlkernel_pcgrl import search, seeds
 from rlkernel_pcgrl.arrays import Floats, Ints
-from rlkernel_pcgrl.envs.episodes import Episodes
-from rlkernel_pcgrl.envs.spec import TaskSpec
-from rlkernel_pcgrl.evaluation.rewards import (
-    RewardRecorder,
-    with_rewards,
-)
-from rlkernel_pcgrl.rollouts import (
+from rlkernel_pcgrl.envs.core import seeds
+from rlkernel_pcgrl.envs.core.rollouts import (
     LevelGenerator,
     PolicyFn,
     policy_generator,
     run_episodes,
+)
+from rlkernel_pcgrl.envs.tiles import search
+from rlkernel_pcgrl.envs.tiles.episodes import Episodes
+from rlkernel_pcgrl.envs.tiles.options import TaskSpec
+from rlkernel_pcgrl.evaluation.rewards import (
+    RewardRecorder,
+    with_rewards,
 )
 
 _POLICY_BUDGET = 8e6  # Levels, times cells, times edits.

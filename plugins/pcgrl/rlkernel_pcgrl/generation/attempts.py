@@ -9,11 +9,11 @@ import numpy as np
 
 from rlkernel_pcgrl import playing
 from rlkernel_pcgrl.arrays import Levels
-from rlkernel_pcgrl.envs.candidates.spec import CandidateSpec
-from rlkernel_pcgrl.envs.spec import TaskSpec
+from rlkernel_pcgrl.envs.core.rollouts import LevelGenerator, PolicyFn, Rollout, policy_generator
+from rlkernel_pcgrl.envs.core.task import CandidateSpec
+from rlkernel_pcgrl.envs.tiles.options import TaskSpec
 from rlkernel_pcgrl.generation.difficulty import Ranges
 from rlkernel_pcgrl.generation.request import Request
-from rlkernel_pcgrl.rollouts import LevelGenerator, PolicyFn, Rollout, policy_generator
 
 _Batches: TypeAlias = Iterator[tuple[Levels, Rollout]]
 """Start maps, each stack with what became of it."""

@@ -10,9 +10,9 @@ import numpy as np
 
 import rlkernel
 from rlkernel_pcgrl.arrays import Levels
-from rlkernel_pcgrl.envs.candidates.spec import CandidateSpec
-from rlkernel_pcgrl.envs.episodes import Episodes
-from rlkernel_pcgrl.envs.spec import LevelSpec, TaskSpec
+from rlkernel_pcgrl.envs.core.task import CandidateSpec
+from rlkernel_pcgrl.envs.tiles.episodes import Episodes
+from rlkernel_pcgrl.envs.tiles.options import LevelSpec, TaskSpec
 from rlkernel_pcgrl.generation.difficulty import Ranges
 from rlkernel_pcgrl.grid import Grid
 from rlkernel_pcgrl.rules import notation

@@ -10,16 +10,17 @@ import attrs
 import numpy as np
 
 import rlkernel
-from rlkernel_pcgrl import compiling, deadline, seeds
 from rlkernel_pcgrl.arrays import Levels
-from rlkernel_pcgrl.deadline import Deadline
+from rlkernel_pcgrl.envs.core import seeds
+from rlkernel_pcgrl.envs.core.rollouts import PolicyFn, Rollout
 from rlkernel_pcgrl.generation import attempts, difficulty, selection
 from rlkernel_pcgrl.generation.deduplication import DuplicateFilter, NearDuplicateFilter
 from rlkernel_pcgrl.generation.difficulty import Bin, Ranges
 from rlkernel_pcgrl.generation.request import Request, check_count
-from rlkernel_pcgrl.rollouts import PolicyFn, Rollout
 from rlkernel_pcgrl.rules.game import Stats
 from rlkernel_pcgrl.rules.level import Level
+from rlkernel_pcgrl.timing import compiling, deadline
+from rlkernel_pcgrl.timing.deadline import Deadline
 
 PATIENCE = 8
 """With no time limit, generation gives up after this many batches in a row bring no new level."""

@@ -13,10 +13,10 @@ from stable_baselines3.common.utils import LinearSchedule
 from stable_baselines3.common.vec_env import VecEnv, VecNormalize
 
 import rlkernel
-from rlkernel_pcgrl.envs import features
-from rlkernel_pcgrl.envs.candidates.spec import CandidateSpec
-from rlkernel_pcgrl.envs.episodes import Episodes
-from rlkernel_pcgrl.envs.spec import LevelSpec, TaskSpec
+from rlkernel_pcgrl.envs.core.task import CandidateSpec
+from rlkernel_pcgrl.envs.tiles import features
+from rlkernel_pcgrl.envs.tiles.episodes import Episodes
+from rlkernel_pcgrl.envs.tiles.options import LevelSpec, TaskSpec
 from rlkernel_pcgrl.sb3 import tuned
 from rlkernel_pcgrl.sb3.candidate_policy import CandidateNetwork, CandidatePolicy
 from rlkernel_pcgrl.sb3.hyperparameters import Hyperparameters

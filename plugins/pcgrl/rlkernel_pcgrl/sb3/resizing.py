@@ -5,10 +5,10 @@ import math
 from gymnasium import spaces
 
 import rlkernel
-from rlkernel_pcgrl.envs import observations
-from rlkernel_pcgrl.envs.representations import representation
-from rlkernel_pcgrl.envs.spec import LevelSpec, TaskSpec
-from rlkernel_pcgrl.rollouts import PolicyFn
+from rlkernel_pcgrl.envs.core.rollouts import PolicyFn
+from rlkernel_pcgrl.envs.tiles import observations
+from rlkernel_pcgrl.envs.tiles.options import LevelSpec, TaskSpec
+from rlkernel_pcgrl.envs.tiles.representations import representation
 from rlkernel_pcgrl.sb3.policies import CellPolicy, Softmax
 from rlkernel_pcgrl.sb3.trainer import Sb3Trainer
 

@@ -14,17 +14,17 @@ from stable_baselines3 import SAC
 
 import rlkernel
 import rlkernel.torch
-from rlkernel_pcgrl import seeds
-from rlkernel_pcgrl.envs import scaling
-from rlkernel_pcgrl.envs.candidates.spec import CandidateSpec
-from rlkernel_pcgrl.envs.spec import LevelSpec, TaskSpec
-from rlkernel_pcgrl.evaluation.candidates import CandidateEvaluator
+from rlkernel_pcgrl.envs.core import seeds
+from rlkernel_pcgrl.envs.core.rollouts import PolicyFn, compile_kernels
+from rlkernel_pcgrl.envs.core.task import CandidateSpec
+from rlkernel_pcgrl.envs.tiles import scaling
+from rlkernel_pcgrl.envs.tiles.options import LevelSpec, TaskSpec
+from rlkernel_pcgrl.evaluation.levels import CandidateEvaluator
 from rlkernel_pcgrl.evaluation.returns import ReturnEvaluator
 from rlkernel_pcgrl.evaluation.tiles import LevelEvaluator
 from rlkernel_pcgrl.formats.writing import write_levels
 from rlkernel_pcgrl.generation.request import Request
 from rlkernel_pcgrl.generation.sampler import LevelSampler
-from rlkernel_pcgrl.rollouts import PolicyFn, compile_kernels
 from rlkernel_pcgrl.sb3 import checkpoints, devices, models, tuned, warm_start
 from rlkernel_pcgrl.sb3.distributed import averaging_gradients
 from rlkernel_pcgrl.sb3.hyperparameters import Hyperparameters

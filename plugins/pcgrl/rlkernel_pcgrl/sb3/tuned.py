@@ -4,7 +4,7 @@ from typing import Any
 
 import attrs
 
-from rlkernel_pcgrl.envs.spec import LevelSpec, TaskSpec
+from rlkernel_pcgrl.envs.tiles.options import LevelSpec, TaskSpec
 from rlkernel_pcgrl.sb3.hyperparameters import Hyperparameters
 
 _ON_POLICY = {"ent_coef", "gae_lambda", "vf_coef", "max_grad_norm"}

@@ -11,12 +11,12 @@ from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
 import rlkernel
-from rlkernel_pcgrl import seeds
-from rlkernel_pcgrl.envs.candidates.vector import CandidateTask
-from rlkernel_pcgrl.envs.gym import LevelVectorEnv
+from rlkernel_pcgrl.envs.core import seeds
+from rlkernel_pcgrl.envs.core.vector import CandidateTask
 from rlkernel_pcgrl.envs.mixed_sizes import MixedSizes
-from rlkernel_pcgrl.envs.replay import ReplayableVector
-from rlkernel_pcgrl.envs.task import Task
+from rlkernel_pcgrl.envs.registered.replay import ReplayableVector
+from rlkernel_pcgrl.envs.tiles.gym import LevelVectorEnv
+from rlkernel_pcgrl.envs.tiles.task import Task
 
 
 def make_vector(run: rlkernel.Run, count: int, task: object = None) -> VectorEnv[Any, Any, Any]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from rlkernel_pcgrl.arrays import Flags, Floats, Ints, Levels
 from rlkernel_pcgrl.batch import LevelBatch
-from rlkernel_pcgrl.envs.candidates.episodes import CandidateEpisodes, Layout
+from rlkernel_pcgrl.envs.core.episodes import CandidateEpisodes, Layout
 from rlkernel_pcgrl.envs.reverse_play import candidates, starts
 from rlkernel_pcgrl.games.sokoban import BOARD, SOLID, pushes
 from rlkernel_pcgrl.games.sokoban.large import SokobanLarge, Solved

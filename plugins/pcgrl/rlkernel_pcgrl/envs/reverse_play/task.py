@@ -8,8 +8,8 @@ from attrs.validators import gt
 
 import rlkernel
 from rlkernel_pcgrl.arrays import Ints, Levels
-from rlkernel_pcgrl.envs.candidates.episodes import Layout
-from rlkernel_pcgrl.envs.candidates.vector import CandidateTask
+from rlkernel_pcgrl.envs.core.episodes import Layout
+from rlkernel_pcgrl.envs.core.vector import CandidateTask
 from rlkernel_pcgrl.envs.reverse_play.episodes import ReversePlay
 from rlkernel_pcgrl.games.sokoban import CRATE, CRATE_ON_TARGET, PLAYER, SOLID, TARGET
 from rlkernel_pcgrl.games.sokoban.large import SokobanLarge

@@ -7,11 +7,11 @@ import numpy as np
 
 from rlkernel_pcgrl.arrays import Flags, Floats, Ints, Levels, read_only
 from rlkernel_pcgrl.batch import StyledBatch
-from rlkernel_pcgrl.envs.candidates.episodes import CandidateEpisodes
-from rlkernel_pcgrl.envs.edits import PLAYABLE_BONUS
+from rlkernel_pcgrl.envs.core.episodes import CandidateEpisodes
 from rlkernel_pcgrl.envs.styled import features, furnishing
 from rlkernel_pcgrl.envs.styled.blueprint import DIVERGENCE_COST, Blueprint
 from rlkernel_pcgrl.envs.styled.furnishing import CELL, GROUPS, NONE, TILE
+from rlkernel_pcgrl.envs.tiles.edits import PLAYABLE_BONUS
 from rlkernel_pcgrl.rules.game import Stats
 from rlkernel_pcgrl.rules.tiles import FREE
 

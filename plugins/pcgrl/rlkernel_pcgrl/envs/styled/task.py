@@ -12,8 +12,8 @@ from attrs.validators import gt, optional
 import rlkernel
 from rlkernel_pcgrl.arrays import Ints, Levels
 from rlkernel_pcgrl.batch import StyledBatch
-from rlkernel_pcgrl.envs.candidates.episodes import Layout
-from rlkernel_pcgrl.envs.candidates.vector import CandidateTask
+from rlkernel_pcgrl.envs.core.episodes import Layout
+from rlkernel_pcgrl.envs.core.vector import CandidateTask
 from rlkernel_pcgrl.envs.styled import features
 from rlkernel_pcgrl.envs.styled.blueprint import Blueprint
 from rlkernel_pcgrl.envs.styled.episodes import LEAST_CELLS, StyledEpisodes

@@ -11,9 +11,9 @@ from gymnasium.vector.utils import batch_space
 
 import rlkernel
 from rlkernel_pcgrl.arrays import Flags, Floats, Ints
-from rlkernel_pcgrl.envs.candidates.episodes import CandidateEpisodes
-from rlkernel_pcgrl.envs.candidates.spec import CandidateSpec
-from rlkernel_pcgrl.envs.gym import Info, Reward
+from rlkernel_pcgrl.envs.core.episodes import CandidateEpisodes
+from rlkernel_pcgrl.envs.core.task import CandidateSpec
+from rlkernel_pcgrl.envs.tiles.gym import Info, Reward
 
 
 @attrs.frozen(kw_only=True)

@@ -11,10 +11,10 @@ from gymnasium.vector.utils import batch_space, iterate
 
 from rlkernel_pcgrl.arrays import Flags, Floats, Ints, Levels
 from rlkernel_pcgrl.batch import LevelBatch
-from rlkernel_pcgrl.envs import observations
-from rlkernel_pcgrl.envs.episodes import Episodes
-from rlkernel_pcgrl.envs.representations import representation
-from rlkernel_pcgrl.envs.spec import TaskSpec
+from rlkernel_pcgrl.envs.tiles import observations
+from rlkernel_pcgrl.envs.tiles.episodes import Episodes
+from rlkernel_pcgrl.envs.tiles.options import TaskSpec
+from rlkernel_pcgrl.envs.tiles.representations import representation
 from rlkernel_pcgrl.formats import picture, text
 from rlkernel_pcgrl.rewards.level_quality import LevelQuality
 

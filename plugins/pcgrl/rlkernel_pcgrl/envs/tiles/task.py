@@ -6,9 +6,9 @@ import attrs
 
 import rlkernel
 from rlkernel_pcgrl.batch import LevelBatch
-from rlkernel_pcgrl.envs.gym import LevelVectorEnv
 from rlkernel_pcgrl.envs.mixed_sizes import MixedSizes
-from rlkernel_pcgrl.envs.spec import TaskSpec
+from rlkernel_pcgrl.envs.tiles.gym import LevelVectorEnv
+from rlkernel_pcgrl.envs.tiles.options import TaskSpec
 
 
 @attrs.frozen(kw_only=True)

@@ -7,14 +7,14 @@ import attrs
 import numpy as np
 
 import rlkernel
-from rlkernel_pcgrl import compiling, deadline
 from rlkernel_pcgrl.arrays import Ints, Levels
 from rlkernel_pcgrl.batch import LevelBatch
-from rlkernel_pcgrl.envs.episodes import Episodes
-from rlkernel_pcgrl.envs.observations import observe
-from rlkernel_pcgrl.envs.spec import TaskSpec
+from rlkernel_pcgrl.envs.tiles.episodes import Episodes
+from rlkernel_pcgrl.envs.tiles.observations import observe
+from rlkernel_pcgrl.envs.tiles.options import TaskSpec
 from rlkernel_pcgrl.grid import sweeps
 from rlkernel_pcgrl.rules.game import Stats
+from rlkernel_pcgrl.timing import compiling, deadline
 
 PolicyFn: TypeAlias = Callable[[Any], Any]
 """From a batch of observations to a batch of actions."""

@@ -11,7 +11,7 @@ import numpy as np
 
 import rlkernel
 from rlkernel_pcgrl.batch import StepBatch
-from rlkernel_pcgrl.envs.replay import ReplayableVector
+from rlkernel_pcgrl.envs.registered.replay import ReplayableVector
 
 
 @attrs.frozen

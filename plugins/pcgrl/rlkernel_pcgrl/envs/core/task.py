@@ -14,8 +14,8 @@ import rlkernel
 from rlkernel_pcgrl import migrations
 from rlkernel_pcgrl.arrays import Ints, Levels
 from rlkernel_pcgrl.batch import LevelBatch
-from rlkernel_pcgrl.envs.candidates.episodes import CandidateEpisodes, Layout
-from rlkernel_pcgrl.envs.spec import LevelSpec
+from rlkernel_pcgrl.envs.core.episodes import CandidateEpisodes, Layout
+from rlkernel_pcgrl.envs.tiles.options import LevelSpec
 from rlkernel_pcgrl.rules import notation
 from rlkernel_pcgrl.rules.tiles import FREE
 

@@ -7,7 +7,7 @@ import attrs
 import numpy as np
 
 from rlkernel_pcgrl.arrays import Ints
-from rlkernel_pcgrl.envs.spec import TaskSpec
+from rlkernel_pcgrl.envs.tiles.options import TaskSpec
 
 
 class Representation(Protocol):

@@ -7,7 +7,6 @@ from pathlib import Path
 import attrs
 
 import rlkernel
-from rlkernel_pcgrl import compiling
 from rlkernel_pcgrl.arrays import Levels
 from rlkernel_pcgrl.formats.canvas import Drawing
 from rlkernel_pcgrl.formats.reading import read_drawings
@@ -17,6 +16,7 @@ from rlkernel_pcgrl.loading.games import GameSource
 from rlkernel_pcgrl.loading.runs import find_rules
 from rlkernel_pcgrl.rules.game import Game
 from rlkernel_pcgrl.rules.level import Level
+from rlkernel_pcgrl.timing import compiling
 
 SOLVER_BUDGET = 20_000_000
 

@@ -9,7 +9,7 @@ import numpy as np
 from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv, VectorEnv
 
 import rlkernel
-from rlkernel_pcgrl import seeds
+from rlkernel_pcgrl.envs.core import seeds
 
 
 class Replayable(gymnasium.Wrapper[Any, Any, Any, Any]):

@@ -9,17 +9,17 @@ from typing import Any
 import numpy as np
 
 from rlkernel_pcgrl.arrays import Floats, Ints, Levels
-from rlkernel_pcgrl.envs import (
+from rlkernel_pcgrl.envs.tiles import (
     cell_features,
     count_features,
     edits,
     movement_features,
     route_features,
 )
-from rlkernel_pcgrl.envs.episodes import Episodes
-from rlkernel_pcgrl.envs.representations import Turtle
-from rlkernel_pcgrl.envs.scaling import DISTANCE_KNEE, PER_MOVE, STATISTIC_KNEE, compress
-from rlkernel_pcgrl.envs.spec import TaskSpec
+from rlkernel_pcgrl.envs.tiles.episodes import Episodes
+from rlkernel_pcgrl.envs.tiles.options import TaskSpec
+from rlkernel_pcgrl.envs.tiles.representations import Turtle
+from rlkernel_pcgrl.envs.tiles.scaling import DISTANCE_KNEE, PER_MOVE, STATISTIC_KNEE, compress
 from rlkernel_pcgrl.rules.game import Stats
 from rlkernel_pcgrl.rules.statistics import UNBOUNDED
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from rlkernel_pcgrl import deadline
 from rlkernel_pcgrl.arrays import Flags, Ints, Levels
 from rlkernel_pcgrl.rules.game import Game, Stats
+from rlkernel_pcgrl.timing import deadline
 
 PLAYABLE_BONUS = 5.0
 """What being playable adds to the score that edits are compared by."""

@@ -4,10 +4,10 @@ import numpy as np
 
 import rlkernel
 from rlkernel_pcgrl.arrays import Ints, Levels
-from rlkernel_pcgrl.envs import edits
-from rlkernel_pcgrl.envs.episodes import Episodes
-from rlkernel_pcgrl.envs.spec import TaskSpec
-from rlkernel_pcgrl.rollouts import Rollout
+from rlkernel_pcgrl.envs.core.rollouts import Rollout
+from rlkernel_pcgrl.envs.tiles import edits
+from rlkernel_pcgrl.envs.tiles.episodes import Episodes
+from rlkernel_pcgrl.envs.tiles.options import TaskSpec
 from rlkernel_pcgrl.rules.game import Stats
 from rlkernel_pcgrl.rules.statistics import Function
 

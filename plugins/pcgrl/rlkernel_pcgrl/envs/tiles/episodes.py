@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from rlkernel_pcgrl.arrays import Flags, Floats, Ints, Levels, compiled, read_only
 from rlkernel_pcgrl.batch import LevelBatch
-from rlkernel_pcgrl.envs.representations import representation
-from rlkernel_pcgrl.envs.spec import TaskSpec
+from rlkernel_pcgrl.envs.tiles.options import TaskSpec
+from rlkernel_pcgrl.envs.tiles.representations import representation
 from rlkernel_pcgrl.rules.game import Stats
 
 _PER_LEVEL = ("levels", "cursor", "changes", "steps", "heatmap")

@@ -8,7 +8,7 @@ import functools
 import numpy as np
 
 from rlkernel_pcgrl.arrays import Floats, Ints, Levels, compiled
-from rlkernel_pcgrl.envs.scaling import DISTANCE_KNEE, PER_MOVE, compress
+from rlkernel_pcgrl.envs.tiles.scaling import DISTANCE_KNEE, PER_MOVE, compress
 from rlkernel_pcgrl.grid import Grid
 from rlkernel_pcgrl.rules.game import Game
 from rlkernel_pcgrl.rules.tiles import MAX_TILES

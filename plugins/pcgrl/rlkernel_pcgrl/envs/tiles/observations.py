@@ -7,9 +7,9 @@ from gymnasium import spaces
 
 import rlkernel
 from rlkernel_pcgrl.arrays import Ints
-from rlkernel_pcgrl.envs import features
-from rlkernel_pcgrl.envs.episodes import Episodes
-from rlkernel_pcgrl.envs.spec import TaskSpec
+from rlkernel_pcgrl.envs.tiles import features
+from rlkernel_pcgrl.envs.tiles.episodes import Episodes
+from rlkernel_pcgrl.envs.tiles.options import TaskSpec
 
 _MAX_WINDOW_REACH = 64  # At 256, a policy's first layer would take gigabytes.
 

@@ -9,12 +9,13 @@ import numpy as np
 
 import rlkernel
 from rlkernel import Result, Score
-from rlkernel_pcgrl import playing, seeds
+from rlkernel_pcgrl import playing
 from rlkernel_pcgrl.arrays import Flags, Floats, Ints, Levels
-from rlkernel_pcgrl.envs.candidates.episodes import CandidateEpisodes
-from rlkernel_pcgrl.envs.candidates.spec import CandidateSpec, Split
+from rlkernel_pcgrl.envs.core import seeds
+from rlkernel_pcgrl.envs.core.episodes import CandidateEpisodes
+from rlkernel_pcgrl.envs.core.rollouts import PolicyFn
+from rlkernel_pcgrl.envs.core.task import CandidateSpec, Split
 from rlkernel_pcgrl.evaluation.rewards import RewardRecorder, with_rewards
-from rlkernel_pcgrl.rollouts import PolicyFn
 
 _BUDGET = 4e7
 """Test levels, times their cells squared: edits grow with the area, and so does their cost."""

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from numba.core import event
 
 import rlkernel
-from rlkernel_pcgrl import deadline
+from rlkernel_pcgrl.timing import deadline
 
 DESCRIPTION = "Compiling the game's rules (first use only)"
 

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rlkernel_pcgrl.arrays import Floats, Ints
-from rlkernel_pcgrl.envs import movement_features
-from rlkernel_pcgrl.envs.scaling import DISTANCE_KNEE, compress
+from rlkernel_pcgrl.envs.tiles import movement_features
+from rlkernel_pcgrl.envs.tiles.scaling import DISTANCE_KNEE, compress
 from rlkernel_pcgrl.grid import Grid
 from rlkernel_pcgrl.grid.player import Leg
 from rlkernel_pcgrl.rules.game import Stats

@@ -1,0 +1,1 @@
+"""What every kind of env of levels shares: its task, episodes, vector env and rollouts."""

@@ -1,0 +1,1 @@
+"""The env ``gymnasium``: any env that is registered with Gymnasium."""
