@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from rlkernel.api import check, evaluate, load, load_config, resume, run
     from rlkernel.configuration.describe import config
     from rlkernel.configuration.listing import plugins
+    from rlkernel.configuration.yaml_file import YamlFile
     from rlkernel.console.display import Phase, progress, track
     from rlkernel.console.escaping import printable
     from rlkernel.contract.batch import Batch
@@ -56,6 +57,7 @@ __all__ = [
     "Series",
     "Splits",
     "Trainer",
+    "YamlFile",
     "check",
     "compare",
     "config",
@@ -89,6 +91,7 @@ _EXPORTS = {
     "api": ["check", "evaluate", "load", "load_config", "resume", "run"],
     "configuration.describe": ["config"],
     "configuration.listing": ["plugins"],
+    "configuration.yaml_file": ["YamlFile"],
     "console.display": ["Phase", "progress", "track"],
     "console.escaping": ["printable"],
     "contract.batch": ["Batch"],

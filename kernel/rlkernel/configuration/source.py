@@ -105,20 +105,25 @@ def locate(source: str | Path) -> Path:
 
 def _read_file(path: Path) -> Any:
     text = read_text(path, max_bytes=MAX_BYTES)
-    return _Parser(str(path), path.resolve().parent).parse(text)
+    return Parser(str(path), path.resolve().parent).parse(text)
 
 
 @attrs.define
-class _Parser:
+class Parser:
+    """Reads the YAML of one file or override, and remembers the line of each key."""
+
     origin: str
     folder: Path
+    hint: str = ""
+    """What follows an error in the syntax."""
+    lines: dict[tuple[str, ...], int] = attrs.Factory(dict)
     values: int = 0
     loader: _Loader = attrs.Factory(lambda: _Loader(""))
 
     def parse(self, text: str) -> Any:
         try:
             node = yaml.compose(text, _Loader)
-            return None if node is None else self.convert(node, depth=0)
+            return None if node is None else self.convert(node, ())
         except RecursionError:
             raise InputError(f"{self.origin} is nested more than {MAX_DEPTH} deep") from None
         except yaml.MarkedYAMLError as error:
@@ -126,22 +131,44 @@ class _Parser:
             if r"'\t'" in problem:
                 problem = "YAML allows no tab here; use spaces"
             line = error.problem_mark.line + 1 if error.problem_mark else 1
-            raise InputError(f"{self.origin}, line {line}: {problem}") from None
+            raise InputError(f"{self.origin}, line {line}: {problem}{self.hint}") from None
         except yaml.YAMLError as error:
             raise InputError(f"{self.origin}: {str(error).splitlines()[0]}") from None
 
-    def convert(self, node: yaml.Node, depth: int) -> Any:
+    def where(self, path: Sequence[str]) -> str:
+        """Name the line of the last of these nested keys that the text has."""
+        paths = (tuple(map(fold_key, path[:end])) for end in range(len(path), 0, -1))
+        line = next((self.lines[each] for each in paths if each in self.lines), None)
+        return f"{self.origin}, line {line}" if line else self.origin
+
+    def convert(self, node: yaml.Node, path: tuple[str, ...]) -> Any:
         # Counted while aliases are expanded, since a few lines can stand for a billion values.
         self.values += 1
         if self.values > MAX_VALUES:
             raise InputError(f"{self.origin} holds more than {MAX_VALUES:,} values")
-        if depth > MAX_DEPTH:
+        if len(path) > MAX_DEPTH:
             raise RecursionError
         if isinstance(node, yaml.SequenceNode):
-            self.refuse_split_number(node.value)
-            return [self.convert(item, depth + 1) for item in node.value]
+            for before, after in itertools.pairwise(node.value):
+                # A list such as [64,64] is meant as one. No number of its own begins with a zero.
+                adjacent = after.start_mark.index == before.end_mark.index + 1
+                if adjacent and before.tag == after.tag == _INT and re.match(r"0\d", after.value):
+                    self.refuse_split_number(before, after)
+            return [self.child(item, item, (*path, str(n))) for n, item in enumerate(node.value)]
         if isinstance(node, yaml.MappingNode):
-            return self.mapping(node, depth)
+            return self.mapping(node, path)
+        return self.scalar(node)
+
+    def child(self, start: yaml.Node, node: yaml.Node, path: tuple[str, ...]) -> Any:
+        self.lines[path] = start.start_mark.line + 1
+        return self.convert(node, path)
+
+    def unquoted(self, text: str) -> Scalar | None:
+        """Read text as YAML would with no quotes round it."""
+        tag = self.loader.resolve(yaml.ScalarNode, text, (True, False))  # type: ignore[no-untyped-call]
+        return Parser.scalar(self, yaml.ScalarNode(tag, text))
+
+    def scalar(self, node: yaml.Node) -> Scalar | None:
         try:
             value = self.loader.construct_object(node)
         except (ValueError, LookupError, AttributeError, yaml.YAMLError):
@@ -152,15 +179,17 @@ class _Parser:
             value = node.value
         return None if value is None else Scalar(node.value, value, self.folder)
 
-    def mapping(self, node: yaml.MappingNode, depth: int) -> dict[str, Any]:
+    def mapping(self, node: yaml.MappingNode, path: tuple[str, ...]) -> dict[str, Any]:
         merged: dict[str, Any] = {}
         own: dict[str, Any] = {}
-        self.refuse_split_number([part for pair in node.value for part in pair], in_mapping=True)
+        for (_, before), (after, child) in itertools.pairwise(node.value):
+            if node.flow_style and child.value == "":
+                self.refuse_split_number(before, after)
         for key, child in node.value:
             where = f"{self.origin}, line {key.start_mark.line + 1}"
-            value = self.convert(child, depth + 1)
             if not isinstance(key, yaml.ScalarNode):
                 raise InputError(f"{where}: a key must be a name")
+            value = self.child(key, child, (*path, fold_key(key.value)))
             if key.tag == "tag:yaml.org,2002:merge":
                 for base in value if isinstance(value, list) else [value]:
                     if not isinstance(base, dict):
@@ -172,34 +201,27 @@ class _Parser:
                 own[key.value] = value
         return merged | own
 
-    def refuse_split_number(self, nodes: list[yaml.Node], *, in_mapping: bool = False) -> None:
+    def refuse_split_number(self, before: yaml.Node, after: yaml.Node) -> None:
         """Refuse ``{lr: 0,01}`` or ``[1,000]``, where YAML would split the number at its comma."""
-        for before, after in itertools.pairwise(nodes):
-            adjacent = after.start_mark.index == before.end_mark.index + 1
-            if not (adjacent and before.tag == after.tag == _INT):
-                continue
-            # A list such as [64,64] is meant as one. No number of its own begins with a zero.
-            if in_mapping or re.match(r"0\d", after.value):
-                raise InputError(
-                    f"{self.origin}, line {after.start_mark.line + 1}: "
-                    f"{before.value},{after.value} has a comma in it; {NO_COMMAS}"
-                )
+        if {before.tag, after.tag} <= {_INT, _FLOAT}:
+            raise InputError(
+                f"{self.origin}, line {after.start_mark.line + 1}: "
+                f"{before.value},{after.value} has a comma in it; {NO_COMMAS}{self.hint}"
+            )
 
 
 def _parse_override(override: str) -> dict[str, Any]:
     key, equals, text = (part.strip() for part in override.partition("="))
     if not equals or not all(key.split(".")):
         raise InputError(f"an override is KEY=VALUE, as in stop.updates=100; got {override!r}")
-    parser = _Parser(f"the override {key}", Path.cwd())
+    parser = Parser(f"the override {key}", Path.cwd())
     if text.startswith(("[", "{", '"', "'")):
         try:
             return {key: parser.parse(text)}
         except InputError as error:
             is_yaml_syntax = text[0] in "[{" and "expected" in str(error)
             raise InputError(str(error) + QUOTE_TEXT * is_yaml_syntax) from None
-    # Anything else is one scalar, even with a colon or a hash in it.
-    tag = parser.loader.resolve(yaml.ScalarNode, text, (True, False))  # type: ignore[no-untyped-call]
-    return {key: parser.convert(yaml.ScalarNode(tag, text), depth=0)}
+    return {key: parser.unquoted(text)}  # One scalar, even with a colon or a hash in it.
 
 
 def _from_python(value: Any) -> Any:

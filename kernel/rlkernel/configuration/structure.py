@@ -3,10 +3,11 @@
 import contextlib
 import dataclasses
 import importlib.metadata
+import keyword
 import re
 import types
 import typing
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +25,7 @@ from rlkernel.contract.trust import Trust, UntrustedError, require_trust
 from rlkernel.discovery import hooks, registry
 from rlkernel.errors import FAILURES, InputError, explain, suggest
 
+_T = typing.TypeVar("_T")
 _VALUE_ERRORS = (ValueError, TypeError, InputError, cattrs.StructureHandlerNotFoundError)
 
 
@@ -53,15 +55,19 @@ class _ConfigErrors(Exception):
 
 def structure(tree: dict[str, Any], *, trust: bool) -> Config:
     """Build the typed config. Unless ``trust`` is set, one that imports code is refused."""
+    with Trust(granted=trust).scope():
+        return structure_as(Config, tree, "the config", ".".join)
+
+
+def structure_as(cls: type[_T], tree: Any, name: str, place: Callable[[Sequence[str]], str]) -> _T:
+    """Build an attrs class from the tree of ``name``. ``place`` words the keys of a mistake."""
     try:
-        with Trust(granted=trust).scope():
-            config: Config = _Reader().instance(tree, Config)
+        return typing.cast(_T, _Reader().instance(tree, cls))
     except _ConfigErrors as problems:
-        lines = [printable(f"{'.'.join(path)}: {message}") for path, message in problems.found]
+        lines = [printable(f"{place(path)}: {message}") for path, message in problems.found]
         if len(lines) > 1:
-            lines.insert(0, f"the config has {len(lines)} mistakes")
+            lines.insert(0, printable(f"{name} has {len(lines)} mistakes"))
         raise InputError("\n  ".join(lines)) from None
-    return config
 
 
 class _Reader:
@@ -130,7 +136,7 @@ class _Reader:
 
     def instance(self, node: Any, cls: type) -> Any:
         """Build an attrs instance. Each validator runs separately, so that every error is found."""
-        fields = {fold_key(field.name): field for field in options(cls)}
+        fields = {fold_key(_key(field.name)): field for field in options(cls)}
         problems, values, given = _ConfigErrors(), {}, set()
         keys = _without_obsolete(_as_mapping(node), cls)
         if inline := inline_option(cls):
@@ -256,6 +262,11 @@ def _components_with(option: str, kind: Kind) -> Iterator[str]:
         with contextlib.suppress(InputError):  # A broken package is not this config's mistake.
             if option in {each.name for each in options(registry.load_entry_point(entry))}:
                 yield entry.name
+
+
+def _key(field: str) -> str:
+    """The key of a field. That of ``from_`` is ``from``, which no field can be called."""
+    return field[:-1] if field.endswith("_") and keyword.iskeyword(field[:-1]) else field
 
 
 def _without_obsolete(keys: dict[str, Any], cls: type) -> dict[str, Any]:
