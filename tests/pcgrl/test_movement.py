@@ -185,7 +185,7 @@ def test_a_count_can_be_a_share_of_the_area(want, cells, ends):
     [
         ("opened_by: key1", "opened_by: key3", "no tile 'key3'"),
         ("opened_by: key1", "opened_by: wall", "must be another tile, and passable"),
-        (", between: [player, exit]", "", "between is missing"),
+        (", between: [player, exit]", "", "gates needs between"),
         ("between: [player, exit]", "between: player", "a start and an end"),
         ("gravity: true, ", "", "need gravity"),
         ("jump_height: 2", "jump_height: 2.5", "whole number"),

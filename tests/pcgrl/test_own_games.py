@@ -83,6 +83,17 @@ def test_a_game_file_is_read_however_it_was_saved(tmp_path_factory, encoding, ne
 
 
 @pytest.mark.parametrize(
+    ("name", "symbol"), [("no", "~"), ("null", "0"), ("010", "y"), ("on", "=")]
+)
+def test_a_name_or_symbol_that_yaml_could_take_for_a_value_stays_text(name, symbol):
+    text = ESCAPE.replace("symbol: E", f"symbol: {symbol}").replace("exit", name)
+    Path("game.yaml").write_text(text)
+    game = find_game("game.yaml")
+    assert (game.tiles[-1].name, game.tiles[-1].symbol) == (name, symbol)
+    assert game.goal("path-length").of.waypoints[-1] == (name,)
+
+
+@pytest.mark.parametrize(
     ("old", "new", "message"),
     [
         (ESCAPE, "", "is empty"),
@@ -90,25 +101,31 @@ def test_a_game_file_is_read_however_it_was_saved(tmp_path_factory, encoding, ne
         ('"#"', "#", "needs quotes"),
         ("symbol: E", "symbol: S", "two tiles are called 'S'"),
         ("symbol: E", "symbol: EE", "line 7: the symbol of exit must be one character"),
-        ("passable", "pasable", "line 5: unknown key 'pasable'; did you mean 'passable'"),
+        ("passable", "pasable", "line 5: tiles.wall.pasable: unknown key; did you mean 'passable'"),
         (", passable: false", "", "one that is not"),
-        ("0.66", "-1", "line 4: expected a number of 0 or more"),
+        ("0.66", "-1", "line 4: tiles.floor.probability: must be >= 0"),
         ("[start, exit]", "[start, exti]", "line 11: the game has no tile 'exti'; did you mean"),
-        ("0.66", "0,66", "line 4: the number 0,66 has a comma; write a decimal point"),
-        ('{symbol: ".", probability: 0.66}', "\n    symbol: .\n    probability: 0,66", "a comma"),
-        ("want: 12..", "want: 1,200", "line 11: the number 1,200 has a comma; write 1000"),
+        ("0.66", "0,66", "line 4: 0,66 has a comma in it; write decimals with a point"),
+        ('{symbol: ".", probability: 0.66}', "\n    symbol: .\n    probability: 0,66", "a point"),
+        ("want: 12..", "want: 1,200", "line 11: 1,200 has a comma"),
+        ("want: 12..", "want: 2, 5", "a range is written 2..5"),
         ("want: 12..", "want: 10.000", "line 11: expected a whole number"),
         ("want: 12..", "want: 010..9", "write 9..010"),
-        ("0.66", "1:30", "line 4: expected a number of 0 or more"),
+        ("0.66", "1:30", "line 4: tiles.floor.probability: expected a number"),
         ("[start, exit]", "[start]", "two waypoints or more"),
-        ("exits:", "starts:", "line 10: 'starts' is given twice"),
-        ("count: exit", "total: exit", "needs one of count, regions"),
-        (", want: 12..", "", "line 11: want is missing"),
+        ("exits:", "starts:", "line 10: the key 'starts' is given twice"),
+        ("exits:", "Starts:", "line 10: the goal 'Starts' is given twice"),
+        ("count: exit", "total: exit", "line 10: goals.exits.total: unknown key; choose from"),
+        ("count: exit, ", "", "line 10: the goal exits needs one of count, regions"),
+        ("count: exit", "count: []", "line 10: expected a tile's name"),
+        ("count: exit", "count: exit, from: start", "line 10: count takes no from"),
+        ("count: exit", "gates: exit", "line 10: gates needs between"),
+        (", want: 12..", "", "line 11: goals.path-length.want: is required"),
         ("12..", "12..3", "runs backwards"),
         ("count: exit", "function: rules.py:f", "line 10: there is no file"),
         ("count: exit", "function: math:f", "math has no function 'f'"),
     ],
-    ids=range(22),
+    ids=range(28),
 )
 def test_a_mistake_in_a_game_file_is_named(old, new, message):
     Path("game.yaml").write_text(ESCAPE.replace(old, new))

@@ -93,6 +93,8 @@ class Game:
     examples: ClassVar[Sequence[str]] = ()
     """Level files or glob patterns, beside the game's own file, whose style levels should have."""
     style: ClassVar[Style] = Style()
+    yaml_file: ClassVar[str] = ""
+    """The name of its file, if it was written in YAML."""
 
     probabilities: dict[str, float] = attrs.field(factory=dict)
     """Tiles' shares of a start map in place of the game's own, as in {solid: 0.1}."""
