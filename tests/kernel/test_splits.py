@@ -41,6 +41,7 @@ class Splitter(toy.Climber):
     initial_weights: Path | None = None
     test_share: float = 0.2
     stores_its_split: ClassVar = True
+    contains: ClassVar = ()
     found: ClassVar = {}
 
     @rlkernel.hookimpl
@@ -57,7 +58,13 @@ class Splitter(toy.Climber):
         marks = [cell[2] or None for cell in cells]
         if self.stores_its_split:
             split = run.split(
-                "trainer.data", names, **shares, test_set=tests, marks=marks, former=former
+                "trainer.data",
+                names,
+                **shares,
+                test_set=tests,
+                marks=marks,
+                contains=self.contains,
+                former=former,
             )
         else:
             split, tests = former(), None
@@ -105,6 +112,20 @@ def test_distinct_names_are_drawn_as_hold_out_draws_them():
     _, found = train(NAMES)
     drawn = rlkernel.hold_out(NAMES, (0.2, 99), (0.1, 99))
     assert list(found.values()) == [[NAMES[n] for n in part] for part in drawn[::-1]]
+
+
+def test_a_group_within_another_goes_with_it_and_is_never_tested_apart(monkeypatch):
+    contains = [(name, [f"part of {name}", "greeting"]) for name in NAMES]
+    monkeypatch.setattr(Splitter, "contains", contains)
+    run, found = train([*NAMES, *(inner[0] for _, inner in contains), "greeting"])
+    assert sizes(found) == [140, 20, 40]
+    assert [len({name.removeprefix("part of ") for name in p}) for p in found.values()] == [
+        70,
+        10,
+        20,
+    ]
+    assert opened(run) == found
+    assert opened(run, test_data=file_of(["greeting", "new"], "later.txt"))["test"] == ["new"]
 
 
 def test_a_test_set_is_kept_out_of_training_and_nothing_else_is_lost(capsys):

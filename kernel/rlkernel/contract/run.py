@@ -107,6 +107,7 @@ class Run(abc.ABC):
         test: Share,
         test_set: Iterable[str] | None = None,
         marks: Sequence[str | None] | None = None,
+        contains: Iterable[tuple[str, Iterable[str]]] = (),
         former: Callable[[], Splits[Indices]] | None = None,
     ) -> Splits[Indices]:
         """Split the data that the option ``key`` names, and return the indices in each part.
@@ -118,6 +119,9 @@ class Run(abc.ABC):
         ``test_set`` has the groups of separate test cases, which the returned ``test`` then
         indexes. ``marks`` has ``"validation"``, ``"test"`` or ``None`` for each case. A part that
         is given either way is not drawn, and its groups are left out of training.
+
+        ``contains`` pairs a group with the groups within it, such as a conversation's earlier
+        turns. Those are held out with it, and are never tested if it is trained on.
 
         The run stores the split, and returns it again when it is resumed or opened. Test cases
         that it or the run of ``trainer.initial_weights`` has trained on are left out. A run of

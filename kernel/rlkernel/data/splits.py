@@ -30,7 +30,7 @@ class Splits(Generic[T_co]):
 
 @attrs.frozen(eq=False)
 class Cases:
-    """The cases to split. Each array but ``test_set`` has an entry for each case of the data."""
+    """The cases to split. The first four arrays have an entry for each case of the data."""
 
     groups: Hashes
     ranks: Hashes
@@ -38,6 +38,8 @@ class Cases:
     marked_validation: NDArray[np.bool_]
     marked_test: NDArray[np.bool_]
     test_set: Hashes | None
+    contains: Hashes
+    """``(pairs, 2)``: a group, and one that is within it."""
 
     @classmethod
     def of(
@@ -45,12 +47,20 @@ class Cases:
         names: Iterable[str],
         marks: Sequence[str | None] | None = None,
         test_set: Iterable[str] | None = None,
+        contains: Iterable[tuple[str, Iterable[str]]] = (),
     ) -> Self:
         pairs = ((_group(name), _hash(name)) for name in names)
         groups, ranks = np.fromiter(pairs, np.dtype((np.uint64, 2))).T
         marked = np.full(len(groups), None) if marks is None else np.array(marks, object)
         given = None if test_set is None else np.fromiter(map(_group, test_set), np.uint64)
-        return cls(groups, ranks, marked == "validation", marked == "test", given)
+        nested = ((_group(outer), _group(each)) for outer, inner in contains for each in inner)
+        within = np.fromiter(nested, np.dtype((np.uint64, 2)))
+        return cls(groups, ranks, marked == "validation", marked == "test", given, within)
+
+    def within(self, *groups: Hashes) -> Hashes:
+        """The groups that any of these contain."""
+        outer, inner = self.contains.T
+        return np.unique(inner[np.isin(outer, np.concatenate(groups))])
 
     @property
     def unmarked(self) -> NDArray[np.bool_]:
@@ -68,13 +78,28 @@ class Cases:
 
     def draw(self, validation: Share, test: Share, seen: Hashes) -> tuple[Hashes, Hashes]:
         """Choose the groups to train on and to validate on. Those ``seen`` are never tested."""
+        train, validated = self._draw_outermost(validation, test, seen)
+        inner = np.intersect1d(self.groups[self.unmarked], self.contains[:, 1])
+        kept = np.concatenate([train, validated, inner])
+        tested = np.union1d(self._chosen_for_test, np.setdiff1d(self.groups[self.unmarked], kept))
+        inner = np.setdiff1d(inner, np.concatenate([tested, self.within(tested), validated]))
+        to_validate = np.isin(inner, self.within(validated))
+        return np.append(train, inner[~to_validate]), np.union1d(validated, inner[to_validate])
+
+    @property
+    def _chosen_for_test(self) -> Hashes:
         given = NO_GROUPS if self.test_set is None else self.test_set
-        tested = np.union1d(self.groups[self.marked_test], given)
+        return np.union1d(self.groups[self.marked_test], given)
+
+    def _draw_outermost(
+        self, validation: Share, test: Share, seen: Hashes
+    ) -> tuple[Hashes, Hashes]:
+        tested = self._chosen_for_test
         validated = np.setdiff1d(self.groups[self.marked_validation], tested)
         order = np.argsort(self.ranks, kind="stable")
         free = self.groups[order][self.unmarked[order]]
         free = free[np.sort(np.unique(free, return_index=True)[1])]
-        free = free[~np.isin(free, np.union1d(tested, validated))]
+        free = free[~np.isin(free, np.concatenate([tested, validated, self.contains[:, 1]]))]
         to_test = 0 if self.has_test else _size(test, len(free))
         to_validate = 0 if self.marked_validation.any() else _size(validation, len(free))
         if len(free) <= bool(to_test) + bool(to_validate):

@@ -85,9 +85,10 @@ class RunContext(Run):
         test: Share,
         test_set: Iterable[str] | None = None,
         marks: Sequence[str | None] | None = None,
+        contains: Iterable[tuple[str, Iterable[str]]] = (),
         former: Callable[[], Splits[Indices]] | None = None,
     ) -> Splits[Indices]:
-        cases = Cases.of(groups, marks, test_set)
+        cases = Cases.of(groups, marks, test_set, contains)
         return splitting.split(self._state, key, cases, validation, test, former)
 
     def make_env(self, count: int) -> Any:

@@ -31,8 +31,9 @@ def split(
         return _as_in_format_1(state, run, key, cases, former())
     else:
         inherited = _inherited(state)
-        stored = StoredSplit(*cases.draw(validation, test, inherited), inherited, NO_GROUPS)
-        parts = cases.assign(stored.train, stored.validation, inherited)
+        drawn = cases.draw(validation, test, inherited)
+        stored = StoredSplit(*drawn, np.union1d(inherited, cases.within(*drawn)), NO_GROUPS)
+        parts = cases.assign(*drawn, stored.inherited)
         _report_training(state, key, cases, parts)
     _report_test(state, key, cases, parts, wanted=bool(test[0]))
     state.counters.pins[pin] = "stored"

@@ -18,7 +18,7 @@ class StoredSplit:
     train: Hashes
     validation: Hashes
     inherited: Hashes
-    """The groups that the initial weights had been trained or validated on."""
+    """Other groups that were seen: by the initial weights, or within those above."""
     test: Hashes
     """The group of each test case."""
 
