@@ -37,7 +37,7 @@ CALLED = f"<tool_call>{json.dumps(FUNCTION)}</tool_call>"
 
 def load(text, name="a.csv"):
     Path(name).write_bytes(text.encode())
-    return splits.DataFile.read(Path(name), lambda row: conversations.read(row).plain_prompt)
+    return splits.DataFile.read(Path(name), conversations.read)
 
 
 def texts(loaded):
@@ -202,11 +202,12 @@ def test_a_list_of_messages_is_read_as_one_in_a_cell_but_not_in_a_json_string():
     assert texts(load(json.dumps(row), "a.jsonl")) == [[*row.values()]]
 
 
-@pytest.mark.parametrize("title", ["Text,", "Exported,March", "Prompt", "Input;Notes", "My rows\n"])
-def test_a_title_is_not_taken_for_the_header(title):
-    loaded = load(f"{title}\nprompt,completion\nHi,Hello\n")
-    assert texts(loaded) == [["Hi", "Hello"]]
-    assert "taken for the header" in loaded.warnings[0]
+@pytest.mark.parametrize(
+    "title", ["Text,", "Input,Notes", "Exported,March", "Prompt", "Input;Notes", "My rows\n", "```"]
+)
+def test_a_title_is_refused_and_not_taken_for_the_header(title):
+    with pytest.raises(rlkernel.InputError, match="with no title above it"):
+        load(f"{title}\nprompt,completion\nHi,Hello\n")
 
 
 @pytest.mark.parametrize(
@@ -232,19 +233,34 @@ def test_a_doubtful_reading_is_warned_of(text, warning):
         ),
         ("a.csv", 'prompt,completion\na,"b\nc,d\ne,5"\n', "line 2: a quote joins 3 lines"),
         ("a.tsv", 'prompt\tcompletion\na\t"b\nc\t5"\n', "line 2: a quote joins 2 lines"),
-        ("a.csv", 'prompt,completion\na,"b\nc,d\n', "line 2: a quote is not closed"),
-        ("a.csv", 'prompt,completion\n"Hi" he said,b\n', "line 2: a quote is not closed"),
+        ("a.csv", 'prompt,completion\na,"b\nc,d\n', "line 2: not CSV .* in quotes"),
+        ("a.csv", 'prompt,completion\n"Hi" he said,b\n', "line 2: not CSV .* in quotes"),
         ("a.csv", f'prompt,completion\n"{[user("Hi")]}",b\n', "`prompt` must be JSON"),
         ("a.jsonl", '{"prompt": "a", "output": "b", "output": "c"}', "`output` is given twice"),
-        ("a.jsonl", json.dumps([PAIR]), "JSON array .* rename the file to a.json"),
-        ("a.jsonl", json.dumps([PAIR], indent=2), "JSON array .* rename the file to a.json"),
-        ("a.jsonl", json.dumps(PAIR, indent=2), "JSON object .* rename the file to a.json"),
+        ("a.jsonl", json.dumps([PAIR]), "rename the file to a.json"),
+        ("a.jsonl", json.dumps([PAIR], indent=2), "rename the file to a.json"),
+        ("a.jsonl", json.dumps(PAIR, indent=2), "rename the file to a.json"),
     ],
 )
 def test_a_file_that_would_lose_text_is_refused_with_the_cause(name, text, problem):
     Path(name).write_bytes(text.encode())
     with pytest.raises(rlkernel.InputError, match=problem):
         list(map(conversations.read, files.read(Path(name))))
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.csv", 'prompt,completion\r\n"Hi,\r\nyou",Yo\r\nprompt,completion\r\n'),
+        ("a.csv", ';\n"prompt";"completion";\n"Hi,\nyou";Yo;\n'),
+        ("a.csv", 'prompt, completion\n"Hi,\nyou", Yo\n'),
+        ("a.tsv", 'prompt\tcompletion\n"Hi,\nyou"\tYo\n'),
+        ("a.json", '[{"prompt": "Hi,\\nyou", "completion": "Yo"}]'),
+    ],
+)
+def test_rows_give_the_digest_that_stored_runs_have_pinned(name, text):
+    pinned = "ffdfa13af2616022d0677ddc436513b51a9b5d8c2c600c4465da024b910a96a8"
+    assert load(text, name).digest == pinned
 
 
 def test_a_csv_has_the_same_digest_and_splits_with_windows_line_breaks():

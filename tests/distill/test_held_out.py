@@ -85,6 +85,42 @@ def test_grpo_is_not_tested_on_what_its_initial_weights_were_trained_on(config, 
     assert not test & (train | validation)
 
 
+def chat(*texts, **fields):
+    roles = ["user", "assistant"] * len(texts)
+    return {
+        "messages": [{"role": r, "content": t} for r, t in zip(roles, texts, strict=False)]
+    } | fields
+
+
+def chats(run):
+    """The training, validation and test conversations, each as its texts."""
+    with rlkernel.load(run, trust=True) as trainer:
+        rows = trainer.tasks[0].dataset.rows
+        return [
+            [[message["content"] for message in row.items("messages")] for row in part]
+            for part in (rows.train, rows.validation, rows.test)
+        ]
+
+
+def test_a_conversation_and_the_rows_that_are_its_earlier_turns_fall_on_one_side(config):
+    whole = [[f"Why {n}?", "So.", "And?", "Thus.", "Sure?", "Yes."] for n in range(20)]
+    rows = [chat(*texts[:end]) for texts in whole for end in (2, 4, 6)]
+    parts = chats(tiny.train(config, QUICK, data=tiny.write_rows(rows)))
+    assert [len(part) for part in parts] == [51, 3, 6]
+    assert [len({texts[0] for texts in part}) for part in parts] == [17, 1, 2]
+
+
+def test_a_greeting_that_opens_every_chat_is_not_tested_and_costs_no_chat(config):
+    rows = [chat("Hi", "Hello.", f"Why {n}?", "So.") for n in range(20)]
+    tests = [chat("hi", "Hey."), chat("How?", "Thus.")]
+    files = {"data": tiny.write_rows(rows), "test_data": tiny.write_rows(tests, "test.jsonl")}
+    run = tiny.train(config, QUICK, **files)
+    (counts,) = tiny.events(run, "rows")
+    assert (counts["train"], counts["validation"]) == (19, 1)
+    assert chats(run)[2] == [["How?", "Thus."]]
+    assert tiny.events(run, "seen_in_training")[0]["removed"] == 1
+
+
 def test_with_two_prompts_nothing_is_held_out_and_the_run_says_so(config):
     run = tiny.train(config, data=tiny.write_rows(tiny.ROWS[:2] + retyped(tiny.ROWS[:2])))
     assert "nothing is held out" in tiny.events(run, "nothing_held_out")[0]["message"]

@@ -321,6 +321,48 @@ def test_template_options_hold_in_training_in_chat_and_in_the_saved_models(confi
         assert render([user("Hi")], enable_thinking=True, **asking).endswith("assistant\n")
 
 
+def served_prompt(folder):
+    render = transformers.AutoTokenizer.from_pretrained(folder).apply_chat_template
+    return render([user("Hi")], add_generation_prompt=True, tokenize=False)
+
+
+def train_thinker(config, settings, **options):
+    student = tiny.save_model("thinker", words=tiny.tokenizer(THINKS))
+    rows = [
+        row | {"chat_template_kwargs": {"enable_thinking": each}}
+        for row, each in zip(tiny.ROWS, settings, strict=True)
+    ]
+    quick = {"stop.updates": 1, "evaluate": False}
+    return tiny.train(config, quick, student=student, data=tiny.write_rows(rows), **options)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("configured", [{}, {"enable_thinking": True}])
+def test_an_option_that_all_rows_set_is_served_though_the_rows_are_gone(config, configured):
+    run = train_thinker(config, [False] * 24, template_options=configured)
+    rlkernel.resume(run.path, ["stop.updates=2"], quiet=True)
+    Path("rows.jsonl").unlink()
+    rlkernel_distill.export(run.path, out="merged")
+    for folder in ["run/artifacts/adapter", "merged"]:
+        assert served_prompt(folder).endswith("</think>\n\n")
+    assert not tiny.events(run, "row_options")
+
+
+@pytest.mark.slow
+def test_an_override_at_export_wins_over_the_rows_option(config):
+    run = train_thinker(config, [False] * 24)
+    thinking = ["trainer.template_options.enable_thinking=true"]
+    rlkernel_distill.export(run.path, thinking, out="merged")
+    assert served_prompt("merged").endswith("assistant\n")
+
+
+@pytest.mark.parametrize("other", [True, None])
+def test_an_option_in_which_rows_differ_is_not_served_and_the_run_says_so(config, other):
+    run = train_thinker(config, [False] * 23 + [other])
+    assert served_prompt("run/artifacts/adapter").endswith("assistant\n")
+    assert "differ in enable_thinking" in tiny.events(run, "row_options")[0]["message"]
+
+
 def test_a_run_names_each_repair_once_with_the_first_row_that_needed_it(config):
     student = tiny.save_model("strict", words=tiny.tokenizer(ALTERNATES))
     rows = [

@@ -15,6 +15,7 @@ import rlkernel
 import rlkernel.torch
 from rlkernel_distill.config import LEAST_BATCH_SIZE, DistillConfig
 from rlkernel_distill.data.encoding import Encoder
+from rlkernel_distill.data.row_options import shared_by_rows
 from rlkernel_distill.data.templates import ChatTemplateError
 from rlkernel_distill.models.end_tokens import untrained_tokens
 from rlkernel_distill.models.int8 import quantize_to_int8
@@ -91,7 +92,9 @@ class ModelPair:
 
     @functools.cached_property
     def encoder(self) -> Encoder:
-        return self._encoder(self.options.template_options, *self._sources)
+        encoder = self._encoder(self.options.template_options, *self._sources)
+        encoder.template.set_defaults(shared_by_rows(self.run, self.options.template_options))
+        return encoder
 
     @functools.cached_property
     def student(self) -> Student:

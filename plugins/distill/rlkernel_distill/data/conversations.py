@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import attrs
@@ -10,7 +10,7 @@ import attrs
 from rlkernel_distill.data import messages, transcripts
 from rlkernel_distill.data.messages import Message as Message
 from rlkernel_distill.data.messages import Turn, given
-from rlkernel_distill.data.records import CsvRecord, Record, as_flag
+from rlkernel_distill.data.records import CsvRecord, Record, as_flag, lacks
 
 MAX_MESSAGES = 2_000
 _CHATS = ("messages", "conversations")
@@ -66,6 +66,12 @@ class Conversation:
         """The words that the last answer follows, by which the row is held out."""
         return self.text or "\n".join(each["content"] for each in self.without_answer().messages)
 
+    @property
+    def earlier_prompts(self) -> Iterator[str]:
+        """As ``plain_prompt``, for each answer before the last that is trained."""
+        for place in self.without_answer().answers:
+            yield "\n".join(each["content"] for each in self.messages[:place])
+
     def without_answer(self) -> "Conversation":
         return self if self.awaits_answer else self.with_messages(self.messages[:-1])
 
@@ -99,7 +105,7 @@ def read(record: Record, *, learn_reference: bool = False) -> Conversation:
             return conversation.with_reference(_answer(record, name)) if name else conversation
         return conversation
     if "text" not in record:
-        raise record.mistake(f"a row needs {_SHAPES}; found {', '.join(record.fields) or 'none'}")
+        raise lacks(record, f"a row needs {_SHAPES}")
     for name in (*_ANSWERS, *_SYSTEMS, *_TOOLS, "history"):
         if given(record, name):
             raise record.mistake(f"`{name}` cannot go with plain `text`; rename `text` to `prompt`")
@@ -145,10 +151,7 @@ def read_prompt(record: Record) -> tuple[Conversation, str | None]:
     """
     messages.refuse_unsupported(record)
     if not (turns := _turns(record, with_answer=False)):
-        found = ", ".join(record.fields) or "none"
-        raise record.mistake(
-            f"a row needs `prompt`, `question`, `instruction` or `messages`; found {found}"
-        )
+        raise lacks(record, "a row needs `prompt`, `question`, `instruction` or `messages`")
     whole = _conversation(record, turns, _prefill(record))
     if not whole.awaits_answer:
         return whole.without_answer(), whole.messages[-1]["content"]

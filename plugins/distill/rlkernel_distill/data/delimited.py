@@ -1,158 +1,87 @@
-"""Reading CSV and TSV: finding the header, and keeping each cell and row as it was written."""
+"""The rows of a CSV or TSV. ``csv`` parses them, and these checks refuse what would lose text."""
 
-import collections
 import csv
 import itertools
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-import attrs
-
 import rlkernel
-from rlkernel_distill.data.records import CsvRecord
+from rlkernel_distill.data.records import HEADER_RULE, MAX_ROW, CsvRecord, require_distinct
 
-_HEADER_LINES = 20
-_NAME = re.compile(r"[^\W\d][\w.-]*")
-_PROMPT_COLUMNS = {"conversations", "input", "instruction", "messages", "prompt", "text"}
-_KNOWN_COLUMNS = _PROMPT_COLUMNS | {
-    *("completion", "output", "response", "system", "context", "history", "tools", "split"),
-    *("label", "chosen", "rejected", "choices", "answer", "rationale", "evidence", "question"),
+_DELIMITERS = ",;\t|"
+_TITLE_LINES = 20
+_FIELDS = {
+    *("conversations", "input", "instruction", "messages", "prompt", "text", "question", "system"),
+    *("completion", "output", "response", "answer", "chosen", "rejected", "label", "split"),
 }
 _QUOTING = 'put a cell that begins with " in quotes, and double each " within it'
 
 
-@attrs.frozen
-class _Header:
-    """A line that may be the header."""
-
-    index: int
-    delimiter: str
-    line: str
-
-    @property
-    def names(self) -> list[str]:
-        cells = next(csv.reader([self.line], delimiter=self.delimiter, skipinitialspace=True), [])
-        return [cell.strip().casefold() for cell in cells]
-
-    @property
-    def spaced(self) -> bool:
-        """Whether a space follows every delimiter, and so belongs to it."""
-        return 0 < self.line.count(self.delimiter) == self.line.count(f"{self.delimiter} ")
-
-    @property
-    def plausible(self) -> bool:
-        # A module of the user's own may have no column that is known here.
-        all_names = len(self.names) > 1 and all(map(_NAME.fullmatch, self.names))
-        return all_names or not _PROMPT_COLUMNS.isdisjoint(self.names)
-
-    def displaces(self, above: "_Header") -> bool:
-        """Whether a plausible line above this one is only a title."""
-        known, known_above = (len(_KNOWN_COLUMNS.intersection(h.names)) for h in (self, above))
-        if known > known_above:
-            return known > 1 or known == len(self.names)
-        # A spreadsheet pads a title with empty cells.
-        return known == known_above > 0 and not any(above.names[1:]) and self._fills(above)
-
-    def _fills(self, above: "_Header") -> bool:
-        return 1 < len(self.names) == len(above.names) and all(map(_NAME.fullmatch, self.names))
-
-
 def read(path: Path) -> Iterator[CsvRecord]:
+    csv.field_size_limit(MAX_ROW)
     with path.open(encoding="utf-8-sig", newline="") as file:
-        opening = list(itertools.islice(file, _HEADER_LINES))
-        header = _find_header(opening)
-        rows = _rows(path, itertools.chain(opening[header.index :], file), header)
-        place, names, _ = next(rows, ("", [], []))
-        require_distinct(names, place)
-        pending: dict[str, str] = {}
-        if any(re.search(r"\w", line) for line in opening[: header.index]):
-            pending["title"] = (
-                f"{place}: this is taken for the header, and what is above it for a title"
-            )
-        told: set[str] = set()
-        for place, cells, lines in rows:
-            if any(cell.strip() for cell in cells[len(names) :]):
-                raise rlkernel.InputError(
-                    f"{place}: more cells than columns; quote text that holds {header.delimiter!r}"
-                )
-            if cells != names and any(cell.strip() for cell in cells):
-                pending |= _doubts(place, cells, lines, header)
-                warnings = tuple(text for kind, text in pending.items() if kind not in told)
-                told.update(pending)
-                yield CsvRecord(place, dict(zip(names, cells, strict=False)), warnings)
-
-
-def require_distinct(columns: Iterable[str], place: str) -> None:
-    for name, count in collections.Counter(each.strip().casefold() for each in columns).items():
-        if name and count > 1:
-            raise rlkernel.InputError(f"{place}: {count} columns are named `{name}`; keep one")
-
-
-def _find_header(lines: Sequence[str]) -> _Header:
-    """The first line that reads as a header, unless a later one shows that it is a title."""
-    found = None
-    for index, line in enumerate(lines):
-        for candidate in (_Header(index, delimiter, line) for delimiter in ",;\t|"):
-            if candidate.plausible and (found is None or candidate.displaces(found)):
-                found = candidate
-        if found and line.count('"') % 2:
-            break  # The next lines are within a cell.
-    return found or _Header(0, ",", "".join(lines[:1]))
-
-
-def _rows(
-    path: Path, lines: Iterable[str], header: _Header
-) -> Iterator[tuple[str, list[str], list[str]]]:
-    """Each row's place, its cells, and the lines that it was read from."""
-    parsed, written = itertools.tee(lines)
-    rows = csv.reader(
-        parsed, delimiter=header.delimiter, skipinitialspace=header.spaced, strict=True
-    )
-    while True:
-        done = rows.line_num
-        place = f"{path}, line {header.index + done + 1}"
+        header = next(filter(str.strip, file), "")
+        file.seek(0)
+        place, names = f"{path}, line 1", list[str]()
         try:
-            cells = next(rows, None)
+            is_one_column = set(header).isdisjoint(_DELIMITERS)
+            dialect = csv.excel if is_one_column else csv.Sniffer().sniff(header, _DELIMITERS)
+            delimiter, spaced = dialect.delimiter, dialect.skipinitialspace
+            # A header shows nothing of how cells are quoted, so that is left as in RFC 4180.
+            rows = csv.reader(file, delimiter=delimiter, skipinitialspace=spaced, strict=True)
+            for cells in rows:
+                if not names and _filled(cells):
+                    require_distinct(names := cells, place)
+                elif _filled(cells) and cells != names:
+                    _require_under_header(place, cells, names, delimiter, rows.line_num)
+                    warnings = _doubts(place, cells, len(names), delimiter, spaced)
+                    yield CsvRecord(place, dict(zip(names, cells, strict=False)), warnings)
+                place = f"{path}, line {rows.line_num + 1}"
         except csv.Error as error:
-            cause = f"a quote is not closed where its cell ends ({error}); {_QUOTING}"
-            too_long = "limit" in str(error)
-            raise rlkernel.InputError(f"{place}: {error if too_long else cause}") from None
-        if cells is None:
-            return
-        yield place, cells, list(itertools.islice(written, rows.line_num - done))
+            raise rlkernel.InputError(f"{place}: not CSV ({error}); {_QUOTING}") from None
 
 
-def _doubts(place: str, cells: list[str], lines: list[str], header: _Header) -> dict[str, str]:
-    """Warnings, by kind, about a row that may not be what its writer meant."""
+def _require_under_header(
+    place: str, cells: list[str], names: list[str], delimiter: str, line: int
+) -> None:
+    if _filled(cells[len(names) :]):
+        raise rlkernel.InputError(
+            f"{place}: more cells than columns; quote text that holds {delimiter!r}. {HEADER_RULE}"
+        )
+    # A title such as "Text" is also a field, so nothing else would refuse the rows under it.
+    if line <= _TITLE_LINES and 0 < _fields(names) < _fields(cells):
+        raise rlkernel.InputError(f"{place}: this row looks like the header. {HEADER_RULE}")
+
+
+def _doubts(
+    place: str, cells: list[str], columns: int, delimiter: str, spaced: bool
+) -> dict[str, str]:
+    """Warnings, by kind, about a row that is valid and may not be what its writer meant."""
     doubts = {}
-    if len(lines) > 1 and all(_looks_like_a_row(line, header) for line in lines):
-        problem = (
+    if spaced:
+        doubts["spaces"] = (
+            f"{place}: the header has a space after each {delimiter!r}, so spaces that begin a "
+            "cell are left out. Quote a cell to keep them"
+        )
+    lines = re.split(r"\r\n?|\n", delimiter.join(cells))
+    is_prose = delimiter != "\t" and not spaced and any(f"{delimiter} " in each for each in lines)
+    are_rows = (len(r := line.split(delimiter)) == columns and _filled(r) > 1 for line in lines)
+    if len(lines) > 1 and not is_prose and all(are_rows):
+        doubts["joined"] = problem = (
             f"{place}: a quote joins {len(lines)} lines that each look like a row. If they are "
             f"rows, {_QUOTING}"
         )
-        # Two lines of one cell may hold a comma each by chance.
-        if len(lines) > 2 or header.delimiter == "\t":
+        if len(lines) > 2 or delimiter == "\t":  # Two lines may hold a comma each by chance.
             raise rlkernel.InputError(f"{problem}; if they are one, save the file as JSON Lines")
-        doubts["joined"] = problem
-    indent = f"{header.delimiter}  "
-    if header.spaced and any(
-        re.search(re.escape(indent) + " *" + re.escape(cell[:20]), line)
-        for line in lines
-        if indent in line
-        for cell in cells[1:]
-        if cell.strip()
-    ):
-        doubts["spaces"] = (
-            f"{place}: the header has a space after each {header.delimiter!r}, so spaces that "
-            "begin a cell are left out. Quote a cell to keep them"
-        )
     return doubts
 
 
-def _looks_like_a_row(line: str, header: _Header) -> bool:
-    """Whether a line has a cell for each column if quotes mean nothing. Prose has ', '."""
-    cells = line.split(header.delimiter)
-    prose = header.delimiter != "\t" and not header.spaced and f"{header.delimiter} " in line
-    filled = sum(bool(cell.strip()) for cell in cells)
-    return len(cells) == len(header.names) and filled > 1 and not prose
+def _filled(cells: Iterable[str]) -> int:
+    return sum(bool(cell.strip()) for cell in cells)
+
+
+def _fields(cells: Iterable[str]) -> int:
+    """How many of our fields the cells name, with any of the delimiters between them."""
+    names = (re.split(f"[{_DELIMITERS}]", cell.strip().casefold()) for cell in cells)
+    return len(_FIELDS.intersection(itertools.chain(*names)))

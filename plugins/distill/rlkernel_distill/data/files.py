@@ -1,19 +1,23 @@
 """Reading JSON Lines, JSON, CSV and Parquet, a row at a time."""
 
 import contextlib
-import csv
+import itertools
+import json
 import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import rlkernel
 from rlkernel_distill.data import delimited
-from rlkernel_distill.data.records import JSON, ParquetRecord, Record, RepeatedKeyError
+from rlkernel_distill.data.records import (
+    JSON,
+    MAX_ROW,
+    ParquetRecord,
+    Record,
+    require_distinct,
+)
 
-MAX_ROW = 2_000_000
-"""Characters in a row: some 500,000 tokens."""
-_NOT_LINES = re.compile(r"\s*(\[\s*(\{|$)|\{\s*$)")
-_BETWEEN_ROWS = re.compile(r"[\s,]*")
+_TEXT = re.compile(r"\S")
 
 
 def read(path: Path) -> Iterator[Record]:
@@ -38,61 +42,47 @@ def _too_long(place: str) -> rlkernel.InputError:
     return rlkernel.InputError(f"{place}: the row is over the limit of {MAX_ROW:,} characters")
 
 
-def _record(place: str, row: object) -> Record:
+def _record(place: str, row: object, advice: str = "") -> Record:
     if not isinstance(row, dict):
-        raise rlkernel.InputError(f"{place}: a row must be an object, got {row!r:.60}")
+        raise rlkernel.InputError(f"{place}: a row must be an object, got {row!r:.60}{advice}")
     return Record(place, row)
 
 
 @contextlib.contextmanager
-def _decoding(place: str) -> Iterator[None]:
+def _decoding(path: Path, line: int | None = None, advice: str = "") -> Iterator[None]:
+    place = f"{path}, line {line}" if line else path
     try:
         yield
-    except RepeatedKeyError as error:
+    except json.JSONDecodeError as error:
+        place = f"{path}, line {line or error.lineno}"
+        raise rlkernel.InputError(f"{place}: not JSON: {error.msg}{advice}") from None
+    except RecursionError:
+        raise rlkernel.InputError(f"{place}: it is nested too deep") from None
+    except ValueError as error:  # A repeated key, or a number with too many digits.
         raise rlkernel.InputError(f"{place}: {error}") from None
-    except (ValueError, RecursionError) as error:
-        problem = "it is nested too deep" if isinstance(error, RecursionError) else error
-        raise rlkernel.InputError(f"{place}: not JSON: {getattr(error, 'msg', problem)}") from None
 
 
 def _json_lines(path: Path) -> Iterator[Record]:
+    advice = f". A line must hold one whole row, or else rename the file to {path.stem}.json"
     with path.open(encoding="utf-8-sig") as file:
-        first = True
         for number, line in enumerate(iter(lambda: file.readline(MAX_ROW + 1), ""), 1):
             place = f"{path}, line {number}"
-            if first and _NOT_LINES.match(line):
-                raise rlkernel.InputError(
-                    f"{place}: this is a JSON {'array' if '[' in line else 'object'} where JSON "
-                    f"Lines has one whole row on each line; rename the file to {path.stem}.json"
-                )
             if len(line) > MAX_ROW:
                 raise _too_long(place)
             if line.strip():
-                with _decoding(place):
-                    row, first = JSON.decode(line), False
-                yield _record(place, row)
+                with _decoding(path, number, advice):
+                    row = JSON.decode(line)
+                yield _record(place, row, advice)
 
 
 def _json(path: Path) -> Iterator[Record]:
-    """A list of rows, or rows one after another. They are decoded singly to learn their lines."""
-    text = path.read_text("utf-8-sig").rstrip()
-    start, end = 0, len(text)
-    if text.lstrip().startswith("["):
-        if not text.endswith("]"):
-            raise rlkernel.InputError(f"{path}: the list of rows has no closing ]")
-        start, end = text.index("[") + 1, end - 1
-    line, counted = 1, 0
-    while (gap := _BETWEEN_ROWS.match(text, start)) and (start := gap.end()) < end:
-        line, counted = line + text.count("\n", counted, start), start
-        place = f"{path}, line {line}"
-        with _decoding(place):
-            row, start = JSON.raw_decode(text, start)
-        yield _record(place, row)
-
-
-def _csv(path: Path) -> Iterator[Record]:
-    csv.field_size_limit(MAX_ROW)
-    return delimited.read(path)
+    """A list of rows, or rows one after another, as the library ``datasets`` writes them."""
+    text, end, numbers = path.read_text("utf-8-sig"), 0, itertools.count(1)
+    while start := _TEXT.search(text, end):
+        with _decoding(path):
+            value, end = JSON.raw_decode(text, start.start())
+        for row in value if isinstance(value, list) else [value]:
+            yield _record(f"{path}, row {next(numbers)}", row)
 
 
 def _parquet(path: Path) -> Iterator[Record]:
@@ -100,7 +90,7 @@ def _parquet(path: Path) -> Iterator[Record]:
 
     try:
         with pyarrow.parquet.ParquetFile(path) as file:
-            delimited.require_distinct(file.schema_arrow.names, str(path))
+            require_distinct(file.schema_arrow.names, str(path))
             rows = (row for batch in file.iter_batches(256) for row in batch.to_pylist())
             for number, row in enumerate(rows, 1):
                 yield ParquetRecord(f"{path}, row {number}", row)
@@ -112,7 +102,7 @@ _READERS: dict[str, Callable[[Path], Iterator[Record]]] = {
     ".jsonl": _json_lines,
     ".ndjson": _json_lines,
     ".json": _json,
-    ".csv": _csv,
-    ".tsv": _csv,
+    ".csv": delimited.read,
+    ".tsv": delimited.read,
     ".parquet": _parquet,
 }

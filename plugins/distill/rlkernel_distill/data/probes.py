@@ -58,6 +58,11 @@ class Probes:
         answer = ANSWER | {"reasoning_content": "probe_reasoning"}
         return "probe_reasoning" in self._render([QUESTION, answer])
 
+    @property
+    def has_system_role(self) -> bool:
+        system = {"role": "system", "content": "probe_system"}
+        return "probe_system" in self._render([system, QUESTION], generation_prompt=True)
+
     def missing_generation_prompt(self) -> str:
         """The assistant's header, if the template has one and never ends a prompt with it."""
         prompt = self._render([QUESTION], generation_prompt=True)

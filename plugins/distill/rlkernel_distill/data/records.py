@@ -1,15 +1,19 @@
 """One row of a data file, and the reading of its fields."""
 
+import collections
 import json
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import attrs
 
 import rlkernel
 
+MAX_ROW = 2_000_000
+"""Characters in a row: some 500,000 tokens."""
+HEADER_RULE = "The first line must name the columns, with no title above it"
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _FLAGS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
@@ -40,6 +44,12 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 JSON = json.JSONDecoder(parse_float=_Number, object_pairs_hook=_without_repeats)
 
 
+def require_distinct(columns: Iterable[str], place: str) -> None:
+    for name, count in collections.Counter(each.strip().casefold() for each in columns).items():
+        if name and count > 1:
+            raise rlkernel.InputError(f"{place}: {count} columns are named `{name}`; keep one")
+
+
 class _Fields(dict[str, Any]):
     """Fields by their folded names. It notes which are looked up, to find the unused ones."""
 
@@ -61,10 +71,6 @@ class _Fields(dict[str, Any]):
     def get(self, name: str, default: Any = None) -> Any:
         self.used.add(name)
         return super().get(name, default)
-
-
-def _folded(fields: Mapping[str, Any]) -> _Fields:
-    return _Fields(fields)
 
 
 def as_flag(value: object) -> bool | None:
@@ -90,6 +96,12 @@ def columns(record: "Record") -> dict[str, Any]:
     return {name: None if isinstance(v, float) and _blank(v) else v for name, v in given.items()}
 
 
+def lacks(record: "Record", problem: str) -> rlkernel.InputError:
+    """The error for a row without the fields that it needs."""
+    rule = f". {HEADER_RULE}" * isinstance(record, CsvRecord)
+    return record.mistake(f"{problem}; found {', '.join(record.fields) or 'nothing'}{rule}")
+
+
 def _blank(value: object) -> bool:
     if isinstance(value, float):
         return math.isnan(value)  # An empty cell, as pandas writes it.
@@ -106,7 +118,7 @@ class Record:
 
     place: str
     """The file and line, for messages."""
-    fields: _Fields = attrs.field(converter=_folded)
+    fields: _Fields = attrs.field(converter=_Fields)
     _parts: list[tuple[str, "Record"]] = attrs.field(init=False, factory=list, eq=False, repr=False)
 
     def __contains__(self, name: str) -> bool:
@@ -163,8 +175,7 @@ class Record:
 
     def _required(self, name: str) -> Any:
         if name not in self:
-            present = ", ".join(self.fields) or "nothing"
-            raise self.mistake(f"`{name}` is missing or empty; found {present}")
+            raise lacks(self, f"`{name}` is missing or empty")
         if name in self.fields.ambiguous:
             raise self.mistake(f"`{name}` is given twice, in two spellings; keep one")
         return self.fields[name]
@@ -187,8 +198,8 @@ class Record:
 class CsvRecord(Record):
     """A row whose every field is text, so that a list can only be written as JSON."""
 
-    warnings: tuple[str, ...] = ()
-    """What the reader had to assume about the file to get this row."""
+    warnings: Mapping[str, str] = attrs.Factory(dict)
+    """By kind, what the reader had to assume to get this row."""
 
 
 @attrs.frozen

@@ -1,5 +1,6 @@
 """Rewritings of a conversation, for chat templates that cannot render it as it stands."""
 
+import copy
 import itertools
 import json
 from collections.abc import Callable
@@ -64,18 +65,11 @@ def complete_schemas(conversation: Conversation) -> Conversation:
 
 
 def arguments_as_json(conversation: Conversation) -> Conversation:
-    def dumped(call: dict[str, Any]) -> dict[str, Any]:
-        arguments = json.dumps(call["function"]["arguments"], ensure_ascii=False)
-        return call | {"function": call["function"] | {"arguments": arguments}}
-
-    return conversation.with_messages(
-        [
-            each | {"tool_calls": [*map(dumped, each["tool_calls"])]}
-            if "tool_calls" in each
-            else each
-            for each in conversation.messages
-        ]
-    )
+    messages = copy.deepcopy(conversation.messages)
+    for call in (call for message in messages for call in message.get("tool_calls", ())):
+        function = call["function"]
+        function["arguments"] = json.dumps(function["arguments"], ensure_ascii=False)
+    return conversation.with_messages(messages)
 
 
 def numbered_calls(conversation: Conversation) -> Conversation:

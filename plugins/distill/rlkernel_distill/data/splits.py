@@ -12,7 +12,9 @@ from numpy.typing import NDArray
 
 import rlkernel
 from rlkernel_distill.data import files
+from rlkernel_distill.data.conversations import Conversation
 from rlkernel_distill.data.records import CsvRecord, Record, portable, unused_fields
+from rlkernel_distill.data.row_options import RowOptions
 from rlkernel_distill.data.spool import Spool
 
 Indices: TypeAlias = NDArray[np.intp]
@@ -42,30 +44,42 @@ class DataFile:
     """Those of all its rows."""
     warnings: tuple[str, ...] = ()
     """What the user should know about how the file was read."""
+    chats: Spool[Conversation] = attrs.Factory(Spool)
+    """The prompts that hold earlier answers."""
+    options: RowOptions = attrs.Factory(RowOptions)
 
     @classmethod
-    def read(cls, path: Path, group: Callable[[Record], str]) -> Self:
-        """``group`` checks a row, and returns the text of its prompt."""
-        records: Spool[Record] = Spool()
-        groups: Spool[str] = Spool()
-        marks, digest = [], hashlib.sha256()
+    def read(cls, path: Path, prompt_of: Callable[[Record], str | Conversation]) -> Self:
+        """``prompt_of`` checks a row, and returns its prompt."""
+        file, marks, digest = cls(path), [], hashlib.sha256()
         unused: dict[str, None] = {}
         columns: dict[str, None] = {}
-        warnings: list[str] = []
+        warnings: dict[str, str] = {}
         for record in files.read(path):
-            records.append(record)
-            groups.append(group(record).replace("\r\n", "\n"))
+            file.records.append(record)
+            prompt = prompt_of(record)
             marks.append(_mark(record))
+            if isinstance(prompt, Conversation):
+                if prompt.without_answer().answers:
+                    file.chats.append(prompt)
+                if marks[-1] is None and not prompt.text:
+                    file.options.add(prompt.template_options)
+                prompt = prompt.plain_prompt
+            file.groups.append(prompt.replace("\r\n", "\n"))
             digest.update(repr(portable(record).fields).encode())
             columns |= dict.fromkeys(record.fields.given)
             unused |= dict.fromkeys(unused_fields(record))
-            warnings += record.warnings if isinstance(record, CsvRecord) else ()
+            if isinstance(record, CsvRecord):
+                warnings = {**record.warnings, **warnings}  # The first of each kind.
         if unused:
             names = ", ".join(f"`{name}`" if name else "one with no name" for name in unused)
-            warnings.append(f"{path}: these fields are not used: {names:.500}")
-        if not len(records):
+            warnings["unused"] = f"{path}: these fields are not used: {names:.500}"
+        if not marks:
             raise rlkernel.InputError(f"{path} has no rows")
-        return cls(path, records, groups, marks, digest.hexdigest(), (*columns,), (*warnings,))
+        said = tuple(warnings.values())
+        return attrs.evolve(
+            file, marks=marks, digest=digest.hexdigest(), columns=tuple(columns), warnings=said
+        )
 
     def marked(self, mark: str | None) -> Indices:
         return np.flatnonzero([each == mark for each in self.marks])
@@ -131,6 +145,7 @@ def split(
     """
     if run.training or (test_share and not test_data and "test" not in data.marks):
         run.pin_split(key, data.digest, data.path, test_share)
+    data.options.record(run, data.path)
     given = _test_rows(test_data) if test_data else None
     parts = run.split(
         key,
@@ -139,6 +154,7 @@ def split(
         test=(test_share, MOST_TEST),
         test_set=None if given is None else given.groups,
         marks=data.marks,
+        contains=_earlier_turns(filter(None, [data, test_data])),
         former=former,
     )
     test = Rows(data, parts.test) if given is None else Rows(given.file, given.indices[parts.test])
@@ -156,10 +172,15 @@ def keep_apart(run: rlkernel.Run, key: str, datasets: Sequence[Dataset]) -> list
         validation=(0, 0),
         test=(0, 0),
         test_set=(group for rows in tested for group in rows.groups),
+        contains=_earlier_turns({rows.file for rows in [*seen, *tested]}),
         former=lambda: rlkernel.Splits(every, every[:0], every[:0]),
     )
     seen, tested = _kept(seen, parts.train), _kept(tested, parts.test)
     return [Dataset(each) for each in map(rlkernel.Splits, seen[::2], seen[1::2], tested)]
+
+
+def _earlier_turns(read: Iterable[DataFile]) -> Iterator[tuple[str, Iterator[str]]]:
+    return ((chat.plain_prompt, chat.earlier_prompts) for file in read for chat in file.chats)
 
 
 def _kept(parts: Sequence[Rows], places: Indices) -> list[Rows]:

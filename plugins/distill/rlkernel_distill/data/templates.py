@@ -50,15 +50,19 @@ class ChatTemplate:
     def __init__(self, tokenizer: Any, options: Mapping[str, Any], date: datetime.date) -> None:
         self.tokenizer = tokenizer
         if not tokenizer.chat_template:
-            starts_with_bos = tokenizer("a").input_ids[0] == tokenizer.bos_token_id
-            tokenizer.chat_template = "{{ bos_token }}" * starts_with_bos + PLAIN
+            tokenizer.chat_template = "{{ bos_token }}" * adds_bos(tokenizer) + PLAIN
         tokenizer.chat_template = _each(tokenizer.chat_template, _without_preamble)
         special = (token for token in tokenizer.added_tokens_decoder.values() if token.special)
         self.special_tokens = (tokenizer.eos_token, *(token.content for token in special))
         self._date_codes = _date_codes(date)
         self._variables = _variables(tokenizer.chat_template)
         self._require_known(options, "trainer.template_options")
-        self.amend(before="".join(_default(name, value) for name, value in options.items()))
+        self.set_defaults(options)
+
+    def set_defaults(self, options: Mapping[str, Any]) -> None:
+        """Give those of these options that the template has a value, which a caller may change."""
+        known = (name for name in options if name in self._variables - _RESERVED)
+        self.amend(before="".join(_default(name, options[name]) for name in known))
 
     def amend(self, before: str = "", after: str = "") -> None:
         """Add Jinja to the template."""
@@ -113,6 +117,11 @@ class ChatTemplate:
             if name in _RESERVED or name not in self._variables:
                 hint = rlkernel.suggest(name, sorted(self._variables - _RESERVED))
                 raise ChatTemplateError(f"has no option `{name}`, which {source} sets; {hint}")
+
+
+def adds_bos(tokenizer: Any) -> bool:
+    """Whether a tokenizer begins each text with a token of its own accord."""
+    return bool(tokenizer("a").input_ids[0] == tokenizer.bos_token_id)
 
 
 def _each(templates: Templates, change: Callable[[str], str]) -> Templates:

@@ -1,9 +1,8 @@
 """The chat template that goes into an export."""
 
-from rlkernel_distill.data.conversations import Conversation
 from rlkernel_distill.data.encoding import Encoder
-from rlkernel_distill.data.probes import QUESTION, Probes
-from rlkernel_distill.data.templates import ChatTemplateError, Templates
+from rlkernel_distill.data.probes import Probes
+from rlkernel_distill.data.templates import Templates
 
 # The repair `system_as_user`, for an opening system message. llama.cpp's own differs from it.
 _SYSTEM_AS_USER = (
@@ -19,18 +18,10 @@ def served(encoder: Encoder, opening: str = "") -> Templates:
     ``opening`` is text to put before every prompt.
     """
     first = f"{{% if true %}}{{{{ {opening!r} }}}}{{% endif %}}" if opening else ""
-    first += _SYSTEM_AS_USER * _has_no_system_role(encoder)
+    probes = Probes(encoder.template)
+    first += _SYSTEM_AS_USER * (not probes.has_system_role)
     # Where llama.cpp sees that a template writes reasoning, it turns thinking off only if asked to.
-    is_asked = Probes(encoder.template).writes_reasoning
-    return encoder.template.for_export(may_stop_thinking=is_asked, first=first)
-
-
-def _has_no_system_role(encoder: Encoder) -> bool:
-    probe = Conversation([{"role": "system", "content": "probe_system"}, QUESTION])
-    try:
-        return "probe_system" not in encoder.template.render(probe, generation_prompt=True)
-    except ChatTemplateError:
-        return True
+    return encoder.template.for_export(may_stop_thinking=probes.writes_reasoning, first=first)
 
 
 def as_listed(templates: Templates) -> str | list[dict[str, str]]:

@@ -3,14 +3,11 @@
 import typing
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, TypeAlias
+from typing import Literal, TypeAlias
 
 import rlkernel
 from rlkernel_distill.exports import modelfile
 from rlkernel_distill.inference import Checkpoint, Folder, open_run
-
-if TYPE_CHECKING:
-    from rlkernel_distill.model_pair import ModelPair
 
 Quantization: TypeAlias = Literal["q8_0", "q4_0", "f16"]
 QUANTIZATIONS = typing.get_args(Quantization)
@@ -49,10 +46,14 @@ def export(
         rlkernel.progress("Exporting"),
     ):
         pair = trainer.pair.student_only()
+        from rlkernel_distill.exports import folder, gguf_model  # They import transformers.
+
         if is_gguf:
-            _export_gguf(pair, staged[target], staged[instructions], quantize or "q8_0")
+            gguf_model.require_supported(pair.student_source)
+            student = pair.student_to_merge()
+            gguf_model.write_gguf(student, staged[target], staged[instructions], quantize or "q8_0")
         else:
-            _export_folder(pair, staged[target])
+            folder.save_model(pair.student_to_merge(), staged[target])
         if obstacle := modelfile.obstacle(pair.encoder, pair.student_source.config):
             message = f"There is no Modelfile, because {obstacle}. Serve the model with llama.cpp"
             pair.run.log.warning("no_modelfile", message=message)
@@ -73,16 +74,3 @@ def _modelfile_beside(file: Path, force: bool) -> Path:
     except OSError:
         return named
     return usual if force and is_its_own else named
-
-
-def _export_folder(pair: "ModelPair", folder: Path) -> None:
-    from rlkernel_distill.exports.folder import save_model
-
-    save_model(pair.student_to_merge(), folder)
-
-
-def _export_gguf(pair: "ModelPair", file: Path, instructions: Path, quantize: str) -> None:
-    from rlkernel_distill.exports.gguf_model import require_supported, write_gguf
-
-    require_supported(pair.student_source)
-    write_gguf(pair.student_to_merge(), file, instructions, quantize)

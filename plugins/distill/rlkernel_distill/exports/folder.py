@@ -13,6 +13,7 @@ from typing import Any
 import safetensors
 
 import rlkernel
+from rlkernel_distill.data.templates import adds_bos
 from rlkernel_distill.exports import chat_template, gguf_model, gguf_vocabulary, modelfile
 from rlkernel_distill.models.sources import PROCESSOR_FILES, TOKENIZER_FILES
 from rlkernel_distill.models.student import Student
@@ -88,7 +89,7 @@ def _finish(student: Student, folder: Path) -> None:
     tokenizer.save_pretrained(folder)
     config = _read(file) | {
         "chat_template": chat_template.as_listed(tokenizer.chat_template),
-        "add_bos_token": modelfile.adds_bos(student.encoder),
+        "add_bos_token": adds_bos(tokenizer),
     }
     if config["tokenizer_class"] == "TokenizersBackend":
         config["tokenizer_class"] = "PreTrainedTokenizerFast"

@@ -5,10 +5,9 @@ from typing import Any
 
 import gguf
 
-from rlkernel_distill.data.conversations import Conversation
-from rlkernel_distill.data.encoding import Encoder
+from rlkernel_distill.data.encoding import Encoder, as_conversation
+from rlkernel_distill.data.templates import adds_bos
 from rlkernel_distill.exports import chat_template
-from rlkernel_distill.exports.modelfile import adds_bos
 from rlkernel_distill.models.student import Student
 
 _WORDS = (
@@ -79,7 +78,7 @@ def _write_special_tokens(writer: gguf.GGUFWriter, student: Student) -> None:
         if (token := getattr(tokenizer, f"{role}_token_id")) is not None:
             getattr(writer, f"add_{role}_token_id")(token)
     writer.add_add_bos_token(
-        adds_bos(student.encoder) and _prompt(student.encoder).startswith(tokenizer.bos_token)
+        adds_bos(tokenizer) and _prompt(student.encoder).startswith(tokenizer.bos_token)
     )
     writer.add_add_eos_token(False)
     # llama.cpp has places for two more stop tokens. Ollama reads the list.
@@ -91,7 +90,7 @@ def _write_special_tokens(writer: gguf.GGUFWriter, student: Student) -> None:
 
 
 def _prompt(encoder: Encoder) -> str:
-    return encoder.prompt_text(Conversation([{"role": "user", "content": "?"}]))
+    return encoder.prompt_text(as_conversation("?"))
 
 
 def _tokens(spec: dict[str, Any], size: int) -> tuple[list[str], list[int]]:

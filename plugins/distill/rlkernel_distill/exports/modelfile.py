@@ -16,7 +16,7 @@ import attrs
 import rlkernel
 from rlkernel_distill.data.conversations import Conversation
 from rlkernel_distill.data.encoding import Encoder
-from rlkernel_distill.data.templates import ChatTemplateError
+from rlkernel_distill.data.templates import ChatTemplateError, adds_bos
 from rlkernel_distill.models.language_model import LanguageModel
 
 NAME = "Modelfile"
@@ -139,11 +139,6 @@ def obstacle(encoder: Encoder, config: Any) -> str | None:
     return None
 
 
-def adds_bos(encoder: Encoder) -> bool:
-    """Whether the tokenizer begins each text with a token of its own accord."""
-    return bool(encoder.tokenizer("a").input_ids[0] == encoder.tokenizer.bos_token_id)
-
-
 def _render(encoder: Encoder, roles: Sequence[str], padded: str = "") -> str:
     """The student's prompt for numbered marks, less any first token that the server will add.
 
@@ -157,7 +152,8 @@ def _render(encoder: Encoder, roles: Sequence[str], padded: str = "") -> str:
         prompt = encoder.prompt_text(Conversation(messages))
     except ChatTemplateError:
         return ""
-    return prompt.removeprefix(encoder.tokenizer.bos_token) if adds_bos(encoder) else prompt
+    tokenizer = encoder.tokenizer
+    return prompt.removeprefix(tokenizer.bos_token) if adds_bos(tokenizer) else prompt
 
 
 def _quoted(text: str) -> str:

@@ -93,7 +93,7 @@ def _dataset(
     run: rlkernel.Run,
 ) -> Dataset:
     def read(file: Path) -> DataFile:
-        return DataFile.read(file, lambda record: question(record).plain_prompt)
+        return DataFile.read(file, question)
 
     test = read(options.test_data) if options.test_data else None
     # Rewards need rows for few-shot, and only the rows can tell what an older run trained on.
