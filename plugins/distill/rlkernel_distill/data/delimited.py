@@ -11,6 +11,7 @@ from rlkernel_distill.data.records import HEADER_RULE, MAX_ROW, CsvRecord, requi
 
 _DELIMITERS = ",;\t|"
 _TITLE_LINES = 20
+_SNIFFED = 4096  # characters, since the cost can grow with their square
 _FIELDS = {
     *("conversations", "input", "instruction", "messages", "prompt", "text", "question", "system"),
     *("completion", "output", "response", "answer", "chosen", "rejected", "label", "split"),
@@ -21,7 +22,7 @@ _QUOTING = 'put a cell that begins with " in quotes, and double each " within it
 def read(path: Path) -> Iterator[CsvRecord]:
     csv.field_size_limit(MAX_ROW)
     with path.open(encoding="utf-8-sig", newline="") as file:
-        header = next(filter(str.strip, file), "")
+        header = next(filter(str.strip, file), "")[:_SNIFFED]
         file.seek(0)
         place, names = f"{path}, line 1", list[str]()
         try:
