@@ -14,15 +14,14 @@ import functools
 import tempfile
 
 import numpy as np
-import torch
 
 import rlkernel
 from rlkernel import Result
 from rlkernel_pcgrl.envs.core.rollouts import policy_generator
 from rlkernel_pcgrl.envs.tiles import search
 from rlkernel_pcgrl.generation.request import Request
+from rlkernel_pcgrl.policies.actor import Actor
 from rlkernel_pcgrl.rules.tiles import FREE
-from rlkernel_pcgrl.sb3.resizing import resized_policy
 from tools.pcgrl import plain
 
 SIZES = [(8, 8), (10, 8), (13, 7), (14, 10), (18, 12)]
@@ -54,10 +53,10 @@ def attempt(trainer, size, targets, sketch=None, generate=None):
     """One level for each target, from the same start maps for every system."""
     steers = bool(trainer.task.steered) and targets[0] is not None
     request = Request.of(trainer.task, size, {"path-length": (0, 999)} if steers else {}, sketch)
-    torch.manual_seed(0)
     ranges = [{"path-length": (target, target)} for target in targets]
     start = request.start(ranges, np.random.default_rng(0))
-    return (generate or policy_generator(resized_policy(trainer, request.task)))(start).levels
+    actor = Actor(trainer.stored_policy, np.random.default_rng(1))
+    return (generate or policy_generator(actor))(start).levels
 
 
 def hits(levels, targets):

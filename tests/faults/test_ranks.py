@@ -62,7 +62,7 @@ def test_a_stop_on_one_rank_stops_all_and_they_resume_exactly(runs, job):
 def test_ranks_play_different_levels_and_all_their_steps_count(runs):
     last = runs / "pcgrl/checkpoints/00000004"
     first, second = (
-        checkpoints.read(folder / "model/in_progress.pt")["last"]["_last_obs"]
+        checkpoints.read(folder / "model/in_progress.pt")["last"][0]
         for folder in (last, last / "ranks/1")
     )
     assert not any((ours == theirs).all() for ours in first for theirs in second)

@@ -1,12 +1,9 @@
 """Large levels: inputs that do not saturate, and limits on steps, episodes and memory."""
 
-import tarfile
 import tracemalloc
-from pathlib import Path
 
 import numpy as np
 import pytest
-import stable_baselines3
 
 import rlkernel
 from rlkernel_pcgrl import LevelBatch, LevelEnv
@@ -14,20 +11,17 @@ from rlkernel_pcgrl.envs.core.rollouts import run_episodes
 from rlkernel_pcgrl.envs.tiles import edits, scaling, search
 from rlkernel_pcgrl.envs.tiles.episodes import Episodes
 from rlkernel_pcgrl.envs.tiles.options import TaskSpec
-from tests.pcgrl.test_training import TINY
-
-RELEASED = Path(__file__).parents[1] / "project/stored/format-1-pcgrl.tar.xz"
 
 
 def start(count=1, **options):
     return Episodes.start(TaskSpec(**options), count, np.random.default_rng(0))
 
 
-@pytest.mark.parametrize(("version", "distinct"), [(None, 49), (1, 49), (2, 256)])
-def test_each_distance_along_a_corridor_has_an_input_of_its_own(version, distinct):
+@pytest.mark.parametrize(("clip", "distinct"), [(True, 49), (False, 256)])
+def test_each_distance_along_a_corridor_has_an_input_of_its_own(clip, distinct):
     level = np.ones((3, 256), int)
     level[1], level[1, 0] = 0, 2
-    env = LevelEnv(width=256, height=3, input_version=version, goal_inputs=True)
+    env = LevelEnv(width=256, height=3, clip_inputs=clip, goal_inputs=True)
     seen, _ = env.reset(options={"map": level})
     channels = len(seen) // level.size
     corridor = seen[256 * channels : 512 * channels].reshape(256, channels)
@@ -37,35 +31,11 @@ def test_each_distance_along_a_corridor_has_an_input_of_its_own(version, distinc
 
 @pytest.mark.parametrize("knee", [scaling.STATISTIC_KNEE, scaling.DISTANCE_KNEE])
 def test_inputs_rise_with_any_value_and_stay_in_their_space(knee):
-    inputs = scaling.compress(np.append(np.arange(16_385), 2**31 - 1), knee, 2) * scaling.PER_MOVE
+    inputs = (
+        scaling.compress(np.append(np.arange(16_385), 2**31 - 1), knee, False) * scaling.PER_MOVE
+    )
     assert np.diff(inputs).min() > 0
     assert inputs[-1] < 10
-
-
-def input_version(run):
-    with rlkernel.load(run) as trainer:
-        assert trainer.adapter.vector.task is trainer.task
-        exported = stable_baselines3.PPO.load(run.path / "artifacts/model.zip").input_version
-        assert exported == trainer.task.input_version
-    return exported
-
-
-@pytest.mark.slow
-def test_a_policy_keeps_the_inputs_that_it_was_trained_on():
-    def trained(changes):
-        return rlkernel.run(
-            "pcgrl/zelda", TINY | {"evaluate": False, "trainer.episodes": 1} | changes
-        )
-
-    with tarfile.open(RELEASED) as archive:
-        archive.extractall(filter="data")
-    released, new = rlkernel.RunDirectory("run"), trained({})
-    for run, version in [(released, 1), (new, 2)]:
-        for source in (run.path, run.path / "artifacts/model.zip"):
-            assert input_version(trained({"trainer.initial_weights": source})) == version
-    assert input_version(trained({"trainer.initial_weights": "run", "env.input_version": 2})) == 2
-    rlkernel.resume(released, {"stop.updates": 5})
-    assert input_version(released) == 1
 
 
 ENDED = []

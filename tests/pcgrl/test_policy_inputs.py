@@ -11,10 +11,9 @@ import torch
 from gymnasium import spaces
 
 import rlkernel
-from rlkernel.testing import repeatable_metrics
-from rlkernel_pcgrl.sb3 import devices, models, trainer
+from rlkernel_pcgrl.sb3 import devices, models
 from rlkernel_pcgrl.sb3.options import Sb3
-from tests.pcgrl.test_training import TINY, ask, weights
+from tests.pcgrl.test_training import TINY, weights
 
 SMALL = {"env.width": 4, "env.height": 4}
 NORMALIZED = {"trainer.normalize": "observations"}
@@ -85,33 +84,6 @@ class LegacyEnv:
 def test_an_envs_seeds_suit_random_state(vector):
     run = rlkernel.run("pcgrl/cartpole", TINY | {"env": {"use": LegacyEnv, "vector": vector}})
     assert run.status() == "finished"
-
-
-@pytest.mark.slow
-def test_a_checkpoint_with_no_version_is_evaluated_on_the_released_seeds(monkeypatch, tmp_path):
-    run, seeds = rlkernel.run("pcgrl/cartpole", [TINY, "stop.updates=1"]), []
-    with rlkernel.load(run) as loaded:
-        (tmp_path / "model").mkdir()
-        loaded.save(tmp_path / "model")
-        (tmp_path / "model/version.json").unlink()
-        loaded.load(tmp_path / "model")
-        monkeypatch.setattr(gymnasium.Env, "reset", lambda env, seed: seeds.append(seed))
-        loaded.evaluate()
-    assert seeds[0] == 2590440079518451453
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("config", [("pcgrl/cartpole", TINY), ("pcgrl/zelda", TINY | SMALL)])
-def test_a_run_of_version_1_keeps_its_seeds_and_its_normaliser(config, monkeypatch):
-    recipe, changes = config
-    with monkeypatch.context() as patch:
-        patch.setattr(trainer, "_VERSION", 1)
-        whole = rlkernel.run(recipe, [changes, NORMALIZED])
-        broken = rlkernel.run(recipe, [changes, NORMALIZED, ask("stop", 2)])
-    rlkernel.resume(broken, trust=True)
-    assert repeatable_metrics(broken) == repeatable_metrics(whole)
-    assert results(broken, "trained") == results(whole, "trained")
-    assert not torch.equal(weights(whole), weights(rlkernel.run(recipe, [changes, NORMALIZED])))
 
 
 @pytest.mark.parametrize(

@@ -114,15 +114,22 @@ class Learn(Sb3):
     def make_trainer(self, run):
         trainer = super().make_trainer(run)
         if run.training:
+            ours = type(trainer.model)
+            trainer.model.__class__ = getattr(stable_baselines3, self.algorithm.upper())
             with rlkernel.torch.threads(1):
                 trainer.model.learn(self.steps, reset_num_timesteps=False)
+            trainer.model.__class__ = ours
         return trainer
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
     "changes",
-    [{}, {"trainer.algorithm": "a2c"}, SAC | {"trainer.n_envs": 1, "trainer.learning_starts": 10}],
+    [
+        {"trainer.batch_size": 8},
+        {"trainer.algorithm": "a2c"},
+        SAC | {"trainer.n_envs": 1, "trainer.learning_starts": 10},
+    ],
 )
 def test_updates_equal_sb3s_own_learn(changes):
     env = "Pendulum-v1" if "trainer.hidden" in changes else "CartPole-v1"

@@ -48,8 +48,9 @@ class Component(Generic[T_co]):
 
 
 def options(cls: type) -> list["attrs.Attribute[Any]"]:
-    """The fields that a config may set. Those with ``init=False`` are the component's state."""
-    return [field for field in attrs.fields(cls) if field.init] if attrs.has(cls) else []
+    """The fields that a config may set. Private ones, and those with ``init=False``, are state."""
+    fields = attrs.fields(cls) if attrs.has(cls) else ()
+    return [field for field in fields if field.init and not field.name.startswith("_")]
 
 
 def walk(value: object, path: str = "") -> Iterator[tuple[str, Component[Any]]]:

@@ -25,6 +25,8 @@ from rlkernel_pcgrl.generation.request import Request, Targets, check_count, tar
 from rlkernel_pcgrl.generation.sampler import LevelSampler
 from rlkernel_pcgrl.loading.games import GameSource, find_game
 from rlkernel_pcgrl.loading.runs import run_inputs
+from rlkernel_pcgrl.migrations import MIGRATIONS
+from rlkernel_pcgrl.policies.stored import StoredPolicy
 from rlkernel_pcgrl.rules.level import Level
 from rlkernel_pcgrl.timing.deadline import Deadline
 
@@ -109,16 +111,34 @@ def policy_sampler(
         raise rlkernel.InputError(f"{Path(directory)} is not a run of a level generator")
     if order.own_maps and env.get("use") != "styled":
         raise rlkernel.InputError("start maps need a run of pcgrl/styled, or --game")
-    with rlkernel.progress("Loading torch"):
-        from rlkernel_pcgrl.sb3.resizing import resized_policy
-
-    # Generating needs no reward or loss, so the user's code for them is not imported.
-    overrides: dict[str, Any] = {"rewards": None, "losses": None, "device": "cpu"}
+    # Generating needs no reward, loss or observer, so the user's code for them is not imported.
+    overrides: dict[str, Any] = dict.fromkeys(["rewards", "losses", "observers"])
     overrides |= {f"env.{name}": value for name, value in order.own_maps.items()}
-    with rlkernel.load(directory, overrides, checkpoint=checkpoint, trust=trust) as loaded:
-        request = order.request(loaded.task)
-        request = attrs.evolve(request, inputs=[*request.inputs, *run_inputs(directory)])
-        yield LevelSampler.of_policy(request, resized_policy(loaded, request.task), order.seed)
+    loaded = rlkernel.load_config(directory, overrides, trust=trust)
+    with rlkernel.RunDirectory(Path(directory)).migrated(MIGRATIONS, checkpoint) as folder:
+        policy = StoredPolicy.read(folder)
+    assert loaded.env is not None
+    with loaded.env.blamed("generating levels"):
+        task = loaded.env.instance
+        if isinstance(task, TaskSpec):
+            task = attrs.evolve(task, clip_inputs=policy.clip_inputs)
+            compile_kernels(task, observations=True)
+        request = order.request(task)
+    if request.task is not task and not _fits_any_size(policy, task):
+        raise rlkernel.InputError(
+            "this policy fits only the size that it was trained on; "
+            "one trained by ppo or a2c on features fits any"
+        )
+    request = attrs.evolve(request, inputs=[*request.inputs, *run_inputs(directory)])
+    yield LevelSampler.of_policy(request, policy, order.seed, loaded.trainer.instance.deterministic)
+
+
+def _fits_any_size(policy: StoredPolicy, task: LevelSpec) -> bool:
+    if not isinstance(task, TaskSpec):
+        return True
+    if task.representation == "wide":
+        return policy.is_per_cell and not policy.normalized
+    return task.observation == "features"
 
 
 def generate_by_search(

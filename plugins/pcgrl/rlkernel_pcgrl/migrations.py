@@ -1,12 +1,57 @@
-"""What runs of earlier formats did, so that they still open as they were trained."""
+"""Bringing what earlier releases stored up to date. No other file knows of older versions."""
 
+import json
 from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 import rlkernel
 from rlkernel_pcgrl.arrays import Levels
+from rlkernel_pcgrl.policies.stored import StoredPolicy
+
+
+def _store_the_policy_in_numpy(folder: Path, _config: dict[str, Any]) -> None:
+    """Version 1 kept the policy in ``learned.pt``, and counters under SB3's private names."""
+    import torch
+
+    learned, progress = (
+        torch.load(folder / name, map_location="cpu", weights_only=True)
+        for name in ("learned.pt", "in_progress.pt")
+    )
+    weights = {name: each.numpy() for name, each in learned["parameters"].pop("policy").items()}
+    statistics = {
+        key: {name: v["numpy"].numpy() if isinstance(v, dict) else v for name, v in each.items()}
+        for key, each in learned["statistics"].items()
+    }
+    StoredPolicy(weights, statistics, learned.get("input_version", 1) == 1).write(folder)
+    counters = ("num_timesteps", "_n_updates", "_episode_num")
+    training = {
+        "optimizers": learned["parameters"],
+        "counters": [learned["counters"][name] for name in counters],
+        "log_ent_coef": learned["log_ent_coef"],
+    }
+    last = ("_last_obs", "_last_original_obs", "_last_episode_starts")
+    progress["last"] = [progress["last"][name] for name in last]
+    file = folder / "version.json"
+    had_wide_seeds = not file.exists() or json.loads(file.read_bytes()) == 1
+    if had_wide_seeds and "histories" in (progress["env"] or ()):
+        progress["env"] = None  # A Gymnasium env's episodes cannot be replayed from today's seeds.
+    torch.save(training, folder / "training.pt")
+    torch.save(progress, folder / "in_progress.pt")
+
+
+MIGRATIONS = (_store_the_policy_in_numpy,)
+OBSOLETE_ENV_OPTIONS = ("input_version",)
+
+
+def export_clips_inputs(data: dict[str, Any]) -> bool:
+    """Return whether a ``model.zip`` was trained on clipped inputs, given its ``data``."""
+    # Our first exports were clipped and do not say so. One that SB3 alone saved has _last_obs.
+    version = data.get("input_version", 2 if "_last_obs" in data else 1)
+    return bool(data.get("clip_inputs", version == 1))
 
 
 def former_split(maps: Sequence[Levels]) -> rlkernel.Splits[NDArray[np.intp]]:

@@ -30,7 +30,6 @@ class ReturnEvaluator:
 
     run: rlkernel.Run
     make_env: Callable[[int], VectorEnv[Any, Any, Any]]
-    seed_bits: int
     default_episodes: int = 40
 
     def episodes(self, policy: PolicyFn, count: int, stream: int) -> tuple[Floats, Ints]:
@@ -47,14 +46,14 @@ class ReturnEvaluator:
     def _play(self, policy: PolicyFn, count: int, stream: int) -> Sums:
         with contextlib.closing(self.make_env(min(count, 10))) as env:
             rounds = [
-                self._round(env, policy, rlkernel.derive_seed(stream, each))
+                self._round(env, policy, seeds.for_any_env(stream, each))
                 for each in rlkernel.track(range(-(-count // env.num_envs)), "Playing episodes")
             ]
         return {key: np.concatenate([each[key] for each in rounds])[:count] for key in rounds[0]}
 
     def _round(self, env: VectorEnv[Any, Any, Any], policy: PolicyFn, seed: int) -> Sums:
         """Play one episode in each of the vector's envs."""
-        observations, _ = env.reset(seed=seeds.narrowed(seed, self.seed_bits))
+        observations, _ = env.reset(seed=seed)
         sums, active = zeros(env.num_envs), np.ones(env.num_envs, bool)
         while active.any() and sums["length"].max() < MAX_STEPS:
             with self.run.recording_rewards() as calls:

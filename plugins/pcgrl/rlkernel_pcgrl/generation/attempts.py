@@ -9,11 +9,14 @@ import numpy as np
 
 from rlkernel_pcgrl import playing
 from rlkernel_pcgrl.arrays import Levels
-from rlkernel_pcgrl.envs.core.rollouts import LevelGenerator, PolicyFn, Rollout, policy_generator
+from rlkernel_pcgrl.envs.core.rollouts import LevelGenerator, Rollout, policy_generator
 from rlkernel_pcgrl.envs.core.task import CandidateSpec
 from rlkernel_pcgrl.envs.tiles.options import TaskSpec
+from rlkernel_pcgrl.envs.tiles.representations import representation
 from rlkernel_pcgrl.generation.difficulty import Ranges
 from rlkernel_pcgrl.generation.request import Request
+from rlkernel_pcgrl.policies.actor import Actor
+from rlkernel_pcgrl.policies.stored import StoredPolicy
 
 _Batches: TypeAlias = Iterator[tuple[Levels, Rollout]]
 """Start maps, each stack with what became of it."""
@@ -30,12 +33,22 @@ class Attempts:
     """Levels made at once. It does not depend on how many are wanted, so more extend fewer."""
 
 
-def by_policy(request: Request, policy: PolicyFn, batch: int | None = None) -> Attempts:
+def by_policy(
+    request: Request,
+    policy: StoredPolicy,
+    rng: np.random.Generator | None,
+    batch: int | None = None,
+) -> Attempts:
     task = request.task
     if not isinstance(task, TaskSpec):
-        return by_candidates(request, playing.by_policy(policy))
+        assert isinstance(task, CandidateSpec)
+        return by_candidates(
+            request, playing.by_policy(Actor(policy, rng, groups=task.layout.groups))
+        )
     batch = batch or max(1, min(256, 2_000_000 // (task.cells * task.max_changes)))
-    return by_tiles(request, policy_generator(policy), batch)
+    return by_tiles(
+        request, policy_generator(Actor(policy, rng, representation(task).factors)), batch
+    )
 
 
 def by_tiles(

@@ -12,11 +12,12 @@ import numpy as np
 import rlkernel
 from rlkernel_pcgrl.arrays import Levels
 from rlkernel_pcgrl.envs.core import seeds
-from rlkernel_pcgrl.envs.core.rollouts import PolicyFn, Rollout
+from rlkernel_pcgrl.envs.core.rollouts import Rollout
 from rlkernel_pcgrl.generation import attempts, difficulty, selection
 from rlkernel_pcgrl.generation.deduplication import DuplicateFilter, NearDuplicateFilter
 from rlkernel_pcgrl.generation.difficulty import Bin, Ranges
 from rlkernel_pcgrl.generation.request import Request, check_count
+from rlkernel_pcgrl.policies.stored import StoredPolicy
 from rlkernel_pcgrl.rules.game import Stats
 from rlkernel_pcgrl.rules.level import Level
 from rlkernel_pcgrl.timing import compiling, deadline
@@ -57,12 +58,15 @@ class LevelSampler:
 
     @classmethod
     def of_policy(
-        cls, request: Request, policy: PolicyFn, seed: int, batch: int | None = None
+        cls,
+        request: Request,
+        policy: StoredPolicy,
+        seed: int,
+        deterministic: bool = False,
+        batch: int | None = None,
     ) -> Self:
-        import torch
-
-        torch.manual_seed(rlkernel.derive_seed(seeds.GENERATION, seed, 1))
-        return cls(request, attempts.by_policy(request, policy, batch), seed)
+        rng = None if deterministic else rlkernel.derive_rng(seeds.GENERATION, seed, 1)
+        return cls(request, attempts.by_policy(request, policy, rng, batch), seed)
 
     def take(
         self, count: int, *, raw: bool, limit: Deadline | None = None, oversample: int = 1

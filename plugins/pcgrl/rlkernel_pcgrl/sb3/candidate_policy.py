@@ -7,6 +7,7 @@ from stable_baselines3.common.torch_layers import create_mlp
 from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor, nn
 
+from rlkernel_pcgrl.policies.networks import MASKED
 from rlkernel_pcgrl.sb3.policies import CellPolicy, Softmax, StandardisedLinear
 
 _LEVEL_UNITS = 64
@@ -26,8 +27,8 @@ class _Scorer(nn.Module):
     def forward(self, candidates: Tensor, level: Tensor) -> Tensor:
         context = self.from_level(level)[:, None]
         hidden = self.rest(self.first(candidates.contiguous(), context[..., 1:]).relu_())
-        logits: Tensor = self.logit(hidden)[..., 0] + context[..., 0] - 1e4 * candidates[..., 0]
-        return logits
+        logits: Tensor = self.logit(hidden)[..., 0] + context[..., 0]
+        return logits - MASKED * candidates[..., 0]
 
 
 class CandidateNetwork(nn.Module):

@@ -1,12 +1,11 @@
 """Building a Stable-Baselines3 model from the trainer's options."""
 
-from typing import Any, TypeAlias
+from collections.abc import Collection
+from typing import Any
 
 import numpy as np
 import torch
 from gymnasium import spaces
-from stable_baselines3 import A2C, PPO, SAC
-from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.policies import ActorCriticPolicy
 from stable_baselines3.common.preprocessing import is_image_space
 from stable_baselines3.common.utils import LinearSchedule
@@ -18,14 +17,11 @@ from rlkernel_pcgrl.envs.tiles import features
 from rlkernel_pcgrl.envs.tiles.episodes import Episodes
 from rlkernel_pcgrl.envs.tiles.options import LevelSpec, TaskSpec
 from rlkernel_pcgrl.sb3 import tuned
+from rlkernel_pcgrl.sb3.algorithms import ALGORITHMS
+from rlkernel_pcgrl.sb3.algorithms.base import Algorithm
 from rlkernel_pcgrl.sb3.candidate_policy import CandidateNetwork, CandidatePolicy
 from rlkernel_pcgrl.sb3.hyperparameters import Hyperparameters
 from rlkernel_pcgrl.sb3.policies import CellNetwork, CellPolicy, SharedBody, Softmax
-
-Model: TypeAlias = PPO | A2C | SAC
-INPUT_VERSION = "input_version"
-"""Its key in a checkpoint and in a ``model.zip``. A policy without one has version 1."""
-_REPLAY_BYTES = 128 << 20
 
 
 def build(
@@ -34,13 +30,9 @@ def build(
     task: LevelSpec | None,
     seed: int,
     device: str,
-    *,
-    normalize_all: bool = False,
-) -> Model:
-    """Build an untrained model. ``options`` has been through ``tuned.fill``.
-
-    ``normalize_all`` is for checkpoints of version 1, which normalise masks and images too.
-    """
+    also_normalized: Collection[str] = (),
+) -> Algorithm:
+    """Build an untrained model. ``options`` has been through ``tuned.fill``."""
     assert options.learning_rate is not None
     if isinstance(task, CandidateSpec) and options.algorithm == "sac":
         raise rlkernel.InputError("sac cannot choose among candidate edits; use ppo or a2c")
@@ -49,17 +41,9 @@ def build(
     arguments = {name: value for name, value in given.items() if value is not None}
     rate, decays = options.learning_rate, options.schedule == "linear"
     arguments["learning_rate"] = LinearSchedule(rate, 0.0, 1.0) if decays else rate
-    if options.algorithm == "sac":
-        fitting = _REPLAY_BYTES // (8 * spaces.flatdim(env.observation_space))
-        arguments.setdefault("buffer_size", int(np.clip(fitting, 8 * env.num_envs, 1_000_000)))
-        arguments["train_freq"] = options.n_steps
-        if task is not None:  # From SB3's 1, entropy would drown an edit's reward for a long time.
-            arguments["ent_coef"] = "auto_0.02"
-    else:
-        arguments["n_steps"] = options.n_steps
-    if options.algorithm == "ppo":
-        arguments["batch_size"] = min(arguments["batch_size"], arguments["n_steps"] * env.num_envs)
-    inputs = normalized_inputs(options, env.observation_space, task, normalize_all=normalize_all)
+    algorithm: Any = ALGORITHMS[options.algorithm]
+    arguments |= algorithm.arguments(options, env, levels=task is not None)
+    inputs = normalized_inputs(options, env.observation_space, task, also_normalized)
     if options.normalize not in {None, "none"}:
         env = VecNormalize(
             env,
@@ -69,11 +53,8 @@ def build(
             norm_obs_keys=inputs if isinstance(env.observation_space, spaces.Dict) else None,
         )
     policy, policy_options = _policy(options, env.observation_space, task)
-    if task is not None and options.algorithm == "a2c":
-        arguments |= {"use_rms_prop": False, "normalize_advantage": True}
-    algorithm: type[Model] = {"ppo": PPO, "a2c": A2C, "sac": SAC}[options.algorithm]  # type: ignore[assignment]
     try:
-        model = algorithm(
+        model: Algorithm = algorithm(
             policy, env, seed=seed, device=device, policy_kwargs=policy_options, **arguments
         )
     except (AssertionError, NotImplementedError) as error:  # How it refuses a space or a size.
@@ -82,11 +63,6 @@ def build(
         _calibrate_on_candidates(model.policy, task)
     elif isinstance(task, TaskSpec) and isinstance(model.policy, ActorCriticPolicy):
         _adapt(model.policy, task, calibrate=not inputs)
-    if isinstance(
-        task, TaskSpec
-    ):  # SB3 saves every attribute, so a model.zip says which inputs it needs.
-        vars(model)[INPUT_VERSION] = task.input_version
-    model.set_logger(Logger(None, []))  # The default one leaves a temporary folder behind.
     return model
 
 
@@ -111,13 +87,13 @@ def normalized_inputs(
     options: Hyperparameters,
     space: spaces.Space[Any],
     task: LevelSpec | None,
-    *,
-    normalize_all: bool = False,
+    also: Collection[str] = (),
 ) -> list[str]:
     """Return the observation's keys that ``VecNormalize`` scales; a plain array's is ``""``.
 
     What a policy reads as exact values is left out: categories, the bytes of an image, and the
     inputs of ``CellPolicy``, which hold its action mask and which it standardises itself.
+    ``also`` are those that a stored policy normalises, which are scaled whatever they are.
     """
     if options.normalize not in {"observations", "both"}:
         return []
@@ -130,7 +106,7 @@ def normalized_inputs(
         key
         for key, part in subspaces(space).items()
         if isinstance(part, spaces.Box)
-        if normalize_all or not (is_masked or is_image_space(part))
+        if key in also or not (is_masked or is_image_space(part))
     ]
 
 

@@ -6,6 +6,7 @@ import attrs
 
 import rlkernel
 from rlkernel_pcgrl.batch import PolicyBatch
+from rlkernel_pcgrl.migrations import MIGRATIONS
 from rlkernel_pcgrl.sb3.hyperparameters import Hyperparameters
 
 
@@ -17,6 +18,7 @@ class Sb3(Hyperparameters):
     """
 
     distributed: ClassVar = True
+    migrations: ClassVar = MIGRATIONS
 
     _trainers: list[Any] = attrs.field(init=False, factory=list, repr=False, eq=False)
 

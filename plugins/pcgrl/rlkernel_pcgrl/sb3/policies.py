@@ -1,4 +1,7 @@
-"""Policy networks for level features. A ``model.zip`` names these classes: do not move them."""
+"""Policy networks for level features. A ``model.zip`` names these classes: do not move them.
+
+Each has a twin in ``policies/networks.py``.
+"""
 
 import itertools
 from collections.abc import Sequence
@@ -11,6 +14,8 @@ from stable_baselines3.common.policies import ActorCriticPolicy
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor, create_mlp
 from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor, nn
+
+from rlkernel_pcgrl.policies.networks import MASKED
 
 _LEVEL_UNITS = 64
 
@@ -130,7 +135,7 @@ class CellNetwork(nn.Module):
             ahead = cells[..., -self.tiles * self.outcomes :].reshape(len(cells), -1, self.outcomes)
             logits = logits + (ahead @ self.level_to_outcomes(level)[..., None]).view_as(logits)
         # The first channels say which tile a cell holds, and writing that again does nothing.
-        logits = logits.sub(cells[..., : self.tiles], alpha=1e4)
+        logits = logits.sub(cells[..., : self.tiles], alpha=MASKED)
         return logits.flatten(1), self.value(torch.cat([level, hidden.mean(1)], 1))
 
 

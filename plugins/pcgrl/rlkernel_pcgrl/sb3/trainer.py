@@ -10,14 +10,12 @@ from typing import Any
 import attrs
 import numpy as np
 import torch
-from stable_baselines3 import SAC
 
 import rlkernel
 import rlkernel.torch
 from rlkernel_pcgrl.envs.core import seeds
 from rlkernel_pcgrl.envs.core.rollouts import PolicyFn, compile_kernels
 from rlkernel_pcgrl.envs.core.task import CandidateSpec
-from rlkernel_pcgrl.envs.tiles import scaling
 from rlkernel_pcgrl.envs.tiles.options import LevelSpec, TaskSpec
 from rlkernel_pcgrl.evaluation.levels import CandidateEvaluator
 from rlkernel_pcgrl.evaluation.returns import ReturnEvaluator
@@ -25,27 +23,22 @@ from rlkernel_pcgrl.evaluation.tiles import LevelEvaluator
 from rlkernel_pcgrl.formats.writing import write_levels
 from rlkernel_pcgrl.generation.request import Request
 from rlkernel_pcgrl.generation.sampler import LevelSampler
+from rlkernel_pcgrl.policies.stored import StoredPolicy
 from rlkernel_pcgrl.sb3 import checkpoints, devices, models, tuned, warm_start
-from rlkernel_pcgrl.sb3.distributed import averaging_gradients
+from rlkernel_pcgrl.sb3.algorithms import ALGORITHMS
+from rlkernel_pcgrl.sb3.algorithms.off_policy import OffPolicy
 from rlkernel_pcgrl.sb3.hyperparameters import Hyperparameters
-from rlkernel_pcgrl.sb3.losses import with_losses
 from rlkernel_pcgrl.sb3.vec_env import VecEnvAdapter, make_vector
 
 _METRIC_NAMES = {"train/learning_rate": "learning_rate"}
 _TUNED_FILE = "tuned.json"
 """A run keeps the tuned values that it began with, when a release changes them."""
-_VERSION_FILE = "version.json"
-_VERSION = 3
-"""A run keeps the version that it began with. Version 1, which has no file, gives every env wide
-seeds, and normalises action masks and images. Versions 1 and 2 have no ``_MIN_EPISODES``."""
+_TRAINING_FILE, _PROGRESS_FILE = "training.pt", "in_progress.pt"
 _MIN_EPISODES = 8
 
 
 class Sb3Trainer:
-    """Trains with Stable-Baselines3's PPO, A2C or SAC, one update at a time.
-
-    The papers are arXiv 1707.06347 (PPO), 1602.01783 (A2C) and 1801.01290 (SAC).
-    """
+    """Trains with one of ``algorithms/``, one update at a time."""
 
     def __init__(self, options: Hyperparameters, run: rlkernel.Run) -> None:
         env = run.config.env.instance if run.config.env else None
@@ -54,9 +47,8 @@ class Sb3Trainer:
             self._split_start_maps()
         self.given, self.tuned = options, tuned.values(options, self.task)
         self.options = tuned.fill(options, self.tuned)
-        self.halvings, self.version = 0, _VERSION
-        self._given_task = self.task
-        self._set_input_version(scaling.LATEST_VERSION)
+        self.halvings = 0
+        self._also_normalized: list[str] = []
         if self.task:
             self.next_command = "rlkernel pcgrl generate {directory} -n 24 --out levels.png"
         if isinstance(self.task, TaskSpec):
@@ -64,36 +56,31 @@ class Sb3Trainer:
         self._build()
         if run.training and run.step == 0:
             if options.initial_weights:
-                self._warm_start(warm_start.read(options.initial_weights))
+                self._adopt(policy := warm_start.read(options.initial_weights))
+                warm_start.load(self.model, policy, options.initial_weights)
             self._log_settings()
 
     def _split_start_maps(self) -> None:
         if isinstance(self.task, CandidateSpec):
             self.task = self.task.split_by(self.run)
 
-    def _warm_start(self, stored: warm_start.StoredPolicy) -> None:
-        if self._adopt(stored.weights, stored.input_version):
+    @property
+    def stored_policy(self) -> StoredPolicy:
+        clip_inputs = isinstance(self.task, TaskSpec) and self.task.clip_inputs
+        return checkpoints.stored_policy(self.model, clip_inputs=clip_inputs)
+
+    def _adopt(self, policy: StoredPolicy) -> None:
+        """Take a stored policy's layer widths and inputs, and rebuild the model if they differ."""
+        own, before = self.stored_policy, (self.options, self.task, self._also_normalized)
+        if policy.hidden not in ([], own.hidden):
+            self.given = attrs.evolve(self.given, hidden=policy.hidden)
+        self.options = tuned.fill(self.given, self.tuned)
+        if isinstance(self.task, TaskSpec) and policy.clip_inputs != own.clip_inputs:
+            self.task = attrs.evolve(self.task, clip_inputs=policy.clip_inputs)
+        if policy.normalized != own.normalized:
+            self._also_normalized = policy.normalized
+        if (self.options, self.task, self._also_normalized) != before:
             self._rebuild(self.halvings)
-        warm_start.load(self.model, stored, self.run)
-
-    def _adopt(self, weights: Any, input_version: Any) -> bool:
-        """Take a stored policy's layer widths and inputs. Return if the model must be rebuilt."""
-        hidden = warm_start.hidden_widths(weights)
-        is_resized = hidden not in ([], warm_start.hidden_widths(self.model.policy.state_dict()))
-        if is_resized:
-            self.given = attrs.evolve(self.given, hidden=hidden)
-            self.options = attrs.evolve(self.options, hidden=hidden)
-        return self._set_input_version(input_version) or is_resized
-
-    def _set_input_version(self, version: Any) -> bool:
-        """Give the task a policy's inputs, unless the config names some. Return if they changed."""
-        given, task = self._given_task, self.task
-        if not (isinstance(given, TaskSpec) and isinstance(task, TaskSpec)):
-            return False
-        if given.input_version or task.input_version == version:
-            return False
-        self.task = attrs.evolve(given, input_version=version)
-        return True
 
     @property
     def evaluator(self) -> LevelEvaluator | CandidateEvaluator | ReturnEvaluator:
@@ -101,13 +88,7 @@ class Sb3Trainer:
             return CandidateEvaluator(self.run, self.task)
         if isinstance(self.task, TaskSpec):
             return LevelEvaluator(self.run, self.task)
-        return ReturnEvaluator(
-            self.run, lambda count: make_vector(self.run, count), self._seed_bits
-        )
-
-    @property
-    def _seed_bits(self) -> int:
-        return seeds.WIDE_BITS if self.task or self.version == 1 else seeds.ENV_BITS
+        return ReturnEvaluator(self.run, lambda count: make_vector(self.run, count))
 
     def _log_settings(self) -> None:
         given = self.given
@@ -137,17 +118,17 @@ class Sb3Trainer:
         )
         self.adapter = VecEnvAdapter(
             make_vector(run, count, self.task),
-            continuous=options.algorithm == "sac",
-            seed_bits=self._seed_bits,
+            continuous=ALGORITHMS[options.algorithm].continuous,
+            levels=self.task is not None,
         )
         self._choose_device()
         with self._torch():
             self.model = models.build(
-                options, self.adapter, self.task, seed, run.device, normalize_all=self.version == 1
+                options, self.adapter, self.task, seed, run.device, self._also_normalized
             )
         if run.rank:  # The same weights as rank 0, and other envs and actions.
             self.model.set_random_seed(rlkernel.derive_seed(seed, self.halvings, run.rank) % 2**32)
-        _, self._callback = self.model._setup_learn(1 << 62)
+        self.model.begin(run, options)
 
     def _choose_device(self) -> None:
         run, space = self.run, self.adapter.observation_space
@@ -171,17 +152,14 @@ class Sb3Trainer:
     def update(self) -> int:
         before = self.model.num_timesteps
         with self._torch():
-            self._collect_rollout()
-            with averaging_gradients(self.model, self.run):
-                self._train()
+            metrics = self.model.update()
             weights = torch.nn.utils.parameters_to_vector(self.model.policy.parameters())
             if not weights.isfinite().all():
                 raise rlkernel.RunError(
                     "the policy's weights are no longer finite; lower trainer.learning_rate"
                 )
-        for name, value in self.model.logger.name_to_value.items():
+        for name, value in metrics.items():
             self.run.record(_METRIC_NAMES.get(name, name), value)
-        self.model.logger.dump()
         if self.adapter.finished:
             reward, length = np.mean(self.adapter.finished, axis=0)
             self.run.record("episodes/reward", reward)
@@ -190,34 +168,6 @@ class Sb3Trainer:
             self.run.show("return", f"return {reward:.4g}")
             self.adapter.finished.clear()
         return self.model.num_timesteps - before
-
-    def _collect_rollout(self) -> None:
-        model = self.model
-        assert model.env is not None
-        if isinstance(model, SAC):
-            assert model.replay_buffer is not None
-            frequency: Any = model.train_freq
-            model.collect_rollouts(
-                model.env,
-                self._callback,
-                frequency,
-                model.replay_buffer,
-                learning_starts=model.learning_starts,
-            )
-        else:
-            model.collect_rollouts(model.env, self._callback, model.rollout_buffer, model.n_steps)
-
-    def _train(self) -> None:
-        model, options = self.model, self.options
-        model._current_progress_remaining = remaining = 1 - self.run.progress
-        if isinstance(model, SAC):
-            if model.num_timesteps > model.learning_starts:
-                model.train(model.gradient_steps, model.batch_size)
-            return
-        if options.schedule == "linear" and options.ent_coef:
-            model.ent_coef = options.ent_coef * remaining
-        with with_losses(model.policy, self.run):
-            model.train()
 
     def policy_fn(self, policy: Any = None) -> PolicyFn:
         """Return a function from raw observations to env actions.
@@ -236,16 +186,12 @@ class Sb3Trainer:
         return act
 
     @property
-    def _min_episodes(self) -> int:
-        return _MIN_EPISODES if self.version >= 3 else 1
-
-    @property
     def _episodes(self) -> int:
-        return self.options.episodes or max(self.evaluator.default_episodes, self._min_episodes)
+        return self.options.episodes or max(self.evaluator.default_episodes, _MIN_EPISODES)
 
     def validate(self) -> float:
         self._split_start_maps()
-        count = max(-(-self._episodes // 4), min(self._episodes, self._min_episodes))
+        count = max(-(-self._episodes // 4), min(self._episodes, _MIN_EPISODES))
         returns, lengths = self.evaluator.episodes(self.policy_fn(), count, seeds.VALIDATION)
         self.run.record("length", lengths.mean())
         return float(returns.mean())
@@ -264,62 +210,78 @@ class Sb3Trainer:
 
     def shrink(self) -> bool:
         """Halve the envs and the minibatch, or SAC's replay buffer."""
-        if buffer := getattr(self.model, "replay_buffer", None):
-            return checkpoints.halve_replay_buffer(buffer)
+        if isinstance(self.model, OffPolicy):
+            return self.model.halve_replay_buffer()
         if self.model.n_envs < 2 or self.model.n_envs // 2 * (self.options.n_steps or 0) < 2:
             return False
-        learned = checkpoints.model_state(self.model)
+        policy, training = self.stored_policy, self.model.training_state()
         self._rebuild(self.halvings + 1)
-        checkpoints.load_model_state(self.model, learned)
+        checkpoints.load_policy(self.model, policy)
+        self.model.load_training_state(training)
         return True
 
     def _rebuild(self, halvings: int) -> None:
         self.adapter.close()
-        del self.model, self.adapter, self._callback
+        del self.model, self.adapter
         gc.collect()  # The model and its callback hold each other, and the rollout with them.
         self.halvings = halvings
         self._build()
 
     def save(self, directory: Path) -> None:
-        checkpoints.write(directory / checkpoints.MODEL_FILE, checkpoints.model_state(self.model))
+        self.stored_policy.write(directory)
         (directory / _TUNED_FILE).write_text(json.dumps(self.tuned), "utf-8")
-        (directory / _VERSION_FILE).write_text(json.dumps(self.version), "utf-8")
-        own = {"halvings": self.halvings, "rank": self.run.rank}
-        state = checkpoints.rollout_state(self.model, self.adapter) | own
-        checkpoints.write(directory / "in_progress.pt", state)
+        checkpoints.write(directory / _TRAINING_FILE, self.model.training_state())
+        normalizer = self.model.get_vec_normalize_env()
+        save_env = getattr(self.adapter.vector, "save_state", None)
+        progress = self.model.experience() | {
+            "halvings": self.halvings,
+            "rank": self.run.rank,
+            "env": save_env and save_env(),
+            "last": self.model.last_step,
+            "tallies": [self.adapter.returns, self.adapter.lengths],
+            "discounted": normalizer and normalizer.returns,
+        }
+        checkpoints.write(directory / _PROGRESS_FILE, progress)
 
     def load(self, directory: Path) -> None:
-        self.tuned |= json.loads((directory / _TUNED_FILE).read_bytes())
-        learned = checkpoints.read(directory / checkpoints.MODEL_FILE)
-        differs = self._adopt(learned["parameters"]["policy"], learned.get(models.INPUT_VERSION, 1))
-        options, file = tuned.fill(self.given, self.tuned), directory / _VERSION_FILE
-        version = json.loads(file.read_bytes()) if file.exists() else 1
-        if differs or (options, version) != (self.options, self.version):
-            self.options, self.version = options, version
-            self._rebuild(self.halvings)
+        self.tuned = json.loads((directory / _TUNED_FILE).read_bytes())
+        self._adopt(policy := StoredPolicy.read(directory))
         if self.run.training:
-            state = checkpoints.read(directory / "in_progress.pt")
-            if state["halvings"] != self.halvings:
-                self._rebuild(state["halvings"])
-            # A rank that has just joined is given rank 0's folder, and keeps its own fresh envs.
-            own = state["rank"] == self.run.rank
-            if own and not checkpoints.load_rollout_state(self.model, self.adapter, state):
-                message = "this env has no save_state, so the episodes under way start afresh"
-                self.run.log.warning("inexact_resume", message=message)
+            self._load_progress(checkpoints.read(directory / _PROGRESS_FILE))
+        misfit = "the checkpoint does not fit this config; drop the overrides of env and trainer"
+        if policy.normalized != self.stored_policy.normalized:
+            raise rlkernel.InputError(misfit)
         try:
-            checkpoints.load_model_state(self.model, learned)
+            checkpoints.load_policy(self.model, policy)
         except RuntimeError:
-            raise rlkernel.InputError(
-                "the checkpoint does not fit this config; drop the overrides of env and trainer"
-            ) from None
+            raise rlkernel.InputError(misfit) from None
+        self.model.load_training_state(checkpoints.read(directory / _TRAINING_FILE))
+
+    def _load_progress(self, progress: dict[str, Any]) -> None:
+        if progress["halvings"] != self.halvings:
+            self._rebuild(progress["halvings"])
+        if progress["rank"] != self.run.rank:
+            return  # A rank that has just joined is given rank 0's folder, and keeps its own envs.
+        self.model.load_experience(progress)
+        if progress["env"] is None:
+            message = "this env has no save_state to restore, so its episodes start afresh"
+            self.run.log.warning("inexact_resume", message=message)
+            return
+        self.adapter.vector.load_state(progress["env"])  # type: ignore[attr-defined]
+        self.model.last_step = progress["last"]
+        self.adapter.returns, self.adapter.lengths = progress["tallies"]
+        if normalizer := self.model.get_vec_normalize_env():
+            normalizer.returns = progress["discounted"]
 
     def export(self, directory: Path) -> None:
-        self.model.save(directory / "model.zip", exclude=["_last_obs", "_last_original_obs"])
+        policy = self.stored_policy
+        vars(self.model)["clip_inputs"] = policy.clip_inputs  # SB3 saves every attribute.
+        self.model.save(directory / "model.zip")
         if normalizer := self.model.get_vec_normalize_env():
             normalizer.save(str(directory / "vecnormalize.pkl"))
         if self.task:
             request, count = Request.unconstrained(self.task), min(24, self._episodes)
-            sampler = LevelSampler.of_policy(request, self.policy_fn(), seed=0, batch=count)
+            sampler = LevelSampler.of_policy(request, policy, 0, self.options.deterministic, count)
             levels = sampler.take(count, raw=True)
             for name in ("levels.png", "levels.jsonl"):
                 write_levels(levels, directory / name)

@@ -17,12 +17,13 @@ from rlkernel_pcgrl.envs.mixed_sizes import MixedSizes
 from rlkernel_pcgrl.envs.registered.replay import ReplayableVector
 from rlkernel_pcgrl.envs.tiles.gym import LevelVectorEnv
 from rlkernel_pcgrl.envs.tiles.task import Task
+from rlkernel_pcgrl.policies.actor import discretize
 
 
 def make_vector(run: rlkernel.Run, count: int, task: object = None) -> VectorEnv[Any, Any, Any]:
     """Make a vector of ``count`` of the run's env, whether its component makes one or all.
 
-    ``task`` is the trainer's copy of an env of levels, with its input version or its split.
+    ``task`` is the trainer's copy of an env of levels, with its policy's inputs or its split.
     """
     if isinstance(task, Task) or (isinstance(task, CandidateTask) and task.own_maps):
         made = task.make_env(run, count)
@@ -49,10 +50,9 @@ class VecEnvAdapter(VecEnv):
     row, column and tile), each factor has its own numbers.
     """
 
-    def __init__(
-        self, vector: VectorEnv[Any, Any, Any], *, continuous: bool, seed_bits: int
-    ) -> None:
-        self.vector, self._seed_bits = vector, seed_bits
+    def __init__(self, vector: VectorEnv[Any, Any, Any], *, continuous: bool, levels: bool) -> None:
+        self.vector = vector
+        self._derive_seed = rlkernel.derive_seed if levels else seeds.for_any_env
         if isinstance(vector, LevelVectorEnv | MixedSizes):
             vector.observe_terminated = False  # Nothing is bootstrapped from there.
         self.finished: list[tuple[float, int]] = []
@@ -69,16 +69,11 @@ class VecEnvAdapter(VecEnv):
 
     def decode(self, actions: Any) -> Any:
         """Convert the model's actions to the env's."""
-        if not self._factors:
-            return actions
-        parts = np.split(actions, np.cumsum(self._factors)[:-1], axis=1)
-        return np.ravel_multi_index([part.argmax(1) for part in parts], self._factors)
+        return discretize(actions, self._factors) if self._factors else actions
 
     def seed(self, seed: int | None = None) -> Sequence[int | None]:
         # Not seed + index, which would give the envs of seed 0 to seed 1 as well.
-        self._seed = None
-        if seed is not None:
-            self._seed = seeds.narrowed(rlkernel.derive_seed(seeds.TRAINING, seed), self._seed_bits)
+        self._seed = None if seed is None else self._derive_seed(seeds.TRAINING, seed)
         return [self._seed] * self.num_envs
 
     def reset(self) -> Any:

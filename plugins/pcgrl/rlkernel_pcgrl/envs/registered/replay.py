@@ -8,7 +8,6 @@ import gymnasium
 import numpy as np
 from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv, VectorEnv
 
-import rlkernel
 from rlkernel_pcgrl.envs.core import seeds
 
 
@@ -23,10 +22,7 @@ class Replayable(gymnasium.Wrapper[Any, Any, Any, Any]):
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> Any:
         self._seed, self._episode = (self._seed, self._episode + 1) if seed is None else (seed, 0)
         self._actions = []
-        # Wide seeds come only from a run of checkpoint version 1, whose episodes must not change.
-        bits = seeds.WIDE_BITS if self._seed >= 2**32 else seeds.ENV_BITS
-        own = seeds.narrowed(rlkernel.derive_seed(self._seed, self._episode), bits)
-        return self.env.reset(seed=own, options=options)
+        return self.env.reset(seed=seeds.for_any_env(self._seed, self._episode), options=options)
 
     def step(self, action: Any) -> Any:
         self._actions.append(copy.deepcopy(action))

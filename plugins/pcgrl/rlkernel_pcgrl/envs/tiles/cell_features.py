@@ -22,13 +22,13 @@ def count(game: Game) -> int:
     return len(game.tiles) + _CONNECTIVITY + _SYMMETRY + 2 * len(game.landmarks)
 
 
-def write(game: Game, grid: Grid, version: int | None, out: Floats, channels: int) -> Floats:
+def write(game: Game, grid: Grid, clip: bool, out: Floats, channels: int) -> Floats:
     """Write the first ``count`` of each cell's ``channels``, from the start of each row of ``out``.
 
     Return ``(landmarks, B)`` features of the greatest distance from each landmark.
     """
     levels, passable = grid.levels, game.legend.passable
-    tables = _tables(passable, levels[0].size, version)
+    tables = _tables(passable, levels[0].size, clip)
     farthest = np.empty((len(levels), len(game.landmarks)), np.float32)
     for rows, survey in grid.survey(passable, game.landmarks):
         _write(levels[rows], survey, *tables, len(game.tiles), channels, out[rows], farthest[rows])
@@ -36,15 +36,13 @@ def write(game: Game, grid: Grid, version: int | None, out: Floats, channels: in
 
 
 @functools.cache
-def _tables(
-    passable: tuple[int, ...], cells: int, version: int | None
-) -> tuple[Floats, Floats, Floats]:
+def _tables(passable: tuple[int, ...], cells: int, clip: bool) -> tuple[Floats, Floats, Floats]:
     """Return the features of each ``Grid.topology``, of each tile, and of each distance from -1."""
     island, cuts, neighbours, touched, touches_largest = np.indices((3, 2, 5, 5, 2))
     connectivity = [island > 0, island == 1, cuts, neighbours / 4, touches_largest]
     connectivity += [touched == 0, touched > 1, touched > 2]
     moves = np.arange(-1, cells)
-    far = compress(moves.clip(0), DISTANCE_KNEE, version) * PER_MOVE
+    far = compress(moves.clip(0), DISTANCE_KNEE, clip) * PER_MOVE
     return (
         np.stack(connectivity, -1, dtype=np.float32).reshape(-1, _CONNECTIVITY),
         np.isin(np.arange(MAX_TILES), passable).astype(np.float32),

@@ -71,16 +71,16 @@ def _compute(
     game, grid = stats.game, stats.game.grid(levels)
     planes, summaries = [*game.planes(grid), *movement_features.inputs(grid, stats)], []
     for statistic in game.routes if task.goal_inputs else ():
-        of_cells, of_level = route_features.inputs(statistic, grid, stats, task.input_version)
+        of_cells, of_level = route_features.inputs(statistic, grid, stats, task.clip_inputs)
         planes += of_cells
         summaries += of_level
     planes += _edit_features(task, levels, stats)
-    goals, common = _goal_features(stats, task.input_version), cell_features.count(game)
+    goals, common = _goal_features(stats, task.clip_inputs), cell_features.count(game)
     channels = common + len(planes)
     split, level_size = room * channels, len(goals) + len(game.landmarks) + len(summaries) + 1
     features = np.empty((len(levels), split + level_size), np.float32)
     cells, level = features[:, :split].reshape(-1, room, channels), features[:, split:]
-    farthest = cell_features.write(game, grid, task.input_version, features, channels)
+    farthest = cell_features.write(game, grid, task.clip_inputs, features, channels)
     if planes:
         stacked = np.array(planes, np.float32).reshape(len(planes), len(levels), -1)
         cells[:, : task.cells, common:] = stacked.transpose(1, 2, 0)
@@ -88,7 +88,7 @@ def _compute(
     return features, cells, level
 
 
-def _goal_features(stats: Stats, version: int | None) -> Floats:
+def _goal_features(stats: Stats, clip: bool) -> Floats:
     """Return ``(n, B)`` features that compare each statistic with its goal's range."""
     values, (low, high) = stats.table[: len(stats)], stats.bounds
     parts = [
@@ -96,8 +96,8 @@ def _goal_features(stats: Stats, version: int | None) -> Floats:
         values > high,
         values == low,
         (values == high) & (high < UNBOUNDED),
-        np.log1p(compress(stats.gaps, DISTANCE_KNEE, version)) / 2,
-        compress(np.maximum(values, 0), STATISTIC_KNEE, version) * PER_MOVE,
+        np.log1p(compress(stats.gaps, DISTANCE_KNEE, clip)) / 2,
+        compress(np.maximum(values, 0), STATISTIC_KNEE, clip) * PER_MOVE,
         stats.playable[None],
     ]
     return np.concatenate(parts, dtype=np.float32)

@@ -123,8 +123,13 @@ class TaskSpec(LevelSpec):
     """Add to the features what each possible edit would do to the score."""
     goal_inputs: bool = False
     """Add to the features what an edit at each cell would do to the goals' counts and routes."""
-    input_version: Literal[1, 2] | None = attrs.field(default=None, validator=in_((None, 1, 2)))
-    """1 clips distances at 48 and statistics at 36. By default a policy's own: 2 if it is new."""
+    _clip_inputs: bool = False
+    """Set from a stored policy, and not by a config."""
+
+    @property
+    def clip_inputs(self) -> bool:
+        """Whether the features clip large distances and statistics; see ``scaling.py``."""
+        return self._clip_inputs
 
     @observation.validator
     def _check_observation(self, _field: object, observation: str) -> None:

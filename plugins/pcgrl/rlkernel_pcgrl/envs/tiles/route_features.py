@@ -15,16 +15,16 @@ from rlkernel_pcgrl.rules.game import Stats
 
 
 def inputs(
-    statistic: str, grid: Grid, stats: Stats, version: int | None
+    statistic: str, grid: Grid, stats: Stats, clip: bool
 ) -> tuple[list[ArrayLike], list[Floats]]:
     """Return ``(B, height, width)`` feature planes, and ``(B,)`` summaries of them."""
     game = stats.game
     low, high = stats.bounds[:, game.rows[statistic], :, None, None]
     now, options = _lengths(statistic, grid, stats)
     miss, miss_now = (lengths - np.clip(lengths, low, high) for lengths in (options, now))
-    hit, gain = miss == 0, _symlog(abs(miss_now) - abs(miss), version)
-    planes = [*hit, *gain, *_symlog(miss, version)]
-    return planes, [*hit.any((2, 3)), *gain.max((2, 3)), _symlog(miss_now[:, 0, 0], version)]
+    hit, gain = miss == 0, _symlog(abs(miss_now) - abs(miss), clip)
+    planes = [*hit, *gain, *_symlog(miss, clip)]
+    return planes, [*hit.any((2, 3)), *gain.max((2, 3)), _symlog(miss_now[:, 0, 0], clip)]
 
 
 def _lengths(statistic: str, grid: Grid, stats: Stats) -> tuple[Ints, Ints]:
@@ -65,7 +65,7 @@ def _under_gravity(grid: Grid, leg: Leg) -> tuple[Ints, tuple[Ints, Ints, Ints]]
     return moves, (near, far, moves[:, None, None])
 
 
-def _symlog(moves: Ints, version: int | None) -> Floats:
-    size = np.log1p(compress(abs(moves), DISTANCE_KNEE, version))
+def _symlog(moves: Ints, clip: bool) -> Floats:
+    size = np.log1p(compress(abs(moves), DISTANCE_KNEE, clip))
     squashed: Floats = np.copysign(size, moves, dtype=np.float32) / 2
     return squashed

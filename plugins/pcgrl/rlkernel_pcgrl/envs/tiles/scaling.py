@@ -4,21 +4,19 @@ import numpy as np
 
 from rlkernel_pcgrl.arrays import Floats, Ints, compiled
 
-LATEST_VERSION = 2
-"""The ``input_version`` of a new policy."""
 PER_MOVE = np.float32(1 / 12)
 """Distances are scaled alike at every size, as goals are in moves."""
 DISTANCE_KNEE, STATISTIC_KNEE = 48, 36
 
 
-def compress(values: Ints, knee: int, version: int | None) -> Floats:
+def compress(values: Ints, knee: int, clip: bool) -> Floats:
     """Limit values of 0 or more. Up to ``knee`` they stay as they are.
 
-    Version 1 clips them there. From version 2 they go on rising, so slowly that any 32-bit value
-    times ``PER_MOVE`` stays within the observation space's bound of 10.
+    Past it, unless they are clipped, they go on rising, so slowly that any 32-bit value times
+    ``PER_MOVE`` stays within the observation space's bound of 10.
     """
     limited = values.astype(np.float32, order="C")
-    _bend(limited.reshape(-1), knee, 24 if (version or 1) > 1 else 0)
+    _bend(limited.reshape(-1), knee, 0 if clip else 24)
     return limited
 
 

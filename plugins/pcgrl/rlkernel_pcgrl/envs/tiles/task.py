@@ -5,6 +5,7 @@ from typing import Any, ClassVar
 import attrs
 
 import rlkernel
+from rlkernel_pcgrl import migrations
 from rlkernel_pcgrl.batch import LevelBatch
 from rlkernel_pcgrl.envs.mixed_sizes import MixedSizes
 from rlkernel_pcgrl.envs.tiles.gym import LevelVectorEnv
@@ -16,6 +17,10 @@ class Task(TaskSpec):
     """Edit random maps, a tile at a time, into levels of a game."""
 
     reward_batch: ClassVar = LevelBatch
+
+    @staticmethod
+    def obsolete_options(_given: dict[str, Any]) -> tuple[str, ...]:
+        return migrations.OBSOLETE_ENV_OPTIONS
 
     @rlkernel.hookimpl
     def make_env(self, run: rlkernel.Run, count: int) -> Any:

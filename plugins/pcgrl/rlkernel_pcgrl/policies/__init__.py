@@ -1,0 +1,1 @@
+"""Trained policies in NumPy, so that generating levels needs no torch."""

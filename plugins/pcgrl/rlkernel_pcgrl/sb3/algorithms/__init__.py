@@ -1,0 +1,11 @@
+"""Stable-Baselines3's algorithms, subclassed to train one update at a time within a run.
+
+A new one is a file here, built on ``OnPolicy`` or ``OffPolicy``, and an entry in ``ALGORITHMS``.
+"""
+
+from rlkernel_pcgrl.sb3.algorithms.a2c import A2C
+from rlkernel_pcgrl.sb3.algorithms.base import Algorithm
+from rlkernel_pcgrl.sb3.algorithms.ppo import PPO
+from rlkernel_pcgrl.sb3.algorithms.sac import SAC
+
+ALGORITHMS: dict[str, type[Algorithm]] = {"ppo": PPO, "a2c": A2C, "sac": SAC}
