@@ -254,6 +254,7 @@ def test_a_file_that_would_lose_text_is_refused_with_the_cause(name, text, probl
         ("a.csv", 'prompt,completion\r\n"Hi,\r\nyou",Yo\r\nprompt,completion\r\n'),
         ("a.csv", ';\n"prompt";"completion";\n"Hi,\nyou";Yo;\n'),
         ("a.csv", 'prompt, completion\n"Hi,\nyou", Yo\n'),
+        ("a.csv", 'prompt;completion;Notes, if any\n"Hi,\nyou";Yo;\n'),
         ("a.tsv", 'prompt\tcompletion\n"Hi,\nyou"\tYo\n'),
         ("a.json", '[{"prompt": "Hi,\\nyou", "completion": "Yo"}]'),
     ],

@@ -99,7 +99,7 @@ def read(record: Record, *, learn_reference: bool = False) -> Conversation:
     _refuse_preferences(record)
     if turns := _turns(record):
         _refuse_bad_examples(record)
-        conversation = _conversation(record, turns, _prefill(record))
+        conversation = _conversation(record, turns)
         if learn_reference and not conversation.teaches:
             name = _first(record, _REFERENCES[::-1])
             return conversation.with_reference(_answer(record, name)) if name else conversation
@@ -116,7 +116,7 @@ def read_preference(record: Record) -> tuple[str | Conversation, list[str]]:
     """A preference row's prompt, as text if it is one question, and its two replies."""
     _refuse_unsupported(record)
     turns, replies = _pair(record)
-    prompt = _conversation(record, turns, _prefill(record)).without_answer()
+    prompt = _conversation(record, turns).without_answer()
     question = prompt.messages[0]["content"]
     plain = prompt == Conversation([{"role": "user", "content": question}])
     return question if plain else prompt, replies
@@ -152,7 +152,7 @@ def read_prompt(record: Record) -> tuple[Conversation, str | None]:
     messages.refuse_unsupported(record)
     if not (turns := _turns(record, with_answer=False)):
         raise lacks(record, "a row needs `prompt`, `question`, `instruction` or `messages`")
-    whole = _conversation(record, turns, _prefill(record))
+    whole = _conversation(record, turns)
     if not whole.awaits_answer:
         return whole.without_answer(), whole.messages[-1]["content"]
     name = _first(record, (*_ANSWERS, *_REFERENCES))
@@ -243,7 +243,7 @@ def _prefill(record: Record) -> str:
     return str(message["content"])
 
 
-def _conversation(record: Record, turns: list[Turn], prefill: str) -> Conversation:
+def _conversation(record: Record, turns: list[Turn]) -> Conversation:
     opening = turns[:1] if turns[0].message["role"] == "system" else []
     rest = turns[len(opening) :]
     if name := _first(record, _SYSTEMS):
@@ -265,7 +265,7 @@ def _conversation(record: Record, turns: list[Turn], prefill: str) -> Conversati
             if message["role"] == "assistant" and trained is False
         ),
         template_options=_template_options(record),
-        prefill=prefill,
+        prefill=_prefill(record),
     )
     if not (conversation.teaches or conversation.awaits_answer):
         raise record.mistake("`weight` or `train` leaves no message to train; remove the row")

@@ -9,7 +9,9 @@ from pathlib import Path
 import rlkernel
 from rlkernel_distill.data.records import HEADER_RULE, MAX_ROW, CsvRecord, require_distinct
 
-_DELIMITERS = ",;\t|"
+_DELIMITERS = "\t;|,"  # The comma is last, since a column's name is likeliest to hold one.
+_SNIFFER = csv.Sniffer()
+_SNIFFER.preferred = list(_DELIMITERS)
 _TITLE_LINES = 20
 _SNIFFED = 4096  # characters, since the cost can grow with their square
 _FIELDS = {
@@ -27,7 +29,7 @@ def read(path: Path) -> Iterator[CsvRecord]:
         place, names = f"{path}, line 1", list[str]()
         try:
             is_one_column = set(header).isdisjoint(_DELIMITERS)
-            dialect = csv.excel if is_one_column else csv.Sniffer().sniff(header, _DELIMITERS)
+            dialect = csv.excel if is_one_column else _SNIFFER.sniff(header, _DELIMITERS)
             delimiter, spaced = dialect.delimiter, dialect.skipinitialspace
             # A header shows nothing of how cells are quoted, so that is left as in RFC 4180.
             rows = csv.reader(file, delimiter=delimiter, skipinitialspace=spaced, strict=True)
