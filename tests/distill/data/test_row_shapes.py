@@ -11,9 +11,9 @@ from rlkernel_distill import Encoder, Record
 from rlkernel_distill.data import conversations
 from rlkernel_distill.data.prompts import Prompt
 from tests.distill import spies, tiny
-from tests.distill.test_rows import NOTES, encode
+from tests.distill.data.test_rows import NOTES, encode
 
-INPUTS = Path(__file__).with_name("inputs")
+INPUTS = Path(__file__).parents[1] / "inputs"
 ALL_ROWS = {"validation_share": 0, "test_share": 0}
 ASKED = "<|start|>user\nWhat is 0 plus 2?<|end|>\n<|start|>assistant\n"
 TRIMMING = tiny.CHATML.replace("m.content", "m.content | trim")
