@@ -193,7 +193,8 @@ def test_tiles_that_fit_alike_are_drawn_by_their_probability_from_a_json_tileset
 
 def test_items_are_objects_with_clear_pictures_above_their_ground():
     levels = drawn.levels(drawn.DUNGEON, drawn.FLOORS)
-    assert invoke("pcgrl", "convert", "drawn.txt", "--objects", "--out", "a.tmx").exit_code == 0
+    flags = ["--game", "game.yaml", "--objects", "--out", "a.tmx"]
+    assert invoke("pcgrl", "convert", "drawn.txt", *flags).exit_code == 0
     tiled = pytmx.TiledMap("a-001.tmx")
     assert {each.type: (each.y // 24 - 1, each.x // 24 - 1) for each in tiled.objects} == {
         levels[0].game.legend.names[tile]: cell

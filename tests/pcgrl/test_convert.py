@@ -1,4 +1,4 @@
-"""`convert`, and the rules that it and `check` take from a run or find for themselves."""
+"""`convert`, and the rules that it and `check` take from a run or from the file."""
 
 import shutil
 from pathlib import Path
@@ -98,40 +98,56 @@ def test_levels_of_mixed_sizes_go_there_and_back_with_no_game_named(suffix):
     assert "Solution: lL\n" in Path("b.xsb").read_text()
 
 
-@pytest.mark.parametrize("suffix", ["txt", "jsonl"])
-def test_a_game_file_nearby_is_found_unless_it_has_code(suffix):
+@pytest.mark.parametrize("suffix", ["txt", "jsonl", "tmx", "tmj", "ldtk"])
+def test_a_file_names_its_yaml_game_which_is_used_unless_it_has_code(suffix):
     Path("game.yaml").write_text(GAME)
-    Path("coded.yaml").write_text(GAME.replace("route: [hero, exit]", 'function: "code.py:rows"'))
-    Path("code.py").write_text(CODE)
-    Path("notes.yaml").write_text("- no game")
+    Path("twin.yaml").write_text(GAME)
     Path("own.txt").write_text(OWN)
-    invoke("pcgrl", "convert", "own.txt", "--out", f"out/a.{suffix}")
-    result = invoke("pcgrl", "convert", f"out/a.{suffix}", "--out", "a.png")
+    invoke("pcgrl", "convert", "own.txt", "--game", "game.yaml", "--out", f"out/a.{suffix}")
+    file = min(Path("out").glob(f"a*.{suffix}"))
+    assert Path.cwd().name not in file.read_text()
+    result = invoke("pcgrl", "convert", file, "--out", "a.png")
     assert "Using the rules of game.yaml" in result.stderr
     with Image.open("a.png") as picture:
-        assert picture.width > 8 * 24
+        assert picture.width > 5 * 24
     Path("game.yaml").unlink()
-    assert "name its rules with --game" in invoke("pcgrl", "convert", f"out/a.{suffix}").stderr
+    assert "is of game.yaml, which is neither" in invoke("pcgrl", "convert", file).stderr
+    Path("out/game.yaml").write_text(GAME + '  rows: {function: "code.py:rows", want: 2}\n')
+    Path("out/code.py").write_text(CODE)
+    assert "runs code; name its rules with --game" in invoke("pcgrl", "convert", file).stderr
     assert not Path("ran").exists()
 
 
 @pytest.mark.parametrize(
     ("content", "said"),
     [
-        ("#.\n..", "Using the rules of binary"),
-        ("P.K#D", "Using the rules of zelda"),
-        ("P.#", "could be of sokoban or zelda"),
-        ('{"map": [[0, 1]]}', "fits no game"),
-        ('{"map": [[0, 1]], "stats": {"regions": 1, "path-length": 0}}', "rules of binary"),
-        ("#####\n#@$.#\n# ? #\n#####", "as sokoban: in.txt, line 3: '?' is not one of XSB's"),
-        ("; 1: lives 3\n#.", "fits no game"),
+        ("\ufeff\r\n;Game: Binary \r\n#.\r\n..", "Using the rules of Binary"),
+        ('{"map": [[0, 1]], "game": "zelda"}', "Using the rules of zelda"),
+        ("#.\n..", "does not say which game it is of; name its rules with --game"),
+        ('{"map": [[0, 1]]}', "does not say which game"),
+        ("; game: code:Game\n#.", "is of the game code:Game, which is not installed"),
+        ("; game: code.py\n#.", "is of the game code.py, which is not installed"),
     ],
 )
-def test_a_game_is_taken_only_if_no_other_fits_as_well(content, said):
-    Path("in.txt").write_text(content)
+def test_a_game_is_taken_only_if_the_file_names_it(content, said):
+    Path("in.txt").write_text(content, "utf-8")
+    Path("code.py").write_text(CODE)
     result = invoke("pcgrl", "convert", "in.txt")
     assert said in result.stderr
     assert result.exit_code == (0 if "rules of" in said else 2)
+    assert not Path("ran").exists()
+
+
+@pytest.mark.slow
+def test_a_game_is_not_recorded_as_the_installed_one_that_it_extends():
+    class Sokoban(rlkernel_pcgrl.Sokoban):
+        pass
+
+    Path("in.xsb").write_text(XSB)
+    for number, game in enumerate([Sokoban(), "sokoban-large"]):
+        rlkernel_pcgrl.write_levels(rlkernel_pcgrl.check("in.xsb", game), f"{number}.jsonl")
+    assert '"game": ""' in Path("0.jsonl").read_text()
+    assert '"game": "sokoban-large"' in Path("1.jsonl").read_text()
 
 
 @pytest.mark.parametrize(("source", "out"), [("in.xsb", "in.xsb"), ("a-001.tmx", "a.tmx")])

@@ -114,7 +114,7 @@ def test_a_clash_is_refused_wherever_it_would_be_lost():
     write("P.. .#. ..D", middle("key"))
     message = "the key at 1, 1 is inside the solid"
     assert f"not playable: {message}" in invoke("pcgrl", "check", "a.tmx", "--game", "zelda").stdout
-    result = invoke("pcgrl", "convert", "a.tmx", "--out", "b.txt")
+    result = invoke("pcgrl", "convert", "a.tmx", "--game", "zelda", "--out", "b.txt")
     assert (message in result.stderr, Path("b.txt").exists()) == (True, False)
     with pytest.raises(rlkernel.InputError, match=message):
         read_sketch("a.tmx", find_game("zelda"))
@@ -186,4 +186,4 @@ def test_a_shape_is_known_by_its_name_and_others_are_skipped_aloud():
     with pytest.warns(UserWarning, match="shapes on the layer 'Zones', the Class Trigger"):
         assert rows_of(checked(OPEN, others)) == "K.. ... ..."
     write("P.. .K. B.D", shapes(f'type="Trigger" {BOX}'))
-    assert invoke("pcgrl", "convert", "a.tmx", "--out", "b.txt").exit_code == 0
+    assert invoke("pcgrl", "convert", "a.tmx", "--game", "zelda", "--out", "b.txt").exit_code == 0

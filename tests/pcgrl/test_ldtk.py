@@ -9,11 +9,12 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from ldtkpy.api import ldtk_json_from_dict
 from PIL import Image
 
 import rlkernel
 import rlkernel_pcgrl
-from rlkernel_pcgrl.formats import picture
+from rlkernel_pcgrl.formats import picture, scene
 from rlkernel_pcgrl.formats.reading import read_levels, read_sketch
 from rlkernel_pcgrl.games.zelda import Zelda
 from tests.pcgrl import drawn
@@ -58,6 +59,26 @@ def test_a_project_reads_back_and_its_ids_are_sound(case, wall):
     assert all(name.isascii() and name.isidentifier() for name in values_of(project, "identifier"))
 
 
+@pytest.mark.parametrize("case", CASES)
+def test_an_independent_reader_finds_every_field_and_the_levels(case):
+    """ldtkpy is generated from LDtk's schema, and asserts the type of each field."""
+    levels, document = ours(case, wall=False)
+    for rule in next(values_of(document, "rules")):  # Its schema is 1.4's; 1.5 renamed this field.
+        rule["tileIds"] = [tile for (tile,) in rule["tileRectsIds"]]
+    project = ldtk_json_from_dict(document)
+    (_, terrain), entities = project.defs.layers, {each.uid for each in project.defs.entities}
+    for level, read in zip(levels, project.levels, strict=True):
+        (things, grid), parts = read.layer_instances, scene.split(level.game, level.map)
+        values = np.reshape(grid.int_grid_csv, (grid.c_hei, grid.c_wid))
+        assert np.array_equal(values - 1, parts.terrain)
+        assert set(values.flat) <= {each.value for each in terrain.int_grid_values}
+        assert [each.grid for each in things.entity_instances] == parts.items[:, 1::-1].tolist()
+        assert {each.def_uid for each in things.entity_instances} <= entities
+    del document["levels"][0]["layerInstances"][0]["seed"]
+    with pytest.raises(AssertionError):
+        ldtk_json_from_dict(document)
+
+
 @pytest.mark.skipif(not os.getenv("LDTK_SCHEMA"), reason="LDTK_SCHEMA names no JSON_SCHEMA.json")
 @pytest.mark.parametrize("case", CASES)
 def test_a_project_is_valid_under_ldtks_schema(case):
@@ -83,7 +104,7 @@ def test_an_importer_that_draws_its_tiles_and_entities_gets_the_level():
         rule, value = rules[tile["d"][0]], terrain["intGridCsv"][tile["d"][1]]
         assert (rule["pattern"], rule["tileRectsIds"]) == ([value], [[tile["t"]]])
     fields = {each["__identifier"]: each["__value"] for each in first["fieldInstances"]}
-    assert fields == levels[0].stats | {"outer_wall": True}
+    assert fields == levels[0].stats | {"outer_wall": True, "game": levels[0].game.yaml_file}
     assert second["worldX"] > first["pxWid"] or second["worldY"] > first["pxHei"]
 
 

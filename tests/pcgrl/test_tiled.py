@@ -60,7 +60,7 @@ def test_pytmx_finds_each_tile_and_its_picture(levels):
     env.reset(options={"map": levels[2].map})
     assert np.array_equal(drawn, env.render())
     stats = {name.replace("-", "_"): value for name, value in levels[2].stats.items()}
-    assert tiled.properties == stats | {"outer_wall": True}
+    assert tiled.properties == stats | {"outer_wall": True, "game": "zelda"}
 
 
 @pytest.mark.parametrize("suffix", ["tmx", "tmj"])
@@ -71,7 +71,7 @@ def test_properties_have_names_that_godot_takes_and_only_what_blocks_is_a_body(s
     found = drawn.levels(game, drawn.FLOORS)
     rlkernel_pcgrl.write_levels(found, f"a.{suffix}", tileset="art.tsx", tile_ids=ids, objects=True)
     tiled = pytiled_parser.parse_map(Path(f"a-001.{suffix}"))
-    assert len(tiled.properties) == 4
+    assert len(tiled.properties) == 5
     assert all(name.isascii() and name.isidentifier() for name in tiled.properties)
     nodes = {o.name: o.properties["godot_node_type"] for o in tiled.layers[-1].tiled_objects}
     areas = dict.fromkeys(["player", "exit", "key1", "key2", "treasure"], "area")

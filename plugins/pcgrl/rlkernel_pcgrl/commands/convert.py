@@ -11,7 +11,7 @@ from rlkernel_pcgrl.commands.output import Output, output_options
 from rlkernel_pcgrl.commands.parameters import GAME_HELP, single_option
 from rlkernel_pcgrl.evaluation.checking import check_maps, with_budget
 from rlkernel_pcgrl.formats.tile_ids import TileIds
-from rlkernel_pcgrl.loading.runs import find_rules, guess_rules
+from rlkernel_pcgrl.loading.runs import find_rules, recorded_rules
 
 _SOLVER_BUDGET = 2_000_000
 """Less than that of ``check``, so that a collection of hard levels is still drawn in minutes."""
@@ -20,7 +20,7 @@ _SOLVER_BUDGET = 2_000_000
 @click.command()
 @files_argument
 @single_option(
-    "--game", help=f"A run's folder, or {GAME_HELP}  [default: the one game that the file fits]"
+    "--game", help=f"A run's folder, or {GAME_HELP}  [default: the game that the file records]"
 )
 @output_options
 @budget_option(_SOLVER_BUDGET)
@@ -34,14 +34,13 @@ def convert(
     trust: bool,
 ) -> None:
     """Draw existing levels, or write them in another format."""
-    ids_to_read = None if output.tileset else tile_ids
     if game:
         rules = find_rules(game, trust=trust)
     else:
-        name, rules = guess_rules(Path(files[0]), ids_to_read, trust=trust)
+        name, rules = recorded_rules(Path(files[0]), trust=trust)
         click.echo(f"Using the rules of {rlkernel.printable(name)}; --game names others.", err=True)
     rules = with_budget(rules, budget)
-    drawings = read_files(files, rules, ids_to_read)
+    drawings = read_files(files, rules, None if output.tileset else tile_ids)
     maps = [drawing.whole(name) for name, drawing in drawings]
     height, width = min(maps, key=lambda tiles: tiles.size).shape
     inputs = map(Path, files)

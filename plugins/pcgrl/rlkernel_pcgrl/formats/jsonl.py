@@ -5,21 +5,24 @@ import json
 from collections.abc import Sequence
 
 from rlkernel_pcgrl.arrays import Levels
+from rlkernel_pcgrl.formats import names
 from rlkernel_pcgrl.formats.maps import LineError, rectangle
 from rlkernel_pcgrl.rules.game import Game
 from rlkernel_pcgrl.rules.level import Level
 
 
 def encode(levels: Sequence[Level]) -> bytes:
-    objects = ({"map": level.map.tolist(), **level.verdict()} for level in levels)
+    objects = (
+        {"map": level.map.tolist(), **level.verdict(), names.GAME: names.game_name(level.game)}
+        for level in levels
+    )
     return "".join(json.dumps(each) + "\n" for each in objects).encode()
 
 
-def statistics(line: str) -> set[str]:
-    """Return the names of the statistics that a line records."""
+def recorded_game(line: str) -> str:
     with contextlib.suppress(ValueError, RecursionError, LookupError, TypeError):
-        return set(json.loads(line)["stats"])
-    return set()
+        return str(json.loads(line)[names.GAME])
+    return ""
 
 
 def decode(lines: Sequence[str], game: Game) -> list[Levels]:

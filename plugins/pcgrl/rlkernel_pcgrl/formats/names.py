@@ -1,12 +1,17 @@
-"""The names of tiles and statistics, as editors and engines spell them."""
+"""The names of games, tiles and statistics, as editors and engines spell them."""
 
+import functools
+import importlib.metadata
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 
 import rlkernel
+from rlkernel_pcgrl.rules.game import Game
 from rlkernel_pcgrl.rules.tiles import Legend
 
+GAME = "game"
+"""The level's property that holds its ``game_name``."""
 OUTER_WALL = "outer_wall"
 """The level's property which says that we drew a wall round it."""
 _COLLISION = re.compile(
@@ -14,6 +19,17 @@ _COLLISION = re.compile(
     "(layer|box|boxe|shape|object|tile|map)?s?"
 )
 """What makers of maps call the parts that stop a player, and are not seen in the game."""
+
+
+def game_name(game: Game) -> str:
+    """Return the name of a game's YAML file, or the one that it is installed under, or else ""."""
+    return game.yaml_file or _installed_name(game.__module__, type(game).__name__)
+
+
+@functools.cache
+def _installed_name(module: str, class_name: str) -> str:
+    entries = importlib.metadata.entry_points(group="rlkernel.games", attr=class_name)
+    return next((each.name for each in entries if f"{module}.".startswith(f"{each.module}.")), "")
 
 
 def identifiers(names: Iterable[str]) -> list[str]:

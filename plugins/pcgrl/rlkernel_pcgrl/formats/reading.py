@@ -51,39 +51,51 @@ def read_sketch(
     return sketch.whole(str(file))
 
 
-def recorded_statistics(file: Path) -> set[str] | None:
-    """Return the statistics that a file's first level records, as a clue to its game.
-
-    ``None`` if it has none and needs none: unlike indices, symbols and names are clues themselves.
-    """
-    content = read_bytes(file).decode("utf-8-sig", errors="replace")
-    first = content.lstrip().partition("\n")[0].rstrip()
-    is_jsonl = re.match(r'{.*"map"\s*:\s*\[\s*\[', first, re.IGNORECASE)
-    return jsonl.statistics(first) if is_jsonl else text.statistics(first)
+def recorded_game(file: Path) -> str:
+    """Return the name of the game that a file says its levels are of, or ""."""
+    data = read_bytes(file)
+    if _is_ldtk(file, data):
+        return ldtk.recorded_game(file)
+    if _is_tiled(file, data):
+        return tiled.recorded_game(file)
+    lines = _lines(file, data)
+    first = next(filter(None, map(str.strip, lines)), "")
+    recorded = jsonl.recorded_game(first) or text.recorded_game(first)
+    return recorded or ("sokoban" if _is_xsb(lines, Sokoban()) else "")
 
 
 def _read(file: Path, game: Game, tile_ids: TileIds, *, sketch: bool) -> list[Drawing]:
-    data, suffix = read_bytes(file), file.suffix.lower()
-    if suffix in {".ldtk", ".ldtkl"} or (suffix == ".json" and b'"layerInstances"' in data):
+    data = read_bytes(file)
+    if _is_ldtk(file, data):
         maps = ldtk.decode(file, game, tile_ids, sketch=sketch)
-    elif suffix in TILED or (suffix == ".json" and b'"tilesets"' in data):
+    elif _is_tiled(file, data):
         maps = [tiled.decode(file, game, tile_ids)]
     else:
-        maps = list(map(Drawing, _read_text(file, data, game)))
+        try:
+            maps = list(map(Drawing, _decode(_lines(file, data), game)))
+        except LineError as error:
+            raise rlkernel.InputError(f"{file}, line {error.line}: {error}") from None
     if not maps:
         raise rlkernel.InputError(f"{file} holds no level")
     return maps
 
 
-def _read_text(file: Path, data: bytes, game: Game) -> list[Levels]:
+def _is_ldtk(file: Path, data: bytes) -> bool:
+    suffix = file.suffix.lower()
+    return suffix in {".ldtk", ".ldtkl"} or (suffix == ".json" and b'"layerInstances"' in data)
+
+
+def _is_tiled(file: Path, data: bytes) -> bool:
+    suffix = file.suffix.lower()
+    return suffix in TILED or (suffix == ".json" and b'"tilesets"' in data)
+
+
+def _lines(file: Path, data: bytes) -> list[str]:
     # Only titles and comments can be in an older encoding, and they go unused.
     content = data.decode("utf-8-sig", errors="replace")
     if "\0" in content:
         raise rlkernel.InputError(f"{file} is not UTF-8 text; save it as UTF-8")
-    try:
-        return _decode(re.split(r"\r\n?|\n", content), game)
-    except LineError as error:
-        raise rlkernel.InputError(f"{file}, line {error.line}: {error}") from None
+    return re.split(r"\r\n?|\n", content)
 
 
 def _decode(lines: list[str], game: Game) -> list[Levels]:

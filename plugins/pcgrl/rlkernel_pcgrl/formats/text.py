@@ -4,7 +4,9 @@ import itertools
 import re
 from collections.abc import Sequence
 
+import rlkernel
 from rlkernel_pcgrl.arrays import Levels
+from rlkernel_pcgrl.formats import names
 from rlkernel_pcgrl.formats.maps import LineError, check_size, rectangle
 from rlkernel_pcgrl.rules.game import Game
 from rlkernel_pcgrl.rules.level import Level
@@ -22,14 +24,13 @@ def encode(levels: Sequence[Level]) -> bytes:
     for number, level in enumerate(levels, 1):
         stats = ", ".join(f"{name} {value}" for name, value in level.stats.items())
         blocks.append(f"; {number}: {stats}\n{draw(level.game, level.map)}\n")
-    return "\n".join(blocks).encode()
+    name = rlkernel.printable(names.game_name(levels[0].game))
+    return ((f"; game: {name}\n" if name else "") + "\n".join(blocks)).encode()
 
 
-def statistics(line: str) -> set[str] | None:
-    """Return the names of the statistics in a comment that ``encode`` wrote, if this is one."""
-    if not re.fullmatch(r"; \d+: [^,]+ -?\d+(, [^,]+ -?\d+)*", line):
-        return None
-    return {pair.rpartition(" ")[0] for pair in line.partition(": ")[2].split(", ")}
+def recorded_game(line: str) -> str:
+    found = re.fullmatch(r";\s*game\s*:\s*(.+)", line, re.IGNORECASE)
+    return found[1] if found else ""
 
 
 def indices_of(legend: Legend) -> dict[str, int]:

@@ -1,19 +1,12 @@
-"""Finding the rules for existing levels: a game's, a run's, or those that a file suggests."""
+"""Finding the rules for existing levels: a game's, a run's, or those that a file records."""
 
-import contextlib
 import importlib.metadata
 import os
-import warnings
-from collections.abc import Iterator, Mapping
 from pathlib import Path
-
-import numpy as np
 
 import rlkernel
 from rlkernel_pcgrl.formats.collections import matching
-from rlkernel_pcgrl.formats.maps import TILED
-from rlkernel_pcgrl.formats.reading import read_drawings, recorded_statistics
-from rlkernel_pcgrl.formats.tile_ids import TileIds
+from rlkernel_pcgrl.formats.reading import recorded_game
 from rlkernel_pcgrl.loading.games import GameFile, GameSource, find_game
 from rlkernel_pcgrl.rules.game import Game
 
@@ -43,69 +36,37 @@ def run_inputs(directory: str | os.PathLike[str]) -> list[os.PathLike[str]]:
 def _names_a_run(source: str | os.PathLike[str]) -> bool:
     path = Path(source)
     if path.is_dir():
-        return not isinstance(source, str) or rlkernel.fold_name(source) not in _installed()
+        return not isinstance(source, str) or not _is_installed(source)
     # No game's name has a slash, so such a path is a mistyped run.
     return len(path.parts) > 1 and not path.suffix
 
 
-def guess_rules(file: Path, tile_ids: TileIds | None, *, trust: bool) -> tuple[str, Game]:
-    """Return the one game that a level file can be of, and what ``--game`` would call it.
+def recorded_rules(file: Path, *, trust: bool) -> tuple[str, Game]:
+    """Return the rules of the run that a level file lies in, or of the game that it records.
 
-    That is the run among whose artifacts it lies. Or else it is an installed game or a YAML game
-    nearby that has the statistics which the file records, and a tile for all that it holds.
+    The name that comes with them is what ``--game`` would call them.
     """
     run = Path(os.path.normpath(file.parent / os.pardir))
     if file.absolute().parent.name == "artifacts" and (run / "run.json").is_file():
         return str(run), find_rules(run, trust=trust)
-    recorded, readers, exact, refusals = recorded_statistics(file), {}, {}, []
-    skipping: dict[str, Game] = {}
-    for name, game in _candidates(file.parent):
-        if recorded not in (None, {goal.statistic for goal in game.goals}):
-            continue
-        try:
-            used = _tiles_in(file, game, tile_ids)
-        except (rlkernel.InputError, UserWarning) as error:
-            refusals.append(rlkernel.printable(f"as {name}: {error}"))
-            # Most Tiled maps have shapes, such as triggers, that are no game's tiles.
-            if isinstance(error, UserWarning) and file.suffix.lower() in TILED:
-                skipping[name] = game
-            continue
-        readers[name] = game
-        if len(used) >= len(game.tiles):
-            exact[name] = game
-    if len(fitting := _most_general(exact or readers or skipping)) == 1:
-        return fitting.popitem()
+    name = recorded_game(file)
+    if _is_installed(name):
+        return name, find_game(name)
+    problem = "does not say which game it is of"
+    if name.lower().endswith((".yaml", ".yml")):
+        problem = f"is of {name}, which is neither beside it nor in the current folder"
+        nearby = [folder / Path(name).name for folder in (file.parent, Path())]
+        if path := next(filter(os.path.isfile, nearby), None):
+            # The user did not name this file, so none of its code may run.
+            if not (found := GameFile(path=path.resolve())).imports:
+                return str(path), found.rules
+            problem = f"is of {path}, which runs code"
+    elif name:
+        problem = f"is of the game {name}, which is not installed"
     cure = "name its rules with --game, as a game's name, its file or a run"
-    if fitting:
-        raise rlkernel.InputError(f"{file} could be of {' or '.join(fitting)}; {cure}")
-    raise rlkernel.InputError("\n  ".join([f"{file} fits no game at hand; {cure}", *refusals]))
+    raise rlkernel.InputError(rlkernel.printable(f"{file} {problem}; {cure}"))
 
 
-def _most_general(games: Mapping[str, Game]) -> dict[str, Game]:
-    """Leave out a game that extends another of them, as sokoban-large does sokoban."""
-    kinds = set(map(type, games.values()))
-    return {name: game for name, game in games.items() if kinds.isdisjoint(type(game).__mro__[1:])}
-
-
-def _tiles_in(file: Path, game: Game, tile_ids: TileIds | None) -> set[int]:
-    # A reader warns of what it skips, which it would not have to with the file's own game.
-    with warnings.catch_warnings(action="error", category=UserWarning):
-        drawings = read_drawings(file, game, tile_ids)
-    return {tile for level, _ in drawings for tile in np.unique(level).tolist()}
-
-
-def _candidates(folder: Path) -> Iterator[tuple[str, Game]]:
-    for name in sorted(_installed().values()):
-        with contextlib.suppress(rlkernel.InputError):
-            yield name, find_game(name)
-    nearby = {file.resolve(): file for each in (folder, Path()) for file in each.glob("*.y*ml")}
-    for path, file in sorted(nearby.items()):
-        with contextlib.suppress(rlkernel.InputError):
-            # Nobody named this file, so none of its code may run.
-            if not (found := GameFile(path=path)).imports:
-                yield str(file), found.rules
-
-
-def _installed() -> dict[str, str]:
+def _is_installed(name: str) -> bool:
     names = importlib.metadata.entry_points(group="rlkernel.games").names - {"file"}
-    return {rlkernel.fold_name(name): name for name in names}
+    return rlkernel.fold_name(name) in map(rlkernel.fold_name, names)

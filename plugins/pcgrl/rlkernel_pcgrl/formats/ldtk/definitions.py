@@ -24,8 +24,9 @@ class Definitions:
         self.entities = {tile: self._entity(tile) for tile in game.items}
         self.entity_layer = self._layer("Items", "Entities")
         self.grid_layer = self._grid_layer()
-        wall, *stats = names.identifiers([names.OUTER_WALL, *(g.statistic for g in game.goals)])
-        self.fields = [*(self._field(name, "Int") for name in stats), self._field(wall, "Bool")]
+        fields = [names.OUTER_WALL, names.GAME, *(goal.statistic for goal in game.goals)]
+        kinds = ["Bool", "String", *["Int"] * len(game.goals)]
+        self.fields = list(map(self._field, names.identifiers(fields), kinds))
 
     def document(self) -> Document:
         return {

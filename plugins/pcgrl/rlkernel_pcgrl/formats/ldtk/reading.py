@@ -1,6 +1,7 @@
 """Reading the levels of an LDtk project, from its IntGrid layers and its entities."""
 
 import json
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -23,21 +24,38 @@ def decode(file: Path, game: Game, tile_ids: TileIds, *, sketch: bool) -> list[D
     """
     data = read_bytes(file)
     with saved_by("LDtk", file):
-        project = _parse(data)
-        if "defs" not in project and "layerInstances" in project:
-            raise rlkernel.InputError("this is one level of a project; name the .ldtk file")
+        project = _project(data)
         reader, maps = _Reader(project["defs"], game, tile_ids), []
-        for world in [project, *project.get("worlds", ())]:
-            for level in world["levels"]:
-                if level["layerInstances"] is None:
-                    level = _parse(read_bytes(file.parent / level["externalRelPath"]))
-                tiles, clashes = reader.level(level, sketch=sketch)
-                if not sketch:
-                    tiles[tiles == FREE] = reader.empty
-                tiles = outer_wall.remove(game, tiles) if _has_our_wall(level) else tiles
-                maps.append(Drawing(tiles, clashes))
+        for level in _levels(project, file.parent):
+            tiles, clashes = reader.level(level, sketch=sketch)
+            if not sketch:
+                tiles[tiles == FREE] = reader.empty
+            if _fields(level).get(names.OUTER_WALL) is True:
+                tiles = outer_wall.remove(game, tiles)
+            maps.append(Drawing(tiles, clashes))
     warn_of_losses(file, reader.skipped, reader.hidden_fixtures)
     return maps
+
+
+def recorded_game(file: Path) -> str:
+    data = read_bytes(file)
+    with saved_by("LDtk", file):
+        found = (_fields(level).get(names.GAME) for level in _levels(_project(data), file.parent))
+        return str(next(filter(None, found), ""))
+
+
+def _project(data: bytes) -> Document:
+    project = _parse(data)
+    if "defs" not in project and "layerInstances" in project:
+        raise rlkernel.InputError("this is one level of a project; name the .ldtk file")
+    return project
+
+
+def _levels(project: Document, folder: Path) -> Iterator[Document]:
+    for world in [project, *project.get("worlds", ())]:
+        for level in world["levels"]:
+            is_external = level["layerInstances"] is None
+            yield _parse(read_bytes(folder / level["externalRelPath"])) if is_external else level
 
 
 def _parse(data: bytes) -> Document:
@@ -46,9 +64,8 @@ def _parse(data: bytes) -> Document:
     return document
 
 
-def _has_our_wall(level: Document) -> bool:
-    fields = {each["__identifier"].lower(): each["__value"] for each in level["fieldInstances"]}
-    return fields.get(names.OUTER_WALL) is True
+def _fields(level: Document) -> Document:
+    return {each["__identifier"].lower(): each["__value"] for each in level["fieldInstances"]}
 
 
 class _Reader:

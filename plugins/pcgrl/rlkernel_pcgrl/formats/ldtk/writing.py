@@ -10,7 +10,7 @@ import numpy as np
 
 import rlkernel
 from rlkernel_pcgrl.arrays import Levels
-from rlkernel_pcgrl.formats import outer_wall, scene
+from rlkernel_pcgrl.formats import names, outer_wall, scene
 from rlkernel_pcgrl.formats.art import SIDE
 from rlkernel_pcgrl.formats.ldtk import defaults
 from rlkernel_pcgrl.formats.ldtk.definitions import Definitions
@@ -49,7 +49,7 @@ def encode(levels: Sequence[Level], file: Path, *, wall: bool) -> bytes:
     for index, (level, tiles) in enumerate(zip(levels, maps, strict=True)):
         row, column = divmod(index, across)
         corner = column * (width + _GAP * SIDE), row * (height + _GAP * SIDE)
-        values = [*level.stats.values(), wall]
+        values = [wall, names.game_name(game), *level.stats.values()]
         name = f"Level_{index + 1:0{digits}}"
         documents.append(project.level(name, scene.split(game, tiles), corner, values))
     document = project.document(documents, width, height)
@@ -78,7 +78,7 @@ class _Project:
         }
 
     def level(
-        self, name: str, parts: scene.Scene, corner: tuple[int, int], values: Sequence[int]
+        self, name: str, parts: scene.Scene, corner: tuple[int, int], values: Sequence[object]
     ) -> Document:
         """Return a level at ``corner`` (x and y, in pixels), with a value for each field."""
         definitions, (height, width) = self._definitions, parts.terrain.shape
@@ -153,7 +153,7 @@ class _Project:
         }
 
 
-def _field(definition: Document, value: int) -> Document:
+def _field(definition: Document, value: object) -> Document:
     return {
         "__identifier": definition["identifier"],
         "__type": definition["__type"],

@@ -38,6 +38,11 @@ def decode(file: Path, game: Game, tile_ids: TileIds) -> Drawing:
     return Drawing(outer_wall.remove(game, level) if has_our_wall else level, clashes)
 
 
+def recorded_game(file: Path) -> str:
+    with documents.reading(file) as document:
+        return documents.properties(document).get(names.GAME, "")
+
+
 def _draw(document: Document, game: Game, palette: Palette, skipped: set[str]) -> Canvas:
     if int(document.get("infinite", 0)):
         raise rlkernel.InputError("the map is infinite; untick Infinite under Map Properties")

@@ -101,9 +101,10 @@ def _map(level: Level, tileset: Tileset, source: str, options: MapOptions) -> Do
         )
     common = {"x": 0, "y": 0, "opacity": 1, "visible": True}
     # Godot keeps them as metadata, whose keys must be identifiers.
-    _, _, *keys = names.identifiers([names.OUTER_WALL, tilesets.TILE_IDS, *level.stats])
+    ours = [names.OUTER_WALL, names.GAME, tilesets.TILE_IDS]
+    keys = names.identifiers([*ours, *level.stats])[len(ours) :]
     properties: Document = dict(zip(keys, level.stats.values(), strict=True))
-    properties[names.OUTER_WALL] = options.wall
+    properties |= {names.OUTER_WALL: options.wall, names.GAME: names.game_name(game)}
     if options.tile_ids:  # Kept in each map, so that it can be read back without the flag.
         properties[tilesets.TILE_IDS] = format_ids(options.tile_ids)
     return {
