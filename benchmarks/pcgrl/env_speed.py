@@ -2,7 +2,7 @@
 
 Each side has a process of its own, and they take turns. A step includes the reward and any reset.
 
-    python -m benchmarks.pcgrl.env_speed [--against REVISION] [--gym-pcgrl FOLDER]
+    python -m benchmarks.pcgrl.env_speed [--gym-pcgrl FOLDER]
 """
 
 import argparse
@@ -14,7 +14,6 @@ import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
 
-from benchmarks.pcgrl import revisions
 from tools.pcgrl import plain
 
 ACTIONS = 11 * 7 * 8
@@ -76,7 +75,6 @@ def prefer(paths):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--against", metavar="REVISION", help="Measure this git revision too.")
     parser.add_argument("--gym-pcgrl", metavar="FOLDER", help="It holds gym 0.23 and NumPy 1 too.")
     arguments = parser.parse_args()
     with contextlib.ExitStack() as stack:
@@ -88,9 +86,6 @@ def main():
 
         here = process([])
         sides = {"ours": lambda *case: here(ours, *case), "the twin": lambda *_: here(twin)}
-        if arguments.against:
-            earlier = process(stack.enter_context(revisions.import_paths(arguments.against)))
-            sides[arguments.against] = lambda *case: earlier(ours, *case)
         if arguments.gym_pcgrl:
             peer = process([arguments.gym_pcgrl])
             sides["gym-pcgrl"] = lambda *_: peer(gym_pcgrl)

@@ -2,18 +2,16 @@
 
 The CPU time is that of the whole `rlkernel run`: start-up, validation and closing table included.
 
-    python -m benchmarks.pcgrl.quality pcgrl/zelda --seeds 0 1 2 [--against REVISION]
+    python -m benchmarks.pcgrl.quality pcgrl/zelda --seeds 0 1 2
 """
 
 import argparse
-import contextlib
 import tempfile
 from pathlib import Path
 
 import numpy as np
 
 import rlkernel_pcgrl
-from benchmarks.pcgrl import revisions
 from benchmarks.pcgrl.training import train
 from tools.pcgrl import plain
 
@@ -100,24 +98,13 @@ parser.add_argument("recipe")
 parser.add_argument("overrides", nargs="*")
 parser.add_argument("--seeds", type=int, nargs="+", default=[0])
 parser.add_argument("--keep", metavar="DIR", help="Keep each run, in DIR/SEED.")
-parser.add_argument("--against", metavar="REVISION", help="Train it too, on the first seed.")
 arguments = parser.parse_args()
 
-with contextlib.ExitStack() as stack:
-    scratch, sides = Path(stack.enter_context(tempfile.TemporaryDirectory())), {"": []}
+with tempfile.TemporaryDirectory() as scratch:
     settings = [arguments.recipe, *arguments.overrides]
-    if arguments.against:
-        paths = stack.enter_context(revisions.import_paths(arguments.against))
-        sides[f" at {arguments.against}"] = paths
-    for index, paths in enumerate(sides.values()):  # Compile every kernel before any timing.
-        train(
-            [*settings, "stop.updates=15", "trainer.episodes=8"], scratch / f"warm-{index}", paths
-        )
-    first, *others = arguments.seeds
-    for seed, side in [*((first, side) for side in sides), *((seed, "") for seed in others)]:
-        out = Path(arguments.keep or scratch, f"{seed}{side}")
-        seconds = train([*settings, f"seed={seed}"], out, sides[side])
-        print(
-            f"{arguments.recipe}{side}, seed {seed}: {seconds:.1f} CPU-seconds; {judge(out)}",
-            flush=True,
-        )
+    # Compile every kernel before any timing.
+    train([*settings, "stop.updates=15", "trainer.episodes=8"], Path(scratch, "warm-up"))
+    for seed in arguments.seeds:
+        out = Path(arguments.keep or scratch, str(seed))
+        seconds = train([*settings, f"seed={seed}"], out)
+        print(f"{settings[0]}, seed {seed}: {seconds:.1f} CPU-seconds; {judge(out)}", flush=True)

@@ -1,6 +1,5 @@
 """Timing a whole `rlkernel run`."""
 
-import os
 import resource
 import subprocess
 import sys
@@ -11,10 +10,9 @@ def children_cpu():
     return usage.ru_utime + usage.ru_stime
 
 
-def train(settings, out, paths=()):
-    """Return the CPU-seconds of one `rlkernel run`, importing from `paths` first."""
-    search = os.pathsep.join([*paths, os.environ.get("PYTHONPATH", "")])
+def train(settings, out):
+    """Return the CPU-seconds of one `rlkernel run`."""
     command = [sys.executable, "-m", "rlkernel", "run", *settings, "--out", out]
     start = children_cpu()
-    subprocess.run(command, check=True, env=os.environ | {"PYTHONPATH": search})
+    subprocess.run(command, check=True)
     return children_cpu() - start
