@@ -38,7 +38,7 @@ PACKERS = {"": bytes, "zlib": zlib.compress, "gzip": gzip.compress}
 
 @pytest.fixture(scope="module")
 def levels():
-    golden = rlkernel_pcgrl.check(Path(__file__).parent / "golden/zelda.jsonl", ZELDA)
+    golden = rlkernel_pcgrl.check(Path(__file__).parents[1] / "golden/zelda.jsonl", ZELDA)
     return list(itertools.islice(golden, 3))
 
 

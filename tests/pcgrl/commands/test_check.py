@@ -14,7 +14,7 @@ from rlkernel_pcgrl.games.zelda import Zelda
 from tests.support import invoke
 from tools.pcgrl import plain
 
-GOLDEN = Path(__file__).parent / "golden"
+GOLDEN = Path(__file__).parents[1] / "golden"
 SHAPES = array_shapes(min_dims=2, max_dims=2)
 
 # Model-written levels, laid out in the ways that published collections are.

@@ -13,7 +13,7 @@ from rlkernel_pcgrl.loading.games import find_game
 from tests.support import invoke
 from tools.pcgrl import plain
 
-EXAMPLES = Path(__file__).parents[2] / "examples/games"
+EXAMPLES = Path(__file__).parents[3] / "examples/games"
 TWO_KEYS = find_game(EXAMPLES / "two-keys.yaml")
 ESCAPE = (Path(rlkernel_pcgrl.__file__).parent / "games/escape.yaml").read_text()
 WITH_FUNCTION = ESCAPE + "  rows: {function: rules.py:rows, want: 1..}\n"

@@ -11,7 +11,7 @@ import rlkernel_pcgrl
 from tests.browser import chromium, needs_chromium, watch_for_trouble
 from tests.pcgrl import drawn
 
-GOLDEN = Path(__file__).parent / "golden"
+GOLDEN = Path(__file__).parents[1] / "golden"
 KEYS = {"u": "ArrowUp", "d": "ArrowDown", "l": "ArrowLeft", "r": "ArrowRight"}
 STEPS = {"u": (-1, 0), "d": (1, 0), "l": (0, -1), "r": (0, 1)}
 MARKUP = "</script><img src=x onerror=alert(1)><!--$data"
