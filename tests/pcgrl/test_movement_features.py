@@ -6,7 +6,7 @@ import pytest
 from rlkernel_pcgrl import LevelVectorEnv
 from rlkernel_pcgrl.envs.tiles import movement_features, route_features
 from rlkernel_pcgrl.loading.games import find_game
-from tests.pcgrl.test_movement import GOALS, JUMPER, RUNNER, checked, game_of
+from tests.pcgrl.rules.test_movement import GOALS, JUMPER, RUNNER, checked, game_of
 from tests.support import ROOT
 from tools.pcgrl import plain
 

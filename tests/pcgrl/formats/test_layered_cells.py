@@ -10,7 +10,7 @@ import rlkernel_pcgrl
 from rlkernel_pcgrl.formats.reading import read_sketch
 from rlkernel_pcgrl.loading.games import find_game
 from tests.pcgrl import drawn
-from tests.pcgrl.test_ldtk import entity, theirs
+from tests.pcgrl.formats.test_ldtk import entity, theirs
 from tests.support import invoke
 
 BOX = 'x="16" y="0" width="16" height="48"'
