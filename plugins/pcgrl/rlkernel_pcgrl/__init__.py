@@ -7,7 +7,10 @@ import gymnasium
 from rlkernel_pcgrl.api import generate, generate_by_search
 from rlkernel_pcgrl.batch import LevelBatch, PolicyBatch, StepBatch
 from rlkernel_pcgrl.envs.tiles.gym import LevelEnv, LevelVectorEnv
-from rlkernel_pcgrl.envs.tiles.options import Target
+from rlkernel_pcgrl.envs.core.episodes import Episodes
+from rlkernel_pcgrl.envs.core.rollouts import Baseline, play
+from rlkernel_pcgrl.envs.core.task import LevelTask
+from rlkernel_pcgrl.envs.core.options import Target
 from rlkernel_pcgrl.evaluation.checking import check
 from rlkernel_pcgrl.formats.writing import write_levels
 from rlkernel_pcgrl.games.sokoban import Sokoban, Solution
@@ -22,8 +25,10 @@ from rlkernel_pcgrl.rules.statistics import Count, Function, Nearest, Regions, R
 from rlkernel_pcgrl.rules.tiles import Tile
 
 __all__ = [
+    "Baseline",
     "Count",
     "Detour",
+    "Episodes",
     "Function",
     "Game",
     "Gates",
@@ -34,6 +39,7 @@ __all__ = [
     "LevelBatch",
     "LevelEnv",
     "LevelQuality",
+    "LevelTask",
     "LevelVectorEnv",
     "Movement",
     "Nearest",
@@ -54,6 +60,7 @@ __all__ = [
     "check",
     "generate",
     "generate_by_search",
+    "play",
     "write_levels",
 ]
 

@@ -1,7 +1,7 @@
 """The Python API: generate levels with a trained policy or by search."""
 
 import contextlib
-import functools
+import importlib.metadata
 import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -10,12 +10,8 @@ from typing import Any, Literal, TypeAlias
 import attrs
 
 import rlkernel
-from rlkernel_pcgrl import playing
-from rlkernel_pcgrl.envs.core.rollouts import compile_kernels
-from rlkernel_pcgrl.envs.reverse_play.task import ReversePlayTask
-from rlkernel_pcgrl.envs.styled.task import StyledTask
-from rlkernel_pcgrl.envs.tiles import search
-from rlkernel_pcgrl.envs.tiles.options import LevelSpec, Target, TaskSpec
+from rlkernel_pcgrl.envs.core.options import Target
+from rlkernel_pcgrl.envs.core.task import LevelTask
 from rlkernel_pcgrl.formats.collections import matching
 from rlkernel_pcgrl.formats.reading import read_sketch
 from rlkernel_pcgrl.formats.tile_ids import TileIds
@@ -29,9 +25,6 @@ from rlkernel_pcgrl.migrations import MIGRATIONS
 from rlkernel_pcgrl.policies.stored import StoredPolicy
 from rlkernel_pcgrl.rules.level import Level
 from rlkernel_pcgrl.timing.deadline import Deadline
-
-_SEARCH_CHANGE_FRACTION = 0.4
-
 
 _Path: TypeAlias = str | os.PathLike[str]
 
@@ -50,7 +43,7 @@ class Order:
 
     @property
     def own_maps(self) -> dict[str, Any]:
-        """The options of the env ``styled`` that it sets."""
+        """The env's options that it sets, to furnish maps."""
         options: dict[str, Any] = {"editable": list(self.editable)} if self.editable else {}
         if self.start_maps is not None:
             options |= {"width": None, "height": None, "sizes": []}
@@ -63,7 +56,7 @@ class Order:
         named = filter(None, [self.sketch, self.start_maps])
         return [file for each in named for file in matching(Path.cwd(), os.fspath(each))]
 
-    def request(self, task: LevelSpec) -> Request:
+    def request(self, task: LevelTask) -> Request:
         pins = read_sketch(self.sketch, task.rules, self.tile_ids) if self.sketch else None
         return Request.of(task, self.size, self.targets or {}, pins, self.inputs)
 
@@ -109,7 +102,7 @@ def policy_sampler(
     trainer, env = (config.get(key) or {} for key in ("trainer", "env"))
     if trainer.get("use") != "sb3" or "game" not in env:
         raise rlkernel.InputError(f"{Path(directory)} is not a run of a level generator")
-    if order.own_maps and env.get("use") != "styled":
+    if not order.own_maps.keys() <= env.keys():
         raise rlkernel.InputError("start maps need a run of pcgrl/styled, or --game")
     # Generating needs no reward, loss or observer, so the user's code for them is not imported.
     overrides: dict[str, Any] = dict.fromkeys(["rewards", "losses", "observers"])
@@ -119,12 +112,9 @@ def policy_sampler(
         policy = StoredPolicy.read(folder)
     assert loaded.env is not None
     with loaded.env.blamed("generating levels"):
-        task = loaded.env.instance
-        if isinstance(task, TaskSpec):
-            task = attrs.evolve(task, clip_inputs=policy.clip_inputs)
-            compile_kernels(task, observations=True)
+        task = loaded.env.instance.for_policy(policy)
         request = order.request(task)
-    if request.task is not task and not _fits_any_size(policy, task):
+    if request.task is not task and not _fits(policy, task, request.task):
         raise rlkernel.InputError(
             "this policy fits only the size that it was trained on; "
             "one trained by ppo or a2c on features fits any"
@@ -133,12 +123,14 @@ def policy_sampler(
     yield LevelSampler.of_policy(request, policy, order.seed, loaded.trainer.instance.deterministic)
 
 
-def _fits_any_size(policy: StoredPolicy, task: LevelSpec) -> bool:
-    if not isinstance(task, TaskSpec):
-        return True
-    if task.representation == "wide":
+def _fits(policy: StoredPolicy, trained: LevelTask, resized: LevelTask) -> bool:
+    """Whether a policy can play its task at another size."""
+    if (network := resized.layout.network) == "cells":
         return policy.is_per_cell and not policy.normalized
-    return task.observation == "features"
+    return network == "candidates" or (
+        trained.action_factors == resized.action_factors
+        and trained.observation_space == resized.observation_space
+    )
 
 
 def generate_by_search(
@@ -165,20 +157,11 @@ def generate_by_search(
 
 
 def search_sampler(game: GameSource, order: Order) -> LevelSampler:
-    """Validate the request, and return a sampler that searches, in the game's style if any."""
+    """Validate the request, and return a sampler that searches in the game's default env."""
     rules = find_game(game)
     ranges = target_ranges(order.targets or {}, rules)
     steered = {name: Target(*span) for name, span in ranges.items()}
-    if rules.examples or order.own_maps:
-        request = order.request(
-            StyledTask(game=rules, targets=steered, **order.own_maps).for_search()
-        )
-        return LevelSampler(request, attempts.by_candidates(request, playing.by_search), order.seed)
-    if isinstance(rules, SokobanLarge):
-        request = order.request(ReversePlayTask(game=rules, targets=steered))
-        return LevelSampler(request, attempts.by_candidates(request, playing.by_search), order.seed)
-    task = TaskSpec(game=rules, targets=steered, change_fraction=_SEARCH_CHANGE_FRACTION)
-    request = order.request(task)
-    compile_kernels(task, observations=False)
-    beam = functools.partial(search.beam, width=search.BEAM_WIDTH)
-    return LevelSampler(request, attempts.by_tiles(request, beam, batch=4, lazy=True), order.seed)
+    name = rules.default_env(has_start_maps=bool(order.own_maps))
+    kinds = importlib.metadata.entry_points(group="rlkernel.envs")
+    task: LevelTask = kinds[name].load()(game=rules, targets=steered, **order.own_maps)
+    return LevelSampler.of_search(order.request(task.for_search()), order.seed)

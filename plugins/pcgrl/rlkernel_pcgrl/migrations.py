@@ -39,8 +39,26 @@ def _store_the_policy_in_numpy(folder: Path, _config: dict[str, Any]) -> None:
     had_wide_seeds = not file.exists() or json.loads(file.read_bytes()) == 1
     if had_wide_seeds and "histories" in (progress["env"] or ()):
         progress["env"] = None  # A Gymnasium env's episodes cannot be replayed from today's seeds.
+    progress["env"] = _in_groups(progress["env"])
     torch.save(training, folder / "training.pt")
     torch.save(progress, folder / "in_progress.pt")
+
+
+def _in_groups(env: Any) -> Any:
+    """Version 1 had a form of state for each of three vector envs of levels."""
+    keys = set(env) if isinstance(env, dict) else None
+    if keys == {"arrays", "stats", "waiting", "generator"}:
+        return {"groups": [env]}
+    if keys == {"parts"}:
+        return {"groups": env["parts"]}
+    if keys != {"groups", "generator"}:
+        return env
+    groups = []
+    for arrays in env["groups"]:  # Their statistics had a row for each level, and not a column.
+        moved = {name: arrays.pop(name)["numpy"].movedim(0, -1) for name in ("table", "bounds")}
+        stats = {name: {"numpy": each.contiguous()} for name, each in moved.items()}
+        groups.append({"arrays": arrays, "stats": stats, "generator": env["generator"]})
+    return {"groups": groups}
 
 
 MIGRATIONS = (_store_the_policy_in_numpy,)

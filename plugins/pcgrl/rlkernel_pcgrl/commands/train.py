@@ -11,7 +11,7 @@ import rlkernel
 from rlkernel.cli import overrides_argument, print_outcome
 from rlkernel_pcgrl.commands.parameters import single_option
 from rlkernel_pcgrl.envs.core import seeds
-from rlkernel_pcgrl.envs.tiles.options import TaskSpec
+from rlkernel_pcgrl.envs.tiles.task import TileTask
 from rlkernel_pcgrl.games.sokoban import Sokoban
 from rlkernel_pcgrl.sb3 import tuned
 from rlkernel_pcgrl.sb3.hyperparameters import Hyperparameters
@@ -116,14 +116,14 @@ def _translate(flags: dict[str, Any]) -> tuple[str, dict[str, Any]]:
     }
     if algorithm != "ppo" or not (has_recipe or representation == "wide"):
         settings["trainer"] = {"use": "sb3", "algorithm": algorithm}  # Drop the recipe's values.
-    task = TaskSpec(game=game, representation=representation)  # type: ignore[arg-type]
-    settings |= _trainer(flags, algorithm, task) | _rewards(flags, task)
+    task = TileTask(game=game, representation=representation)  # type: ignore[arg-type]
+    settings |= _trainer(flags, algorithm, task) | _rewards(flags, game, task)
     if "system" in importlib.metadata.entry_points(group="rlkernel.observers").names:
         settings["observers.system"] = {"gpu": not flags["no_gpu_monitoring"]}
     return f"pcgrl/{pair if has_recipe else game}", settings
 
 
-def _trainer(flags: dict[str, Any], algorithm: Any, task: TaskSpec) -> dict[str, Any]:
+def _trainer(flags: dict[str, Any], algorithm: Any, task: TileTask) -> dict[str, Any]:
     given = {
         name: flags[name]
         for name in ("n_steps", "batch_size", "learning_rate", "n_envs")
@@ -144,18 +144,18 @@ def _trainer(flags: dict[str, Any], algorithm: Any, task: TaskSpec) -> dict[str,
     return {f"trainer.{name}": value for name, value in given.items()}
 
 
-def _rewards(flags: dict[str, Any], task: TaskSpec) -> dict[str, Any]:
+def _rewards(flags: dict[str, Any], game: str, task: TileTask) -> dict[str, Any]:
     settings: dict[str, Any] = {}
     if "solvability" in task.rules.presets and not flags["no_solvability_tuning"]:
         # Under these weights one sokoban edit can pay over a thousand.
         settings |= {"rewards.level_quality.preset": "solvability", "trainer.normalize": "rewards"}
     penalty = flags["sokoban_penalty"]
-    if isinstance(task.rules, Sokoban):  # At the weight that the recipes give level_quality.
+    if game == "sokoban":  # At the weight that the recipes give level_quality.
         settings["rewards.unsolvable"] = {"weight": 0.1} | (
             {} if penalty is None else {"penalty": penalty}
         )
     elif penalty is not None:
-        _notice(f"--sokoban-penalty does not apply to {type(task.rules).__name__.lower()}")
+        _notice(f"--sokoban-penalty does not apply to {game}")
     return settings
 
 

@@ -1,104 +1,112 @@
-"""Evaluating a policy that chooses among candidate edits."""
+"""Evaluating a level policy beside the untrained one and its task's baselines."""
 
-import itertools
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Mapping
+from typing import Any
 
 import attrs
 import numpy as np
+from numpy.typing import NDArray
 
 import rlkernel
 from rlkernel import Result, Score
-from rlkernel_pcgrl import playing
-from rlkernel_pcgrl.arrays import Flags, Floats, Ints, Levels
+from rlkernel_pcgrl.arrays import Floats, Ints
 from rlkernel_pcgrl.envs.core import seeds
-from rlkernel_pcgrl.envs.core.episodes import CandidateEpisodes
-from rlkernel_pcgrl.envs.core.rollouts import PolicyFn
-from rlkernel_pcgrl.envs.core.task import CandidateSpec, Split
-from rlkernel_pcgrl.evaluation.rewards import RewardRecorder, with_rewards
+from rlkernel_pcgrl.envs.core.episodes import Episodes, Groups
+from rlkernel_pcgrl.envs.core.rollouts import Baseline, PolicyFn, Rollout, by_policy
+from rlkernel_pcgrl.envs.core.task import LevelTask, Split
+from rlkernel_pcgrl.evaluation.rewards import EpisodeSums
+from rlkernel_pcgrl.rewards.level_quality import LevelQuality
 
-_BUDGET = 4e7
-"""Test levels, times their cells squared: edits grow with the area, and so does their cost."""
-
-
-@attrs.define
-class _Outcome:
-    """What one system made of the held-out starts."""
-
-    levels: list[Levels]
-    meets: Flags
-    playable: Flags
-    lengths: Ints
-    seconds: float = 0.0
+_HEADLINE = "meets every goal"
+_LEAST_CASES = 20
+"""A baseline that has the time for fewer is left out."""
 
 
 @attrs.frozen
-class CandidateEvaluator:
-    """Evaluates a policy beside its start maps, search and the untrained policy, edit for edit."""
+class _Outcome:
+    """What one system made of the held-out starts: a rollout for each size of level."""
 
+    rows: list[Ints]
+    rollouts: list[Rollout]
+    seconds: float
+
+    def by_case(self, values: Callable[[Rollout], NDArray[Any]]) -> NDArray[Any]:
+        return np.concatenate([*map(values, self.rollouts)])[np.concatenate(self.rows).argsort()]
+
+    @property
+    def ms_per_level(self) -> float:
+        return float(f"{1000 * self.seconds / sum(map(len, self.rows)):.2g}")
+
+
+@attrs.frozen
+class LevelEvaluator:
     run: rlkernel.Run
-    task: CandidateSpec
+    task: LevelTask
 
     @property
     def default_episodes(self) -> int:
-        cells = max(sketch.size for sketch in self.task.sketches("test"))
-        return int(np.clip(_BUDGET // cells**2, 32, 100))
+        return self.task.test_episodes
+
+    def starts(self, count: int, stream: int) -> Groups:
+        """Start all of a stream's episodes, before any system's random choices can change them."""
+        split: Split = "test" if stream == seeds.EVALUATION else "validation"
+        rng = np.random.default_rng(rlkernel.derive_seed(stream))
+        return self.task.start_split(split, count, rng)
 
     def episodes(self, policy: PolicyFn, count: int, stream: int) -> tuple[Floats, Ints]:
         """Return each episode's return under the run's rewards, and its length."""
-        recorder = RewardRecorder(self.run, count)
-        outcome = self._play(playing.by_policy(policy), count, stream, recorder)
-        return recorder.sums["return"], outcome.lengths
+        outcome = self._of_policy(policy, count, stream, sums := EpisodeSums(count))
+        return sums.returns, outcome.by_case(lambda rollout: rollout.lengths)
 
     def evaluate(self, policies: Mapping[str, PolicyFn], count: int) -> list[Result]:
-        """Return the closing table's rows. The verdict is on the first measure."""
-        recorders = {system: RewardRecorder(self.run, count) for system in policies}
-        choosers = {
-            "untrained": playing.by_policy(policies["untrained"]),
-            self.task.unedited: None,
-            "search": playing.by_search,
-            "trained": playing.by_policy(policies["trained"]),
-        }
+        """Return the closing table's rows. The verdict is on what the run trained for."""
+        sums = {system: EpisodeSums(count) for system in policies}
         made = {
-            system: self._play(choose, count, seeds.EVALUATION, recorders.get(system))
-            for system, choose in choosers.items()
+            system: self._of_policy(policy, count, seeds.EVALUATION, sums[system])
+            for system, policy in policies.items()
         }
-        goals = {system: Score.of_share(each.meets) for system, each in made.items()}
-        quality = [
-            *rlkernel.compare("meets every goal", goals),
-            *(Result.of_share(system, "playable", each.playable) for system, each in made.items()),
-            *self.task.measures({system: each.levels for system, each in made.items()}),
-            *(Result(system, "edits", round(each.lengths.mean())) for system, each in made.items()),
-            *(
-                Result(system, "ms per level", float(f"{1000 * each.seconds / count:.2g}"))
-                for system, each in made.items()
-            ),
-        ]
-        rows = with_rewards(quality, self.run, recorders)
-        return [attrs.evolve(row, held_out=self.task.holds_out) for row in rows]
+        for name, baseline in self.task.baselines().items():
+            if baseline.affordable >= min(count, _LEAST_CASES):
+                made[name] = self._of_baseline(baseline, count)
+            else:
+                self.run.log.info("no_search", message=f"The table leaves out {name}, as too slow")
+        goals = {
+            system: Score.of_share(each.by_case(lambda rollout: rollout.stats.meets_every_goal))
+            for system, each in made.items()
+        }
+        rows = rlkernel.compare(_HEADLINE, goals)
+        for system, each in made.items():
+            playable = each.by_case(lambda rollout: rollout.stats.playable)
+            rows.append(Result.of_share(system, "playable", playable))
+        rows += self.task.measures({system: each.rollouts for system, each in made.items()})
+        rows += [Result(system, "ms per level", each.ms_per_level) for system, each in made.items()]
+        rewards = {system: each.rewards for system, each in sums.items()}
+        rows = self.run.closing_table(rows, rewards, headline=self._headline)
+        held_out = self.task.holds_out
+        return [attrs.evolve(row, held_out=held_out) for row in rows]
 
-    def _starts(self, count: int, stream: int) -> Iterator[tuple[Ints, CandidateEpisodes]]:
-        split: Split = "test" if stream == seeds.EVALUATION else "validation"
-        sketches = list(itertools.islice(itertools.cycle(self.task.sketches(split)), count))
-        return self.task.start_groups(sketches, np.random.default_rng(rlkernel.derive_seed(stream)))
+    @property
+    def _headline(self) -> str | None:
+        terms = self.run.config.rewards.values()
+        for_goals = any(isinstance(term.instance, LevelQuality) and term.weight for term in terms)
+        return _HEADLINE if for_goals or not terms else None
 
-    def _play(
-        self,
-        choose: playing.Chooser | None,
-        count: int,
-        stream: int,
-        recorder: RewardRecorder | None,
-    ) -> _Outcome:
-        meets, playable = np.zeros((2, count), bool)
-        made, began = _Outcome([], meets, playable, np.zeros(count, int)), time.process_time()
-        # All are started first, so that each system's random choices leave the starts alike.
-        for rows, start in list(self._starts(count, stream)):
-            levels, stats = start.levels, start.stats
-            if choose:
-                on_step = recorder and (lambda some, batch, rows=rows: recorder(rows[some], batch))
-                rollout = playing.play(start, choose, on_step)
-                levels, stats, made.lengths[rows] = rollout.levels, rollout.stats, rollout.lengths
-            made.levels += list(levels)
-            meets[rows], playable[rows] = stats.meets_every_goal, stats.playable
-        made.seconds = time.process_time() - began - (recorder.seconds if recorder else 0)
-        return made
+    def _of_policy(self, policy: PolicyFn, count: int, stream: int, sums: EpisodeSums) -> _Outcome:
+        def played(rows: Ints, start: Episodes) -> Rollout:
+            generate = by_policy(policy, lambda some, step: sums.score(self.run, rows[some], step))
+            return generate(start)
+
+        began, groups = time.process_time(), self.starts(count, stream)
+        rollouts = [played(*group) for group in groups]
+        seconds = time.process_time() - began - sums.seconds
+        return _Outcome([rows for rows, _ in groups], rollouts, seconds)
+
+    def _of_baseline(self, baseline: Baseline, count: int) -> _Outcome:
+        """Run a baseline on as many of the first test cases as it has the time for."""
+        began, cases, rollouts = time.process_time(), [], []
+        for rows, start in self.starts(count, seeds.EVALUATION):
+            if len(kept := np.flatnonzero(rows < baseline.affordable)):
+                cases.append(rows[kept])
+                rollouts.append(baseline.generate(start.take(kept)))
+        return _Outcome(cases, rollouts, time.process_time() - began)

@@ -9,19 +9,15 @@ import numpy as np
 from gymnasium.vector import VectorEnv
 
 import rlkernel
-from rlkernel import Result
+from rlkernel import Result, Score
 from rlkernel_pcgrl.arrays import Floats, Ints
 from rlkernel_pcgrl.envs.core import seeds
 from rlkernel_pcgrl.envs.core.rollouts import (
     MAX_STEPS,
     PolicyFn,
 )
-from rlkernel_pcgrl.evaluation.rewards import (
-    Sums,
-    compare_means,
-    compare_rewards,
-    zeros,
-)
+from rlkernel_pcgrl.evaluation.rewards import EpisodeSums
+from rlkernel_pcgrl.envs.core.rollouts import MAX_STEPS, PolicyFn
 
 
 @attrs.frozen
@@ -34,35 +30,33 @@ class ReturnEvaluator:
 
     def episodes(self, policy: PolicyFn, count: int, stream: int) -> tuple[Floats, Ints]:
         """Return each episode's return, with the env's own reward, and its length."""
-        sums = self._play(policy, count, stream)
-        return sums["return"], sums["length"].astype(np.int64)
+        sums, lengths = self._play(policy, count, stream)
+        return sums.returns, lengths
 
     def evaluate(self, policies: Mapping[str, PolicyFn], count: int) -> list[Result]:
         """Return the closing table's rows. The verdict is on the return."""
-        sums = {name: self._play(each, count, seeds.EVALUATION) for name, each in policies.items()}
-        lengths = [Result.of_mean(name, "length", each["length"]) for name, each in sums.items()]
-        return compare_means("return", sums) + lengths + compare_rewards(self.run, sums)
+        played = {name: self._play(act, count, seeds.EVALUATION) for name, act in policies.items()}
+        returns = {name: Score.of_mean(sums.returns, better="higher") for name, (sums, _) in played.items()}
+        rows = rlkernel.compare("return", returns)
+        rows += [Result.of_mean(name, "length", lengths) for name, (_, lengths) in played.items()]
+        rewards = {name: sums.rewards for name, (sums, _) in played.items()}
+        return self.run.closing_table(rows, rewards, headline="return")
 
-    def _play(self, policy: PolicyFn, count: int, stream: int) -> Sums:
+    def _play(self, policy: PolicyFn, count: int, stream: int) -> tuple[EpisodeSums, Ints]:
+        """Play in rounds, each of one episode in every env of a vector."""
+        sums, lengths = EpisodeSums(count), np.zeros(count, np.int64)
         with contextlib.closing(self.make_env(min(count, 10))) as env:
-            rounds = [
-                self._round(env, policy, seeds.for_any_env(stream, each))
-                for each in rlkernel.track(range(-(-count // env.num_envs)), "Playing episodes")
-            ]
-        return {key: np.concatenate([each[key] for each in rounds])[:count] for key in rounds[0]}
-
-    def _round(self, env: VectorEnv[Any, Any, Any], policy: PolicyFn, seed: int) -> Sums:
-        """Play one episode in each of the vector's envs."""
-        observations, _ = env.reset(seed=seed)
-        sums, active = zeros(env.num_envs), np.ones(env.num_envs, bool)
-        while active.any() and sums["length"].max() < MAX_STEPS:
-            with self.run.recording_rewards() as calls:
-                observations, rewards, terminated, truncated, _ = env.step(policy(observations))
-            sums["return"] += rewards * active
-            sums["length"] += active
-            # An env that scores anything but its whole vector at once cannot be told apart by row.
-            for label, scores in calls[0].items() if len(calls) == 1 else ():
-                if scores.shape == active.shape:
-                    sums[f"reward {label}"] += np.nan_to_num(scores) * active
-            active &= ~(terminated | truncated)
-        return sums
+            for turn in rlkernel.track(range(-(-count // env.num_envs)), "Playing episodes"):
+                observations, _ = env.reset(seed=seeds.for_any_env(stream, turn))
+                rows = turn * env.num_envs + np.arange(env.num_envs)
+                active = rows < count
+                while active.any() and lengths[rows[active]].max() < MAX_STEPS:
+                    with self.run.recording_rewards() as calls:
+                        observations, rewards, ended, cut, _ = env.step(policy(observations))
+                    # Scores of anything but the whole vector at once cannot be told apart by row.
+                    scores = calls[0].items() if len(calls) == 1 else ()
+                    own = {label: each[active] for label, each in scores if each.shape == rows.shape}
+                    sums.add(rows[active], rewards[active], own)
+                    lengths[rows[active]] += 1
+                    active &= ~(ended | cut)
+        return sums, lengths

@@ -1,82 +1,47 @@
-"""Making a batch of attempts at a request, in either kind of env."""
+"""Making attempts at a request, with a policy or a baseline."""
 
-import itertools
-from collections.abc import Callable, Iterator, Sequence
-from typing import TypeAlias
+from collections.abc import Iterator, Sequence
+from typing import Self
 
 import attrs
 import numpy as np
 
-from rlkernel_pcgrl import playing
 from rlkernel_pcgrl.arrays import Levels
-from rlkernel_pcgrl.envs.core.rollouts import LevelGenerator, Rollout, policy_generator
-from rlkernel_pcgrl.envs.core.task import CandidateSpec
-from rlkernel_pcgrl.envs.tiles.options import TaskSpec
-from rlkernel_pcgrl.envs.tiles.representations import representation
-from rlkernel_pcgrl.generation.difficulty import Ranges
+from rlkernel_pcgrl.envs.core.rollouts import LevelGenerator, Rollout
+from rlkernel_pcgrl.envs.core.task import Ranges
 from rlkernel_pcgrl.generation.request import Request
-from rlkernel_pcgrl.policies.actor import Actor
-from rlkernel_pcgrl.policies.stored import StoredPolicy
 
-_Batches: TypeAlias = Iterator[tuple[Levels, Rollout]]
-"""Start maps, each stack with what became of it."""
-
-_CANDIDATE_BATCH, _CANDIDATE_BATCH_CELLS = 32, 32_000
-_FIRST_PART = 2
+_UNBATCHED = 4
+"""The batch of a generator that takes levels one by one, which sets when it gives up."""
 
 
-@attrs.frozen
+@attrs.define(eq=False)
 class Attempts:
-    make: Callable[[Sequence[Ranges], np.random.Generator], _Batches]
-    """Makes one level for each of some targets."""
+    request: Request
+    generate: LevelGenerator
     batch: int
-    """Levels made at once. It does not depend on how many are wanted, so more extend fewer."""
+    """Levels to a batch. It does not depend on how many are wanted, so more extend fewer."""
+    is_batched: bool = True
+    _made: int = attrs.field(default=0, init=False)
 
+    @classmethod
+    def of(cls, request: Request, generate: LevelGenerator, *, is_batched: bool = True) -> Self:
+        cells = max(sketch.size for sketch in request.sketches)
+        batch = request.task.attempts_at_once(cells) if is_batched else _UNBATCHED
+        return cls(request, generate, batch, is_batched)
 
-def by_policy(
-    request: Request,
-    policy: StoredPolicy,
-    rng: np.random.Generator | None,
-    batch: int | None = None,
-) -> Attempts:
-    task = request.task
-    if not isinstance(task, TaskSpec):
-        assert isinstance(task, CandidateSpec)
-        return by_candidates(
-            request, playing.by_policy(Actor(policy, rng, groups=task.layout.groups))
-        )
-    batch = batch or max(1, min(256, 2_000_000 // (task.cells * task.max_changes)))
-    return by_tiles(
-        request, policy_generator(Actor(policy, rng, representation(task).factors)), batch
-    )
+    def make(
+        self, targets: Sequence[Ranges], rng: np.random.Generator
+    ) -> Iterator[tuple[Levels, Rollout]]:
+        """Attempt a level for each of ``targets``. Yield start maps, and what became of them.
 
-
-def by_tiles(
-    request: Request, generate: LevelGenerator, batch: int, lazy: bool = False
-) -> Attempts:
-    """With ``lazy``, make one level at a time, so that a slow search stops once it has enough."""
-
-    def make(targets: Sequence[Ranges], rng: np.random.Generator) -> _Batches:
-        start = request.start(targets, rng)
-        for part in map(start.take, np.arange(len(start))[:, None]) if lazy else [start]:
-            yield part.levels, generate(part)
-
-    return Attempts(make, batch)
-
-
-def by_candidates(request: Request, choose: playing.Chooser) -> Attempts:
-    task = request.task
-    assert isinstance(task, CandidateSpec)
-    sketches, made = itertools.cycle(request.sketches), 0
-
-    def make(targets: Sequence[Ranges], rng: np.random.Generator) -> _Batches:
-        nonlocal made
-        while targets:  # The first parts are small, so that asking for a few levels is quick.
-            count = max(_FIRST_PART, made)
+        The first parts are small, so that asking for a few levels is quick.
+        """
+        task, sketches = self.request.task, self.request.sketches
+        while targets:
+            count = max(2, self.batch // 16, self._made) if self.is_batched else 1
             part, targets = targets[:count], targets[count:]
-            made += len(part)
-            for _, start in task.start_groups([next(sketches) for _ in part], rng, part):
-                yield start.levels, playing.play(start, choose)
-
-    cells = max(sketch.size for sketch in request.sketches)
-    return Attempts(make, max(1, min(_CANDIDATE_BATCH, _CANDIDATE_BATCH_CELLS // cells)))
+            own = [sketches[(self._made + row) % len(sketches)] for row in range(len(part))]
+            self._made += len(part)
+            for _, start in task.start_groups(own, rng, part):
+                yield start.levels, self.generate(start)

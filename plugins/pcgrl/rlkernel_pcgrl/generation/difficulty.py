@@ -5,10 +5,8 @@ from typing import TypeAlias
 
 import attrs
 
+from rlkernel_pcgrl.envs.core.task import Ranges
 from rlkernel_pcgrl.rules.level import Level
-
-Ranges: TypeAlias = Mapping[str, tuple[int, int]]
-"""The least and greatest value of each statistic that is asked for."""
 
 
 @attrs.define(eq=False)

@@ -10,10 +10,7 @@ import numpy as np
 
 import rlkernel
 from rlkernel_pcgrl.arrays import Levels
-from rlkernel_pcgrl.envs.core.task import CandidateSpec
-from rlkernel_pcgrl.envs.tiles.episodes import Episodes
-from rlkernel_pcgrl.envs.tiles.options import LevelSpec, TaskSpec
-from rlkernel_pcgrl.generation.difficulty import Ranges
+from rlkernel_pcgrl.envs.core.task import LevelTask, Ranges
 from rlkernel_pcgrl.grid import Grid
 from rlkernel_pcgrl.rules import notation
 from rlkernel_pcgrl.rules.game import Game
@@ -53,7 +50,7 @@ def target_ranges(targets: Targets, game: Game) -> Ranges:
 
 @attrs.frozen(eq=False)
 class Request:
-    task: LevelSpec
+    task: LevelTask
     ranges: Ranges
     sketch: Levels
     """``(height, width)``: the pinned tiles, and ``FREE`` elsewhere."""
@@ -63,14 +60,14 @@ class Request:
     @classmethod
     def of(
         cls,
-        task: LevelSpec,
+        task: LevelTask,
         size: tuple[int, int] | None,
         targets: Targets,
         sketch: Levels | None,
         inputs: Sequence[os.PathLike[str]] = (),
     ) -> Self:
         """Build a request, or raise ``InputError`` if bounds alone show that it is infeasible."""
-        if isinstance(task, CandidateSpec) and task.own_maps:
+        if task.own_maps:
             if size or sketch is not None:
                 raise rlkernel.InputError(
                     "start maps set the size and the tiles; drop --size and --from"
@@ -97,7 +94,7 @@ class Request:
         return request
 
     @classmethod
-    def unconstrained(cls, task: LevelSpec) -> Self:
+    def unconstrained(cls, task: LevelTask) -> Self:
         return cls(task, {}, np.full(task.shape, FREE, np.int8))
 
     @functools.cached_property
@@ -107,12 +104,12 @@ class Request:
     @property
     def varying_cells(self) -> float:
         """The cells of which a near copy differs in under a tenth."""
-        return self.free_cells * (self.task.variety if isinstance(self.task, CandidateSpec) else 1)
+        return self.free_cells * self.task.variety
 
     @property
     def sketches(self) -> Sequence[Levels]:
         """What attempts start from, in turn."""
-        return (isinstance(self.task, CandidateSpec) and self.task.own_maps) or [self.sketch]
+        return self.task.own_maps or [self.sketch]
 
     def _check_fit(self) -> None:
         if unsteered := [name for name in self.ranges if name not in self.task.steered]:
@@ -147,15 +144,3 @@ class Request:
             else:
                 continue
             raise rlkernel.InputError(f"that is impossible: {setting}, {goal.statistic} {problem}")
-
-    def start(self, targets: Sequence[Ranges], rng: np.random.Generator) -> Episodes:
-        """Start an episode for each of ``targets``, with values drawn from its ranges."""
-        assert isinstance(self.task, TaskSpec)
-        maps = self.task.rules.start_maps(rng, (len(targets), *self.task.shape), first=False)
-        pinned = self.sketch != FREE
-        start = Episodes.start(self.task, len(targets), rng, np.where(pinned, self.sketch, maps))
-        start.pinned = pinned.ravel()
-        for name in self.ranges:
-            low, high = np.transpose([each[name] for each in targets])
-            start.set_target(name, rng.integers(low, high, len(targets), endpoint=True))
-        return start

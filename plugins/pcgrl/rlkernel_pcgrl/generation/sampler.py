@@ -10,14 +10,17 @@ import attrs
 import numpy as np
 
 import rlkernel
+from rlkernel_pcgrl.policies.stored import StoredPolicy
+from rlkernel_pcgrl.policies.actor import Actor
 from rlkernel_pcgrl.arrays import Levels
 from rlkernel_pcgrl.envs.core import seeds
-from rlkernel_pcgrl.envs.core.rollouts import Rollout
-from rlkernel_pcgrl.generation import attempts, difficulty, selection
+from rlkernel_pcgrl.envs.core.rollouts import Rollout, by_policy
+from rlkernel_pcgrl.generation import difficulty, selection
+from rlkernel_pcgrl.generation.attempts import Attempts
+from rlkernel_pcgrl.envs.core.task import Ranges
 from rlkernel_pcgrl.generation.deduplication import DuplicateFilter, NearDuplicateFilter
-from rlkernel_pcgrl.generation.difficulty import Bin, Ranges
+from rlkernel_pcgrl.generation.difficulty import Bin
 from rlkernel_pcgrl.generation.request import Request, check_count
-from rlkernel_pcgrl.policies.stored import StoredPolicy
 from rlkernel_pcgrl.rules.game import Stats
 from rlkernel_pcgrl.rules.level import Level
 from rlkernel_pcgrl.timing import compiling, deadline
@@ -48,7 +51,7 @@ class Tally:
 @attrs.frozen(eq=False)
 class LevelSampler:
     request: Request
-    attempts: attempts.Attempts
+    attempts: Attempts
     seed: int
     tally: Tally = attrs.field(factory=Tally, init=False)
 
@@ -58,15 +61,18 @@ class LevelSampler:
 
     @classmethod
     def of_policy(
-        cls,
-        request: Request,
-        policy: StoredPolicy,
-        seed: int,
-        deterministic: bool = False,
-        batch: int | None = None,
+        cls, request: Request, policy: StoredPolicy, seed: int, deterministic: bool = False
     ) -> Self:
         rng = None if deterministic else rlkernel.derive_rng(seeds.GENERATION, seed, 1)
-        return cls(request, attempts.by_policy(request, policy, rng, batch), seed)
+        groups = request.task.layout.sizes.get("groups", ())
+        actor = Actor(policy, rng, request.task.action_factors, groups)
+        return cls(request, Attempts.of(request, by_policy(actor)), seed)
+
+    @classmethod
+    def of_search(cls, request: Request, seed: int) -> Self:
+        """Return a sampler of the best of the task's baselines."""
+        *_, best = request.task.baselines().values()
+        return cls(request, Attempts.of(request, best.generate, is_batched=best.is_batched), seed)
 
     def take(
         self, count: int, *, raw: bool, limit: Deadline | None = None, oversample: int = 1
@@ -149,9 +155,6 @@ class LevelSampler:
         stats = attrs.evolve(rollout.stats, bounds=bounds)
         self.tally.add(stats)
         for row in np.flatnonzero(stats.meets_every_goal | (not verified)).tolist():
-            level, edits = (
-                Level.from_stats(rollout.levels[row].copy(), stats, row),
-                rollout.edits[row],
-            )
-            start, edits = starts[row].copy(), edits[edits[:, 0] >= 0]
+            level = Level.from_stats(rollout.levels[row].copy(), stats, row)
+            start, edits = starts[row].copy(), rollout.edits[row].copy()
             yield attrs.evolve(level, start=start, edits=edits, inputs=request.inputs)

@@ -95,6 +95,8 @@ class Game:
     style: ClassVar[Style] = Style()
     yaml_file: ClassVar[str] = ""
     """The name of its file, if it was written in YAML."""
+    env: ClassVar[str] = "pcgrl"
+    """The env that makes its levels from nothing, where it has no examples."""
 
     probabilities: dict[str, float] = attrs.field(factory=dict)
     """Tiles' shares of a start map in place of the game's own, as in {solid: 0.1}."""
@@ -170,6 +172,10 @@ class Game:
             if goal.of.measure(self.legend, grid)[0] == NO_VALUE
         ]
         return {"faults": list(dict.fromkeys(faults))}
+
+    def default_env(self, *, has_start_maps: bool) -> str:
+        """Name the env that ``generate --game`` searches, by its entry point."""
+        return "styled" if self.examples or has_start_maps else self.env
 
     def goal(self, statistic: str) -> Goal:
         names = [goal.statistic for goal in self.goals]

@@ -12,10 +12,7 @@ from stable_baselines3.common.utils import LinearSchedule
 from stable_baselines3.common.vec_env import VecEnv, VecNormalize
 
 import rlkernel
-from rlkernel_pcgrl.envs.core.task import CandidateSpec
-from rlkernel_pcgrl.envs.tiles import features
-from rlkernel_pcgrl.envs.tiles.episodes import Episodes
-from rlkernel_pcgrl.envs.tiles.options import LevelSpec, TaskSpec
+from rlkernel_pcgrl.envs.core.task import Layout, LevelTask
 from rlkernel_pcgrl.sb3 import tuned
 from rlkernel_pcgrl.sb3.algorithms import ALGORITHMS
 from rlkernel_pcgrl.sb3.algorithms.base import Algorithm
@@ -27,15 +24,13 @@ from rlkernel_pcgrl.sb3.policies import CellNetwork, CellPolicy, SharedBody, Sof
 def build(
     options: Hyperparameters,
     env: VecEnv,
-    task: LevelSpec | None,
+    task: LevelTask | None,
     seed: int,
     device: str,
     also_normalized: Collection[str] = (),
 ) -> Algorithm:
     """Build an untrained model. ``options`` has been through ``tuned.fill``."""
     assert options.learning_rate is not None
-    if isinstance(task, CandidateSpec) and options.algorithm == "sac":
-        raise rlkernel.InputError("sac cannot choose among candidate edits; use ppo or a2c")
     specific = tuned.SPECIFIC_OPTIONS[options.algorithm]
     given = {name: getattr(options, name) for name in ("gamma", *specific)}
     arguments = {name: value for name, value in given.items() if value is not None}
@@ -59,34 +54,23 @@ def build(
         )
     except (AssertionError, NotImplementedError) as error:  # How it refuses a space or a size.
         raise rlkernel.InputError(f"{options.algorithm} cannot train this env: {error}") from error
-    if isinstance(task, CandidateSpec):
-        _calibrate_on_candidates(model.policy, task)
-    elif isinstance(task, TaskSpec) and isinstance(model.policy, ActorCriticPolicy):
+    if task and isinstance(model.policy, ActorCriticPolicy):
         _adapt(model.policy, task, calibrate=not inputs)
     return model
 
 
-def _adapt(policy: ActorCriticPolicy, task: TaskSpec, *, calibrate: bool) -> None:
+def _adapt(policy: ActorCriticPolicy, task: LevelTask, *, calibrate: bool) -> None:
     """Give a level policy the faster action sampler, and calibrate its input standardisation."""
     policy.action_dist = Softmax(spaces.flatdim(policy.action_space))
-    networks = [each for each in policy.modules() if isinstance(each, CellNetwork | SharedBody)]
-    if networks and calibrate:
-        sample = Episodes.start(task, max(8, 20_000 // task.cells), np.random.default_rng(0))
-        networks[0].calibrate(torch.as_tensor(features.observe(sample), device=policy.device))
-
-
-def _calibrate_on_candidates(policy: torch.nn.Module, task: CandidateSpec) -> None:
-    sketch = task.sketches("train")[0]
-    sketches = [sketch] * int(np.clip(20_000 // sketch.size, 2, 32))
-    ((_, sample),) = task.start_groups(sketches, np.random.default_rng(0))
-    (network,) = (each for each in policy.modules() if isinstance(each, CandidateNetwork))
-    network.calibrate(torch.as_tensor(sample.observe(), device=network.level.weight.device))
+    ours = CandidateNetwork | CellNetwork | SharedBody
+    if calibrate and (networks := [each for each in policy.modules() if isinstance(each, ours)]):
+        networks[0].calibrate(torch.as_tensor(task.sample_observations(), device=policy.device))
 
 
 def normalized_inputs(
     options: Hyperparameters,
     space: spaces.Space[Any],
-    task: LevelSpec | None,
+    task: LevelTask | None,
     also: Collection[str] = (),
 ) -> list[str]:
     """Return the observation's keys that ``VecNormalize`` scales; a plain array's is ``""``.
@@ -97,11 +81,7 @@ def normalized_inputs(
     """
     if options.normalize not in {"observations", "both"}:
         return []
-    is_masked = isinstance(task, CandidateSpec) or (
-        isinstance(task, TaskSpec)
-        and task.representation == "wide"
-        and _has_custom_policy(options, task)
-    )
+    is_masked = _layout(options, task).network in {"cells", "candidates"}
     return [
         key
         for key, part in subspaces(space).items()
@@ -114,29 +94,25 @@ def subspaces(space: spaces.Space[Any]) -> dict[str, spaces.Space[Any]]:
     return dict(space.spaces) if isinstance(space, spaces.Dict) else {"": space}
 
 
-def _has_custom_policy(options: Hyperparameters, task: TaskSpec) -> bool:
-    """Whether the policy comes from ``policies.py``, and not from Stable-Baselines3."""
-    return task.observation == "features" and options.algorithm != "sac"
+def _layout(options: Hyperparameters, task: LevelTask | None) -> Layout:
+    return task.layout if task and options.algorithm != "sac" else Layout("plain")
 
 
 def _policy(
-    options: Hyperparameters, space: spaces.Space[Any], task: LevelSpec | None
+    options: Hyperparameters, space: spaces.Space[Any], task: LevelTask | None
 ) -> tuple[Any, dict[str, Any]]:
     adam = {"optimizer_class": torch.optim.Adam, "optimizer_kwargs": {"eps": 1e-5, "fused": True}}
-    if isinstance(task, CandidateSpec):
-        return CandidatePolicy, adam | {
-            "layout": task.layout._asdict() | {"hidden": options.hidden}
-        }
-    if not isinstance(task, TaskSpec) or not _has_custom_policy(options, task):
+    layout = _layout(options, task)
+    if layout.network == "plain":
         name = "Cnn" if is_image_space(space) else "Mlp"
         name = "MultiInput" if isinstance(space, spaces.Dict) else name
         return f"{name}Policy", {"net_arch": list(options.hidden)} if options.hidden else {}
-    if task.representation != "wide":
+    if layout.network == "features":
         body = {"hidden": options.hidden or [128, 64]}
         return "MlpPolicy", adam | {
             "features_extractor_class": SharedBody,
             "features_extractor_kwargs": body,
             "net_arch": [],
         }
-    layout = features.layout(task) | {"hidden": options.hidden or [32, 32]}
-    return CellPolicy, adam | {"layout": layout}
+    policy = {"cells": CellPolicy, "candidates": CandidatePolicy}[layout.network]
+    return policy, adam | {"layout": {**layout.sizes, "hidden": options.hidden or [32, 32]}}

@@ -13,13 +13,11 @@ import torch
 
 import rlkernel
 import rlkernel.torch
+from rlkernel_pcgrl.envs.core.task import LevelTask
 from rlkernel_pcgrl.envs.core import seeds
-from rlkernel_pcgrl.envs.core.rollouts import PolicyFn, compile_kernels
-from rlkernel_pcgrl.envs.core.task import CandidateSpec
-from rlkernel_pcgrl.envs.tiles.options import LevelSpec, TaskSpec
-from rlkernel_pcgrl.evaluation.levels import CandidateEvaluator
+from rlkernel_pcgrl.envs.core.rollouts import PolicyFn
+from rlkernel_pcgrl.evaluation.levels import LevelEvaluator
 from rlkernel_pcgrl.evaluation.returns import ReturnEvaluator
-from rlkernel_pcgrl.evaluation.tiles import LevelEvaluator
 from rlkernel_pcgrl.formats.writing import write_levels
 from rlkernel_pcgrl.generation.request import Request
 from rlkernel_pcgrl.generation.sampler import LevelSampler
@@ -42,7 +40,7 @@ class Sb3Trainer:
 
     def __init__(self, options: Hyperparameters, run: rlkernel.Run) -> None:
         env = run.config.env.instance if run.config.env else None
-        self.run, self.task = run, env if isinstance(env, LevelSpec) else None
+        self.run, self.task = run, env if isinstance(env, LevelTask) else None
         if run.training:  # Generating needs no split, and so takes any start maps.
             self._split_start_maps()
         self.given, self.tuned = options, tuned.values(options, self.task)
@@ -51,8 +49,6 @@ class Sb3Trainer:
         self._also_normalized: list[str] = []
         if self.task:
             self.next_command = "rlkernel pcgrl generate {directory} -n 24 --out levels.png"
-        if isinstance(self.task, TaskSpec):
-            compile_kernels(self.task, observations=True)
         self._build()
         if run.training and run.step == 0:
             if options.initial_weights:
@@ -61,12 +57,11 @@ class Sb3Trainer:
             self._log_settings()
 
     def _split_start_maps(self) -> None:
-        if isinstance(self.task, CandidateSpec):
-            self.task = self.task.split_by(self.run)
+        self.task = self.task and self.task.for_run(self.run)
 
     @property
     def stored_policy(self) -> StoredPolicy:
-        clip_inputs = isinstance(self.task, TaskSpec) and self.task.clip_inputs
+        clip_inputs = bool(self.task and self.task.clip_inputs)
         return checkpoints.stored_policy(self.model, clip_inputs=clip_inputs)
 
     def _adopt(self, policy: StoredPolicy) -> None:
@@ -75,18 +70,15 @@ class Sb3Trainer:
         if policy.hidden not in ([], own.hidden):
             self.given = attrs.evolve(self.given, hidden=policy.hidden)
         self.options = tuned.fill(self.given, self.tuned)
-        if isinstance(self.task, TaskSpec) and policy.clip_inputs != own.clip_inputs:
-            self.task = attrs.evolve(self.task, clip_inputs=policy.clip_inputs)
+        self.task = self.task and self.task.for_policy(policy)
         if policy.normalized != own.normalized:
             self._also_normalized = policy.normalized
         if (self.options, self.task, self._also_normalized) != before:
             self._rebuild(self.halvings)
 
     @property
-    def evaluator(self) -> LevelEvaluator | CandidateEvaluator | ReturnEvaluator:
-        if isinstance(self.task, CandidateSpec):
-            return CandidateEvaluator(self.run, self.task)
-        if isinstance(self.task, TaskSpec):
+    def evaluator(self) -> LevelEvaluator | ReturnEvaluator:
+        if self.task:
             return LevelEvaluator(self.run, self.task)
         return ReturnEvaluator(self.run, lambda count: make_vector(self.run, count))
 
@@ -281,7 +273,7 @@ class Sb3Trainer:
             normalizer.save(str(directory / "vecnormalize.pkl"))
         if self.task:
             request, count = Request.unconstrained(self.task), min(24, self._episodes)
-            sampler = LevelSampler.of_policy(request, policy, 0, self.options.deterministic, count)
+            sampler = LevelSampler.of_policy(request, policy, 0, self.options.deterministic)
             levels = sampler.take(count, raw=True)
             for name in ("levels.png", "levels.jsonl"):
                 write_levels(levels, directory / name)

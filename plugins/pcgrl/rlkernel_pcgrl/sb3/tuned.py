@@ -4,7 +4,7 @@ from typing import Any
 
 import attrs
 
-from rlkernel_pcgrl.envs.tiles.options import LevelSpec, TaskSpec
+from rlkernel_pcgrl.envs.core.task import LevelTask
 from rlkernel_pcgrl.sb3.hyperparameters import Hyperparameters
 
 _ON_POLICY = {"ent_coef", "gae_lambda", "vf_coef", "max_grad_norm"}
@@ -28,56 +28,16 @@ _GENERAL: dict[str, dict[str, Any]] = {
     },
 }
 
-# An edit's effect shows at once, so short horizons learn far faster than the usual 0.99.
-_WIDE = {"gamma": 0.8, "gae_lambda": 0.7, "ent_coef": 0.02, "learning_rate": 1e-2}
-_CURSOR = {"gamma": 0.5, "gae_lambda": 0.5, "ent_coef": 0.1, "learning_rate": 3e-3}
-_TURTLE = _CURSOR | {"gamma": 0.9, "gae_lambda": 0.8, "ent_coef": 0.03}
-_CANDIDATES = {
-    "n_envs": 64,
-    "n_steps": 16,
-    "batch_size": 128,
-    "n_epochs": 2,
-    "hidden": [48, 32],
-    "gamma": 0.8,
-    "gae_lambda": 0.5,
-    "ent_coef": 0.01,
-    "learning_rate": 3e-3,
-}
-_SAC = {
-    "n_envs": 32,
-    "n_steps": 8,
-    "gradient_steps": 8,
-    "gamma": 0.5,
-    "learning_rate": 3e-3,
-    "hidden": [64, 64],
-    "learning_starts": 1024,
-}
-_LEVELS: dict[tuple[str, str], dict[str, Any]] = {
-    ("ppo", "wide"): _WIDE | {"n_envs": 128, "n_steps": 16, "batch_size": 256, "n_epochs": 1},
-    ("ppo", "narrow"): _CURSOR | {"n_envs": 512, "n_steps": 16, "batch_size": 1024, "n_epochs": 1},
-    ("ppo", "turtle"): _TURTLE | {"n_envs": 512, "n_steps": 16, "batch_size": 1024, "n_epochs": 1},
-    ("a2c", "wide"): _WIDE | {"n_envs": 64, "n_steps": 4},
-    ("a2c", "narrow"): _CURSOR | {"n_envs": 256, "n_steps": 4},
-    ("a2c", "turtle"): _TURTLE | {"n_envs": 256, "n_steps": 4},
-    ("sac", "wide"): _SAC,
-    ("sac", "narrow"): _SAC,
-    ("sac", "turtle"): _SAC | {"gamma": 0.9},
-}
-
 
 def inapplicable(algorithm: str) -> set[str]:
     return set().union(*SPECIFIC_OPTIONS.values()) - SPECIFIC_OPTIONS[algorithm]
 
 
-def values(options: Hyperparameters, task: LevelSpec | None) -> dict[str, Any]:
+def values(options: Hyperparameters, task: LevelTask | None) -> dict[str, Any]:
     tuned = dict(_GENERAL[options.algorithm])
     if task is not None:
         tuned["schedule"] = "constant" if options.algorithm == "sac" else "linear"
-        if not isinstance(task, TaskSpec):
-            return tuned | _CANDIDATES
-        tuned |= _LEVELS[options.algorithm, task.representation]
-        if task.max_cells > 256:  # Keep a rollout of large levels about the size of one of 16 × 16.
-            tuned["n_envs"] = max(2, tuned["n_envs"] * 256 // task.max_cells)
+        tuned |= task.tuned(options.algorithm)
     return tuned
 
 

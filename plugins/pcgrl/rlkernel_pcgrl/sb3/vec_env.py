@@ -11,21 +11,18 @@ from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
 import rlkernel
+from rlkernel_pcgrl.envs.core.task import LevelTask
 from rlkernel_pcgrl.envs.core import seeds
-from rlkernel_pcgrl.envs.core.vector import CandidateTask
-from rlkernel_pcgrl.envs.mixed_sizes import MixedSizes
 from rlkernel_pcgrl.envs.registered.replay import ReplayableVector
-from rlkernel_pcgrl.envs.tiles.gym import LevelVectorEnv
-from rlkernel_pcgrl.envs.tiles.task import Task
 from rlkernel_pcgrl.policies.actor import discretize
 
 
-def make_vector(run: rlkernel.Run, count: int, task: object = None) -> VectorEnv[Any, Any, Any]:
+def make_vector(run: rlkernel.Run, count: int, task: LevelTask | None = None) -> VectorEnv[Any, Any, Any]:
     """Make a vector of ``count`` of the run's env, whether its component makes one or all.
 
     ``task`` is the trainer's copy of an env of levels, with its policy's inputs or its split.
     """
-    if isinstance(task, Task) or (isinstance(task, CandidateTask) and task.own_maps):
+    if task and run.config.env and task is not run.config.env.instance:
         made = task.make_env(run, count)
     else:
         made = run.make_env(count)
@@ -53,8 +50,6 @@ class VecEnvAdapter(VecEnv):
     def __init__(self, vector: VectorEnv[Any, Any, Any], *, continuous: bool, levels: bool) -> None:
         self.vector = vector
         self._derive_seed = rlkernel.derive_seed if levels else seeds.for_any_env
-        if isinstance(vector, LevelVectorEnv | MixedSizes):
-            vector.observe_terminated = False  # Nothing is bootstrapped from there.
         self.finished: list[tuple[float, int]] = []
         """The return and length of each episode that has ended; the reader clears it."""
         self.returns = np.zeros(vector.num_envs)

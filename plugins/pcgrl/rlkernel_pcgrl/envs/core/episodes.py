@@ -1,74 +1,117 @@
-"""The base class of a batch of episodes that choose among candidate edits."""
+"""The base class of a batch of episodes: an env's state and dynamics, with no reward."""
 
 import abc
-from typing import Any, NamedTuple, Self
+from typing import Any, Self, TypeAlias
 
 import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from rlkernel_pcgrl.arrays import Floats, Ints, Levels
+from rlkernel_pcgrl.arrays import Flags, Floats, Ints, Levels, read_only
 from rlkernel_pcgrl.batch import LevelBatch
-from rlkernel_pcgrl.rules.game import Game, Stats
+from rlkernel_pcgrl.rules.game import Stats
 
-
-class Layout(NamedTuple):
-    """The parts of an observation: each candidate's inputs in turn, and then the level's."""
-
-    groups: tuple[int, ...]
-    """The number of candidates of each kind. Each kind has a network of its own."""
-    channels: int
-    """The inputs of one candidate. The first is 1 if it is empty and must not be taken."""
-    level_inputs: int
+PLAYABLE_BONUS = 5.0
+"""What being playable adds to the score that edits are compared by."""
+_CELLS_AT_ONCE = 64_000
 
 
 @attrs.define(eq=False, kw_only=True)
-class CandidateEpisodes(abc.ABC):
+class Episodes(abc.ABC):
     """``B`` episodes on levels of one size.
 
-    Their whole state is ``rng`` and the fields that are arrays, each with ``B`` rows. A step
-    replaces ``levels`` and never alters it, since rewards may keep the batch.
+    Their whole state, which a checkpoint keeps, is ``rng``, ``stats`` and the fields that are
+    arrays, each with ``B`` rows. ``levels`` and ``stats`` are replaced and never altered, since
+    rewards may keep a batch.
     """
 
-    game: Game
     rng: np.random.Generator
-    edit_limit: int
     levels: Levels
-    table: Ints
-    """``(B, rows)``: the game's statistics."""
-    bounds: Ints
-    """``(B, 2, goals)``."""
-    steps: Ints
+    stats: Stats
+    step_limit: int
+    steps: Ints = attrs.Factory(lambda self: np.zeros(len(self), np.int32), takes_self=True)
 
     @abc.abstractmethod
-    def observe(self) -> Floats:
-        """Return ``(B, n)`` inputs as ``Layout`` describes them. It must draw no random number."""
+    def observe(self) -> Any:
+        """Return the policy's ``(B, ...)`` inputs. It must draw no random number."""
 
     @abc.abstractmethod
     def step(self, actions: Ints) -> LevelBatch:
-        """Take one candidate in each level, and draw the next candidates."""
+        """Apply ``(B,)`` actions to a copy of the levels, and return ``advance`` of it."""
 
-    @abc.abstractmethod
-    def search(self) -> Ints:
-        """Return the candidates that search would take."""
+    def advance(
+        self,
+        actions: Ints,
+        levels: Levels,
+        table: Ints | None = None,
+        changed: Flags | None = None,
+    ) -> LevelBatch:
+        """End a step on ``levels``. Give their ``Stats.table``, and which changed, if known."""
+        previous, before = self.levels, self.stats
+        table = before.game.table(levels) if table is None else table
+        changed = (levels != previous).any((1, 2)) if changed is None else changed
+        self.levels = levels
+        if table is not before.table:  # Or else keep what it has cached.
+            self.stats = Stats(before.game, table, before.bounds)
+        self.steps += 1
+        return LevelBatch(
+            levels=read_only(levels),
+            previous_levels=read_only(previous),
+            stats=self.stats,
+            previous_stats=before,
+            changed=changed,
+            ended=self.finished() | (self.steps >= self.step_limit),
+            actions=actions,
+            work=self.stats["work"] * changed,
+        )
+
+    def finished(self) -> Flags:
+        """Return which episodes are over, whatever steps they have left."""
+        return self.stats.meets_every_goal
+
+    def truncated(self) -> Flags:
+        """Return which episodes were cut short. By default the step limit is part of the task."""
+        return np.zeros(len(self), bool)
+
+    def progress(self) -> Floats:
+        """Return the share of its budget that each episode has spent."""
+        return self.steps / self.step_limit
+
+    @property
+    def chunk_size(self) -> int:
+        """How many episodes a rollout plays at once."""
+        return max(1, _CELLS_AT_ONCE // self.levels[0].size)
 
     def __len__(self) -> int:
         return len(self.levels)
 
-    @property
-    def stats(self) -> Stats:
-        return Stats(self.game, self.table.T.copy(), self.bounds.transpose(1, 2, 0).copy())
+    def take(self, rows: Ints) -> Self:
+        """Return a copy of some of the episodes, which shares their ``rng``."""
+        taken: dict[str, Any] = {name: array[rows] for name, array in self._arrays().items()}
+        return attrs.evolve(self, stats=self.stats.take(rows), **taken)
 
-    def arrays(self) -> dict[str, NDArray[Any]]:
+    def put(self, rows: Ints, others: Self) -> None:
+        """Replace these rows with other episodes."""
+        table, bounds = self.stats.table.copy(), self.stats.bounds.copy()
+        table[:, rows], bounds[..., rows] = others.stats.table, others.stats.bounds
+        self.levels, self.stats = self.levels.copy(), Stats(self.stats.game, table, bounds)
+        for name, array in others._arrays().items():
+            getattr(self, name)[rows] = array
+
+    def save_state(self) -> dict[str, Any]:
+        stats = {"table": self.stats.table, "bounds": self.stats.bounds}
+        return {"arrays": self._arrays(), "stats": stats, "generator": self.rng.bit_generator.state}
+
+    def load_state(self, state: dict[str, Any]) -> None:
+        for name, array in state["arrays"].items():
+            setattr(self, name, array.copy())
+        self.stats = Stats(self.stats.game, **state["stats"])
+        self.rng.bit_generator.state = state["generator"]
+
+    def _arrays(self) -> dict[str, NDArray[Any]]:
         fields = attrs.asdict(self, recurse=False)
         return {name: value for name, value in fields.items() if isinstance(value, np.ndarray)}
 
-    def take(self, rows: Ints) -> Self:
-        taken: dict[str, Any] = {name: array[rows] for name, array in self.arrays().items()}
-        return attrs.evolve(self, **taken)
 
-    def put(self, rows: Ints, others: Self) -> None:
-        """Replace these rows with other episodes, leaving the levels of earlier batches alone."""
-        self.levels = self.levels.copy()
-        for name, array in others.arrays().items():
-            getattr(self, name)[rows] = array
+Groups: TypeAlias = list[tuple[Ints, Episodes]]
+"""Episodes on levels of several sizes: for each size, its rows of the whole, and its episodes."""

@@ -7,7 +7,8 @@ import numpy as np
 
 from rlkernel_pcgrl.arrays import Flags, Floats, Ints, Levels
 from rlkernel_pcgrl.batch import LevelBatch
-from rlkernel_pcgrl.envs.core.episodes import CandidateEpisodes, Layout
+from rlkernel_pcgrl.envs.core.candidates import CandidateEpisodes
+from rlkernel_pcgrl.envs.core.task import Layout
 from rlkernel_pcgrl.envs.reverse_play import candidates, starts
 from rlkernel_pcgrl.games.sokoban import BOARD, SOLID, pushes
 from rlkernel_pcgrl.games.sokoban.large import SokobanLarge, Solved
@@ -41,10 +42,10 @@ class ReversePlay(CandidateEpisodes):
         game: SokobanLarge,
         levels: Levels,
         pinned: Flags,
-        bounds: Ints,
+        stats: Stats,
         rng: np.random.Generator,
         *,
-        edit_limit: int,
+        step_limit: int,
         budget: int,
     ) -> Self:
         visits = _visits(game.solved(levels))
@@ -52,11 +53,9 @@ class ReversePlay(CandidateEpisodes):
         return cls(
             game=game,
             rng=rng,
-            edit_limit=edit_limit,
+            step_limit=step_limit,
             levels=levels,
-            table=game.table(levels).T.copy(),
-            bounds=bounds,
-            steps=np.zeros(len(levels), np.int32),
+            stats=stats,
             budget=budget,
             pinned=pinned,
             visits=visits,
@@ -66,11 +65,12 @@ class ReversePlay(CandidateEpisodes):
 
     @staticmethod
     def layout(game: SokobanLarge) -> Layout:
-        return Layout((candidates.COUNT,), candidates.INPUTS, 5 * len(game.goals) + 3)
+        sizes = {"groups": (candidates.COUNT,), "channels": candidates.INPUTS}
+        return Layout("candidates", sizes | {"level_inputs": 5 * len(game.goals) + 3})
 
     def observe(self) -> Floats:
-        values = self.table[:, : len(self.game.goals)]
-        short, spare = self.bounds[:, 0] - values, self.bounds[:, 1] - values
+        values = self.stats.table[: len(self.game.goals)].T.copy()
+        short, spare = self.stats.bounds.transpose(0, 2, 1).copy() - values
         parts = [
             self.inputs.reshape(len(self), -1),
             np.log1p(values),
@@ -78,34 +78,25 @@ class ReversePlay(CandidateEpisodes):
             short > 0,
             np.arcsinh(spare.clip(max=8)),
             spare < 0,
-            4 * self.steps[:, None] / self.edit_limit,
+            4 * self.steps[:, None] / self.step_limit,
             (self.levels != SOLID).sum((1, 2))[:, None] / 10,
-            3 * self.table[:, [self.game.rows["work"]]] / self.budget,
+            3 * self.stats["work"][:, None] / self.budget,
         ]
         return np.concatenate(parts, axis=1, dtype=np.float32)
 
     def step(self, actions: Ints) -> LevelBatch:
         """Try a room. It is kept unless its best start is further from the goals than the last."""
-        previous, before = self.levels, self.stats
+        before = self.stats
         levels, solved = self._best_levels(self.rooms[np.arange(len(self)), actions])
         tried = Stats(self.game, self.game.table(levels), before.bounds)
         kept = tried.playable & (tried.score(0) >= before.score(0))
-        self.levels = np.where(kept[:, None, None], levels, previous)
-        self.table[kept], self.visits[kept] = tried.table.T[kept], _visits(solved)[kept]
-        boards = BOARD[self.levels]
-        self.rooms, self.inputs = candidates.propose(boards, self.pinned, self.visits, self.rng)
-        self.steps += 1
-        after = self.stats
-        return LevelBatch(
-            levels=self.levels.copy(),
-            previous_levels=previous,
-            stats=after,
-            previous_stats=before,
-            changed=(self.levels != previous).any((1, 2)),
-            ended=after.meets_every_goal | (self.steps >= self.edit_limit),
-            actions=actions,
-            work=solved.work,
+        levels = np.where(kept[:, None, None], levels, self.levels)
+        self.visits[kept] = _visits(solved)[kept]
+        self.rooms, self.inputs = candidates.propose(
+            BOARD[levels], self.pinned, self.visits, self.rng
         )
+        batch = self.advance(actions, levels, np.where(kept, tried.table, before.table))
+        return attrs.evolve(batch, work=solved.work)
 
     def search(self) -> Ints:
         """Draw an edit for stochastic hill climbing, with a bias to those that most often help."""
@@ -117,8 +108,9 @@ class ReversePlay(CandidateEpisodes):
 
     def _best_levels(self, rooms: Ints) -> tuple[Levels, Solved]:
         game, rows = self.game, [self.game.rows[name] for name in starts.GOALS]
+        bounds = self.stats.bounds[:, rows].transpose(2, 0, 1).copy()
         boards, moves, work, solutions = starts.populate(
-            rooms, self.pinned, self.bounds.take(rows, 2), game.weights[rows], self.budget, self.rng
+            rooms, self.pinned, bounds, game.weights[rows], self.budget, self.rng
         )
         solved = Solved(moves, work, solutions, *pushes.replay(boards, solutions))
         return game.trim(_TILES[boards], solved, keep=self.pinned), solved

@@ -1,5 +1,6 @@
 """The env component ``reverse_play``."""
 
+from collections.abc import Sequence
 from typing import ClassVar
 
 import attrs
@@ -8,8 +9,8 @@ from attrs.validators import gt
 
 import rlkernel
 from rlkernel_pcgrl.arrays import Ints, Levels
-from rlkernel_pcgrl.envs.core.episodes import Layout
-from rlkernel_pcgrl.envs.core.vector import CandidateTask
+from rlkernel_pcgrl.envs.core.task import Layout, Ranges
+from rlkernel_pcgrl.envs.core.candidates import CandidateTask
 from rlkernel_pcgrl.envs.reverse_play.episodes import ReversePlay
 from rlkernel_pcgrl.games.sokoban import CRATE, CRATE_ON_TARGET, PLAYER, SOLID, TARGET
 from rlkernel_pcgrl.games.sokoban.large import SokobanLarge
@@ -39,8 +40,11 @@ class ReversePlayTask(CandidateTask):
     def layout(self) -> Layout:
         return ReversePlay.layout(self._game)
 
-    def start(self, sketches: Levels, bounds: Ints, rng: np.random.Generator) -> ReversePlay:
-        low, high = bounds[:, :, self._game.rows["crates"]].T
+    def start(
+        self, sketches: Levels, rng: np.random.Generator, targets: Sequence[Ranges] = ()
+    ) -> ReversePlay:
+        bounds = self.draw_bounds(sketches, rng, targets)
+        low, high = bounds[:, self._game.rows["crates"]]
         drawn = np.count_nonzero(sketches == TARGET, axis=(1, 2))
         free = np.count_nonzero(sketches == FREE, axis=(1, 2))
         fewest, most = np.maximum(low, drawn).clip(1), np.minimum(high, drawn + free - 1)
@@ -58,8 +62,9 @@ class ReversePlayTask(CandidateTask):
         # Each crate makes the solver several times slower, so an open range gets few.
         crates = rng.integers(fewest, np.minimum(most, fewest + 2), endpoint=True)
         levels = _solved_levels(sketches, crates - drawn, rng)
-        limits = {"edit_limit": self.max_edits, "budget": self.budget}
-        return ReversePlay.start(self._game, levels, sketches != FREE, bounds, rng, **limits)
+        stats = self.start_stats(levels, bounds)
+        limits = {"step_limit": self.max_edits, "budget": self.budget}
+        return ReversePlay.start(self._game, levels, sketches != FREE, stats, rng, **limits)
 
 
 def _solved_levels(sketches: Levels, missing: Ints, rng: np.random.Generator) -> Levels:

@@ -1,18 +1,19 @@
 """The dynamics of the env ``styled``. An edit is kept unless it makes the level worse."""
 
+from collections.abc import Callable
 from typing import Self
 
 import attrs
 import numpy as np
 
-from rlkernel_pcgrl.arrays import Flags, Floats, Ints, Levels, read_only
+from rlkernel_pcgrl.arrays import Flags, Floats, Ints, Levels
 from rlkernel_pcgrl.batch import StyledBatch
-from rlkernel_pcgrl.envs.core.episodes import CandidateEpisodes
+from rlkernel_pcgrl.envs.core.candidates import CandidateEpisodes
 from rlkernel_pcgrl.envs.styled import features, furnishing
 from rlkernel_pcgrl.envs.styled.blueprint import DIVERGENCE_COST, Blueprint
 from rlkernel_pcgrl.envs.styled.furnishing import CELL, GROUPS, NONE, TILE
-from rlkernel_pcgrl.envs.tiles.edits import PLAYABLE_BONUS
-from rlkernel_pcgrl.rules.game import Stats
+from rlkernel_pcgrl.rules.game import Game, Stats
+from rlkernel_pcgrl.envs.core.episodes import PLAYABLE_BONUS
 from rlkernel_pcgrl.rules.tiles import FREE
 
 LEAST_CELLS = 640
@@ -52,16 +53,20 @@ class StyledEpisodes(CandidateEpisodes):
         maps: Levels,
         pinned: Flags,
         bounds: Ints,
-        edit_limit: int,
+        measure: Callable[[Levels, Ints], Stats],
+        step_limit: int,
         rng: np.random.Generator,
     ) -> Self:
-        """Sample terrain for the ``FREE`` cells of ``maps``, and furnish it at random."""
+        """Sample terrain for the ``FREE`` cells of ``maps``, and furnish it at random.
+
+        ``bounds`` is from the task's ``draw_bounds``, and ``measure`` is its ``start_stats``.
+        """
         game, model, area = blueprint.game, blueprint.terrain, maps[0].size
         terrain = np.array([model.sample(game.terrain_under(each), _seed(rng)) for each in maps])
         levels = np.where(maps == FREE, terrain, maps)
         permitted = np.where(pinned, 0, blueprint.sites.in_bands(maps[0].shape))
         sites = np.array([*map(blueprint.first_sites, terrain, permitted)])
-        limits, main_sites = blueprint.limits(bounds, area), sites
+        limits, main_sites = blueprint.limits(bounds.transpose(2, 0, 1), area), sites
         if blueprint.is_one_region:
             main_sites = sites * (game.grid(terrain).connectivity(game.legend.passable)[0] == 0)
         for row, level in enumerate(levels):
@@ -71,16 +76,11 @@ class StyledEpisodes(CandidateEpisodes):
         allowed = np.array([blueprint.allowed_divergence(each) for each in pinned])
         if not (maps == FREE).any():  # A user's own map is never edited for its style alone.
             allowed = np.maximum(allowed, [*map(model.divergence, terrain)])
-        table = game.table(levels).T.copy()
-        relative = [goal.relative for goal in game.goals]
         episodes = cls(
-            game=game,
             rng=rng,
-            edit_limit=edit_limit,
+            step_limit=step_limit,
             levels=levels,
-            table=table,
-            bounds=bounds + (table[:, : len(relative)] * relative)[:, None],
-            steps=np.zeros(len(maps), np.int64),
+            stats=measure(levels, bounds),
             blueprint=blueprint,
             terrain=terrain,
             pinned=pinned,
@@ -98,9 +98,14 @@ class StyledEpisodes(CandidateEpisodes):
         episodes._propose()
         return episodes
 
+    @property
+    def game(self) -> Game:
+        return self.blueprint.game
+
     def step(self, actions: Ints) -> StyledBatch:
-        before, stats_before, faults_before = self.levels, self.stats, self.faults.sum(1)
-        self.levels, changed = before.copy(), np.zeros(len(self), bool)
+        stats_before, faults_before = self.stats, self.faults.sum(1)
+        edited, table = self.levels.copy(), stats_before.table.copy()
+        changed = np.zeros(len(self), bool)
         edits = self.candidates[np.arange(len(self)), actions].tolist()
         tried = {row: after for row, edit in enumerate(edits) if (after := self._try(row, *edit))}
         if tried:
@@ -116,36 +121,28 @@ class StyledEpisodes(CandidateEpisodes):
             rise = _cost(stats, faults.sum(1)) - _cost(stats_before, faults_before)[rows]
             keep = rise <= 1e-6
             kept = rows[keep]
-            self.levels[kept], self.terrain[kept] = levels[keep], terrain[keep]
+            edited[kept], self.terrain[kept] = levels[keep], terrain[keep]
             self.sites[kept], self.places[kept] = sites[keep], places[keep]
-            self.table[kept], self.faults[kept] = stats.table.T[keep], faults[keep]
+            table[:, kept], self.faults[kept] = stats.table[:, keep], faults[keep]
             changed[kept] = self.stale[kept] = True
-        self.steps += 1
+        batch = self.advance(actions, edited, table, changed)
         self._propose()
-        stats = self.stats
         return StyledBatch(
-            levels=read_only(self.levels),
-            previous_levels=read_only(before),
-            stats=stats,
-            previous_stats=stats_before,
-            changed=changed,
-            ended=(self._looks_right() & stats.meets_every_goal) | (self.steps >= self.edit_limit),
-            actions=actions,
-            work=stats["work"] * changed,
+            **attrs.asdict(batch, recurse=False),
             style_cost=self.faults.sum(1),
             previous_style_cost=faults_before,
         )
 
-    def _looks_right(self) -> Flags:
-        """Return which levels have no stray cells, and are near enough the examples.
+    def finished(self) -> Flags:
+        """Return which levels meet every goal, have no stray cells, and are like the examples.
 
-        Near enough loosens as the edits are spent, since a rigid style leaves little to polish.
+        The style tolerance grows with the edits used, since a rigid style leaves little to polish.
         """
         excess = self.faults[:, 0] / (DIVERGENCE_COST * self.levels[0].size)
         spent = self.steps / (_POLISHING_EDITS * max(self.levels[0].size, LEAST_CELLS))
         tolerance = _LAST_TOLERANCE * self.allowed_divergence * np.minimum(spent, 1)
         looks_right: Flags = (excess <= tolerance) & (self.faults[:, 1] == 0)
-        return looks_right
+        return looks_right & self.stats.meets_every_goal
 
     def _try(
         self, row: int, cell: int, tile: int, source: int, radius: int
@@ -227,7 +224,7 @@ class StyledEpisodes(CandidateEpisodes):
                 self.planes = np.empty((len(self), *fresh.shape[1:]), np.float32)
             self.planes[rows], self.stale[:] = fresh, False
         assert self.planes is not None
-        left = 1 - self.steps / self.edit_limit
+        left = 1 - self.steps / self.step_limit
         return features.observe(
             self.planes, self.levels, self.candidates, self.stats, self.faults, left
         )

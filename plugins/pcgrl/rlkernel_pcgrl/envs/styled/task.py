@@ -12,8 +12,9 @@ from attrs.validators import gt, optional
 import rlkernel
 from rlkernel_pcgrl.arrays import Ints, Levels
 from rlkernel_pcgrl.batch import StyledBatch
-from rlkernel_pcgrl.envs.core.episodes import Layout
-from rlkernel_pcgrl.envs.core.vector import CandidateTask
+from rlkernel_pcgrl.envs.core.task import Layout, Ranges
+from rlkernel_pcgrl.envs.core.rollouts import Rollout
+from rlkernel_pcgrl.envs.styled.start_maps import StartMapsTask
 from rlkernel_pcgrl.envs.styled import features
 from rlkernel_pcgrl.envs.styled.blueprint import Blueprint
 from rlkernel_pcgrl.envs.styled.episodes import LEAST_CELLS, StyledEpisodes
@@ -29,7 +30,7 @@ _MEASURED_SIDE = 4
 
 
 @attrs.frozen(kw_only=True)
-class StyledTask(CandidateTask):
+class StyledTask(StartMapsTask):
     """Make levels in the style of a game's examples, or furnish maps of your own."""
 
     reward_batch: ClassVar = StyledBatch
@@ -37,8 +38,6 @@ class StyledTask(CandidateTask):
 
     edits_per_cell: float = attrs.field(default=0.4, validator=gt(0))
     """An episode may try this many edits for each cell. A level under 640 cells counts as 640."""
-    start_maps: Path | None = None
-    """A folder, or a file, of maps to start from in place of sampled ones."""
     editable: Sequence[str] | None = attrs.field(
         default=None, validator=optional(attrs.validators.min_len(1))
     )
@@ -49,15 +48,6 @@ class StyledTask(CandidateTask):
             raise rlkernel.InputError("editable tiles need start maps")
         if self.start_maps and (self.width or self.height or self.sizes):
             raise rlkernel.InputError("start maps have their own sizes, so set no other")
-
-    @functools.cached_property
-    def own_maps(self) -> Sequence[Levels]:
-        if not self.start_maps:
-            return ()
-        maps = read_matching(Path(), [str(self.start_maps)], self.rules)
-        for each in maps:
-            notation.validate_size(*each.shape[::-1])
-        return maps
 
     @functools.cached_property
     def _editable(self) -> tuple[int, ...]:
@@ -86,22 +76,25 @@ class StyledTask(CandidateTask):
             tiles = [tile for tile in tiles if self.editable and tile in self._editable]
         return Blueprint(game, examples, tiles)
 
-    def start(self, sketches: Levels, bounds: Ints, rng: np.random.Generator) -> StyledEpisodes:
+    def start(
+        self, sketches: Levels, rng: np.random.Generator, targets: Sequence[Ranges] = ()
+    ) -> StyledEpisodes:
+        bounds = self.draw_bounds(sketches, rng, targets)
         pinned = ~np.isin(sketches, self._editable) if self.start_maps else sketches != FREE
         limit = max(1, round(self.edits_per_cell * max(sketches[0].size, LEAST_CELLS)))
-        return StyledEpisodes.start(self.blueprint, sketches, pinned, bounds, limit, rng)
+        return StyledEpisodes.start(self.blueprint, sketches, pinned, bounds, self.start_stats, limit, rng)
 
     def for_search(self) -> Self:
         return attrs.evolve(self, edits_per_cell=_SEARCH_EDITS)
 
     @functools.cached_property
     def layout(self) -> Layout:
-        ((_, sample),) = self.start_groups(self.sketches("train")[:1], np.random.default_rng(0))
-        assert isinstance(sample, StyledEpisodes)
+        sample = self.start(self.sketches("train")[0][None], np.random.default_rng(0))
         inputs = sample.observe().shape[1]
         assert sample.planes is not None
         channels = features.HEAD + len(self.rules.tiles) + 2 * sample.planes.shape[3]
-        return Layout(GROUPS, channels, inputs - sum(GROUPS) * channels)
+        sizes = {"groups": GROUPS, "channels": channels}
+        return Layout("candidates", sizes | {"level_inputs": inputs - sum(GROUPS) * channels})
 
     @functools.cached_property
     def variety(self) -> float:
@@ -110,10 +103,10 @@ class StyledTask(CandidateTask):
         counts = np.bincount(np.concatenate([each.ravel() for each in self.blueprint.terrains]))
         return min(1, 2 * (1 - float(np.square(counts / counts.sum()).sum())))
 
-    def measures(self, levels: Mapping[str, Sequence[Levels]]) -> list[rlkernel.Result]:
+    def measures(self, rollouts: Mapping[str, Sequence[Rollout]]) -> list[rlkernel.Result]:
         examples = self.blueprint.terrain.mirrored(self.blueprint.terrains)
         style = Distribution.of(examples, _MEASURED_SIDE)
-        terrains = {name: [*map(self.rules.terrain_under, each)] for name, each in levels.items()}
+        terrains = {name: [self.rules.terrain_under(level) for rollout in each for level in rollout.levels] for name, each in rollouts.items()}
         return [
             *(
                 rlkernel.Result(
@@ -127,4 +120,5 @@ class StyledTask(CandidateTask):
                 )
                 for name, each in terrains.items()
             ),
+            *super().measures(rollouts),
         ]

@@ -6,8 +6,6 @@ from rlkernel_pcgrl.arrays import Flags, Ints, Levels
 from rlkernel_pcgrl.rules.game import Game, Stats
 from rlkernel_pcgrl.timing import deadline
 
-PLAYABLE_BONUS = 5.0
-"""What being playable adds to the score that edits are compared by."""
 _CHUNK_CELLS = 1 << 24
 
 

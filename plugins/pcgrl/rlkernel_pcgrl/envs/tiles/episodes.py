@@ -1,30 +1,30 @@
-"""The env's dynamics: the state of a batch of episodes, with no observation or reward."""
+"""The dynamics of the env ``pcgrl``: each step writes at most one tile."""
 
+from collections.abc import Sequence
 from typing import Any, Self
 
 import attrs
 import numpy as np
-from numpy.typing import NDArray
 
-from rlkernel_pcgrl.arrays import Flags, Floats, Ints, Levels, compiled, read_only
+from rlkernel_pcgrl.arrays import Flags, Floats, Ints, Levels, compiled
 from rlkernel_pcgrl.batch import LevelBatch
-from rlkernel_pcgrl.envs.tiles.options import TaskSpec
+from rlkernel_pcgrl.envs.core.episodes import Episodes
+from rlkernel_pcgrl.envs.core.task import Ranges
+from rlkernel_pcgrl.envs.tiles import features, observations
+from rlkernel_pcgrl.envs.tiles.options import TileOptions
 from rlkernel_pcgrl.envs.tiles.representations import representation
 from rlkernel_pcgrl.rules.game import Stats
 
-_PER_LEVEL = ("levels", "cursor", "changes", "steps", "heatmap")
+_WIDE_CELLS = 20_000  # Levels played at once, times their cells: the policy's work stays in cache.
+_CURSOR_CELLS = 1 << 22  # Narrow and turtle read few cells, but keep the inputs of all.
 
 
-@attrs.define(eq=False)
-class Episodes:
-    task: TaskSpec
-    rng: np.random.Generator
-    stats: Stats
-    levels: Levels
+@attrs.define(eq=False, kw_only=True)
+class TileEpisodes(Episodes):
+    task: TileOptions
     cursor: Ints
     """``(B,)`` row-major cell numbers."""
     changes: Ints
-    steps: Ints
     heatmap: Ints
     """``(B, cells)``: how often each cell has changed."""
     stale: Flags
@@ -34,73 +34,96 @@ class Episodes:
     reset_pool: dict[str, Ints] | None = None
     """Start maps for later episodes: drawing and measuring a few at each step is far slower."""
     pinned: Flags | None = None
-    """``(cells,)``: the cells that no action changes."""
+    """``(B, cells)``: the cells that no action changes."""
 
     @classmethod
     def start(
         cls,
-        task: TaskSpec,
-        count: int,
+        task: TileOptions,
+        levels: Levels,
         rng: np.random.Generator,
-        levels: Levels | None = None,
-        *,
-        first: bool = False,
+        targets: Sequence[Ranges] = (),
     ) -> Self:
-        """Start ``count`` episodes, on ``levels`` or on random maps."""
-        if levels is None:
-            levels = task.rules.start_maps(rng, (count, *task.shape), first=first)
-        cursor = rng.integers(task.cells, size=count)
-        changes, steps = np.zeros((2, count), np.int32)
-        heatmap, stale = np.zeros((count, task.cells), np.int16), np.ones(count, bool)
-        stats = task.rules.stats(levels)
-        episodes = cls(
-            task, rng, stats, levels.astype(np.int8), cursor, changes, steps, heatmap, stale
+        count, cursor = len(levels), rng.integers(task.cells, size=len(levels))
+        return cls(
+            task=task,
+            rng=rng,
+            levels=levels.astype(np.int8),
+            stats=task.start_stats(levels, task.draw_bounds(levels, rng, targets)),
+            step_limit=task.step_limit,
+            cursor=cursor,
+            changes=np.zeros(count, np.int32),
+            heatmap=np.zeros((count, task.cells), np.int16),
+            stale=np.ones(count, bool),
         )
-        for statistic, target in task.steered.items():
-            episodes.set_target(statistic, target.draw(rng, count))
-        return episodes
 
-    def set_target(self, statistic: str, values: Ints) -> None:
-        """Give each level its own target for a steered statistic, before the first step."""
-        tolerance, bounds = self.task.steered[statistic].tolerance, self.stats.bounds.copy()
-        bounds[:, self.task.rules.rows[statistic]] = values - tolerance, values + tolerance
-        self.stats = attrs.evolve(self.stats, bounds=bounds)
+    @classmethod
+    def at_random(
+        cls, task: TileOptions, count: int, rng: np.random.Generator, *, first: bool = False
+    ) -> Self:
+        """Start on random maps. ``first`` is as in ``Game.start_maps``."""
+        return cls.start(task, task.rules.start_maps(rng, (count, *task.shape), first=first), rng)
 
-    def __len__(self) -> int:
-        return len(self.levels)
+    def observe(self) -> Any:
+        """Return an array, or for ``raw`` a dict of them."""
+        task, levels, cursor = self.task, self.levels, self.cursor
+        if task.observation == "raw":
+            return observations.raw(task, levels, cursor, self.heatmap)
+        if task.observation == "onehot":
+            return observations.onehot(task, levels, cursor)
+        if task.representation == "wide":
+            seen = features.wide_view(task, levels, self.stats, self.pinned)
+        else:
+            seen = features.cursor_view(task, levels, self.stats, cursor, *self._cached_inputs())
+        seen[:, -1] = 1 - self.changes.astype(np.float32) / task.max_changes
+        return seen
 
-    def step(self, actions: Ints) -> tuple[LevelBatch, Flags]:
-        """Apply ``(B,)`` actions. Return the batch for rewards, and which episodes terminated."""
-        task, levels_before, before = self.task, self.levels, self.stats
-        cells, tiles, self.cursor = representation(task).apply(actions, self.cursor, self.rng)
+    def _cached_inputs(self) -> tuple[Floats, Floats]:
+        """Return the cells' and the level's features, computing only those of edited levels."""
+        (stale,) = self.stale.nonzero()
+        if self.inputs is None:
+            self.inputs = features.parts(self.task, self.levels, self.stats)
+        elif len(stale):
+            fresh = features.parts(self.task, self.levels[stale], self.stats.take(stale))
+            self.inputs[0][stale], self.inputs[1][stale] = fresh
+        self.stale[:] = False
+        return self.inputs
+
+    def step(self, actions: Ints) -> LevelBatch:
+        cells, tiles, self.cursor = representation(self.task).apply(actions, self.cursor, self.rng)
         if self.pinned is not None:
-            tiles = np.where(self.pinned[cells], -1, tiles)
-        self.levels, changed, edited = _write(self.levels, cells, tiles, self.heatmap)
+            tiles = np.where(self.pinned[np.arange(len(self)), cells], -1, tiles)
+        levels, changed, edited = _write(self.levels, cells, tiles, self.heatmap)
+        table = self.stats.table
         if len(edited):
-            table = _merge(before.table, changed, task.rules.table(edited))
-            self.stats = Stats(task.rules, table, before.bounds)
+            table = _merge(table, changed, self.task.rules.table(edited))
         self.changes += changed
-        self.steps += 1
         self.stale |= changed
-        done = self.stats.passes_win_test if task.until == "win" else self.stats.meets_every_goal
-        terminated = done | (self.changes >= task.max_changes)
-        batch = LevelBatch(
-            levels=read_only(self.levels),
-            previous_levels=read_only(levels_before),
-            stats=self.stats,
-            previous_stats=before,
-            changed=changed,
-            ended=terminated | (self.steps >= task.step_limit),
-            actions=actions,
-            work=self.stats["work"] * changed,
-        )
-        return batch, terminated
+        return self.advance(actions, levels, table, changed)
+
+    def finished(self) -> Flags:
+        stats = self.stats
+        done = stats.passes_win_test if self.task.until == "win" else stats.meets_every_goal
+        return done | (self.changes >= self.task.max_changes)
+
+    def truncated(self) -> Flags:
+        """The policy sees the changes that are left, but not the steps."""
+        late = self.steps >= self.step_limit
+        return late & ~self.finished() if late.any() else late
+
+    def progress(self) -> Floats:
+        return np.maximum(super().progress(), self.changes / self.task.max_changes)
+
+    @property
+    def chunk_size(self) -> int:
+        cells = _WIDE_CELLS if self.task.representation == "wide" else _CURSOR_CELLS
+        return max(1, cells // self.task.max_cells)
 
     def restart(self, rows: Ints) -> None:
         """Begin new episodes in these rows, leaving the arrays of earlier batches as they are."""
         count = len(rows)
         if self.reset_pool is None or len(self.reset_pool["cursor"]) < count:
-            fresh = self.start(self.task, 2 * len(self), self.rng)
+            fresh = self.at_random(self.task, 2 * len(self), self.rng)
             self.reset_pool = {"levels": fresh.levels, "cursor": fresh.cursor}
             self.reset_pool |= {"table": fresh.stats.table.T, "bounds": fresh.stats.bounds.T}
         self.levels = self.levels.copy()
@@ -112,23 +135,16 @@ class Episodes:
         self.stale[rows] = True
 
     def take(self, rows: Ints) -> Self:
-        arrays = {name: getattr(self, name)[rows] for name in (*_PER_LEVEL, "stale")}
-        inputs = self.inputs and (self.inputs[0][rows], self.inputs[1][rows])
-        return attrs.evolve(
-            self, stats=self.stats.take(rows), inputs=inputs, reset_pool=None, **arrays
-        )
+        taken = super().take(rows)
+        taken.inputs = self.inputs and (self.inputs[0][rows], self.inputs[1][rows])
+        taken.reset_pool = None
+        return taken
 
-    def state(self) -> dict[str, Any]:
-        arrays: dict[str, NDArray[Any]] = {name: getattr(self, name) for name in _PER_LEVEL}
-        stats = {"table": self.stats.table, "bounds": self.stats.bounds}
-        rng = self.rng.bit_generator.state
-        return {"arrays": arrays, "stats": stats, "waiting": self.reset_pool, "generator": rng}
+    def save_state(self) -> dict[str, Any]:
+        return super().save_state() | {"waiting": self.reset_pool}
 
     def load_state(self, state: dict[str, Any]) -> None:
-        for name in _PER_LEVEL:
-            setattr(self, name, state["arrays"][name].copy())
-        self.stats = Stats(self.task.rules, **state["stats"])
-        self.rng.bit_generator.state = state["generator"]
+        super().load_state(state)
         self.reset_pool = state["waiting"] and dict(state["waiting"])
         self.stale[:] = True
 

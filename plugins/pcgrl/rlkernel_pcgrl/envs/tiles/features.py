@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from rlkernel_pcgrl.arrays import Floats, Ints, Levels
+from rlkernel_pcgrl.arrays import Flags, Floats, Ints, Levels
 from rlkernel_pcgrl.envs.tiles import (
     cell_features,
     count_features,
@@ -16,53 +16,66 @@ from rlkernel_pcgrl.envs.tiles import (
     movement_features,
     route_features,
 )
-from rlkernel_pcgrl.envs.tiles.episodes import Episodes
-from rlkernel_pcgrl.envs.tiles.options import TaskSpec
+from rlkernel_pcgrl.envs.tiles.options import TileOptions
 from rlkernel_pcgrl.envs.tiles.representations import Turtle
 from rlkernel_pcgrl.envs.tiles.scaling import DISTANCE_KNEE, PER_MOVE, STATISTIC_KNEE, compress
+from rlkernel_pcgrl.envs.core.episodes import PLAYABLE_BONUS
 from rlkernel_pcgrl.rules.game import Stats
 from rlkernel_pcgrl.rules.statistics import UNBOUNDED
 
 
-def observe(episodes: Episodes) -> Floats:
-    """Return ``(B, features)``: every cell's (wide) or the cursor's, then the level's."""
-    task = episodes.task
-    if task.representation == "wide":
-        seen = _wide_view(episodes)
-    else:
-        cells, level = _cached_inputs(episodes)
-        seen = np.concatenate([*_cursor_view(episodes, cells), level], axis=1)
-    seen[:, -1] = 1 - episodes.changes.astype(np.float32) / task.max_changes
-    return seen
+def wide_view(task: TileOptions, levels: Levels, stats: Stats, pinned: Flags | None) -> Floats:
+    """Return ``(B, n)``: every cell's features, and then the level's.
+
+    Pinned and padding cells hold every tile, which masks them.
+    """
+    tiles = len(task.rules.tiles)
+    features, cells, _ = _compute(task, levels, stats, task.max_cells)
+    if task.max_cells > task.cells:
+        cells[:, task.cells :] = np.arange(cells.shape[2]) < tiles
+    if pinned is not None:
+        cells[:, : task.cells, :tiles][pinned] = 1
+    return features
 
 
-def layout(task: TaskSpec) -> dict[str, Any]:
-    """Return the sizes of the parts of a wide observation."""
-    sample = Episodes.start(task, 1, np.random.default_rng(0))
-    _, cells, level = _compute(task, sample.levels, sample.stats, task.cells)
+def cursor_view(
+    task: TileOptions, levels: Levels, stats: Stats, cursor: Ints, cells: Floats, level: Floats
+) -> Floats:
+    """Return ``(B, n)``: the features at the cursor (for turtle, beside it too) and the level's."""
+    rows = np.arange(len(levels))
+    view = [cells[rows, cursor]]
+    if task.representation == "turtle":
+        for move in range(4):
+            there = Turtle(task).moved(cursor, move)
+            view.append(cells[rows, there] * (there != cursor)[:, None])
+    if task.look_ahead:
+        parents, at, tiles = edits.edits_at(task.rules, levels, cursor)
+        tried = _look_ahead(levels, stats, parents, at, tiles)
+        outcomes = np.zeros((len(rows), len(task.rules.tiles), tried.shape[1]), np.float32)
+        outcomes[parents, tiles] = tried
+        view.append(outcomes.reshape(len(rows), -1))
+    return np.concatenate([*view, level], axis=1)
+
+
+def parts(task: TileOptions, levels: Levels, stats: Stats) -> tuple[Floats, Floats]:
+    """Return the cells' ``(B, cells, channels)`` features, and the level's ``(B, n)``."""
+    return _compute(task, levels, stats, task.cells)[1:]
+
+
+def wide_sizes(task: TileOptions, levels: Levels, stats: Stats) -> dict[str, int]:
+    """Return the sizes of the parts of ``wide_view``, given any levels."""
+    (cells, level), tiles = parts(task, levels, stats), len(task.rules.tiles)
     return {
         "cells": task.max_cells,
         "channels": cells.shape[2],
         "level_inputs": level.shape[1],
-        "tiles": len(task.rules.tiles),
-        "outcomes": len(_edit_features(task, sample.levels, sample.stats)) // len(task.rules.tiles),
+        "tiles": tiles,
+        "outcomes": len(_edit_features(task, levels, stats)) // tiles,
     }
 
 
-def _cached_inputs(episodes: Episodes) -> tuple[Floats, Floats]:
-    """Return the cells' and the level's features, computing only those of edited levels."""
-    task, (stale,) = episodes.task, episodes.stale.nonzero()
-    if episodes.inputs is None:
-        episodes.inputs = _compute(task, episodes.levels, episodes.stats, task.cells)[1:]
-    elif len(stale):
-        fresh = _compute(task, episodes.levels[stale], episodes.stats.take(stale), task.cells)
-        episodes.inputs[0][stale], episodes.inputs[1][stale] = fresh[1:]
-    episodes.stale[:] = False
-    return episodes.inputs
-
-
 def _compute(
-    task: TaskSpec, levels: Levels, stats: Stats, room: int
+    task: TileOptions, levels: Levels, stats: Stats, room: int
 ) -> tuple[Floats, Floats, Floats]:
     """Return all features, and views of their two parts: ``(B, room, channels)`` and ``(B, n)``.
 
@@ -103,7 +116,7 @@ def _goal_features(stats: Stats, clip: bool) -> Floats:
     return np.concatenate(parts, dtype=np.float32)
 
 
-def _edit_features(task: TaskSpec, levels: Levels, stats: Stats) -> list[Floats]:
+def _edit_features(task: TileOptions, levels: Levels, stats: Stats) -> list[Floats]:
     """Return planes that feed the logits of edits: the same number for each tile in turn."""
     outcomes: list[Floats] = []
     if task.goal_inputs:
@@ -119,39 +132,11 @@ def _edit_features(task: TaskSpec, levels: Levels, stats: Stats) -> list[Floats]
 
 def _look_ahead(levels: Levels, before: Stats, parents: Ints, cells: Ints, tiles: Ints) -> Floats:
     """Return ``(edits, n)`` features: each edit's gain in score, and its level's flags."""
-    score, parts = before.score(edits.PLAYABLE_BONUS), []
+    score, parts = before.score(PLAYABLE_BONUS), []
     for chunk in edits.chunks(levels, len(parents)):
         edited, after = edits.try_edits(levels, before, parents[chunk], cells[chunk], tiles[chunk])
-        gain = after.score(edits.PLAYABLE_BONUS) - score[parents[chunk]]
+        gain = after.score(PLAYABLE_BONUS) - score[parents[chunk]]
         outlook = before.game.outlook(before.game.grid(edited))
         scaled = np.sign(gain) * np.log1p(abs(gain)) / 2
         parts.append(np.array([scaled, after.playable, after.wins, *outlook], np.float32).T)
     return np.concatenate(parts)
-
-
-def _wide_view(episodes: Episodes) -> Floats:
-    """Return all cells' features. Pinned and padding cells hold every tile, which masks them."""
-    task, tiles = episodes.task, len(episodes.task.rules.tiles)
-    features, cells, _ = _compute(task, episodes.levels, episodes.stats, task.max_cells)
-    if task.max_cells > task.cells:
-        cells[:, task.cells :] = np.arange(cells.shape[2]) < tiles
-    if episodes.pinned is not None:
-        cells[:, np.flatnonzero(episodes.pinned), :tiles] = 1
-    return features
-
-
-def _cursor_view(episodes: Episodes, cells: Floats) -> list[Floats]:
-    """Return the features at the cursor, and for turtle at the four cells beside it."""
-    task, rows = episodes.task, np.arange(len(episodes))
-    view = [cells[rows, episodes.cursor]]
-    if task.representation == "turtle":
-        for move in range(4):
-            there = Turtle(task).moved(episodes.cursor, move)
-            view.append(cells[rows, there] * (there != episodes.cursor)[:, None])
-    if task.look_ahead:
-        parents, at, tiles = edits.edits_at(task.rules, episodes.levels, episodes.cursor)
-        tried = _look_ahead(episodes.levels, episodes.stats, parents, at, tiles)
-        outcomes = np.zeros((len(rows), len(task.rules.tiles), tried.shape[1]), np.float32)
-        outcomes[parents, tiles] = tried
-        view.append(outcomes.reshape(len(rows), -1))
-    return view

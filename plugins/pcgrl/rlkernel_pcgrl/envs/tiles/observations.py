@@ -1,33 +1,28 @@
-"""Observations and their spaces: ``features``, and gym-pcgrl's ``onehot`` and ``raw``."""
+"""gym-pcgrl's observations ``onehot`` and ``raw``, and the space of every observation."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 
 import rlkernel
-from rlkernel_pcgrl.arrays import Ints
+from rlkernel_pcgrl.arrays import Ints, Levels
 from rlkernel_pcgrl.envs.tiles import features
-from rlkernel_pcgrl.envs.tiles.episodes import Episodes
-from rlkernel_pcgrl.envs.tiles.options import TaskSpec
+from rlkernel_pcgrl.envs.tiles.options import TileOptions
 
 _MAX_WINDOW_REACH = 64  # At 256, a policy's first layer would take gigabytes.
 
 
-def observe(episodes: Episodes) -> Any:
-    """Return a batch of observations: an array, or for ``raw`` a dict of them."""
-    kinds = {"features": features.observe, "onehot": _onehot, "raw": _raw}
-    return kinds[episodes.task.observation](episodes)
-
-
-def space(task: TaskSpec) -> spaces.Space[Any]:
+def space(task: TileOptions, observe: Callable[[], Any]) -> spaces.Space[Any]:
+    """Return the space of one observation, given a way to make a batch of them."""
     has_window = task.observation == "onehot" and task.representation != "wide"
     if has_window and max(task.shape) > _MAX_WINDOW_REACH:
         raise rlkernel.InputError(
             f"onehot's window suits levels of up to {_MAX_WINDOW_REACH} tiles a side; "
             "use the observation `features`"
         )
-    sample = observe(Episodes.start(task, 1, np.random.default_rng(0)))
+    sample = observe()
     if task.observation == "features":
         return spaces.Box(-10, 10, sample.shape[1:], np.float32)
     if task.observation == "onehot":
@@ -42,25 +37,24 @@ def space(task: TaskSpec) -> spaces.Space[Any]:
     )
 
 
-def _raw(episodes: Episodes) -> dict[str, Ints]:
-    parts = {"map": episodes.levels, "heatmap": episodes.heatmap.reshape(episodes.levels.shape)}
-    if episodes.task.representation != "wide":
-        y, x = np.divmod(episodes.cursor, episodes.task.shape[1])
+def raw(task: TileOptions, levels: Levels, cursor: Ints, heatmap: Ints) -> dict[str, Ints]:
+    parts = {"map": levels, "heatmap": heatmap.reshape(levels.shape)}
+    if task.representation != "wide":
+        y, x = np.divmod(cursor, task.shape[1])
         parts["pos"] = np.stack([x, y], 1)
     return {key: part.astype(np.int32) for key, part in parts.items()}
 
 
-def _onehot(episodes: Episodes) -> Ints:
+def onehot(task: TileOptions, levels: Levels, cursor: Ints) -> Ints:
     """One-hot encode the map, or a window centred on the cursor, with channels last."""
-    task, levels = episodes.task, episodes.levels
     if task.representation != "wide":
         reach = max(task.shape)
         padded = np.pad(
             levels, [(0, 0), (reach, reach), (reach, reach)], constant_values=task.rules.legend.wall
         )
         windows = np.lib.stride_tricks.sliding_window_view(padded, (2 * reach, 2 * reach), (1, 2))
-        levels = windows[(np.arange(len(levels)), *np.divmod(episodes.cursor, task.shape[1]))]
+        levels = windows[(np.arange(len(levels)), *np.divmod(cursor, task.shape[1]))]
     kinds = len(task.rules.tiles)
     codes = np.eye(kinds, dtype=np.uint8)
-    onehot: Ints = (codes[:, 1:] if kinds == 2 else codes)[levels]
-    return onehot
+    encoded: Ints = (codes[:, 1:] if kinds == 2 else codes)[levels]
+    return encoded

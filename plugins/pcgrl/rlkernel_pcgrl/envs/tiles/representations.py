@@ -7,7 +7,7 @@ import attrs
 import numpy as np
 
 from rlkernel_pcgrl.arrays import Ints
-from rlkernel_pcgrl.envs.tiles.options import TaskSpec
+from rlkernel_pcgrl.envs.tiles.options import TileOptions
 
 
 class Representation(Protocol):
@@ -25,7 +25,7 @@ class Representation(Protocol):
 class Wide:
     """Writes any tile anywhere: the action is ``(y * width + x) * tiles + tile``."""
 
-    task: TaskSpec
+    task: TileOptions
 
     @property
     def factors(self) -> tuple[int, ...]:
@@ -47,7 +47,7 @@ class Wide:
 class Narrow:
     """Edits at a cursor that the env moves: 0 keeps the tile, and ``a`` writes ``a - 1``."""
 
-    task: TaskSpec
+    task: TileOptions
 
     @property
     def factors(self) -> tuple[int, ...]:
@@ -65,7 +65,7 @@ class Narrow:
 class Turtle:
     """Edits at its own cursor: 0 to 3 move left, right, up and down, and ``a`` writes ``a - 4``."""
 
-    task: TaskSpec
+    task: TileOptions
 
     @property
     def factors(self) -> tuple[int, ...]:
@@ -83,7 +83,7 @@ class Turtle:
         return np.asarray(np.ravel_multi_index(to, self.task.shape, mode))
 
 
-def representation(task: TaskSpec) -> Representation:
-    kinds: dict[str, Callable[[TaskSpec], Representation]]
+def representation(task: TileOptions) -> Representation:
+    kinds: dict[str, Callable[[TileOptions], Representation]]
     kinds = {"wide": Wide, "narrow": Narrow, "turtle": Turtle}
     return kinds[task.representation](task)

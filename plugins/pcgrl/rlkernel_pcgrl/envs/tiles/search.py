@@ -6,8 +6,9 @@ import rlkernel
 from rlkernel_pcgrl.arrays import Ints, Levels
 from rlkernel_pcgrl.envs.core.rollouts import Rollout
 from rlkernel_pcgrl.envs.tiles import edits
-from rlkernel_pcgrl.envs.tiles.episodes import Episodes
-from rlkernel_pcgrl.envs.tiles.options import TaskSpec
+from rlkernel_pcgrl.envs.tiles.episodes import TileEpisodes
+from rlkernel_pcgrl.envs.tiles.options import TileOptions
+from rlkernel_pcgrl.envs.core.episodes import PLAYABLE_BONUS
 from rlkernel_pcgrl.rules.game import Stats
 from rlkernel_pcgrl.rules.statistics import Function
 
@@ -16,7 +17,7 @@ _TIER = 1e4  # More than any difference in score.
 _PYTHON_SLOWDOWN = 50  # How much slower than the kernels a user's function is taken to be.
 
 
-def cost(task: TaskSpec, width: int) -> int:
+def cost(task: TileOptions, width: int) -> int:
     """Estimate the most cells that the search for one level reads."""
     slowdown = (
         _PYTHON_SLOWDOWN if any(isinstance(goal.of, Function) for goal in task.rules.goals) else 1
@@ -24,37 +25,37 @@ def cost(task: TaskSpec, width: int) -> int:
     return task.cells**2 * task.max_changes * len(task.rules.tiles) * width * slowdown
 
 
-def beam(start: Episodes, width: int) -> Rollout:
+def beam(start: TileEpisodes, width: int) -> Rollout:
     """Run beam search from each start map, for its best level. A width of 1 is greedy search.
 
     Each round tries every edit of the ``width`` best levels, improving or not, and never comes back
     to a level. It ends once every goal is met.
     """
-    rollout = Rollout.empty(start)
+    rollout = Rollout.unedited(start)
     for row in rlkernel.track(range(len(start)), "Beam search" if width > 1 else "Greedy search"):
         _search(start, row, width, rollout)
     return rollout
 
 
-def _search(start: Episodes, row: int, width: int, best: Rollout) -> None:
+def _search(start: TileEpisodes, row: int, width: int, best: Rollout) -> None:
     levels, stats = start.levels[[row]], start.stats.take(np.array([row]))
     seen, best_objective = {levels.tobytes()}, _objective(stats)[0]
     histories = np.zeros((1, 0, 2), np.int16)  # The edits that led to each level of the beam.
-    rng = np.random.default_rng(0)
+    rng, pinned = np.random.default_rng(0), None if start.pinned is None else start.pinned[row]
     for depth in range(1, start.task.max_changes + 1):
         if best_objective > 1.5 * _TIER:
             break
-        parents, cells, tiles = edits.all_edits(stats.game, levels, start.pinned)
+        parents, cells, tiles = edits.all_edits(stats.game, levels, pinned)
         stats = edits.measure_edits(levels, stats, parents, cells, tiles)
         last, objective = np.stack([cells, tiles], 1), _objective(stats)
         if objective[top := objective.argmax()] > best_objective:
             best_objective, best.lengths[row] = objective[top], depth
             best.levels[row] = _edited(levels[parents[top]], *last[top])
             best.stats.table[:, row] = stats.table[:, top]
-            best.edits[row, :depth] = [*histories[parents[top]], last[top]]
+            best.edits[row] = np.array([*histories[parents[top]], last[top]], np.int16)
         kept: list[int] = []
         # Ties fall at random: in a fixed order, the beam would only ever wander in one corner.
-        for each in np.argsort(rng.random(len(cells)) / 2 - stats.score(edits.PLAYABLE_BONUS)):
+        for each in np.argsort(rng.random(len(cells)) / 2 - stats.score(PLAYABLE_BONUS)):
             if (key := _edited(levels[parents[each]], *last[each]).tobytes()) not in seen:
                 seen.add(key)
                 kept.append(each)
@@ -75,15 +76,15 @@ def _edited(level: Levels, cell: int, tile: int) -> Levels:
 
 def _objective(stats: Stats) -> np.ndarray[tuple[int, ...], np.dtype[np.float64]]:
     """Rank levels: one that meets every goal beats any win, and a win beats any score."""
-    return _TIER * stats.meets_every_goal + _TIER * stats.wins + stats.score(edits.PLAYABLE_BONUS)
+    return _TIER * stats.meets_every_goal + _TIER * stats.wins + stats.score(PLAYABLE_BONUS)
 
 
-def greedy_at_cursor(episodes: Episodes) -> Ints:
+def greedy_at_cursor(episodes: TileEpisodes) -> Ints:
     """Choose the narrow action that most improves the score, or keep the tile if none does."""
     parents, cells, tiles = edits.edits_at(episodes.task.rules, episodes.levels, episodes.cursor)
     _, after = edits.try_edits(episodes.levels, episodes.stats, parents, cells, tiles)
     gains = np.zeros((len(episodes), 1 + len(episodes.task.rules.tiles)))
-    before = episodes.stats.score(edits.PLAYABLE_BONUS)
-    gains[parents, 1 + tiles] = after.score(edits.PLAYABLE_BONUS) - before[parents]
+    before = episodes.stats.score(PLAYABLE_BONUS)
+    gains[parents, 1 + tiles] = after.score(PLAYABLE_BONUS) - before[parents]
     best: Ints = gains.argmax(1)
     return best

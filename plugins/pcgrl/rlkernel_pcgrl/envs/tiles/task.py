@@ -1,31 +1,134 @@
 """The env component ``pcgrl``."""
 
-from typing import Any, ClassVar
+import functools
+from collections.abc import Mapping, Sequence
+from typing import Any, Self
 
 import attrs
+import numpy as np
+from gymnasium import spaces
 
 import rlkernel
 from rlkernel_pcgrl import migrations
-from rlkernel_pcgrl.batch import LevelBatch
-from rlkernel_pcgrl.envs.mixed_sizes import MixedSizes
-from rlkernel_pcgrl.envs.tiles.gym import LevelVectorEnv
-from rlkernel_pcgrl.envs.tiles.options import TaskSpec
+from rlkernel_pcgrl.policies.stored import StoredPolicy
+from rlkernel_pcgrl.arrays import Ints, Levels
+from rlkernel_pcgrl.envs.core.episodes import Groups
+from rlkernel_pcgrl.envs.core.rollouts import MAX_STEPS, Baseline, Rollout, play
+from rlkernel_pcgrl.envs.core.task import Layout, Ranges
+from rlkernel_pcgrl.envs.tiles import features, observations, search
+from rlkernel_pcgrl.envs.tiles.episodes import TileEpisodes
+from rlkernel_pcgrl.envs.tiles.options import TileOptions
+from rlkernel_pcgrl.envs.tiles.representations import representation
+from rlkernel_pcgrl.envs.tiles.tuned import TUNED
+from rlkernel_pcgrl.grid import sweeps
+from rlkernel_pcgrl.rules import notation
+from rlkernel_pcgrl.rules.tiles import FREE
+
+_TEST_BUDGET, _BATCH_BUDGET = 8e6, 2e6  # Levels, times cells, times edits.
+_SEARCH_BUDGET = 1.5e9  # Cells read, at the most, by one search over all of its levels.
+_SEARCH_CHANGE_FRACTION = 0.4
 
 
 @attrs.frozen(kw_only=True)
-class Task(TaskSpec):
+class TileTask(TileOptions):
     """Edit random maps, a tile at a time, into levels of a game."""
-
-    reward_batch: ClassVar = LevelBatch
 
     @staticmethod
     def obsolete_options(_given: dict[str, Any]) -> tuple[str, ...]:
         return migrations.OBSOLETE_ENV_OPTIONS
 
-    @rlkernel.hookimpl
-    def make_env(self, run: rlkernel.Run, count: int) -> Any:
-        if run.training and not run.config.rewards:
-            raise rlkernel.InputError("rewards: there is none; add rewards.level_quality.weight=1")
-        if self.sizes:
-            return MixedSizes(count, self, run.reward)
-        return LevelVectorEnv(count, task=self, reward=run.reward)
+    def start(
+        self, sketches: Levels, rng: np.random.Generator, targets: Sequence[Ranges] = ()
+    ) -> TileEpisodes:
+        episodes = TileEpisodes.start(self, self.random_maps(sketches, rng), rng, targets)
+        episodes.step_limit = min(self.step_limit, max(MAX_STEPS, 2 * self.cells))
+        if (pinned := sketches != FREE).any():
+            episodes.pinned = pinned.reshape(len(sketches), -1)
+        return episodes
+
+    def start_training(self, count: int, seed: int) -> Groups:
+        """Give each size a run of rows and a random stream of its own."""
+        parts = [
+            (self.with_size(notation.parse_size(size)), rlkernel.derive_seed(seed, index))
+            for index, size in enumerate(self.sizes)
+        ] or [(self, seed)]
+        runs = np.array_split(np.arange(count), min(count, len(parts)))
+        return [
+            (rows, TileEpisodes.at_random(task, len(rows), np.random.default_rng(own), first=True))
+            for rows, (task, own) in zip(runs, parts, strict=False)
+        ]
+
+    def restart(self, episodes: TileEpisodes, rows: Ints) -> None:
+        episodes.restart(rows)
+
+    @property
+    def action_factors(self) -> tuple[int, ...]:
+        return representation(self).factors
+
+    @property
+    def layout(self) -> Layout:
+        if self.observation != "features":
+            return Layout("plain")
+        if self.representation != "wide":
+            return Layout("features")
+        sample = self.sample(1)
+        return Layout("cells", features.wide_sizes(self, sample.levels, sample.stats))
+
+    @functools.cached_property
+    def observation_space(self) -> spaces.Space[Any]:
+        return observations.space(self, lambda: self.sample(1).observe())
+
+    def for_policy(self, policy: StoredPolicy) -> Self:
+        is_alike = policy.clip_inputs == self.clip_inputs
+        return self if is_alike else attrs.evolve(self, clip_inputs=policy.clip_inputs)
+
+    def sample(self, count: int) -> TileEpisodes:
+        return TileEpisodes.at_random(self, count, np.random.default_rng(0))
+
+    def sample_observations(self) -> Any:
+        return self.sample(max(8, 20_000 // self.cells)).observe()
+
+    def tuned(self, algorithm: str) -> dict[str, Any]:
+        tuned = dict(TUNED[algorithm, self.representation])
+        if self.max_cells > 256:  # Keep a rollout of large levels about the size of one of 16 × 16.
+            tuned["n_envs"] = max(2, tuned["n_envs"] * 256 // self.max_cells)
+        return tuned
+
+    def warm_up(self) -> None:
+        episodes = self.sample(2)
+        if sweeps.suits(episodes.levels.repeat(sweeps.LANES, 0)):  # Many have other kernels.
+            episodes.take(np.zeros(sweeps.LANES, np.int64)).observe()
+        episodes.step(np.zeros(2, np.int64))
+
+    def baselines(self) -> dict[str, Baseline]:
+        baselines = {}
+        if self.representation == "narrow":
+            at_cursor = functools.partial(play, act=search.greedy_at_cursor)
+            baselines["greedy at the cursor"] = Baseline(at_cursor)
+        for name, width in [("greedy search", 1), ("beam search", search.BEAM_WIDTH)]:
+            affordable = min(500, int(_SEARCH_BUDGET // search.cost(self, width)))
+            beam = functools.partial(search.beam, width=width)
+            baselines[name] = Baseline(beam, affordable, is_batched=False)
+        return baselines
+
+    def measures(self, rollouts: Mapping[str, Sequence[Rollout]]) -> list[rlkernel.Result]:
+        return [
+            rlkernel.Result.of_share(system, "wins", np.hstack([r.stats.wins for r in each]))
+            for system, each in rollouts.items()
+        ]
+
+    @property
+    def test_episodes(self) -> int:
+        return int(np.clip(_TEST_BUDGET // (self.cells * self.max_changes), 4, 1000))
+
+    @property
+    def holds_out(self) -> bool:
+        """Whether random start maps seldom repeat, unlike those of a game that starts blank."""
+        maps = self.sample(200).levels
+        return len({each.tobytes() for each in maps}) > 0.9 * len(maps)
+
+    def for_search(self) -> Self:
+        return attrs.evolve(self, change_fraction=_SEARCH_CHANGE_FRACTION)
+
+    def attempts_at_once(self, cells: int) -> int:
+        return int(np.clip(_BATCH_BUDGET // (cells * self.max_changes), 1, 256))

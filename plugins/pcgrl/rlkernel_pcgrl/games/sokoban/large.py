@@ -55,6 +55,7 @@ class SokobanLarge(Sokoban):
     """
 
     size = (10, 10)
+    env = "reverse_play"
     goals = (
         Goal(
             "players", 1, 1, of=Count(["player", "player-on-target"]), label="the number of players"
