@@ -15,9 +15,7 @@ import numpy as np
 
 import rlkernel
 from rlkernel_pcgrl.envs.core import seeds
-from rlkernel_pcgrl.envs.core.rollouts import run_episodes
-from rlkernel_pcgrl.envs.tiles.observations import observe
-from rlkernel_pcgrl.envs.tiles.representations import representation as actions_of
+from rlkernel_pcgrl.envs.core.rollouts import play
 
 STEPS = {"wide": 60_000, "narrow": 400_000, "turtle": 400_000}
 SAC_STEPS = 25_000
@@ -25,7 +23,8 @@ GAMES = sys.argv[1:] or ["binary", "zelda", "sokoban"]
 
 
 def score(evaluator, act):
-    stats = run_episodes(evaluator.start(200, seeds.EVALUATION), act).stats
+    ((_, start),) = evaluator.starts(200, seeds.EVALUATION)
+    stats = play(start, act).stats
     return f"{stats.playable.mean():.0%} / {stats.wins.mean():.0%}"
 
 
@@ -43,11 +42,11 @@ def train(game, representation, algorithm):
         rlkernel.run(f"pcgrl/{game}", settings, out=out, quiet=True)
         with rlkernel.load(out, checkpoint="last") as trainer:
             policy = trainer.policy_fn()
-            return trainer.evaluator, score(trainer.evaluator, lambda now: policy(observe(now)))
+            return trainer.evaluator, score(trainer.evaluator, lambda now: policy(now.observe()))
 
 
 def at_random(episodes):
-    choices = np.prod(actions_of(episodes.task).factors)
+    choices = np.prod(episodes.task.action_factors)
     return episodes.rng.integers(choices, size=len(episodes))
 
 

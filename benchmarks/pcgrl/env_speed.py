@@ -43,10 +43,11 @@ def ours(count, inputs):
     env.reset(seed=0)
 
     def rules_only(actions):
-        batch, _ = env.episodes.step(actions)
+        ((_, episodes),) = env.groups
+        batch = episodes.step(actions)
         quality.compute_reward(batch)
         if batch.ended.any():
-            env.episodes.restart(np.flatnonzero(batch.ended))
+            episodes.restart(np.flatnonzero(batch.ended))
 
     steps = max(32, (25_000 if inputs else 100_000) // count)  # At least two episodes.
     actions = np.random.default_rng(0).integers(ACTIONS, size=(steps, count))
@@ -90,6 +91,8 @@ def main():
             peer = process([arguments.gym_pcgrl])
             sides["gym-pcgrl"] = lambda *_: peer(gym_pcgrl)
         for inputs in (True, False):
+            if not inputs:  # This needs the env's insides, which differ between revisions.
+                sides.pop(arguments.against, None)
             for count in (128, 1024):
                 rounds = [[side(count, inputs) for side in sides.values()] for _ in range(ROUNDS)]
                 print(f"{count} levels, {'with' if inputs else 'without'} inputs:")

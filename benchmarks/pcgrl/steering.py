@@ -17,7 +17,7 @@ import numpy as np
 
 import rlkernel
 from rlkernel import Result
-from rlkernel_pcgrl.envs.core.rollouts import policy_generator
+from rlkernel_pcgrl.envs.core.rollouts import by_policy
 from rlkernel_pcgrl.envs.tiles import search
 from rlkernel_pcgrl.generation.request import Request
 from rlkernel_pcgrl.policies.actor import Actor
@@ -54,9 +54,10 @@ def attempt(trainer, size, targets, sketch=None, generate=None):
     steers = bool(trainer.task.steered) and targets[0] is not None
     request = Request.of(trainer.task, size, {"path-length": (0, 999)} if steers else {}, sketch)
     ranges = [{"path-length": (target, target)} for target in targets]
-    start = request.start(ranges, np.random.default_rng(0))
+    sketches = np.array([request.sketch] * len(targets))
+    start = request.task.start(sketches, np.random.default_rng(0), ranges if steers else ())
     actor = Actor(trainer.stored_policy, np.random.default_rng(1))
-    return (generate or policy_generator(actor))(start).levels
+    return (generate or by_policy(actor))(start).levels
 
 
 def hits(levels, targets):

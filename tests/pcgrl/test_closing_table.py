@@ -47,7 +47,7 @@ def test_rewards_are_unweighted_sums_over_an_episode_and_follow_the_goals():
     for system in ("untrained", "trained"):
         assert rows[system, "reward end"].value == pytest.approx(3)
         quality = rows[system, "reward level_quality"].value
-        assert rows[system, "return"].value == pytest.approx(0.1 * quality - 2 * 3)
+        assert rows[system, "reward total"].value == pytest.approx(0.1 * quality - 2 * 3)
     assert rows["trained", "reward end"].better == "lower"
 
 

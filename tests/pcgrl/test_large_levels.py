@@ -7,14 +7,14 @@ import pytest
 
 import rlkernel
 from rlkernel_pcgrl import LevelBatch, LevelEnv
-from rlkernel_pcgrl.envs.core.rollouts import run_episodes
+from rlkernel_pcgrl.envs.core.rollouts import play
 from rlkernel_pcgrl.envs.tiles import edits, scaling, search
-from rlkernel_pcgrl.envs.tiles.episodes import Episodes
-from rlkernel_pcgrl.envs.tiles.options import TaskSpec
+from rlkernel_pcgrl.envs.tiles.task import TileTask
 
 
 def start(count=1, **options):
-    return Episodes.start(TaskSpec(**options), count, np.random.default_rng(0))
+    ((_, episodes),) = TileTask(**options).start_split("test", count, np.random.default_rng(0))
+    return episodes
 
 
 @pytest.mark.parametrize(("clip", "distinct"), [(True, 49), (False, 256)])
@@ -57,9 +57,9 @@ def test_validation_plays_eight_episodes_of_a_large_level():
 def test_every_cell_of_the_largest_level_can_be_edited_and_is_logged():
     episodes = start(game="binary", width=128, height=128, change_fraction=1)
     episodes.stats.bounds[:] = 10**6  # No win ends it early.
-    rollout = run_episodes(episodes, lambda now: 2 * now.steps + 1 - now.levels.take(now.steps))
+    rollout = play(episodes, lambda now: 2 * now.steps + 1 - now.levels.take(now.steps))
     assert np.array_equal(rollout.levels, 1 - episodes.levels)
-    assert rollout.edits[0, :, 0].tolist() == list(range(16_384))
+    assert rollout.edits[0][:, 0].tolist() == list(range(16_384))
 
 
 def test_search_in_chunks_finds_the_same_levels_in_less_memory(monkeypatch):

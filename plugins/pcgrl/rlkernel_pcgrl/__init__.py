@@ -6,11 +6,11 @@ import gymnasium
 
 from rlkernel_pcgrl.api import generate, generate_by_search
 from rlkernel_pcgrl.batch import LevelBatch, PolicyBatch, StepBatch
-from rlkernel_pcgrl.envs.tiles.gym import LevelEnv, LevelVectorEnv
 from rlkernel_pcgrl.envs.core.episodes import Episodes
+from rlkernel_pcgrl.envs.core.options import Target
 from rlkernel_pcgrl.envs.core.rollouts import Baseline, play
 from rlkernel_pcgrl.envs.core.task import LevelTask
-from rlkernel_pcgrl.envs.core.options import Target
+from rlkernel_pcgrl.envs.tiles.gym import LevelEnv, LevelVectorEnv
 from rlkernel_pcgrl.evaluation.checking import check
 from rlkernel_pcgrl.formats.writing import write_levels
 from rlkernel_pcgrl.games.sokoban import Sokoban, Solution

@@ -15,8 +15,6 @@ from rlkernel_pcgrl.envs.core.task import LevelTask
 from rlkernel_pcgrl.formats.collections import matching
 from rlkernel_pcgrl.formats.reading import read_sketch
 from rlkernel_pcgrl.formats.tile_ids import TileIds
-from rlkernel_pcgrl.games.sokoban.large import SokobanLarge
-from rlkernel_pcgrl.generation import attempts
 from rlkernel_pcgrl.generation.request import Request, Targets, check_count, target_ranges
 from rlkernel_pcgrl.generation.sampler import LevelSampler
 from rlkernel_pcgrl.loading.games import GameSource, find_game

@@ -12,7 +12,6 @@ from rlkernel.cli import overrides_argument, print_outcome
 from rlkernel_pcgrl.commands.parameters import single_option
 from rlkernel_pcgrl.envs.core import seeds
 from rlkernel_pcgrl.envs.tiles.task import TileTask
-from rlkernel_pcgrl.games.sokoban import Sokoban
 from rlkernel_pcgrl.sb3 import tuned
 from rlkernel_pcgrl.sb3.hyperparameters import Hyperparameters
 

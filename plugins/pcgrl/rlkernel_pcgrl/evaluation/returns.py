@@ -17,7 +17,6 @@ from rlkernel_pcgrl.envs.core.rollouts import (
     PolicyFn,
 )
 from rlkernel_pcgrl.evaluation.rewards import EpisodeSums
-from rlkernel_pcgrl.envs.core.rollouts import MAX_STEPS, PolicyFn
 
 
 @attrs.frozen
@@ -36,7 +35,9 @@ class ReturnEvaluator:
     def evaluate(self, policies: Mapping[str, PolicyFn], count: int) -> list[Result]:
         """Return the closing table's rows. The verdict is on the return."""
         played = {name: self._play(act, count, seeds.EVALUATION) for name, act in policies.items()}
-        returns = {name: Score.of_mean(sums.returns, better="higher") for name, (sums, _) in played.items()}
+        returns = {
+            name: Score.of_mean(sums.returns, better="higher") for name, (sums, _) in played.items()
+        }
         rows = rlkernel.compare("return", returns)
         rows += [Result.of_mean(name, "length", lengths) for name, (_, lengths) in played.items()]
         rewards = {name: sums.rewards for name, (sums, _) in played.items()}
@@ -55,7 +56,9 @@ class ReturnEvaluator:
                         observations, rewards, ended, cut, _ = env.step(policy(observations))
                     # Scores of anything but the whole vector at once cannot be told apart by row.
                     scores = calls[0].items() if len(calls) == 1 else ()
-                    own = {label: each[active] for label, each in scores if each.shape == rows.shape}
+                    own = {
+                        label: each[active] for label, each in scores if each.shape == rows.shape
+                    }
                     sums.add(rows[active], rewards[active], own)
                     lengths[rows[active]] += 1
                     active &= ~(ended | cut)

@@ -1,7 +1,6 @@
 """A difficulty curve: a range of targets cut into bins, each with its share of the levels."""
 
 from collections.abc import Iterable, Mapping
-from typing import TypeAlias
 
 import attrs
 

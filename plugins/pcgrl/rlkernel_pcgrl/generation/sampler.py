@@ -10,17 +10,17 @@ import attrs
 import numpy as np
 
 import rlkernel
-from rlkernel_pcgrl.policies.stored import StoredPolicy
-from rlkernel_pcgrl.policies.actor import Actor
 from rlkernel_pcgrl.arrays import Levels
 from rlkernel_pcgrl.envs.core import seeds
 from rlkernel_pcgrl.envs.core.rollouts import Rollout, by_policy
+from rlkernel_pcgrl.envs.core.task import Ranges
 from rlkernel_pcgrl.generation import difficulty, selection
 from rlkernel_pcgrl.generation.attempts import Attempts
-from rlkernel_pcgrl.envs.core.task import Ranges
 from rlkernel_pcgrl.generation.deduplication import DuplicateFilter, NearDuplicateFilter
 from rlkernel_pcgrl.generation.difficulty import Bin
 from rlkernel_pcgrl.generation.request import Request, check_count
+from rlkernel_pcgrl.policies.actor import Actor
+from rlkernel_pcgrl.policies.stored import StoredPolicy
 from rlkernel_pcgrl.rules.game import Stats
 from rlkernel_pcgrl.rules.level import Level
 from rlkernel_pcgrl.timing import compiling, deadline

@@ -13,9 +13,9 @@ import torch
 
 import rlkernel
 import rlkernel.torch
-from rlkernel_pcgrl.envs.core.task import LevelTask
 from rlkernel_pcgrl.envs.core import seeds
 from rlkernel_pcgrl.envs.core.rollouts import PolicyFn
+from rlkernel_pcgrl.envs.core.task import LevelTask
 from rlkernel_pcgrl.evaluation.levels import LevelEvaluator
 from rlkernel_pcgrl.evaluation.returns import ReturnEvaluator
 from rlkernel_pcgrl.formats.writing import write_levels

@@ -11,13 +11,15 @@ from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
 import rlkernel
-from rlkernel_pcgrl.envs.core.task import LevelTask
 from rlkernel_pcgrl.envs.core import seeds
+from rlkernel_pcgrl.envs.core.task import LevelTask
 from rlkernel_pcgrl.envs.registered.replay import ReplayableVector
 from rlkernel_pcgrl.policies.actor import discretize
 
 
-def make_vector(run: rlkernel.Run, count: int, task: LevelTask | None = None) -> VectorEnv[Any, Any, Any]:
+def make_vector(
+    run: rlkernel.Run, count: int, task: LevelTask | None = None
+) -> VectorEnv[Any, Any, Any]:
     """Make a vector of ``count`` of the run's env, whether its component makes one or all.
 
     ``task`` is the trainer's copy of an env of levels, with its policy's inputs or its split.

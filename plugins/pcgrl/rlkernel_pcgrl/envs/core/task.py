@@ -11,13 +11,13 @@ import numpy as np
 from gymnasium import spaces
 
 import rlkernel
-from rlkernel_pcgrl.policies.stored import StoredPolicy
 from rlkernel_pcgrl.arrays import Ints, Levels
 from rlkernel_pcgrl.batch import LevelBatch
 from rlkernel_pcgrl.envs.core.episodes import Episodes, Groups
 from rlkernel_pcgrl.envs.core.options import LevelOptions
 from rlkernel_pcgrl.envs.core.rollouts import Baseline, Rollout
 from rlkernel_pcgrl.envs.core.vector import TaskVectorEnv
+from rlkernel_pcgrl.policies.stored import StoredPolicy
 from rlkernel_pcgrl.rules import notation
 from rlkernel_pcgrl.rules.game import Stats
 from rlkernel_pcgrl.rules.tiles import FREE

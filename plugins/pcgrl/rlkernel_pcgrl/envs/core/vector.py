@@ -34,7 +34,7 @@ class TaskVectorEnv(VectorEnv[Any, Any, Any]):
 
     metadata = {"autoreset_mode": AutoresetMode.SAME_STEP}  # noqa: RUF012 (Gymnasium's own field)
     observe_terminated = False
-    """Give ``final_obs`` and ``final_info`` for every episode. Training needs only the truncated."""
+    """Give ``final_obs`` and ``final_info`` for every ending, and not only for truncations."""
 
     def __init__(self, task: _Task, num_envs: int, reward: Reward) -> None:
         self.task, self.num_envs, self._reward = task, num_envs, reward

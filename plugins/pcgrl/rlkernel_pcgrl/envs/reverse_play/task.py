@@ -9,8 +9,8 @@ from attrs.validators import gt
 
 import rlkernel
 from rlkernel_pcgrl.arrays import Ints, Levels
-from rlkernel_pcgrl.envs.core.task import Layout, Ranges
 from rlkernel_pcgrl.envs.core.candidates import CandidateTask
+from rlkernel_pcgrl.envs.core.task import Layout, Ranges
 from rlkernel_pcgrl.envs.reverse_play.episodes import ReversePlay
 from rlkernel_pcgrl.games.sokoban import CRATE, CRATE_ON_TARGET, PLAYER, SOLID, TARGET
 from rlkernel_pcgrl.games.sokoban.large import SokobanLarge

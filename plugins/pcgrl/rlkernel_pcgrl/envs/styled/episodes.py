@@ -9,11 +9,11 @@ import numpy as np
 from rlkernel_pcgrl.arrays import Flags, Floats, Ints, Levels
 from rlkernel_pcgrl.batch import StyledBatch
 from rlkernel_pcgrl.envs.core.candidates import CandidateEpisodes
+from rlkernel_pcgrl.envs.core.episodes import PLAYABLE_BONUS
 from rlkernel_pcgrl.envs.styled import features, furnishing
 from rlkernel_pcgrl.envs.styled.blueprint import DIVERGENCE_COST, Blueprint
 from rlkernel_pcgrl.envs.styled.furnishing import CELL, GROUPS, NONE, TILE
 from rlkernel_pcgrl.rules.game import Game, Stats
-from rlkernel_pcgrl.envs.core.episodes import PLAYABLE_BONUS
 from rlkernel_pcgrl.rules.tiles import FREE
 
 LEAST_CELLS = 640

@@ -2,7 +2,6 @@
 
 import functools
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import ClassVar, Self
 
 import attrs
@@ -10,16 +9,15 @@ import numpy as np
 from attrs.validators import gt, optional
 
 import rlkernel
-from rlkernel_pcgrl.arrays import Ints, Levels
+from rlkernel_pcgrl.arrays import Levels
 from rlkernel_pcgrl.batch import StyledBatch
-from rlkernel_pcgrl.envs.core.task import Layout, Ranges
 from rlkernel_pcgrl.envs.core.rollouts import Rollout
-from rlkernel_pcgrl.envs.styled.start_maps import StartMapsTask
+from rlkernel_pcgrl.envs.core.task import Layout, Ranges
 from rlkernel_pcgrl.envs.styled import features
 from rlkernel_pcgrl.envs.styled.blueprint import Blueprint
 from rlkernel_pcgrl.envs.styled.episodes import LEAST_CELLS, StyledEpisodes
 from rlkernel_pcgrl.envs.styled.furnishing import GROUPS
-from rlkernel_pcgrl.formats.collections import read_matching
+from rlkernel_pcgrl.envs.styled.start_maps import StartMapsTask
 from rlkernel_pcgrl.rules import notation
 from rlkernel_pcgrl.rules.tiles import FREE
 from rlkernel_pcgrl.style.windows import Distribution, share_copied
@@ -82,7 +80,9 @@ class StyledTask(StartMapsTask):
         bounds = self.draw_bounds(sketches, rng, targets)
         pinned = ~np.isin(sketches, self._editable) if self.start_maps else sketches != FREE
         limit = max(1, round(self.edits_per_cell * max(sketches[0].size, LEAST_CELLS)))
-        return StyledEpisodes.start(self.blueprint, sketches, pinned, bounds, self.start_stats, limit, rng)
+        return StyledEpisodes.start(
+            self.blueprint, sketches, pinned, bounds, self.start_stats, limit, rng
+        )
 
     def for_search(self) -> Self:
         return attrs.evolve(self, edits_per_cell=_SEARCH_EDITS)
@@ -106,7 +106,10 @@ class StyledTask(StartMapsTask):
     def measures(self, rollouts: Mapping[str, Sequence[Rollout]]) -> list[rlkernel.Result]:
         examples = self.blueprint.terrain.mirrored(self.blueprint.terrains)
         style = Distribution.of(examples, _MEASURED_SIDE)
-        terrains = {name: [self.rules.terrain_under(level) for rollout in each for level in rollout.levels] for name, each in rollouts.items()}
+        terrains = {
+            name: [self.rules.terrain_under(level) for rollout in each for level in rollout.levels]
+            for name, each in rollouts.items()
+        }
         return [
             *(
                 rlkernel.Result(

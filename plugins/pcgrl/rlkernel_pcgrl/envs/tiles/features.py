@@ -4,11 +4,10 @@ Distances to the landmarks matter most: with them, "put the key far from the pla
 is a sum of two inputs of one cell.
 """
 
-from typing import Any
-
 import numpy as np
 
 from rlkernel_pcgrl.arrays import Flags, Floats, Ints, Levels
+from rlkernel_pcgrl.envs.core.episodes import PLAYABLE_BONUS
 from rlkernel_pcgrl.envs.tiles import (
     cell_features,
     count_features,
@@ -19,7 +18,6 @@ from rlkernel_pcgrl.envs.tiles import (
 from rlkernel_pcgrl.envs.tiles.options import TileOptions
 from rlkernel_pcgrl.envs.tiles.representations import Turtle
 from rlkernel_pcgrl.envs.tiles.scaling import DISTANCE_KNEE, PER_MOVE, STATISTIC_KNEE, compress
-from rlkernel_pcgrl.envs.core.episodes import PLAYABLE_BONUS
 from rlkernel_pcgrl.rules.game import Stats
 from rlkernel_pcgrl.rules.statistics import UNBOUNDED
 

@@ -8,7 +8,6 @@ from gymnasium import spaces
 
 import rlkernel
 from rlkernel_pcgrl.arrays import Ints, Levels
-from rlkernel_pcgrl.envs.tiles import features
 from rlkernel_pcgrl.envs.tiles.options import TileOptions
 
 _MAX_WINDOW_REACH = 64  # At 256, a policy's first layer would take gigabytes.

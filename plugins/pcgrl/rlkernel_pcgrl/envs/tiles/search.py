@@ -4,11 +4,11 @@ import numpy as np
 
 import rlkernel
 from rlkernel_pcgrl.arrays import Ints, Levels
+from rlkernel_pcgrl.envs.core.episodes import PLAYABLE_BONUS
 from rlkernel_pcgrl.envs.core.rollouts import Rollout
 from rlkernel_pcgrl.envs.tiles import edits
 from rlkernel_pcgrl.envs.tiles.episodes import TileEpisodes
 from rlkernel_pcgrl.envs.tiles.options import TileOptions
-from rlkernel_pcgrl.envs.core.episodes import PLAYABLE_BONUS
 from rlkernel_pcgrl.rules.game import Stats
 from rlkernel_pcgrl.rules.statistics import Function
 

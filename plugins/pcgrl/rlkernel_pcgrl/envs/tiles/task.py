@@ -10,7 +10,6 @@ from gymnasium import spaces
 
 import rlkernel
 from rlkernel_pcgrl import migrations
-from rlkernel_pcgrl.policies.stored import StoredPolicy
 from rlkernel_pcgrl.arrays import Ints, Levels
 from rlkernel_pcgrl.envs.core.episodes import Groups
 from rlkernel_pcgrl.envs.core.rollouts import MAX_STEPS, Baseline, Rollout, play
@@ -21,6 +20,7 @@ from rlkernel_pcgrl.envs.tiles.options import TileOptions
 from rlkernel_pcgrl.envs.tiles.representations import representation
 from rlkernel_pcgrl.envs.tiles.tuned import TUNED
 from rlkernel_pcgrl.grid import sweeps
+from rlkernel_pcgrl.policies.stored import StoredPolicy
 from rlkernel_pcgrl.rules import notation
 from rlkernel_pcgrl.rules.tiles import FREE
 
