@@ -47,8 +47,12 @@ class TaskVectorEnv(VectorEnv[Any, Any, Any]):
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Any, Info]:
         super().reset(seed=seed)
-        seed = int(self.np_random.integers(1 << 62)) if seed is None else seed
-        self.groups = self.task.start_training(self.num_envs, seed)
+        if seed is None and self.groups:
+            for rows, episodes in self.groups:
+                self.task.restart(episodes, np.arange(len(rows)))
+        else:
+            seed = int(self.np_random.integers(1 << 62)) if seed is None else seed
+            self.groups = self.task.start_training(self.num_envs, seed)
         return self._observe(), {}
 
     def step(self, actions: Any) -> tuple[Any, Floats, Flags, Flags, Info]:
