@@ -47,8 +47,9 @@ def plain_cell_features(game, levels):
     farthest = []
     for landmark in game.landmarks:
         moves = grid.distances(grid.holds(landmark), passable)
-        planes += [moves.clip(0, 48) / 12, (moves >= 0) & (moves <= 3)]
-        farthest.append(np.minimum(moves.max((1, 2)), 48) / 12)
+        far = moves.clip(0, 48) + 24 * np.log1p(np.log(moves.clip(48) / 48))
+        planes += [far / 12, (moves >= 0) & (moves <= 3)]
+        farthest.append(far.max((1, 2)) / 12)
     planes += game.planes(grid)
     return np.stack(planes, -1).reshape(len(levels), -1), np.reshape(farthest, (-1, len(levels)))
 
