@@ -17,7 +17,7 @@ import torch
 
 from rlkernel.torch import choose_device
 from rlkernel_distill import tiny
-from rlkernel_distill.tasks.building import default_batch_size
+from rlkernel_distill.building import default_batch_size
 
 _NAMES = ("hidden_size", "intermediate_size", "num_hidden_layers", "num_attention_heads")
 _SHARED = {"vocab_size": 151_936, "tie_word_embeddings": True, "initializer_range": 0.02}

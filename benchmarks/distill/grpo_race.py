@@ -21,7 +21,7 @@ import yaml
 import rlkernel
 from rlkernel_distill.rewards.references import matches
 from rlkernel_distill.rewards.similarity import similarity
-from rlkernel_distill.trainer import Distillation
+from rlkernel_distill.trainer import DistillTrainer
 
 EVERY = 4
 
@@ -70,8 +70,11 @@ def ours(race, seed):
             trainer.run.request("stop")
         return tokens
 
-    untimed = Distillation.update
-    with tempfile.TemporaryDirectory() as folder, mock.patch.object(Distillation, "update", update):
+    untimed = DistillTrainer.update
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        mock.patch.object(DistillTrainer, "update", update),
+    ):
         overrides = {"device": "cpu", "seed": seed}
         rlkernel.run("distill/reward", overrides, out=Path(folder, "run"), quiet=True)
 

@@ -60,7 +60,7 @@ def compare(arguments, name):
         with trainer.pair.student.untrained():
             systems["untrained"] = trainer.scores()
         (task,) = (task for task in trainer.tasks if task.label == name)
-        systems["baseline"] = task.baseline(trainer.pair)
+        systems["baseline"] = task.baseline()
     if name == "reasoning":  # Writing out the solutions costs twice what the score does.
         test["trainer.modules.reasoning.max_new_tokens"] = 0
     with rlkernel.load(train(arguments, "control", UPDATES[name]), test) as trainer:

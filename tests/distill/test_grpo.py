@@ -150,7 +150,7 @@ def test_a_run_that_starts_from_another_calls_that_one_untrained(config, grpo):
         ({"rewards": None}, "GRPO needs one"),
         ({"losses.reverse_kl": {}}, "needs trainer.teacher"),
         ({"losses.likelihood": {}}, "distill/chat first"),
-        ({"trainer.algorithm": "distillation"}, "group_size is for the recipe distill/reward"),
+        ({"trainer.algorithm": "distillation"}, "group_size: is for the algorithm grpo"),
     ],
 )
 def test_what_cannot_work_is_refused_with_its_cure(grpo, changes, cure):

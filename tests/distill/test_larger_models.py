@@ -8,9 +8,9 @@ import transformers
 
 import rlkernel
 import rlkernel_distill
+from rlkernel_distill import building
 from rlkernel_distill.models.int8 import quantize_to_int8
 from rlkernel_distill.models.limits import BatchLimits, gpu_limits
-from rlkernel_distill.tasks import building
 from tests import toy
 from tests.distill import spies, tiny
 

@@ -2,6 +2,8 @@
 
 from rlkernel import Score
 from rlkernel_distill.agents import train_agents
+from rlkernel_distill.algorithms.algorithm import Algorithm
+from rlkernel_distill.algorithms.preferences import Preferences
 from rlkernel_distill.batches import Case, ModuleBatch, TokenBatch
 from rlkernel_distill.data.encoding import Encoder, Example
 from rlkernel_distill.data.records import Record
@@ -9,10 +11,13 @@ from rlkernel_distill.exports.exporting import export
 from rlkernel_distill.inference import Chat, chat, predict
 from rlkernel_distill.models.language_model import LanguageModel
 from rlkernel_distill.modules.module import Module
+from rlkernel_distill.tasks.sampling import SamplingTask
+from rlkernel_distill.tasks.task import StepOutput
 from rlkernel_distill.teachers.pruning import CacheInfo, list_caches, prune_caches
 from rlkernel_distill.text_batch import TextBatch
 
 __all__ = [
+    "Algorithm",
     "CacheInfo",
     "Case",
     "Chat",
@@ -21,8 +26,11 @@ __all__ = [
     "LanguageModel",
     "Module",
     "ModuleBatch",
+    "Preferences",
     "Record",
+    "SamplingTask",
     "Score",
+    "StepOutput",
     "TextBatch",
     "TokenBatch",
     "chat",

@@ -1,11 +1,10 @@
 """The options of the trainer ``distill``."""
 
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import attrs
-from attrs.validators import ge, gt, le, lt, optional
+from attrs.validators import ge, gt, lt, optional
 
 import rlkernel
 from rlkernel_distill.agents import AgentType
@@ -14,18 +13,6 @@ from rlkernel_distill.modules.module import AnyModule, Module
 from rlkernel_distill.teachers.endpoint_options import EndpointOptions
 
 LEAST_BATCH_SIZE = 4
-_ONLY_IN = {
-    **dict.fromkeys(["on_policy", "teacher_writes"], ("distillation",)),
-    **dict.fromkeys(["group_size", "steps_per_batch", "clip_range", "kl_weight"], ("grpo",)),
-    "beta": ("dpo", "simpo"),
-    "margin": ("simpo",),
-}
-_RECIPES = {
-    "distillation": "the recipe distill/chat",
-    "grpo": "the recipe distill/reward",
-    "dpo": "the recipe distill/preferences",
-    "simpo": "the algorithm simpo",
-}
 
 
 @attrs.frozen
@@ -40,8 +27,8 @@ class CacheOptions:
 
 @attrs.define(kw_only=True)
 class DistillConfig:
-    algorithm: Literal["distillation", "grpo", "dpo", "simpo"] = "distillation"
-    """distillation (SFT, with no teacher), grpo on rewards, or dpo or simpo on preferences."""
+    """The options that every algorithm shares."""
+
     student: rlkernel.NameOrPath
     """A causal language model: a name on the Hugging Face hub, or a folder."""
     student_revision: str | None = None
@@ -83,14 +70,6 @@ class DistillConfig:
     """Tokens in a row. A longer one loses the start of its prompt first, and then its end."""
     template_options: dict[str, Any] = attrs.Factory(dict)
     """Variables of the chat template, as in {enable_thinking: false}. They are saved with it."""
-    on_policy: float = attrs.field(default=0.0, validator=[ge(0), le(1)])
-    """The share of updates in which the student writes the answers and the teacher grades them."""
-    teacher_writes: Literal["nothing", "missing", "all"] = "nothing"
-    """Which answers the teacher writes, in place of the rows' own."""
-    best_of: int | None = attrs.field(default=None, validator=optional(gt(0)))
-    """With rewards, the teacher writes this many answers, by default 4, and the best is kept."""
-    min_reward: float | None = None
-    """A row is left out if the teacher's best answer has a lower total reward than this."""
     max_new_tokens: int = attrs.field(default=128, validator=gt(0))
     """The longest answer that either model writes."""
     sampling_temperature: float = attrs.field(default=1.0, validator=gt(0))
@@ -98,19 +77,6 @@ class DistillConfig:
 
     few_shot: int = attrs.field(default=3, validator=ge(0), metadata=rlkernel.ADJUSTABLE)
     """With rewards: the worked examples in the prompt of the closing table's baseline."""
-
-    group_size: int = attrs.field(default=8, validator=ge(2))
-    """GRPO: completions sampled for each prompt."""
-    steps_per_batch: int = attrs.field(default=1, validator=gt(0))
-    """GRPO: optimiser steps on each batch of samples."""
-    clip_range: float = attrs.field(default=0.2, validator=gt(0), metadata=rlkernel.ADJUSTABLE)
-    """GRPO: how far those steps may move a token's probability ratio from 1."""
-    kl_weight: float = attrs.field(default=0.0, validator=ge(0), metadata=rlkernel.ADJUSTABLE)
-    """GRPO: the weight of the KL to the model without its adapter, which TRL calls beta."""
-    beta: float | None = attrs.field(default=None, validator=optional(gt(0)))
-    """Scales the implicit reward: by default 0.1 in DPO, and 2 in SimPO."""
-    margin: float = attrs.field(default=1.0, validator=ge(0))
-    """SimPO: the target for the chosen reply's margin in reward."""
 
     initial_weights: Path | None = None
     """A finished run, or a LoRA adapter's folder, to start from. Only its weights are read."""
@@ -163,20 +129,10 @@ class DistillConfig:
     """The one among `agents` to train."""
 
     def __attrs_post_init__(self) -> None:
-        if self.teacher is None and (self.on_policy or self.teacher_writes != "nothing"):
-            raise ValueError("on_policy and teacher_writes need trainer.teacher")
-        if self.teacher_writes == "nothing" and (self.best_of or self.min_reward is not None):
-            raise ValueError("best_of and min_reward need trainer.teacher_writes=missing, or all")
         if self.endpoint and self.teacher is None:
             raise ValueError("endpoint needs the name of a model there, as trainer.teacher")
         if self.student_quantization and self.train == "all":
             raise ValueError("4-bit weights cannot be trained; with student_quantization, use LoRA")
-        fields = attrs.fields_dict(DistillConfig)
-        for name, algorithms in _ONLY_IN.items():
-            if self.algorithm not in algorithms and getattr(self, name) != fields[name].default:
-                raise ValueError(
-                    f"{name} is for {_RECIPES[algorithms[0]]}, and not {self.algorithm}"
-                )
         if self.initial_weights and self.train == "all":
             raise ValueError(
                 "initial_weights is an adapter; with train=all, give it as the student"
@@ -189,28 +145,3 @@ class DistillConfig:
             raise ValueError(f"there is no agent {self.agent!r}; {hint}")
         for name, agent in self.agents.items():
             agent.check(name, self.modules)
-
-    @property
-    def learns_references(self) -> bool:
-        """Whether a row's `answer` is trained. If a model writes the answers, it is for rewards."""
-        return not self.on_policy and self.teacher_writes == "nothing"
-
-    def needs_logits(self, losses: Mapping[str, rlkernel.Component[Any]]) -> str | None:
-        """Why a teacher that gives only text will not do, if it will not."""
-        users = [
-            f"losses.{k}" for k, v in losses.items() if getattr(v.instance, "needs_teacher", 0)
-        ]
-        users += ["trainer.on_policy"] * bool(self.on_policy)
-        users += [self.algorithm] * (self.algorithm != "distillation")
-        if users:
-            return f"it has no logits for {users[0]}, and can only write answers for distill/chat"
-        if self.teacher_writes == "nothing":
-            return "it can only write answers: set trainer.teacher_writes=missing, or all"
-        return None
-
-    @staticmethod
-    def no_teacher() -> dict[str, Any]:
-        """The options that say how the teacher is used, as they are when there is none."""
-        fields = attrs.fields_dict(DistillConfig)
-        names = ["teacher", "endpoint", "on_policy", "teacher_writes", "best_of", "min_reward"]
-        return {name: fields[name].default for name in names}

@@ -36,7 +36,7 @@ def open_run(
     """Open a run without its rewards or an untrusted endpoint: the student needs neither."""
     unneeded = ["rewards"]
     if not trust and _has_endpoint(directory):
-        unneeded += [f"trainer.{name}" for name in Distill.no_teacher()]
+        unneeded += ["trainer.teacher", "trainer.endpoint"]
     given = [overrides] if isinstance(overrides, Mapping | str) else overrides
     changes = [dict.fromkeys(unneeded), *given]
     return rlkernel.load(directory, changes, checkpoint=checkpoint, trust=trust, trained_by=Distill)

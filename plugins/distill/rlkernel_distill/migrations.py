@@ -1,18 +1,41 @@
-"""What runs that were stored by earlier releases need."""
+"""All that is known of earlier releases: their configs, checkpoints, rows and splits."""
 
+import json
 from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeAlias
 
+import attrs
 import numpy as np
+import safetensors.torch
+import torch
 
 import rlkernel
+from rlkernel_distill.data import conversations, messages
 from rlkernel_distill.data.conversations import Conversation
 from rlkernel_distill.data.records import Record, portable
 from rlkernel_distill.data.splits import DataFile, Indices, Rows
+from rlkernel_distill.data.spool import Spool
 from rlkernel_distill.modules.curiosity import Request
 from rlkernel_distill.modules.memory import Story
 from rlkernel_distill.modules.multiple_choice import Choice
 from rlkernel_distill.modules.reasoning import Problem
 
+Reader: TypeAlias = Callable[[Path, Callable[[Record], Any]], DataFile]
+
+# Every config had these options, which had to be at these values under any other algorithm.
+_OPTIONS: dict[str, dict[str, Any]] = {
+    "distillation": {
+        "on_policy": 0,
+        "teacher_writes": "nothing",
+        "best_of": None,
+        "min_reward": None,
+    },
+    "grpo": {"group_size": 8, "steps_per_batch": 1, "clip_range": 0.2, "kl_weight": 0},
+    "dpo": {},
+    "simpo": {"margin": 1},
+}
+_OTHER_ANSWERS = ("messages", "conversations", "completion", "response", "output")
 _REPRS: dict[type, tuple[str, ...]] = {
     Conversation: ("Conversation", "messages", "tools", "text"),
     Choice: ("Choice", "prompt", "replies", "right"),
@@ -23,8 +46,88 @@ _REPRS: dict[type, tuple[str, ...]] = {
 """The name and the fields that each kind of row had in its ``repr``."""
 
 
-def stores_its_split(run: rlkernel.Run) -> bool:
-    return bool(rlkernel.RunDirectory(run.directory).test_sets())
+def obsolete_options(given: dict[str, Any]) -> list[str]:
+    """The other algorithms' options at their defaults, and ``beta: null``, which meant its own."""
+    algorithm = str(given.get("algorithm") or "distillation").lower()
+    if algorithm not in _OPTIONS:  # A third party's may have options of the same names.
+        return []
+    unused = {k: v for name in _OPTIONS.keys() - {algorithm} for k, v in _OPTIONS[name].items()}
+    return [key for key, value in (unused | {"beta": None}).items() if given.get(key) == value]
+
+
+def to_version_2(folder: Path, config: dict[str, Any]) -> None:
+    """A checkpoint now records its batch size, and has LoRA only on a model's text layers."""
+    file, trainer = folder / "state.json", config["trainer"]
+    state = json.loads(file.read_bytes())
+    if "batch_size" not in state:
+        state["batch_size"] = trainer["batch_size"] * trainer["accumulation"]
+        file.write_text(json.dumps(state), "utf-8")
+    _drop_lora_of_towers(folder)
+
+
+MIGRATIONS = (to_version_2,)
+
+
+def _drop_lora_of_towers(folder: Path) -> None:
+    """No text went through a multimodal model's towers, so their LoRA never had a gradient."""
+    weights_file, optimizers_file = folder / "weights.safetensors", folder / "optimizers.pt"
+    with safetensors.safe_open(weights_file, "pt") as stored:
+        names = [name for name in stored.keys() if name.startswith("model.")]  # noqa: SIM118
+    others = [name for name in names if not name.startswith("model.language_model.")]
+    idle = {name for name in others if ".lora_" in name}
+    if not idle or others == names:
+        return
+    weights = safetensors.torch.load(weights_file.read_bytes())
+    kept = {k: v for k, v in weights.items() if k.removeprefix("initial/") not in idle}
+    safetensors.torch.save_file(kept, weights_file)
+
+    # An optimiser knows weights by their places, and has no state for one with no gradient. The
+    # towers' lie before the first text layer's, which has some, or after the last.
+    optimizers = torch.load(optimizers_file, map_location="cpu", weights_only=True)
+    for optimizer in optimizers:
+        (group,), state = optimizer["param_groups"], optimizer["state"]
+        before = min([*state, len(idle)])
+        unused = [place for place in group["params"][before:] if place not in state]
+        after = unused[len(unused) - (len(idle) - before) :]
+        group["params"] = [place for place in group["params"][before:] if place not in after]
+    torch.save(optimizers, optimizers_file)
+
+
+def reader_of(run: rlkernel.Run) -> Reader:
+    """How a run reads its data files. Ask before any of them is pinned."""
+    return _read_as_in_format_1 if _is_of_format_1(run) else DataFile.read
+
+
+def needs_rows(run: rlkernel.Run, path: Path) -> bool:
+    """Whether only the rows can tell what the run was trained on, and they are still there."""
+    return _is_of_format_1(run) and path.is_file()
+
+
+def _is_of_format_1(run: rlkernel.Run) -> bool:
+    """Such a run has pinned its rows, and has stored no split."""
+    return bool(run.pinned("trainer.data")) and not rlkernel.RunDirectory(run.directory).test_sets()
+
+
+def _read_as_in_format_1(path: Path, prompt_of: Callable[[Record], Any]) -> DataFile:
+    file = DataFile.read(path, lambda record: prompt_of(_without_prefill(record)))
+    records: Spool[Record] = Spool()
+    for record in file.records:
+        records.append(_without_prefill(record))
+    return attrs.evolve(file, records=records)
+
+
+def _without_prefill(record: Record) -> Record:
+    """The assistant's message that ended a prompt was the answer, as it is in ``messages``."""
+    if any(name in record for name in _OTHER_ANSWERS) or not conversations.is_chat(record):
+        return record
+    lead = conversations.prompt_fields(record)[0]
+    turns = record.structure(lead)
+    last = messages.read(record.nested(lead, turns[-1])) if isinstance(turns, list) else None
+    if not last or last.message["role"] != "assistant":
+        return record
+    whole = attrs.evolve(record, fields=record.fields.given | {"messages": record.fields[lead]})
+    whole.fields.used = record.fields.used  # What is read of the one is not unused in the other.
+    return whole
 
 
 def former_split(

@@ -34,8 +34,10 @@ _LEAST_TOKENS = 32
 
 
 class ModelPair:
-    def __init__(self, options: DistillConfig, run: rlkernel.Run) -> None:
-        self.options, self.run = options, run
+    """``group_size`` is how many answers to each prompt an update samples, if it samples groups."""
+
+    def __init__(self, options: DistillConfig, run: rlkernel.Run, group_size: int = 0) -> None:
+        self.options, self.run, self._group_size = options, run, group_size
         if not sys.stderr.isatty():
             transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
         self.student_source = ModelSource(
@@ -57,17 +59,17 @@ class ModelPair:
         options, source = self.options, self._local_teacher
         if source is None:
             return False
-        difference = vocabulary_difference(self.student_source, source)
-        if not difference and options.teacher_template_options:
+        if not self.tokenizer_difference and options.teacher_template_options:
             raise source.mistake(
                 "reads rows in the student's chat template; use trainer.template_options"
             )
-        if difference and (user := options.needs_logits(self.run.config.losses)):
-            raise source.mistake(
-                f"has another tokenizer than the student ({difference}), so {user}. "
-                "Or choose a teacher from the student's family"
-            )
-        return not difference
+        return not self.tokenizer_difference
+
+    @functools.cached_property
+    def tokenizer_difference(self) -> str | None:
+        """How a local teacher's tokenizer differs from the student's, if it does."""
+        teacher = self._local_teacher
+        return vocabulary_difference(self.student_source, teacher) if teacher else None
 
     @property
     def teacher_source(self) -> ModelSource:
@@ -80,14 +82,13 @@ class ModelPair:
         options, sources = self.options, filter(None, [self.student_source, self._local_teacher])
         configs = [source.config for source in sources]
         limits = default_limits(self.student_source.device, configs, options.max_length)
-        if options.algorithm == "grpo":  # Each batch of samples pays for every decoding step.
-            samples = (options.batch_size or LEAST_BATCH_SIZE) * options.group_size
-            limits.sequences = max(limits.sequences, samples)
+        # Each batch of samples pays for every decoding step.
+        samples = (options.batch_size or LEAST_BATCH_SIZE) * self._group_size
         return attrs.evolve(
             limits,
             tokens=options.micro_batch_tokens or limits.tokens,
             logits=options.head_tokens or limits.logits,
-            sequences=options.generation_batch_size or limits.sequences,
+            sequences=options.generation_batch_size or max(limits.sequences, samples),
         )
 
     @functools.cached_property
@@ -158,9 +159,8 @@ class ModelPair:
 
     def student_only(self, **changes: Any) -> "ModelPair":
         """The restored student, not yet loaded, with other options and no need of the teacher."""
-        pair = ModelPair(
-            attrs.evolve(self.options, **changes | self.options.no_teacher()), self.run
-        )
+        options = attrs.evolve(self.options, **changes, teacher=None, endpoint=None)
+        pair = ModelPair(options, self.run, self._group_size)
         pair._checkpoint = self._checkpoint
         return pair
 

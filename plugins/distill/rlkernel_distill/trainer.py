@@ -7,7 +7,7 @@ import json
 import math
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import attrs
 import torch
@@ -15,19 +15,21 @@ import torch
 import rlkernel
 from rlkernel import Score
 from rlkernel.torch import ScheduledOptimizer, load_snapshot, save_snapshot
+from rlkernel_distill.algorithms.algorithm import Algorithm
+from rlkernel_distill.answers import Answers
+from rlkernel_distill.building import build_tasks
 from rlkernel_distill.config import DistillConfig
 from rlkernel_distill.models.adapters import read_adapter
 from rlkernel_distill.modules.module import SAMPLES
-from rlkernel_distill.tasks.answers import AnswerEvaluator, Answers
-from rlkernel_distill.tasks.building import build_tasks
-from rlkernel_distill.tasks.distillation import DistillationTask
-from rlkernel_distill.tasks.precomputing import precompute_test, precompute_training, write_answers
+from rlkernel_distill.tasks import evaluation
+from rlkernel_distill.tasks.supervised import SupervisedTask
 from rlkernel_distill.tasks.task import StepOutput, Task
 
 if TYPE_CHECKING:
     from rlkernel_distill.model_pair import ModelPair
 
 _STATE = "state.json"
+_LOW_MASS = 0.9
 _REWARDS_ONLY_SCORE = (
     "The rewards score this run's answers and choose its best checkpoint. To train on them, use "
     "the recipe distill/reward"
@@ -40,16 +42,18 @@ _OPTIMIZERS: dict[str, Callable[..., torch.optim.Optimizer]] = {
 }
 
 
-class Distillation:
+class DistillTrainer:
     """The trainer. In an opened run, rows and models load as needed: a chat needs no data file."""
 
     next_command = "rlkernel distill chat {directory}"
 
-    def __init__(self, options: DistillConfig, run: rlkernel.Run) -> None:
-        self.options, self.run = options, run
+    def __init__(
+        self, options: DistillConfig, algorithm: rlkernel.Component[Algorithm], run: rlkernel.Run
+    ) -> None:
+        self.options, self.algorithm, self.run = options, algorithm, run
         self._precomputed = False
         self._epoch = StepOutput(0.0, 0)
-        self._steps: list[tuple[ScheduledOptimizer, list[Task]]] = []
+        self._steps: list[tuple[ScheduledOptimizer, list[Task[Any]]]] = []
         self._test_answers: Answers | None = None
         """The trained model's, which both ``export`` and ``evaluate`` need."""
         if not run.training:
@@ -64,22 +68,18 @@ class Distillation:
             run.log.info("end_token", message=_TRAINS_END_TOKEN)
         if not self._steps:
             run.log.warning("nothing_to_train", message="every loss and module has weight 0")
-        if (
-            run.config.rewards
-            and options.algorithm != "grpo"
-            and options.teacher_writes == "nothing"
-        ):
+        if run.config.rewards and not self.tasks[0].uses_rewards:
             run.log.info("rewards_only_score", message=_REWARDS_ONLY_SCORE)
 
     @functools.cached_property
-    def tasks(self) -> list[Task]:
-        return build_tasks(self.options, self.run)
+    def tasks(self) -> list[Task[Any]]:
+        return build_tasks(self.options, self.algorithm, self.run, lambda: self.pair)
 
     @functools.cached_property
     def pair(self) -> ModelPair:
         from rlkernel_distill.model_pair import ModelPair  # transformers takes seconds to import.
 
-        return ModelPair(self.options, self.run)
+        return ModelPair(self.options, self.run, self.algorithm.instance.samples_per_prompt)
 
     @property
     def length(self) -> int | None:
@@ -91,12 +91,12 @@ class Distillation:
         return (self.options.epochs or 1) * self._main.epoch
 
     def update(self) -> int:
-        outputs: dict[Task, StepOutput] = {}
-        for _ in range(self.options.steps_per_batch):
+        outputs: dict[Task[Any], StepOutput] = {}
+        for _ in range(self.tasks[0].steps_per_batch):
             for optimizer, tasks in self._steps:
-                outputs |= {task: task.train_step(self.pair) for task in tasks}
+                outputs |= {task: task.train_step() for task in tasks}
                 optimizer.step(self.run)
-        if self.options.algorithm != "grpo":  # Its loss is near zero by construction.
+        if self._main in self._supervised:  # A policy gradient's loss shows no progress.
             self._log_epoch(self.run.gather(outputs[self._main]))
         return sum(output.tokens for output in outputs.values())
 
@@ -106,14 +106,12 @@ class Distillation:
 
         With no validation rows, the last model wins.
         """
-        total, tasks = 0.0, self._trained
-        if (evaluator := self._evaluator) and (rows := evaluator.task.dataset.rows.validation):
-            total = evaluator.answer(rows, self.pair).mean_reward
-            tasks = [task for task in tasks if task is not evaluator.task]
-        for task in tasks:
-            if rows := task.dataset.rows.validation:
-                cases = list(task.stream(rows, self.pair, held_out=True))
-                total -= task.validation_loss(cases, self.pair).loss
+        total, main = 0.0, self.tasks[0]
+        if self.run.config.rewards and (rows := main.dataset.rows.validation):
+            total = evaluation.answer(main, rows).mean_reward
+        for task in self._supervised:
+            if task.trains:
+                total -= task.validation_loss()
         return total
 
     def shrink(self) -> bool:
@@ -132,15 +130,14 @@ class Distillation:
 
     def load(self, directory: Path) -> None:
         self._test_answers = None
+        self.pair.restore(load_snapshot(directory, []))
         if not self.run.training:
-            self.pair.restore(load_snapshot(directory, []))
             return
         state = json.loads((directory / _STATE).read_bytes())
-        self._keep_batch_size(state.get("batch_size", self.tasks[0].batch_size))
-        planned = len(self.pair.student.weights)
-        self.pair.restore(load_snapshot(directory, []))
-        if len(self.pair.student.weights) != planned:  # An older run trains no end token.
-            self._steps = self._plan_steps()
+        if state["batch_size"] != self.tasks[0].batch_size:  # Its default depends on the device.
+            self.tasks[0].batch_size, self._precomputed = state["batch_size"], False
+            self._precompute()
+        self._steps = self._plan_steps()  # The checkpoint has decided which weights learn.
         load_snapshot(directory, self._optimizers)
         self._epoch = StepOutput(*state["epoch"])
         for _ in range(state["shrinks"] - self.pair.shrinks):
@@ -149,122 +146,119 @@ class Distillation:
     def export(self, directory: Path) -> None:
         from rlkernel_distill.exports import folder  # It imports transformers.
 
+        files = dict(self.tasks[0].artifacts())
         if self.run.config.evaluate and (answers := self._answer_test()):
-            answers.write(directory / "answers.jsonl")
-        if isinstance(task := self.tasks[0], DistillationTask):
-            task.written.save(task.dataset.rows.train, self.pair, directory / "teacher.jsonl")
+            files["answers.jsonl"] = answers.worst_first()
+        for name, rows in files.items():
+            with (directory / name).open("w", encoding="utf-8") as lines:
+                for row in rows:
+                    print(json.dumps(row, ensure_ascii=False, default=str), file=lines)
         if self.options.train == "all":
             folder.save_model(self.pair.student, directory / "model")
         else:
             folder.save_adapter(self.pair.student, directory / "adapter")
 
     def evaluate(self) -> list[rlkernel.Result]:
-        trained = self.scores()
+        scores = {"trained": self.scores()}
         with self.pair.student.untrained():
-            untrained = self.scores()
-        baselines = _merged(task.baseline(self.pair) for task in self._tested)
-        results = self._answer_results()
-        for measure, score in trained.items():
-            results += [
-                untrained[measure].result("untrained", measure),
-                score.result("trained", measure),
-                score.change(untrained[measure], "change", measure),
-            ]
-            if measure in baselines:
-                results += [
-                    baselines[measure].result("baseline", measure),
-                    score.change(baselines[measure], "change from baseline", measure),
-                ]
-        return [result for result in results if math.isfinite(result.value)]
-
-    def _answer_test(self) -> Answers | None:
-        evaluator = self._evaluator
-        if self._test_answers is None and evaluator and evaluator.task.dataset.rows.test:
-            self._test_answers = evaluator.answer(evaluator.task.dataset.rows.test, self.pair)
-        return self._test_answers
-
-    def _answer_results(self) -> list[rlkernel.Result]:
-        """The rewards of the untrained model, of the same with worked examples, and of this one."""
-        trained, evaluator = self._answer_test(), self._evaluator
-        if not (trained and evaluator):
-            return []
-        rows, examples = evaluator.task.dataset.rows.test, evaluator.few_shot_examples()
-        with self.pair.student.untrained():
-            systems = {"untrained": evaluator.answer(rows, self.pair).scores(self.run)}
-            if examples:
-                systems["few-shot"] = evaluator.answer(rows, self.pair, examples).scores(self.run)
-        systems["trained"] = trained.scores(self.run)
+            scores["untrained"] = self.scores()
+        scores["baseline"] = _merged(task.baseline() for task in self._tested)
+        answers = {}
+        if trained := self._answer_test():
+            answers = evaluation.untrained_answers(self.tasks[0]) | {"trained": trained}
+        for system, each in answers.items():
+            if hits := each.exact_matches:
+                scores[system] = {"exact match": Score.of_share(hits)} | scores.get(system, {})
         results = []
-        for measure in systems["trained"]:
-            # A reward may give None for all of one system's answers.
-            scored = {name: each[measure] for name, each in systems.items() if measure in each}
-            results += rlkernel.compare(measure, scored, None if "untrained" in scored else ())
+        for measure in scores["trained"]:
+            systems = {name: each[measure] for name, each in scores.items() if measure in each}
+            results += rlkernel.compare(measure, systems)
+        table = self.run.closing_table(
+            [result for result in results if math.isfinite(result.value)],
+            {system: each.rewards for system, each in answers.items()},
+            headline=None if answers else next(iter(scores["trained"]), None),
+        )
         return [
             attrs.evolve(row, system="change") if row.system == "change from untrained" else row
-            for row in results
+            for row in table
         ]
 
     @torch.no_grad()
     def scores(self) -> dict[str, Score]:
         """The student as it now is, on the test rows of every task, by measure."""
         self._precompute()
-        return _merged(task.score(self.pair) for task in self._tested)
+        return _merged(task.score() for task in self._tested)
 
     @property
     def _optimizers(self) -> list[torch.optim.Optimizer]:
         return [scheduled.optimizer for scheduled, _ in self._steps]
 
     @property
-    def _trained(self) -> list[Task]:
+    def _trained(self) -> list[Task[Any]]:
         return [task for task in self.tasks if task.trains]
 
     @property
-    def _tested(self) -> list[Task]:
+    def _supervised(self) -> list[SupervisedTask[Any]]:
+        return [task for task in self.tasks if isinstance(task, SupervisedTask)]
+
+    @property
+    def _tested(self) -> list[SupervisedTask[Any]]:
         """The user's own rows come first, so that a shipped sample is never the headline."""
-        tested = [task for task in self.tasks if task.dataset.rows.test]
+        tested = [task for task in self._supervised if task.dataset.rows.test]
         return sorted(tested, key=lambda task: task.dataset.rows.test.file.path.parent == SAMPLES)
 
     @property
-    def _evaluator(self) -> AnswerEvaluator | None:
-        rewards = self.run.config.rewards
-        return AnswerEvaluator(self.run, self.options, self.tasks[0]) if rewards else None
-
-    @property
-    def _main(self) -> Task:
+    def _main(self) -> Task[Any]:
         """The task whose rows make an epoch."""
         return self._trained[0]
+
+    def _answer_test(self) -> Answers | None:
+        rows = self.tasks[0].dataset.rows.test
+        if self._test_answers is None and self.run.config.rewards and rows:
+            self._test_answers = evaluation.answer(self.tasks[0], rows)
+        return self._test_answers
 
     def _precompute(self) -> None:
         """Check the rows, fill the teacher's cache and unload it, before the student is loaded."""
         if self._precomputed:
             return
-        for task in self.tasks:
-            task.check_rows(self.pair)
-        options, run = self.options, self.run
-        self.pair.student_source.require_layers(options.lora.layers or ())
+        tasks, pair, options, run = self.tasks, self.pair, self.options, self.run
+        if pair.tokenizer_difference and (problem := self.algorithm.instance.needs_logits(run)):
+            raise rlkernel.InputError(
+                f"trainer.teacher: {options.teacher} has another tokenizer than the student "
+                f"({pair.tokenizer_difference}), so {problem}. Or choose a teacher from the "
+                "student's family"
+            )
+        for task in tasks:
+            task.check_rows()
+        pair.student_source.require_layers(options.lora.layers or ())
         limits = [self.length, run.config.stop.updates] if run.training else []
         updates = min((limit for limit in limits if limit is not None), default=None)
-        write_answers(self.tasks[0], self.pair, updates)
-        if run.training and options.cache.enabled:
-            precompute_training(self._trained, self.pair, updates)
-        if run.rank == 0:
-            precompute_test(self.tasks, self.pair)
-        grades_samples = options.on_policy or (options.algorithm == "grpo" and run.config.losses)
-        if not run.training or (options.cache.enabled and not grades_samples):
-            self.pair.unload_teacher()
-        elif self.pair.has_teacher_logits:
-            self.pair.teacher.load()
+        kept = [task.precompute(updates) for task in self._supervised]
+        if run.training:  # Each rank has read its own part, and in later epochs wants the others'.
+            self._report_cache([each for part in run.gather(kept) for each in part])
+        if not run.training or (options.cache.enabled and not tasks[0].needs_live_teacher):
+            pair.unload_teacher()
+        elif pair.has_teacher_logits:
+            pair.teacher.load()
         self._precomputed = True
 
-    def _keep_batch_size(self, size: int) -> None:
-        """The default depends on the device, and a run that moves must keep its batches."""
-        if size != self.tasks[0].batch_size:
-            self.tasks[0] = attrs.evolve(self.tasks[0], batch_size=size)
-            self._precomputed = False
-            self._precompute()
-            self._steps = self._plan_steps()
+    def _report_cache(self, kept: list[tuple[float, int]]) -> None:
+        if not (tokens := sum(count for _, count in kept)):
+            return
+        mass, teacher = sum(total for total, _ in kept) / tokens, self.pair.teacher
+        message = (
+            f"The top {teacher.top_k} logits keep {mass:.1%} of the teacher's probability at "
+            f"temperature {max(teacher.temperatures):g}"
+        )
+        self.run.record("cache/kept_mass", mass)
+        if mass < _LOW_MASS:
+            advice = "; raise trainer.cache.top_k, or set trainer.cache.enabled=false"
+            self.run.log.warning("cache", message=message + advice, kept_mass=mass)
+        else:
+            self.run.log.info("cache", message=message, kept_mass=mass)
 
-    def _plan_steps(self) -> list[tuple[ScheduledOptimizer, list[Task]]]:
+    def _plan_steps(self) -> list[tuple[ScheduledOptimizer, list[Task[Any]]]]:
         """Adam ignores the scale of a lone loss, so each learning rate needs its own optimiser."""
         shared = [task for task in self._trained if task.learning_rate is None]
         steps = [(self._optimizer(self.options.learning_rate), shared)] if shared else []

@@ -27,7 +27,7 @@ def begun(prefill="The sum is", **fields):
 def cases(run):
     with rlkernel.load(run, trust=True) as trainer:
         task = trainer.tasks[-1]
-        return task.cases(task.dataset.rows.train, trainer.pair)
+        return task.cases(task.dataset.rows.train)
 
 
 def prefer(config, data, **options):

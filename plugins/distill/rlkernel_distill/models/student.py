@@ -134,7 +134,6 @@ class Student(LanguageModel):
         return {**self.weights, **{_INITIAL + name: weight for name, weight in initial}}
 
     def load_state(self, state: Mapping[str, torch.Tensor]) -> None:
-        state = self._on_text(state)
         self._freeze([name for name in self.weights if TOKEN_ROWS in name and name not in state])
         initial = {k.removeprefix(_INITIAL): v for k, v in state.items() if k.startswith(_INITIAL)}
         if initial and not self._warm_started:
@@ -144,12 +143,12 @@ class Student(LanguageModel):
         self.assign({name: each for name, each in state.items() if not name.startswith(_INITIAL)})
 
     def _on_text(self, weights: Mapping[str, torch.Tensor]) -> Mapping[str, torch.Tensor]:
-        """Without any LoRA that an adapter or a checkpoint has on the towers, where it is idle."""
-        idle = [f"{name}." for name in towers(self.model)] if self.adapted else []
+        """Without any LoRA that an adapter has on the towers, where it is idle."""
+        idle = [f"{name}." for name in towers(self.model)]
         return {k: v for k, v in weights.items() if not any(tower in k for tower in idle)}
 
     def _freeze(self, names: list[str]) -> None:
-        """Stop training some weights, before any update: a stored run may not have trained them."""
+        """Stop training some weights, before any update. A run trains what its checkpoints hold."""
         for name in names:
             self.weights.pop(name).requires_grad_(False)
         if names:

@@ -23,12 +23,8 @@ class Choice:
     right: int
 
 
-@attrs.define(kw_only=True)
-class MultipleChoice(Module[Choice]):
+class Ranking:
     """Replies are ranked by the mean log-probability of their tokens, so length earns nothing."""
-
-    def group_of(self, record: Record) -> str:
-        return as_conversation(self.read(record).prompt).plain_prompt
 
     def prepare(self, row: Choice, encoder: Encoder) -> Case:
         return Case(tuple(encoder.exchange(row.prompt, reply) for reply in row.replies), row)
@@ -57,6 +53,12 @@ class MultipleChoice(Module[Choice]):
         for case, mean_log_prob in zip(batch.cases, mean_log_probs, strict=True):
             batch.record("accuracy", _is_correct(mean_log_prob.tolist(), case))
         return mean_log_probs
+
+
+@attrs.define(kw_only=True)
+class MultipleChoice(Ranking, Module[Choice]):
+    def group_of(self, record: Record) -> str:
+        return as_conversation(self.read(record).prompt).plain_prompt
 
 
 def _is_correct(mean_log_probs: Sequence[float], case: Case) -> bool:

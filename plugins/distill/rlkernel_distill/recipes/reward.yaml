@@ -11,7 +11,6 @@ trainer:
   algorithm: grpo
   student: HuggingFaceTB/SmolLM2-135M-Instruct
   max_new_tokens: 40
-  group_size: 8
   sampling_temperature: 0.8
   learning_rate: 1e-3
 rewards:

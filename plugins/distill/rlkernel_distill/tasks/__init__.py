@@ -1,1 +1,1 @@
-"""Tasks: each is a dataset with the way to train on it and to score the student on it."""
+"""Tasks: each is a dataset, with the way to train on it. Algorithms and modules each make one."""

@@ -7,26 +7,29 @@ import functools
 import itertools
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 import attrs
 import numpy as np
 from numpy.typing import NDArray
 
 import rlkernel
-from rlkernel import Score
-from rlkernel_distill.batches import Case
+from rlkernel_distill.batches import Case, chunks
 from rlkernel_distill.data.encoding import Example
-from rlkernel_distill.data.prompts import Prompt
 from rlkernel_distill.data.records import Record
 from rlkernel_distill.data.splits import Dataset
 from rlkernel_distill.data.templates import ChatTemplateError
 from rlkernel_distill.models import packing
+from rlkernel_distill.tasks.backward import backward_losses, hidden_states
 from rlkernel_distill.teachers.logits import TeacherOutput
 
 if TYPE_CHECKING:
     from rlkernel_distill.model_pair import ModelPair
 
+Owner = TypeVar("Owner")
+
+MAIN = "trainer.data"
+"""The label of the algorithm's task."""
 _BLOCK = 32
 
 
@@ -39,20 +42,55 @@ class StepOutput:
     """The supervised ones."""
 
 
-@attrs.frozen(kw_only=True, eq=False)
-class Task(abc.ABC):
-    run: rlkernel.Run
+@attrs.define(kw_only=True, eq=False, slots=False)
+class Task(abc.ABC, Generic[Owner]):
+    pair: ModelPair
+    component: rlkernel.Component[Owner]
+    """The algorithm or the module."""
     label: str
     dataset: Dataset
-    terms: Sequence[rlkernel.Component[Any]]
     batch_size: int
     """Rows in an update, on each rank."""
+    losses: Sequence[rlkernel.Component[Any]] = ()
+    """The config's, for an algorithm's task."""
     learning_rate: float | None = None
     """If set, the task takes a step of its own."""
 
+    @abc.abstractmethod
+    def prepare(self, record: Record) -> Case:
+        """Turn a row into token sequences."""
+
+    @abc.abstractmethod
+    def train_step(self) -> StepOutput:
+        """Run the forward and backward passes on this update's rows."""
+
+    @property
+    def run(self) -> rlkernel.Run:
+        return self.pair.run
+
+    @property
+    def options(self) -> Owner:
+        """Those of the algorithm or the module. The trainer's own are ``pair.options``."""
+        return self.component.instance
+
     @property
     def trains(self) -> bool:
-        return any(term.weight for term in self.terms)
+        return bool(self.component.weight)
+
+    @property
+    def steps_per_batch(self) -> int:
+        """How often an update calls ``train_step``, and steps the optimiser."""
+        return 1
+
+    @property
+    def uses_rewards(self) -> bool:
+        """Whether rewards bear on what it learns. Otherwise they only score the student."""
+        return False
+
+    @property
+    def needs_live_teacher(self) -> bool:
+        """Whether the teacher grades the student's samples, which no cache can hold."""
+        return False
 
     @property
     def epoch(self) -> int:
@@ -66,7 +104,7 @@ class Task(abc.ABC):
         order = _shuffled(len(rows), self.run.seed, self.label, epoch)
         return rows.at(order[number * size :][self.run.rank : size : self.run.ranks])
 
-    def check_rows(self, pair: ModelPair) -> None:
+    def check_rows(self) -> None:
         """Encode every row, so that a bad one is met before any model loads."""
         splits = attrs.asdict(self.dataset.rows, recurse=False)
         rows = {name: part for name, part in splits.items() if self.run.training or name == "test"}
@@ -77,10 +115,10 @@ class Task(abc.ABC):
             self.run.log.info("rows", message=f"{message} rows", course=self.label, **counts)
         for warning in self.dataset.warnings:
             self.run.log.warning("fields", message=warning, course=self.label)
-        truncated, first, encoder = 0, None, pair.encoder
+        truncated, first, encoder = 0, None, self.pair.encoder
         records = itertools.chain(*rows.values())
         for record in rlkernel.track(records, "Tokenizing", sum(counts.values())):
-            if any(example.truncated for example in self.case(record, pair).examples):
+            if any(example.truncated for example in self.case(record).examples):
                 truncated, first = truncated + 1, first or record.place
             for warning in encoder.warnings.take():
                 message = f"{record.place}, and any row like it: {warning}"
@@ -92,67 +130,68 @@ class Task(abc.ABC):
             )
             self.run.log.warning("truncated", message=message, course=self.label, rows=truncated)
 
-    def case(self, record: Record, pair: ModelPair) -> Case:
+    def case(self, record: Record) -> Case:
         try:
-            return self._case(record, pair)
+            return self.prepare(record)
         except ChatTemplateError as error:
             raise record.mistake(str(error)) from None
 
-    def cases(
-        self, records: Iterable[Record], pair: ModelPair, *, held_out: bool = False
-    ) -> list[Case]:
-        return [self.case(record, pair) for record in records]
+    def cases(self, records: Iterable[Record], *, held_out: bool = False) -> list[Case]:
+        return list(map(self.case, records))
 
-    def stream(
-        self, records: Iterable[Record], pair: ModelPair, *, held_out: bool = False
-    ) -> Iterator[Case]:
+    def stream(self, records: Iterable[Record], *, held_out: bool = False) -> Iterator[Case]:
         """As ``cases``, for more rows than should be in memory at once."""
         remaining = iter(records)
         while block := list(itertools.islice(remaining, _BLOCK)):
-            yield from self.cases(block, pair, held_out=held_out)
+            yield from self.cases(block, held_out=held_out)
 
-    @abc.abstractmethod
-    def train_step(self, pair: ModelPair) -> StepOutput:
-        """Run the forward and backward passes on this update's rows."""
+    def total(self, count: int, *, held_out: bool = False) -> int:
+        """The sum of a count over all ranks. Held-out rows are one rank's alone."""
+        return count if held_out else sum(self.run.gather(count))
 
-    @abc.abstractmethod
-    def validation_loss(self, cases: Sequence[Case], pair: ModelPair) -> StepOutput:
-        """The weighted loss on held-out ``cases``."""
+    def backward(
+        self,
+        cases: Sequence[Case],
+        losses: Sequence[rlkernel.Component[Any]],
+        tokens: int,
+        *,
+        sampled: bool = False,
+    ) -> float:
+        """Return these cases' part of the mean of ``losses`` over ``tokens``, and add its gradient.
 
-    @abc.abstractmethod
-    def score(self, pair: ModelPair) -> Mapping[str, Score]:
-        """Evaluate the student as it now is on the test rows, and return scores by measure."""
+        Each loss is given a ``TokenBatch``. ``sampled`` says that the student wrote the cases.
+        """
+        student, total = self.pair.student, 0.0
+        for group in self.micro_batches(cases):
+            examples = examples_of(group)
+            teacher = self._live_teacher(examples) if sampled else self._teacher_outputs(group)
+            with hidden_states(student, examples) as states:
+                parts = chunks(student, examples, states, teacher, sampled=sampled)
+                total += backward_losses(self.run, losses, parts, tokens)
+        return total
 
-    def prompt(self, record: Record) -> Prompt:
-        """A row as a question, for rewards to score the student's answer to."""
-        return Prompt.read(record)
+    def micro_batches(self, cases: Iterable[Case]) -> Iterator[list[Case]]:
+        return packing.groups(cases, lambda case: case.examples, self.pair.limits.tokens)
 
-    def baseline(self, pair: ModelPair) -> Mapping[str, Score]:
+    def artifacts(self) -> Mapping[str, Iterable[Mapping[str, Any]]]:
+        """Any rows to keep with the finished run, by the name of their JSON Lines file."""
         return {}
 
-    @abc.abstractmethod
-    def _case(self, record: Record, pair: ModelPair) -> Case: ...
+    def _teacher_outputs(self, cases: Sequence[Case]) -> Iterator[TeacherOutput] | None:
+        targets = [target for case in cases for target in case.targets]
+        return self.pair.teacher.outputs(targets, self.pair.limits.logits) if targets else None
+
+    def _live_teacher(self, examples: Sequence[Example]) -> Iterator[TeacherOutput] | None:
+        pair = self.pair
+        return pair.teacher.live(examples, pair.limits.logits) if pair.has_teacher_logits else None
 
 
 def examples_of(cases: Iterable[Case]) -> list[Example]:
     return [example for case in cases for example in case.examples]
 
 
-def targets_of(cases: Iterable[Case]) -> list[Example]:
-    return [target for case in cases for target in case.targets]
-
-
 def supervised_tokens(cases: Iterable[Case]) -> int:
     return sum(len(example.supervised) for example in examples_of(cases))
-
-
-def micro_batches(cases: Iterable[Case], pair: ModelPair) -> Iterator[list[Case]]:
-    return packing.groups(cases, lambda case: case.examples, pair.limits.tokens)
-
-
-def teacher_outputs(cases: Sequence[Case], pair: ModelPair) -> Iterator[TeacherOutput] | None:
-    targets = targets_of(cases)
-    return pair.teacher.outputs(targets, pair.limits.logits) if targets else None
 
 
 @functools.lru_cache(maxsize=16)

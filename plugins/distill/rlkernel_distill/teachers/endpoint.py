@@ -5,7 +5,7 @@ import functools
 import json
 import threading
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 import attrs
 import torch
@@ -18,14 +18,14 @@ from rlkernel_distill.teachers.completions import Completion, Failure
 from rlkernel_distill.teachers.endpoint_options import EndpointOptions
 from rlkernel_distill.teachers.writer import Answer, Request
 
-_FORMAT = (
-    2  # In the first, an answer that had ended in an error could not be told from a whole one.
-)
+_FORMAT = 2  # Part of every key: raise it to have all answers asked for again.
 _MOST_FAILED_ROWS = 16  # When so many fail one after another, the fault is not in their prompts.
 
 
 @attrs.frozen(slots=False)
 class EndpointWriter:
+    shares_tokens: ClassVar = False
+
     options: EndpointOptions
     model: str
     cache: Cache

@@ -35,6 +35,13 @@ class Answer:
 
 
 class Writer(Protocol):
+    @property
+    def shares_tokens(self) -> bool:
+        """Whether the teacher has the student's tokenizer and chat template."""
+
+    @property
+    def max_new_tokens(self) -> int: ...
+
     def write(self, requests: Sequence[Request]) -> list[Answer]:
         """Answer each request, from the cache if it has been answered before."""
 

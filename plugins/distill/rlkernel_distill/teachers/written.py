@@ -3,36 +3,25 @@
 With rewards it is rejection sampling: the teacher writes several, and the best one is kept.
 """
 
-from __future__ import annotations
-
 import collections
-import itertools
-import json
 import math
-from collections.abc import Iterable, Sequence
-from pathlib import Path
-from typing import TYPE_CHECKING
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 import attrs
 import numpy as np
 from numpy.typing import NDArray
 
 import rlkernel
-from rlkernel_distill.config import DistillConfig
+from rlkernel_distill.answers import Answers
 from rlkernel_distill.data import conversations
-from rlkernel_distill.data.encoding import Example
+from rlkernel_distill.data.encoding import Encoder, Example
 from rlkernel_distill.data.prompts import Prompt
 from rlkernel_distill.data.records import Record
 from rlkernel_distill.data.templates import ChatTemplateError
-from rlkernel_distill.tasks.answers import Answers
 from rlkernel_distill.teachers.cache import digest
-from rlkernel_distill.teachers.writer import Answer, Request
+from rlkernel_distill.teachers.writer import Answer, Request, Writer
 from rlkernel_distill.text_batch import TextBatch
-
-if TYPE_CHECKING:
-    from rlkernel_distill.model_pair import ModelPair
-
-_BEST_OF = 4
 
 
 @attrs.frozen
@@ -57,32 +46,36 @@ class _Choice:
     left_out_because: _Unusable | None
 
 
-@attrs.frozen
-class TeacherAnswers:
+@attrs.frozen(kw_only=True)
+class WrittenAnswers:
     run: rlkernel.Run
-    options: DistillConfig
+    writer: Writer
+    encoder: Encoder
+    """The student's."""
     columns: Sequence[str]
+    best_of: int
+    min_reward: float | None
+    trained_on: bool
+    """If not, the teacher's text is only where a held-out KL is measured, and any will do."""
     _choices: dict[str, _Choice] = attrs.field(init=False, factory=dict)
     """By row, so that rewards score each answer once. The answers stay in the cache."""
     _reported: set[str] = attrs.field(init=False, factory=set)
     """The held-out rows that the user has been told are left out."""
 
-    def examples(
-        self, records: Sequence[Record], pair: ModelPair, *, held_out: bool
-    ) -> list[Example | None]:
+    def examples(self, records: Sequence[Record], *, held_out: bool) -> list[Example | None]:
         """Each row with the teacher's answer, or ``None`` if it is left out.
 
         A held-out row gets the greedy answer. With rewards it needs none: they judge the student.
         """
-        if held_out and self.run.config.rewards and self.options.teacher_writes != "nothing":
+        if held_out and self.run.config.rewards and self.trained_on:
             return [None] * len(records)
         numbers = dict.fromkeys(range(len(records)), 0)
         if not held_out:
-            self.choose(records, pair)
+            self.choose(records)
             choices = enumerate(self._choices[_key(record)] for record in records)
             numbers = {index: each.number for index, each in choices if not each.left_out_because}
-        requests = [_request(records[index], number, pair) for index, number in numbers.items()]
-        made = map(self._example, requests, pair.writer.write(requests), itertools.repeat(pair))
+        requests = [self._request(records[index], number) for index, number in numbers.items()]
+        made = map(self._example, requests, self.writer.write(requests))
         examples: list[Example | None] = [None] * len(records)
         left_out = []
         for index, example in zip(numbers, made, strict=True):
@@ -94,24 +87,24 @@ class TeacherAnswers:
         self._warn(left_out, "held-out row" if held_out else "row")
         return examples
 
-    def choose(self, records: Iterable[Record], pair: ModelPair) -> None:
+    def choose(self, records: Iterable[Record]) -> None:
         """Have the teacher answer the training rows that are new, and choose among its answers."""
         new = {key: record for record in records if (key := _key(record)) not in self._choices}
         if not new:
             return
-        rows = [record for record in new.values() for _ in range(self._count)]
-        requests = [_request(row, i % self._count, pair) for i, row in enumerate(rows)]
-        answers = pair.writer.write(requests)
-        examples = list(map(self._example, requests, answers, itertools.repeat(pair)))
+        rows = [record for record in new.values() for _ in range(self.best_of)]
+        requests = [self._request(row, i % self.best_of) for i, row in enumerate(rows)]
+        answers = self.writer.write(requests)
+        examples = list(map(self._example, requests, answers))
         rewards = self._rewards(rows, answers, examples)
-        floor = -math.inf if self.options.min_reward is None else self.options.min_reward
+        floor = -math.inf if self.min_reward is None else self.min_reward
 
         def rank(index: int) -> tuple[bool, float]:
             reward = -math.inf if math.isnan(rewards[index]) else float(rewards[index])
             return isinstance(examples[index], Example), reward
 
-        for key, start in zip(new, range(0, len(rows), self._count), strict=True):
-            best = max(range(start, start + self._count), key=rank)
+        for key, start in zip(new, range(0, len(rows), self.best_of), strict=True):
+            best = max(range(start, start + self.best_of), key=rank)
             example, low = examples[best], _LOW if rank(best)[1] < floor else None
             problem = example if isinstance(example, _Unusable) else low
             self._choices[key] = _Choice(best - start, rewards[best], rewards[start], problem)
@@ -131,37 +124,35 @@ class TeacherAnswers:
         if scored:
             greedy, best = np.mean(scored, axis=0).tolist()
             message += f". Its mean reward is {greedy:.3g} when greedy"
-            message += f", and {best:.3g} for the best of {self._count}" * (self._count > 1)
+            message += f", and {best:.3g} for the best of {self.best_of}" * (self.best_of > 1)
             figures |= {"greedy_reward": greedy, "best_reward": best}
         if not kept:
             raise rlkernel.InputError(f"{message}. Most often, {_counted(left_out)[0][0].reason}")
         self.run.log.info("teacher_answers", message=message, **figures)
         self._warn([each for each in left_out if each != _LOW], "row")
 
-    def save(self, records: Iterable[Record], pair: ModelPair, file: Path) -> None:
-        """Write the answers that were kept, as rows that ``trainer.data`` takes."""
-        if not self._choices:
-            return
-        with file.open("w", encoding="utf-8") as lines:
-            for record in records:
-                choice = self._choices.get(_key(record))
-                if choice is None or choice.left_out_because:
-                    continue
-                request = _request(record, choice.number, pair)
-                (answer,) = pair.writer.write([request])
-                if answer.failure or answer.truncated:  # Asked anew: another machine has its cache.
-                    continue
-                reply = {"role": "assistant", "content": answer.text}
-                row = {
-                    "messages": [*request.conversation.messages, reply],
-                    **({"tools": tools} if (tools := request.conversation.tools) else {}),
-                    "reward": None if math.isnan(choice.reward) else choice.reward,
-                }
-                print(json.dumps(row, ensure_ascii=False, default=str), file=lines)
+    def kept(self, records: Iterable[Record]) -> Iterator[dict[str, Any]]:
+        """The answers that were trained on, as rows that ``trainer.data`` takes."""
+        for record in records:
+            choice = self._choices.get(_key(record))
+            if choice is None or choice.left_out_because:
+                continue
+            request = self._request(record, choice.number)
+            (answer,) = self.writer.write([request])
+            if answer.failure or answer.truncated:  # Asked anew: another machine has its cache.
+                continue
+            reply = {"role": "assistant", "content": answer.text}
+            yield {
+                "messages": [*request.conversation.messages, reply],
+                **({"tools": tools} if (tools := request.conversation.tools) else {}),
+                "reward": None if math.isnan(choice.reward) else choice.reward,
+            }
 
-    @property
-    def _count(self) -> int:
-        return self.options.best_of or (_BEST_OF if self.run.config.rewards else 1)
+    def _request(self, record: Record, number: int) -> Request:
+        conversation = conversations.read(record).without_answer()
+        if not self.writer.shares_tokens:  # Those options are for the student's template.
+            conversation = attrs.evolve(conversation, template_options={})
+        return Request(conversation, number, record.place)
 
     def _warn(self, left_out: Sequence[_Unusable], row: str) -> None:
         for why, count in _counted(left_out):
@@ -169,19 +160,17 @@ class TeacherAnswers:
             message = f"{rows} left out for the teacher's answer: {why.reason}"
             self.run.log.warning(why.event, message=message, rows=count)
 
-    def _example(self, request: Request, answer: Answer, pair: ModelPair) -> Example | _Unusable:
+    def _example(self, request: Request, answer: Answer) -> Example | _Unusable:
         """Only a whole answer is an example: a fragment would teach the student not to stop."""
-        encoder = pair.encoder
-        # On policy, the teacher's text is only where a held-out KL is measured, and any will do.
-        trains = self.options.teacher_writes != "nothing"
+        encoder = self.encoder
         if answer.failure:
             return _Unusable("failed_answers", answer.failure)
-        if trains and answer.limit:
+        if self.trained_on and answer.limit:
             return _cut_off(answer.limit)
-        if trains and not answer.text:
+        if self.trained_on and not answer.text:
             return _EMPTY
         if answer.tokens is not None:
-            prompt = encoder.prompt(request.conversation, self.options.max_new_tokens)
+            prompt = encoder.prompt(request.conversation, self.writer.max_new_tokens)
             return Example.of_reply(prompt, answer.tokens)
         try:
             example = encoder.exchange(request.conversation, answer.text)
@@ -230,10 +219,3 @@ def _counted(left_out: Sequence[_Unusable]) -> list[tuple[_Unusable, int]]:
 
 def _key(record: Record) -> str:
     return digest(record.fields.given)
-
-
-def _request(record: Record, number: int, pair: ModelPair) -> Request:
-    conversation = conversations.read(record).without_answer()
-    if not pair.has_teacher_logits:  # Those options are for the student's template.
-        conversation = attrs.evolve(conversation, template_options={})
-    return Request(conversation, number, record.place)

@@ -6,28 +6,65 @@ within each group, and takes one or more steps on the clipped surrogate.
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import attrs
 import torch
+from attrs.validators import ge, gt
 
-from rlkernel import Score
+import rlkernel
 from rlkernel.torch import clipped_surrogate, group_advantages, kl_estimate
-from rlkernel_distill.batches import Case, chunks
+from rlkernel_distill.algorithms.algorithm import Algorithm
+from rlkernel_distill.algorithms.rollout_log import RolloutLog
+from rlkernel_distill.batches import chunks
 from rlkernel_distill.config import DistillConfig
 from rlkernel_distill.data.encoding import Example, Tokens
-from rlkernel_distill.data.records import Record
+from rlkernel_distill.losses.forward_kl import ForwardKL
+from rlkernel_distill.losses.likelihood import Likelihood
 from rlkernel_distill.models import packing
-from rlkernel_distill.tasks.answers import Answers
+from rlkernel_distill.modules.module import SAMPLES
 from rlkernel_distill.tasks.backward import backward_losses, hidden_states
-from rlkernel_distill.tasks.rollout_log import RolloutLog
+from rlkernel_distill.tasks.sampling import SamplingTask
 from rlkernel_distill.tasks.task import StepOutput, Task
-from rlkernel_distill.text_batch import TextBatch
 
 if TYPE_CHECKING:
-    from rlkernel_distill.model_pair import ModelPair
     from rlkernel_distill.models.student import Student
+
+
+@attrs.define(kw_only=True)
+class Grpo(Algorithm):
+    """Learn from the rewards of the student's own answers, compared within each prompt's group."""
+
+    sample: ClassVar = SAMPLES / "orders.jsonl"
+
+    group_size: int = attrs.field(default=8, validator=ge(2))
+    """Completions sampled for each prompt."""
+    steps_per_batch: int = attrs.field(default=1, validator=gt(0))
+    """Optimiser steps on each batch of samples."""
+    clip_range: float = attrs.field(default=0.2, validator=gt(0), metadata=rlkernel.ADJUSTABLE)
+    """How far those steps may move a token's probability ratio from 1."""
+    kl_weight: float = attrs.field(default=0.0, validator=ge(0), metadata=rlkernel.ADJUSTABLE)
+    """The weight of the KL to the model without its adapter, which TRL calls beta."""
+
+    @property
+    def task(self) -> type[Task[Any]]:
+        return GrpoTask
+
+    @property
+    def samples_per_prompt(self) -> int:
+        return self.group_size
+
+    def check(self, options: DistillConfig, run: rlkernel.Run) -> None:
+        super().check(options, run)
+        for term in self.losses(run):
+            if isinstance(term.instance, Likelihood):
+                raise rlkernel.InputError(
+                    f"losses.{term.label} has no answers to learn from in GRPO. Fine-tune with "
+                    "distill/chat first, and give that run as trainer.initial_weights"
+                )
+            if isinstance(term.instance, ForwardKL) and not options.teacher:
+                raise rlkernel.InputError(f"losses.{term.label} needs trainer.teacher")
 
 
 @attrs.define
@@ -41,79 +78,64 @@ class MicroBatch:
     """Under the policy that sampled them. The first step fills these in."""
 
 
-@attrs.define
+@attrs.frozen
 class Rollout:
     """One update's samples, which each of its steps trains on."""
 
     update: int = 0
-    micro_batches: list[MicroBatch] = attrs.Factory(list)
+    micro_batches: Sequence[MicroBatch] = ()
     own_tokens: int = 0
     tokens: int = 0
     """In the completions of all ranks, those that are skipped included."""
 
 
-@attrs.frozen(kw_only=True, eq=False)
-class GrpoTask(Task):
-    """A case's label is its ``Prompt``, and its one example holds that prompt's tokens."""
-
-    options: DistillConfig
+@attrs.define(kw_only=True, eq=False, slots=False)
+class GrpoTask(SamplingTask[Grpo]):
     _rollout: Rollout = attrs.field(init=False, factory=Rollout)
     _log: RolloutLog = attrs.field(init=False, factory=RolloutLog)
 
     @property
-    def trains(self) -> bool:
-        return True
+    def steps_per_batch(self) -> int:
+        return self.options.steps_per_batch
 
-    def train_step(self, pair: ModelPair) -> StepOutput:
-        rollout = self._rollout
-        if rollout.update != self.run.step:
-            self._roll_out(pair)
-        loss = 0.0
-        for batch in rollout.micro_batches:
-            with hidden_states(pair.student, batch.examples) as states:
-                loss += self._policy_loss(pair.student, batch, states)
-                if self.terms:  # The teacher's KL, or the user's own losses, on the same samples.
-                    size = pair.limits.logits
-                    live = pair.teacher.live(batch.examples, size) if self.options.teacher else None
-                    parts = chunks(pair.student, batch.examples, states, live, sampled=True)
-                    loss += backward_losses(self.run, self.terms, parts, rollout.tokens)
-        return StepOutput(loss, rollout.own_tokens)
+    def train_step(self) -> StepOutput:
+        if self._rollout.update != self.run.step:
+            self._rollout = self._roll_out()
+        student, loss = self.pair.student, 0.0
+        for batch in self._rollout.micro_batches:
+            with hidden_states(student, batch.examples) as states:
+                loss += self._policy_loss(student, batch, states)
+                if self.losses:  # The teacher's KL, or the user's own losses, on the same samples.
+                    teacher = self._live_teacher(batch.examples)
+                    parts = chunks(student, batch.examples, states, teacher, sampled=True)
+                    loss += backward_losses(self.run, self.losses, parts, self._rollout.tokens)
+        return StepOutput(loss, self._rollout.own_tokens)
 
-    def _roll_out(self, pair: ModelPair) -> None:
-        options, rollout = self.options, self._rollout
-        cases = self.cases(self.batch(self.run.step), pair)
-        cases = [case for case in cases for _ in range(options.group_size)]
-        prompts = [case.examples[0].inputs for case in cases]
-        temperature = options.sampling_temperature
-        with pair.sampling():
-            replies = pair.student.generate(prompts, options.max_new_tokens, temperature)
-        rollout.update, rollout.own_tokens = self.run.step, sum(map(len, replies))
-        rollout.tokens, rollout.micro_batches = sum(self.run.gather(rollout.own_tokens)), []
-        if not cases:  # An epoch's last batch may have no rows for this rank.
-            return
-        rows = [case.label for case in cases]
-        batch = TextBatch.of(self.run, pair.student, rows, replies, self.dataset.columns)
-        rewards = torch.tensor(Answers.of(self.run, batch).total).view(-1, options.group_size)
-        advantages = group_advantages(rewards)
-        self._log.add(self.run, batch, rewards, advantages)
+    def _roll_out(self) -> Rollout:
+        options, pair, batches = self.options, self.pair, []
+        samples = self.sample(options.group_size)
+        tokens = self.total(samples.tokens)
+        if samples.batch is None:
+            return Rollout(self.run.step, tokens=tokens)
+        advantages = group_advantages(samples.rewards)
+        self._log.add(self.run, samples.batch, samples.rewards, advantages)
 
-        samples = zip(
-            map(Example.of_reply, prompts, replies), advantages.flatten().tolist(), strict=True
-        )
+        scored = zip(samples.examples, advantages.flatten().tolist(), strict=True)
         # With no other term, a sample whose advantage is zero has no gradient.
-        kept = [each for each in samples if each[1] or options.kl_weight or self.terms]
+        kept = [each for each in scored if each[1] or options.kl_weight or self.losses]
         kept.sort(key=lambda each: each[0].tokens)  # So that a pack has long prefixes in common.
         for group in packing.groups(kept, lambda each: each[:1], pair.limits.tokens):
             per_token = [advantage for example, advantage in group for _ in example.supervised]
             weights = torch.tensor(per_token, device=pair.student.device)
-            rollout.micro_batches.append(MicroBatch([example for example, _ in group], weights))
+            batches.append(MicroBatch([example for example, _ in group], weights))
         if options.kl_weight:
             with torch.no_grad(), pair.student.without_adapter():
-                for each in rollout.micro_batches:
+                for each in batches:
                     states = pair.student.states(each.examples)
                     each.reference_log_probs = torch.zeros_like(each.advantages)
                     for places, log_probs in self._log_probs(pair.student, each.examples, states):
                         each.reference_log_probs[places] = log_probs
+        return Rollout(self.run.step, batches, samples.tokens, tokens)
 
     def _policy_loss(self, student: Student, batch: MicroBatch, states: torch.Tensor) -> float:
         """Return a micro-batch's part of the loss, and add its gradient to ``states``."""
@@ -154,21 +176,8 @@ class GrpoTask(Task):
         for start in range(0, len(shared), size):
             chunk = shared[start : start + size]
             logits = student.logits(states[[each[0] for each in chunk]])
-            if self.options.sampling_temperature != 1:
-                logits = logits / self.options.sampling_temperature
+            if (temperature := self.pair.options.sampling_temperature) != 1:
+                logits = logits / temperature
             pairs = torch.tensor([(row, place) for row, each in enumerate(chunk) for place in each])
             rows, chosen = pairs.T
             yield chosen.to(student.device), logits.log_softmax(1)[rows, labels[chosen]]
-
-    def validation_loss(self, cases: Sequence[Case], pair: ModelPair) -> StepOutput:
-        """Nothing to add: the trainer validates by the rewards of greedy answers."""
-        return StepOutput(0.0, 0)
-
-    def score(self, pair: ModelPair) -> Mapping[str, Score]:
-        return {}
-
-    def _case(self, record: Record, pair: ModelPair) -> Case:
-        prompt, encoder = self.prompt(record), pair.encoder
-        tokens = encoder.prompt(prompt.conversation, self.options.max_new_tokens)
-        cut = len(tokens) < len(encoder.prompt(prompt.conversation, 0))
-        return Case((attrs.evolve(Example.of_reply(tokens, (0,)), truncated=cut),), prompt)

@@ -1,3 +1,5 @@
+"""Direct Preference Optimization (Rafailov et al., 2023), with the sigmoid loss."""
+
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
@@ -9,28 +11,20 @@ import torch
 
 import rlkernel
 from rlkernel import Score
+from rlkernel_distill.algorithms.preferences import Preferences
 from rlkernel_distill.batches import Case, ModuleBatch
-from rlkernel_distill.data import conversations
-from rlkernel_distill.data.records import Record
 from rlkernel_distill.models.language_model import LanguageModel
-from rlkernel_distill.modules.multiple_choice import Choice, MultipleChoice
 
 if TYPE_CHECKING:
     from rlkernel_distill.models.student import Student
 
 
 @attrs.define(kw_only=True)
-class Dpo(MultipleChoice):
-    """Direct Preference Optimization (Rafailov et al., 2023), with the sigmoid loss.
+class Dpo(Preferences):
+    """Prefer chosen replies to rejected ones, relative to the student as training began."""
 
-    A reply's implicit reward is beta times its log-probability less the reference model's. The
-    reference is the student as training began.
-    """
-
-    beta: float
-
-    def read(self, record: Record) -> Choice:
-        return Choice(*conversations.read_preference(record), right=0)
+    beta: float = attrs.field(default=0.1, validator=attrs.validators.gt(0))
+    """A reply's implicit reward is this times its log-probability less the reference model's."""
 
     @rlkernel.hookimpl
     def compute_loss(self, batch: ModuleBatch) -> torch.Tensor:
