@@ -81,7 +81,15 @@ def test_the_rewards_guide_trains_on_its_functions_and_its_package_keeps_the_con
 
 @pytest.mark.parametrize(
     "page",
-    ["preferences.md", "modules.md", "data.md", "teachers.md", "export.md", "larger-models.md"],
+    [
+        "algorithms.md",
+        "preferences.md",
+        "modules.md",
+        "data.md",
+        "teachers.md",
+        "export.md",
+        "larger-models.md",
+    ],
 )
 def test_each_other_pages_commands_run(follow, page):
     follow(page)

@@ -11,8 +11,8 @@ from rlkernel_distill.models import decoding
 from rlkernel_distill.models.limits import BatchLimits
 from rlkernel_distill.models.merging import merged
 from tests.distill import spies, tiny
-from tests.distill.test_fast_path import ARCHITECTURES, ONE_PLAIN_STEP
-from tests.distill.test_preferences import PAIRS
+from tests.distill.algorithms.test_preferences import PAIRS
+from tests.distill.models.test_fast_path import ARCHITECTURES, ONE_PLAIN_STEP
 from tests.distill.test_training import ask
 
 VOWELS = {"rewards.task": spies.use("vowels"), "evaluate": False}
@@ -69,7 +69,7 @@ def test_an_update_is_that_of_a_plain_grpo(config, grpo, words, steps, beta, tem
     (note,) = spies.notes()
     settings = {"steps": steps, "beta": beta, "temperature": temperature}
     plain_grpo(model, words, note, clip=0.02, rate=0.05, **settings)
-    model.save_pretrained("plain/artifacts/adapter")
+    model.save_pretrained("plain/artifacts/adapter", save_embedding_layers=False)
     expected = tiny.read_adapter("plain") - tiny.adapter(start)
     assert (tiny.adapter(run) - tiny.adapter(start) - expected).norm() < 1e-3 * expected.norm()
     assert steps == 1 or tiny.metric(run, "clip_fraction")[0] > 0
@@ -147,7 +147,7 @@ def test_a_run_that_starts_from_another_calls_that_one_untrained(config, grpo):
     ("changes", "cure"),
     [
         ({"trainer.initial_weights": "nowhere"}, "neither a finished run nor a LoRA adapter"),
-        ({"rewards": None}, "GRPO needs one"),
+        ({"rewards": None}, "this algorithm needs one"),
         ({"losses.reverse_kl": {}}, "needs trainer.teacher"),
         ({"losses.likelihood": {}}, "distill/chat first"),
         ({"trainer.algorithm": "distillation"}, "group_size: is for the algorithm grpo"),

@@ -5,7 +5,7 @@ import torch
 import rlkernel
 import rlkernel_distill
 from tests.distill import tiny
-from tests.distill.test_fast_path import ONE_PLAIN_STEP
+from tests.distill.models.test_fast_path import ONE_PLAIN_STEP
 
 PAIRS = [
     {
@@ -54,7 +54,7 @@ def test_two_updates_are_those_of_a_plain_dpo(dpo, words):
         optimizer.zero_grad()
         losses[-1].backward()
         optimizer.step()
-    model.save_pretrained("plain/artifacts/adapter")
+    model.save_pretrained("plain/artifacts/adapter", save_embedding_layers=False)
     assert tiny.metric(run, "losses/dpo") == pytest.approx([x.item() for x in losses], rel=1e-3)
     torch.testing.assert_close(tiny.adapter(run), tiny.read_adapter("plain"))
 
@@ -65,6 +65,15 @@ def test_held_out_preference_accuracy_rises_and_is_the_headline(dpo, algorithm):
     run = tiny.train(dpo, {"stop.updates": 10}, **options)
     assert run.results()[0].measure == "preference accuracy"
     assert tiny.results(run)["change", "preference accuracy"].low > 0
+
+
+def test_a_teachers_loss_on_the_chosen_replies_does_not_depend_on_the_chunks(dpo, teacher):
+    changes = {"losses.forward_kl.weight": 1, "evaluate": False, "stop.updates": 2}
+    whole, chunked = (
+        tiny.train(dpo, changes, str(size), teacher=teacher, head_tokens=size) for size in (999, 16)
+    )
+    for name in ("losses/dpo", "losses/forward_kl"):
+        assert tiny.metric(chunked, name) == pytest.approx(tiny.metric(whole, name), rel=1e-3)
 
 
 def test_pairs_as_messages_train_as_pairs_as_text_do(dpo):

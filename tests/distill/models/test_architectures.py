@@ -12,7 +12,6 @@ from safetensors.torch import load_file
 import rlkernel
 import rlkernel_distill
 from rlkernel_distill import Encoder, Example, LanguageModel
-from rlkernel_distill.models import student as students
 from rlkernel_distill.models.limits import BatchLimits, gpu_limits
 from rlkernel_distill.tiny import SIZES
 from tests.distill import tiny
@@ -109,23 +108,6 @@ def test_layers_that_are_named_are_adapted_only_for_text(config, words):
     tiny.train(config, {"stop.updates": 1}, student=save_student("gemma3", words), lora=lora)
     adapter = load_file("run/artifacts/adapter/adapter_model.safetensors")
     assert {name.split(".")[3] for name in adapter} == {"language_model"}
-
-
-@pytest.mark.slow
-def test_a_run_that_has_lora_on_its_vision_tower_opens_and_can_be_started_from(
-    config, words, monkeypatch
-):
-    student = save_student("gemma3", words)
-    with monkeypatch.context() as patch:
-        patch.setattr(students, "excluded_layers", lambda *_, **__: None)
-        first = tiny.train(config, student=student, out="first")
-    adapted = peft.PeftModel.from_pretrained(tiny.load_model(student), "first/artifacts/adapter")
-    assert any("vision" in name and "lora_A" in name for name in adapted.state_dict())
-    torch.testing.assert_close(trained_logits(first), adapted(TOKENS).logits, atol=1e-4, rtol=0)
-    second = tiny.train(config, student=student, initial_weights="first")
-    assert tiny.results(second)["untrained", "kl"].value == pytest.approx(
-        tiny.results(first)["trained", "kl"].value, rel=1e-4
-    )
 
 
 def language_model(folder, words):

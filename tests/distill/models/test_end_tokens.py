@@ -6,7 +6,7 @@ import rlkernel
 import rlkernel_distill
 from rlkernel_distill.models import end_tokens
 from tests.distill import tiny
-from tests.distill.test_fast_path import ONE_PLAIN_STEP
+from tests.distill.models.test_fast_path import ONE_PLAIN_STEP
 
 ROWS = [{"prompt": f"What comes after {n}?", "completion": "Yes."} for n in range(16)]
 SPARE = list(range(tiny.VOCABULARY, tiny.VOCABULARY + 40))

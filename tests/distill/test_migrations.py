@@ -1,0 +1,79 @@
+"""Runs and configs of earlier releases. ``stored/`` is of bc9f7b4, and is never made again."""
+
+import json
+import tarfile
+from pathlib import Path
+
+import peft
+import pytest
+import torch
+import transformers
+
+import rlkernel
+from rlkernel.testing import repeatable_metrics
+from tests.distill import tiny
+
+EVERY_ALGORITHMS_OPTIONS = {
+    "on_policy": 0.0,
+    "teacher_writes": "nothing",
+    "best_of": None,
+    "min_reward": None,
+    "group_size": 8,
+    "steps_per_batch": 1,
+    "clip_range": 0.2,
+    "kl_weight": 0.0,
+    "beta": None,
+    "margin": 1.0,
+}
+
+
+def stored(name):
+    with tarfile.open(Path(__file__).with_name("stored") / f"{name}.tar.xz") as archive:
+        archive.extractall(filter="data")
+    return rlkernel.RunDirectory("run")
+
+
+@pytest.mark.parametrize("name", ["gemma3", "answer-in-prompt"])
+@pytest.mark.slow
+def test_a_run_is_evaluated_and_resumed_as_its_release_did(name):
+    """The one has LoRA on its vision tower. The other's prompts end with their answers."""
+    run = stored(name)
+    found = {(each.system, each.measure): each.value for each in rlkernel.evaluate(run)}
+    expected = {key: each.value for key, each in tiny.results(run).items()}
+    assert found == pytest.approx(expected, rel=1e-3, abs=1e-4)
+
+    rlkernel.resume(run, {"stop.updates": 5}, quiet=True)
+    resumed = json.loads(Path("resumed.json").read_bytes())
+    metrics = json.loads(json.dumps(repeatable_metrics(run)))
+    for metric in ("losses/total", "grad_norm", "validation/score"):
+        torch.testing.assert_close(metrics[metric], resumed[metric], rtol=1e-4, atol=0)
+    assert not tiny.events(run, "fields")
+
+
+@pytest.mark.slow
+def test_a_run_that_has_lora_on_its_vision_tower_keeps_its_outputs_and_starts_another(config):
+    run, tokens = stored("gemma3"), torch.arange(2, 22)[None]
+    base = transformers.AutoModelForCausalLM.from_pretrained("inputs/student")
+    adapted = peft.PeftModel.from_pretrained(base, "run/artifacts/adapter")
+    assert any("vision" in name and "lora_A" in name for name in adapted.state_dict())
+    with rlkernel.load(run) as trainer, torch.no_grad():
+        logits = trainer.pair.student.model(tokens).logits
+        torch.testing.assert_close(logits, adapted(tokens).logits, atol=1e-4, rtol=0)
+    options = {"student": "inputs/student", "teacher": None, "initial_weights": "run"}
+    rows = [row | {"prompt": f"And {row['prompt']}"} for row in tiny.ROWS[:4]]
+    test = tiny.write_rows(rows, "test.jsonl")
+    second = tiny.train(config, out="second", test_data=test, **options)
+    first = {
+        each.system: each.value for each in rlkernel.evaluate(run, {"trainer.test_data": test})
+    }
+    assert tiny.results(second)["untrained", "loss"].value == pytest.approx(first["trained"], 1e-4)
+
+
+@pytest.mark.parametrize(("algorithm", "beta"), [("grpo", None), ("dpo", 0.1), ("simpo", 2)])
+def test_a_config_that_lists_every_algorithms_options_keeps_only_its_own(config, algorithm, beta):
+    config["trainer"] |= EVERY_ALGORITHMS_OPTIONS | {"algorithm": algorithm}
+    trainer = rlkernel.check(config)["trainer"]
+    assert trainer.get("beta") == beta
+    assert "on_policy" not in trainer
+    with pytest.raises(rlkernel.InputError, match="on_policy: is for the algorithm distillation"):
+        rlkernel.check(config, ["trainer.on_policy=0.5"])
