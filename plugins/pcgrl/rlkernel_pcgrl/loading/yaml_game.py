@@ -1,6 +1,6 @@
 """A game in YAML: the keys that its file may have, and the ``Game`` that they describe."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -60,14 +60,20 @@ class _Goal:
     needs_one: _Places | None = None
 
 
-_STATISTICS = {
-    **dict.fromkeys(["count", "regions", "reach", "traps"]),
-    **dict.fromkeys(["nearest", "route", "jumps"], "through"),
-    **dict.fromkeys(["gates", "detour"], "between"),
-    "unreachable": "from",
-    "function": "needs-one",
+_STATISTICS: dict[str, tuple[Callable[..., Statistic], str | None]] = {
+    "count": (Count, None),
+    "regions": (Regions, None),
+    "nearest": (Nearest, "through"),
+    "route": (Route, "through"),
+    "gates": (Gates, "between"),
+    "detour": (Detour, "between"),
+    "unreachable": (Unreachable, "from"),
+    "reach": (Reach, None),
+    "jumps": (Jumps, "through"),
+    "traps": (Traps, None),
+    "function": (Function, "needs_one"),
 }
-"""The further key that each takes."""
+"""Each statistic's class, and the further key that it takes."""
 
 
 @attrs.frozen(kw_only=True)
@@ -99,8 +105,8 @@ def parse(text: str, file: Path, importer: Importer) -> type[Game]:
             goals.append(_goal(name, goal, legend, importer))
     with source.at("examples"):
         examples = () if given.examples is None else _names(given.examples, "a level file")
-    members = {"size": size, "tiles": legend.tiles, "goals": goals, "examples": examples}
-    members |= {"movement": given.movement, "style": given.style, "yaml_file": file.name}
+    members = attrs.asdict(given, recurse=False) | {"yaml_file": file.name}
+    members |= {"size": size, "tiles": legend.tiles, "goals": goals, "examples": examples}
     cls: type[Game] = type(file.stem, (Game,), members)
     with source.at():
         cls()
@@ -109,19 +115,23 @@ def parse(text: str, file: Path, importer: Importer) -> type[Game]:
 
 def _goal(name: str, goal: _Goal, legend: Legend, importer: Importer) -> Goal:
     keys = {
-        key.removesuffix("_").replace("_", "-"): value
+        key.removesuffix("_"): value
         for key, value in attrs.asdict(goal).items()
         if value is not None and key not in {"want", "weight"}
     }
     if len(kinds := keys.keys() & _STATISTICS) != 1:
         raise rlkernel.InputError(f"the goal {name} needs one of {', '.join(_STATISTICS)}")
     (kind,) = kinds
-    further = _STATISTICS[kind]
+    cls, further = _STATISTICS[kind]
     if others := keys.keys() - {kind, further}:
         raise rlkernel.InputError(f"{kind} takes no {min(others)}")
     if further in {"between", "from"} and further not in keys:
         raise rlkernel.InputError(f"{kind} needs {further}")
-    statistic = _statistic(kind, keys, importer)
+    options = {}
+    if further in keys:
+        read = _places if further in {"between", "needs_one"} else _names
+        options["start" if further == "from" else further] = read(keys[further])
+    statistic = cls(*_arguments(kind, keys[kind], importer), **options)
     for names in statistic.named():
         legend.indices(names)
     is_share = "%" in goal.want
@@ -129,43 +139,28 @@ def _goal(name: str, goal: _Goal, legend: Legend, importer: Importer) -> Goal:
         raise rlkernel.InputError("reach is a percentage already; write it as in want: 80..")
     ends = notation.parse_percentages(goal.want) if is_share else notation.parse_range(goal.want)
     weight = statistic.weight if goal.weight is None else goal.weight
-    return Goal(name, *ends, weight, of=statistic, percent=is_share)
+    return Goal(name, *ends, weight=weight, of=statistic, percent=is_share)
 
 
-def _statistic(kind: str, keys: dict[str, Any], importer: Importer) -> Statistic:
-    value = keys[kind]
-    through = _names(keys["through"]) if "through" in keys else None
+def _arguments(kind: str, value: Any, importer: Importer) -> Sequence[object]:
+    """Return the positional arguments of a statistic's class."""
     match kind:
-        case "count":
-            return Count(_names(value))
-        case "regions":
-            tiles = _names(value)
-            return Regions(None if [*map(rlkernel.fold_name, tiles)] == ["passable"] else tiles)
-        case "nearest":
-            if len(ends := _places(value)) != 2:
-                raise rlkernel.InputError("nearest takes a start and an end, as in [player, bat]")
-            return Nearest(ends[0], ends[1], through=through)
-        case "route":
-            return Route(_places(value), through=through)
-        case "gates":
-            return Gates(_names(value), between=_places(keys["between"]))
-        case "detour":
-            return Detour(_names(value), between=_places(keys["between"]))
-        case "unreachable":
-            return Unreachable(_names(value), start=_names(keys["from"]))
-        case "reach":
-            return Reach(_names(value))
-        case "jumps":
-            return Jumps(_places(value), through=through)
-        case "traps":
-            if len(ends := _places(value)) > 2:
-                raise rlkernel.InputError("traps takes a start, or a start and an end")
-            return Traps(*ends)
-    source, _, name = value.rpartition(":")
-    if not (source and name):
-        raise rlkernel.InputError("a function is named as FILE.py:NAME or MODULE:NAME")
-    needs_one = _places(keys["needs-one"]) if "needs-one" in keys else ()
-    return Function(importer(source, name), needs_one=needs_one)
+        case "function":
+            source, _, name = value.rpartition(":")
+            if not (source and name):
+                raise rlkernel.InputError("a function is named as FILE.py:NAME or MODULE:NAME")
+            return [importer(source, name)]
+        case "nearest" if len(_places(value)) != 2:
+            raise rlkernel.InputError("nearest takes a start and an end, as in [player, monster]")
+        case "traps" if len(_places(value)) > 2:
+            raise rlkernel.InputError("traps takes a start, or a start and an end")
+        case "nearest" | "traps":
+            return _places(value)
+        case "route" | "jumps":
+            return [_places(value)]
+        case "regions" if [*map(rlkernel.fold_name, _names(value))] == ["passable"]:
+            return []
+    return [_names(value)]
 
 
 def _names(value: Any, what: str = "a tile's name") -> tuple[Any, ...]:
