@@ -25,7 +25,7 @@ class Actor:
 
     def __call__(self, observations: Any) -> Ints:
         if "actor.mu.weight" in self.policy.weights:
-            numbers, spread = networks.gaussian(self.policy.weights, self._inputs(observations))
+            numbers, spread = networks.gaussian(self.policy.weights, self.inputs(observations))
             if self.rng:
                 numbers += spread * self.rng.standard_normal(numbers.shape, np.float32)
             return discretize(np.tanh(numbers), self.factors)
@@ -33,13 +33,13 @@ class Actor:
         return _sample(logits, self.rng) if self.rng else logits.argmax(1)
 
     def logits(self, observations: Any) -> Floats:
-        weights, inputs = self.policy.weights, self._inputs(observations)
+        weights, inputs = self.policy.weights, self.inputs(observations)
         if "network.scorers.0.first.weight" in weights:
             return networks.candidate_logits(weights, inputs, self.groups)
         network = networks.cell_logits if self.policy.is_per_cell else networks.mlp_logits
         return network(weights, inputs)
 
-    def _inputs(self, observations: Any) -> Floats:
+    def inputs(self, observations: Any) -> Floats:
         """Normalise as ``VecNormalize`` does, and flatten as SB3's feature extractors do."""
         parts = observations if isinstance(observations, Mapping) else {"": observations}
         flat = []
