@@ -13,7 +13,7 @@ from rlkernel_pcgrl.arrays import Levels
 from rlkernel_pcgrl.policies.stored import StoredPolicy
 
 
-def _store_the_policy_in_numpy(folder: Path, _config: dict[str, Any]) -> None:
+def _to_version_2(folder: Path, _config: dict[str, Any]) -> None:
     """Version 1 kept the policy in ``learned.pt``, and counters under SB3's private names."""
     import torch
 
@@ -61,7 +61,7 @@ def _in_groups(env: Any) -> Any:
     return {"groups": groups}
 
 
-MIGRATIONS = (_store_the_policy_in_numpy,)
+MIGRATIONS = (_to_version_2,)
 OBSOLETE_ENV_OPTIONS = ("input_version",)
 
 

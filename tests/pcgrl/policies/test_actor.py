@@ -58,8 +58,9 @@ def opened(run, seed=None):
         actor = Actor(
             StoredPolicy.read(run.checkpoint("last")),
             None if seed is None else np.random.default_rng(seed),
-            getattr(trainer.adapter.vector, "action_factors", ()),
+            trainer.task.action_factors,
             getattr(policy, "layout", {}).get("groups", ()),
+            list(getattr(policy.observation_space, "spaces", ())),
         )
         inputs, _ = policy.obs_to_tensor(normalizer.normalize_obs(seen) if normalizer else seen)
         return actor, seen, trainer.policy_fn()(seen), policy.requires_grad_(False), inputs

@@ -1,6 +1,8 @@
 """The ``rlkernel pcgrl generate`` command."""
 
+import atexit
 import contextlib
+import gc
 import signal
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -94,6 +96,7 @@ def generate(
     **request: Any,
 ) -> None:
     """Make distinct, verified levels that meet every goal."""
+    atexit.register(gc.freeze)  # Collecting Numba's objects at exit takes a fifth of a short run.
     if request["tile_ids"] and not (output.tileset or request["sketch"]):
         raise click.UsageError("--tile-ids needs --tileset or --from")
     check_count(count * oversample)

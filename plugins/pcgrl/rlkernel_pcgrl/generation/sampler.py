@@ -64,8 +64,9 @@ class LevelSampler:
         cls, request: Request, policy: StoredPolicy, seed: int, deterministic: bool = False
     ) -> Self:
         rng = None if deterministic else rlkernel.derive_rng(seeds.GENERATION, seed, 1)
-        groups = request.task.layout.sizes.get("groups", ())
-        actor = Actor(policy, rng, request.task.action_factors, groups)
+        task = request.task
+        keys = list(getattr(task.observation_space, "spaces", ()))
+        actor = Actor(policy, rng, task.action_factors, task.layout.sizes.get("groups", ()), keys)
         return cls(request, Attempts.of(request, by_policy(actor)), seed)
 
     @classmethod

@@ -1,10 +1,12 @@
 """Choosing actions with a stored policy."""
 
-from collections.abc import Mapping, Sequence
+import functools
+from collections.abc import Sequence
 from typing import Any
 
 import attrs
 import numpy as np
+import threadpoolctl
 
 from rlkernel_pcgrl.arrays import Floats, Ints
 from rlkernel_pcgrl.policies import networks
@@ -22,8 +24,15 @@ class Actor:
     """For SAC: the number of choices in each part of an action."""
     groups: Sequence[int] = ()
     """For candidate edits: the number of candidates of each kind."""
+    keys: Sequence[str] = ()
+    """For a dict of observations: its keys, in the order of its space."""
 
     def __call__(self, observations: Any) -> Ints:
+        # On matrices this small, further threads only spin.
+        with _thread_pools().limit(limits=1, user_api="blas"):
+            return self._act(observations)
+
+    def _act(self, observations: Any) -> Ints:
         if "actor.mu.weight" in self.policy.weights:
             numbers, spread = networks.gaussian(self.policy.weights, self.inputs(observations))
             if self.rng:
@@ -41,13 +50,16 @@ class Actor:
 
     def inputs(self, observations: Any) -> Floats:
         """Normalise as ``VecNormalize`` does, and flatten as SB3's feature extractors do."""
-        parts = observations if isinstance(observations, Mapping) else {"": observations}
         flat = []
-        for key, part in sorted(parts.items()):
+        for key in self.keys or [""]:
+            part = observations[key] if self.keys else observations
             if running := self.policy.statistics.get(f"observations/{key}"):
                 part = ((part - running["mean"]) / np.sqrt(running["var"] + 1e-8)).clip(-10, 10)
             flat.append(part.reshape(len(part), -1).astype(np.float32, copy=False))
         return flat[0] if len(flat) == 1 else np.concatenate(flat, axis=1)
+
+
+_thread_pools = functools.cache(threadpoolctl.ThreadpoolController)
 
 
 def discretize(numbers: Floats, factors: Sequence[int]) -> Ints:

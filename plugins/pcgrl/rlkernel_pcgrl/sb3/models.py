@@ -30,6 +30,11 @@ def build(
 ) -> Algorithm:
     """Build an untrained model. ``options`` has been through ``tuned.fill``."""
     assert options.learning_rate is not None
+    parts = subspaces(env.observation_space).values()
+    if task and not all(isinstance(p, spaces.Box) and not is_image_space(p) for p in parts):
+        raise rlkernel.InputError(  # The networks in ``policies/`` read no other.
+            "an env of levels must observe a Box that is not an image, or a Dict of such"
+        )
     specific = tuned.SPECIFIC_OPTIONS[options.algorithm]
     given = {name: getattr(options, name) for name in ("gamma", *specific)}
     arguments = {name: value for name, value in given.items() if value is not None}
@@ -94,7 +99,7 @@ def subspaces(space: spaces.Space[Any]) -> dict[str, spaces.Space[Any]]:
 
 
 def _layout(options: Hyperparameters, task: LevelTask | None) -> Layout:
-    return task.layout if task and options.algorithm != "sac" else Layout("plain")
+    return task.layout if task and not ALGORITHMS[options.algorithm].continuous else Layout("plain")
 
 
 def _policy(

@@ -41,7 +41,7 @@ class Sb3Trainer:
     def __init__(self, options: Hyperparameters, run: rlkernel.Run) -> None:
         env = run.config.env.instance if run.config.env else None
         self.run, self.task = run, env if isinstance(env, LevelTask) else None
-        if run.training:  # Generating needs no split, and so takes any start maps.
+        if run.training:
             self._split_start_maps()
         self.given, self.tuned = options, tuned.values(options, self.task)
         self.options = tuned.fill(options, self.tuned)
@@ -191,9 +191,7 @@ class Sb3Trainer:
     def evaluate(self) -> list[rlkernel.Result]:
         self._split_start_maps()
         # Of a fixed seed, so that every run is compared with the same untrained policy.
-        bare = attrs.evolve(
-            self.options, normalize=None, buffer_size=None if self.options.algorithm != "sac" else 1
-        )
+        bare = attrs.evolve(self.options, normalize=None, buffer_size=1)
         with self._torch():
             untrained = models.build(bare, self.adapter, self.task, 0, self.run.device).policy
         return self.evaluator.evaluate(

@@ -1,6 +1,7 @@
 """Stable-Baselines3's algorithms, subclassed to train one update at a time within a run.
 
 A new one is a file here, built on ``OnPolicy`` or ``OffPolicy``, and an entry in ``ALGORITHMS``.
+A new name also needs its options and their defaults, in ``hyperparameters.py`` and ``tuned.py``.
 """
 
 from rlkernel_pcgrl.sb3.algorithms.a2c import A2C
