@@ -4,7 +4,7 @@ import pytest
 
 import rlkernel
 from rlkernel_pcgrl import LevelBatch, StepBatch
-from tests.pcgrl.test_training import TINY
+from tests.pcgrl.sb3.test_training import TINY
 
 SMALL = TINY | {"env.width": 5, "env.height": 4, "trainer.episodes": 12}
 

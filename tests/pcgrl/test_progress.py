@@ -11,7 +11,7 @@ import rlkernel_pcgrl
 from rlkernel.console.display import Display
 from rlkernel_pcgrl.envs.tiles import search
 from rlkernel_pcgrl.timing import deadline
-from tests.pcgrl.test_training import TINY
+from tests.pcgrl.sb3.test_training import TINY
 from tests.support import invoke
 
 

@@ -13,7 +13,7 @@ import pytest
 import rlkernel
 import rlkernel_pcgrl
 from rlkernel_pcgrl.generation.sampler import LevelSampler
-from tests.pcgrl.test_training import TINY
+from tests.pcgrl.sb3.test_training import TINY
 from tests.support import ROOT, invoke
 
 GAME = """size: 5x4

@@ -11,9 +11,10 @@ import torch
 from gymnasium import spaces
 
 import rlkernel
+from rlkernel_pcgrl.envs.tiles.task import TileTask
 from rlkernel_pcgrl.sb3 import devices, models
 from rlkernel_pcgrl.sb3.options import Sb3
-from tests.pcgrl.test_training import TINY, weights
+from tests.pcgrl.sb3.test_training import TINY, weights
 
 SMALL = {"env.width": 4, "env.height": 4}
 NORMALIZED = {"trainer.normalize": "observations"}
@@ -115,3 +116,17 @@ def test_a_run_says_that_it_passes_over_the_gpu(monkeypatch):
     monkeypatch.setattr(torch.mps, "set_rng_state", lambda *_: None)
     run = rlkernel.run("pcgrl/cartpole", TINY | {"device": "auto"})
     assert "Using cpu in place of mps" in (run.path / "events.jsonl").read_text("utf-8")
+
+
+@pytest.mark.slow
+def test_an_env_of_levels_that_numpy_could_not_play_is_refused_before_training(monkeypatch):
+    monkeypatch.setattr(TileTask, "observation_space", IMAGE)
+    with pytest.raises(rlkernel.InputError, match="must observe a Box that is not an image"):
+        rlkernel.run("pcgrl/zelda", TINY)
+
+
+@pytest.mark.slow
+def test_a_policy_is_not_evaluated_without_its_normaliser():
+    run = rlkernel.run("pcgrl/cartpole", [TINY, NORMALIZED])
+    with pytest.raises(rlkernel.InputError, match="does not fit this config"):
+        rlkernel.evaluate(run, ["trainer.normalize=none"])

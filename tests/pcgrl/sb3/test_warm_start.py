@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 import rlkernel
-from tests.pcgrl.test_training import SAC, TINY, weights
+from rlkernel.testing import tiny_config
+from tests.pcgrl.sb3.test_training import SAC, TINY, weights
 
 
 def start_from(source, normalize):
@@ -70,4 +71,12 @@ def test_the_stored_layer_widths_replace_the_recipes(changes):
     ]
     source = rlkernel.run("pcgrl/zelda", [*config, {"trainer.hidden": [12, 7, 5], "seed": 1}])
     warm = rlkernel.run("pcgrl/zelda", [*config, {"trainer.initial_weights": source.path}])
+    assert weights(warm).tolist() == weights(source).tolist()
+
+
+@pytest.mark.slow
+def test_a_policy_of_candidate_edits_keeps_its_widths_too(tmp_path):
+    config, brief = tiny_config("reverse_play", tmp_path), {"stop.updates": 0, "evaluate": False}
+    source = rlkernel.run(config, brief | {"trainer.hidden": [12, 7, 5], "seed": 1})
+    warm = rlkernel.run(config, brief | {"trainer.initial_weights": source.path})
     assert weights(warm).tolist() == weights(source).tolist()
