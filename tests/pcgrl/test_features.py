@@ -47,8 +47,8 @@ def plain_cell_features(game, levels):
     farthest = []
     for landmark in game.landmarks:
         moves = grid.distances(grid.holds(landmark), passable)
-        far = moves.clip(0, 48) + 24 * np.log1p(np.log(moves.clip(48) / 48))
-        planes += [far / 12, (moves >= 0) & (moves <= 3)]
+        far = moves.clip(max=48) + 24 * np.log1p(np.log(moves.clip(48) / 48))
+        planes += [far.clip(0) / 12, (moves >= 0) & (moves <= 3)]
         farthest.append(far.max((1, 2)) / 12)
     planes += game.planes(grid)
     return np.stack(planes, -1).reshape(len(levels), -1), np.reshape(farthest, (-1, len(levels)))

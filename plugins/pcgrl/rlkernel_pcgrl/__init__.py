@@ -22,9 +22,10 @@ from rlkernel_pcgrl.rules.level import Level
 from rlkernel_pcgrl.rules.movement import Movement
 from rlkernel_pcgrl.rules.reachability import Detour, Gates, Jumps, Reach, Traps, Unreachable
 from rlkernel_pcgrl.rules.statistics import Count, Function, Nearest, Regions, Route
-from rlkernel_pcgrl.rules.tiles import Tile
+from rlkernel_pcgrl.rules.tiles import FREE, Tile
 
 __all__ = [
+    "FREE",
     "Baseline",
     "Count",
     "Detour",
