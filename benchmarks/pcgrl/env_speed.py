@@ -36,7 +36,8 @@ def ours(count, inputs):
     """With inputs, this is the step that the trainer takes."""
     import numpy as np
 
-    from rlkernel_pcgrl import LevelQuality, LevelVectorEnv
+    from rlkernel_pcgrl import LevelVectorEnv
+    from rlkernel_pcgrl.rewards.level_quality import LevelQuality
 
     env, quality = LevelVectorEnv(count), LevelQuality()
     env.observe_terminated = False

@@ -86,8 +86,7 @@ def attempts(source, order, count):
 
     if source.is_file():
         return timed(api.search_sampler(source, order))
-    with api.policy_sampler(source, order, checkpoint="best", trust=False) as sampler:
-        return timed(sampler)
+    return timed(api.policy_sampler(source, order, checkpoint="best", trust=False))
 
 
 def report_style(levels, held_out):

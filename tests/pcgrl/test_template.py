@@ -5,7 +5,7 @@ import runpy
 import pytest
 
 import rlkernel
-from tests.pcgrl.test_closing_table import SMALL, table
+from tests.pcgrl.evaluation.test_closing_table import SMALL, table
 from tests.support import invoke
 
 

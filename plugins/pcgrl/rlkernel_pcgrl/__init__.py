@@ -9,14 +9,13 @@ from rlkernel_pcgrl.batch import LevelBatch, PolicyBatch, StepBatch
 from rlkernel_pcgrl.envs.core.episodes import Episodes
 from rlkernel_pcgrl.envs.core.options import Target
 from rlkernel_pcgrl.envs.core.rollouts import Baseline, play
-from rlkernel_pcgrl.envs.core.task import LevelTask
+from rlkernel_pcgrl.envs.core.task import Layout, LevelTask
 from rlkernel_pcgrl.envs.tiles.gym import LevelEnv, LevelVectorEnv
 from rlkernel_pcgrl.evaluation.checking import check
 from rlkernel_pcgrl.formats.writing import write_levels
-from rlkernel_pcgrl.games.sokoban import Sokoban, Solution
+from rlkernel_pcgrl.games.sokoban import Sokoban
 from rlkernel_pcgrl.games.sokoban.large import SokobanLarge
 from rlkernel_pcgrl.grid import Grid
-from rlkernel_pcgrl.rewards.level_quality import LevelQuality
 from rlkernel_pcgrl.rules.game import Game, Goal, Stats, Style
 from rlkernel_pcgrl.rules.level import Level
 from rlkernel_pcgrl.rules.movement import Movement
@@ -36,10 +35,10 @@ __all__ = [
     "Goal",
     "Grid",
     "Jumps",
+    "Layout",
     "Level",
     "LevelBatch",
     "LevelEnv",
-    "LevelQuality",
     "LevelTask",
     "LevelVectorEnv",
     "Movement",
@@ -50,7 +49,6 @@ __all__ = [
     "Route",
     "Sokoban",
     "SokobanLarge",
-    "Solution",
     "Stats",
     "StepBatch",
     "Style",

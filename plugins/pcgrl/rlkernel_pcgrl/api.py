@@ -1,9 +1,8 @@
 """The Python API: generate levels with a trained policy or by search."""
 
-import contextlib
 import importlib.metadata
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
@@ -87,15 +86,14 @@ def generate(
     """
     check_count(count * oversample)
     order = Order(size, targets, sketch, tile_ids, start_maps, editable, seed)
-    with policy_sampler(directory, order, checkpoint=checkpoint, trust=trust) as sampler:
-        return sampler.take(count, raw=raw, limit=Deadline(minutes), oversample=oversample)
+    sampler = policy_sampler(directory, order, checkpoint=checkpoint, trust=trust)
+    return sampler.take(count, raw=raw, limit=Deadline(minutes), oversample=oversample)
 
 
-@contextlib.contextmanager
 def policy_sampler(
     directory: _Path, order: Order, *, checkpoint: int | Literal["best", "last"], trust: bool
-) -> Iterator[LevelSampler]:
-    """Open a run, validate the request, and yield a sampler of its policy."""
+) -> LevelSampler:
+    """Open a run, validate the request, and return a sampler of its policy."""
     config = rlkernel.RunDirectory(Path(directory)).config()
     trainer, env = (config.get(key) or {} for key in ("trainer", "env"))
     if trainer.get("use") != "sb3" or "game" not in env:
@@ -115,10 +113,12 @@ def policy_sampler(
     if request.task is not task and not _fits(policy, task, request.task):
         raise rlkernel.InputError(
             "this policy fits only the size that it was trained on; "
-            "one trained by ppo or a2c on features fits any"
+            "in the built-in envs, one trained by ppo or a2c on features fits any"
         )
     request = attrs.evolve(request, inputs=[*request.inputs, *run_inputs(directory)])
-    yield LevelSampler.of_policy(request, policy, order.seed, loaded.trainer.instance.deterministic)
+    return LevelSampler.of_policy(
+        request, policy, order.seed, loaded.trainer.instance.deterministic
+    )
 
 
 def _fits(policy: StoredPolicy, trained: LevelTask, resized: LevelTask) -> bool:
@@ -161,5 +161,7 @@ def search_sampler(game: GameSource, order: Order) -> LevelSampler:
     steered = {name: Target(*span) for name, span in ranges.items()}
     name = rules.default_env(has_start_maps=bool(order.own_maps))
     kinds = importlib.metadata.entry_points(group="rlkernel.envs")
+    if name not in kinds.names:
+        raise rlkernel.InputError(f"the game's env, {name!r}, is not installed")
     task: LevelTask = kinds[name].load()(game=rules, targets=steered, **order.own_maps)
     return LevelSampler.of_search(order.request(task.for_search()), order.seed)

@@ -17,7 +17,7 @@ from rlkernel_pcgrl.commands.output import Output, output_options
 from rlkernel_pcgrl.commands.parameters import FILE, GAME_HELP, joined, parsed_by, single_option
 from rlkernel_pcgrl.generation import difficulty
 from rlkernel_pcgrl.generation.request import Targets, check_count
-from rlkernel_pcgrl.generation.sampler import LevelSampler, Tally
+from rlkernel_pcgrl.generation.sampler import Tally
 from rlkernel_pcgrl.rules import notation
 from rlkernel_pcgrl.timing.deadline import Deadline
 
@@ -101,20 +101,18 @@ def generate(
         raise click.UsageError("--tile-ids needs --tileset or --from")
     check_count(count * oversample)
     order, limit = api.Order(**request), Deadline(minutes)
-    source: contextlib.AbstractContextManager[LevelSampler]
     if directory and not game:
-        source = api.policy_sampler(directory, order, checkpoint=checkpoint, trust=trust)
+        sampler = api.policy_sampler(directory, order, checkpoint=checkpoint, trust=trust)
     elif game and not directory:
-        source = contextlib.nullcontext(api.search_sampler(game, order))
+        sampler = api.search_sampler(game, order)
     else:
         raise click.UsageError("give a trained run as DIR, or --game to search, and not both")
-    with source as sampler:
-        asked = sampler.request
-        with (
-            output.writer(asked.task.rules, asked.sketch.shape, count, asked.inputs) as levels,
-            _ending_on_interrupt(limit),
-        ):
-            levels += sampler.take(count, raw=raw, limit=limit, oversample=oversample)
+    asked = sampler.request
+    with (
+        output.writer(asked.task.rules, asked.sketch.shape, count, asked.inputs) as levels,
+        _ending_on_interrupt(limit),
+    ):
+        levels += sampler.take(count, raw=raw, limit=limit, oversample=oversample)
     if len(levels) == count:
         return
     reasons = list(_reasons(sampler.tally))
