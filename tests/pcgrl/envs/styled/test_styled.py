@@ -159,7 +159,7 @@ def test_the_policy_learns_and_its_table_has_every_system(run):
     table = {(row.measure, row.system): row.value for row in run.results()}
     for measure in ("meets every goal", "style distance", "copied", "ms per level"):
         assert all((measure, system) in table for system in ("WFC alone", "search", "trained"))
-    assert table["return", "trained"] > table["return", "untrained"]
+    assert table["reward total", "trained"] > table["reward total", "untrained"]
     assert table["meets every goal", "trained"] > table["meets every goal", "untrained"]
 
 

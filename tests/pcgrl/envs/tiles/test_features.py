@@ -61,5 +61,7 @@ def test_the_cells_features_equal_their_definitions(game, count, width):
     seen, rules, levels = env.reset(seed=0)[0], env.task.rules, env.groups[0][1].levels
     cells, farthest = plain_cell_features(rules, levels)
     assert np.allclose(seen[:, : cells.shape[1]], cells)
-    written = cell_features.write(rules, rules.grid(levels), 1, seen, cell_features.count(rules))
+    written = cell_features.write(
+        rules, rules.grid(levels), False, seen, cell_features.count(rules)
+    )
     assert np.allclose(written, farthest)
