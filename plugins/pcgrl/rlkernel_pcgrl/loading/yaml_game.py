@@ -137,9 +137,9 @@ def _goal(name: str, goal: _Goal, legend: Legend, importer: Importer) -> Goal:
     is_share = "%" in goal.want
     if is_share and kind == "reach":
         raise rlkernel.InputError("reach is a percentage already; write it as in want: 80..")
-    ends = notation.parse_percentages(goal.want) if is_share else notation.parse_range(goal.want)
+    low, high = (notation.parse_percentages if is_share else notation.parse_range)(goal.want)
     weight = statistic.weight if goal.weight is None else goal.weight
-    return Goal(name, *ends, weight=weight, of=statistic, percent=is_share)
+    return Goal(name, low, high, weight, of=statistic, percent=is_share)
 
 
 def _arguments(kind: str, value: Any, importer: Importer) -> Sequence[object]:
