@@ -19,6 +19,7 @@ import transformers
 import yaml
 
 import rlkernel
+from rlkernel_distill.config import LEAST_BATCH_SIZE
 from rlkernel_distill.rewards.references import matches
 from rlkernel_distill.rewards.similarity import similarity
 from rlkernel_distill.trainer import DistillTrainer
@@ -99,7 +100,7 @@ def trl(race, seed, recipe, batch):
         reward,
         race.tokens,
         batch,
-        prompts=options["batch_size"],
+        prompts=options["batch_size"] or LEAST_BATCH_SIZE,
         callbacks=[Judge()],
         seed=seed,
         max_steps=recipe["stop"]["updates"],
