@@ -7,8 +7,7 @@ from rlkernel_distill.algorithms.preferences import Preferences
 from rlkernel_distill.batches import Case, ModuleBatch, TokenBatch
 from rlkernel_distill.data.encoding import Encoder, Example
 from rlkernel_distill.data.records import Record
-from rlkernel_distill.exports.exporting import export
-from rlkernel_distill.inference import Chat, chat, predict
+from rlkernel_distill.inference import Chat, chat, export, predict
 from rlkernel_distill.models.language_model import LanguageModel
 from rlkernel_distill.modules.module import Module
 from rlkernel_distill.tasks.sampling import SamplingTask

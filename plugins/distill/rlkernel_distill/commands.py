@@ -12,8 +12,7 @@ from rich.filesize import decimal
 import rlkernel
 import rlkernel_distill
 from rlkernel import cli
-from rlkernel_distill.exports.exporting import QUANTIZATIONS
-from rlkernel_distill.inference import Speaker
+from rlkernel_distill.inference import QUANTIZATIONS, Speaker
 
 
 @click.group()

@@ -1,4 +1,4 @@
-"""Using a trained student: chat and batch prediction."""
+"""Using a trained student: chat, batch prediction and export."""
 
 import contextlib
 import itertools
@@ -6,7 +6,7 @@ import json
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, get_args
 
 import attrs
 
@@ -17,6 +17,7 @@ from rlkernel_distill.data.encoding import Encoder, Tokens
 from rlkernel_distill.data.prompts import Prompt
 from rlkernel_distill.data.records import Record
 from rlkernel_distill.data.templates import ChatTemplateError
+from rlkernel_distill.exports import modelfile
 from rlkernel_distill.options import Distill
 
 if TYPE_CHECKING:
@@ -25,7 +26,9 @@ if TYPE_CHECKING:
 Folder: TypeAlias = str | os.PathLike[str]
 Checkpoint: TypeAlias = int | Literal["best", "last"]
 Speaker: TypeAlias = Literal["student", "base", "teacher"]
+Quantization: TypeAlias = Literal["q8_0", "q4_0", "f16"]
 
+QUANTIZATIONS = get_args(Quantization)
 _CHAT_TOKENS = 8192
 _PREDICTION, _BLOCK_ROWS = "prediction", 256
 
@@ -180,3 +183,53 @@ def _predictions(source: Path, pair: "ModelPair", room: int) -> Iterator[dict[st
     if cut_off:
         message = f"{cut_off:,} answers were cut off at {room} tokens; raise --max-new-tokens"
         pair.run.log.warning("truncated", message=message)
+
+
+def export(
+    directory: Folder,
+    overrides: Sequence[str] = (),
+    *,
+    out: Folder,
+    quantize: Quantization | None = None,
+    checkpoint: Checkpoint = "best",
+    trust: bool = False,
+    force: bool = False,
+) -> Path | None:
+    """Write the student with its adapter merged in, and return the path of Ollama's Modelfile.
+
+    If ``out`` ends in ``.gguf`` it is a file for llama.cpp and Ollama, by default in ``q8_0``. Any
+    other is a folder for transformers, in float32: 16 bits would round much of an adapter away.
+    ``force`` replaces a GGUF and its Modelfile. If Ollama would give the student other prompts than
+    it trained on, no Modelfile is written, and the result is ``None``.
+    """
+    target, is_gguf = Path(out), Path(out).suffix.lower() == ".gguf"
+    if quantize and not is_gguf:
+        raise rlkernel.InputError(f"only GGUF is quantised, and {out} does not end in .gguf")
+    if quantize and quantize not in QUANTIZATIONS:
+        hint = rlkernel.suggest(quantize, QUANTIZATIONS)
+        raise rlkernel.InputError(f"there is no quantisation {quantize!r}; {hint}")
+    instructions = modelfile.beside(target, force) if is_gguf else target / modelfile.NAME
+    files = [target, instructions] if is_gguf else [target]
+    inputs = [rlkernel.RunDirectory(Path(directory))]
+    changes = ["device=cpu", "trainer.student_device=cpu", *overrides]
+    with (
+        rlkernel.write_outputs(files, inputs=inputs, force=force, folder=not is_gguf) as staged,
+        open_run(directory, changes, checkpoint=checkpoint, trust=trust) as trainer,
+        rlkernel.progress("Exporting"),
+    ):
+        pair = trainer.pair.student_only()
+        from rlkernel_distill.exports import folder, gguf_model  # They import transformers.
+
+        if is_gguf:
+            gguf_model.require_supported(pair.student_source)
+            student = pair.student_to_merge()
+            gguf_model.write_gguf(student, staged[target], staged[instructions], quantize or "q8_0")
+        else:
+            folder.save_model(pair.student_to_merge(), staged[target])
+        if obstacle := modelfile.obstacle(pair.encoder, pair.student_source.config):
+            message = f"There is no Modelfile, because {obstacle}. Serve the model with llama.cpp"
+            pair.run.log.warning("no_modelfile", message=message)
+    if obstacle:
+        instructions.unlink(missing_ok=True)  # It was for the GGUF that `force` has replaced.
+        return None
+    return instructions

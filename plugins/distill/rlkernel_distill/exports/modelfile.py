@@ -117,6 +117,19 @@ def write(model: LanguageModel, file: Path, source: str, opening: str = "") -> N
     file.write_text("".join(f"{line}\n" for line in lines), "utf-8")
 
 
+def beside(file: Path, force: bool) -> Path:
+    """``Modelfile``, which Ollama reads by default, or ``NAME.Modelfile`` if that is another's."""
+    first_line = from_line(f"./{file.name}").encode()
+    usual, named = file.with_name(NAME), file.with_suffix(f".{NAME}")
+    try:
+        is_its_own = first_line in usual.read_bytes().splitlines()
+    except FileNotFoundError:
+        return named if force and named.exists() else usual
+    except OSError:
+        return named
+    return usual if force and is_its_own else named
+
+
 def from_line(source: str) -> str:
     """A Modelfile has no escapes: a value ends at white space that follows its kind of quote."""
     if '"""' in source or not source.isprintable():
