@@ -15,7 +15,7 @@ import rlkernel
 import rlkernel.torch
 from rlkernel.testing import repeatable_metrics
 from rlkernel_pcgrl import LevelBatch, PolicyBatch, StepBatch
-from rlkernel_pcgrl.sb3 import tuned
+from rlkernel_pcgrl.envs.tiles.tuned import TUNED
 from rlkernel_pcgrl.sb3.options import Sb3
 from tests import toy
 from tests.support import spawn
@@ -193,7 +193,7 @@ def test_a_resumed_run_equals_one_left_alone(recipe, changes):
 def test_a_run_keeps_its_settings_when_the_tuned_ones_change(monkeypatch):
     whole = rlkernel.run("pcgrl/zelda", TINY)
     broken = rlkernel.run("pcgrl/zelda", [TINY, ask("stop", 2)])
-    monkeypatch.setitem(tuned._LEVELS["ppo", "wide"], "learning_rate", 1.0)
+    monkeypatch.setitem(TUNED["ppo", "wide"], "learning_rate", 1.0)
     rlkernel.resume(broken, trust=True)
     assert repeatable_metrics(broken) == repeatable_metrics(whole)
 
