@@ -169,6 +169,11 @@ class Run(abc.ABC):
         verdict. With ``None`` that is the reward, or the rewards' weighted sum.
         """
         weights = {label: term.weight for label, term in self.config.rewards.items()}
+        for label in weights:
+            scored = {system: each[label] for system, each in rewards.items() if label in each}
+            if blank := [s for s, each in scored.items() if np.isnan(np.array(each, float)).all()]:
+                message = f"The reward {label} gave None for every test case of: {', '.join(blank)}"
+                self.log.warning("reward_not_evaluated", message=message)
         rows = reward_rows(weights, rewards, against)
         if headline is None and rows:
             headline = rows[0].measure
