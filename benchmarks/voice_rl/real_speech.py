@@ -76,7 +76,8 @@ def real_noise(run, folder, scratch):
         return [system, *(f"{mean:.3f}" for mean in np.mean(scores, 0))]
 
     with rlkernel.load(run, trust=True) as trainer:
-        systems = {"input": np.copy, "GTCRN": trainer.base.instance, "trained": trainer.enhanced}
+        gtcrn = trainer.options.base.instance
+        systems = {"input": np.copy, "GTCRN": gtcrn, "trained": trainer.enhanced}
         rows = [row(*each) for each in systems.items()]
     if scratch:
         with rlkernel.load(scratch) as trainer:

@@ -41,7 +41,7 @@ def learnt_mean(algorithm, steps, score, kl_weight):
     choice, rng = standard_normal(steps), np.random.default_rng(0)
     for update in range(UPDATES):
         agent.update([(choice, score)], rng, update / UPDATES)
-    return agent.act(choice)[0]
+    return agent.actor.act(choice)[0]
 
 
 @pytest.mark.parametrize("algorithm", ALGORITHMS)

@@ -10,7 +10,8 @@ import pytest
 import soundfile
 
 import rlkernel
-from rlkernel_voice_rl.enhancing import base, blend, transcripts
+from rlkernel_voice_rl.enhancing.bases import blend, enhancer
+from rlkernel_voice_rl.enhancing.data import transcripts
 from tests.support import ROOT, invoke
 from tests.voice_rl import spies, tiny
 
@@ -33,15 +34,15 @@ def train(*overrides):
 def test_no_action_gives_the_base_and_a_fixed_one_a_blend_with_the_input():
     noisy = tiny.hum(1) + tiny.hiss(tiny.RATE)
     cleaned = spies.gate(noisy).astype(np.float32)
-    output = base.BaseOutput.of(noisy, cleaned)
+    output = enhancer.BaseOutput.of(noisy, cleaned)
     np.testing.assert_allclose(output.audio(output.choice.mean), cleaned, atol=1e-5)
-    louder = base.fixed_action(0.25, np.full(base.KNOTS, np.log(2)))
+    louder = enhancer.fixed_action(0.25, np.full(enhancer.KNOTS, np.log(2)))
     np.testing.assert_allclose(output.audio(louder), 1.5 * cleaned + 0.5 * noisy, atol=1e-5)
 
 
 def test_the_search_finds_the_best_blend_and_equaliser():
-    equaliser = np.linspace(-0.5, 0.5, base.KNOTS)
-    wanted = base.fixed_action(0.2, equaliser)
+    equaliser = np.linspace(-0.5, 0.5, enhancer.KNOTS)
+    wanted = enhancer.fixed_action(0.2, equaliser)
     share, found = blend.search(lambda action: -abs(action - wanted).sum(), equaliser * -9, 3)
     assert share == 0.2
     np.testing.assert_allclose(found, equaliser, atol=0.1)
@@ -50,7 +51,7 @@ def test_the_search_finds_the_best_blend_and_equaliser():
 @pytest.mark.parametrize("rate", [8000, 16_000, 48_000])
 def test_sound_above_the_bases_band_is_kept_and_takes_its_gain(rate):
     audio = tiny.hiss(rate + 1) if rate >= tiny.RATE else tiny.hum(1, rate)
-    halved = base.at_any_rate(lambda low: low / 2, audio, rate)
+    halved = enhancer.at_any_rate(lambda low: low / 2, audio, rate)
     assert np.std(halved - audio / 2) < 0.02 * audio.std()
 
 

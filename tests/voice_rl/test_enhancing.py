@@ -9,12 +9,13 @@ import torch
 from gymnasium.utils.env_checker import check_env
 
 import rlkernel
-from rlkernel_voice_rl.enhancing import augmentation, supervised
 from rlkernel_voice_rl.enhancing.bands import BANDS, Spectrogram
-from rlkernel_voice_rl.enhancing.clips import Clip, Mixtures
+from rlkernel_voice_rl.enhancing.bases import supervised
+from rlkernel_voice_rl.enhancing.bases.muon import Muon
+from rlkernel_voice_rl.enhancing.bases.network import Network
+from rlkernel_voice_rl.enhancing.data import augmentation
+from rlkernel_voice_rl.enhancing.data.clips import Clip, Mixtures
 from rlkernel_voice_rl.enhancing.env import EnhanceEnv
-from rlkernel_voice_rl.enhancing.muon import Muon
-from rlkernel_voice_rl.enhancing.network import Network
 from rlkernel_voice_rl.enhancing.streaming import enhance_file
 from rlkernel_voice_rl.metrics import intrusive
 from tests.support import invoke

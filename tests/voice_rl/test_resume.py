@@ -125,7 +125,7 @@ def test_a_changed_recording_is_named(enhancing):
 
 @pytest.mark.parametrize("unpaired", [False, True])
 @pytest.mark.slow
-def test_a_run_of_release_0_1_goes_on_without_the_formats_that_it_did_not_read(unpaired):
+def test_a_stored_run_goes_on_without_the_formats_that_it_did_not_read(unpaired):
     with tarfile.open(ROOT / "tests/project/stored/format-1-enhance.tar.xz") as archive:
         archive.extractall(filter="data")
     before = rlkernel.evaluate("run")

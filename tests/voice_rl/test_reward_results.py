@@ -33,8 +33,6 @@ def test_a_voice_tuned_for_its_own_reward_is_judged_by_it_on_the_exported_file(t
     }
     run = train("noise", tuning, TREBLE, alone)
     assert run.record()["summary"]["verdict"] == "Verdict on reward treble: better than untrained."
-    systems = list(dict.fromkeys(each.system for each in run.results()))
-    assert systems[:4] == ["untrained", "best knobs", "matched equaliser", "trained"]
     voice, rows = Piper().load("voice/tiny.onnx", None), values(run.results())
     for system, file in [("untrained", None), ("trained", run.path / "artifacts/tiny-tuned.onnx")]:
         batches = [
@@ -82,14 +80,16 @@ def test_a_reward_that_fails_on_the_test_clips_fails_the_evaluation(recipe, fixt
 
 
 @pytest.mark.slow
-def test_a_reward_that_scores_only_some_systems_fails_the_evaluation(tuning):
+def test_a_reward_that_scores_only_some_systems_compares_none(tuning):
     Path("mine.py").write_text(
         "def noisy(batch):\n"
         "    return [None if abs(a - b).max() < 1e-3 else 1 for a, b in batch.pairs()]"
     )
     still = {"trainer.learning_rate": 1e-9, "rewards.noisy.use": "mine.py:noisy"}
-    with pytest.raises(rlkernel.RunError, match=r"rewards\.noisy gave None .* of 'trained'"):
-        train("noise", tuning, still)
+    run = train("noise", tuning, still)
+    assert [each.system for each in run.results() if "noisy" in each.measure] == ["untrained"]
+    (warning,) = (each for each in run.events() if each["event"] == "reward_not_evaluated")
+    assert warning["message"].endswith("noisy gave None for every test case of: trained")
 
 
 @pytest.mark.slow

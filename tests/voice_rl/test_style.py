@@ -117,9 +117,9 @@ def test_the_exported_graph_does_what_the_stages_do_in_training(speaker):
     shifts = {
         stage: Shift(
             rng.uniform(-0.1, 0.4, (actions, features)).astype(np.float32),
-            np.full(actions, 0.1 * (stage in voice.tuned), np.float32),
+            np.full(actions, 0.1 * (stage in voice.tuned_stages), np.float32),
         )
-        for stage, (features, actions) in voice.stages.items()
+        for stage, (features, actions) in voice.stage_sizes.items()
     }
     voice.export_stages(shifts, tuned := Path("tuned.onnx"), [])
     onnx.checker.check_model(tuned)
@@ -127,7 +127,7 @@ def test_the_exported_graph_does_what_the_stages_do_in_training(speaker):
     choice, sound = line.choice, shifts["sound"]
     take = line.render(choice.mean + choice.states @ sound.weight.T + sound.bias)
     np.testing.assert_allclose(stock(tuned, speaker_id=speaker), take.audio, atol=1e-4)
-    assert voice.align([TEXT], tuned) == [take.phonemes]
+    assert voice.time_phonemes([TEXT], tuned) == [take.phonemes]
     assert take.phonemes[-1].end == pytest.approx(len(take.audio) / tiny.RATE)
     if speaker:
         assert np.array_equal(stock(tuned, speaker_id=2), stock(original, speaker_id=2))
@@ -135,7 +135,7 @@ def test_the_exported_graph_does_what_the_stages_do_in_training(speaker):
 
 def test_the_timing_of_a_noisy_voice_is_that_of_what_it_speaks():
     voice, texts = Piper().load(str(tiny.voice("voice")), None), [TEXT, "one more"]
-    ends = [phonemes[-1].end * tiny.RATE for phonemes in voice.align(texts)]
+    ends = [phonemes[-1].end * tiny.RATE for phonemes in voice.time_phonemes(texts)]
     assert ends == pytest.approx([*map(len, voice.speak(texts))])
 
 

@@ -88,7 +88,7 @@ def test_the_export_does_what_the_policy_does_and_for_one_speaker_alone(tuning, 
 
     with rlkernel.load("run", checkpoint="last", trust=True) as trainer:
         choice = trainer.voice.prepare("big new words").choice
-        wanted = trainer.agent.act(choice)
+        wanted = trainer.stages.first.agent.actor.act(choice)
     again = Piper(tune).load("tuned.onnx", 1).prepare("big new words").choice
     assert np.abs(wanted - choice.mean).max() > 0.01
     np.testing.assert_allclose(again.mean, wanted, atol=1e-4)

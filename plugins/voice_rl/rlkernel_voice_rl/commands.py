@@ -15,6 +15,10 @@ _lexicon_option = click.option(
 )
 
 
+def _run_options(command: Any) -> Any:
+    return cli.checkpoint_option(cli.trust_option(cli.force_option(command)))
+
+
 @click.group()
 def voice() -> None:
     """Use a tuned voice or a speech enhancer, or check a voice's pronunciation."""
@@ -27,9 +31,7 @@ def voice() -> None:
 @click.option("--out", required=True, metavar="FILE", help="A WAV, FLAC, Ogg or MP3 file.")
 @click.option("--original", is_flag=True, help="Also write the untuned voice, beside FILE.")
 @_lexicon_option
-@cli.checkpoint_option
-@cli.trust_option
-@cli.force_option
+@_run_options
 def say(directory: str, text: str, overrides: tuple[str, ...], **options: Any) -> None:
     """Speak TEXT in a run's tuned voice."""
     written = inference.say(directory, text, overrides, **options)
@@ -46,9 +48,7 @@ def say(directory: str, text: str, overrides: tuple[str, ...], **options: Any) -
 @click.option(
     "--takes", default=3, show_default=True, help="How often to say a sentence that is misheard."
 )
-@cli.checkpoint_option
-@cli.trust_option
-@cli.force_option
+@_run_options
 def check(name: str, texts: str, speaker: str | None, **options: Any) -> None:
     """List the words that an ASR model keeps mishearing.
 
@@ -92,9 +92,7 @@ def respell(lexicon: Path, text: str | None) -> None:
 @click.option(
     "--out", required=True, metavar="FILE", help="An .onnx file. Its JSON goes beside it."
 )
-@cli.checkpoint_option
-@cli.trust_option
-@cli.force_option
+@_run_options
 def export(directory: str, overrides: tuple[str, ...], out: str, **opening: Any) -> None:
     """Write the tuned voice as one that stock Piper runs."""
     inference.export(directory, overrides, out=out, **opening)
@@ -108,9 +106,7 @@ def export(directory: str, overrides: tuple[str, ...], out: str, **opening: Any)
 @click.option(
     "--out", required=True, metavar="OUT", help="A file for a file, a folder for a folder."
 )
-@cli.checkpoint_option
-@cli.trust_option
-@cli.force_option
+@_run_options
 def enhance(
     directory: str, source: str, overrides: tuple[str, ...], out: str, **opening: Any
 ) -> None:

@@ -1,10 +1,11 @@
 """The trainers and the env that a config can name. Each imports its models only when it is used."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import attrs
 
 import rlkernel
+from rlkernel_voice_rl import migrations
 from rlkernel_voice_rl.enhancing.options import EnhancerOptions, RecordingsOptions
 from rlkernel_voice_rl.tuning.options import VoiceOptions
 
@@ -12,6 +13,8 @@ from rlkernel_voice_rl.tuning.options import VoiceOptions
 @attrs.define(kw_only=True)
 class Tune(VoiceOptions):
     """Tune a text-to-speech voice against rewards on its audio."""
+
+    migrations: ClassVar = migrations.VOICE
 
     @rlkernel.hookimpl
     def make_trainer(self, run: rlkernel.Run) -> rlkernel.Trainer:
@@ -24,12 +27,13 @@ class Tune(VoiceOptions):
 class Enhance(EnhancerOptions):
     """Adapt a pretrained speech enhancer by RL, or train one from a supervised warm start."""
 
+    migrations: ClassVar = migrations.ENHANCER
+
     @rlkernel.hookimpl
     def make_trainer(self, run: rlkernel.Run) -> rlkernel.Trainer:
-        from rlkernel_voice_rl.enhancing.adapter import AdapterTrainer
         from rlkernel_voice_rl.enhancing.trainer import EnhancerTrainer
 
-        return AdapterTrainer(self, run) if self.base else EnhancerTrainer(self, run)
+        return EnhancerTrainer(self, run)
 
 
 @attrs.define(kw_only=True)
@@ -38,7 +42,7 @@ class Recordings(RecordingsOptions):
 
     @rlkernel.hookimpl
     def make_env(self, run: rlkernel.Run) -> Any:
-        from rlkernel_voice_rl.enhancing.corpus import Corpus
+        from rlkernel_voice_rl.enhancing.data.corpus import Corpus
         from rlkernel_voice_rl.enhancing.env import EnhanceEnv
 
         return EnhanceEnv(Corpus(self, run), run.reward)

@@ -19,7 +19,6 @@ from rlkernel_voice_rl.lexicon import Lexicon
 from rlkernel_voice_rl.metrics.asr import ASRModel
 from rlkernel_voice_rl.pronunciation import Checker, Misheard
 from rlkernel_voice_rl.voices.piper.component import Piper
-from rlkernel_voice_rl.voices.voice import StagedVoice, Voice
 
 PathLike: TypeAlias = str | os.PathLike[str]
 CheckpointChoice: TypeAlias = int | Literal["best", "last"]
@@ -51,7 +50,7 @@ def say(
         entries.require_speakable(voice)
         targets = [file, file.with_stem(f"{file.stem}-original")] if original else [file]
         files.require_writable(file, voice.sample_rate, 1, "")
-        inputs = [lexicon, *_inputs(directory, trainer.options), *_sources(voice)]
+        inputs = [lexicon, *_inputs(directory, trainer.options), *voice.source_files]
         with (
             rlkernel.write_outputs(targets, inputs=inputs, force=force, preview=file) as staged,
             trainer.exported() as tuned,
@@ -103,7 +102,7 @@ def check(
             inputs += _inputs(voice, trainer.options)
         checker.lexicon.require_speakable(checker.voice)
         asr.require_language(checker.voice.language)
-        inputs += _sources(checker.voice)
+        inputs += checker.voice.source_files
         return checker.check(lines, takes, Path(out), inputs=inputs, force=force)
 
 
@@ -122,7 +121,7 @@ def export(
         if file.suffix != (suffix := Path(trainer.voice.file_name).suffix):
             raise rlkernel.InputError(f"{out} must end in {suffix}")
         inputs = [trainer.options.voice, *_inputs(directory, trainer.options)]
-        inputs += _sources(trainer.voice)
+        inputs += trainer.voice.source_files
         try:
             # Only a trial tells which files a family of voices writes beside its model.
             with trainer.exported(name=file.name) as model:
@@ -175,10 +174,6 @@ def _inputs(directory: PathLike, *options: attrs.AttrsInstance) -> list[Path]:
     """List a run's inputs, and the files in its ``options``, which overrides may have changed."""
     values = [value for each in options for value in attrs.astuple(each, recurse=False)]
     return rlkernel.RunDirectory(directory).inputs() + [v for v in values if isinstance(v, Path)]
-
-
-def _sources(voice: Voice) -> Sequence[Path]:
-    return voice.sources if isinstance(voice, StagedVoice) else []
 
 
 def _load(

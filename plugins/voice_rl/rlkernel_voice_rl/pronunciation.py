@@ -13,7 +13,7 @@ from rlkernel_voice_rl.audio import files, noise
 from rlkernel_voice_rl.lexicon import Lexicon
 from rlkernel_voice_rl.metrics import wer
 from rlkernel_voice_rl.metrics.asr import ASRModel
-from rlkernel_voice_rl.voices.voice import StagedVoice, Voice
+from rlkernel_voice_rl.voices.voice import Voice
 
 _GAP = 0.3  # Seconds of silence around a sentence.
 _MAX_NAME = 40
@@ -112,6 +112,6 @@ class Checker:
         )
 
     def _phonemes(self, text: str) -> str:
-        if not (isinstance(self.voice, StagedVoice) and any(map(str.isalnum, text))):
+        if not any(map(str.isalnum, text)):
             return ""
-        return "".join(self.voice.symbols(text)).strip()
+        return "".join(self.voice.phoneme_symbols(text)).strip()

@@ -113,6 +113,12 @@ def enhance(folder: Path) -> dict[str, Any]:
     return {"env": env, "trainer": trainer, "rewards": {"fidelity": {}}}
 
 
+def enhance_base(folder: Path) -> dict[str, Any]:
+    """Configure a job that adapts spectral gating on five clips, beside a supervised control."""
+    trainer = {"base": "spectral_gating", "supervised_control": True, "equaliser_passes": 0}
+    return enhance(folder) | {"trainer": {"use": "enhance", **trainer}}
+
+
 def save_voice(
     folder: Path | str,
     *,

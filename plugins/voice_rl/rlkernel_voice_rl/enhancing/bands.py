@@ -57,6 +57,12 @@ class Spectrogram:
         return torch.istft(self.values.mT, 2 * hop, hop, window=window, length=self.samples)
 
 
+def curves(action: torch.Tensor, knots: int) -> torch.Tensor:
+    """Interpolate an action of ``(1, curves × knots)`` to ``(curves, BANDS)``."""
+    points = action.view(1, -1, knots)
+    return torch.nn.functional.interpolate(points, BANDS, mode="linear", align_corners=True)[0]
+
+
 @functools.cache
 def _framing(rate: int) -> tuple[int, torch.Tensor]:
     hop = max(1, round(HOP * rate / RATE))

@@ -7,13 +7,12 @@ import gymnasium
 import numpy as np
 import torch
 
-import rlkernel
 from rlkernel_voice_rl.arrays import Array
 from rlkernel_voice_rl.batch import AudioBatch
 from rlkernel_voice_rl.enhancing.bands import BANDS, HOP, Spectrogram
-from rlkernel_voice_rl.enhancing.clips import SAMPLES, Clip
-from rlkernel_voice_rl.enhancing.corpus import Corpus
-from rlkernel_voice_rl.enhancing.network import MAX_GAIN
+from rlkernel_voice_rl.enhancing.bases.network import MAX_GAIN
+from rlkernel_voice_rl.enhancing.data.clips import SAMPLES, Clip
+from rlkernel_voice_rl.enhancing.data.corpus import Corpus
 
 _FRAMES = SAMPLES // HOP + 1
 
@@ -46,13 +45,6 @@ class EnhanceEnv(gymnasium.Env[Array, Array]):
         audio = noisy.audio(gains).numpy()
         batch = clip.batch(audio, self._seed, gains.numpy())
         return _observation(audio), float(self._reward(batch).mean()), True, False, {}
-
-
-def recordings_of(run: rlkernel.Run) -> EnhanceEnv:
-    env = run.make_env(1)
-    if not isinstance(env, EnhanceEnv):
-        raise rlkernel.InputError("env: the trainer enhance needs env.use=recordings")
-    return env
 
 
 def _observation(audio: Array) -> Array:

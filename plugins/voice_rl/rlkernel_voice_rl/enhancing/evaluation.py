@@ -10,11 +10,10 @@ import rlkernel
 from rlkernel_voice_rl.arrays import Array
 from rlkernel_voice_rl.audio import files
 from rlkernel_voice_rl.enhancing.bands import RATE
-from rlkernel_voice_rl.enhancing.clips import Clip
+from rlkernel_voice_rl.enhancing.data.clips import Clip
 from rlkernel_voice_rl.metrics import dnsmos, intrusive
-from rlkernel_voice_rl.reward_results import with_rewards
+from rlkernel_voice_rl.rewards.scoring import reward_scores
 
-Enhancer: TypeAlias = Callable[[Array], Array]
 Metric: TypeAlias = Callable[[Array, Clip], float]
 
 _WITH_REFERENCE: dict[str, Metric] = {
@@ -45,20 +44,12 @@ def results(
         system: [clips[index].batch(audio, seed=index) for index, audio in enumerate(outputs)]
         for system, outputs in systems.items()
     }
-    return with_rewards(rows, run, batches, headline_rewards)
+    terms = run.config.rewards.values()
+    is_measured = any(isinstance(term.instance, headline_rewards) for term in terms)
+    headline = rows[0].measure if is_measured else None
+    scores = reward_scores(run, batches, terms)
+    return run.closing_table(rows, scores, headline=headline, against=others)
 
 
-def write_clips(clips: Sequence[Clip], enhancers: Mapping[str, Enhancer], folder: Path) -> None:
-    noisy = [clip.noisy for clip in clips[:_SAMPLE_CLIPS]]
-    files.write(folder / "before.wav", np.concatenate(noisy), RATE)
-    for name, enhancer in enhancers.items():
-        files.write(folder / f"{name}.wav", np.concatenate([*map(enhancer, noisy)]), RATE)
-
-
-def spectral_gating(audio: Array) -> Array:
-    """Run noisereduce, at the best of five settings on the recipe's validation clips."""
-    import noisereduce
-
-    with np.errstate(invalid="ignore"):  # It divides silence by silence.
-        gated: Array = noisereduce.reduce_noise(audio, RATE, stationary=True, prop_decrease=0.7)
-    return np.nan_to_num(gated)
+def write_clips(clips: Sequence[Clip], enhance: Callable[[Array], Array], file: Path) -> None:
+    files.write(file, np.concatenate([enhance(each.noisy) for each in clips[:_SAMPLE_CLIPS]]), RATE)

@@ -8,7 +8,7 @@ from attrs.validators import ge, gt, lt, min_len
 
 import rlkernel
 from rlkernel_voice_rl.batch import AudioBatch, PolicyBatch
-from rlkernel_voice_rl.enhancing.base import Enhancer
+from rlkernel_voice_rl.enhancing.bases.enhancer import Enhancer
 from rlkernel_voice_rl.rl.policy_gradient import Algorithm, PolicyGradientOptions
 
 

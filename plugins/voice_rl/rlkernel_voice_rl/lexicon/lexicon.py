@@ -9,7 +9,7 @@ import attrs
 
 import rlkernel
 from rlkernel_voice_rl.lexicon import abbreviations, entries, raw_phonemes
-from rlkernel_voice_rl.voices.voice import StagedVoice, Voice
+from rlkernel_voice_rl.voices.voice import Voice
 
 _WORD = r"[\w\u0300-\u036f\u0900-\u0dff]+"
 _PIECE = re.compile(
@@ -39,7 +39,7 @@ class Lexicon:
 
     def require_speakable(self, voice: Voice) -> None:
         """Refuse an entry with a phoneme that the voice would skip."""
-        if not isinstance(voice, StagedVoice):
+        if voice.raw_phonemes is None:
             return
         for entry in self._entries.values():
             for symbol in "".join(map(str.strip, raw_phonemes.BLOCK.findall(entry.sound))):

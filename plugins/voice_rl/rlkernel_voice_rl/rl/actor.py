@@ -54,14 +54,17 @@ class Actor(torch.nn.Module):
 
     def __init__(self, features: int, actions: int, rank: int | None) -> None:
         super().__init__()
-        self.layers: torch.nn.Module
-        if rank:
-            self.layers = LowRank(features, actions, rank)
-        else:
-            self.layers = torch.nn.Linear(features, actions, bias=False)
-            torch.nn.init.zeros_(self.layers.weight)
+        self.layers: LowRank | torch.nn.Linear = (
+            LowRank(features, actions, rank) if rank else torch.nn.Linear(features, actions, False)
+        )
+        self.clear()
         self.register_buffer("state_scale", torch.ones(()))
         self.register_buffer("action_scale", torch.ones(actions))
+
+    def clear(self) -> None:
+        """Make this the reference policy, by setting its last layer to zero."""
+        for weights in [*self.layers.modules()][-1].parameters():
+            torch.nn.init.zeros_(weights)
 
     def calibrate(self, choices: Sequence[Choice]) -> None:
         states = np.concatenate([choice.states for choice in choices])
@@ -76,6 +79,11 @@ class Actor(torch.nn.Module):
         """Return the tuned mean, ``(steps, actions)``."""
         shift: torch.Tensor = self.layers(self.states(choice)) * self.action_scale
         return torch.from_numpy(choice.mean) + shift
+
+    @torch.no_grad()
+    def act(self, choice: Choice) -> Array:
+        """Return the policy's mean actions, ``(steps, actions)``."""
+        return np.asarray(self(choice).numpy())
 
     @torch.no_grad()
     def shift(self) -> Shift:

@@ -6,7 +6,7 @@ means the same in training as in validation.
 """
 
 from collections.abc import Callable, Iterable
-from typing import Annotated, Any, Protocol, TypeAlias, runtime_checkable
+from typing import Annotated, Protocol, TypeAlias, runtime_checkable
 
 import attrs
 import numpy as np
@@ -135,11 +135,6 @@ class PolicyGradient(torch.nn.Module):
         return steps
 
     @torch.no_grad()
-    def act(self, choice: Choice) -> Array:
-        """Return the policy's mean actions, ``(steps, actions)``."""
-        return np.asarray(self.actor(choice).numpy())
-
-    @torch.no_grad()
     def penalty(self, choice: Choice) -> float:
         """Return the weighted sum of the config's losses, such as the KL penalty."""
         return float(self.run.loss(self._distributions(choice)))
@@ -214,7 +209,6 @@ class _ActorCriticLoss(torch.nn.Module):
         super().__init__()
         self.critic = critic
         self.register_buffer("mean_square", torch.zeros(()))
-        self.register_load_state_dict_pre_hook(_allow_no_scale)  # type: ignore[no-untyped-call]
 
     def forward(self, rollout: Rollout) -> torch.Tensor:
         mean, std = rollout.policy.mean, rollout.policy.stddev
@@ -233,10 +227,3 @@ class _ActorCriticLoss(torch.nn.Module):
         self.mean_square.lerp_(advantages.square().mean(), _EMA_RATE if scale else 1.0)
         targets = (advantages / (self.mean_square.sqrt() + 1e-12)).clamp(-3, 3)
         return actor_loss + (targets - predicted).square().mean()
-
-
-def _allow_no_scale(
-    loss: _ActorCriticLoss, state: dict[str, torch.Tensor], prefix: str, *_: Any
-) -> None:
-    """Load a checkpoint of release 0.1.0, which has no scale: the next rollout sets one."""
-    state.setdefault(f"{prefix}mean_square", torch.zeros_like(loss.mean_square))

@@ -11,7 +11,7 @@ from rlkernel_voice_rl.rewards.pitch import Pitch
 from rlkernel_voice_rl.rewards.speaking_rate import SpeakingRate
 from rlkernel_voice_rl.rewards.word_errors import WordErrors
 from rlkernel_voice_rl.tuning.options import VoiceOptions
-from rlkernel_voice_rl.voices.voice import StagedVoice, Voice
+from rlkernel_voice_rl.voices.voice import Voice
 
 
 def require_style(options: VoiceOptions, run: rlkernel.Run) -> None:
@@ -31,11 +31,11 @@ def require_marks(run: rlkernel.Run, voice: Voice, texts: Sequence[str], split: 
     """Check that some sentence has each mark whose pause is to be tuned."""
     for label, term in run.config.rewards.items():
         if isinstance(term.instance, Pauses):
-            if not isinstance(voice, StagedVoice):
+            if "pauses" not in voice.stage_sizes:
                 raise rlkernel.InputError(f"rewards.{label} needs a Piper voice")
             missing = set(term.instance.targets)
             for text in rlkernel.track(texts, "Looking for punctuation"):
-                missing -= {kind for kind, _ in alignment.marks(voice.symbols(text))}
+                missing -= {kind for kind, _ in alignment.marks(voice.phoneme_symbols(text))}
                 if not missing:
                     break
             for kind in sorted(missing):

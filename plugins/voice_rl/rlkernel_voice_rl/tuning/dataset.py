@@ -58,7 +58,7 @@ def _split_sentences(options: VoiceOptions, run: rlkernel.Run) -> Split[str]:
 
     def former() -> rlkernel.Splits[Array]:
         pin()
-        return migrations.former_split(lines, options.validation_share, options.test_share)
+        return migrations.former_split(lines, options)
 
     if run.training or not options.test_data:
         pin()

@@ -19,6 +19,7 @@ from rlkernel_voice_rl.voices.voice import Voice
 
 Speech: TypeAlias = Sequence[Array]
 """A clip of each test sentence."""
+Systems: TypeAlias = Mapping[str, Speech]
 
 _GAP = 0.3  # Seconds between the sentences that share a window.
 _SAMPLE_SENTENCES = 3
@@ -52,43 +53,29 @@ class Evaluator:
         """Measure WER in noise, and then the guards on passages of several sentences."""
         settings = [untrained, *self.voice.rivals(self.spoken)]
         windows = list(self._pack([*settings, trained], WINDOW_SECONDS))
-
-        def error_rate(speech: Speech, *, noisy: bool = True) -> rlkernel.Score:
-            score = self._error_rate(speech, windows, asr, noisy=noisy)
-            phase.advance()
-            return score
-
-        both = {"untrained": untrained, "trained": trained}
-        # A pass for each setting, the equaliser and the tuned voice in noise, and two in quiet.
-        with rlkernel.progress(
-            "Measuring the error rates", len(settings) + 2 + 2 * guards
-        ) as phase:
-            # The best settings are chosen on the test set, which favours them over the tuned voice.
-            by_setting = [error_rate(speech) for speech in settings]
-            best = int(np.argmin([score.value for score in by_setting]))
-            baselines = {
-                "untrained": by_setting[0],
-                "best knobs": by_setting[best],
-                "matched equaliser": error_rate(spectra.equalised(settings[best], like=trained)),
-            }
-            in_noise = baselines | {"trained": error_rate(trained)}
-            name = f"{wer.unit(self.voice.language)} errors"
-            rows = rlkernel.compare(f"{name} at {self.snr:g} dB", in_noise, against=baselines)
-            if not guards:
-                return rows
-            in_quiet = {system: error_rate(speech, noisy=False) for system, speech in both.items()}
-        rate = self.voice.sample_rate
+        # The best settings are chosen on the test set, which favours them over the tuned voice.
+        tried = rlkernel.track(settings, "Measuring the error rates")
+        by_setting = [self._error_rate(speech, windows, asr, noisy=True) for speech in tried]
+        best = int(np.argmin([score.value for score in by_setting]))
+        equalised = spectra.equalised(settings[best], like=trained)
+        baselines = {
+            "untrained": by_setting[0],
+            "best knobs": by_setting[best],
+            "matched equaliser": self._error_rate(equalised, windows, asr, noisy=True),
+        }
+        in_noise = baselines | {"trained": self._error_rate(trained, windows, asr, noisy=True)}
+        name = f"{wer.unit(self.voice.language)} errors at {self.snr:g} dB"
+        rows = rlkernel.compare(name, in_noise, against=baselines)
+        if not guards:
+            return rows
+        both, rate = {"untrained": untrained, "trained": trained}, self.voice.sample_rate
         # Joined to the length that DNSMOS was made for: short clips score much lower.
         groups = list(self._pack([untrained, trained], dnsmos.WINDOW_SECONDS))
         passages = {
             system: [noise.concatenate(speech[each], rate, _GAP) for each in groups]
             for system, speech in both.items()
         }
-        return [
-            *rows,
-            *rlkernel.compare(f"{name} in quiet", in_quiet),
-            *self._guards(both, passages),
-        ]
+        return [*rows, *self._guards(both, windows, passages, asr)]
 
     def sentence_guards(
         self, untrained: Speech, trained: Speech, asr: ASRModel
@@ -96,12 +83,7 @@ class Evaluator:
         """Measure the guards on each sentence alone, so that no neighbour hides a bad one."""
         both = {"untrained": untrained, "trained": trained}
         alone = [slice(index, index + 1) for index in range(len(self.texts))]
-        in_quiet = {
-            system: self._error_rate(speech, alone, asr, noisy=False)
-            for system, speech in both.items()
-        }
-        name = f"{wer.unit(self.voice.language)} errors in quiet"
-        return [*rlkernel.compare(name, in_quiet), *self._guards(both, both)]
+        return [*self._guards(both, alone, both, asr)]
 
     def batches(self, reading: Reading, references: Speech, original: Speech) -> list[AudioBatch]:
         """Make the rewards' input for each test sentence, with the test noise."""
@@ -123,9 +105,11 @@ class Evaluator:
         ]
 
     def _guards(
-        self, systems: Mapping[str, Speech], cases: Mapping[str, Speech]
+        self, systems: Systems, windows: Sequence[slice], cases: Systems, asr: ASRModel
     ) -> Iterator[rlkernel.Result]:
-        """Measure the systems' duration, and the quality and speaker similarity of their cases."""
+        """Measure WER in quiet and duration, and the quality and speaker similarity of cases."""
+        in_quiet = {k: self._error_rate(v, windows, asr, noisy=False) for k, v in systems.items()}
+        yield from rlkernel.compare(f"{wer.unit(self.voice.language)} errors in quiet", in_quiet)
         rate, quality = self.voice.sample_rate, {}
         for system, clips in cases.items():
             scores = [dnsmos.overall(each, rate) for each in rlkernel.track(clips, "DNSMOS")]

@@ -12,20 +12,20 @@ from rlkernel_voice_rl.rewards.pitch import Pitch
 from rlkernel_voice_rl.rewards.speaking_rate import SpeakingRate
 from rlkernel_voice_rl.rewards.style import StyleReward
 from rlkernel_voice_rl.tuning import targets
-from rlkernel_voice_rl.voices.voice import Knobs, StagedVoice
+from rlkernel_voice_rl.voices.voice import Knobs, Voice
 
 _LENGTHS = np.geomspace(1 / 3, 3, 45).round(3)
 _NOISES = 1, 0, 0.5, 1.5
 
 
 def nearest(
-    reward: StyleReward, voice: StagedVoice, texts: Sequence[str], spoken: Sequence[str]
+    reward: StyleReward, voice: Voice, texts: Sequence[str], spoken: Sequence[str]
 ) -> Knobs:
     """Choose on ``texts``, for one reward alone: the noise for pitch, or else the length."""
     rate = voice.sample_rate
     if isinstance(reward, Pitch):
         readings = [
-            targets.Reading(texts, voice.speak(spoken, knobs=Knobs(noise=each)), rate)
+            targets.Reading(texts, voice.speak_at(spoken, Knobs(noise=each)), rate)
             for each in rlkernel.track(_NOISES, "Trying the voice's own settings")
         ]
         errors = [targets.pitch_error(reward, each, readings[0]) for each in readings]

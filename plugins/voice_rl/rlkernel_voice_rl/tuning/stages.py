@@ -23,7 +23,7 @@ from rlkernel_voice_rl.rewards.style import StyleReward
 from rlkernel_voice_rl.rl.actor import Shift
 from rlkernel_voice_rl.rl.policy_gradient import PolicyGradient
 from rlkernel_voice_rl.tuning.options import VoiceOptions
-from rlkernel_voice_rl.voices.voice import Line, StagedVoice, Voice
+from rlkernel_voice_rl.voices.voice import Line, Voice
 
 _SILENT = "pace", "pauses"
 _CACHED_LINES = 512
@@ -41,7 +41,7 @@ class Stage:
 
 
 class Stages:
-    """Samples, scores and checkpoints the stages. A plain ``Voice`` has one, with every reward."""
+    """Samples, scores and checkpoints the stages. A voice with one gives it every reward."""
 
     def __init__(
         self,
@@ -54,9 +54,8 @@ class Stages:
         self.run, self.voice, self._spoken, self._noise = run, voice, spoken, noise
         self._prepare = functools.lru_cache(_CACHED_LINES)(voice.prepare)
         self._original = functools.lru_cache(_CACHED_LINES)(self._sample_original)
-        tuned = voice.tuned if isinstance(voice, StagedVoice) else ["sound"]
-        others = voice.stages if isinstance(voice, StagedVoice) else {}
-        sizes = {tuned[0]: voice.sizes, **others}
+        tuned = voice.tuned_stages
+        sizes = {tuned[0]: voice.sizes, **voice.stage_sizes}
 
         def stage(name: str) -> Stage:
             own = (
@@ -67,7 +66,7 @@ class Stages:
             prefix = "" if name == tuned[0] else f"{name}/"
             agent = PolicyGradient(own, run, sizes[name], linear=name in _SILENT, prefix=prefix)
             terms = run.config.rewards.values()
-            return Stage(name, agent, [t for t in terms if not others or name in _of(t, tuned)])
+            return Stage(name, agent, [t for t in terms if name in _of(t, voice)])
 
         self.all = [*map(stage, sizes)]
         self.first = self.all[0]
@@ -75,7 +74,7 @@ class Stages:
         self.learning = [each for each in self.all if each.rewards] or [self.first]
 
     def calibrate(self, texts: Sequence[str]) -> None:
-        for stage in self.all:
+        for stage in self.learning:
             if stage.name not in _SILENT:
                 stage.agent.actor.calibrate([self.line(stage, text).choice for text in texts])
 
@@ -99,15 +98,13 @@ class Stages:
         line = self.line(stage, text)
         choice = line.choice
         noise = rlkernel.derive_rng(text).standard_normal((1, *choice.std.shape), np.float32)
-        rewards = self.score(stage, line, text, seed, stage.agent.act(choice) + noise * choice.std)
+        actions = stage.agent.actor.act(choice) + noise * choice.std
+        rewards = self.score(stage, line, text, seed, actions)
         return float(rewards.mean() - stage.agent.penalty(choice))
 
     def line(self, stage: Stage, text: str) -> Line:
         line, shifts = self._prepare(self._spoken(text)), self.shifts()
-        is_plain = (
-            stage is self.first and shifts.keys() <= {stage.name} and not stage.is_style_alone
-        )
-        if is_plain or not isinstance(self.voice, StagedVoice):
+        if stage is self.first and shifts.keys() <= {stage.name} and not stage.is_style_alone:
             return line  # It keeps its reference from one update to the next.
         return self.voice.restage(line, stage.name, shifts, with_reference=not stage.is_style_alone)
 
@@ -149,22 +146,25 @@ class Stages:
         return True
 
     def save(self, directory: Path) -> None:
+        """Save the stages that are learning, or have learnt."""
         for stage, folder in self._folders(directory):
-            folder.mkdir(exist_ok=True)
-            agent = stage.agent
-            rlkernel.torch.save_snapshot(folder, agent.state_dict(), [agent.adam.optimizer])
+            if stage is self.first or stage.rewards or stage.name in self.shifts():
+                folder.mkdir(exist_ok=True)
+                agent = stage.agent
+                rlkernel.torch.save_snapshot(folder, agent.state_dict(), [agent.adam.optimizer])
 
     def load(self, directory: Path) -> None:
         for stage, folder in self._folders(directory):
-            if folder.is_dir():  # Release 0.1.0 had only the first stage.
-                agent = stage.agent
+            agent = stage.agent
+            if folder.is_dir():
                 agent.load_state_dict(rlkernel.torch.load_snapshot(folder, [agent.adam.optimizer]))
+            else:
+                agent.actor.clear()
 
     def _sample_original(self, text: str) -> Array:
         """Speak with noise. A reference has none, so it creaks, and its range is far too wide."""
         line = self._prepare(self._spoken(text))
-        if isinstance(self.voice, StagedVoice):
-            line = self.voice.restage(line, "sound", {}, with_reference=False)
+        line = self.voice.restage(line, "sound", {}, with_reference=False)
         choice, rng = line.choice, rlkernel.derive_rng(text, "original")
         noise = rng.standard_normal(choice.std.shape, np.float32)
         return line.render(choice.mean + noise * choice.std).audio
@@ -173,14 +173,13 @@ class Stages:
         return [(s, directory if s is self.first else directory / s.name) for s in self.all]
 
 
-def _of(term: rlkernel.Component[Any], tuned: Sequence[str]) -> Sequence[str]:
+def _of(term: rlkernel.Component[Any], voice: Voice) -> Sequence[str]:
     """Return the stages that a reward trains."""
-    if not isinstance(term.instance, StyleReward):
+    reward, tuned = term.instance, voice.tuned_stages
+    if not isinstance(reward, StyleReward) or reward.stage not in voice.stage_sizes:
         return tuned
     # Where every duration is tuned already, the pace needs no stage of its own.
-    return [
-        "timing" if term.instance.stage == "pace" and "timing" in tuned else term.instance.stage
-    ]
+    return ["timing" if reward.stage == "pace" and "timing" in tuned else reward.stage]
 
 
 def _by_step(steps: Array, rewards: Array, count: int) -> Array:

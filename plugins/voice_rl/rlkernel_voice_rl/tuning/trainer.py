@@ -14,8 +14,8 @@ from rlkernel_voice_rl.arrays import Array
 from rlkernel_voice_rl.batch import AudioBatch
 from rlkernel_voice_rl.lexicon import Lexicon
 from rlkernel_voice_rl.metrics.asr import ASRModel
-from rlkernel_voice_rl.reward_results import reward_rows, with_rewards
 from rlkernel_voice_rl.rewards.intelligibility import Intelligibility
+from rlkernel_voice_rl.rewards.scoring import reward_scores
 from rlkernel_voice_rl.rewards.style import StyleReward
 from rlkernel_voice_rl.rewards.word_errors import WordErrors
 from rlkernel_voice_rl.tuning import checks, knobs, targets
@@ -23,7 +23,7 @@ from rlkernel_voice_rl.tuning.dataset import Dataset
 from rlkernel_voice_rl.tuning.evaluation import Evaluator
 from rlkernel_voice_rl.tuning.options import VoiceOptions
 from rlkernel_voice_rl.tuning.stages import Stages
-from rlkernel_voice_rl.voices.voice import Knobs, StagedVoice
+from rlkernel_voice_rl.voices.voice import Knobs, with_defaults
 
 _SAMPLE_FILE, _SAMPLE_SENTENCES = "sentences.json", 64
 
@@ -35,15 +35,12 @@ class VoiceTrainer:
 
     def __init__(self, options: VoiceOptions, run: rlkernel.Run) -> None:
         self.options, self.run = options, run
-        if (
-            run.training
-        ):  # First, so that a mistake in any of these is found before the voice loads.
+        if run.training:  # First, so that a mistake in these is found before the voice loads.
             checks.require_style(options, run)
             splits, _, asr = self.dataset.splits, Lexicon.read(options.lexicon), self._asr()
-        self.voice = options.model.instance.load(options.voice, options.speaker)
+        self.voice = with_defaults(options.model.instance.load(options.voice, options.speaker))
         run.pin("trainer.voice", self.voice.digest, options.voice)
         self.stages = Stages(options, run, self.voice, self.spoken, lambda: self._noises[0])
-        self.agent = self.stages.first.agent
         self._sample: list[str] = []  # Checkpointed, so that exporting needs no data file.
         if run.training:
             run.pin("trainer.lexicon", self.lexicon.digest(), options.lexicon)
@@ -99,9 +96,6 @@ class VoiceTrainer:
             message = "A voice's file cannot hold the lexicon: see `rlkernel voice respell --help`"
             self.run.log.warning("lexicon_not_exported", message=message)
 
-    def evaluate(self) -> list[rlkernel.Result]:
-        return self.dataset.splits.labelled(self._results())
-
     @contextlib.contextmanager
     def exported(self, without: Sequence[str] = (), name: str = "") -> Iterator[Path]:
         """Export the tuned voice to a temporary folder, and yield its file's path."""
@@ -111,13 +105,10 @@ class VoiceTrainer:
 
     def write_voice(self, file: Path, without: Sequence[str] = ()) -> None:
         """Write the tuned voice. The stages in ``without`` stay as they were in the original."""
-        if isinstance(self.voice, StagedVoice):
-            shifts = {k: each for k, each in self.stages.shifts().items() if k not in without}
-            self.voice.export_stages(shifts, file, self._sample)
-        else:
-            self.voice.export(self.agent.actor.shift(), file, self._sample)
+        shifts = {k: each for k, each in self.stages.shifts().items() if k not in without}
+        self.voice.export_stages(shifts, file, self._sample)
 
-    def _results(self) -> list[rlkernel.Result]:
+    def evaluate(self) -> list[rlkernel.Result]:
         self._check_evaluation(asr := self._asr())
         evaluator, terms = self._evaluator(), list(self.run.config.rewards.values())
         if self.options.guards or self._is_for_noise:
@@ -128,23 +119,23 @@ class VoiceTrainer:
         with self.exported() as tuned:
             readings = {"untrained": self._read(evaluator), "trained": self._read(evaluator, tuned)}
         speech = readings["untrained"].clips, readings["trained"].clips
-        if self.options.goal == "noise":
-            results = evaluator.results(*speech, asr, guards=self.options.guards)
-            batches = self._batches(evaluator, readings)
-            return with_rewards(results, self.run, batches, (Intelligibility, WordErrors))
-
-        styles = [term for term in terms if isinstance(term.instance, StyleReward)]
-        others = [term for term in terms if not isinstance(term.instance, StyleReward)]
         rows: list[rlkernel.Result] = []
-        for term in styles:
-            rows += targets.results(term.instance, self._with_baseline(term, evaluator, readings))
-        if self._is_for_noise:
-            rows += evaluator.results(*speech, asr, guards=False)
-        if others:
-            rows += reward_rows(self.run, self._batches(evaluator, readings), others)
-        if self.options.guards:
-            rows += evaluator.sentence_guards(*speech, asr)
-        return rows
+        if self.options.goal == "noise":
+            rows = evaluator.results(*speech, asr, guards=self.options.guards)
+            has_target = any(isinstance(t.instance, Intelligibility | WordErrors) for t in terms)
+        else:
+            for term in [each for each in terms if isinstance(each.instance, StyleReward)]:
+                systems = self._with_baseline(term, evaluator, readings)
+                rows += targets.results(term.instance, systems)
+                terms.remove(term)  # Its target's rows say more than its score would.
+            if self._is_for_noise:
+                rows += evaluator.results(*speech, asr, guards=False)
+            has_target = bool(rows)
+            if self.options.guards:
+                rows += evaluator.sentence_guards(*speech, asr)
+        scores = reward_scores(self.run, self._batches(evaluator, readings), terms) if terms else {}
+        headline = rows[0].measure if has_target else None
+        return self.dataset.splits.labelled(self.run.closing_table(rows, scores, headline=headline))
 
     @property
     def _is_for_noise(self) -> bool:
@@ -165,11 +156,10 @@ class VoiceTrainer:
     def _read(
         self, evaluator: Evaluator, file: Path | None = None, settings: Knobs | None = None
     ) -> targets.Reading:
-        voice, texts, spoken = self.voice, evaluator.texts, evaluator.spoken
-        if not isinstance(voice, StagedVoice):
-            return targets.Reading(texts, voice.speak(spoken, file), voice.sample_rate)
-        clips, phonemes = voice.speak(spoken, file, settings), voice.align(spoken, file, settings)
-        return targets.Reading(texts, clips, voice.sample_rate, phonemes)
+        voice, spoken = self.voice, evaluator.spoken
+        clips = voice.speak_at(spoken, settings) if settings else voice.speak(spoken, file)
+        phonemes = voice.time_phonemes(spoken, file, settings)
+        return targets.Reading(evaluator.texts, clips, voice.sample_rate, phonemes)
 
     def _with_baseline(
         self,
@@ -178,7 +168,7 @@ class VoiceTrainer:
         readings: dict[str, targets.Reading],
     ) -> dict[str, targets.Reading]:
         """Add the original at the settings that come nearest to one reward's targets."""
-        if not isinstance(self.voice, StagedVoice):
+        if "pace" not in self.voice.stage_sizes:
             return readings
         texts = self.dataset.splits.validation
         best = knobs.nearest(term.instance, self.voice, texts, [*map(self.spoken, texts)])
@@ -194,11 +184,9 @@ class VoiceTrainer:
         self, evaluator: Evaluator, readings: dict[str, targets.Reading]
     ) -> dict[str, list[AudioBatch]]:
         original = readings["untrained"].clips
-        references = dict.fromkeys(readings, original)
-        if self.run.config.rewards and hasattr(self.voice, "references"):
-            with self.exported(without=["sound"]) as timed:
-                files = {"untrained": None, "trained": timed}
-                references = {k: self.voice.references(evaluator.spoken, files[k]) for k in files}
+        with self.exported(without=["sound"]) as timed:
+            files = {"untrained": None, "trained": timed}
+            references = {k: self.voice.references(evaluator.spoken, files[k]) for k in files}
         return {k: evaluator.batches(readings[k], references[k], original) for k in readings}
 
     def _asr(self) -> ASRModel:

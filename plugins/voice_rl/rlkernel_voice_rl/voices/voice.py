@@ -1,10 +1,13 @@
 """The protocols that a text-to-speech model implements to be tuned."""
 
+import abc
+import functools
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Protocol, runtime_checkable
 
 import attrs
+import numpy as np
 
 from rlkernel_voice_rl.arrays import Array
 from rlkernel_voice_rl.audio.alignment import Phoneme
@@ -36,12 +39,19 @@ class Line(Protocol):
         """Speak with these ``(steps, actions)``. The same actions must give the same audio."""
 
 
+@attrs.frozen
+class Knobs:
+    """Factors on a voice's inference settings: its latent noise, and its durations."""
+
+    noise: float = 1.0
+    length: float = 1.0
+
+
 class Voice(Protocol):
     """A voice that samples from a Gaussian. Tuning adds a linear function to its mean.
 
-    It may also have ``references(texts, file=None)``, which returns the original voice at the
-    timing of ``speak(texts, file)``. Without it, a test clip's reference is the original's speech,
-    cut or padded to the same length.
+    A member with a default is optional, whether or not the voice inherits from this class. The
+    defaults make it one stage, where Piper has the four that ``tuning/stages.py`` describes.
     """
 
     sample_rate: int
@@ -55,64 +65,73 @@ class Voice(Protocol):
     """A hash of the voice's content."""
     file_name: str
     """The tuned voice's name among a run's artifacts."""
+    tuned_stages: Sequence[str] = ("speech",)
+    """The stages that any reward trains. The first is that of ``prepare`` and ``export``."""
+    source_files: Sequence[Path] = ()
+    """The files that the original was read from, which no command may replace."""
+    raw_phonemes: Collection[str] | None = None
+    """The symbols that a text may have between ``[[`` and ``]]``, if those are known."""
 
+    @abc.abstractmethod
     def prepare(self, text: str) -> Line:
         """Encode a sentence. The same text must give the same line."""
 
+    @abc.abstractmethod
     def export(self, shift: Shift, file: Path, texts: Sequence[str]) -> None:
         """Write the voice with ``shift`` built in, in the format that it came in.
 
         ``texts`` are some of the training sentences, for any setting that must be fitted.
         """
 
+    @abc.abstractmethod
     def speak(self, texts: Sequence[str], file: Path | None = None) -> list[Array]:
         """Speak repeatably, as the original or as the voice that ``export`` wrote to ``file``."""
 
     def rivals(self, texts: Sequence[str]) -> Iterator[list[Array]]:
         """Yield baselines: the original's speech at other inference settings, at the same pace."""
+        return iter(())
 
+    def references(self, texts: Sequence[str], file: Path | None = None) -> list[Array]:
+        """Return the original at the timing of ``speak(texts, file)``; by default, at its own."""
+        return self.speak(texts)
 
-@attrs.frozen
-class Knobs:
-    """Factors on a voice's inference settings: its latent noise, and its durations."""
-
-    noise: float = 1.0
-    length: float = 1.0
-
-
-@runtime_checkable
-class StagedVoice(Voice, Protocol):
-    """A voice whose durations and sound are tuned in one run, as ``tuning/stages.py`` describes."""
-
-    stages: Mapping[str, tuple[int, int]]
-    """The ``sizes`` of each stage, in the order in which they act."""
-    tuned: Sequence[str]
-    """The stages that any reward trains. The first is that of ``prepare`` and ``export``."""
-    sources: Sequence[Path]
-    """The files that the original was read from."""
-    raw_phonemes: Collection[str]
-    """The symbols that a text may have between ``[[`` and ``]]``, if the voice reads those."""
+    @functools.cached_property
+    def stage_sizes(self) -> Mapping[str, tuple[int, int]]:
+        """The ``sizes`` of each stage, in the order in which they act."""
+        return {"speech": self.sizes}
 
     def restage(
         self, line: Line, stage: str, shifts: Mapping[str, Shift], *, with_reference: bool = True
     ) -> Line:
         """Make a line from ``prepare`` into one for a stage, amid the other stages' ``shifts``."""
+        return line
 
     def export_stages(self, shifts: Mapping[str, Shift], file: Path, texts: Sequence[str]) -> None:
-        """Write the voice as ``export`` does, with these stages' shifts built in."""
+        """Write the voice as ``export`` does, with the shifts of the stages that have learnt."""
+        zeros = np.zeros(self.sizes, np.float32)
+        self.export(shifts.get("speech", Shift(zeros.T, zeros[0])), file, texts)
 
-    def speak(
+    def speak_at(self, texts: Sequence[str], knobs: Knobs) -> list[Array]:
+        """Speak as the original, at other inference settings."""
+        return self.speak(texts)
+
+    def time_phonemes(
         self, texts: Sequence[str], file: Path | None = None, knobs: Knobs | None = None
-    ) -> list[Array]:
-        """Speak as any voice does, or at other settings."""
+    ) -> list[list[Phoneme]] | None:
+        """Return the timing of the phonemes in what ``speak`` or ``speak_at`` gives."""
+        return None
 
-    def align(
-        self, texts: Sequence[str], file: Path | None = None, knobs: Knobs | None = None
-    ) -> list[list[Phoneme]]:
-        """Return the timing of the phonemes in what ``speak`` gives for the same arguments."""
-
-    def symbols(self, text: str) -> list[str]:
+    def phoneme_symbols(self, text: str) -> list[str]:
         """Return a text's phonemes, spaces and marks."""
+        return []
+
+
+def with_defaults(voice: Voice) -> Voice:
+    """Return the voice as a subclass of ``Voice``, so that it has every optional member."""
+    names = [name for name in [*Voice.__annotations__, *vars(Voice)] if not name.startswith("_")]
+    own = {name: staticmethod(getattr(voice, name)) for name in names if hasattr(voice, name)}
+    complete: Voice = type(type(voice).__name__, (Voice,), own)()
+    return complete
 
 
 @runtime_checkable

@@ -77,17 +77,11 @@ def shift_sound(graph: onnx.GraphProto, cuts: CutPoints, shift: Shift, speaker: 
     rest = (0, cuts.channels)  # The projection's other half is the log std.
     shift = Shift(np.pad(shift.weight, [rest, (0, 0)]), np.pad(shift.bias, rest))
     if speaker is not None:
-        _add_branch(graph, cuts.states, cuts.projected, shift, speaker)
+        add_branch(graph, cuts.states, cuts.projected, shift, speaker)
         return
     for name, change in [(_WEIGHT, shift.weight[..., None]), (_BIAS, shift.bias)]:
         tensor = _initializer(graph, name)
         tensor.CopyFrom(numpy_helper.from_array(numpy_helper.to_array(tensor) + change, name))
-
-
-def shift_timing(
-    graph: onnx.GraphProto, cuts: CutPoints, shift: Shift, speaker: int | None
-) -> None:
-    _add_branch(graph, cuts.states, cuts.log_durations, shift, speaker)
 
 
 def splice(graph: onnx.GraphProto, text: str, constants: Mapping[str, ArrayLike]) -> None:
@@ -121,7 +115,7 @@ def seed(graph: onnx.GraphProto) -> None:
             node.attribute.append(helper.make_attribute("seed", number + 1.0))
 
 
-def _add_branch(
+def add_branch(
     graph: onnx.GraphProto, states: str, target: str, shift: Shift, speaker: int | None
 ) -> None:
     """Add ``shift(states)`` to ``target``; of several speakers, for one alone."""

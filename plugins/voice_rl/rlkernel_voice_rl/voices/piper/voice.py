@@ -1,4 +1,4 @@
-"""The ``StagedVoice`` protocol for Piper."""
+"""The ``Voice`` protocol for Piper."""
 
 import functools
 import json
@@ -21,12 +21,12 @@ from rlkernel_voice_rl.voices.piper.files import InferenceSettings, PiperFiles, 
 from rlkernel_voice_rl.voices.piper.lines import Renderer, SoundLine, TimingLine
 from rlkernel_voice_rl.voices.piper.phonemes import Phonemiser
 from rlkernel_voice_rl.voices.piper.split_model import Encoding, SplitModel, frames
-from rlkernel_voice_rl.voices.voice import Knobs, Line
+from rlkernel_voice_rl.voices.voice import Knobs, Line, Voice
 
 _PROBE = "a, a; a."
 
 
-class PiperVoice:
+class PiperVoice(Voice):
     def __init__(
         self,
         files: PiperFiles,
@@ -36,7 +36,7 @@ class PiperVoice:
         noise_w: float | None,
     ) -> None:
         self.files, self.speaker = files, speaker
-        self.sources = [files.model, settings_file(files.model)]
+        self.source_files = [files.model, settings_file(files.model)]
         self._exported_noise = noise_scale, noise_w
         self.phonemiser = Phonemiser(files)
         self.raw_phonemes = self.phonemiser.raw_phonemes
@@ -53,14 +53,14 @@ class PiperVoice:
         cuts = self.split_model.cuts
         self.sample_rate, self.hop = files.sample_rate, self.split_model.hop
         self.language = files.language
-        self.stages = {
+        self.stage_sizes = {
             "timing": (cuts.features, 1),
             "pace": (1, 1),
             "pauses": (pauses.FEATURES, 1),
             "sound": (cuts.features, cuts.channels),
         }
-        self.tuned = ["sound", "timing"] if tune == "both" else [tune]
-        self.sizes = self.stages[self.tuned[0]]
+        self.tuned_stages = ["sound", "timing"] if tune == "both" else [tune]
+        self.sizes = self.stage_sizes[self.tuned_stages[0]]
         self.digest = files.digest()
         self.file_name = f"{files.model.stem}-tuned.onnx"
         symbols = {ids[0]: symbol for symbol, ids in reversed(files.phoneme_ids.items()) if ids}
@@ -70,7 +70,7 @@ class PiperVoice:
 
     def prepare(self, text: str) -> Line:
         encoding = self.encode(text, self.files.inference)
-        if self.tuned[0] == "sound":
+        if self.tuned_stages[0] == "sound":
             return SoundLine(self.renderer, encoding)
         return TimingLine(self.renderer, encoding, encoding.states)
 
@@ -78,7 +78,7 @@ class PiperVoice:
         self, line: Line, stage: str, shifts: Mapping[str, Shift], *, with_reference: bool = True
     ) -> Line:
         assert isinstance(line, SoundLine | TimingLine)
-        order = list(self.stages)
+        order = list(self.stage_sizes)
         earlier, later = order[: order.index(stage)], order[order.index(stage) + 1 : -1]
         encoding = self._retimed(line.encoding, earlier, shifts)
         if stage == "sound":
@@ -91,15 +91,15 @@ class PiperVoice:
         ids = self.phonemiser.whole(text)
         return self.split_model.encode(ids, inference, rlkernel.derive_rng(text))
 
-    def symbols(self, text: str) -> list[str]:
+    def phoneme_symbols(self, text: str) -> list[str]:
         return self.phonemiser.symbols(text)
 
     def export(self, shift: Shift, file: Path, texts: Sequence[str]) -> None:
-        self.export_stages({self.tuned[0]: shift}, file, texts)
+        self.export_stages({self.tuned_stages[0]: shift}, file, texts)
 
     def export_stages(self, shifts: Mapping[str, Shift], file: Path, texts: Sequence[str]) -> None:
         model, settings = _load(self.files), self.files.settings
-        for stage in self.stages:
+        for stage in self.stage_sizes:
             if stage in shifts:
                 self._build_in(model.graph, stage, shifts[stage])
         # All speakers share the JSON, and the others must not change.
@@ -112,12 +112,13 @@ class PiperVoice:
         text = json.dumps(_without_paths(settings), ensure_ascii=False, indent=2)
         settings_file(file).write_text(text, "utf-8")
 
-    def speak(
-        self, texts: Sequence[str], file: Path | None = None, knobs: Knobs | None = None
-    ) -> list[Array]:
-        return self._speak(texts, *self._settings(file, knobs))
+    def speak(self, texts: Sequence[str], file: Path | None = None) -> list[Array]:
+        return self._speak(texts, *self._settings(file, None))
 
-    def align(
+    def speak_at(self, texts: Sequence[str], knobs: Knobs) -> list[Array]:
+        return self._speak(texts, *self._settings(None, knobs))
+
+    def time_phonemes(
         self, texts: Sequence[str], file: Path | None = None, knobs: Knobs | None = None
     ) -> list[list[Phoneme]]:
         files, inference = self._settings(file, knobs)
@@ -135,7 +136,7 @@ class PiperVoice:
 
     def references(self, texts: Sequence[str], file: Path | None = None) -> list[Array]:
         """Speak with no latent noise. ``file`` must have the original's sound."""
-        return self.speak(texts, file, Knobs(noise=0))
+        return self._speak(texts, *self._settings(file, Knobs(noise=0)))
 
     def rivals(self, texts: Sequence[str]) -> Iterator[list[Array]]:
         """Speak with half the latent noise, and then with no latent or duration noise."""
@@ -175,7 +176,7 @@ class PiperVoice:
         else:
             if stage == "pace":  # Its one feature is a constant, so its weight is a bias.
                 shift = Shift(np.zeros((1, cuts.features), np.float32), shift.weight[0])
-            piper_graph.shift_timing(graph, cuts, shift, self.speaker)
+            piper_graph.add_branch(graph, cuts.states, cuts.log_durations, shift, self.speaker)
 
     def _settings(
         self, file: Path | None, knobs: Knobs | None

@@ -1,4 +1,4 @@
-"""A pretrained enhancer as a frozen base, and the actions by which RL adapts its output."""
+"""Calling a pretrained enhancer, and the actions by which RL adapts its output."""
 
 from collections.abc import Callable
 from typing import Any, Protocol, Self
@@ -10,7 +10,7 @@ import torch
 import rlkernel
 from rlkernel_voice_rl.arrays import Array
 from rlkernel_voice_rl.audio import spectra
-from rlkernel_voice_rl.enhancing.bands import BANDS, HOP, RATE, Spectrogram
+from rlkernel_voice_rl.enhancing.bands import BANDS, HOP, RATE, Spectrogram, curves
 from rlkernel_voice_rl.rl.actor import Choice
 
 KNOTS = 8
@@ -30,6 +30,15 @@ class Enhancer(Protocol):
 
     def __call__(self, audio: Array, /) -> Array:
         """Clean ``(samples,)`` of float32 at 16 kHz. The result must be as long, and in step."""
+
+
+def spectral_gating(audio: Array) -> Array:
+    """Spectral gating by noisereduce, at the best of five settings on the validation clips."""
+    import noisereduce
+
+    with np.errstate(invalid="ignore"):  # It divides silence by silence.
+        gated: Array = noisereduce.reduce_noise(audio, RATE, stationary=True, prop_decrease=0.7)
+    return np.nan_to_num(gated)
 
 
 def run_base(base: rlkernel.Component[Enhancer], audio: Array) -> Array:
@@ -82,7 +91,7 @@ class BaseOutput:
 
     def adapted(self, action: torch.Tensor) -> Spectrogram:
         """Apply a ``(1, actions)``. The result is differentiable in it."""
-        in_pauses, in_speech, sharpness, compression, level = curves(action.view(-1, KNOTS))
+        in_pauses, in_speech, sharpness, compression, level = curves(action, KNOTS)
         power = self.enhanced.band_power()
         frames = torch.nn.functional.avg_pool1d(
             power.sum(-1)[None], _SPEECH_FRAMES, 1, _SPEECH_FRAMES // 2
@@ -109,11 +118,6 @@ class BaseOutput:
 def fixed_action(blend: float, equaliser: Array) -> Array:
     """Return the action for one blend with the input, equalised by ``(KNOTS,)`` log gains."""
     return np.array([[*[blend] * 2 * KNOTS, *[0] * 2 * KNOTS, *equaliser]], np.float32)
-
-
-def curves(knots: torch.Tensor) -> torch.Tensor:
-    """Interpolate ``(curves, KNOTS)`` to ``(curves, BANDS)``."""
-    return torch.nn.functional.interpolate(knots[None], BANDS, mode="linear", align_corners=True)[0]
 
 
 def at_any_rate(enhance: Callable[[Array], Array], audio: Array, rate: int) -> Array:

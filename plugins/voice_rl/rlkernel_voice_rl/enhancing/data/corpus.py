@@ -7,17 +7,16 @@ import rlkernel
 from rlkernel_voice_rl import migrations, sentences
 from rlkernel_voice_rl.arrays import Array
 from rlkernel_voice_rl.audio import files, spectra
-from rlkernel_voice_rl.enhancing import copies
 from rlkernel_voice_rl.enhancing.bands import RATE
-from rlkernel_voice_rl.enhancing.clips import Clip, Mixtures, Source
-from rlkernel_voice_rl.enhancing.folders import Folder, Segment
+from rlkernel_voice_rl.enhancing.data import copies
+from rlkernel_voice_rl.enhancing.data.clips import Clip, Mixtures, Source
+from rlkernel_voice_rl.enhancing.data.folders import Folder, Segment
 from rlkernel_voice_rl.enhancing.options import RecordingsOptions
 from rlkernel_voice_rl.splits import Split, split
 from rlkernel_voice_rl.voices.piper.component import Piper
 from rlkernel_voice_rl.voices.piper.files import PiperFiles
 
 _MAX_SENTENCES = 1000
-_FIRST_RELEASE_SUFFIXES = ".flac", ".ogg", ".wav"
 
 
 class Corpus:
@@ -25,7 +24,6 @@ class Corpus:
 
     def __init__(self, options: RecordingsOptions, run: rlkernel.Run) -> None:
         self.options, self._run = options, run
-        self._suffixes: tuple[str, ...] = files.SUFFIXES  # Of the files that env.data is read from.
         if run.training:  # A run's split is drawn before its first checkpoint.
             _ = self._folder or self._sentences, self.split
 
@@ -57,7 +55,7 @@ class Corpus:
             return folder.source(self._segments.test, self.options.language).cases()
         return Mixtures(_synthesise(self._sentences.test, [self.options.test_voice])).cases()
 
-    def pin(self, *, warm_start: bool = True) -> None:
+    def pin(self, *, warm_start: bool) -> None:
         """Pin all that training reads. That checks every input, and loads no model."""
         options, run = self.options, self._run
         if options.data:
@@ -79,29 +77,16 @@ class Corpus:
         return self._folder is None or self._folder.kind == "noisy"
 
     @functools.cached_property
+    def _suffixes(self) -> tuple[str, ...]:
+        path = self.options.data
+        return (path and migrations.former_suffixes(self._run, path)) or files.SUFFIXES
+
+    @functools.cached_property
     def _folder(self) -> Folder | None:
-        """The pinned recordings. A run of release 0.1.0 keeps to the formats that it could read."""
-        options, run, path = self.options, self._run, self.options.data
-        if path is None:
-            run.pin_split("env.data", "", None, options.test_share)
-            return None
-
-        def pinned(folder: Folder) -> Folder:
-            run.pin_split("env.data", folder.digest(), path, options.test_share)
-            return folder
-
-        folder = None
-        try:
-            return pinned(folder := Folder.read(path, texts=options.transcripts))
-        except rlkernel.InputError as error:
-            if options.transcripts or (folder is None and run.training and run.step == 0):
-                raise  # A new run has no digest yet, and would accept the shorter list of files.
-            try:
-                folder = pinned(Folder.read(path, _FIRST_RELEASE_SUFFIXES))
-            except rlkernel.InputError:
-                raise error from None
-            self._suffixes = _FIRST_RELEASE_SUFFIXES
-            return folder
+        options, path = self.options, self.options.data
+        folder = Folder.read(path, self._suffixes, options.transcripts) if path else None
+        self._run.pin_split("env.data", folder.digest() if folder else "", path, options.test_share)
+        return folder
 
     @functools.cached_property
     def _test_folder(self) -> Folder | None:
@@ -128,9 +113,7 @@ class Corpus:
             test_share=options.test_share,
             test_set=given,
             former=lambda: migrations.former_split(
-                self._folder.segments if self._folder else [],
-                options.validation_share,
-                options.test_share,
+                self._folder.segments if self._folder else [], options
             ),
         )
 
@@ -146,9 +129,7 @@ class Corpus:
             sentences.group,
             validation_share=0 if options.data else options.validation_share,
             test_share=0 if options.data or options.test_data else options.test_share,
-            former=lambda: migrations.former_split(
-                lines, options.validation_share, options.test_share
-            ),
+            former=lambda: migrations.former_split(lines, options),
         )
         run.pin("env.sentences", rlkernel.digest(parts.train + parts.validation), options.sentences)
         run.pin("the test part of env.sentences", rlkernel.digest(parts.test), options.sentences)

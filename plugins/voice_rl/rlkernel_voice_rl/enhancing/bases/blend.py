@@ -11,7 +11,7 @@ import numpy as np
 
 import rlkernel
 from rlkernel_voice_rl.arrays import Array
-from rlkernel_voice_rl.enhancing.base import KNOTS, fixed_action
+from rlkernel_voice_rl.enhancing.bases.enhancer import KNOTS, fixed_action
 
 _BLENDS = 0.0, 0.03, 0.1, 0.2, 0.4, 0.7, 1.0
 _STEP = 0.35  # In log gain: 3 dB.

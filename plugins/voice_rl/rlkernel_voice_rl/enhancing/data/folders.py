@@ -12,9 +12,9 @@ import numpy as np
 import rlkernel
 from rlkernel_voice_rl.arrays import Array
 from rlkernel_voice_rl.audio import files, spectra
-from rlkernel_voice_rl.enhancing import transcripts
 from rlkernel_voice_rl.enhancing.bands import RATE
-from rlkernel_voice_rl.enhancing.clips import SAMPLES, Clip, Mixtures, Source
+from rlkernel_voice_rl.enhancing.data import transcripts
+from rlkernel_voice_rl.enhancing.data.clips import SAMPLES, Clip, Mixtures, Source
 
 _MIN_SECONDS, _MAX_SECONDS = 0.25, 8.0
 _MAX_TRANSCRIBED_SECONDS = 30

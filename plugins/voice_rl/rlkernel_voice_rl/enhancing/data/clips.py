@@ -11,8 +11,8 @@ import rlkernel
 from rlkernel_voice_rl.arrays import Array
 from rlkernel_voice_rl.audio import noise, spectra
 from rlkernel_voice_rl.batch import AudioBatch
-from rlkernel_voice_rl.enhancing import augmentation
 from rlkernel_voice_rl.enhancing.bands import HOP, RATE
+from rlkernel_voice_rl.enhancing.data import augmentation
 
 SAMPLES = 2 * RATE
 """The maximum length of a training clip."""
@@ -34,7 +34,7 @@ class Clip:
     noisy: Array
     clean: Array | None = None
     estimate: Array | None = None
-    """The clean speech as the base or the warm start estimates it."""
+    """The clean speech as the base estimates it."""
     text: str | None = None
     language: str = "en"
 

@@ -6,8 +6,8 @@ import numpy as np
 import torch
 
 from rlkernel_voice_rl.enhancing.bands import Spectrogram
-from rlkernel_voice_rl.enhancing.clips import Clip
-from rlkernel_voice_rl.enhancing.network import Network
+from rlkernel_voice_rl.enhancing.bases.network import Network
+from rlkernel_voice_rl.enhancing.data.clips import Clip
 
 _COMPRESSION = 0.3
 _SDR_WEIGHT = 0.05

@@ -5,7 +5,7 @@ import numpy as np
 import torch
 
 from rlkernel_voice_rl.arrays import Array
-from rlkernel_voice_rl.enhancing.bands import BANDS, Spectrogram
+from rlkernel_voice_rl.enhancing.bands import BANDS, RATE, Spectrogram, curves
 from rlkernel_voice_rl.rl.actor import Choice
 
 _GROUP = 4  # Neighbouring bands that the network treats as one place.
@@ -28,6 +28,7 @@ class Mask:
     few controls, but not each of its thousands of gains.
     """
 
+    noisy: Spectrogram
     logits: torch.Tensor
     """The mask before its sigmoid, ``(frames, bands)``."""
     summary: torch.Tensor
@@ -38,13 +39,16 @@ class Mask:
         std = _ACTION_STD[None]
         return Choice(self.summary.numpy()[None], np.zeros_like(std), std)
 
-    def gains(self, action: Array | None = None) -> torch.Tensor:
-        """Return ``(frames, bands)`` gains for a ``(1, actions)``; by default, the plain mask."""
-        knots = torch.from_numpy(self.choice.mean if action is None else action).view(1, 3, _KNOTS)
-        curves = torch.nn.functional.interpolate(knots, BANDS, mode="linear", align_corners=True)
-        offset, sharpness, level = curves[0]
+    def gains(self, action: Array) -> torch.Tensor:
+        """Return ``(frames, bands)`` gains for a ``(1, actions)``."""
+        offset, sharpness, level = curves(torch.from_numpy(action), _KNOTS)
         gains = torch.sigmoid(self.logits * sharpness.exp() + offset) * level.exp()
         return torch.clamp(gains, max=MAX_GAIN)
+
+    def audio(self, action: Array | None = None) -> Array:
+        """Return the enhanced clip; by default, with the plain mask."""
+        gains = self.gains(self.choice.mean if action is None else action)
+        return np.asarray(self.noisy.audio(gains).numpy())
 
 
 class Network(torch.nn.Module):
@@ -85,6 +89,7 @@ class Network(torch.nn.Module):
         return self.leave(local.movedim(1, -1)).flatten(2), whole
 
     @torch.no_grad()
-    def mask(self, noisy: Spectrogram) -> Mask:
+    def mask(self, audio: Array, rate: int = RATE) -> Mask:
+        noisy = Spectrogram.of(torch.from_numpy(audio), rate)
         (logits,), (features,) = self(noisy.band_power()[None])
-        return Mask(logits, features.mean(0))
+        return Mask(noisy, logits, features.mean(0))

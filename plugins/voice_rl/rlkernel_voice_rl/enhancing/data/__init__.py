@@ -1,0 +1,1 @@
+"""The clips that an enhancer is trained and tested on."""
