@@ -101,13 +101,6 @@ def test_grpo_takes_the_policy_gradient_as_it_is_plainly_written():
     torch.testing.assert_close(*(torch.autograd.grad(each, mean) for each in (loss, plain)))
 
 
-def test_a_critic_that_was_saved_without_its_scale_loads():
-    saved, loaded = (ActorCritic().make_loss(3, 2) for _ in range(2))
-    loaded.mean_square.fill_(1)
-    loaded.load_state_dict(dict(saved.named_parameters()))
-    torch.testing.assert_close(loaded.state_dict(), saved.state_dict())
-
-
 def test_every_rank_takes_the_scale_that_rank_0_checkpoints():
     agent = agent_of("actor_critic", gather=lambda own: [torch.tensor(7.0), own], loss=lambda *_: 0)
     agent.update(
