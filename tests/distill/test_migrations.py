@@ -10,6 +10,7 @@ import torch
 import transformers
 
 import rlkernel
+import rlkernel_distill
 from rlkernel.testing import repeatable_metrics
 from tests.distill import tiny
 
@@ -77,3 +78,15 @@ def test_a_config_that_lists_every_algorithms_options_keeps_only_its_own(config,
     assert "on_policy" not in trainer
     with pytest.raises(rlkernel.InputError, match="on_policy: is for the algorithm distillation"):
         rlkernel.check(config, ["trainer.on_policy=0.5"])
+
+
+@pytest.mark.slow
+def test_an_agents_run_with_such_a_config_is_still_its_own(config):
+    config["trainer"]["agents"] = {"plain": {}}
+    Path("agents.yaml").write_text(json.dumps(config))
+    ((_, run),) = rlkernel_distill.train_agents("agents.yaml", out="agents")
+    older = run.config()
+    older["trainer"] |= EVERY_ALGORITHMS_OPTIONS
+    (run.path / "config.yaml").write_text(json.dumps(older))
+    ((_, again),) = rlkernel_distill.train_agents("agents.yaml", out="agents")
+    assert (again.path, again.status()) == (run.path, "finished")

@@ -7,19 +7,17 @@ from rlkernel_distill.algorithms.preferences import Preferences
 from rlkernel_distill.batches import Case, ModuleBatch, TokenBatch
 from rlkernel_distill.data.encoding import Encoder, Example
 from rlkernel_distill.data.records import Record
-from rlkernel_distill.inference import Chat, chat, export, predict
+from rlkernel_distill.inference import chat, export, predict
 from rlkernel_distill.models.language_model import LanguageModel
 from rlkernel_distill.modules.module import Module
 from rlkernel_distill.tasks.sampling import SamplingTask
 from rlkernel_distill.tasks.task import StepOutput
-from rlkernel_distill.teachers.pruning import CacheInfo, list_caches, prune_caches
+from rlkernel_distill.teachers.cache import list_caches, prune_caches
 from rlkernel_distill.text_batch import TextBatch
 
 __all__ = [
     "Algorithm",
-    "CacheInfo",
     "Case",
-    "Chat",
     "Encoder",
     "Example",
     "LanguageModel",

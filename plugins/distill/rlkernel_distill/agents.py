@@ -9,6 +9,7 @@ import attrs
 import yaml
 
 import rlkernel
+from rlkernel_distill import migrations
 
 
 @attrs.frozen
@@ -54,7 +55,7 @@ def train_agents(
         stored = folder / "config.yaml"
         if not stored.is_file():
             yield name, rlkernel.run(source, chosen, out=folder)
-        elif yaml.safe_load(stored.read_bytes()) == yaml.safe_load(rlkernel.config(source, chosen)):
+        elif migrations.config_of(stored) == yaml.safe_load(rlkernel.config(source, chosen)):
             yield name, rlkernel.resume(folder, trust=True)  # It names the caller's own code.
         else:
             raise rlkernel.InputError(f"{folder} holds a run of another config; choose another out")

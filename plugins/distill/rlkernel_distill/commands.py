@@ -13,6 +13,7 @@ import rlkernel
 import rlkernel_distill
 from rlkernel import cli
 from rlkernel_distill.inference import QUANTIZATIONS, Speaker
+from rlkernel_distill.teachers.cache import CacheInfo
 
 
 @click.group()
@@ -169,7 +170,7 @@ def prune(
     click.echo(f"{'Would delete' if dry_run else 'Deleted'} {_total(deleted)}.")
 
 
-def _print_caches(caches: list[rlkernel_distill.CacheInfo]) -> None:
+def _print_caches(caches: list[CacheInfo]) -> None:
     rows = [
         [
             c.id,
@@ -183,7 +184,7 @@ def _print_caches(caches: list[rlkernel_distill.CacheInfo]) -> None:
         cli.print_table(["id", "teacher", "size", "last used"], rows)
 
 
-def _total(caches: list[rlkernel_distill.CacheInfo]) -> str:
+def _total(caches: list[CacheInfo]) -> str:
     size = decimal(sum(each.size for each in caches))
     return f"{len(caches)} cache{'s' * (len(caches) != 1)}, {size}"
 

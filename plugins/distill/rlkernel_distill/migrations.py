@@ -9,6 +9,7 @@ import attrs
 import numpy as np
 import safetensors.torch
 import torch
+import yaml
 
 import rlkernel
 from rlkernel_distill.data import conversations, messages
@@ -53,6 +54,14 @@ def obsolete_options(given: dict[str, Any]) -> list[str]:
         return []
     unused = {k: v for name in _OPTIONS.keys() - {algorithm} for k, v in _OPTIONS[name].items()}
     return [key for key, value in (unused | {"beta": None}).items() if given.get(key) == value]
+
+
+def config_of(file: Path) -> Any:
+    """A run's stored config, as plain data, without its obsolete options."""
+    config = yaml.safe_load(file.read_bytes())
+    for key in obsolete_options(config["trainer"]):
+        config["trainer"].pop(key, None)
+    return config
 
 
 def to_version_2(folder: Path, config: dict[str, Any]) -> None:

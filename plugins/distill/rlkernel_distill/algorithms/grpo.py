@@ -7,7 +7,7 @@ within each group, and takes one or more steps on the clipped surrogate.
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 import attrs
 import torch
@@ -17,19 +17,15 @@ import rlkernel
 from rlkernel.torch import clipped_surrogate, group_advantages, kl_estimate
 from rlkernel_distill.algorithms.algorithm import Algorithm
 from rlkernel_distill.algorithms.rollout_log import RolloutLog
-from rlkernel_distill.batches import chunks
+from rlkernel_distill.batches import Case
 from rlkernel_distill.config import DistillConfig
 from rlkernel_distill.data.encoding import Example, Tokens
 from rlkernel_distill.losses.forward_kl import ForwardKL
 from rlkernel_distill.losses.likelihood import Likelihood
 from rlkernel_distill.models import packing
 from rlkernel_distill.modules.module import SAMPLES
-from rlkernel_distill.tasks.backward import backward_losses, hidden_states
 from rlkernel_distill.tasks.sampling import SamplingTask
 from rlkernel_distill.tasks.task import StepOutput, Task
-
-if TYPE_CHECKING:
-    from rlkernel_distill.models.student import Student
 
 
 @attrs.define(kw_only=True)
@@ -101,14 +97,13 @@ class GrpoTask(SamplingTask[Grpo]):
     def train_step(self) -> StepOutput:
         if self._rollout.update != self.run.step:
             self._rollout = self._roll_out()
-        student, loss = self.pair.student, 0.0
+        loss = 0.0
         for batch in self._rollout.micro_batches:
-            with hidden_states(student, batch.examples) as states:
-                loss += self._policy_loss(student, batch, states)
+            with self.pair.student.detached_states(batch.examples) as states:
+                loss += self._policy_loss(batch, states)
                 if self.losses:  # The teacher's KL, or the user's own losses, on the same samples.
-                    teacher = self._live_teacher(batch.examples)
-                    parts = chunks(student, batch.examples, states, teacher, sampled=True)
-                    loss += backward_losses(self.run, self.losses, parts, self._rollout.tokens)
+                    cases, tokens = [Case(tuple(batch.examples))], self._rollout.tokens
+                    loss += self._backward_to(states, cases, self.losses, tokens, sampled=True)
         return StepOutput(loss, self._rollout.own_tokens)
 
     def _roll_out(self) -> Rollout:
@@ -133,17 +128,17 @@ class GrpoTask(SamplingTask[Grpo]):
                 for each in batches:
                     states = pair.student.states(each.examples)
                     each.reference_log_probs = torch.zeros_like(each.advantages)
-                    for places, log_probs in self._log_probs(pair.student, each.examples, states):
+                    for places, log_probs in self._log_probs(each.examples, states):
                         each.reference_log_probs[places] = log_probs
         return Rollout(self.run.step, batches, samples.tokens, tokens)
 
-    def _policy_loss(self, student: Student, batch: MicroBatch, states: torch.Tensor) -> float:
+    def _policy_loss(self, batch: MicroBatch, states: torch.Tensor) -> float:
         """Return a micro-batch's part of the loss, and add its gradient to ``states``."""
         options, total = self.options, 0.0
         is_first_step = batch.old_log_probs is None
         if batch.old_log_probs is None:
             batch.old_log_probs = torch.zeros_like(batch.advantages)
-        for places, log_probs in self._log_probs(student, batch.examples, states):
+        for places, log_probs in self._log_probs(batch.examples, states):
             if is_first_step:
                 batch.old_log_probs[places] = log_probs.detach()
             log_ratios = log_probs - batch.old_log_probs[places]
@@ -161,12 +156,13 @@ class GrpoTask(SamplingTask[Grpo]):
         return total
 
     def _log_probs(
-        self, student: Student, examples: Sequence[Example], states: torch.Tensor
+        self, examples: Sequence[Example], states: torch.Tensor
     ) -> Iterator[tuple[torch.Tensor, torch.Tensor]]:
         """Yield some completion tokens' places in ``states``, and their log-probabilities.
 
         Tokens that follow the same prefix share one row of logits.
         """
+        student = self.pair.student
         places: dict[Tokens, list[int]] = {}
         prefixes = (each.tokens[:place] for each in examples for place in each.supervised)
         for place, prefix in enumerate(prefixes):

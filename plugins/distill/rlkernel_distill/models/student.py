@@ -1,7 +1,7 @@
 """The student model: its trainable weights, and the ways to save them."""
 
 import contextlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import peft
@@ -10,7 +10,7 @@ import transformers
 from transformers.pytorch_utils import Conv1D
 
 import rlkernel
-from rlkernel_distill.data.encoding import Encoder
+from rlkernel_distill.data.encoding import Encoder, Example
 from rlkernel_distill.data.spool import Spool
 from rlkernel_distill.models.adapters import Adapter
 from rlkernel_distill.models.end_tokens import (
@@ -92,6 +92,19 @@ class Student(LanguageModel):
         finally:
             for module in self._training_modules:
                 module.training = False
+
+    @contextlib.contextmanager
+    def detached_states(self, examples: Sequence[Example]) -> Iterator[torch.Tensor]:
+        """Yield ``states``, detached, so that only one chunk of logits need be held at a time.
+
+        In the block, call ``backward`` on each chunk's loss. The body then has one backward pass.
+        """
+        with self.learning():
+            states = self.states(examples)
+            leaf = states.detach().requires_grad_(states.requires_grad)
+            yield leaf
+            if leaf.grad is not None:
+                torch.autograd.backward(states, leaf.grad)
 
     @contextlib.contextmanager
     def untrained(self) -> Iterator[None]:

@@ -21,7 +21,7 @@ class ModuleTask(SupervisedTask[Any]):
                 batch = ModuleBatch(
                     cases=group,
                     student=self.pair.student,
-                    teacher=self._teacher_outputs(group),
+                    teacher=self._teacher(group),
                     record=lambda name, value: self.run.record(
                         f"modules/{self.component.label}/{name}", value
                     ),
@@ -51,7 +51,7 @@ class ModuleTask(SupervisedTask[Any]):
     def prepare(self, record: Record) -> Case:
         module, pair = self.options, self.pair
         with self.component.blamed(f"prepare, at {record.place}"):
-            case = module.prepare(module.read(record), pair.encoder)
+            case: Case = module.prepare(module.read(record), pair.encoder)
             examples, targets = share_prompts(case.examples), share_prompts(case.targets)
             case = attrs.evolve(case, examples=examples, targets=targets)
             wanted = [example.labels for example in case.examples]

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 import attrs
 import numpy as np
+import torch
 from numpy.typing import NDArray
 
 import rlkernel
@@ -20,7 +21,6 @@ from rlkernel_distill.data.records import Record
 from rlkernel_distill.data.splits import Dataset
 from rlkernel_distill.data.templates import ChatTemplateError
 from rlkernel_distill.models import packing
-from rlkernel_distill.tasks.backward import backward_losses, hidden_states
 from rlkernel_distill.teachers.logits import TeacherOutput
 
 if TYPE_CHECKING:
@@ -161,13 +161,10 @@ class Task(abc.ABC, Generic[Owner]):
 
         Each loss is given a ``TokenBatch``. ``sampled`` says that the student wrote the cases.
         """
-        student, total = self.pair.student, 0.0
+        total = 0.0
         for group in self.micro_batches(cases):
-            examples = examples_of(group)
-            teacher = self._live_teacher(examples) if sampled else self._teacher_outputs(group)
-            with hidden_states(student, examples) as states:
-                parts = chunks(student, examples, states, teacher, sampled=sampled)
-                total += backward_losses(self.run, losses, parts, tokens)
+            with self.pair.student.detached_states(examples_of(group)) as states:
+                total += self._backward_to(states, group, losses, tokens, sampled)
         return total
 
     def micro_batches(self, cases: Iterable[Case]) -> Iterator[list[Case]]:
@@ -177,13 +174,28 @@ class Task(abc.ABC, Generic[Owner]):
         """Any rows to keep with the finished run, by the name of their JSON Lines file."""
         return {}
 
-    def _teacher_outputs(self, cases: Sequence[Case]) -> Iterator[TeacherOutput] | None:
+    def _teacher(self, cases: Sequence[Case]) -> Iterator[TeacherOutput] | None:
         targets = [target for case in cases for target in case.targets]
         return self.pair.teacher.outputs(targets, self.pair.limits.logits) if targets else None
 
-    def _live_teacher(self, examples: Sequence[Example]) -> Iterator[TeacherOutput] | None:
-        pair = self.pair
-        return pair.teacher.live(examples, pair.limits.logits) if pair.has_teacher_logits else None
+    def _backward_to(
+        self,
+        states: torch.Tensor,
+        cases: Sequence[Case],
+        losses: Sequence[rlkernel.Component[Any]],
+        tokens: int,
+        sampled: bool,
+    ) -> float:
+        """As ``backward``, for one micro-batch, and only as far as its detached ``states``."""
+        pair, examples, total = self.pair, examples_of(cases), 0.0
+        live = sampled and pair.has_teacher_logits
+        teacher = pair.teacher.live(examples, pair.limits.logits) if live else self._teacher(cases)
+        for chunk, make_batch in chunks(pair.student, examples, states, teacher, sampled=sampled):
+            loss = self.run.loss(make_batch(chunk), len(chunk) / tokens, of=losses)
+            total += loss.item()
+            if loss.requires_grad:
+                torch.autograd.backward(loss)
+        return total
 
 
 def examples_of(cases: Iterable[Case]) -> list[Example]:

@@ -1,14 +1,19 @@
-"""The on-disk cache of one teacher's logits and answers."""
+"""The on-disk caches of teachers' logits and answers."""
 
+import datetime
 import hashlib
+import os
+import re
 import shutil
 import sqlite3
 import tempfile
 import threading
 import uuid
 import weakref
+from collections.abc import Collection
 from pathlib import Path
 
+import attrs
 import filelock
 import platformdirs
 import safetensors.torch
@@ -17,7 +22,7 @@ import torch
 import rlkernel
 
 Entry = dict[str, torch.Tensor]
-ENTRIES, TEACHER = "entries.sqlite", "teacher.txt"
+_ENTRIES, _TEACHER = "entries.sqlite", "teacher.txt"
 
 
 def root(folder: Path | None) -> Path:
@@ -25,7 +30,7 @@ def root(folder: Path | None) -> Path:
     return folder or platformdirs.user_cache_path("rlkernel") / "distill"
 
 
-def in_use(folder: Path) -> bool:
+def _in_use(folder: Path) -> bool:
     """Whether a live process has this cache open. A lock ends with its process."""
     try:
         for file in folder.glob("user-*.lock"):
@@ -57,8 +62,8 @@ class Cache:
             user = filelock.FileLock(folder / f"user-{uuid.uuid4()}.lock", thread_local=False)
             user.acquire()
             weakref.finalize(self, _leave, user)
-            (folder / TEACHER).write_text(teacher, "utf-8")  # Its time is that of the last use.
-            file = folder / ENTRIES
+            (folder / _TEACHER).write_text(teacher, "utf-8")  # Its time is that of the last use.
+            file = folder / _ENTRIES
             self._database = sqlite3.connect(file, timeout=600, check_same_thread=False)
             weakref.finalize(self, self._database.close)
             self._database.execute("CREATE TABLE IF NOT EXISTS entries (key PRIMARY KEY, tensors)")
@@ -85,3 +90,76 @@ class Cache:
 def _leave(user: filelock.BaseFileLock) -> None:
     user.release()
     Path(user.lock_file).unlink(missing_ok=True)
+
+
+@attrs.frozen
+class CacheInfo:
+    """One teacher's cache, at one precision and row length."""
+
+    folder: Path
+    teacher: str
+    size: int
+    """In bytes."""
+    last_used: datetime.datetime
+    in_use: bool
+    """A live run has it open."""
+
+    @property
+    def id(self) -> str:
+        return self.folder.name[:8]
+
+
+def list_caches(folder: str | os.PathLike[str] | None = None) -> list[CacheInfo]:
+    """The caches under a ``trainer.cache.folder``, or the default one, last used first."""
+    if folder is not None and not Path(folder).is_dir():
+        raise rlkernel.InputError(f"{folder} is not a folder")
+    found = [
+        _describe(file.parent)
+        for file in root(None if folder is None else Path(folder)).glob(f"*/{_ENTRIES}")
+        if re.fullmatch(r"[0-9a-f]{32}", file.parent.name) and not file.parent.is_symlink()
+    ]
+    return sorted(found, key=lambda each: each.last_used, reverse=True)
+
+
+def prune_caches(
+    folder: str | os.PathLike[str] | None = None,
+    *,
+    ids: Collection[str] | None = None,
+    older_than_days: float = 0,
+    dry_run: bool = False,
+) -> list[CacheInfo]:
+    """Delete the caches with these ids, or all, that have lain unused for so long.
+
+    Return all that were chosen. Any of them that is ``in_use`` has been left alone.
+    """
+    caches = {each.id: each for each in list_caches(folder)}
+    for name in ids or ():
+        if name not in caches:
+            raise rlkernel.InputError(f"there is no cache {name}; see rlkernel distill cache list")
+    now = datetime.datetime.now()
+    chosen = [
+        each
+        for name, each in caches.items()
+        if (ids is None or name in ids)
+        and (now - each.last_used) / datetime.timedelta(days=1) >= older_than_days
+    ]
+    for each in chosen:
+        if not (dry_run or each.in_use):
+            try:
+                shutil.rmtree(each.folder)
+            except OSError as error:
+                raise rlkernel.InputError(f"{each.folder} cannot be deleted: {error}") from error
+    return chosen
+
+
+def _describe(folder: Path) -> CacheInfo:
+    name = folder / _TEACHER
+    lasting = (".sqlite", ".safetensors", ".txt")  # Locks and journals come and go.
+    files = [file.stat() for file in folder.iterdir() if file.suffix in lasting]
+    return CacheInfo(
+        folder,
+        name.read_text("utf-8", errors="replace") if name.is_file() else "unknown",
+        sum(file.st_size for file in files),
+        datetime.datetime.fromtimestamp(max(file.st_mtime for file in files)),
+        _in_use(folder),
+    )
