@@ -159,16 +159,17 @@ class DistillTrainer:
             folder.save_adapter(self.pair.student, directory / "adapter")
 
     def evaluate(self) -> list[rlkernel.Result]:
-        scores = {"trained": self.scores()}
+        trained = self.scores()
         with self.pair.student.untrained():
-            scores["untrained"] = self.scores()
-        scores["baseline"] = _merged(task.baseline() for task in self._tested)
+            untrained = self.scores()
+        baseline = _merged(task.baseline() for task in self._tested)
+        scores = {"untrained": untrained, "few-shot": {}, "baseline": baseline, "trained": trained}
         answers = {}
-        if trained := self._answer_test():
-            answers = evaluation.untrained_answers(self.tasks[0]) | {"trained": trained}
+        if own := self._answer_test():
+            answers = evaluation.untrained_answers(self.tasks[0]) | {"trained": own}
         for system, each in answers.items():
             if hits := each.exact_matches:
-                scores[system] = {"exact match": Score.of_share(hits)} | scores.get(system, {})
+                scores[system] = {"exact match": Score.of_share(hits)} | scores[system]
         results = []
         for measure in scores["trained"]:
             systems = {name: each[measure] for name, each in scores.items() if measure in each}
