@@ -47,8 +47,8 @@ def results(
     terms = run.config.rewards.values()
     is_measured = any(isinstance(term.instance, headline_rewards) for term in terms)
     headline = rows[0].measure if is_measured else None
-    scores = reward_scores(run, batches, terms)
-    return run.closing_table(rows, scores, headline=headline, against=others)
+    rewards = reward_scores(run, batches, terms)
+    return run.closing_table(rows, rewards, headline=headline, against=others)
 
 
 def write_clips(clips: Sequence[Clip], enhance: Callable[[Array], Array], file: Path) -> None:
