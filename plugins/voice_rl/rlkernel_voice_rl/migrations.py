@@ -1,7 +1,7 @@
 """All that this plugin knows of the runs that earlier releases stored."""
 
 import contextlib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -10,8 +10,6 @@ from safetensors.torch import load_file, save_file
 
 import rlkernel
 from rlkernel_voice_rl.arrays import Array
-from rlkernel_voice_rl.enhancing.options import RecordingsOptions
-from rlkernel_voice_rl.tuning.options import VoiceOptions
 
 _WEIGHTS, _OPTIMIZERS = "weights.safetensors", "optimizers.pt"
 _FIRST_SUFFIXES = ".flac", ".ogg", ".wav"
@@ -39,21 +37,17 @@ VOICE = [_add_advantage_scale]
 ENHANCER = [_add_advantage_scale, _nest_base]
 
 
-def former_split(
-    names: Iterable[str], options: VoiceOptions | RecordingsOptions
-) -> rlkernel.Splits[Array]:
-    """Draw the split of a run that stored none: by each sentence or segment's exact name."""
+def former_split(names: Iterable[str], options: Any) -> rlkernel.Splits[Array]:
+    """Draw the split of a run that stored none, by exact names and the shares in ``options``."""
     shares = (options.test_share, 120), (options.validation_share, 24)
     test, validation, train = rlkernel.hold_out(names, *shares)
     return rlkernel.Splits(train, validation, test)
 
 
-def former_suffixes(run: rlkernel.Run, folder: Path) -> tuple[str, ...] | None:
-    """Return the formats that the first release read, if those files are what a run has pinned."""
-    from rlkernel_voice_rl.enhancing.data.folders import Folder
-
+def former_suffixes(run: rlkernel.Run, digest: Callable[[tuple[str, ...]], str]) -> tuple[str, ...]:
+    """Return the formats that the first release read, if a run pinned just those of its files."""
     if (pinned := run.pinned("env.data")) and not run.pinned("env.data.split"):
         with contextlib.suppress(rlkernel.InputError):  # Those files alone need not be a corpus.
-            if Folder.read(folder, _FIRST_SUFFIXES).digest() == pinned:
+            if digest(_FIRST_SUFFIXES) == pinned:
                 return _FIRST_SUFFIXES
-    return None
+    return ()

@@ -13,6 +13,7 @@ RATE = 16_000
 """The sample rate at which an enhancer is trained and evaluated."""
 HOP = 256
 BANDS = 80
+MAX_GAIN = 4.0
 
 # In Hz. The lower half are single bins, which tell a deep voice's harmonics from the noise between.
 _CENTRES = np.r_[np.linspace(0, 1250, 40, endpoint=False), np.geomspace(1250, RATE / 2, 40)]

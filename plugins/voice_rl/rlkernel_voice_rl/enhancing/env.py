@@ -9,8 +9,7 @@ import torch
 
 from rlkernel_voice_rl.arrays import Array
 from rlkernel_voice_rl.batch import AudioBatch
-from rlkernel_voice_rl.enhancing.bands import BANDS, HOP, Spectrogram
-from rlkernel_voice_rl.enhancing.bases.network import MAX_GAIN
+from rlkernel_voice_rl.enhancing.bands import BANDS, HOP, MAX_GAIN, Spectrogram
 from rlkernel_voice_rl.enhancing.data.clips import SAMPLES, Clip
 from rlkernel_voice_rl.enhancing.data.corpus import Corpus
 

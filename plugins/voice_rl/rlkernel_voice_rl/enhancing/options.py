@@ -1,15 +1,22 @@
 """The options of the enhancer's env and trainer."""
 
 from pathlib import Path
-from typing import Annotated, ClassVar
+from typing import Annotated, ClassVar, Protocol
 
 import attrs
 from attrs.validators import ge, gt, lt, min_len
 
 import rlkernel
+from rlkernel_voice_rl.arrays import Array
 from rlkernel_voice_rl.batch import AudioBatch, PolicyBatch
-from rlkernel_voice_rl.enhancing.bases.enhancer import Enhancer
 from rlkernel_voice_rl.rl.policy_gradient import Algorithm, PolicyGradientOptions
+
+
+class Enhancer(Protocol):
+    """A pretrained enhancer: a function, or a component in the group ``rlkernel.enhancers``."""
+
+    def __call__(self, audio: Array, /) -> Array:
+        """Clean ``(samples,)`` of float32 at 16 kHz. The result must be as long, and in step."""
 
 
 @attrs.define(kw_only=True)

@@ -1,7 +1,7 @@
 """Calling a pretrained enhancer, and the actions by which RL adapts its output."""
 
 from collections.abc import Callable
-from typing import Any, Protocol, Self
+from typing import Any, Self
 
 import attrs
 import numpy as np
@@ -11,6 +11,7 @@ import rlkernel
 from rlkernel_voice_rl.arrays import Array
 from rlkernel_voice_rl.audio import spectra
 from rlkernel_voice_rl.enhancing.bands import BANDS, HOP, RATE, Spectrogram, curves
+from rlkernel_voice_rl.enhancing.options import Enhancer
 from rlkernel_voice_rl.rl.actor import Choice
 
 KNOTS = 8
@@ -23,13 +24,6 @@ _MASK_FLOOR = 0.05
 _SPEECH_FRAMES = 5  # Over which the presence of speech is smoothed.
 _MAX_LOG_GAIN = 2.0
 _TOP_BANDS = 4
-
-
-class Enhancer(Protocol):
-    """A pretrained enhancer: a function, or a component in the group ``rlkernel.enhancers``."""
-
-    def __call__(self, audio: Array, /) -> Array:
-        """Clean ``(samples,)`` of float32 at 16 kHz. The result must be as long, and in step."""
 
 
 def spectral_gating(audio: Array) -> Array:

@@ -5,7 +5,7 @@ import numpy as np
 import torch
 
 from rlkernel_voice_rl.arrays import Array
-from rlkernel_voice_rl.enhancing.bands import BANDS, RATE, Spectrogram, curves
+from rlkernel_voice_rl.enhancing.bands import BANDS, MAX_GAIN, RATE, Spectrogram, curves
 from rlkernel_voice_rl.rl.actor import Choice
 
 _GROUP = 4  # Neighbouring bands that the network treats as one place.
@@ -13,7 +13,6 @@ _CHANNELS, _WIDTH = 24, 96
 _KNOTS = 8
 # Threshold, sharpness, equaliser. With more room, the first two cost PESQ on an unseen speaker.
 _ACTION_STD = np.repeat([0.1, 0.05, 0.25], _KNOTS).astype(np.float32)
-MAX_GAIN = 4.0
 
 SIZES = _WIDTH, len(_ACTION_STD)
 """The features in a state, and the actions in a step."""

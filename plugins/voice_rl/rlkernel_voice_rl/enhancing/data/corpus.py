@@ -78,8 +78,9 @@ class Corpus:
 
     @functools.cached_property
     def _suffixes(self) -> tuple[str, ...]:
-        path = self.options.data
-        return (path and migrations.former_suffixes(self._run, path)) or files.SUFFIXES
+        run, path = self._run, self.options.data
+        former = path and migrations.former_suffixes(run, lambda s: Folder.read(path, s).digest())
+        return former or files.SUFFIXES
 
     @functools.cached_property
     def _folder(self) -> Folder | None:
