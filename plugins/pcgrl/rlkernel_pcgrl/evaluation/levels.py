@@ -1,7 +1,8 @@
 """Evaluating a level policy beside the untrained one and its task's baselines."""
 
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
+from operator import attrgetter
 from typing import Any
 
 import attrs
@@ -27,16 +28,14 @@ _LEAST_CASES = 20
 class _Outcome:
     """What one system made of the held-out starts: a rollout for each size of level."""
 
-    rows: list[Ints]
+    rows: Ints
+    """The number of each case, in the order of the rollouts."""
     rollouts: list[Rollout]
     seconds: float
 
-    def by_case(self, values: Callable[[Rollout], NDArray[Any]]) -> NDArray[Any]:
-        return np.concatenate([*map(values, self.rollouts)])[np.concatenate(self.rows).argsort()]
-
-    @property
-    def ms_per_level(self) -> float:
-        return float(f"{1000 * self.seconds / sum(map(len, self.rows)):.2g}")
+    def by_case(self, field: str) -> NDArray[Any]:
+        """Return a field of the rollouts, such as ``stats.playable``, in the order of the cases."""
+        return np.concatenate([*map(attrgetter(field), self.rollouts)])[self.rows.argsort()]
 
 
 @attrs.frozen
@@ -57,7 +56,7 @@ class LevelEvaluator:
     def episodes(self, policy: PolicyFn, count: int, stream: int) -> tuple[Floats, Ints]:
         """Return each episode's return under the run's rewards, and its length."""
         outcome = self._of_policy(policy, count, stream, sums := EpisodeSums(count))
-        return sums.returns, outcome.by_case(lambda rollout: rollout.lengths)
+        return sums.returns, outcome.by_case("lengths")
 
     def evaluate(self, policies: Mapping[str, PolicyFn], count: int) -> list[Result]:
         """Return the closing table's rows. The verdict is on what the run trained for."""
@@ -71,16 +70,13 @@ class LevelEvaluator:
                 made[name] = self._of_baseline(baseline, count)
             else:
                 self.run.log.info("no_search", message=f"The table leaves out {name}, as too slow")
-        goals = {
-            system: Score.of_share(each.by_case(lambda rollout: rollout.stats.meets_every_goal))
-            for system, each in made.items()
-        }
+        goals = {s: Score.of_share(e.by_case("stats.meets_every_goal")) for s, e in made.items()}
         rows = rlkernel.compare(_HEADLINE, goals)
-        for system, each in made.items():
-            playable = each.by_case(lambda rollout: rollout.stats.playable)
-            rows.append(Result.of_share(system, "playable", playable))
+        rows += [Result.of_share(s, "playable", made[s].by_case("stats.playable")) for s in made]
         rows += self.task.measures({system: each.rollouts for system, each in made.items()})
-        rows += [Result(system, "ms per level", each.ms_per_level) for system, each in made.items()]
+        for system, each in made.items():
+            milliseconds = 1000 * each.seconds / len(each.rows)
+            rows.append(Result(system, "ms per level", float(f"{milliseconds:.2g}")))
         rewards = {system: each.rewards for system, each in sums.items()}
         rows = self.run.closing_table(rows, rewards, headline=self._headline)
         held_out = self.task.holds_out
@@ -100,7 +96,7 @@ class LevelEvaluator:
         began, groups = time.process_time(), self.starts(count, stream)
         rollouts = [played(*group) for group in groups]
         seconds = time.process_time() - began - sums.seconds
-        return _Outcome([rows for rows, _ in groups], rollouts, seconds)
+        return _Outcome(np.concatenate([rows for rows, _ in groups]), rollouts, seconds)
 
     def _of_baseline(self, baseline: Baseline, count: int) -> _Outcome:
         """Run a baseline on as many of the first test cases as it has the time for."""
@@ -109,4 +105,4 @@ class LevelEvaluator:
             if len(kept := np.flatnonzero(rows < baseline.affordable)):
                 cases.append(rows[kept])
                 rollouts.append(baseline.generate(start.take(kept)))
-        return _Outcome(cases, rollouts, time.process_time() - began)
+        return _Outcome(np.concatenate(cases), rollouts, time.process_time() - began)

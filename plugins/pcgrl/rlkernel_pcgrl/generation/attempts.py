@@ -1,7 +1,6 @@
 """Making attempts at a request, with a policy or a baseline."""
 
 from collections.abc import Iterator, Sequence
-from typing import Self
 
 import attrs
 import numpy as np
@@ -19,16 +18,15 @@ _UNBATCHED = 4
 class Attempts:
     request: Request
     generate: LevelGenerator
-    batch: int
-    """Levels to a batch. It does not depend on how many are wanted, so more extend fewer."""
     is_batched: bool = True
+    batch: int = attrs.field()
+    """Levels to a batch. It does not depend on how many are wanted, so more extend fewer."""
     _made: int = attrs.field(default=0, init=False)
 
-    @classmethod
-    def of(cls, request: Request, generate: LevelGenerator, *, is_batched: bool = True) -> Self:
-        cells = max(sketch.size for sketch in request.sketches)
-        batch = request.task.attempts_at_once(cells) if is_batched else _UNBATCHED
-        return cls(request, generate, batch, is_batched)
+    @batch.default
+    def _default_batch(self) -> int:
+        cells = max(sketch.size for sketch in self.request.sketches)
+        return self.request.task.attempts_at_once(cells) if self.is_batched else _UNBATCHED
 
     def make(
         self, targets: Sequence[Ranges], rng: np.random.Generator

@@ -102,11 +102,6 @@ class Request:
         return int(np.count_nonzero(self.sketch == FREE))
 
     @property
-    def varying_cells(self) -> float:
-        """The cells of which a near copy differs in under a tenth."""
-        return self.free_cells * self.task.variety
-
-    @property
     def sketches(self) -> Sequence[Levels]:
         """What attempts start from, in turn."""
         return self.task.own_maps or [self.sketch]

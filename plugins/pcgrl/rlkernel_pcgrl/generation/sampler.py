@@ -67,13 +67,13 @@ class LevelSampler:
         task = request.task
         keys = list(getattr(task.observation_space, "spaces", ()))
         actor = Actor(policy, rng, task.action_factors, task.layout.sizes.get("groups", ()), keys)
-        return cls(request, Attempts.of(request, by_policy(actor)), seed)
+        return cls(request, Attempts(request, by_policy(actor)), seed)
 
     @classmethod
     def of_search(cls, request: Request, seed: int) -> Self:
         """Return a sampler of the best of the task's baselines."""
         *_, best = request.task.baselines().values()
-        return cls(request, Attempts.of(request, best.generate, is_batched=best.is_batched), seed)
+        return cls(request, Attempts(request, best.generate, best.is_batched), seed)
 
     def take(
         self, count: int, *, raw: bool, limit: Deadline | None = None, oversample: int = 1
@@ -113,13 +113,10 @@ class LevelSampler:
 
     def _verified(self, bins: Sequence[Bin], patient: bool) -> Iterator[tuple[Bin, Level]]:
         request, batch = self.request, self.attempts.batch
-        duplicates = (
-            NearDuplicateFilter(
-                request.task.rules.legend, request.task.shape, request.varying_cells
-            )
-            if request.ranges and request.varying_cells
-            else DuplicateFilter()
-        )
+        task, varying_cells = request.task, request.free_cells * request.task.variety
+        duplicates: DuplicateFilter | NearDuplicateFilter = DuplicateFilter()
+        if request.ranges and varying_cells:
+            duplicates = NearDuplicateFilter(task.rules.legend, task.shape, varying_cells)
         misses = turn = 0
         while unfilled := [bin_ for bin_ in bins if bin_.is_open]:
             if misses >= max(PATIENCE * batch, len(unfilled)) and not patient:

@@ -5,12 +5,9 @@ the same candidates, so the two can be compared edit for edit.
 """
 
 import abc
-import functools
 from typing import Any
 
 import attrs
-import numpy as np
-from gymnasium import spaces
 
 import rlkernel
 from rlkernel_pcgrl.arrays import Ints
@@ -33,12 +30,6 @@ class CandidateTask(LevelTask):
     @property
     def action_factors(self) -> tuple[int, ...]:
         return (sum(self.layout.sizes["groups"]),)
-
-    @functools.cached_property
-    def observation_space(self) -> spaces.Space[Any]:
-        sizes = self.layout.sizes
-        inputs = sum(sizes["groups"]) * sizes["channels"] + sizes["level_inputs"]
-        return spaces.Box(-np.inf, np.inf, (inputs,), np.float32)
 
     def tuned(self, algorithm: str) -> dict[str, Any]:
         if algorithm == "sac":

@@ -1,14 +1,11 @@
 """Episodes of reverse play: edit a room, find its best start, and wall up the floor left unused."""
 
-from typing import Self
-
 import attrs
 import numpy as np
 
 from rlkernel_pcgrl.arrays import Flags, Floats, Ints, Levels
 from rlkernel_pcgrl.batch import LevelBatch
 from rlkernel_pcgrl.envs.core.candidates import CandidateEpisodes
-from rlkernel_pcgrl.envs.core.task import Layout
 from rlkernel_pcgrl.envs.reverse_play import candidates, starts
 from rlkernel_pcgrl.games.sokoban import BOARD, SOLID, pushes
 from rlkernel_pcgrl.games.sokoban.large import SokobanLarge, Solved
@@ -29,44 +26,17 @@ class ReversePlay(CandidateEpisodes):
     budget: int
     pinned: Flags
     """``(B, height, width)``."""
-    visits: Ints
+    visits: Ints = attrs.Factory(lambda e: _visits(e.game.solved(e.levels)), takes_self=True)
     """``(B, 2, height, width)``: the solution's ``visits`` and ``first_visit``."""
-    rooms: Ints
+    rooms: Ints = attrs.Factory(lambda: np.empty(0, np.int8))
     """``(B, candidates, height, width)``: the solver's boards, with no crate or player."""
-    inputs: Floats
+    inputs: Floats = attrs.Factory(lambda: np.empty(0, np.float32))
     """``(B, candidates, channels)``."""
 
-    @classmethod
-    def start(
-        cls,
-        game: SokobanLarge,
-        levels: Levels,
-        pinned: Flags,
-        stats: Stats,
-        rng: np.random.Generator,
-        *,
-        step_limit: int,
-        budget: int,
-    ) -> Self:
-        visits = _visits(game.solved(levels))
-        rooms, inputs = candidates.propose(BOARD[levels], pinned, visits, rng)
-        return cls(
-            game=game,
-            rng=rng,
-            step_limit=step_limit,
-            levels=levels,
-            stats=stats,
-            budget=budget,
-            pinned=pinned,
-            visits=visits,
-            rooms=rooms,
-            inputs=inputs,
-        )
-
-    @staticmethod
-    def layout(game: SokobanLarge) -> Layout:
-        sizes = {"groups": (candidates.COUNT,), "channels": candidates.INPUTS}
-        return Layout("candidates", sizes | {"level_inputs": 5 * len(game.goals) + 3})
+    def propose(self) -> None:
+        """Draw the next step's candidates."""
+        boards = BOARD[self.levels]
+        self.rooms, self.inputs = candidates.propose(boards, self.pinned, self.visits, self.rng)
 
     def observe(self) -> Floats:
         values = self.stats.table[: len(self.game.goals)].T.copy()
@@ -92,10 +62,8 @@ class ReversePlay(CandidateEpisodes):
         kept = tried.playable & (tried.score(0) >= before.score(0))
         levels = np.where(kept[:, None, None], levels, self.levels)
         self.visits[kept] = _visits(solved)[kept]
-        self.rooms, self.inputs = candidates.propose(
-            BOARD[levels], self.pinned, self.visits, self.rng
-        )
         batch = self.advance(actions, levels, np.where(kept, tried.table, before.table))
+        self.propose()
         return attrs.evolve(batch, work=solved.work)
 
     def search(self) -> Ints:

@@ -11,6 +11,7 @@ import rlkernel
 from rlkernel_pcgrl.arrays import Ints, Levels
 from rlkernel_pcgrl.envs.core.candidates import CandidateTask
 from rlkernel_pcgrl.envs.core.task import Layout, Ranges
+from rlkernel_pcgrl.envs.reverse_play import candidates
 from rlkernel_pcgrl.envs.reverse_play.episodes import ReversePlay
 from rlkernel_pcgrl.games.sokoban import CRATE, CRATE_ON_TARGET, PLAYER, SOLID, TARGET
 from rlkernel_pcgrl.games.sokoban.large import SokobanLarge
@@ -38,7 +39,8 @@ class ReversePlayTask(CandidateTask):
 
     @property
     def layout(self) -> Layout:
-        return ReversePlay.layout(self._game)
+        sizes = {"groups": (candidates.COUNT,), "channels": candidates.INPUTS}
+        return Layout("candidates", sizes | {"level_inputs": 5 * len(self._game.goals) + 3})
 
     def start(
         self, sketches: Levels, rng: np.random.Generator, targets: Sequence[Ranges] = ()
@@ -62,9 +64,17 @@ class ReversePlayTask(CandidateTask):
         # Each crate makes the solver several times slower, so an open range gets few.
         crates = rng.integers(fewest, np.minimum(most, fewest + 2), endpoint=True)
         levels = _solved_levels(sketches, crates - drawn, rng)
-        stats = self.start_stats(levels, bounds)
-        limits = {"step_limit": self.max_edits, "budget": self.budget}
-        return ReversePlay.start(self._game, levels, sketches != FREE, stats, rng, **limits)
+        episodes = ReversePlay(
+            game=self._game,
+            rng=rng,
+            levels=levels,
+            stats=self.start_stats(levels, bounds),
+            pinned=sketches != FREE,
+            step_limit=self.max_edits,
+            budget=self.budget,
+        )
+        episodes.propose()
+        return episodes
 
 
 def _solved_levels(sketches: Levels, missing: Ints, rng: np.random.Generator) -> Levels:

@@ -106,22 +106,10 @@ class StyledTask(StartMapsTask):
     def measures(self, rollouts: Mapping[str, Sequence[Rollout]]) -> list[rlkernel.Result]:
         examples = self.blueprint.terrain.mirrored(self.blueprint.terrains)
         style = Distribution.of(examples, _MEASURED_SIDE)
-        terrains = {
-            name: [self.rules.terrain_under(level) for rollout in each for level in rollout.levels]
-            for name, each in rollouts.items()
-        }
-        return [
-            *(
-                rlkernel.Result(
-                    name, "style distance", round(style.distance(each), 3), better="lower"
-                )
-                for name, each in terrains.items()
-            ),
-            *(
-                rlkernel.Result(
-                    name, "copied", share_copied(each, examples), percent=True, better="lower"
-                )
-                for name, each in terrains.items()
-            ),
-            *super().measures(rollouts),
-        ]
+        rows = []
+        for name, each in rollouts.items():
+            made = [self.rules.terrain_under(level) for part in each for level in part.levels]
+            distance, copied = round(style.distance(made), 3), share_copied(made, examples)
+            rows.append(rlkernel.Result(name, "style distance", distance, better="lower"))
+            rows.append(rlkernel.Result(name, "copied", copied, percent=True, better="lower"))
+        return rows + super().measures(rollouts)

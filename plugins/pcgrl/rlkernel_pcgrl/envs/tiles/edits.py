@@ -21,14 +21,6 @@ def apply_edits(levels: Levels, parents: Ints, cells: Ints, tiles: Ints) -> Leve
     return edited
 
 
-def try_edits(
-    levels: Levels, stats: Stats, parents: Ints, cells: Ints, tiles: Ints
-) -> tuple[Levels, Stats]:
-    """Like ``apply_edits``, but measure the copies too."""
-    edited = apply_edits(levels, parents, cells, tiles)
-    return edited, Stats(stats.game, stats.game.table(edited), stats.bounds.take(parents, 2))
-
-
 def chunks(levels: Levels, count: int) -> list[slice]:
     """Split ``count`` edits into parts: copies for all edits of a large level take gigabytes."""
     size = _CHUNK_CELLS // levels[0].size
@@ -36,7 +28,7 @@ def chunks(levels: Levels, count: int) -> list[slice]:
 
 
 def measure_edits(levels: Levels, stats: Stats, parents: Ints, cells: Ints, tiles: Ints) -> Stats:
-    """Return the statistics of ``try_edits``, without holding all of the copies at once."""
+    """Return the statistics of ``apply_edits``, without holding all of the copies at once."""
     tables = []
     for chunk in chunks(levels, len(parents)):
         deadline.check()

@@ -132,7 +132,8 @@ def _look_ahead(levels: Levels, before: Stats, parents: Ints, cells: Ints, tiles
     """Return ``(edits, n)`` features: each edit's gain in score, and its level's flags."""
     score, parts = before.score(PLAYABLE_BONUS), []
     for chunk in edits.chunks(levels, len(parents)):
-        edited, after = edits.try_edits(levels, before, parents[chunk], cells[chunk], tiles[chunk])
+        edited = edits.apply_edits(levels, parents[chunk], cells[chunk], tiles[chunk])
+        after = Stats(before.game, before.game.table(edited), before.bounds.take(parents[chunk], 2))
         gain = after.score(PLAYABLE_BONUS) - score[parents[chunk]]
         outlook = before.game.outlook(before.game.grid(edited))
         scaled = np.sign(gain) * np.log1p(abs(gain)) / 2

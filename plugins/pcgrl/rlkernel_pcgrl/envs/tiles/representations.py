@@ -1,24 +1,12 @@
 """The three action spaces of Khalifa et al. (2020). Cells are numbered row by row."""
 
-from collections.abc import Callable
-from typing import Literal, Protocol
+from typing import Literal
 
 import attrs
 import numpy as np
 
 from rlkernel_pcgrl.arrays import Ints
 from rlkernel_pcgrl.envs.tiles.options import TileOptions
-
-
-class Representation(Protocol):
-    @property
-    def factors(self) -> tuple[int, ...]:
-        """The sizes of an action's parts. An action is a flat index into this shape."""
-
-    def apply(
-        self, actions: Ints, cursor: Ints, rng: np.random.Generator
-    ) -> tuple[Ints, Ints, Ints]:
-        """Decode actions into the cells to write, their tiles (negative for none), and cursors."""
 
 
 @attrs.frozen
@@ -83,7 +71,12 @@ class Turtle:
         return np.asarray(np.ravel_multi_index(to, self.task.shape, mode))
 
 
-def representation(task: TileOptions) -> Representation:
-    kinds: dict[str, Callable[[TileOptions], Representation]]
-    kinds = {"wide": Wide, "narrow": Narrow, "turtle": Turtle}
-    return kinds[task.representation](task)
+_KINDS: dict[str, type[Wide | Narrow | Turtle]] = {"wide": Wide, "narrow": Narrow, "turtle": Turtle}
+
+
+def representation(task: TileOptions) -> Wide | Narrow | Turtle:
+    """Return the task's action space, which has ``LevelTask.action_factors`` as ``factors``.
+
+    Its ``apply`` decodes actions into cells to write, their tiles (negative for none), and cursors.
+    """
+    return _KINDS[task.representation](task)

@@ -82,7 +82,7 @@ def _objective(stats: Stats) -> np.ndarray[tuple[int, ...], np.dtype[np.float64]
 def greedy_at_cursor(episodes: TileEpisodes) -> Ints:
     """Choose the narrow action that most improves the score, or keep the tile if none does."""
     parents, cells, tiles = edits.edits_at(episodes.task.rules, episodes.levels, episodes.cursor)
-    _, after = edits.try_edits(episodes.levels, episodes.stats, parents, cells, tiles)
+    after = edits.measure_edits(episodes.levels, episodes.stats, parents, cells, tiles)
     gains = np.zeros((len(episodes), 1 + len(episodes.task.rules.tiles)))
     before = episodes.stats.score(PLAYABLE_BONUS)
     gains[parents, 1 + tiles] = after.score(PLAYABLE_BONUS) - before[parents]
