@@ -119,6 +119,15 @@ def test_a_field_of_state_may_stay_unset_until_the_start(install):
     assert run.status() == "finished"
 
 
+def test_a_private_field_is_no_option(install):
+    source = PLUGIN.replace("value: float", "_value: float").replace("self.value", "self._value")
+    install("closed", source, "[rlkernel.rewards]\nclosed = closed:Constant")
+    checked = rlkernel.check(toy.config(), ["rewards.closed.weight=1"])
+    assert checked["rewards"]["closed"] == {"use": "closed", "weight": 1}
+    with pytest.raises(rlkernel.InputError, match="unknown key"):
+        rlkernel.check(toy.config(), ["rewards.closed.value=2"])
+
+
 def test_a_components_options_are_listed_by_its_name(install):
     install("paying", PLUGIN, "[rlkernel.rewards]\nconstant = paying:Constant")
     rows = [line.split() for line in invoke("plugins", "Constant").stdout.splitlines()]

@@ -83,4 +83,4 @@ def _mlp(weights: Weights, module: str, x: Floats, activate: Callable[[Floats], 
 
 
 def _relu(x: Floats) -> Floats:
-    return np.maximum(x, 0, out=x)
+    return x.clip(0, np.inf, out=x)  # Three times as fast as ``maximum``.
