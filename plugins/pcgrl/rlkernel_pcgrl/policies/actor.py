@@ -27,6 +27,11 @@ class Actor:
     keys: Sequence[str] = ()
     """For a dict of observations: its keys, in the order of its space."""
 
+    def __attrs_post_init__(self) -> None:
+        # Once it has freed a block this large, glibc keeps smaller ones for reuse (mallopt(3),
+        # M_MMAP_THRESHOLD). Or else a third of the time goes on page faults in each step's arrays.
+        np.empty(30 << 20, np.uint8)
+
     def __call__(self, observations: Any) -> Ints:
         # On matrices this small, further threads only spin.
         with _thread_pools().limit(limits=1, user_api="blas"):
