@@ -1,5 +1,6 @@
 """Train, validation and test splits, by a hash of each group: seed and order play no part."""
 
+import itertools
 import unicodedata
 from collections.abc import Iterable, Sequence
 from typing import Generic, Self, TypeAlias, TypeVar
@@ -50,12 +51,11 @@ class Cases:
         contains: Iterable[tuple[str, Iterable[str]]] = (),
     ) -> Self:
         pairs = ((_group(name), _hash(name)) for name in names)
-        groups, ranks = np.fromiter(pairs, np.dtype((np.uint64, 2))).T
+        groups, ranks = _pairs(pairs).T
         marked = np.full(len(groups), None) if marks is None else np.array(marks, object)
         given = None if test_set is None else np.fromiter(map(_group, test_set), np.uint64)
         nested = ((_group(outer), _group(each)) for outer, inner in contains for each in inner)
-        within = np.fromiter(nested, np.dtype((np.uint64, 2)))
-        return cls(groups, ranks, marked == "validation", marked == "test", given, within)
+        return cls(groups, ranks, marked == "validation", marked == "test", given, _pairs(nested))
 
     def within(self, *groups: Hashes) -> Hashes:
         """The groups that any of these contain."""
@@ -139,6 +139,10 @@ def hold_out(names: Iterable[str], *parts: Share) -> list[Indices]:
     sizes = [_size(part, len(firsts)) for part in parts]
     cuts = firsts.take(np.cumsum(sizes, dtype=int), mode="clip") if len(keys) else [0] * len(parts)
     return np.split(order, cuts)
+
+
+def _pairs(hashes: Iterable[tuple[int, int]]) -> Hashes:
+    return np.fromiter(itertools.chain.from_iterable(hashes), np.uint64).reshape(-1, 2)
 
 
 def _size(part: Share, groups: int) -> int:
