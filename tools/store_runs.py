@@ -1,8 +1,10 @@
 """Store a small run of each trainer, for later releases to open: ``python -m tools.store_runs``.
 
-Run it once for each new format. Runs that are stored already are never made again.
+Run it for each new format or migration. Runs that are stored already are never made again.
 """
 
+import importlib
+import importlib.metadata
 import json
 import shutil
 import tempfile
@@ -12,6 +14,14 @@ import rlkernel
 from rlkernel.store.directory import FORMAT
 from rlkernel.testing import repeatable_metrics, tiny_config
 from tools.jobs import ROOT, STATEFUL_JOBS
+
+
+def archive_name(job):
+    """A job's archive, in today's format and with today's version of its trainer's state."""
+    (entry,) = importlib.metadata.entry_points(group="rlkernel.tiny_jobs", name=job)
+    migrations = importlib.import_module(f"{entry.module.partition('.')[0]}.migrations")
+    version = 1 + len(getattr(migrations, "MIGRATIONS", ()))
+    return f"format-{FORMAT}-{job}{f'-v{version}' * (version > 1)}.tar.xz"
 
 
 def store(job, target):
@@ -31,6 +41,6 @@ def store(job, target):
 
 if __name__ == "__main__":
     for name in STATEFUL_JOBS:
-        stem = ROOT / f"tests/project/stored/format-{FORMAT}-{name}"
-        if not stem.with_suffix(".tar.xz").exists():
-            store(name, stem)
+        archive = ROOT / "tests/project/stored" / archive_name(name)
+        if not archive.exists():
+            store(name, str(archive).removesuffix(".tar.xz"))

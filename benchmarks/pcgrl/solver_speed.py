@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from rlkernel_pcgrl import Sokoban
+from rlkernel_pcgrl.games.sokoban import Sokoban
 from tools.pcgrl import plain
 
 lines = Path("tests/pcgrl/golden/sokoban.jsonl").read_text().splitlines()

@@ -7,16 +7,16 @@ from pathlib import Path
 import pytest
 
 import rlkernel
-from rlkernel.store.directory import FORMAT
 from rlkernel.testing import repeatable_metrics
 from tests.support import invoke
 from tools.jobs import STATEFUL_JOBS
+from tools.store_runs import archive_name
 
 STORED = sorted(Path(__file__).with_name("stored").glob("*.tar.xz"))
 
 
 def test_each_trainer_has_a_run_stored_in_todays_format():
-    assert {f"format-{FORMAT}-{job}.tar.xz" for job in STATEFUL_JOBS} <= {a.name for a in STORED}
+    assert {*map(archive_name, STATEFUL_JOBS)} <= {archive.name for archive in STORED}
 
 
 @pytest.mark.parametrize("archive", STORED, ids=lambda archive: archive.name)

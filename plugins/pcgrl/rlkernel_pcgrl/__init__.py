@@ -7,13 +7,11 @@ import gymnasium
 from rlkernel_pcgrl.api import generate, generate_by_search
 from rlkernel_pcgrl.batch import LevelBatch, PolicyBatch, StepBatch
 from rlkernel_pcgrl.envs.core.episodes import Episodes
-from rlkernel_pcgrl.envs.core.options import Target
 from rlkernel_pcgrl.envs.core.rollouts import Baseline, play
 from rlkernel_pcgrl.envs.core.task import Layout, LevelTask
 from rlkernel_pcgrl.envs.tiles.gym import LevelEnv, LevelVectorEnv
 from rlkernel_pcgrl.evaluation.checking import check
 from rlkernel_pcgrl.formats.writing import write_levels
-from rlkernel_pcgrl.games.sokoban import Sokoban
 from rlkernel_pcgrl.games.sokoban.large import SokobanLarge
 from rlkernel_pcgrl.grid import Grid
 from rlkernel_pcgrl.rules.game import Game, Goal, Stats, Style
@@ -47,12 +45,10 @@ __all__ = [
     "Reach",
     "Regions",
     "Route",
-    "Sokoban",
     "SokobanLarge",
     "Stats",
     "StepBatch",
     "Style",
-    "Target",
     "Tile",
     "Traps",
     "Unreachable",

@@ -5,7 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import rlkernel
-from rlkernel_pcgrl import Grid, LevelVectorEnv, Sokoban
+from rlkernel_pcgrl import Grid, LevelVectorEnv
+from rlkernel_pcgrl.games.sokoban import Sokoban
 from rlkernel_pcgrl.rewards.level_quality import LevelQuality
 from tools.pcgrl import plain
 
