@@ -9,6 +9,7 @@ from PIL import Image
 import rlkernel
 import rlkernel_pcgrl
 from rlkernel.testing import tiny_config
+from rlkernel_pcgrl.games import sokoban
 from tests.support import invoke
 
 GAME = """size: 5x4
@@ -140,7 +141,7 @@ def test_a_game_is_taken_only_if_the_file_names_it(content, said):
 
 @pytest.mark.slow
 def test_a_game_is_not_recorded_as_the_installed_one_that_it_extends():
-    class Sokoban(rlkernel_pcgrl.Sokoban):
+    class Sokoban(sokoban.Sokoban):
         pass
 
     Path("in.xsb").write_text(XSB)

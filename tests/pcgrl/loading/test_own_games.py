@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 import rlkernel
 import rlkernel_pcgrl
 from rlkernel_pcgrl import Grid, LevelVectorEnv
+from rlkernel_pcgrl.envs.core.options import Target
 from rlkernel_pcgrl.loading.games import find_game
 from tests.support import invoke
 from tools.pcgrl import plain
@@ -58,7 +59,7 @@ def test_a_python_function_is_a_statistic():
 
 
 def test_goal_inputs_mark_the_edits_that_would_help():
-    target = rlkernel_pcgrl.Target(5, 5)
+    target = Target(5, 5)
     options = {"width": 4, "height": 3, "targets": {"path-length": target}, "goal_inputs": True}
     Path("escape.yaml").write_text(ESCAPE)
     level = [[2, 1, 0, 0], [0, 1, 0, 1], [0, 0, 0, 0]]
