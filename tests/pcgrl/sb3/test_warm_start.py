@@ -25,6 +25,17 @@ def source(tmp_path_factory):
     return rlkernel.run("pcgrl/cartpole", TINY | changes, out=tmp_path_factory.mktemp("run")).path
 
 
+def test_the_table_compares_a_warm_start_with_the_policy_that_it_started_from(source):
+    same = {"trainer.deterministic": True}
+    changes = {"trainer.initial_weights": source, "trainer.normalize": "both", "seed": 1}
+    warm = rlkernel.run("pcgrl/cartpole", [TINY, changes, {"trainer.learning_rate": 0.1}])
+    before, after = (
+        {row.system: row.value for row in rlkernel.evaluate(run, same) if row.headline}
+        for run in (source, warm)
+    )
+    assert after["untrained"] == before["trained"] != before["untrained"]
+
+
 def test_the_new_run_starts_as_the_same_policy(source):
     found, same = [], {"trainer.deterministic": True}
     observations = np.random.default_rng(0).normal(0, 0.2, (500, 4))

@@ -1,6 +1,7 @@
 """The SB3 trainer. One update is one iteration of ``model.learn``: a rollout, then training."""
 
 import contextlib
+import copy
 import gc
 import json
 from collections.abc import Iterator
@@ -24,6 +25,7 @@ from rlkernel_pcgrl.generation.sampler import LevelSampler
 from rlkernel_pcgrl.policies.stored import StoredPolicy
 from rlkernel_pcgrl.sb3 import checkpoints, devices, models, tuned, warm_start
 from rlkernel_pcgrl.sb3.algorithms import ALGORITHMS
+from rlkernel_pcgrl.sb3.algorithms.base import Algorithm
 from rlkernel_pcgrl.sb3.algorithms.off_policy import OffPolicy
 from rlkernel_pcgrl.sb3.hyperparameters import Hyperparameters
 from rlkernel_pcgrl.sb3.vec_env import VecEnvAdapter, make_vector
@@ -32,6 +34,7 @@ _METRIC_NAMES = {"train/learning_rate": "learning_rate"}
 _TUNED_FILE = "tuned.json"
 """A run keeps the tuned values that it began with, when a release changes them."""
 _TRAINING_FILE, _PROGRESS_FILE = "training.pt", "in_progress.pt"
+_INITIAL_FOLDER = "initial"
 _MIN_EPISODES = 8
 
 
@@ -47,6 +50,8 @@ class Sb3Trainer:
         self.options = tuned.fill(options, self.tuned)
         self.halvings = 0
         self._also_normalized: list[str] = []
+        self._initial: StoredPolicy | None = None
+        """The policy of a warm start, which the closing table calls untrained."""
         if self.task:
             self.next_command = "rlkernel pcgrl generate {directory} -n 24 --out levels.png"
         self._build()
@@ -54,6 +59,7 @@ class Sb3Trainer:
             if options.initial_weights:
                 self._adopt(policy := warm_start.read(options.initial_weights))
                 warm_start.load(self.model, policy, options.initial_weights)
+                self._initial = copy.deepcopy(self.stored_policy)
             self._log_settings()
 
     def _split_start_maps(self) -> None:
@@ -161,13 +167,10 @@ class Sb3Trainer:
             self.adapter.finished.clear()
         return self.model.num_timesteps - before
 
-    def policy_fn(self, policy: Any = None) -> PolicyFn:
-        """Return a function from raw observations to env actions.
-
-        It uses the trained policy with its normaliser, or else ``policy`` with none.
-        """
-        normalizer = None if policy else self.model.get_vec_normalize_env()
-        policy = policy or self.model.policy
+    def policy_fn(self, model: Algorithm | None = None) -> PolicyFn:
+        """Return a function from raw observations to env actions, by default the trained one."""
+        model = model or self.model
+        normalizer, policy = model.get_vec_normalize_env(), model.policy
 
         def act(observations: Any) -> Any:
             seen = normalizer.normalize_obs(observations) if normalizer else observations
@@ -190,13 +193,20 @@ class Sb3Trainer:
 
     def evaluate(self) -> list[rlkernel.Result]:
         self._split_start_maps()
-        # Of a fixed seed, so that every run is compared with the same untrained policy.
-        bare = attrs.evolve(self.options, normalize=None, buffer_size=1)
+        policies = {"untrained": self.policy_fn(self._untrained()), "trained": self.policy_fn()}
+        return self.evaluator.evaluate(policies, self._episodes)
+
+    def _untrained(self) -> Algorithm:
+        """Return the warm start, or else a random policy, which is the same for every seed."""
+        normalize, also = self.options.normalize, self._also_normalized
+        if not self._initial:
+            normalize, also = None, []
+        options = attrs.evolve(self.options, normalize=normalize, buffer_size=1)
         with self._torch():
-            untrained = models.build(bare, self.adapter, self.task, 0, self.run.device).policy
-        return self.evaluator.evaluate(
-            {"untrained": self.policy_fn(untrained), "trained": self.policy_fn()}, self._episodes
-        )
+            model = models.build(options, self.adapter, self.task, 0, self.run.device, also)
+        if self._initial:
+            checkpoints.load_policy(model, self._initial)
+        return model
 
     def shrink(self) -> bool:
         """Halve the envs and the minibatch, or SAC's replay buffer."""
@@ -219,6 +229,9 @@ class Sb3Trainer:
 
     def save(self, directory: Path) -> None:
         self.stored_policy.write(directory)
+        if self._initial:
+            (directory / _INITIAL_FOLDER).mkdir()
+            self._initial.write(directory / _INITIAL_FOLDER)
         (directory / _TUNED_FILE).write_text(json.dumps(self.tuned), "utf-8")
         checkpoints.write(directory / _TRAINING_FILE, self.model.training_state())
         normalizer = self.model.get_vec_normalize_env()
@@ -236,6 +249,8 @@ class Sb3Trainer:
     def load(self, directory: Path) -> None:
         self.tuned = json.loads((directory / _TUNED_FILE).read_bytes())
         self._adopt(policy := StoredPolicy.read(directory))
+        initial = directory / _INITIAL_FOLDER
+        self._initial = StoredPolicy.read(initial) if initial.is_dir() else None
         if self.run.training:
             self._load_progress(checkpoints.read(directory / _PROGRESS_FILE))
         misfit = "the checkpoint does not fit this config; drop the overrides of env and trainer"
