@@ -143,9 +143,8 @@ class _Reader:
             given.add(inline[0].name)
             with problems.at():
                 values[inline[0].name] = self.inline(keys, fields, *inline)
-            keys = {
-                k: v for k, v in keys.items() if fields.get(fold_key(k), inline[0]) != inline[0]
-            }
+            left = fields.keys() - given
+            keys = {key: item for key, item in keys.items() if fold_key(key) in left}
         for key, item in keys.items():
             with problems.at(key):
                 field = fields.get(fold_key(key))
@@ -171,10 +170,8 @@ class _Reader:
         """Build an inline component from the keys that are none of its owner's, ``owners``."""
         named = next((item for key, item in keys.items() if fold_key(key) == field.name), None)
         node = named if isinstance(named, dict) else {"use": named}
-        problems, extra = (
-            _ConfigErrors(),
-            {k: v for k, v in keys.items() if fold_key(k) not in owners},
-        )
+        extra = {key: item for key, item in keys.items() if fold_key(key) not in owners}
+        problems = _ConfigErrors()
         with problems.at(field.name):
             use = node.get("use") or Scalar(field.default, field.default, Path())
             cls, name = self.find(kind, scalars.text(use), use.folder)
