@@ -15,7 +15,6 @@ from rlkernel.cli import checkpoint_option, trust_option
 from rlkernel_pcgrl import api
 from rlkernel_pcgrl.commands.output import Output, output_options
 from rlkernel_pcgrl.commands.parameters import FILE, GAME_HELP, joined, parsed_by, single_option
-from rlkernel_pcgrl.generation import difficulty
 from rlkernel_pcgrl.generation.request import Targets, check_count
 from rlkernel_pcgrl.generation.sampler import Tally
 from rlkernel_pcgrl.rules import notation
@@ -123,9 +122,7 @@ def generate(
         raise rlkernel.RunError(
             "\n".join([f"{problem}; {advice}, or see the attempts with --raw", *reasons])
         )
-    ranges = {} if raw else asked.ranges
-    bins = difficulty.unfilled_bins(ranges, count, levels) if ranges else []
-    lines = [f"  {bin_}: {len(bin_.levels)} of {bin_.wanted}" for bin_ in bins]
+    lines = [f"  {bin_}: {len(bin_.levels)} of {bin_.wanted}" for bin_ in sampler.tally.unfilled]
     for line in [f"Warning: found only {len(levels)} of {count}.", *lines, *reasons]:
         click.echo(rlkernel.printable(line), err=True)
     if limit.interrupted:

@@ -1,6 +1,6 @@
 """A difficulty curve: a range of targets cut into bins, each with its share of the levels."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 
 import attrs
 
@@ -42,11 +42,3 @@ def make_bins(ranges: Ranges, count: int) -> list[Bin]:
 def _slice(low: int, high: int, part: int, parts: int) -> tuple[int, int]:
     first, after = (low + (high - low + 1) * edge // parts for edge in (part, part + 1))
     return first, max(first, after - 1)
-
-
-def unfilled_bins(ranges: Ranges, count: int, levels: Iterable[Level]) -> list[Bin]:
-    """Return the bins for which a result of ``generate`` has too few levels."""
-    bins = make_bins(ranges, count)
-    for level in levels:
-        next(bin_ for bin_ in bins if bin_.accepts(level.stats)).levels.append(level)
-    return [bin_ for bin_ in bins if bin_.is_open]

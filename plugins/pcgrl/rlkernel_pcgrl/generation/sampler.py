@@ -12,10 +12,9 @@ import numpy as np
 import rlkernel
 from rlkernel_pcgrl.arrays import Levels
 from rlkernel_pcgrl.envs.core import seeds
-from rlkernel_pcgrl.envs.core.rollouts import Rollout, by_policy
+from rlkernel_pcgrl.envs.core.rollouts import LevelGenerator, Rollout, by_policy
 from rlkernel_pcgrl.envs.core.task import Ranges
 from rlkernel_pcgrl.generation import difficulty, selection
-from rlkernel_pcgrl.generation.attempts import Attempts
 from rlkernel_pcgrl.generation.deduplication import DuplicateFilter, NearDuplicateFilter
 from rlkernel_pcgrl.generation.difficulty import Bin
 from rlkernel_pcgrl.generation.request import Request, check_count
@@ -28,16 +27,20 @@ from rlkernel_pcgrl.timing.deadline import Deadline
 
 PATIENCE = 8
 """With no time limit, generation gives up after this many batches in a row bring no new level."""
+_UNBATCHED = 4
+"""The batch of a generator that takes levels one by one, which sets when it gives up."""
 
 
 @attrs.define
 class Tally:
-    """Why attempts were rejected."""
+    """Why attempts were rejected, and what is still lacking."""
 
     attempts: int = 0
     duplicates: int = 0
     missed: collections.Counter[str] = attrs.Factory(collections.Counter)
     """The attempts that missed each goal, or that were not ``playable``."""
+    unfilled: Sequence[Bin] = ()
+    """The parts of the targets' ranges that got too few levels."""
 
     def add(self, stats: Stats) -> None:
         self.attempts += stats.table.shape[1]
@@ -48,12 +51,21 @@ class Tally:
         self.missed += collections.Counter(misses | {"playable": int((~stats.playable).sum())})
 
 
-@attrs.frozen(eq=False)
+@attrs.define(eq=False)
 class LevelSampler:
     request: Request
-    attempts: Attempts
+    generate: LevelGenerator
     seed: int
+    is_batched: bool = True
+    batch: int = attrs.field()
+    """Attempts to a batch. It does not depend on how many are wanted, so more extend fewer."""
     tally: Tally = attrs.field(factory=Tally, init=False)
+    _made: int = attrs.field(default=0, init=False)
+
+    @batch.default
+    def _default_batch(self) -> int:
+        cells = max(sketch.size for sketch in self.request.sketches)
+        return self.request.task.attempts_at_once(cells) if self.is_batched else _UNBATCHED
 
     @functools.cached_property
     def rng(self) -> np.random.Generator:
@@ -67,13 +79,13 @@ class LevelSampler:
         task = request.task
         keys = list(getattr(task.observation_space, "spaces", ()))
         actor = Actor(policy, rng, task.action_factors, task.layout.sizes.get("groups", ()), keys)
-        return cls(request, Attempts(request, by_policy(actor)), seed)
+        return cls(request, by_policy(actor), seed)
 
     @classmethod
     def of_search(cls, request: Request, seed: int) -> Self:
         """Return a sampler of the best of the task's baselines."""
         *_, best = request.task.baselines().values()
-        return cls(request, Attempts(request, best.generate, best.is_batched), seed)
+        return cls(request, best.generate, seed, best.is_batched)
 
     def take(
         self, count: int, *, raw: bool, limit: Deadline | None = None, oversample: int = 1
@@ -100,19 +112,22 @@ class LevelSampler:
         groups = [bin_.levels for bin_ in bins]
         if oversample > 1:
             groups = selection.most_varied(groups, [each.wanted for each in asked])
-        for group in () if raw else groups:
-            group.sort(key=lambda level: [level.stats[name] for name in self.request.ranges])
+        if not raw and (ranges := self.request.ranges):
+            for bin_, group in zip(asked, groups, strict=True):
+                group.sort(key=lambda level: [level.stats[name] for name in ranges])
+                bin_.levels = group
+            self.tally.unfilled = [bin_ for bin_ in asked if bin_.is_open]
         return [level for group in groups for level in group]
 
     def _raw(self, bins: Sequence[Bin]) -> Iterator[tuple[Bin, Level]]:
         slots = [bin_ for bin_ in bins for _ in range(bin_.wanted)]
         targets = itertools.cycle(bin_.ranges for bin_ in slots)
-        batches = (list(itertools.islice(targets, self.attempts.batch)) for _ in itertools.count())
+        batches = (list(itertools.islice(targets, self.batch)) for _ in itertools.count())
         levels = (level for each in batches for level in self._sample_batch(each, verified=False))
         return zip(slots, levels, strict=False)
 
     def _verified(self, bins: Sequence[Bin], patient: bool) -> Iterator[tuple[Bin, Level]]:
-        request, batch = self.request, self.attempts.batch
+        request, batch = self.request, self.batch
         task, varying_cells = request.task, request.free_cells * request.task.variety
         duplicates: DuplicateFilter | NearDuplicateFilter = DuplicateFilter()
         if request.ranges and varying_cells:
@@ -125,9 +140,8 @@ class LevelSampler:
             misses, turn = misses + batch, turn + batch
             # A level that missed its own target may still suit another bin.
             for level in self._sample_batch(targets, verified=True):
-                if not (
-                    bin_ := next((each for each in unfilled if each.accepts(level.stats)), None)
-                ):
+                bin_ = next((each for each in unfilled if each.accepts(level.stats)), None)
+                if bin_ is None:
                     continue
                 if not duplicates.add(level.map):
                     self.tally.duplicates += 1
@@ -138,9 +152,16 @@ class LevelSampler:
                     return
 
     def _sample_batch(self, targets: Sequence[Ranges], *, verified: bool) -> Iterator[Level]:
+        """Attempt a level for each target. The first parts are small, so that a few come soon."""
         deadline.check()
-        for starts, rollout in self.attempts.make(targets, self.rng):
-            yield from self._levels(starts, rollout, verified=verified)
+        task, sketches = self.request.task, self.request.sketches
+        while targets:
+            count = max(2, self.batch // 16, self._made) if self.is_batched else 1
+            part, targets = targets[:count], targets[count:]
+            own = [sketches[(self._made + row) % len(sketches)] for row in range(len(part))]
+            self._made += len(part)
+            for _, start in task.start_groups(own, self.rng, part):
+                yield from self._levels(start.levels, self.generate(start), verified=verified)
 
     def _levels(self, starts: Levels, rollout: Rollout, *, verified: bool) -> Iterator[Level]:
         request, game = self.request, self.request.task.rules

@@ -287,7 +287,7 @@ class Sb3Trainer:
         if self.task:
             request, count = Request.unconstrained(self.task), min(24, self._episodes)
             sampler = LevelSampler.of_policy(request, policy, 0, self.options.deterministic)
-            sampler.attempts.batch = count
+            sampler.batch = count
             levels = sampler.take(count, raw=True)
             for name in ("levels.png", "levels.jsonl"):
                 write_levels(levels, directory / name)
