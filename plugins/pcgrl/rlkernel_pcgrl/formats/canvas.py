@@ -10,6 +10,7 @@ import numpy as np
 import rlkernel
 from rlkernel_pcgrl.arrays import Ints, Levels
 from rlkernel_pcgrl.formats import scene
+from rlkernel_pcgrl.formats.maps import MAX_SIDE
 from rlkernel_pcgrl.rules import items
 from rlkernel_pcgrl.rules.game import Game
 from rlkernel_pcgrl.rules.level import first_few
@@ -37,6 +38,10 @@ class Canvas:
     """Terrain covers the terrain below it, but items stay, so that a clash can be named."""
 
     def __init__(self, game: Game, height: int, width: int) -> None:
+        if not (0 < width <= MAX_SIDE and 0 < height <= MAX_SIDE):
+            raise rlkernel.InputError(
+                f"the map is {width} × {height}; the limit is {MAX_SIDE} a side"
+            )
         self._legend, self._overlaps = game.legend, scene.overlaps(game.legend)
         # While the examples are being read, they cannot yet say that a counted tile is terrain.
         is_loading = game.examples and not game.example_levels

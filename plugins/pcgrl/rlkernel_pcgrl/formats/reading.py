@@ -34,10 +34,8 @@ def read_drawings(
     return drawings
 
 
-def read_levels(
-    file: str | os.PathLike[str], game: Game, tile_ids: TileIds | None = None
-) -> list[Levels]:
-    drawings = enumerate(read_drawings(file, game, tile_ids), 1)
+def read_levels(file: str | os.PathLike[str], game: Game) -> list[Levels]:
+    drawings = enumerate(read_drawings(file, game), 1)
     return [each.whole(f"{file}, level {number}") for number, each in drawings]
 
 

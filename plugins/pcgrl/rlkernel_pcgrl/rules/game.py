@@ -288,7 +288,7 @@ class Game:
         """Return the values of ``measure`` as one ``(rows, B)`` array, in the order of ``rows``.
 
         The row ``playable`` is 0, or else 1 plus the number of stranded items. Checkpoints hold
-        these tables, so a game's rows must stay the same.
+        these tables, so a change to their rows needs a migration.
         """
         table = np.zeros((len(self.rows), len(levels)), np.int32)
         measured = {"work": 0, **self.measure(self.grid(levels))}

@@ -5,7 +5,6 @@ from typing import Self
 
 import attrs
 
-import rlkernel
 from rlkernel_pcgrl.arrays import Flags
 from rlkernel_pcgrl.grid import Grid
 from rlkernel_pcgrl.grid.player import TileSet
@@ -38,8 +37,7 @@ class Stranding:
         cls, legend: Legend, statistics: Sequence[Statistic], ways: Sequence[Route], items: TileSet
     ) -> Self | None:
         """Return ``None`` for a game with no player, or with no item left to check."""
-        names = list(map(rlkernel.fold_name, legend.names))
-        named = tuple(names.index(name) for name in _PLAYERS if name in names)
+        named = tuple(tile for tile in map(legend.find, _PLAYERS) if tile is not None)
         if not (start := origin(legend, statistics, ways) or named[:1]):
             return None
         through = set(legend.passable)

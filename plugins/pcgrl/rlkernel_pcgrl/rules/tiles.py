@@ -119,6 +119,11 @@ class Legend:
     def _where(self, holds: Callable[[Tile], bool]) -> tuple[int, ...]:
         return tuple(index for index, tile in enumerate(self.tiles) if holds(tile))
 
+    def find(self, name: str) -> int | None:
+        """Like ``index``, but ``None`` if no tile has the name."""
+        indices = {rlkernel.fold_name(each): index for index, each in enumerate(self.names)}
+        return indices.get(rlkernel.fold_name(name))
+
     def index(self, name: str) -> int:
         exact = name in self.names
         return self.names.index(name if exact else notation.resolve_name("tile", name, self.names))

@@ -10,10 +10,9 @@ import rlkernel
 from rlkernel_pcgrl.arrays import Ints
 from rlkernel_pcgrl.formats import names, outer_wall
 from rlkernel_pcgrl.formats.canvas import Canvas, Drawing, warn_of_losses
-from rlkernel_pcgrl.formats.maps import MAX_SIDE, Document, read_bytes, saved_by
+from rlkernel_pcgrl.formats.maps import Document, read_bytes, saved_by
 from rlkernel_pcgrl.formats.tile_ids import TileIds, by_id
 from rlkernel_pcgrl.rules.game import Game
-from rlkernel_pcgrl.rules.tiles import FREE
 
 
 def decode(file: Path, game: Game, tile_ids: TileIds, *, sketch: bool) -> list[Drawing]:
@@ -25,14 +24,8 @@ def decode(file: Path, game: Game, tile_ids: TileIds, *, sketch: bool) -> list[D
     data = read_bytes(file)
     with saved_by("LDtk", file):
         project = _project(data)
-        reader, maps = _Reader(project["defs"], game, tile_ids), []
-        for level in _levels(project, file.parent):
-            tiles, clashes = reader.level(level, sketch=sketch)
-            if not sketch:
-                tiles[tiles == FREE] = reader.empty
-            if _fields(level).get(names.OUTER_WALL) is True:
-                tiles = outer_wall.remove(game, tiles)
-            maps.append(Drawing(tiles, clashes))
+        reader = _Reader(project["defs"], game, tile_ids)
+        maps = [reader.level(each, sketch=sketch) for each in _levels(project, file.parent)]
     warn_of_losses(file, reader.skipped, reader.hidden_fixtures)
     return maps
 
@@ -87,7 +80,7 @@ class _Reader:
             raise self._unknown(grids[0]["identifier"], 1)
         painted = {tile for values in self._values.values() for tile in values.values()}
         is_carved = legend.floor in painted and legend.wall not in painted
-        self.empty = first.pop(0, legend.wall if is_carved else legend.floor)
+        self._empty = first.pop(0, legend.wall if is_carved else legend.floor)
 
     def _tile(self, *labels: str | None) -> int | None:
         """Return the tile that the first of these labels to name one does."""
@@ -113,7 +106,7 @@ class _Reader:
         )
 
     def level(self, level: Document, *, sketch: bool) -> Drawing:
-        """Flatten a level, with ``FREE`` for empty cells. Hidden layers count, as in an engine."""
+        """Flatten a level. Hidden layers count, as in an engine."""
         layers = level["layerInstances"][::-1]  # LDtk lists them from the top.
         grids = [each for each in layers if self._values.get(each["layerDefUid"])]
         self.skipped |= {
@@ -123,23 +116,20 @@ class _Reader:
         }
         try:
             canvas = self._terrain(grids)
-            if self.empty in self._legend.solid and not sketch:
-                canvas.fill(self.empty)
+            if not sketch:
+                canvas.fill(self._empty)
             for layer in layers:
                 for entity in layer["entityInstances"]:
                     self._place(entity, _offset(layer) - _offset(grids[0]), grids[0], canvas)
         except rlkernel.InputError as error:
             raise rlkernel.InputError(f"in {level['identifier']}, {error}") from None
-        drawing = canvas.flatten()
+        tiles, clashes = canvas.flatten()
         self.hidden_fixtures |= canvas.hidden_fixtures
-        return drawing
+        has_our_wall = _fields(level).get(names.OUTER_WALL) is True
+        return Drawing(outer_wall.remove(self._game, tiles) if has_our_wall else tiles, clashes)
 
     def _terrain(self, grids: list[Document]) -> Canvas:
         height, width = grids[0]["__cHei"], grids[0]["__cWid"]
-        if not (0 < width <= MAX_SIDE and 0 < height <= MAX_SIDE):
-            raise rlkernel.InputError(
-                f"there are {width} × {height} cells; the limit is {MAX_SIDE}"
-            )
         if len({(each["__gridSize"], *_offset(each)) for each in grids}) > 1:
             listed = " and ".join(each["__identifier"] for each in grids)
             raise rlkernel.InputError(f"the layers {listed} differ in grid size or offset")

@@ -48,9 +48,9 @@ class Placed(NamedTuple):
     """The cells are solid, whatever is drawn in them."""
 
 
-def place(layer: Layer, document: Document, palette: Palette) -> list[Placed]:
+def place(layer: Layer, palette: Palette) -> list[Placed]:
     """Place a layer's tiles. On a collision layer, one that is none of the game's is solid."""
-    cells, tiles, *_ = placed = _tiles(layer.document, layer.offset, document, palette)
+    cells, tiles, *_ = placed = _tiles(layer, palette)
     if not layer.is_collision:
         return [placed]
     blocks = np.isin(tiles, [UNKNOWN, *palette.legend.solid])
@@ -58,9 +58,9 @@ def place(layer: Layer, document: Document, palette: Palette) -> list[Placed]:
     return [Placed(cells[drawn], tiles[drawn]), Placed(cells[blocks], tiles[blocks], blocks=True)]
 
 
-def _tiles(layer: Document, offset: Pair, document: Document, palette: Palette) -> Placed:
-    size = documents.pair(document, "width", "height").astype(int)
-    gids = _gids(layer, size)
+def _tiles(layer: Layer, palette: Palette) -> Placed:
+    size, offset = palette.map_size, layer.offset
+    gids = _gids(layer.document, size)
     cells = np.argwhere(gids)[:, ::-1]
     used, which = np.unique(gids[gids > 0], return_inverse=True)
     sprites = [palette.sprite(gid) for gid in used.tolist()]
@@ -68,8 +68,7 @@ def _tiles(layer: Document, offset: Pair, document: Document, palette: Palette) 
     if (offset / palette.grid % 1 == 0.5).all() and len(corners) == len(sprites) > 0:
         first = cells + (offset // palette.grid).astype(int)
         return _under_corners(first, np.array(corners)[which], size)
-    is_isometric = document.get("orientation") == "isometric"
-    shifts = [_shift(sprite, offset, palette.grid, is_isometric) for sprite in sprites]
+    shifts = [_shift(sprite, offset, palette.grid, palette.is_isometric) for sprite in sprites]
     if np.any(shifts):
         cells = cells + np.array(shifts)[which]
         if (cells < 0).any() or (cells >= size).any() or len(np.unique(cells, axis=0)) < len(cells):

@@ -4,6 +4,7 @@ import bisect
 from pathlib import Path
 
 import attrs
+import numpy as np
 
 from rlkernel_pcgrl.formats import names
 from rlkernel_pcgrl.formats.canvas import UNKNOWN
@@ -39,13 +40,15 @@ class Sprite:
 
 
 class Palette:
-    """A map's tilesets and templates. A file is opened only if something in it is used."""
+    """A map's grid, tilesets and templates. A file is opened only if something in it is used."""
 
     def __init__(self, document: Document, folder: Path, legend: Legend, tile_ids: TileIds) -> None:
         self.legend, self.folder = legend, folder
+        self.map_size = np.array([int(document["width"]), int(document["height"])])
         self.grid = documents.pair(document, "tilewidth", "tileheight", 1)
         if self.grid.min() <= 0:
             raise ValueError("its tiles have no size")
+        self.is_isometric = document.get("orientation") == "isometric"
         self._entries = sorted(document.get("tilesets", ()), key=lambda each: int(each["firstgid"]))
         self._named = by_id(tile_ids, legend)
         self._is_ours = names.OUTER_WALL in documents.properties(document)
@@ -108,7 +111,7 @@ class Palette:
 
     def _sprite(self, tileset: Document, number: int, flips: int = 0, *, is_first: bool) -> Sprite:
         own = tilesets.entry_of(tileset, number)
-        tile, corners = tilesets.class_of(own, self.legend), None
+        tile, corners = self.legend.find(documents.class_name(own)), None
         if is_first:
             tile = self._named.get(number, tile)
         if found := self._wang_pieces(tileset, is_first).get(number):

@@ -8,7 +8,7 @@ import numpy as np
 import rlkernel
 from rlkernel_pcgrl.formats import names, outer_wall
 from rlkernel_pcgrl.formats.canvas import UNKNOWN, Canvas, Drawing, warn_of_losses
-from rlkernel_pcgrl.formats.maps import MAX_SIDE, Document
+from rlkernel_pcgrl.formats.maps import Document
 from rlkernel_pcgrl.formats.tile_ids import TileIds, parse_ids
 from rlkernel_pcgrl.formats.tiled import documents, layers, objects, tilesets
 from rlkernel_pcgrl.formats.tiled.layers import Layer
@@ -48,16 +48,13 @@ def _draw(document: Document, game: Game, palette: Palette, skipped: set[str]) -
         raise rlkernel.InputError("the map is infinite; untick Infinite under Map Properties")
     if (kind := document.get("orientation", "orthogonal")) not in {"orthogonal", "isometric"}:
         raise rlkernel.InputError(f"the map must be orthogonal or isometric, not {kind!r}")
-    width, height = int(document["width"]), int(document["height"])
-    if not (0 < width <= MAX_SIDE and 0 < height <= MAX_SIDE):
-        raise rlkernel.InputError(f"the map is {width} × {height}; the limit is {MAX_SIDE} a side")
+    canvas = Canvas(game, int(document["height"]), int(document["width"]))
     every = list(_layers(Layer(document, np.zeros(2), np.ones(2))))
     if not 0 < (shown := sum(layer.is_shown for layer in every)) <= MAX_LAYERS:
         raise rlkernel.InputError(f"{shown} layers are visible, not 1 to {MAX_LAYERS}")
-    canvas = Canvas(game, height, width)
     for layer in every:
         try:
-            for cells, tiles, is_object, blocks in _placed(layer, document, palette, skipped):
+            for cells, tiles, is_object, blocks in _placed(layer, palette, skipped):
                 if blocks:
                     canvas.block(cells)
                 else:
@@ -80,18 +77,16 @@ def _layers(group: Layer) -> Iterator[Layer]:
         yield from _layers(layer) if "layers" in each else [layer]
 
 
-def _placed(
-    layer: Layer, document: Document, palette: Palette, skipped: set[str]
-) -> list[layers.Placed]:
+def _placed(layer: Layer, palette: Palette, skipped: set[str]) -> list[layers.Placed]:
     own = layer.document
     placed: list[layers.Placed] = []
     if "objects" in own:
-        placed += objects.place(layer, document, palette, skipped)
+        placed += objects.place(layer, palette, skipped)
     if layer.is_shown or layer.is_collision:
         if "chunks" in own:
             raise layers.LayerError("is saved in chunks; untick Infinite under Map Properties")
         if "data" in own or own.get("type") == "tilelayer":
-            placed += layers.place(layer, document, palette)
+            placed += layers.place(layer, palette)
     if any(len(each.cells) for each in placed):
         if not np.allclose(layer.parallax, 1):
             raise layers.LayerError("has parallax, which moves it with the camera; hide it")
