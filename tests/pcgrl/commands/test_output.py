@@ -4,7 +4,10 @@ from pathlib import Path
 
 import pytest
 
+import rlkernel
+import rlkernel_pcgrl
 from rlkernel_pcgrl.generation.sampler import LevelSampler
+from tests.pcgrl import drawn
 from tests.support import invoke
 
 GAME = """size: 4x3
@@ -58,3 +61,11 @@ def test_a_games_text_cannot_command_the_terminal():
     made = invoke("pcgrl", "generate", "--game", "game.yaml", "-n", 1, "--raw").stdout
     assert r"walls\x1b[2J is 1" in checked
     assert all(text in made for text in (r"walls\x1b[2J", r"\x9b", "█"))
+
+
+@pytest.mark.parametrize("file", ["a.png", "a.tmx", "a.txt", "a.xsb"])
+def test_levels_are_not_written_in_the_tiles_of_another_game(file):
+    levels = [*drawn.levels("sokoban", "PCT"), *drawn.levels("zelda", "PKD")]
+    with pytest.raises(rlkernel.InputError, match="different tiles"):
+        rlkernel_pcgrl.write_levels(levels, file)
+    assert not list(Path().glob("a*"))

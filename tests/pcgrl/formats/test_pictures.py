@@ -110,7 +110,7 @@ def test_large_levels_are_drawn_smaller_and_thousands_of_edits_take_few_frames()
     large, small = drawn.levels("binary", "\n".join(["." * 256] * 256) + "\n\n...")
     edits = np.column_stack([np.arange(large.map.size), large.map.ravel()])
     large = attrs.evolve(large, start=np.ones_like(large.map), edits=edits)
-    sheet.check_size(large.game, large.map.shape, 500)
+    sheet.check_size(large.game, [large.map] * 500)
     rlkernel_pcgrl.write_levels([*itertools.repeat(large, 24), small], "a.png")
     rlkernel_pcgrl.write_levels([large, small], "a.gif")
     with Image.open("a.png") as still, Image.open("a.gif") as gif:

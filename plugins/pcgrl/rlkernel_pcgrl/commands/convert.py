@@ -42,9 +42,7 @@ def convert(
     rules = with_budget(rules, budget)
     drawings = read_files(files, rules, None if output.tileset else tile_ids)
     maps = [drawing.whole(name) for name, drawing in drawings]
-    height, width = min(maps, key=lambda tiles: tiles.size).shape
-    inputs = map(Path, files)
-    with output.writer(rules, (height, width), len(maps), inputs) as levels:
+    with output.writer(rules, maps, map(Path, files)) as levels:
         levels += check_maps([drawing for _, drawing in drawings], rules)
     if undecided := sum(level.playable is None for level in levels):
         click.echo(f"Warning: the solver gave up on {undecided}; raise --budget.", err=True)

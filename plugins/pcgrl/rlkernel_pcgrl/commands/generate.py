@@ -108,7 +108,7 @@ def generate(
         raise click.UsageError("give a trained run as DIR, or --game to search, and not both")
     asked = sampler.request
     with (
-        output.writer(asked.task.rules, asked.sketch.shape, count, asked.inputs) as levels,
+        output.writer(asked.task.rules, [asked.sketch] * count, asked.inputs) as levels,
         _ending_on_interrupt(limit),
     ):
         levels += sampler.take(count, raw=raw, limit=limit, oversample=oversample)

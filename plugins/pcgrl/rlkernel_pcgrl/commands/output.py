@@ -13,6 +13,7 @@ import click
 
 import rlkernel
 from rlkernel.cli import force_option
+from rlkernel_pcgrl.arrays import Levels
 from rlkernel_pcgrl.commands.parameters import FILE, single_option, tile_ids_option
 from rlkernel_pcgrl.formats import text
 from rlkernel_pcgrl.formats.maps import TILED
@@ -66,9 +67,9 @@ class Output:
 
     @contextlib.contextmanager
     def writer(
-        self, game: Game, shape: tuple[int, int], count: int, inputs: Iterable[os.PathLike[str]]
+        self, game: Game, maps: Sequence[Levels], inputs: Iterable[os.PathLike[str]]
     ) -> Iterator[list[Level]]:
-        """Fail now if ``count`` levels of ``shape`` could not be written, or else yield a list.
+        """Fail now if levels the size of ``maps`` could not be written, or else yield a list.
 
         The levels that the block adds to it are then written, or printed.
         """
@@ -80,14 +81,14 @@ class Output:
                 click.echo(printable.encode(), nl=False)
             return
         with level_writer(
-            self.file, game, shape, count, self.options, [*inputs, *game.inputs], force=self.force
+            self.file, game, maps, self.options, [*inputs, *game.inputs], force=self.force
         ) as write:
             yield levels
             if not levels:
                 return
             with rlkernel.progress("Writing levels") as phase, compiling.set_apart(phase):
                 write(levels)
-        self._report(self.file, levels, count)
+        self._report(self.file, levels, len(maps))
 
     def _report(self, file: Path, levels: Sequence[Level], count: int) -> None:
         where = file.with_stem(f"{file.stem}-*") if self._suffix in TILED else file

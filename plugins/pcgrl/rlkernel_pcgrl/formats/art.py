@@ -4,19 +4,15 @@ import colorsys
 import functools
 import re
 from collections.abc import Sequence
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from PIL import Image, ImageColor, ImageDraw, ImageFont
 
 from rlkernel_pcgrl.formats import scene
 from rlkernel_pcgrl.formats.sprites import ACCENTS, PALETTE, SPRITES
 from rlkernel_pcgrl.rules.game import Game
 from rlkernel_pcgrl.rules.tiles import Legend, Tile
-
-Pixels: TypeAlias = NDArray[np.uint8]
-"""``(..., height, width, 4)``: red, green, blue and alpha."""
 
 SIDE = 24
 TREASURES = frozenset({"chest", "coin", "gem", "gold", "heart", "potion"})
@@ -142,13 +138,13 @@ def _lock_accents(legend: Legend, sprites: Sequence[str | None]) -> dict[int, st
     return {i: colour for each, colour in zip(groups.values(), colours, strict=True) for i in each}
 
 
-def cutouts(game: Game) -> Pixels:
-    """Return ``(tiles, SIDE, SIDE, 4)`` sprites, which are clear where the floor would show."""
+def cutouts(game: Game) -> list[Image.Image]:
+    """Return each tile's RGBA sprite, which is clear where the floor would show."""
     return _cutouts(game.legend, game.movement.gravity)
 
 
 @functools.cache
-def _cutouts(legend: Legend, gravity: bool) -> Pixels:
+def _cutouts(legend: Legend, gravity: bool) -> list[Image.Image]:
     chosen, images = _looks(legend, gravity), []
     pairs = scene.overlaps(legend)
     for index, (tile, look) in enumerate(zip(legend.tiles, chosen, strict=True)):
@@ -159,29 +155,16 @@ def _cutouts(legend: Legend, gravity: bool) -> Pixels:
         else:
             is_twin = draw(look) in images
             images.append(_with_badge(draw(look), tile.symbol) if is_twin else draw(look))
-    return np.array(images)
+    return images
 
 
-def on_floor(game: Game) -> Pixels:
-    """Return ``(tiles, SIDE, SIDE, 4)`` opaque sprites."""
-    sprites = cutouts(game)
-    return over(sprites, sprites[game.legend.floor])
-
-
-def tileset(game: Game, *, clear_items: bool) -> Pixels:
-    """Return the sprites of ``on_floor``, or with items left clear to be drawn over any terrain."""
-    sprites = on_floor(game)
-    if clear_items:
-        sprites[list(game.items)] = cutouts(game)[list(game.items)]
-    return sprites
-
-
-def over(upper: Pixels, lower: Pixels) -> Pixels:
-    """Lay sprites over opaque ones."""
-    share = upper[..., 3:] / 255
-    mixed: Pixels = (upper * share + lower * (1 - share)).round().astype(np.uint8)
-    mixed[..., 3] = 255
-    return mixed
+def on_floor(game: Game, *, clear_items: bool = False) -> list[Image.Image]:
+    """Return opaque sprites, or with items left clear to be drawn over any terrain."""
+    floor, clear = cutouts(game)[game.legend.floor], game.items if clear_items else ()
+    return [
+        sprite if tile in clear else Image.alpha_composite(floor, sprite)
+        for tile, sprite in enumerate(cutouts(game))
+    ]
 
 
 def draw(look: Look) -> Image.Image:

@@ -1,13 +1,14 @@
 """The picture of one level, with its route."""
 
 import io
+from collections.abc import Sequence
 
 import numpy as np
 from PIL import Image, ImageDraw
 
 from rlkernel_pcgrl.arrays import Floats, Ints, Levels
 from rlkernel_pcgrl.formats import art, outer_wall
-from rlkernel_pcgrl.formats.art import SIDE, Pixels
+from rlkernel_pcgrl.formats.art import SIDE
 from rlkernel_pcgrl.rules import items
 from rlkernel_pcgrl.rules.game import Game
 
@@ -45,7 +46,9 @@ def draw(
     cutouts, count = art.cutouts(game), len(game.legend)
     pairs = backdrop(game, level).astype(int) * count + level
     pairs, which = np.unique(pairs, return_inverse=True)
-    image = _mosaic(art.over(cutouts[pairs % count], cutouts[pairs // count]), which, side)
+    sprites = [Image.alpha_composite(cutouts[n // count], cutouts[n % count]) for n in pairs]
+    cells = np.array([_shrunk(sprite, side) for sprite in sprites])[which]
+    image = Image.fromarray(cells.swapaxes(1, 2).reshape(len(level) * side, -1, 4))
     if route is not None and len(route) > 1:
         line = (_lane(route + beside + 0.5)[:, ::-1] * side - 0.5).round()
         ImageDraw.Draw(image).line(line.ravel().tolist(), ROUTE_COLOUR, max(2, side // 8), "curve")
@@ -55,20 +58,15 @@ def draw(
 
 def backdrop(game: Game, level: Levels) -> Levels:
     """Return the opaque tile that shows behind each cell of a ``(height, width)`` level."""
-    is_opaque = art.cutouts(game)[..., 3].all((1, 2))
+    is_opaque = np.array(art.cutouts(game))[..., 3].all((1, 2))
     legend, looks = game.legend, art.looks(game)
     features = {tile for tile in legend.grounds if looks[tile].sprite not in art.GROUNDS}
     in_front = {*game.items, *features, *np.flatnonzero(~is_opaque).tolist()}
     return items.terrain_under(level, legend, in_front)
 
 
-def _mosaic(sprites: Pixels, which: Ints, side: int) -> Image.Image:
-    cells = np.array([_shrunk(sprite, side) for sprite in sprites])[which]
-    return Image.fromarray(cells.swapaxes(1, 2).reshape(len(which) * side, -1, 4))
-
-
-def _shrunk(sprite: Pixels, side: int) -> Image.Image:
-    return Image.fromarray(sprite).resize((side, side), Image.Resampling.BOX)
+def _shrunk(sprite: Image.Image, side: int) -> Image.Image:
+    return sprite.resize((side, side), Image.Resampling.BOX)
 
 
 def _lane(centres: Floats) -> Floats:
@@ -89,9 +87,9 @@ def _redraw_items(image: Image.Image, game: Game, level: Levels, route: Ints, si
             image.alpha_composite(sprites[level[y, x]], (left, top))
 
 
-def strip(sprites: Pixels) -> bytes:
-    """Encode ``(n, SIDE, SIDE, 4)`` sprites as one row of a PNG."""
-    return png(Image.fromarray(np.hstack(list(sprites))))
+def strip(sprites: Sequence[Image.Image]) -> bytes:
+    """Encode sprites as one row of a PNG."""
+    return png(Image.fromarray(np.hstack(list(map(np.asarray, sprites)))))
 
 
 def png(image: Image.Image) -> bytes:

@@ -67,11 +67,11 @@ class Layout(NamedTuple):
     """That of each tile's entry in the legend."""
 
 
-def check_size(game: Game, shape: tuple[int, int], count: int, limit: Limit = _PNG) -> None:
-    """Refuse ``count`` levels of ``shape`` (height, width) if they are too many for a sheet."""
-    if count * _CAPTION * _CAPTION_WIDTH > limit.most:
-        raise _too_many(count)
-    _layout(game, [_cells(shape, picture.margins(game))] * count, limit)
+def check_size(game: Game, maps: Sequence[Levels], limit: Limit = _PNG) -> None:
+    """Refuse levels that are too many for a sheet."""
+    if len(maps) * _CAPTION * _CAPTION_WIDTH > limit.most:
+        raise _too_many(len(maps))
+    _layout(game, [_cells(each.shape, picture.margins(game, each)) for each in maps], limit)
 
 
 def _too_many(count: int) -> rlkernel.InputError:
@@ -131,7 +131,7 @@ def draw(game: Game, panels: Sequence[Panel], limit: Limit = _PNG) -> Image.Imag
     image, font = Image.new("RGB", layout.size, "white"), _font()
     pen = ImageDraw.Draw(image)
     for tile, sprite, (x, y) in zip(game.tiles, art.on_floor(game), layout.entries, strict=False):
-        image.paste(Image.fromarray(sprite), (x, y))
+        image.paste(sprite, (x, y))
         pen.text((x + SIDE + 6, y + SIDE / 2), tile.name, PALETTE["k"], font, "lm")
     for number, (panel, (x, y)) in enumerate(zip(panels, layout.panels, strict=True), 1):
         level = picture.draw(game, panel.map, panel.route, side=layout.side, walls=panel.walls)

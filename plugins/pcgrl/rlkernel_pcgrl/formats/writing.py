@@ -1,12 +1,12 @@
 """Writing levels in the format that a file's name asks for."""
 
 import contextlib
-import math
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
 import rlkernel
+from rlkernel_pcgrl.arrays import Levels
 from rlkernel_pcgrl.formats import animation, art, jsonl, picture, sheet, text, xsb
 from rlkernel_pcgrl.formats.ldtk import writing as ldtk
 from rlkernel_pcgrl.formats.maps import TILED
@@ -18,7 +18,6 @@ from rlkernel_pcgrl.formats.tiled import writing as tiled
 from rlkernel_pcgrl.rules.game import Game
 from rlkernel_pcgrl.rules.level import Level
 
-_MAX_MAPS = 100_000
 _PREVIEWS = {".gif", ".html", ".png"}
 _ENCODERS: dict[str, Callable[[Sequence[Level]], bytes]] = {
     ".gif": animation.encode,
@@ -67,11 +66,12 @@ def write_levels(
     )
     if not (levels := list(levels)):
         raise rlkernel.InputError(f"there is no level to write to {Path(file)}")
-    height, width = min((level.map for level in levels), key=lambda tiles: tiles.size).shape
+    game, maps = levels[0].game, [level.map for level in levels]
+    is_mixed = any(level.game.legend.names != game.legend.names for level in levels)
+    if is_mixed and format_of(Path(file)) != ".jsonl":  # There each level records its own game.
+        raise rlkernel.InputError("these levels' games have different tiles; write a file for each")
     inputs = {each for level in levels for each in (*level.inputs, *level.game.inputs)}
-    with level_writer(
-        Path(file), levels[0].game, (height, width), len(levels), options, inputs, force=force
-    ) as write:
+    with level_writer(Path(file), game, maps, options, inputs, force=force) as write:
         write(levels)
 
 
@@ -79,23 +79,31 @@ def write_levels(
 def level_writer(
     file: Path,
     game: Game,
-    shape: tuple[int, int],
-    count: int,
+    maps: Sequence[Levels],
     options: MapOptions,
     inputs: Iterable[os.PathLike[str]],
     *,
     force: bool,
 ) -> Iterator[Callable[[Sequence[Level]], None]]:
-    """Check that up to ``count`` levels of ``shape`` can be written, and yield what writes them.
+    """Check that a level the size of each of ``maps`` can be written, and yield what writes them.
 
     The files appear together when the block ends.
     """
-    suffix = format_of(file)
-    _check_format(suffix, game, shape, count, options)
-    names = tiled.series(file, count) if suffix in TILED else [file]
-    tileset = {
-        path: data for path, data in _tileset(file, game, options).items() if not _holds(path, data)
-    }
+    names, tileset = [file], {}
+    match suffix := format_of(file):
+        case ".png":
+            sheet.check_size(game, maps)
+        case ".gif":
+            sheet.check_size(game, maps, animation.LIMIT)
+        case ".xsb":
+            xsb.check_game(game)
+        case ".ldtk":
+            ldtk.check_size(maps, wall=options.wall)
+            tileset = {ldtk.image_of(file): picture.strip(art.on_floor(game, clear_items=True))}
+        case ".tmx" | ".tmj":
+            names = tiled.series(file, len(maps))
+            _, tileset = tiled.choose_tileset(file, game, options)
+    tileset = {path: data for path, data in tileset.items() if not _holds(path, data)}
     given = [*inputs, options.tileset]
     with rlkernel.write_outputs(
         [*tileset, *names],
@@ -105,37 +113,11 @@ def level_writer(
     ) as staged:
 
         def write(levels: Sequence[Level]) -> None:
-            for path, data in (tileset | _encode(levels, file, names, options)).items():
+            encoded = dict(zip(names, _encode(levels, file, options), strict=False))
+            for path, data in (tileset | encoded).items():
                 staged[path].write_bytes(data)
 
         yield write
-
-
-def _check_format(
-    suffix: str, game: Game, shape: tuple[int, int], count: int, options: MapOptions
-) -> None:
-    match suffix:
-        case ".png":
-            sheet.check_size(game, shape, count)
-        case ".gif":
-            sheet.check_size(game, shape, count, animation.LIMIT)
-        case ".xsb":
-            xsb.check_game(game)
-        case ".ldtk":
-            ldtk.check_size(count * math.prod(side + 2 * options.wall for side in shape))
-        case ".tmx" | ".tmj" if count > _MAX_MAPS:
-            raise rlkernel.InputError(
-                f"{count:,} Tiled maps are over the limit of {_MAX_MAPS:,}; write a .jsonl file"
-            )
-
-
-def _tileset(file: Path, game: Game, options: MapOptions) -> dict[Path, bytes]:
-    """Return the files of the built-in tileset that go beside ``file``."""
-    if format_of(file) in TILED:
-        return tiled.choose_tileset(file, game, options)[1]
-    if format_of(file) == ".ldtk":
-        return {ldtk.image_of(file): picture.strip(art.tileset(game, clear_items=True))}
-    return {}
 
 
 def _holds(file: Path, data: bytes) -> bool:
@@ -145,11 +127,10 @@ def _holds(file: Path, data: bytes) -> bool:
         return False
 
 
-def _encode(
-    levels: Sequence[Level], file: Path, names: Sequence[Path], options: MapOptions
-) -> dict[Path, bytes]:
+def _encode(levels: Sequence[Level], file: Path, options: MapOptions) -> list[bytes]:
+    """Return the content of the file, or of each of its series."""
     if (suffix := format_of(file)) in TILED:
-        return tiled.encode(levels, file, names, options)
+        return tiled.encode(levels, file, options)
     if suffix == ".ldtk":
-        return {file: ldtk.encode(levels, file, wall=options.wall)}
-    return {file: _ENCODERS[suffix](levels)}
+        return [ldtk.encode(levels, file, wall=options.wall)]
+    return [_ENCODERS[suffix](levels)]

@@ -31,7 +31,6 @@ def check_game(game: Game) -> None:
 def encode(levels: Sequence[Level]) -> bytes:
     blocks = []
     for number, level in enumerate(levels, 1):
-        check_game(level.game)
         is_enclosed = outer_wall.encloses(level.game, level.map)
         walled = level.map if is_enclosed else outer_wall.add(level.game, level.map)
         rows = ["".join(sok.SYMBOLS[tile] for tile in row) for row in walled]

@@ -3,6 +3,7 @@
 import itertools
 
 import numpy as np
+from PIL import Image
 
 from rlkernel_pcgrl.formats import art, names
 from rlkernel_pcgrl.formats.art import SIDE
@@ -98,6 +99,7 @@ class Definitions:
         return defaults.FIELD | self._identity(identifier) | {"__type": kind, "type": f"F_{kind}"}
 
 
-def _average_colour(sprite: art.Pixels) -> str:
-    channels = np.average(sprite[..., :3].reshape(-1, 3), 0, sprite[..., 3].ravel())
+def _average_colour(sprite: Image.Image) -> str:
+    pixels = np.asarray(sprite).reshape(-1, 4)
+    channels = np.average(pixels[:, :3], 0, weights=pixels[:, 3])
     return f"#{channels.round().astype(np.uint8).tobytes().hex().upper()}"

@@ -1,12 +1,11 @@
 """Writing levels as one LDtk project, with terrain on an IntGrid layer and items as entities."""
 
+import itertools
 import json
 import math
 import uuid
 from collections.abc import Sequence
 from pathlib import Path
-
-import numpy as np
 
 import rlkernel
 from rlkernel_pcgrl.arrays import Levels
@@ -27,7 +26,8 @@ def image_of(file: Path) -> Path:
     return file.with_name(f"{file.stem}-tiles.png")
 
 
-def check_size(cells: int) -> None:
+def check_size(maps: Sequence[Levels], *, wall: bool) -> None:
+    cells = sum(math.prod(side + 2 * wall for side in tiles.shape) for tiles in maps)
     if cells > MAX_CELLS:
         raise rlkernel.InputError(
             f"{cells:,} cells are over the limit of {MAX_CELLS:,} for one LDtk project; "
@@ -39,7 +39,6 @@ def encode(levels: Sequence[Level], file: Path, *, wall: bool) -> bytes:
     """Encode a project, with its levels in rows. It names ``image_of(file)`` as its tileset."""
     game, image = levels[0].game, image_of(file)
     maps = [outer_wall.add(game, level.map) if wall else level.map for level in levels]
-    check_size(sum(tiles.size for tiles in maps))
     # The same levels get the same ids, and those of another project do not.
     identity = uuid.UUID(rlkernel.digest([file.name, *(tiles.tobytes() for tiles in maps)])[:32])
     project = _Project(Definitions(game, image.name), identity)
@@ -58,17 +57,14 @@ def encode(levels: Sequence[Level], file: Path, *, wall: bool) -> bytes:
 
 class _Project:
     def __init__(self, definitions: Definitions, identity: uuid.UUID) -> None:
-        self._definitions, self._identity, self._instances = definitions, identity, 0
-
-    def _iid(self) -> str:
-        self._instances += 1
-        return str(uuid.uuid5(self._identity, str(self._instances)))
+        self._definitions = definitions
+        self._iids = (str(uuid.uuid5(identity, str(number))) for number in itertools.count(1))
 
     def document(self, levels: Sequence[Document], width: int, height: int) -> Document:
         return {
             **defaults.PROJECT,
-            "iid": self._iid(),
-            "dummyWorldIid": self._iid(),
+            "iid": next(self._iids),
+            "dummyWorldIid": next(self._iids),
             "nextUid": next(self._definitions.uids),
             **dict.fromkeys(["defaultGridSize", "defaultEntityWidth", "defaultEntityHeight"], SIDE),
             **dict.fromkeys(["defaultLevelWidth", "worldGridWidth"], width),
@@ -88,7 +84,7 @@ class _Project:
         return {
             **defaults.LEVEL,
             "identifier": name,
-            "iid": self._iid(),
+            "iid": next(self._iids),
             "uid": uid,
             "worldX": corner[0],
             "worldY": corner[1],
@@ -106,7 +102,7 @@ class _Project:
             "__identifier": definition["identifier"],
             "__type": definition["type"],
             "__gridSize": SIDE,
-            "iid": self._iid(),
+            "iid": next(self._iids),
             "layerDefUid": definition["uid"],
         }
 
@@ -119,12 +115,11 @@ class _Project:
                 "src": [tile * SIDE, 0],
                 "f": 0,
                 "t": tile,
-                "d": [rules[tile]["uid"], cell],
+                "d": [rules[tile]["uid"], y * len(row) + x],
                 "a": 1,
             }
-            for cell, ((y, x), tile) in enumerate(
-                zip(np.ndindex(terrain.shape), terrain.ravel().tolist(), strict=True)
-            )
+            for y, row in enumerate(terrain.tolist())
+            for x, tile in enumerate(row)
         ]
         return {
             "__tilesetDefUid": tileset["uid"],
@@ -144,7 +139,7 @@ class _Project:
             "__smartColor": definition["color"],
             "__worldX": corner[0] + x * SIDE,
             "__worldY": corner[1] + y * SIDE,
-            "iid": self._iid(),
+            "iid": next(self._iids),
             "defUid": definition["uid"],
             "px": [x * SIDE, y * SIDE],
             "width": SIDE,

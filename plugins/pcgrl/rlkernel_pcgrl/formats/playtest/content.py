@@ -32,11 +32,7 @@ def rules(game: Game) -> dict[str, Any]:
     found: dict[str, Any] = {"tiles": tiles, "floor": legend.floor, "wall": legend.wall}
     if not isinstance(game, sokoban.Sokoban):
         return found | {"mode": "replay" if game.movement.gravity else "walk"}
-    return found | {
-        "mode": "sokoban",
-        "crates": sokoban.CRATES,
-        "targets": sokoban.TARGETS,
-    }
+    return found | {"mode": "sokoban", "crates": sokoban.CRATES, "targets": sokoban.TARGETS}
 
 
 def level(checked: Level) -> dict[str, Any]:

@@ -7,8 +7,6 @@ import json
 import string
 from collections.abc import Sequence
 
-import numpy as np
-
 from rlkernel_pcgrl.formats import art, picture
 from rlkernel_pcgrl.formats.playtest import content
 from rlkernel_pcgrl.rules.level import Level
@@ -19,7 +17,7 @@ _MARKERS = {"hero": art.Look("player"), "exit": art.Look("exit")}
 
 def encode(levels: Sequence[Level]) -> bytes:
     game = levels[0].game
-    sprites = np.array([*art.cutouts(game), *map(art.draw, _MARKERS.values())])
+    sprites = [*art.cutouts(game), *map(art.draw, _MARKERS.values())]
     data = {
         **content.rules(game),
         **{name: index for index, name in enumerate(_MARKERS, len(game.legend))},

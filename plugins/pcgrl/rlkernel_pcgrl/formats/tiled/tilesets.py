@@ -40,17 +40,10 @@ class Tileset:
     wang_sets: list[wang.WangSet]
 
 
-def class_of(document: Document, legend: Legend) -> int | None:
-    """Return the tile that a tile's or an object's Class names."""
-    name = rlkernel.fold_name(documents.class_name(document))
-    names = list(map(rlkernel.fold_name, legend.names))
-    return names.index(name) if name in names else None
-
-
 def by_class(tileset: Document, legend: Legend) -> dict[int, int]:
     """Return the game's tile for each id whose Class is a tile's name."""
-    classes = {int(tile["id"]): class_of(tile, legend) for tile in tileset.get("tiles", ())}
-    return {number: tile for number, tile in classes.items() if tile is not None}
+    classes = {int(each["id"]): documents.class_name(each) for each in tileset.get("tiles", ())}
+    return {n: tile for n, name in classes.items() if (tile := legend.find(name)) is not None}
 
 
 def entry_of(tileset: Document, number: int) -> Document:
@@ -135,6 +128,6 @@ def builtin(file: Path, game: Game, *, clear_items: bool) -> tuple[Tileset, dict
         "imageheight": side,
         "tiles": [{"id": index, "type": name} for index, name in enumerate(legend.names)],
     }
-    sprites = art.tileset(game, clear_items=clear_items)
+    sprites = art.on_floor(game, clear_items=clear_items)
     files = {file: documents.to_xml(document), image: picture.strip(sprites)}
     return _describe(file, document, {tile: tile for tile in range(len(legend))}, []), files

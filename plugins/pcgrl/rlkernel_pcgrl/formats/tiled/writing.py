@@ -17,17 +17,16 @@ from rlkernel_pcgrl.formats.tiled.tilesets import Tileset
 from rlkernel_pcgrl.rules.game import Game
 from rlkernel_pcgrl.rules.level import Level
 
+MAX_MAPS = 100_000
 
-def encode(
-    levels: Sequence[Level], file: Path, names: Sequence[Path], options: MapOptions
-) -> dict[Path, bytes]:
-    """Encode a map for each of the first ``names``, which are the ``series`` of ``file``."""
+
+def encode(levels: Sequence[Level], file: Path, options: MapOptions) -> list[bytes]:
+    """Encode a map for each level, to be written as the ``series`` of ``file``."""
     held = {tile for level in levels for tile in np.unique(level.map).tolist()}
     tileset, _ = choose_tileset(file, levels[0].game, options, held)
     source = _reference(tileset.file, file.parent)
     dump = documents.to_xml if file.suffix.lower() == ".tmx" else documents.to_json
-    maps = (dump(_map(level, tileset, source, options)) for level in levels)
-    return dict(zip(names, maps, strict=False))
+    return [dump(_map(level, tileset, source, options)) for level in levels]
 
 
 def choose_tileset(
@@ -60,6 +59,10 @@ def choose_tileset(
 
 def series(file: Path, count: int) -> list[Path]:
     """Name ``count`` numbered maps, and refuse to leave an older series' maps among them."""
+    if count > MAX_MAPS:
+        raise rlkernel.InputError(
+            f"{count:,} Tiled maps are over the limit of {MAX_MAPS:,}; write a .jsonl file"
+        )
     digits = max(3, len(str(count)))
     files = [file.with_stem(f"{file.stem}-{number:0{digits}}") for number in range(1, count + 1)]
     numbered = re.compile(rf"{re.escape(file.stem)}-\d+{re.escape(file.suffix)}")
