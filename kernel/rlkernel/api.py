@@ -33,9 +33,12 @@ from rlkernel.store.writer import RunWriter, new_folder
 Folder: TypeAlias = str | os.PathLike[str]
 
 
-def check(source: Source, overrides: Overrides = ()) -> dict[str, Any]:
-    """Check a config as ``run`` would, and return it in full as plain data. No model is loaded."""
-    config = structure(read(source, overrides), trust=True)
+def check(source: Source, overrides: Overrides = (), *, trust: bool = True) -> dict[str, Any]:
+    """Check a config as ``run`` would, and return it in full as plain data. No model is loaded.
+
+    Without ``trust``, as for someone else's config, one that names code or a server is refused.
+    """
+    config = structure(read(source, overrides), trust=trust)
     check_batches(config)
     resolved: dict[str, Any] = unstructure(config)
     return resolved

@@ -13,6 +13,7 @@ import rlkernel
 from rlkernel.cli import print_table
 from rlkernel_monitoring.commands.warnings import warn_of_broken
 from rlkernel_monitoring.formatting import format_duration, format_result, to_json, write_csv
+from rlkernel_monitoring.runs.alignment import aligned
 from rlkernel_monitoring.runs.groups import Group, group
 from rlkernel_monitoring.runs.summary import RunSummary, find, read_each
 
@@ -45,7 +46,7 @@ def runs(folders: tuple[Path, ...], grouped: bool, form: str | None) -> None:
     readable, broken = read_each((path for folder in folders for path in find(folder)), _read)
     warn_of_broken(broken)
     found = dict(sorted(readable, key=lambda pair: pair[0].created))
-    listing = _of_groups(group(list(found))) if grouped else _of_runs(found)
+    listing = _of_groups(group(aligned(list(found)))) if grouped else _of_runs(found)
     if form == "json":
         click.echo(to_json([dict(zip(listing.keys, row, strict=True)) for row, _ in listing.rows]))
     elif form == "csv":

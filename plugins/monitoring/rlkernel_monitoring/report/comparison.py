@@ -13,6 +13,7 @@ from rlkernel_monitoring.report.charts import colour
 from rlkernel_monitoring.report.names import named_groups
 from rlkernel_monitoring.report.redaction import Redaction
 from rlkernel_monitoring.report.run_data import RunData
+from rlkernel_monitoring.runs.alignment import aligned
 from rlkernel_monitoring.runs.comparability import (
     Configs,
     DifferentTests,
@@ -82,6 +83,8 @@ class Comparison:
 
 
 def compare(runs: Sequence[RunData], left_out: Iterable[Path] = ()) -> Comparison:
+    summaries = aligned([each.run for each in runs])
+    runs = [attrs.evolve(each, run=run) for each, run in zip(runs, summaries, strict=True)]
     data = {each.run: each for each in runs}
     plan = _plan(list(data))
     redact = Redaction(list(data), left_out)
