@@ -74,7 +74,7 @@ def test_configs_that_were_tested_on_different_cases_are_not_ranked():
 def test_runs_with_no_stored_split_are_told_apart_by_their_data():
     train("runs/a", trainer=use("Reader", data="a.txt"))
     train("runs/b", trainer=use("Reader", data="b.txt"))
-    assert compared().different_tests.keys == ["trainer.data"]
+    assert compared().varied_tests == ["trainer.data"]
 
 
 @pytest.mark.parametrize("in_sweep", [False, True])

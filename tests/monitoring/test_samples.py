@@ -78,7 +78,7 @@ def test_another_event_of_that_name_is_an_ordinary_event(samples):
 
 def test_many_long_samples_are_cut_to_fit_and_counted():
     run = talk()
-    view = LiveView(run.path)
+    view = LiveView(run.path, ())
     assert any("Hello #3" in line for line in screen(view, 80, 24))
     log(run, samples=[{"prompt": "Go", "completion": "word " * 2000, "reward": 1}] * 40)
     lines = screen(view, 80, 24)

@@ -1,4 +1,4 @@
-from .sweeps.api import SweepResult as SweepResult
-from .sweeps.api import TrialResult as TrialResult
 from .sweeps.api import sweep as sweep
+from .sweeps.outcome import SweepResult as SweepResult
+from .sweeps.outcome import TrialResult as TrialResult
 from .tracker import MetricsTracker as MetricsTracker

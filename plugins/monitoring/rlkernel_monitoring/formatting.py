@@ -1,12 +1,13 @@
 """Formatting numbers and untrusted text for a terminal, CSV or JSON."""
 
+import contextlib
 import csv
 import functools
 import json
-import math
+import sys
 import unicodedata
 from collections.abc import Iterable, Sequence
-from typing import Any, TextIO
+from typing import TextIO
 
 import attrs
 
@@ -35,6 +36,12 @@ def format_duration(seconds: float) -> str:
     return f"{max(seconds, 0):.0f} s"
 
 
+def say(text: str) -> None:
+    """Print a line to stderr. A closed pipe or terminal must not end the work."""
+    with contextlib.suppress(OSError):
+        print(rlkernel.printable(text), file=sys.stderr, flush=True)
+
+
 def write_csv(header: Sequence[str], rows: Iterable[Iterable[object]], file: TextIO) -> None:
     """Write CSV with control characters escaped, and a ``'`` before what looks like a formula."""
     writer = csv.writer(file, lineterminator="\n")
@@ -51,12 +58,4 @@ def _escape_formula(cell: str) -> str:
 
 def to_json(data: object) -> str:
     """Serialise to strict JSON, in which NaN and infinity become null."""
-    return json.dumps(_non_finite_to_null(data), indent=2, allow_nan=False)
-
-
-def _non_finite_to_null(data: Any) -> Any:
-    if isinstance(data, dict):
-        return {key: _non_finite_to_null(value) for key, value in data.items()}
-    if isinstance(data, list):
-        return [_non_finite_to_null(item) for item in data]
-    return None if isinstance(data, float) and not math.isfinite(data) else data
+    return json.dumps(json.loads(json.dumps(data), parse_constant=lambda _: None), indent=2)

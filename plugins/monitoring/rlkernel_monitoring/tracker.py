@@ -1,7 +1,5 @@
 """Logging metrics from your own training loop into a run directory."""
 
-from __future__ import annotations
-
 import contextlib
 import math
 import operator
@@ -15,15 +13,11 @@ from pathlib import Path
 from typing import Any, NoReturn, Self, SupportsFloat, SupportsIndex
 
 import rlkernel
-from rlkernel_monitoring.metrics.export import (
-    is_earlier_export,
-    read_points_json,
-    write_points_json,
-)
+from rlkernel_monitoring.metrics import export
 from rlkernel_monitoring.metrics.statistics import Statistics, Window
 from rlkernel_monitoring.metrics.streaming import MetricStream
 
-_OPEN: weakref.WeakValueDictionary[Path, MetricsTracker] = weakref.WeakValueDictionary()
+_OPEN: weakref.WeakValueDictionary[Path, "MetricsTracker"] = weakref.WeakValueDictionary()
 
 
 class MetricsTracker:
@@ -141,19 +135,20 @@ class MetricsTracker:
         An earlier save of these points is brought up to date. Any other file needs ``force``.
         """
         path, metrics = self.log_dir / filename, self._journal().read()
-        force = force or is_earlier_export(path, metrics)
+        force = force or (path.is_file() and export.is_earlier_export(path, metrics))
         run = rlkernel.RunDirectory(self.log_dir)
         with (
             rlkernel.write_outputs([path], inputs=[run], force=force) as staged,
             staged[path].open("w", encoding="utf-8") as file,
         ):
-            write_points_json(metrics, file)
+            export.write_points_json(metrics, file)
         return path
 
     def load_metrics(self, filename: str | os.PathLike[str] = "metrics.json") -> None:
         """Replace all points with a saved file's. The step counter goes on from its last step."""
         path = self.log_dir / filename
-        points = [(n, v, step) for n, each in read_points_json(path).items() for step, v in each]
+        saved = export.read_points_json(path)
+        points = [(name, value, step) for name in saved for step, value in saved[name]]
         # A dry run first, so that an invalid name or step does not cost the existing points.
         with (
             tempfile.TemporaryDirectory() as folder,

@@ -1,12 +1,10 @@
 """The command ``rlkernel runs``: a list of runs, or of configs."""
 
-import datetime
 import sys
-from collections.abc import Sequence
+import time
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
-import attrs
 import click
 
 import rlkernel
@@ -18,15 +16,14 @@ from rlkernel_monitoring.runs.groups import Group, group
 from rlkernel_monitoring.runs.summary import RunSummary, find, read_each
 
 _RESULT_KEYS = ["measure", "value", "low", "high"]
+_RUN_KEYS = ["path", "name", "status", "created", "seed", "updates", *_RESULT_KEYS]
+_RUN_KEYS += ["best_update", "verdict", "held_out"]
+_GROUP_KEYS = ["config", "runs", "seeds", *_RESULT_KEYS, "at_update_0", "held_out"]
+_RUN_TITLES = ["run", "name", "status", "age", "updates", "headline"]
+_GROUP_TITLES = ["config", "runs", "seeds", "headline"]
 
-
-@attrs.frozen
-class _Listing:
-    """A table whose rows are both data, under ``keys``, and formatted text, under ``titles``."""
-
-    keys: list[str]
-    titles: list[str]
-    rows: list[tuple[list[Any], list[str]]]
+_Row: TypeAlias = tuple[list[Any], list[str]]
+"""A row as data, under the keys, and as formatted text, under the titles."""
 
 
 @click.command()
@@ -46,57 +43,40 @@ def runs(folders: tuple[Path, ...], grouped: bool, form: str | None) -> None:
     readable, broken = read_each((path for folder in folders for path in find(folder)), _read)
     warn_of_broken(broken)
     found = dict(sorted(readable, key=lambda pair: pair[0].created))
-    listing = _of_groups(group(aligned(list(found)))) if grouped else _of_runs(found)
+    keys, titles = (_GROUP_KEYS, _GROUP_TITLES) if grouped else (_RUN_KEYS, _RUN_TITLES)
+    rows = map(_group_row, group(aligned(list(found)))) if grouped else found.values()
     if form == "json":
-        click.echo(to_json([dict(zip(listing.keys, row, strict=True)) for row, _ in listing.rows]))
+        click.echo(to_json([dict(zip(keys, data, strict=True)) for data, _ in rows]))
     elif form == "csv":
-        write_csv(listing.keys, (row for row, _ in listing.rows), sys.stdout)
+        write_csv(keys, (data for data, _ in rows), sys.stdout)
     elif not found:
         places = ", ".join(map(rlkernel.printable, folders))
         click.echo(f"There is no {'readable ' * bool(broken)}run under {places}.", err=True)
     else:
-        print_table(listing.titles, (words for _, words in listing.rows))
+        print_table(titles, (cells for _, cells in rows))
         if grouped:
             click.echo("Means over the evaluated seeds, with 95% confidence intervals across them.")
 
 
-_Row = tuple[int | None, rlkernel.Result | None]
-
-
 def _read(path: Path) -> tuple[RunSummary, _Row]:
     run = RunSummary.read(path)
-    return run, run.latest()
+    updates, headline = run.latest()
+    known = [str(run.path), run.name, run.status]
+    data = [*known, run.created.isoformat(), run.seed, updates, *_fields(headline)]
+    data += [run.best_update, run.verdict, run.held_out if run.results else None]
+    age = format_duration(time.time() - run.created.timestamp())
+    count = "" if updates is None else f"{updates:,}"
+    notes = ["update 0: training did not help"] * (run.best_update == 0)
+    notes += ["not evaluated"] * run.skipped_evaluation
+    return run, (data, [*known, age, count, _describe(headline, notes)])
 
 
-def _of_runs(found: dict[RunSummary, _Row]) -> _Listing:
-    now, rows = datetime.datetime.now(datetime.UTC), []
-    for run, (updates, headline) in found.items():
-        known = [str(run.path), run.name, run.status]
-        data = [*known, run.created.isoformat(), run.seed, updates, *_fields(headline)]
-        age = format_duration((now - run.created).total_seconds())
-        count = "" if updates is None else f"{updates:,}"
-        notes = ["update 0: training did not help"] * (run.best_update == 0)
-        notes += ["not evaluated"] * run.skipped_evaluation
-        cells = [*known, age, count, _describe(headline, notes)]
-        held_out = run.held_out if run.results else None
-        rows.append(([*data, run.best_update, run.verdict, held_out], cells))
-    keys = ["path", "name", "status", "created", "seed", "updates", *_RESULT_KEYS]
-    keys += ["best_update", "verdict", "held_out"]
-    return _Listing(keys, ["run", "name", "status", "age", "updates", "headline"], rows)
-
-
-def _of_groups(groups: Sequence[Group]) -> _Listing:
-    rows = []
-    for each in groups:
-        headline, seeds = each.headline()
-        counts = [each.label, len(each.runs), seeds]
-        notes = [each.system_label("trained")] * bool(each.at_update_0)
-        cells = [*map(str, counts), _describe(headline, notes) or "no test results"]
-        held_out = each.held_out if headline else None
-        rows.append(([*counts, *_fields(headline), each.at_update_0, held_out], cells))
-    titles = ["config", "runs", "seeds"]
-    keys = [*titles, *_RESULT_KEYS, "at_update_0", "held_out"]
-    return _Listing(keys, [*titles, "headline"], rows)
+def _group_row(config: Group) -> _Row:
+    headline, seeds = config.headline()
+    counts = [config.label, len(config.runs), seeds]
+    data = [*counts, *_fields(headline), config.at_update_0, config.held_out if headline else None]
+    notes = [config.system_label("trained")] * bool(config.at_update_0)
+    return data, [*map(str, counts), _describe(headline, notes) or "no test results"]
 
 
 def _fields(result: rlkernel.Result | None) -> list[Any]:

@@ -1,5 +1,6 @@
 """The command ``rlkernel sweep``: a grid or a search over a config's settings."""
 
+import functools
 import shlex
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,8 @@ from rlkernel_monitoring.runs.summary import RunSummary
 from rlkernel_monitoring.sweeps import api
 from rlkernel_monitoring.sweeps.folder import BEST, SweepFolder
 from rlkernel_monitoring.sweeps.outcome import SweepResult, TrialResult
+
+_count = functools.partial(click.option, type=click.IntRange(1), metavar="N")
 
 
 @click.command()
@@ -35,26 +38,9 @@ from rlkernel_monitoring.sweeps.outcome import SweepResult, TrialResult
     metavar="DIR",
     help="A new or empty folder, or that of a sweep to go on with.",
 )
-@click.option(
-    "--seeds",
-    type=click.IntRange(1),
-    default=1,
-    metavar="N",
-    help="Runs of each trial, from the config's seed up.  [default: 1]",
-)
-@click.option(
-    "--trials",
-    type=click.IntRange(1),
-    metavar="N",
-    help=f"How many trials to search ranges with.  [default: {api.DEFAULT_TRIALS}]",
-)
-@click.option(
-    "--jobs",
-    type=click.IntRange(1),
-    default=1,
-    metavar="N",
-    help="Runs at once, which share out the cores and GPUs.  [default: 1]",
-)
+@_count("--seeds", default=1, help="Runs of each trial, from the config's seed up.  [default: 1]")
+@_count("--trials", help=f"How many trials to search ranges with.  [default: {api.DEFAULT_TRIALS}]")
+@_count("--jobs", default=1, help="Runs at once, which share out the cores and GPUs.  [default: 1]")
 @click.option("--by", metavar="METRIC", help="Rank by this validation metric, not by the score.")
 @click.option("--minimize", is_flag=True, help="A lower METRIC is better.")
 @click.option("--prune/--no-prune", default=True, help="Stop a search's weak trials early.")

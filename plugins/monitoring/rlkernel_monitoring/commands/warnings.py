@@ -3,11 +3,10 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-import click
-
 import rlkernel
+from rlkernel_monitoring.formatting import say
 
 
 def warn_of_broken(broken: Mapping[Path, rlkernel.InputError]) -> None:
     for path, error in broken.items():
-        click.echo(rlkernel.printable(f"Warning: {path} is left out: {error}"), err=True)
+        say(f"Warning: {path} is left out: {error}")

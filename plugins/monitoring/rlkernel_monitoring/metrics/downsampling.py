@@ -82,6 +82,7 @@ class Downsampler:
 
     count: int = 0
     latest: float = math.nan
+    highest_step: int = -1
     buckets: Buckets = Buckets(*np.empty((6, 0)))
     _width: int = 1
 
@@ -97,7 +98,16 @@ class Downsampler:
         self.buckets = Buckets(*map(np.concatenate, pairs)).merged(np.flatnonzero(boundaries))
         self.count += len(series)
         self.latest = float(series.value[-1])
+        self.highest_step = max(self.highest_step, int(series.step.max()))
 
     @property
     def non_finite(self) -> int:
         return self.count - int(self.buckets.finite.sum())
+
+    @property
+    def low(self) -> float:
+        return float(np.fmin.reduce(self.buckets.low))
+
+    @property
+    def high(self) -> float:
+        return float(np.fmax.reduce(self.buckets.high))

@@ -46,19 +46,16 @@ def read_points_json(path: Path) -> dict[str, list[tuple[int, float]]]:
 
 def is_earlier_export(path: Path, metrics: Mapping[str, rlkernel.Series]) -> bool:
     """Whether a file holds only points with which ``metrics`` begin, so that it can be replaced."""
-
-    def begins(name: str, points: list[tuple[int, float]]) -> bool:
-        series = metrics[name]
-        first = np.column_stack([series.step[: len(points)], series.value[: len(points)]])
-        return np.array_equal(first, points, equal_nan=True)
-
     try:
-        saved = read_points_json(path) if path.is_file() else None
+        saved = read_points_json(path)
     except rlkernel.InputError:
         return False
-    return saved is not None and all(
-        name in metrics and begins(name, saved[name]) for name in saved
-    )
+    return all(name in metrics and _begins_with(metrics[name], saved[name]) for name in saved)
+
+
+def _begins_with(series: rlkernel.Series, points: list[tuple[int, float]]) -> bool:
+    first = np.column_stack([series.step[: len(points)], series.value[: len(points)]])
+    return np.array_equal(first, points, equal_nan=True)
 
 
 def _parse(point: Mapping[str, Any]) -> tuple[int, float]:

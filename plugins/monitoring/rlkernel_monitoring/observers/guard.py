@@ -12,7 +12,7 @@ from attrs.validators import ge, gt, le
 import rlkernel
 from rlkernel_monitoring.observers.background import BestEffortTask, run_periodically
 from rlkernel_monitoring.resources.cpu import Cpu
-from rlkernel_monitoring.resources.gpu import NoGpuError, cuda_device, open_gpu
+from rlkernel_monitoring.resources.gpu import gpu_of
 from rlkernel_monitoring.resources.memory import MB, Memory, Usage
 
 _HYSTERESIS = 2  # Percentage points. A smaller change since the last shrink counts as none.
@@ -49,11 +49,8 @@ class Guard:
     @rlkernel.hookimpl
     def on_start(self, run: rlkernel.Run) -> None:
         gauges = [Memory().read]
-        if device := cuda_device(run.device):
-            try:
-                gauges.append(self._stack.enter_context(open_gpu(device)).pressure)
-            except NoGpuError as error:
-                run.log.warning("no_gpu", message=f"{error}, so its memory is not guarded")
+        if gpu := gpu_of(run, self._stack, "its memory is not guarded"):
+            gauges.append(gpu.pressure)
         self._memory = [_MemoryMonitor(run, gauge, self) for gauge in gauges]
         self._disk = _DiskMonitor(run, self.min_free_disk_mb * MB)
         contention = _ContentionMonitor(run, self.contention_seconds)

@@ -47,7 +47,7 @@ class System:
             "disk_free_mb": shutil.disk_usage(run.directory).free / MB,
         }
         if load := cpu.read():
-            values |= {"cpu_percent": load.total, "process_cpu_percent": load.own * load.cores}
+            values |= {"cpu_percent": load.total, "process_cpu_percent": load.own * cpu.cores}
         if gpu:
             values |= gpu.metrics()
         if self.gpu:

@@ -2,7 +2,6 @@
 
 import base64
 import os
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal
 
@@ -40,7 +39,8 @@ class Artifact:
 def artifacts(directory: rlkernel.RunDirectory, budget: int) -> list[Artifact]:
     """Return the files in ``artifacts/``, embedded up to ``budget`` bytes. No link is followed."""
     root = directory.path / "artifacts"
-    files = sorted(_files(root), key=_order)
+    walk = () if root.is_symlink() else os.walk(root)
+    files = sorted((Path(parent, name) for parent, _, names in walk for name in names), key=_order)
     found = []
     for file in files[:_MAX_FILES]:
         found.append(_artifact(file, file.relative_to(root).as_posix(), budget))
@@ -55,11 +55,6 @@ def _order(file: Path) -> tuple[int, Path, bool]:
     is_after = file.name.startswith("after")
     paired = file.with_name(file.name.replace("after", "before", 1)) if is_after else file
     return len(file.parts), paired, is_after
-
-
-def _files(root: Path) -> Iterator[Path]:
-    for parent, _, names in () if root.is_symlink() else os.walk(root):
-        yield from (Path(parent, name) for name in names)
 
 
 def _artifact(file: Path, name: str, budget: int) -> Artifact:

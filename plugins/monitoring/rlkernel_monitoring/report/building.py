@@ -22,8 +22,27 @@ def build(
     suffix = out.suffix.lower()
     if suffix not in {".html", ".htm", ".png"}:
         raise rlkernel.InputError(f"a report is a .html or a .png file; got {out}")
+    as_picture = suffix == ".png"
     with rlkernel.write_outputs([out], inputs=_inputs(paths, out), preview=out) as staged:
-        return _write(paths, staged[out], metrics, axis, as_picture=suffix == ".png")
+        for_page = functools.partial(RunData.for_page, media_bytes=MEDIA_BYTES // len(paths))
+        readable, broken = read_each(paths, RunData.for_png if as_picture else for_page)
+        if not readable:
+            raise rlkernel.InputError("\n".join(map(rlkernel.printable, broken.values())))
+        comparison = compare(readable, broken)
+        lines = [_line_group(config, with_seeds=not as_picture) for config in comparison.configs]
+        drawn = charts(lines, metrics)
+        if as_picture and not drawn:
+            raise rlkernel.InputError("there is nothing to draw: no metric has been recorded yet")
+        with rlkernel.progress("Drawing the report"):
+            if as_picture:
+                from rlkernel_monitoring.report.png import draw
+
+                draw(drawn, axis, staged[out])
+            else:
+                from rlkernel_monitoring.report.page import write_page
+
+                write_page(comparison, broken, drawn, axis, staged[out])
+    return broken
 
 
 def _inputs(paths: Sequence[Path], out: Path) -> Iterator[Path]:
@@ -35,30 +54,6 @@ def _inputs(paths: Sequence[Path], out: Path) -> Iterator[Path]:
                 yield from rlkernel.RunDirectory(path).inputs()
         except rlkernel.InputError:  # It is damaged, so any file in it may be its own.
             yield from [path] * (path in paths)
-
-
-def _write(
-    paths: Sequence[Path], file: Path, metrics: Sequence[str], axis: Axis, *, as_picture: bool
-) -> dict[Path, rlkernel.InputError]:
-    for_page = functools.partial(RunData.for_page, media_bytes=MEDIA_BYTES // len(paths))
-    readable, broken = read_each(paths, RunData.for_png if as_picture else for_page)
-    if not readable:
-        raise rlkernel.InputError("\n".join(map(rlkernel.printable, broken.values())))
-    comparison = compare(readable, broken)
-    lines = [_line_group(config, with_seeds=not as_picture) for config in comparison.configs]
-    drawn = charts(lines, metrics)
-    if as_picture and not drawn:
-        raise rlkernel.InputError("there is nothing to draw: no metric has been recorded yet")
-    with rlkernel.progress("Drawing the report"):
-        if as_picture:
-            from rlkernel_monitoring.report.png import draw
-
-            draw(drawn, axis, file)
-        else:
-            from rlkernel_monitoring.report.page import write_page
-
-            write_page(comparison, broken, drawn, axis, file)
-    return broken
 
 
 def _line_group(config: Config, *, with_seeds: bool) -> LineGroup:

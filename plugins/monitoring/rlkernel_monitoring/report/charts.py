@@ -85,9 +85,9 @@ def charts(line_groups: Sequence[LineGroup], patterns: Sequence[str] = ()) -> li
         lines = []
         for index, group in enumerate(line_groups):
             seeds = {
-                place: (run[name].buckets.at_most(limit), axes)
-                for place, (run, axes) in enumerate(zip(group.runs, x_axes[index], strict=True))
-                if axes and name in run
+                place: (run[name].buckets.at_most(limit), x_axes[index][place])
+                for place, run in enumerate(group.runs)
+                if name in run
             }
             if seeds:
                 lines.append(_line_with_seeds(group, colour(index), seeds))
@@ -111,10 +111,10 @@ class _XAxes:
     began: float
 
     @classmethod
-    def of(cls, run: Metrics) -> Self | None:
+    def of(cls, run: Metrics) -> Self:
         steps, seconds = (run[k].buckets if k in run else None for k in ("steps", "time/seconds"))
-        began = min((each.buckets.time[0] for each in run.values()), default=None)
-        return None if began is None else cls(steps, seconds, began)
+        began = min((each.buckets.time[0] for each in run.values()), default=0)
+        return cls(steps, seconds, began)
 
     def locate(self, buckets: Buckets) -> dict[Axis, Floats]:
         # Both metrics only rise, so a bucket's highest value is that of its last point.

@@ -1,6 +1,5 @@
 """A report's configs in rank order, by whichever measure they share."""
 
-import contextlib
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -13,15 +12,10 @@ from rlkernel_monitoring.report.charts import colour
 from rlkernel_monitoring.report.names import named_groups
 from rlkernel_monitoring.report.redaction import Redaction
 from rlkernel_monitoring.report.run_data import RunData
+from rlkernel_monitoring.runs import comparability
 from rlkernel_monitoring.runs.alignment import aligned
-from rlkernel_monitoring.runs.comparability import (
-    Configs,
-    DifferentTests,
-    varied_cases,
-    varied_objective,
-    varied_term,
-)
-from rlkernel_monitoring.runs.groups import Group, differences, hyperparameters, varied_keys
+from rlkernel_monitoring.runs.configs import Configs, differences, hyperparameters
+from rlkernel_monitoring.runs.groups import Group, varied_keys
 from rlkernel_monitoring.runs.ranking import Standing, describe_lead, rank
 from rlkernel_monitoring.runs.summary import SCORE, RunSummary
 from rlkernel_monitoring.sweeps.folder import Plan
@@ -72,7 +66,8 @@ class Comparison:
     is_sweep: bool
     keys: list[str]
     """The hyperparameters that differ."""
-    different_tests: DifferentTests | None
+    varied_tests: list[str] | None
+    """If the runs were tested on different cases, the keys that are known to cause that."""
     redact: Redaction
     """What every text goes through before it is shown."""
 
@@ -90,9 +85,9 @@ def compare(runs: Sequence[RunData], left_out: Iterable[Path] = ()) -> Compariso
     redact = Redaction(list(data), left_out)
     groups = named_groups(list(data), 1 if plan else 2, redact)
     keys = varied_keys([group.runs[0] for group in groups if group.runs[0].settings])
-    different_tests = DifferentTests.among([run for run in data if run.results])
+    varied_tests = comparability.varied_tests([run for run in data if run.results])
     basis: Basis | None
-    if different_tests:
+    if varied_tests is not None:
         basis = None
     elif plan:
         basis = _by_plan(plan, list(data))
@@ -108,7 +103,7 @@ def compare(runs: Sequence[RunData], left_out: Iterable[Path] = ()) -> Compariso
         Config(each, colour(index), {_name(each.group, run): data[run] for run in each.group.runs})
         for index, each in enumerate(standings)
     ]
-    return Comparison(configs, basis, plan is not None, keys, different_tests, redact)
+    return Comparison(configs, basis, plan is not None, keys, varied_tests, redact)
 
 
 def _name(group: Group, run: RunSummary) -> str:
@@ -118,16 +113,17 @@ def _name(group: Group, run: RunSummary) -> str:
 def _plan(runs: Sequence[RunSummary]) -> Plan | None:
     """Return the plan of the sweep that all the runs belong to, if there is one."""
     folder, *others = {run.path.absolute().parent for run in runs}
-    with contextlib.suppress(rlkernel.InputError):  # Its runs can be shown without it.
+    try:
         return None if others else Plan.read(folder)
-    return None
+    except rlkernel.InputError:  # Its runs can be shown without it.
+        return None
 
 
 def _by_plan(plan: Plan, runs: Sequence[RunSummary]) -> Basis | None:
     """Rank by the sweep's metric, unless its runs had different cases or versions of a file."""
     configs = _contents(runs)
     edited = differences(configs).keys() - differences([r.settings for r in runs if r.settings])
-    if edited or varied_cases(configs):
+    if edited or comparability.varied_cases(configs):
         return None
     return Basis("validation", plan.metric, plan.minimize)
 
@@ -137,7 +133,7 @@ def _by_test(groups: Sequence[Group]) -> Basis | None:
     for group in groups:
         if any(run.skipped_evaluation for run in group.runs) and not group.headline()[0]:
             return None
-    tested = [run for group in groups for run in group.runs if run.results]
+    tested = [run for group in groups for run in group.evaluated]
     headlines = [run.headline for run in tested if run.headline]
     if len({each.measure for each in headlines}) != 1 or not all(r.held_out for r in tested):
         return None
@@ -152,15 +148,15 @@ def _reward_differs(measure: str, runs: Sequence[RunSummary]) -> bool:
     """Whether the total reward, or the one that ``reward LABEL`` names, is defined differently."""
     keys, label = list(differences(_contents(runs))), measure.partition(" ")[2]
     if f"rewards.{label}.use" in runs[0].settings:
-        return bool(varied_term(keys, "rewards", label))
+        return bool(comparability.varied_term(keys, "rewards", label))
     return any(key.startswith("rewards.") for key in keys)
 
 
 def _by_validation(runs: Sequence[RunData]) -> Basis | None:
     configs = _contents([each.run for each in runs])
     components = [key for key in differences(configs) if key.endswith(".use")]
-    incomparable = components or varied_cases(configs) or varied_objective(configs)
-    if incomparable or not any(SCORE in each.validation for each in runs):
+    varied = comparability.varied_cases(configs) + comparability.varied_objective(configs)
+    if components or varied or not any(SCORE in each.validation for each in runs):
         return None
     return Basis("validation", SCORE)
 

@@ -14,9 +14,7 @@ from rlkernel_monitoring.report.names import format_setting, short_keys
 from rlkernel_monitoring.report.run_data import RunData
 from rlkernel_monitoring.runs.groups import Group
 from rlkernel_monitoring.runs.ranking import format_spread, rank
-from rlkernel_monitoring.runs.summary import SCORE, RunSummary
-from rlkernel_monitoring.sweeps.folder import PRUNED
-from rlkernel_monitoring.sweeps.outcome import was_pruned
+from rlkernel_monitoring.runs.summary import PRUNED, SCORE, RunSummary
 
 MAX_SETTINGS = 4
 """How many of the settings that differ get a column. The section Config has them all."""
@@ -43,14 +41,6 @@ class Column:
     """Whether the first click sorts from the highest."""
 
 
-@attrs.frozen
-class ResultsTable:
-    """A config's closing table: systems by measures, or transposed if that is narrower."""
-
-    header: list[str]
-    rows: dict[str, list[str]]
-
-
 def columns(comparison: Comparison) -> list[Column]:
     """Return the columns after the rank and the name, leaving out any that would be empty."""
     configs, basis = comparison.configs, comparison.basis
@@ -66,7 +56,7 @@ def columns(comparison: Comparison) -> list[Column]:
         Column(title, "figure", lambda runs: _headline(runs, shared), descending),
         Column(metric, "figure", lambda runs: _validation(runs, metric), descending),
     ]
-    figures += [Column("test cases", "figure", _cases)] * bool(comparison.different_tests)
+    figures += [Column("test cases", "figure", _cases)] * (comparison.varied_tests is not None)
     settings = short_keys(comparison.keys[:MAX_SETTINGS])
     made = [
         *(reversed(figures) if by_validation else figures),
@@ -79,17 +69,18 @@ def columns(comparison: Comparison) -> list[Column]:
     return [each for each in made if any(each.cell([data]).text for data in runs)]
 
 
-def results_table(config: Config) -> ResultsTable:
+def results_table(config: Config) -> tuple[list[str], dict[str, list[str]]]:
+    """Return a closing table's header and rows: systems by measures, or transposed if narrower."""
     cells = {(row.system, row.measure): str(row) for row in config.group.closing_table()}
     if len({measure for _, measure in cells}) > max(6, len({system for system, _ in cells})):
         cells = {(measure, system): words for (system, measure), words in cells.items()}
     header = list(dict.fromkeys(column for _, column in cells))
     rows = {row: [cells.get((row, column), "") for column in header] for row, _ in cells}
-    return ResultsTable(header, rows)
+    return header, rows
 
 
 def status_of(run: RunSummary) -> str:
-    return PRUNED if was_pruned(run) else run.status
+    return PRUNED if run.was_pruned else run.status
 
 
 def _group(runs: _Runs) -> Group:
@@ -106,7 +97,7 @@ def _headline(runs: _Runs, shared_measure: str | None) -> Cell:
         notes += ["on training cases"] * (not group.held_out)
         notes += [group.system_label("trained")] * bool(group.at_update_0)
         return Cell(value, _join(notes), _finite(result.value))
-    if any(data.run.skipped_evaluation or was_pruned(data.run) for data in runs):
+    if any(data.run.skipped_evaluation or data.run.was_pruned for data in runs):
         return Cell(note="not tested")
     latest = [each for data in runs if (each := data.latest)]
     if not latest:
@@ -129,7 +120,7 @@ def _validation(runs: _Runs, metric: str) -> Cell:
     if standing.mean is None:
         return Cell()
     notes = [format_spread(standing), _count(len(standing.scores), runs)]
-    notes += ["best so far"] * (not standing.finished and not was_pruned(runs[0].run))
+    notes += ["best so far"] * (not standing.finished and not runs[0].run.was_pruned)
     return Cell(format_number(standing.mean), _join(notes), standing.mean)
 
 
@@ -147,10 +138,10 @@ def _setting_column(key: str, title: str) -> Column:
 
 def _verdict(runs: _Runs) -> Cell:
     # The heading of the headline's column has named the measure.
-    first = next((data.run.headline for data in runs if data.run.headline), None)
+    first, _ = _group(runs).headline()
     opening = f"Verdict on {first.measure}: " if first else ""
     verdict = (_group(runs).verdict() or "").removeprefix(opening)
-    reasons = [data.run.reason for data in runs if not was_pruned(data.run)]
+    reasons = [data.run.reason for data in runs if not data.run.was_pruned]
     text = verdict or next(filter(None, reasons), "")
     return Cell(text, order=text or None)
 

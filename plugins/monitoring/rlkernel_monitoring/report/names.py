@@ -6,39 +6,33 @@ from collections.abc import Iterator, Sequence
 
 import rlkernel
 from rlkernel_monitoring.report.redaction import Redaction
-from rlkernel_monitoring.runs.groups import Group, format_value, group, varied_keys
+from rlkernel_monitoring.runs.configs import format_value
+from rlkernel_monitoring.runs.groups import Group, group, varied_keys
 from rlkernel_monitoring.runs.summary import RunSummary
-
-NOT_SET = "not set"
 
 
 def named_groups(runs: Sequence[RunSummary], most_keys: int, redact: Redaction) -> list[Group]:
     """Group the seeds of each config, and name it by up to ``most_keys`` settings or its folder."""
     groups = list(_group_seeds(runs))
     firsts = [members[0] for members in groups]
-    keys = {
-        name: varied_keys([run for run in firsts if run.name == name])
-        for name in {run.name for run in firsts}
-    }
-    namesakes = collections.Counter(run.name for run in firsts)
+    namesakes = {run.name: [each for each in firsts if each.name == run.name] for run in firsts}
+    keys = {name: short_keys(varied_keys(each)) for name, each in namesakes.items()}
 
     def name(run: RunSummary) -> str:
-        if namesakes[run.name] == 1:
+        if len(namesakes[run.name]) == 1:
             return run.name
         if not 0 < len(keys[run.name]) <= most_keys:
             return re.sub(r"(?<=.)[-_]seed[-_]?\d+$", "", run.path.absolute().name)
-        short = short_keys(keys[run.name])
-        settings = [f"{short[key]}={format_setting(run, key)}" for key in short]
+        settings = [f"{short}={format_setting(run, key)}" for key, short in keys[run.name].items()]
         return " ".join([run.name] * (len(namesakes) > 1) + settings)
 
     names = [redact(name(run)) for run in firsts]
     uses = collections.Counter(names)
-    return [
-        Group(
-            rlkernel.printable(each if uses[each] == 1 else redact(str(members[0].path))), members
-        )
-        for each, members in zip(names, groups, strict=True)
+    labels = [
+        each if uses[each] == 1 else redact(str(run.path))
+        for each, run in zip(names, firsts, strict=True)
     ]
+    return list(map(Group, map(rlkernel.printable, labels), groups))
 
 
 def short_keys(keys: Sequence[str]) -> dict[str, str]:
@@ -53,7 +47,7 @@ def short_keys(keys: Sequence[str]) -> dict[str, str]:
 
 def format_setting(run: RunSummary, key: str) -> str:
     value = run.used.get(key)
-    return NOT_SET if value is None else format_value(value)
+    return "not set" if value is None else format_value(value)
 
 
 def _group_seeds(runs: Sequence[RunSummary]) -> Iterator[list[RunSummary]]:

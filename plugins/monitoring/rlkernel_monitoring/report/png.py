@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import FuncFormatter, MaxNLocator
+from matplotlib.ticker import MaxNLocator
 
 import rlkernel
 from rlkernel_monitoring.report.charts import AXIS_TITLES, Axis, Chart
@@ -68,16 +68,16 @@ def _panel(axes: Axes, chart: Chart, axis: Axis) -> None:
         few = np.isfinite(mean).sum() < 20
         axes.plot(x, mean, color=line.colour, linewidth=1.3, marker="." if few else "")
     axes.xaxis.set_major_locator(MaxNLocator(5, integer=axis != "time", steps=[1, 2, 5, 10]))
-    axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: _short(value)))
+    axes.xaxis.set_major_formatter(_short)
     axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
-    axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: _short(value)))
+    axes.yaxis.set_major_formatter(_short)
 
 
 def _text(name: str) -> str:
     return rlkernel.printable(rlkernel.strip_paths(name))
 
 
-def _short(value: float) -> str:
+def _short(value: float, _position: float) -> str:
     for suffix, size in [("", 1e12), ("G", 1e9), ("M", 1e6), ("k", 1e3)]:
         if abs(value) >= size:
             return f"{value / size:.5g}{suffix}" if suffix else f"{value:.3g}"

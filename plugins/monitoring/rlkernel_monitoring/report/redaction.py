@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import rlkernel
+from rlkernel_monitoring.runs.configs import texts
 from rlkernel_monitoring.runs.credentials import HIDDEN, hide_in_text
 from rlkernel_monitoring.runs.summary import RunSummary
 
@@ -18,7 +19,7 @@ class Redaction:
 
     def __init__(self, runs: Sequence[RunSummary], others: Iterable[Path] = ()) -> None:
         folders = [*(run.path for run in runs), *others]
-        named = [path for run in runs for path in _paths(list(run.used.values()))]
+        named = [path for run in runs for path in _paths(run.used)]
         shown = list(dict.fromkeys([*filter(Path.is_absolute, folders), *named]))
         self._namesakes = _tell_apart(shown)
         found = [Path.cwd(), *shown, *map(Path.absolute, folders), *map(Path.resolve, folders)]
@@ -39,13 +40,10 @@ class Redaction:
         return rlkernel.strip_paths(text, [path for path in self._paths if path in text])
 
 
-def _paths(value: object) -> Iterator[Path]:
+def _paths(settings: object) -> Iterator[Path]:
     """Yield the absolute paths among settings. A word such as ``/no_think`` is not one."""
-    if isinstance(value, dict | list):
-        for each in value.values() if isinstance(value, dict) else value:
-            yield from _paths(each)
-    elif isinstance(value, str):
-        path = Path(re.sub(r"(?<=\.py):\w+$", "", value))
+    for _, text in texts(settings):
+        path = Path(re.sub(r"(?<=\.py):\w+$", "", text))
         if path.is_absolute() and (len(path.parts) > 2 or path.suffix or os.path.lexists(path)):
             yield path
 

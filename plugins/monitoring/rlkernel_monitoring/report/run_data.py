@@ -13,7 +13,7 @@ from rlkernel_monitoring.report.artifacts import Artifact, artifacts
 from rlkernel_monitoring.report.charts import Metrics
 from rlkernel_monitoring.rewards.action_costs import CostliestActions
 from rlkernel_monitoring.runs.samples import Samples
-from rlkernel_monitoring.runs.summary import SCORE, Event, RunSummary, main_metric
+from rlkernel_monitoring.runs.summary import SCORE, Event, RunSummary, latest_result
 
 _MAX_EVENTS = 200
 
@@ -54,10 +54,7 @@ class RunData:
     @property
     def latest(self) -> rlkernel.Result | None:
         """The main metric's latest value: what ``rlkernel runs`` gives for an unfinished run."""
-        if not self.metrics:
-            return None
-        name = main_metric(self.metrics)
-        return rlkernel.Result("latest", name, self.metrics[name].latest)
+        return latest_result(self.metrics)
 
     @property
     def seconds(self) -> float | None:
@@ -76,5 +73,4 @@ class RunData:
         return self._peak("system/gpu_reserved_mb")
 
     def _peak(self, name: str) -> float | None:
-        metric = self.metrics.get(name)
-        return float(np.fmax.reduce(metric.buckets.high)) if metric else None
+        return self.metrics[name].high if name in self.metrics else None

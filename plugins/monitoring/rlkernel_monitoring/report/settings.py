@@ -5,7 +5,7 @@ from typing import Any
 import attrs
 
 import rlkernel
-from rlkernel_monitoring.report.comparison import Comparison, Config
+from rlkernel_monitoring.report.comparison import Basis, Comparison, Config
 from rlkernel_monitoring.report.names import format_setting
 
 _LOG_RATIO = 10
@@ -40,12 +40,11 @@ def setting_plots(comparison: Comparison) -> dict[str, dict[str, Any]]:
     """Return the data of a plot of each run's score against each setting that a sweep varies."""
     if not (comparison.is_sweep and comparison.basis):
         return {}
-    return {key: _plot(comparison, key) for key in comparison.keys}
+    scored = [config for config in comparison.configs if config.standing.scores]
+    return {key: _plot(scored, comparison.basis, key) for key in comparison.keys}
 
 
-def _plot(comparison: Comparison, key: str) -> dict[str, Any]:
-    assert comparison.basis is not None
-    configs = [config for config in comparison.configs if config.standing.scores]
+def _plot(configs: list[Config], basis: Basis, key: str) -> dict[str, Any]:
     texts = [rlkernel.printable(format_setting(config.first, key)) for config in configs]
     xs: list[Any] = [config.first.used.get(key) for config in configs]
     is_numeric = all(type(x) in (int, float) and abs(x) < 1e300 for x in xs)
@@ -60,7 +59,7 @@ def _plot(comparison: Comparison, key: str) -> dict[str, Any]:
             "seeds": [
                 {"label": name, "y": score, "finished": data.run.status == "finished"}
                 for name, data in config.runs.items()
-                if (score := comparison.basis.score(data)) is not None
+                if (score := basis.score(data)) is not None
             ],
         }
         for config, x, text in zip(configs, xs, texts, strict=True)

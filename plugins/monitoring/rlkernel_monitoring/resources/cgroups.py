@@ -24,9 +24,8 @@ class MemoryLimit:
 
     def used(self) -> int:
         """Return the bytes in use, less the page cache that would be dropped before an OOM kill."""
-        return int(self._usage.read_text("utf-8")) - _field(
-            self._usage.with_name("memory.stat"), self._reclaimable
-        )
+        cache = _field(self._usage.with_name("memory.stat"), self._reclaimable)
+        return int(self._usage.read_text("utf-8")) - cache
 
 
 @attrs.frozen

@@ -17,7 +17,6 @@ class CpuLoad:
 
     total: float
     own: float
-    cores: float
 
 
 @attrs.frozen
@@ -48,7 +47,7 @@ class Cpu:
         self._last, capacity = now, self.cores * (now.wall - before.wall)
         own = min(1, max(0, now.own - before.own) / capacity)
         total = min(1, max(own, (now.busy - before.busy) / capacity))
-        return CpuLoad(100 * total, 100 * own, self.cores)
+        return CpuLoad(100 * total, 100 * own)
 
     def _clocks(self) -> _Clocks:
         wall = time.monotonic()

@@ -8,6 +8,7 @@ from typing import Any
 import attrs
 import pynvml
 
+import rlkernel
 from rlkernel_monitoring.resources.memory import MB, Usage
 
 
@@ -55,6 +56,15 @@ def open_gpu(device: str | None) -> Iterator[Gpu]:
         except pynvml.NVMLError as error:
             raise NoGpuError(f"No NVIDIA GPU can be read ({error})") from None
         yield gpu
+
+
+def gpu_of(run: rlkernel.Run, stack: contextlib.ExitStack, otherwise: str) -> Gpu | None:
+    """Open the GPU of a run on CUDA. If it cannot be read, warn of what happens ``otherwise``."""
+    try:
+        return stack.enter_context(open_gpu(run.device)) if cuda_device(run.device) else None
+    except NoGpuError as error:
+        run.log.warning("no_gpu", message=f"{error}, so {otherwise}")
+        return None
 
 
 def _handle_by_uuid(uuid: str) -> Any:

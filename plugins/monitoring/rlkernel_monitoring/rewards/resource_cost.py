@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 import rlkernel
 from rlkernel_monitoring.resources.cpu import Cpu
-from rlkernel_monitoring.resources.gpu import Gpu, NoGpuError, cuda_device, open_gpu
+from rlkernel_monitoring.resources.gpu import Gpu, gpu_of
 from rlkernel_monitoring.resources.memory import Memory
 from rlkernel_monitoring.rewards.action_costs import ActionCostLog
 
@@ -51,13 +51,7 @@ class ResourceCost:
         self._action_costs = ActionCostLog(self.form, self.recent_updates)
         self._finished_step = run.step
         if self.form == "load":
-            gpu = None
-            if device := cuda_device(run.device):
-                try:
-                    gpu = self._stack.enter_context(open_gpu(device))
-                except NoGpuError as error:
-                    run.log.warning("no_gpu", message=f"{error}, so its memory is not charged")
-            self._load = _Load(gpu)
+            self._load = _Load(gpu_of(run, self._stack, "its memory is not charged"))
             message = "The reward follows the machine's load, so this run will not repeat exactly"
             run.log.info("unrepeatable", message=message)
 

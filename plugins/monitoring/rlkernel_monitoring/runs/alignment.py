@@ -6,9 +6,9 @@ from collections.abc import Sequence
 import attrs
 
 import rlkernel
+from rlkernel_monitoring.runs.configs import flatten, hyperparameters
 from rlkernel_monitoring.runs.credentials import without_credentials
-from rlkernel_monitoring.runs.groups import hyperparameters
-from rlkernel_monitoring.runs.summary import RunSummary, flatten, reading
+from rlkernel_monitoring.runs.summary import RunSummary, reading
 
 
 def aligned(runs: Sequence[RunSummary]) -> list[RunSummary]:

@@ -3,17 +3,12 @@
 A stored run's components need not be installed, so options are told apart by their names.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import PurePath
-from typing import Any, TypeAlias
+from typing import Any
 
-import attrs
-
-from rlkernel_monitoring.runs.groups import differences
+from rlkernel_monitoring.runs.configs import Configs, differences
 from rlkernel_monitoring.runs.summary import RunSummary
-
-Configs: TypeAlias = Sequence[Mapping[str, Any]]
-"""Configs with dotted keys."""
 
 _TEST_DATA = {"test_data", "test_transcripts"}
 _SPLIT_DATA = {"data", "transcripts", "sentences", "start_maps", "validation_share", "test_share"}
@@ -62,25 +57,20 @@ def varied_term(keys: Sequence[str], section: str, label: str) -> list[str]:
     return [key for key in keys if key.startswith(term) and key != f"{term}weight"]
 
 
-@attrs.frozen
-class DifferentTests:
-    """How the test cases of some runs differ."""
+def varied_tests(runs: Sequence[RunSummary]) -> list[str] | None:
+    """Return ``None`` if the runs had the same test cases, or else the keys known to change them.
 
-    keys: list[str]
-    """The settings that differ, or whose files' contents do, as far as they are known."""
-
-    @classmethod
-    def among(cls, runs: Sequence[RunSummary]) -> "DifferentTests | None":
-        configs = [run.contents for run in runs]
-        keys, stored = varied_cases(configs), differences([run.test_sets for run in runs])
-        if all(run.test_sets for run in runs):  # The stored splits know better than the options.
-            keys = [key for key in keys if stored or not _has_part(key, DATA)]
-        else:
-            stored = {}
-            if all(any(_has_part(key, {"test_data"}) for key in each) for each in configs):
-                keys = [key for key in keys if not _has_part(key, _SPLIT_DATA)]
-        sizes = {run.paired_cases for run in runs} - {None}
-        return cls(keys) if keys or stored or len(sizes) > 1 else None
+    A key counts too if the contents of its file differ.
+    """
+    configs = [run.contents for run in runs]
+    keys, splits_differ = varied_cases(configs), False
+    if all(run.test_sets for run in runs):  # The stored splits know better than the options.
+        splits_differ = bool(differences([run.test_sets for run in runs]))
+        keys = [key for key in keys if splits_differ or not _has_part(key, DATA)]
+    elif all(any(_has_part(key, {"test_data"}) for key in each) for each in configs):
+        keys = [key for key in keys if not _has_part(key, _SPLIT_DATA)]
+    sizes = {run.paired_cases for run in runs} - {None}
+    return keys if keys or splits_differ or len(sizes) > 1 else None
 
 
 def _selects_cases(key: str) -> bool:

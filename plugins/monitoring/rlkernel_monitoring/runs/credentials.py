@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from rlkernel_monitoring.runs.configs import texts
+
 HIDDEN = "[hidden]"
 
 _ALWAYS = re.compile(
@@ -22,18 +24,12 @@ _IN_TEXT = re.compile(
 )
 
 
-def credentials(config: Any, key: str = "") -> Iterator[str]:
+def credentials(config: Any) -> Iterator[str]:
     """Yield each credential in a config."""
-    if isinstance(config, dict):
-        for name, value in config.items():
-            yield from credentials(value, f"{key}.{name}")
-    elif isinstance(config, list):
-        for value in config:
-            yield from credentials(value, key)
-    elif isinstance(config, str):
-        yield from (found.rpartition(":")[2] for found in _IN_TEXT.findall(config))
-        if _is_credential(key, config):
-            yield config.removeprefix("Bearer ")
+    for key, text in texts(config):
+        yield from (found.rpartition(":")[2] for found in _IN_TEXT.findall(text))
+        if _is_credential(key, text):
+            yield text.removeprefix("Bearer ")
 
 
 def without_credentials(config: Any, key: str = "") -> Any:

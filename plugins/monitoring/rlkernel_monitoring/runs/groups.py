@@ -10,9 +10,9 @@ import attrs
 
 import rlkernel
 from rlkernel_monitoring.formatting import without_empty_interval
+from rlkernel_monitoring.runs.configs import differences, format_value, hyperparameters
 from rlkernel_monitoring.runs.summary import RunSummary
 
-_IGNORED_KEYS = {"name", "seed", "checkpoint", "evaluate", "observers"}  # Not hyperparameters.
 _KEYS_IN_A_LABEL = 3
 _NEVER_NEGATIVE = re.compile(
     r"\b(ms|(milli)?seconds?|minutes?|hours?|time|duration|latency"
@@ -34,9 +34,13 @@ class Group:
         return {key: (_seed_mean(list(seeds.values())), len(seeds)) for key, seeds in rows.items()}
 
     @property
+    def evaluated(self) -> list[RunSummary]:
+        return [run for run in self.runs if run.results]
+
+    @property
     def at_update_0(self) -> int:
         """How many of the runs with results exported their untrained model."""
-        return sum(run.best_update == 0 for run in self.runs if run.results)
+        return sum(run.best_update == 0 for run in self.evaluated)
 
     def system_label(self, system: str) -> str:
         """Return a system's name in the results table. Update 0 is never called trained.
@@ -45,16 +49,14 @@ class Group:
         """
         if system != "trained" or not self.at_update_0:
             return system
-        evaluated = sum(bool(run.results) for run in self.runs)
-        if self.at_update_0 == evaluated:
+        if self.at_update_0 == len(self.evaluated):
             return "update 0"
-        return f"exported ({self.at_update_0} of {evaluated} at update 0)"
+        return f"exported ({self.at_update_0} of {len(self.evaluated)} at update 0)"
 
     def closing_table(self) -> list[rlkernel.Result]:
         """Return the one evaluated run's results, or the means over several."""
-        evaluated = [run for run in self.runs if run.results]
         means = [mean for mean, _ in self.results().values()]
-        rows = evaluated[0].results if len(evaluated) == 1 else means
+        rows = self.evaluated[0].results if len(self.evaluated) == 1 else means
         return [
             attrs.evolve(without_empty_interval(row), system=self.system_label(row.system))
             for row in rows
@@ -66,9 +68,8 @@ class Group:
 
     def verdict(self) -> str | None:
         """Return the verdict of the closing table's own intervals, which may be across seeds."""
-        evaluated = [run for run in self.runs if run.results]
-        if len(evaluated) < 2 or self.at_update_0 == len(evaluated):
-            verdicts = {run.verdict for run in evaluated or self.runs}
+        if len(self.evaluated) < 2 or self.at_update_0 == len(self.evaluated):
+            verdicts = {run.verdict for run in self.evaluated or self.runs}
             return verdicts.pop() if len(verdicts) == 1 else None
         return rlkernel.verdict([mean for mean, _ in self.results().values()])
 
@@ -85,23 +86,6 @@ def group(runs: Sequence[RunSummary]) -> list[Group]:
         by_config.setdefault(key, []).append(run)
     firsts = [members[0] for members in by_config.values()]
     return [Group(_label(members[0], firsts), members) for members in by_config.values()]
-
-
-def differences(settings: Sequence[Mapping[str, Any]]) -> dict[str, list[Any]]:
-    """Return the keys on which configs differ, with each config's value or ``None``."""
-    keys = dict.fromkeys(key for each in settings for key in each)
-    values = {key: [each.get(key) for each in settings] for key in keys}
-    return {key: row for key, row in values.items() if any(value != row[0] for value in row)}
-
-
-def format_value(value: object) -> str:
-    """Format a config value as it would be written in an override."""
-    return value if isinstance(value, str) else json.dumps(value)
-
-
-def hyperparameters(settings: Mapping[str, Any]) -> dict[str, Any]:
-    """Return the settings that make two runs different configs, and not two seeds of one."""
-    return {key: value for key, value in settings.items() if key.split(".")[0] not in _IGNORED_KEYS}
 
 
 def varied_keys(runs: Sequence[RunSummary]) -> list[str]:

@@ -4,7 +4,6 @@ import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-import attrs
 import numpy as np
 from rich.console import Group, RenderableType
 from rich.progress_bar import ProgressBar
@@ -13,8 +12,7 @@ from rich.text import Text
 
 import rlkernel
 from rlkernel_monitoring.formatting import format_duration, format_number
-from rlkernel_monitoring.metrics.downsampling import Downsampler
-from rlkernel_monitoring.metrics.statistics import Statistics
+from rlkernel_monitoring.metrics.downsampling import Buckets, Downsampler
 from rlkernel_monitoring.metrics.streaming import MetricStream, select
 from rlkernel_monitoring.runs.samples import Samples
 from rlkernel_monitoring.runs.summary import RunSummary, reading
@@ -26,36 +24,11 @@ _LABEL_WIDTH = 16
 _LOAD = {"system/cpu_percent": "CPU", "system/ram_percent": "RAM", "system/gpu_percent": "GPU"}
 
 
-@attrs.define
-class _Metric:
-    statistics: Statistics = attrs.Factory(Statistics)
-    downsampler: Downsampler = attrs.Factory(Downsampler)
-
-    def add(self, series: rlkernel.Series) -> None:
-        self.statistics.add(series)
-        self.downsampler.add(series)
-
-    @np.errstate(over="ignore", invalid="ignore")
-    def sparkline(self, width: int) -> str:
-        """Draw the whole series, with ``!`` where it has no finite value."""
-        buckets = self.downsampler.buckets
-        starts = np.linspace(0, len(buckets), min(width, len(buckets)), endpoint=False)
-        means = buckets.merged(starts.astype(np.intp)).mean
-        finite = means[np.isfinite(means)]
-        if not len(finite):
-            return "!" * len(means)
-        edges = np.linspace(finite.min(), finite.max(), len(_BARS) + 1)
-        levels = np.searchsorted(edges[1:-1], means)
-        return "".join(
-            _BARS[i] if np.isfinite(m) else "!" for i, m in zip(levels, means, strict=True)
-        )
-
-
 class LiveView:
-    def __init__(self, path: Path, patterns: Sequence[str] = ()) -> None:
+    def __init__(self, path: Path, patterns: Sequence[str]) -> None:
         self._patterns = patterns
         self.run = RunSummary.read(path)
-        self._stream = MetricStream(self.run.directory.journal(), _Metric)
+        self._stream = MetricStream(self.run.directory.journal(), Downsampler)
 
     def frame(self, width: int, height: int | None) -> RenderableType:
         """Render the run's current state. What does not fit ``height`` is counted."""
@@ -78,10 +51,10 @@ class LiveView:
             parts.append(_line(f"update {event.step}: {event.text or event.name}", style))
         return Group(*parts)
 
-    def _head(self, metrics: Mapping[str, _Metric]) -> list[RenderableType]:
+    def _head(self, metrics: Mapping[str, Downsampler]) -> list[RenderableType]:
         run = self.run
-        latest = {name: metric.statistics.latest for name, metric in metrics.items()}
-        update = max((metric.statistics.highest_step for metric in metrics.values()), default=0)
+        latest = {name: metric.latest for name, metric in metrics.items()}
+        update = max((metric.highest_step for metric in metrics.values()), default=0)
         style = "green" if run.status in {"running", "finished"} else "yellow"
         title = _line(f"{run.name}  ", "bold") + _line(run.status, f"not bold {style}")
         title += _line(f"  {run.path}", "not bold dim")
@@ -106,7 +79,7 @@ class LiveView:
         return [title, progress, *(Text(rlkernel.printable(line)) for line in run.outcome)]
 
 
-def _table(metrics: Mapping[str, _Metric], width: int) -> Table:
+def _table(metrics: Mapping[str, Downsampler], width: int) -> Table:
     name_width = min(width // 3, max(map(len, metrics), default=6))
     spark_width = int(np.clip(width - name_width - _NUMBERS_WIDTH, 8, 60))
     figures = (Column(title, justify="right", no_wrap=True) for title in ("latest", "min", "max"))
@@ -118,9 +91,22 @@ def _table(metrics: Mapping[str, _Metric], width: int) -> Table:
         pad_edge=False,
     )
     for name, metric in metrics.items():
-        values = metric.statistics.latest, metric.statistics.low, metric.statistics.high
-        table.add_row(_line(name), *map(format_number, values), metric.sparkline(spark_width))
+        values = map(format_number, [metric.latest, metric.low, metric.high])
+        table.add_row(_line(name), *values, _sparkline(metric.buckets, spark_width))
     return table
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def _sparkline(buckets: Buckets, width: int) -> str:
+    """Draw a whole series, with ``!`` where it has no finite value."""
+    starts = np.linspace(0, len(buckets), min(width, len(buckets)), endpoint=False)
+    means = buckets.merged(starts.astype(np.intp)).mean
+    finite = means[np.isfinite(means)]
+    if not len(finite):
+        return "!" * len(means)
+    edges = np.linspace(finite.min(), finite.max(), len(_BARS) + 1)
+    levels = np.searchsorted(edges[1:-1], means)
+    return "".join(_BARS[i] if np.isfinite(m) else "!" for i, m in zip(levels, means, strict=True))
 
 
 def _sample_lines(samples: Samples, height: int | None) -> list[Text]:

@@ -4,19 +4,23 @@ import contextlib
 import datetime
 import math
 import os
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
 import attrs
 
 import rlkernel
+from rlkernel_monitoring.metrics.downsampling import Downsampler
 from rlkernel_monitoring.metrics.statistics import Statistics
 from rlkernel_monitoring.metrics.streaming import MetricStream, select
+from rlkernel_monitoring.runs.configs import flatten
 from rlkernel_monitoring.runs.credentials import credentials, without_credentials
 from rlkernel_monitoring.runs.samples import Samples, holds_samples
 
 SCORE = "validation/score"
+PRUNED = "pruned"
+"""The first word of the ``reason`` of a run that a sweep pruned."""
 
 _HEADLINE_METRICS = [SCORE, "reward", "loss"]
 NOT_EVALUATED = "Not evaluated on the test set. To do so: rlkernel resume DIR evaluate=true"
@@ -159,6 +163,10 @@ class RunSummary:
         return seed if isinstance(seed, int) else None
 
     @property
+    def was_pruned(self) -> bool:
+        return self.status == "stopped" and self.reason.startswith(PRUNED)
+
+    @property
     def skipped_evaluation(self) -> bool:
         """Whether the run finished with ``evaluate: false``, and so has no test results."""
         return self.status == "finished" and self.settings.get("evaluate") is False
@@ -185,11 +193,8 @@ class RunSummary:
         if self.best_score is not None:
             return self.updates, rlkernel.Result("best", SCORE, self.best_score)
         metrics = MetricStream(self.directory.journal(), Statistics).update()
-        if not metrics:
-            return None, None
-        name = main_metric(metrics)
-        update = max(each.highest_step for each in metrics.values())
-        return update, rlkernel.Result("latest", name, metrics[name].latest)
+        update = max((each.highest_step for each in metrics.values()), default=None)
+        return update, latest_result(metrics)
 
     def best_validation(self) -> dict[str, float]:
         """Return each finite validation metric at the best checkpoint so far."""
@@ -215,9 +220,10 @@ class RunSummary:
         return events, Samples.parse(latest) if latest else None
 
 
-def main_metric(names: Collection[str]) -> str:
-    """Return the metric that stands for a run which has no results."""
-    return next(name for name in [*_HEADLINE_METRICS, *select(names)] if name in names)
+def latest_result(metrics: Mapping[str, Statistics | Downsampler]) -> rlkernel.Result | None:
+    """Return the latest value of the metric that stands for a run which has no results."""
+    name = next((name for name in [*_HEADLINE_METRICS, *select(metrics)] if name in metrics), None)
+    return rlkernel.Result("latest", name, metrics[name].latest) if name else None
 
 
 def _defaults(directory: rlkernel.RunDirectory, config: Mapping[str, Any]) -> dict[str, Any]:
@@ -263,12 +269,3 @@ def read_each(
         except rlkernel.InputError as error:
             broken[path] = error
     return found, broken
-
-
-def flatten(tree: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    """Yield a config's values with their dotted keys, leaving out those that are null."""
-    for key, value in tree.items():
-        if isinstance(value, dict) and value:
-            yield from flatten(value, f"{prefix}{key}.")
-        elif value is not None and (value != {} or prefix):
-            yield f"{prefix}{key}", value

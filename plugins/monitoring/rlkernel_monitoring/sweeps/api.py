@@ -1,8 +1,6 @@
 """``sweep``: the function behind ``rlkernel sweep``."""
 
-import contextlib
 import os
-import sys
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -13,10 +11,8 @@ from rlkernel_monitoring.sweeps.outcome import SweepResult, TrialResult
 from rlkernel_monitoring.sweeps.planning import continue_plan, make_plan, require_same_config
 from rlkernel_monitoring.sweeps.pool import Pool
 from rlkernel_monitoring.sweeps.scheduler import Scheduler
-from rlkernel_monitoring.sweeps.space import Space, as_overrides
+from rlkernel_monitoring.sweeps.space import Space, format_settings
 from rlkernel_monitoring.sweeps.study import Study
-
-__all__ = ["DEFAULT_TRIALS", "SweepResult", "TrialResult", "sweep"]
 
 DEFAULT_TRIALS = 20
 MAX_JOBS, MAX_RUNS = 1024, 100_000
@@ -57,13 +53,12 @@ def sweep(
     if (runs := seeds * (wanted or len(space.points()))) > MAX_RUNS:
         raise rlkernel.InputError(f"that would be {runs:,} runs, and the limit is {MAX_RUNS:,}")
     folder = SweepFolder(Path(out))
-    asked = make_plan(space, folder.path, seeds, by, minimize, _say)
+    asked = make_plan(space, folder.path, seeds, by, minimize)
     folder.create()
     try:
         plan, study = _open(folder, space, asked)
         with folder.cleared_if_unused():
-            pool = Pool(folder, jobs)
-            return _run(Scheduler(folder, space, plan, study, pool, wanted, prune, _say))
+            return _run(Scheduler(folder, space, plan, study, Pool(folder, jobs), wanted, prune))
     except OSError as error:
         raise rlkernel.RunError(f"{error}. To go on, run the same command again") from error
     except KeyboardInterrupt:
@@ -99,13 +94,7 @@ def _open(folder: SweepFolder, space: Space, asked: Plan) -> tuple[Plan, Study]:
 
 
 def _write_best(folder: SweepFolder, space: Space, winner: TrialResult, plan: Plan) -> None:
-    settings = rlkernel.printable(" ".join(as_overrides(winner.settings)))
-    heading = f"# The best of a sweep by {rlkernel.printable(plan.metric)}: {settings}\n"
+    heading = f"# The best of a sweep by {plan.metric}: {format_settings(winner.settings)}"
     config = rlkernel.config(space.source, space.overrides_for(winner.settings))
     require_same_config(space, plan, folder.path)
-    folder.write_best(heading + config)
-
-
-def _say(text: str) -> None:
-    with contextlib.suppress(OSError):  # A closed pipe or terminal must not end a sweep.
-        print(rlkernel.printable(text), file=sys.stderr, flush=True)
+    folder.write_best(f"{rlkernel.printable(heading)}\n{config}")

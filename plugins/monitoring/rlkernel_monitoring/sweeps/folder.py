@@ -18,9 +18,6 @@ from rlkernel_monitoring.runs.summary import reading
 PLAN = "sweep.json"
 STUDY = "optuna.journal"
 BEST = "best.yaml"
-PRUNED = "pruned"
-"""The first word of the ``reason`` of a run that was pruned."""
-
 MAX_SEEDS = 1000
 
 _WORKING_FILES = ".sweep"

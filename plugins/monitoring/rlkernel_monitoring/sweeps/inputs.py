@@ -13,8 +13,8 @@ from typing import Any
 import yaml
 
 import rlkernel
-from rlkernel_monitoring.runs.comparability import DATA, Configs
-from rlkernel_monitoring.runs.groups import hyperparameters
+from rlkernel_monitoring.runs.comparability import DATA
+from rlkernel_monitoring.runs.configs import Configs, hyperparameters, texts
 
 MISSING = ""
 """The digest of a file that is not there."""
@@ -22,11 +22,12 @@ MISSING = ""
 _READ_FOLDERS = DATA | {"student", "teacher", "voice", "voices", "model"}
 """Options whose folder is an input. Another's may be written to, as a cache's is."""
 
+_is_file, _is_folder = os.path.isfile, os.path.isdir  # Unlike Path's, they never raise for a name.
+
 
 def input_files(configs: Configs) -> list[Path]:
     """Return the files and folders that checked configs name, and the files that those name."""
-    settings = (pair for config in configs for pair in hyperparameters(config).items())
-    found = list(dict.fromkeys(path for key, value in settings for path in _named(key, value)))
+    found = list(dict.fromkeys(path for config in configs for path in _named(config)))
     for file in found:  # It grows.
         found += [each for each in dict.fromkeys(_named_by(file)) if each not in found]
     return found
@@ -40,13 +41,13 @@ def digests(paths: Iterable[str | Path], *, skip: Path) -> dict[str, str]:
         raise rlkernel.InputError(f"{error.filename} cannot be read: {error.strerror}") from None
 
 
-def _named(key: str, value: Any) -> Iterator[Path]:
-    option = key.rpartition(".")[2]
-    for text in _texts(value):
-        path = source if _is_file(source := _source_file(text)) else Path(text)
-        is_folder = os.path.isdir(path)  # noqa: PTH112 (it never raises, whatever the name)
-        if path.is_absolute() and (option in _READ_FOLDERS or not is_folder):
-            yield path
+def _named(config: Mapping[str, Any]) -> Iterator[Path]:
+    for key, value in hyperparameters(config).items():
+        takes_folder = key.rpartition(".")[2] in _READ_FOLDERS
+        for _, text in texts(value):
+            path = source if _is_file(source := _source_file(text)) else Path(text)
+            if path.is_absolute() and (takes_folder or not _is_folder(path)):
+                yield path
 
 
 def _source_file(use: str) -> Path:
@@ -64,7 +65,7 @@ def _named_by(file: Path) -> list[Path]:
             modules = _imports(ast.parse(file.read_bytes()))
             names = [f"{name.replace('.', '/')}.py" for name in modules]
         elif file.suffix.lower() in {".yaml", ".yml"}:
-            names = _texts(yaml.safe_load(file.read_bytes()))
+            names = [text for _, text in texts(yaml.safe_load(file.read_bytes()))]
     return [path.resolve() for name in names if _is_file(path := file.parent / name)]
 
 
@@ -74,18 +75,6 @@ def _imports(tree: ast.AST) -> Iterator[str]:
             yield node.module
         elif isinstance(node, ast.Import | ast.ImportFrom):
             yield from (alias.name for alias in node.names)
-
-
-def _texts(value: object) -> Iterator[str]:
-    if isinstance(value, Mapping | list):
-        for each in value.values() if isinstance(value, Mapping) else value:
-            yield from _texts(each)
-    elif isinstance(value, str):
-        yield value
-
-
-def _is_file(path: Path) -> bool:
-    return os.path.isfile(path)  # noqa: PTH113 (it never raises, whatever the name)
 
 
 def _digest(path: Path, skip: Path) -> str:

@@ -9,8 +9,8 @@ import attrs
 import rlkernel
 from rlkernel_monitoring.runs.groups import Group
 from rlkernel_monitoring.runs.ranking import Standing, rank
-from rlkernel_monitoring.runs.summary import RunSummary, reading
-from rlkernel_monitoring.sweeps.folder import PRUNED, Plan
+from rlkernel_monitoring.runs.summary import PRUNED, RunSummary, reading
+from rlkernel_monitoring.sweeps.folder import Plan
 from rlkernel_monitoring.sweeps.space import Settings
 
 
@@ -29,15 +29,11 @@ class Outcome:
         if not (path / "run.json").exists():
             return None
         run = RunSummary.read(path)
-        if run.status != "finished" and not was_pruned(run):
+        if run.status != "finished" and not run.was_pruned:
             return None
         with reading(path):
             score = run.best_validation().get(metric)
-        return cls(PRUNED if was_pruned(run) else run.status, run, score)
-
-
-def was_pruned(run: RunSummary) -> bool:
-    return run.status == "stopped" and run.reason.startswith(PRUNED)
+        return cls(PRUNED if run.was_pruned else run.status, run, score)
 
 
 @attrs.frozen

@@ -1,13 +1,14 @@
 """Checking what a sweep is asked to do, and that it matches the sweep already in its folder."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import attrs
 
 import rlkernel
+from rlkernel_monitoring.formatting import say
 from rlkernel_monitoring.runs.comparability import varied_cases, varied_objective, varied_term
-from rlkernel_monitoring.runs.groups import differences, hyperparameters
+from rlkernel_monitoring.runs.configs import differences, hyperparameters
 from rlkernel_monitoring.runs.summary import SCORE, RunSummary, read_each
 from rlkernel_monitoring.sweeps.folder import Plan
 from rlkernel_monitoring.sweeps.inputs import MISSING, digests, input_files
@@ -16,14 +17,7 @@ from rlkernel_monitoring.sweeps.space import Range, Space
 _TOTALS = {SCORE, "validation/rewards/total", "validation/losses/total"}
 
 
-def make_plan(
-    space: Space,
-    folder: Path,
-    seeds: int,
-    by: str | None,
-    minimize: bool,
-    say: Callable[[str], None],
-) -> Plan:
+def make_plan(space: Space, folder: Path, seeds: int, by: str | None, minimize: bool) -> Plan:
     """Check every setting, and that the trials' scores can be compared."""
     metric = SCORE if by is None else "validation/" + by.removeprefix("validation/")
     if minimize and metric == SCORE:
@@ -35,7 +29,7 @@ def make_plan(
             "and cannot be ranked. Fix it, and make a sweep or a run for each of its values"
         )
     if varied := varied_objective(configs):
-        _require_fixed_measure(varied, by, metric, say)
+        _require_fixed_measure(varied, by, metric)
     with rlkernel.progress("Reading the config's files"):
         files = digests(input_files(configs), skip=folder)
     return Plan(
@@ -50,9 +44,7 @@ def make_plan(
     )
 
 
-def _require_fixed_measure(
-    varied: Sequence[str], by: str | None, metric: str, say: Callable[[str], None]
-) -> None:
+def _require_fixed_measure(varied: Sequence[str], by: str | None, metric: str) -> None:
     kind = "losses" if varied[0].startswith("losses.") else "rewards"
     example = f"{kind}/LABEL: the unweighted score of a term with fixed options"
     problem = f"this sweep varies {varied[0]}, so its trials' totals cannot be compared"

@@ -8,27 +8,24 @@ import collections
 import contextlib
 import statistics
 from collections.abc import Callable, Iterator
-from typing import TypeAlias
 
 import attrs
 import filelock
 
 import rlkernel
-from rlkernel_monitoring.formatting import format_number
+from rlkernel_monitoring.formatting import format_number, say
 from rlkernel_monitoring.runs.summary import RunSummary
 from rlkernel_monitoring.sweeps import worker
 from rlkernel_monitoring.sweeps.folder import Plan, SweepFolder
 from rlkernel_monitoring.sweeps.outcome import Outcome, TrialResult, rank_trials
 from rlkernel_monitoring.sweeps.planning import require_same_config
 from rlkernel_monitoring.sweeps.pool import Exit, Pool
-from rlkernel_monitoring.sweeps.space import Settings, Space, as_overrides
+from rlkernel_monitoring.sweeps.space import Settings, Space, format_settings
 from rlkernel_monitoring.sweeps.study import Study
 from rlkernel_monitoring.sweeps.worker import Job
 
 _DEATHS_IN_A_ROW = 3
 """A run fails if its process is killed this often with no new checkpoint, as by the OOM killer."""
-
-_Jobs: TypeAlias = Callable[[], Iterator[Job]]
 
 
 @attrs.define
@@ -41,7 +38,6 @@ class Scheduler:
     trials: int
     """How many trials a search is to have."""
     prune: bool
-    say: Callable[[str], None]
 
     failures: dict[str, str] = attrs.field(init=False, factory=dict)
     """Only this process remembers these, so the same command tries each again."""
@@ -74,15 +70,15 @@ class Scheduler:
         with rlkernel.progress("Testing the winner"):
             self._work(jobs)
 
-    def _work(self, jobs: _Jobs) -> None:
+    def _work(self, jobs: Callable[[], Iterator[Job]]) -> None:
         with self.pool:
-            while self._start(jobs):
+            while self._start(jobs()):
                 for ending in self.pool.wait():
                     self._handle(ending)
 
-    def _start(self, jobs: _Jobs) -> bool:
+    def _start(self, jobs: Iterator[Job]) -> bool:
         """Fill the pool. Return whether any work is left, in it or in another process's hands."""
-        pending, waiting = (job for job in jobs() if job.name not in self.pool.running), False
+        pending, waiting = (job for job in jobs if job.name not in self.pool.running), False
         while not self.pool.is_full and (job := next(pending, None)):
             waiting = True
             with contextlib.suppress(filelock.Timeout), contextlib.ExitStack() as claim:
@@ -135,12 +131,12 @@ class Scheduler:
             )
             for seed in range(first, first + self.plan.seeds)
         ]
-        if self.space.is_search:
-            if self.prune:
-                jobs[0] = attrs.evolve(jobs[0], report_to=int(name.removeprefix("trial-")))
-            outcome = self._outcome(jobs[0])
-            return jobs if outcome and outcome.status == "finished" else jobs[:1]
-        return jobs
+        if not self.space.is_search:
+            return jobs
+        if self.prune:
+            jobs[0] = attrs.evolve(jobs[0], report_to=int(name.removeprefix("trial-")))
+        outcome = self._outcome(jobs[0])
+        return jobs if outcome and outcome.status == "finished" else jobs[:1]
 
     def _outcome(self, job: Job) -> Outcome | None:
         # Kept, since a winner does not look finished while another process is testing it.
@@ -181,10 +177,9 @@ class Scheduler:
             return
         if not job.evaluate and (outcome := self._outcome(job)):
             score = "" if outcome.score is None else f" at {format_number(outcome.score)}"
-            settings = " ".join(as_overrides(job.settings))
-            self.say(f"{job.name} {outcome.status}{score}: {settings}")
+            say(f"{job.name} {outcome.status}{score}: {format_settings(job.settings)}")
         elif ending.was_killed and self._count_death(job) < _DEATHS_IN_A_ROW:
-            self.say(f"{job.name} is to be resumed: {ending.error}")
+            say(f"{job.name} is to be resumed: {ending.error}")
         else:
             self._fail(job, ending.error)
 
@@ -201,7 +196,7 @@ class Scheduler:
             error = f"it was stopped: {run.reason}"
         self.failures[job.name] = error
         self._outcomes.setdefault(job.name, Outcome("failed", run))
-        self.say(f"{job.name} failed: {error}")
+        say(f"{job.name} failed: {error}")
 
 
 def _key(settings: Settings) -> object:

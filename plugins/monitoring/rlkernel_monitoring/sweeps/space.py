@@ -11,8 +11,7 @@ from typing import Any, Self, TypeAlias
 import attrs
 
 import rlkernel
-from rlkernel_monitoring.runs.groups import differences, hyperparameters
-from rlkernel_monitoring.runs.summary import flatten
+from rlkernel_monitoring.runs.configs import differences, flatten, hyperparameters
 
 Settings: TypeAlias = dict[str, str]
 """One trial's value for each key that is tried, as it would be written in an override."""
@@ -102,14 +101,14 @@ class Space:
         return {key: values[0] for key, values in self.texts.items()}
 
     def overrides_for(self, settings: Mapping[str, str]) -> list[str]:
-        return [*self.overrides, *as_overrides(settings)]
+        return [*self.overrides, *(f"{key}={value}" for key, value in settings.items())]
 
     def resolve(self, settings: Mapping[str, str]) -> dict[str, Any]:
         """Check one trial's config, and return it with dotted keys."""
         try:
             config = rlkernel.check(self.source, self.overrides_for(settings))
         except rlkernel.InputError as error:
-            raise rlkernel.InputError(f"with {' '.join(as_overrides(settings))}: {error}") from None
+            raise rlkernel.InputError(f"with {format_settings(settings)}: {error}") from None
         # Through JSON, so that it equals the copy in sweep.json.
         return dict(flatten(json.loads(json.dumps(config, default=str))))
 
@@ -119,7 +118,7 @@ class Space:
         for settings in rlkernel.track(self.points(), "Checking the settings"):
             config = json.dumps(hyperparameters(self.resolve(settings)), sort_keys=True)
             if (same := configs.setdefault(config, settings)) is not settings:
-                pair = " and ".join(" ".join(as_overrides(each)) for each in (same, settings))
+                pair = f"{format_settings(same)} and {format_settings(settings)}"
                 raise rlkernel.InputError(f"{pair} would train the same model")
         return [json.loads(config) for config in configs]
 
@@ -133,8 +132,8 @@ class Space:
         return attrs.evolve(dimension, integer=types == {(int, int)})
 
 
-def as_overrides(settings: Mapping[str, str]) -> list[str]:
-    return [f"{key}={value}" for key, value in settings.items()]
+def format_settings(settings: Mapping[str, str]) -> str:
+    return " ".join(f"{key}={value}" for key, value in settings.items())
 
 
 def _dimension(key: str, text: str) -> tuple[Dimension, list[str]]:

@@ -11,8 +11,9 @@ import attrs
 import filelock
 
 import rlkernel
-from rlkernel_monitoring.runs.groups import hyperparameters
-from rlkernel_monitoring.sweeps.folder import PRUNED, SweepFolder
+from rlkernel_monitoring.runs.configs import hyperparameters
+from rlkernel_monitoring.runs.summary import PRUNED
+from rlkernel_monitoring.sweeps.folder import SweepFolder
 
 ERROR = "Error: "
 """The start of the line that says why a worker failed."""
