@@ -121,6 +121,11 @@ class Cases:
             self._shuffled(tested) if self.test_set is None else np.flatnonzero(tested),
         )
 
+    def seen_in(self, parts: Splits[Indices]) -> NDArray[np.bool_]:
+        """Whether each testable case is of a group that a split trains or validates on."""
+        seen = np.concatenate([parts.train, parts.validation]).astype(np.intp)
+        return np.isin(self.testable, self.groups[seen])
+
     def _shuffled(self, chosen: NDArray[np.bool_]) -> Indices:
         """The chosen cases by rank, so that the first few are a fair sample of any file."""
         indices = np.flatnonzero(chosen)
@@ -131,7 +136,7 @@ def hold_out(names: Iterable[str], *parts: Share) -> list[Indices]:
     """Draw cases by their exact names: return the indices in each of ``parts``, and then the rest.
 
     Unless its share is 0 a part takes at least one name, but never the last. A trainer calls
-    ``run.split`` instead. Runs of format 1 were split by this.
+    ``run.split`` instead. This is for a ``former`` split, in a migration.
     """
     keys = np.fromiter(map(_hash, names), np.uint64)
     order = np.argsort(keys, kind="stable")

@@ -6,11 +6,11 @@ from pathlib import Path
 import attrs
 import numpy as np
 
-from rlkernel.configuration.describe import unstructure
 from rlkernel.data.splits import NO_GROUPS, Cases, Hashes, Indices, Share, Splits
 from rlkernel.engine.state import EngineState
 from rlkernel.errors import InputError
 from rlkernel.store.directory import RECORD, SPLITS, RunDirectory
+from rlkernel.store.migrations import split_of_format_1
 from rlkernel.store.splits import StoredSplit
 
 
@@ -28,7 +28,11 @@ def split(
         stored = StoredSplit.read(file)
         parts = cases.assign(stored.train, stored.validation, stored.inherited)
     elif former and state.counters.generators:
-        return _as_in_format_1(state, run, key, cases, former())
+        parts = split_of_format_1(former(), cases, key, run.path, run.config(), state.config)
+        if cases.test_set is not None:
+            _report_test(state, key, cases, parts, wanted=True)
+        _report_leak(state, key, cases, parts)
+        return parts
     else:
         inherited = _inherited(state)
         drawn = cases.draw(validation, test, inherited)
@@ -78,24 +82,11 @@ def _report_test(
         state.log.warning("nothing_held_out", message=f"{key} {cause}, so nothing is held out")
 
 
-def _as_in_format_1(
-    state: EngineState, run: RunDirectory, key: str, cases: Cases, parts: Splits[Indices]
-) -> Splits[Indices]:
-    """Keep an older run's split, though it may leak. Only a new test set can be made clean."""
-    seen = cases.groups[np.concatenate([parts.train, parts.validation]).astype(np.intp)]
-    if cases.test_set is not None:
-        parts = attrs.evolve(parts, test=np.arange(len(cases.test_set)))
-        section = key.partition(".")[0]
-        configs = run.config(), unstructure(state.config)
-        before, now = ((run.path / str(c[section].get("test_data"))).resolve() for c in configs)
-        if before != now:
-            parts = attrs.evolve(parts, test=np.flatnonzero(~np.isin(cases.test_set, seen)))
-            _report_test(state, key, cases, parts, wanted=True)
-    if leaked := int(np.isin(cases.testable[parts.test], seen).sum()):
+def _report_leak(state: EngineState, key: str, cases: Cases, parts: Splits[Indices]) -> None:
+    if leaked := int(cases.seen_in(parts)[parts.test].sum()):
         state.test_set_leaked = True
         message = f"{key}: this run keeps its own split, in which training saw {leaked} test cases"
         state.log.warning("test_set_leaked", message=message)
-    return parts
 
 
 def _cases(count: int) -> str:

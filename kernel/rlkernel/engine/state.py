@@ -40,7 +40,7 @@ class EngineState:
     notes: dict[str, str] = attrs.field(init=False, factory=dict)
     """For the progress line."""
     test_set_leaked: bool = attrs.field(init=False, default=False)
-    """Whether a run of format 1 has trained on some of its own test cases."""
+    """Whether the run has trained on some of its own test cases."""
 
     @property
     def checkpoints(self) -> Checkpoints:

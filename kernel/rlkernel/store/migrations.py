@@ -9,8 +9,12 @@ from pathlib import Path
 from typing import Any
 
 import attrs
+import numpy as np
 
+from rlkernel.configuration.describe import unstructure
 from rlkernel.contract.attributes import Migration
+from rlkernel.contract.config import Config
+from rlkernel.data.splits import Cases, Indices, Splits
 from rlkernel.errors import InputError
 from rlkernel.evaluation.result import Result, with_headline
 
@@ -53,3 +57,18 @@ def results_of_format_1(results: list[Result]) -> list[Result]:
         else row
         for row in with_headline(results)
     ]
+
+
+def split_of_format_1(
+    drawn: Splits[Indices], cases: Cases, key: str, run: Path, stored: dict[str, Any], now: Config
+) -> Splits[Indices]:
+    """Format 1 stored no split. The one that it drew is kept, though it may leak.
+
+    Only ``test_data`` other than that of the ``stored`` config loses the cases that training saw.
+    """
+    if cases.test_set is None:
+        return drawn
+    section, configs = key.partition(".")[0], (stored, unstructure(now))
+    before, after = ((run / str(each[section].get("test_data"))).resolve() for each in configs)
+    left_out = cases.seen_in(drawn) & (before != after)
+    return attrs.evolve(drawn, test=np.flatnonzero(~left_out))
