@@ -174,7 +174,7 @@ def _opened(
         event_log(None, say, lambda: state.counters.step) as state.log,
         Components.start(state) as components,
     ):
-        Checkpointer(components).load(state.counters.step)
+        Checkpointer(components).load()
         yield components
 
 

@@ -13,9 +13,8 @@ from rlkernel.discovery import hooks
 from rlkernel.engine import rng
 from rlkernel.engine.lifecycle import Components
 from rlkernel.engine.metrics import MetricMeans
-from rlkernel.errors import InputError
 from rlkernel.store.atomic import partial_path
-from rlkernel.store.checkpoints import MODEL
+from rlkernel.store.checkpoints import MODEL, TrainingState
 from rlkernel.store.directory import RunDirectory
 from rlkernel.store.migrations import latest_version, migrated
 from rlkernel.store.writer import RunWriter
@@ -50,41 +49,38 @@ class Checkpointer:
         state, counters = self.state, self.state.counters
         objective = state.ranks.broadcast(objective)
         if counters.generators:
-            self.load(counters.step)
+            self.load()
             if counters.objective != objective and counters.best_value is not None:
                 self._rescore_best(counters.best_value)
-                self.load(counters.step)
+                self.load()
             state.metrics = MetricMeans()  # What on_start recorded is in the journal already.
         counters.objective = objective
         if state.ranks.rank < len(counters.generators):
             rng.restore(counters.generators[state.ranks.rank])
 
-    def load(self, step: int) -> None:
-        """Load the trainer's and the components' state."""
-        self._load_model(step)
+    def load(self) -> None:
+        """Load the trainer and the components from the checkpoint that the counters came from."""
+        counters = self.state.counters
+        self._load_model(counters)
         for path, component in self.components.implementing("on_restore").items():
-            if (folder := self._saved_folder(step, path)).is_dir():
+            if (folder := self._saved_folder(counters.step, path)).is_dir():
                 hooks.call(component, "on_restore", run=self.components.run, directory=folder)
 
-    def load_best_model(self) -> bool:
-        """Load the best checkpoint into the trainer. Return false if that one is damaged."""
-        best = self.state.counters.best_step
-        if best != self.state.counters.step:
-            try:
-                self.checkpoints.read(best)
-            except InputError as error:
-                self.state.log.warning("damaged_checkpoint", message=f"{error}; using the last one")
-                return False
+    def load_best_model(self) -> int:
+        """Give the trainer the best model, unless it is damaged. Return the update of its model."""
+        last, warn = self.state.counters, self.state.log.warning
+        best = self.checkpoints.best(last, lambda why: warn("damaged_checkpoint", message=why))
+        if best is not last:
             self._load_model(best)
-        return True
+        return best.step
 
-    def _load_model(self, step: int) -> None:
-        stored, version = self._saved_folder(step, MODEL), self.checkpoints.version(step)
+    def _load_model(self, saved: TrainingState) -> None:
+        stored = self._saved_folder(saved.step, MODEL)
         config = RunDirectory(self.state.directory).config
         with (
             progress("Loading the checkpoint"),
             self.state.config.trainer.blamed("a migration"),
-            migrated(stored, version, self._migrations, config) as folder,
+            migrated(stored, saved.version, self._migrations, config) as folder,
         ):
             self.components.call_trainer("load", folder)
 
@@ -94,7 +90,8 @@ class Checkpointer:
 
     def _rescore_best(self, stored: float) -> None:
         """Validate the best checkpoint again, and forget it if a change has altered its score."""
-        score = self.components.validate() if self.load_best_model() else math.nan
+        is_intact = self.load_best_model() == self.state.counters.best_step
+        score = self.components.validate() if is_intact else math.nan
         comparable = math.isclose(score, stored, rel_tol=1e-3)  # Another machine rounds otherwise.
         self.state.counters.best_value = score if comparable else None
         if not comparable:

@@ -169,7 +169,7 @@ class Runner:
 
     def _export_and_evaluate(self, components: Components, checkpointer: Checkpointer) -> None:
         state, counters = self.state, self.state.counters
-        step = counters.best_step if checkpointer.load_best_model() else counters.step
+        step = checkpointer.load_best_model()
         doing = "Exporting and evaluating" if state.config.evaluate else "Exporting"
         state.log.info("export", message=f"{doing} the checkpoint of update {step}")
         with (

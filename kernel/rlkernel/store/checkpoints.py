@@ -84,11 +84,6 @@ class Checkpoints:
             raise InputError(f"the checkpoint {folder} is damaged ({', '.join(damaged)})")
         return state
 
-    def version(self, step: int) -> int:
-        """The version of the trainer's state in a checkpoint that has been verified."""
-        state = json.loads((self.folder(step) / MANIFEST).read_text("utf-8"))["state"]
-        return cattrs.structure(state, TrainingState).version
-
     def newest(self, on_damage: Callable[[int, str], object]) -> TrainingState | None:
         """Return the newest intact checkpoint's state. Call ``on_damage`` for each one skipped."""
         for step in reversed(self.steps()):
@@ -107,7 +102,11 @@ class Checkpoints:
         last = self.newest(lambda _, problem: warn(f"{problem}; going further back"))
         if last is None:
             raise InputError(f"{self.root.parent} has no checkpoint")
-        if choice == "last" or last.best_step == last.step:
+        return last if choice == "last" else self.best(last, warn)
+
+    def best(self, last: TrainingState, warn: Callable[[str], object]) -> TrainingState:
+        """Return the state of the best checkpoint up to ``last``, or ``last`` if it is damaged."""
+        if last.best_step == last.step:
             return last
         try:
             return self.read(last.best_step)

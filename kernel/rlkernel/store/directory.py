@@ -99,17 +99,18 @@ class RunDirectory:
 
     def checkpoint(self, choice: CheckpointChoice = "best") -> Path:
         """The folder that the trainer's ``save`` wrote at a checkpoint, checked for damage."""
-        checkpoints = Checkpoints(self.file(CHECKPOINTS))
-        state = checkpoints.choose(choice, warnings.warn)
-        return checkpoints.folder(state.step) / MODEL
+        return self._checkpoint(choice)[0]
 
     def migrated(
         self, migrations: Sequence[Migration], choice: CheckpointChoice = "best"
     ) -> contextlib.AbstractContextManager[Path]:
         """Yield the folder of ``checkpoint``, brought up to date by its trainer's migrations."""
-        folder = self.checkpoint(choice)
-        version = Checkpoints(self.file(CHECKPOINTS)).version(int(folder.parent.name))
-        return migrated(folder, version, migrations, self.config)
+        return migrated(*self._checkpoint(choice), migrations, self.config)
+
+    def _checkpoint(self, choice: CheckpointChoice) -> tuple[Path, int]:
+        checkpoints = Checkpoints(self.file(CHECKPOINTS))
+        state = checkpoints.choose(choice, warnings.warn)
+        return checkpoints.folder(state.step) / MODEL, state.version
 
     def config(self) -> dict[str, Any]:
         """The resolved config as plain data; empty if the run has none."""
