@@ -48,11 +48,6 @@ def wanted_batch(hook: Any, names: Mapping[str, type] = {}) -> Any:
     return evaluate_annotation(annotation, hook.__module__, names)
 
 
-def check_ranks(config: Config, count: int) -> None:
-    if count > 1 and not declared(ComponentAttributes, config.trainer.instance).distributed:
-        raise InputError(f"{config.trainer} trains in one process only; run it without torchrun")
-
-
 def _unmet_batch(hook: Any, offered: type) -> str | None:
     try:
         wanted = wanted_batch(hook, {cls.__name__: cls for cls in offered.__mro__})

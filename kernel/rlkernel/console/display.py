@@ -7,7 +7,7 @@ import sys
 import threading
 import time
 from collections.abc import Iterable, Iterator, Sized
-from typing import Self, TypeVar
+from typing import TypeVar
 
 import attrs
 from rich.console import Console, RenderableType
@@ -91,11 +91,11 @@ class Display:
         self._last_line: tuple[Phase | None, float] = None, 0.0
 
     @contextlib.contextmanager
-    def active(self) -> Iterator[Self]:
+    def active(self) -> Iterator[None]:
         """Make this the display of every ``progress`` in the block."""
         token = _ACTIVE.set(self)
         try:
-            yield self
+            yield
         finally:
             _ACTIVE.reset(token)
 

@@ -4,7 +4,7 @@ import contextlib
 import importlib.util
 from collections.abc import Iterator
 
-from rlkernel.configuration.checks import check_ranks
+from rlkernel.contract.attributes import ComponentAttributes, declared
 from rlkernel.contract.config import Config
 from rlkernel.engine.ranks import Ranks, rank_from_env
 from rlkernel.errors import InputError
@@ -28,7 +28,8 @@ def choose_device(wanted: str) -> str:
 def join_ranks(config: Config) -> Iterator[tuple[Ranks, str]]:
     """Yield the processes that are to train, and this one's device."""
     count = rank_from_env()[1]
-    check_ranks(config, count)
+    if count > 1 and not declared(ComponentAttributes, config.trainer.instance).distributed:
+        raise InputError(f"{config.trainer} trains in one process only; run it without torchrun")
     device = choose_device(config.device)
     if count == 1:
         yield Ranks(), device

@@ -2,6 +2,8 @@
 
 from typing import NoReturn
 
+import attrs
+
 from rlkernel.console.shell import quoted
 from rlkernel.contract.component import options
 from rlkernel.contract.config import Config
@@ -54,10 +56,9 @@ def _updates(directory: RunDirectory) -> int:
 
 def _ends_earlier(config: Config, directory: RunDirectory) -> bool:
     before = directory.config().get("stop") or {}
-    limits = {key: getattr(config.stop, key) for key in ("updates", "steps", "minutes")}
     return any(
         limit is not None and (before.get(key) is None or limit < before[key])
-        for key, limit in limits.items()
+        for key, limit in attrs.asdict(config.stop).items()
     )
 
 

@@ -1,5 +1,6 @@
 """The global RNG state of ``random``, NumPy and, once something has imported it, torch."""
 
+import base64
 import contextlib
 import random
 import sys
@@ -17,8 +18,8 @@ EVALUATION_SEED = 0x5EED_0002
 def seed(value: int) -> None:
     random.seed(value)
     np.random.seed(value)
-    if "torch" in sys.modules:
-        sys.modules["torch"].manual_seed(value)
+    if torch := sys.modules.get("torch"):
+        torch.manual_seed(value)
 
 
 def seed_rank(value: int, rank: int) -> None:
@@ -35,9 +36,7 @@ def capture() -> dict[str, Any]:
         "numpy": [name, np.asarray(keys).tolist(), *rest],
     }
     if "torch" in sys.modules:
-        from rlkernel.engine.torch_rng import capture_torch
-
-        states["torch"] = capture_torch()
+        states["torch"] = _capture_torch()
     return states
 
 
@@ -46,9 +45,7 @@ def restore(states: dict[str, Any]) -> None:
     random.setstate((version, tuple(keys), gauss))
     np.random.set_state(tuple(states["numpy"]))
     if "torch" in states and "torch" in sys.modules:
-        from rlkernel.engine.torch_rng import restore_torch
-
-        restore_torch(states["torch"])
+        _restore_torch(states["torch"])
 
 
 @contextlib.contextmanager
@@ -60,3 +57,29 @@ def fixed(value: int) -> Iterator[None]:
         yield
     finally:
         restore(states)
+
+
+def _capture_torch() -> dict[str, str]:
+    import torch
+
+    states = {"cpu": torch.get_rng_state()}
+    if torch.cuda.is_initialized():  # type: ignore[no-untyped-call]
+        states |= {f"cuda:{i}": state for i, state in enumerate(torch.cuda.get_rng_state_all())}
+    if torch.backends.mps.is_available():
+        states["mps"] = torch.mps.get_rng_state()
+    return {name: base64.b64encode(each.numpy()).decode() for name, each in states.items()}
+
+
+def _restore_torch(states: dict[str, str]) -> None:
+    """Restore the generators of those devices that this machine has too."""
+    import torch
+
+    for name, text in states.items():
+        state = torch.frombuffer(bytearray(base64.b64decode(text)), dtype=torch.uint8)
+        device = torch.device(name)
+        if name == "cpu":
+            torch.set_rng_state(state)
+        elif name == "mps" and torch.backends.mps.is_available():
+            torch.mps.set_rng_state(state)
+        elif device.type == "cuda" and device.index < torch.cuda.device_count():
+            torch.cuda.set_rng_state(state, device)

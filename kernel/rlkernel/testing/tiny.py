@@ -55,10 +55,10 @@ def sample_batch(cls: type[B]) -> B:
     """A real batch of this class, from the first update of a tiny job."""
     with scratch() as folder:
         config, kind = job_offering(cls, folder, ["rewards", "losses"])
-        seen = Spy.watching()
-        overrides = {f"{kind}.spy.use": Spy, "stop.updates": 1}
+        _Spy.seen.clear()
+        overrides = {f"{kind}.spy.use": _Spy, "stop.updates": 1}
         rlkernel.run(config, overrides, out=folder / "run", quiet=True)
-    batch: B = seen[0]
+    batch: B = _Spy.seen[0]
     return batch
 
 
@@ -84,19 +84,14 @@ def scratch() -> Iterator[Path]:
 
 
 @attrs.define
-class Spy:
+class _Spy:
     """A reward or loss of zero that keeps the batches of updates."""
 
-    _seen: ClassVar[list[Any]] = []
-
-    @classmethod
-    def watching(cls) -> list[Any]:
-        cls._seen = []
-        return cls._seen
+    seen: ClassVar[list[Any]] = []
 
     def see(self, run: rlkernel.Run, batch: rlkernel.Batch) -> None:
         if run.step:
-            self._seen.append(batch)
+            self.seen.append(batch)
 
     @rlkernel.hookimpl
     def compute_reward(self, run: rlkernel.Run, batch: rlkernel.Batch) -> float:
