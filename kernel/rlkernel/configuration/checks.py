@@ -13,7 +13,7 @@ from rlkernel.contract.batch import Batch
 from rlkernel.contract.component import Component, options
 from rlkernel.contract.config import Config
 from rlkernel.contract.options import ADJUSTABLE, evaluate_annotation, inline_option
-from rlkernel.discovery.functions import FunctionComponent
+from rlkernel.discovery.functions import function_of
 from rlkernel.discovery.hooks import REQUIRED_HOOK
 from rlkernel.errors import InputError
 
@@ -27,9 +27,9 @@ def check_batches(config: Config) -> None:
             mistakes.append(f"{where}: as configured, {config.trainer} takes no {term.kind}")
         elif wanted := _unmet_batch(getattr(term.instance, REQUIRED_HOOK[term.kind]), offered):
             mistakes.append(f"{where}: takes a {wanted}, but would get a {offered.__name__}")
-        elif isinstance(term.instance, FunctionComponent):
+        elif function := function_of(term.instance):
             try:
-                term.instance._function.check(offered)
+                function.check(offered)
             except InputError as error:
                 mistakes.append(f"{where}: {error}")
     if mistakes:

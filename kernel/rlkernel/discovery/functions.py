@@ -31,7 +31,7 @@ class Function:
     def check(self, offered: type[Batch]) -> None:
         """Refuse a parameter that would be given no value."""
         missing = self._missing(_GIVEN)
-        if missing and not self._takes_arguments_of(offered):
+        if missing and not self.takes_arguments_of(offered):
             raise InputError(
                 f"{self.name} has a parameter {missing[0]!r} with no default. It is given `batch` "
                 "and `run`; any other parameter is an option, and needs a default"
@@ -40,7 +40,7 @@ class Function:
     def __call__(self, run: Run, batch: Batch, options: dict[str, Any]) -> Any:
         given = {"run": run, "batch": batch}
         arguments = options | {name: given[name] for name in _GIVEN if name in self.parameters}
-        if self._takes_arguments_of(type(batch)):
+        if self.takes_arguments_of(type(batch)):
             offered = batch.as_arguments()
             wanted = offered if self.takes_any_keyword else offered.keys() & self.parameters.keys()
             arguments |= {name: offered[name] for name in wanted}
@@ -49,7 +49,8 @@ class Function:
                 raise InputError(f"{self.name} needs {missing[0]!r}, and is given only {names}")
         return self.call(**arguments)
 
-    def _takes_arguments_of(self, batch: type[Batch]) -> bool:
+    def takes_arguments_of(self, batch: type[Batch]) -> bool:
+        """Whether it has another library's parameters, such as TRL's."""
         return "batch" not in self.parameters and batch.marker_parameter in self.parameters
 
     def _missing(self, given: Any) -> list[str]:
@@ -57,67 +58,60 @@ class Function:
         return [name for name in required if name not in given]
 
 
-class FunctionComponent:
-    """The base of the classes that ``as_class`` makes."""
-
-    _function: Function
-
-
-def follows_another_library(instance: object, batch: Batch) -> bool:
-    """Whether a component is a function with another library's parameters, such as TRL's."""
-    if not isinstance(instance, FunctionComponent):
-        return False
-    return instance._function._takes_arguments_of(type(batch))
+def function_of(instance: object) -> Function | None:
+    """The function that a component stands for, if ``as_class`` made its class."""
+    function = getattr(instance, "_function", None)
+    return function if isinstance(function, Function) else None
 
 
 def as_class(kind: str, call: Callable[..., Any]) -> type:
     """A class whose one hook calls a function. Parameters with plain defaults are its options."""
     every = inspect.signature(call).parameters.values()
     named = {p.name: p for p in every if p.kind not in {p.VAR_POSITIONAL, p.VAR_KEYWORD}}
-    name = getattr(call, "__name__", type(call).__name__)
-    function = Function(call, name, named, any(p.kind == p.VAR_KEYWORD for p in every))
+    function = Function(call, _name(call), named, any(p.kind == p.VAR_KEYWORD for p in every))
     # A function for another library may have any annotations, and a parameter `weight`.
     is_ours = "batch" in named
-    fields = {
-        key: attrs.field(default=each.default, type=_option_type(each, is_ours), alias=key)
-        for key, each in named.items()
-        if key not in _GIVEN and isinstance(each.default, (*_PLAIN_TYPES, type(None)))
-        if is_ours or key not in {"use", "weight"}
-    }
+    reserved = _GIVEN if is_ours else (*_GIVEN, "use", "weight")
 
-    def hook(self: object, run: Run, batch: Batch) -> Any:
-        return function(run, batch, {key: getattr(self, key) for key in fields})
+    def hook(self: Any, run: Run, batch: Batch) -> Any:
+        return function(run, batch, attrs.asdict(self, recurse=False))
 
+    others = [each for each in named.values() if each.name not in reserved]
+    body = {REQUIRED_HOOK[kind]: hookimpl(hook), "_function": function}
+    cls = _class_for(call, others, body, by_annotation=is_ours)
     # So that the function's own annotation, in its own module, says which trainers fit.
-    hook.__module__ = getattr(call, "__module__", None) or __name__
+    hook.__module__ = cls.__module__
     annotated = is_ours and named["batch"].annotation is not inspect.Parameter.empty
     hook.__annotations__ = {"batch": named["batch"].annotation if annotated else Batch}
-    body = {
-        REQUIRED_HOOK[kind]: hookimpl(hook),
-        "_function": function,
-        "__doc__": call.__doc__ or "",
-    }
-    cls = attrs.make_class(name, fields, (FunctionComponent,), body, eq=False)
-    cls.__module__ = hook.__module__
     return cls
 
 
 def as_callable(call: Callable[..., Any]) -> type:
     """A class whose instances call a function. Parameters with plain defaults are its options."""
+
+    def method(self: Any, *arguments: Any) -> Any:
+        return call(*arguments, **attrs.asdict(self, recurse=False))
+
+    others = list(inspect.signature(call).parameters.values())[1:]
+    return _class_for(call, others, {"__call__": method}, by_annotation=True)
+
+
+def _class_for(
+    call: object, parameters: list[inspect.Parameter], body: dict[str, Any], *, by_annotation: bool
+) -> type:
     fields = {
-        key: attrs.field(default=each.default, type=_option_type(each, True), alias=key)
-        for key, each in list(inspect.signature(call).parameters.items())[1:]
-        if isinstance(each.default, (*_PLAIN_TYPES, type(None)))
+        p.name: attrs.field(default=p.default, type=_option_type(p, by_annotation), alias=p.name)
+        for p in parameters
+        if isinstance(p.default, (*_PLAIN_TYPES, type(None)))
     }
-
-    def method(self: object, *arguments: Any) -> Any:
-        return call(*arguments, **{key: getattr(self, key) for key in fields})
-
-    name = getattr(call, "__name__", type(call).__name__)
-    body = {"__call__": method, "__doc__": call.__doc__ or ""}
-    cls = attrs.make_class(name, fields, class_body=body, eq=False)
+    body = body | {"__doc__": call.__doc__ or ""}
+    cls = attrs.make_class(_name(call), fields, class_body=body, eq=False)
     cls.__module__ = getattr(call, "__module__", None) or __name__
     return cls
+
+
+def _name(call: object) -> str:
+    return getattr(call, "__name__", type(call).__name__)
 
 
 def _option_type(parameter: inspect.Parameter, by_annotation: bool) -> Any:

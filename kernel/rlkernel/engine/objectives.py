@@ -10,7 +10,7 @@ from rlkernel.console.display import progress
 from rlkernel.contract.batch import Batch
 from rlkernel.contract.component import Component
 from rlkernel.discovery import hooks
-from rlkernel.discovery.functions import follows_another_library
+from rlkernel.discovery.functions import function_of
 from rlkernel.engine import waiting
 from rlkernel.errors import RunError
 
@@ -40,7 +40,7 @@ def scores(
     if values.shape != shape[: values.ndim]:
         raise RunError(f"{term} returned the shape {values.shape} for a batch of shape {shape}")
     applies = None
-    if follows_another_library(term.instance, batch):
+    if (function := function_of(term.instance)) and function.takes_arguments_of(type(batch)):
         applies = ~np.isnan(values)
     elif isinstance(returned, list | tuple):
         applies = np.array([each is not None for each in returned], bool)
