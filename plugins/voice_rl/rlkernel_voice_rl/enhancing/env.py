@@ -7,7 +7,7 @@ import gymnasium
 import numpy as np
 import torch
 
-from rlkernel_voice_rl.arrays import Array
+from rlkernel_voice_rl.arrays import Array, fix_length
 from rlkernel_voice_rl.batch import AudioBatch
 from rlkernel_voice_rl.enhancing.bands import BANDS, HOP, MAX_GAIN, Spectrogram
 from rlkernel_voice_rl.enhancing.data.clips import SAMPLES, Clip
@@ -47,5 +47,5 @@ class EnhanceEnv(gymnasium.Env[Array, Array]):
 
 
 def _observation(audio: Array) -> Array:
-    shown = audio[:SAMPLES]
-    return np.pad(shown / max(1.0, float(np.abs(shown).max())), (0, SAMPLES - len(shown)))
+    shown = fix_length(audio, SAMPLES)
+    return shown / max(1.0, float(np.abs(shown).max()))

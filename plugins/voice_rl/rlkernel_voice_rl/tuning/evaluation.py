@@ -8,7 +8,7 @@ import attrs
 import numpy as np
 
 import rlkernel
-from rlkernel_voice_rl.arrays import Array, padded
+from rlkernel_voice_rl.arrays import Array, fix_length
 from rlkernel_voice_rl.audio import files, noise, spectra
 from rlkernel_voice_rl.batch import AudioBatch
 from rlkernel_voice_rl.lexicon import Lexicon
@@ -90,7 +90,7 @@ class Evaluator:
         return [
             AudioBatch(
                 audio=clip[None],
-                reference=padded([reference, clip])[:1, : len(clip)],
+                reference=fix_length(reference, len(clip))[None],
                 lengths=np.array([len(clip)]),
                 sample_rate=self.voice.sample_rate,
                 hop=self.voice.hop,

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 import rlkernel
-from rlkernel_voice_rl.arrays import Array
+from rlkernel_voice_rl.arrays import Array, fix_length
 from rlkernel_voice_rl.audio import spectra
 from rlkernel_voice_rl.enhancing.bands import BANDS, HOP, RATE, Spectrogram, curves
 from rlkernel_voice_rl.enhancing.options import Enhancer
@@ -48,7 +48,7 @@ def run_base(base: rlkernel.Component[Enhancer], audio: Array) -> Array:
         )
     if not np.isfinite(output).all():
         raise rlkernel.InputError("trainer.base returned samples that are NaN or infinite")
-    return np.pad(output[: len(audio)], (0, max(0, len(audio) - len(output))))
+    return fix_length(output, len(audio))
 
 
 def delay(noisy: Array, output: Array) -> int:
@@ -118,8 +118,7 @@ def at_any_rate(enhance: Callable[[Array], Array], audio: Array, rate: int) -> A
     """Run an enhancer for 16 kHz. Sound above 8 kHz takes the gain of the bands just below."""
 
     def back(low: Array) -> Array:
-        resampled = spectra.resample(low, RATE, rate)[: len(audio)]
-        return np.pad(resampled, (0, len(audio) - len(resampled)))
+        return fix_length(spectra.resample(low, RATE, rate), len(audio))
 
     noisy = spectra.resample(audio, rate, RATE)
     if not len(noisy):
