@@ -15,7 +15,7 @@ from rlkernel_voice_rl.lexicon import Lexicon
 from rlkernel_voice_rl.metrics import dnsmos, speaker, wer
 from rlkernel_voice_rl.metrics.asr import WINDOW_SECONDS, ASRModel
 from rlkernel_voice_rl.tuning.targets import Reading
-from rlkernel_voice_rl.voices.voice import Voice
+from rlkernel_voice_rl.voices.voice import Knobs, Voice
 
 Speech: TypeAlias = Sequence[Array]
 """A clip of each test sentence."""
@@ -37,6 +37,13 @@ class Evaluator:
     def spoken(self) -> list[str]:
         """The texts as the voice is given them. Transcripts are compared with ``texts``."""
         return [*map(self.lexicon.apply, self.texts)]
+
+    def read(self, file: Path | None = None, knobs: Knobs | None = None) -> Reading:
+        """Speak the texts as the original, as the voice in ``file``, or at other settings."""
+        voice, spoken = self.voice, self.spoken
+        clips = voice.speak_at(spoken, knobs) if knobs else voice.speak(spoken, file)
+        phonemes = voice.time_phonemes(spoken, file, knobs)
+        return Reading(self.texts, clips, voice.sample_rate, phonemes)
 
     def write_clips(self, tuned: Path, folder: Path, *, in_noise: bool) -> None:
         """Write a few sentences before and after tuning, in quiet and perhaps in the same noise."""

@@ -37,7 +37,7 @@ class VoiceTrainer:
         self.options, self.run = options, run
         if run.training:  # First, so that a mistake in these is found before the voice loads.
             checks.require_style(options, run)
-            splits, _, asr = self.dataset.splits, Lexicon.read(options.lexicon), self._asr()
+            splits, _, _ = self.dataset.splits, Lexicon.read(options.lexicon), self._asr
         self.voice = with_defaults(options.model.instance.load(options.voice, options.speaker))
         run.pin("trainer.voice", self.voice.digest, options.voice)
         self.stages = Stages(options, run, self.voice, self.spoken, lambda: self._noises[0])
@@ -46,7 +46,7 @@ class VoiceTrainer:
             run.pin("trainer.lexicon", self.lexicon.digest(), options.lexicon)
             self._sample = [*map(self.spoken, splits.train[:_SAMPLE_SENTENCES])]
             checks.require_marks(run, self.voice, splits.train, "training")
-            self._check_evaluation(asr)
+            self._check_evaluation()
             self.stages.calibrate(splits.validation)
 
     @functools.cached_property
@@ -88,7 +88,7 @@ class VoiceTrainer:
     def export(self, directory: Path) -> None:
         file = directory / self.voice.file_name
         self.write_voice(file)
-        self._evaluator().write_clips(file, directory / "clips", in_noise=self._is_for_noise)
+        self._evaluator.write_clips(file, directory / "clips", in_noise=self._is_for_noise)
         self.warn_of_lexicon()
 
     def warn_of_lexicon(self) -> None:
@@ -109,15 +109,15 @@ class VoiceTrainer:
         self.voice.export_stages(shifts, file, self._sample)
 
     def evaluate(self) -> list[rlkernel.Result]:
-        self._check_evaluation(asr := self._asr())
-        evaluator, terms = self._evaluator(), list(self.run.config.rewards.values())
+        self._check_evaluation()
+        asr, evaluator, terms = self._asr, self._evaluator, list(self.run.config.rewards.values())
         if self.options.guards or self._is_for_noise:
             message = (
                 f"{asr.name} transcribes {len(evaluator.texts)} test sentences from each system"
             )
             self.run.log.info("exam", message=message)
         with self.exported() as tuned:
-            readings = {"untrained": self._read(evaluator), "trained": self._read(evaluator, tuned)}
+            readings = {"untrained": evaluator.read(), "trained": evaluator.read(tuned)}
         speech = readings["untrained"].clips, readings["trained"].clips
         rows: list[rlkernel.Result] = []
         if self.options.goal == "noise":
@@ -125,15 +125,14 @@ class VoiceTrainer:
             has_target = any(isinstance(t.instance, Intelligibility | WordErrors) for t in terms)
         else:
             for term in [each for each in terms if isinstance(each.instance, StyleReward)]:
-                systems = self._with_baseline(term, evaluator, readings)
-                rows += targets.results(term.instance, systems)
+                rows += targets.results(term.instance, self._with_baseline(term, readings))
                 terms.remove(term)  # Its target's rows say more than its score would.
             if self._is_for_noise:
                 rows += evaluator.results(*speech, asr, guards=False)
             has_target = bool(rows)
             if self.options.guards:
                 rows += evaluator.sentence_guards(*speech, asr)
-        scores = reward_scores(self.run, self._batches(evaluator, readings), terms) if terms else {}
+        scores = reward_scores(self.run, self._batches(readings), terms) if terms else {}
         headline = rows[0].measure if has_target else None
         return self.dataset.splits.labelled(self.run.closing_table(rows, scores, headline=headline))
 
@@ -149,23 +148,13 @@ class VoiceTrainer:
     def _noises(self) -> tuple[Array, Array]:
         return self.dataset.noises(self.voice)
 
+    @functools.cached_property
     def _evaluator(self) -> Evaluator:
         texts, snr = self.dataset.splits.test, self.options.test_snr
         return Evaluator(self.voice, texts, self._noises[1], snr, self.lexicon)
 
-    def _read(
-        self, evaluator: Evaluator, file: Path | None = None, settings: Knobs | None = None
-    ) -> targets.Reading:
-        voice, spoken = self.voice, evaluator.spoken
-        clips = voice.speak_at(spoken, settings) if settings else voice.speak(spoken, file)
-        phonemes = voice.time_phonemes(spoken, file, settings)
-        return targets.Reading(evaluator.texts, clips, voice.sample_rate, phonemes)
-
     def _with_baseline(
-        self,
-        term: rlkernel.Component[StyleReward],
-        evaluator: Evaluator,
-        readings: dict[str, targets.Reading],
+        self, term: rlkernel.Component[StyleReward], readings: dict[str, targets.Reading]
     ) -> dict[str, targets.Reading]:
         """Add the original at the settings that come nearest to one reward's targets."""
         if "pace" not in self.voice.stage_sizes:
@@ -177,21 +166,20 @@ class VoiceTrainer:
             f"{best.length:.2f} times its length_scale"
         )
         self.run.log.info("knobs", message=message)
-        baseline = readings["untrained"] if best == Knobs() else self._read(evaluator, None, best)
+        baseline = readings["untrained"] if best == Knobs() else self._evaluator.read(knobs=best)
         return {"untrained": readings["untrained"], "best knobs": baseline} | readings
 
-    def _batches(
-        self, evaluator: Evaluator, readings: dict[str, targets.Reading]
-    ) -> dict[str, list[AudioBatch]]:
-        original = readings["untrained"].clips
+    def _batches(self, readings: dict[str, targets.Reading]) -> dict[str, list[AudioBatch]]:
+        evaluator, original = self._evaluator, readings["untrained"].clips
         with self.exported(without=["sound"]) as timed:
             files = {"untrained": None, "trained": timed}
             references = {k: self.voice.references(evaluator.spoken, files[k]) for k in files}
         return {k: evaluator.batches(readings[k], references[k], original) for k in readings}
 
+    @functools.cached_property
     def _asr(self) -> ASRModel:
         return ASRModel(self.options.judge, self.run.device)
 
-    def _check_evaluation(self, asr: ASRModel) -> None:
-        checks.require_judge(self.options, self.run, self.voice, asr)
+    def _check_evaluation(self) -> None:
+        checks.require_judge(self.options, self.run, self.voice, self._asr)
         checks.require_marks(self.run, self.voice, self.dataset.splits.test, "test")
