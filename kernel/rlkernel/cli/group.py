@@ -9,7 +9,7 @@ import sys
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import click
 
@@ -35,10 +35,8 @@ class RootGroup(click.Group):
             return self.commands.get(cmd_name)
         from rlkernel.discovery import registry
 
-        command: click.Command = registry.load_entry_point(
-            registry.entry_point("commands", cmd_name)
-        )
-        return command
+        entry = registry.entry_point("commands", cmd_name)
+        return cast(click.Command, registry.load_entry_point(entry))
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         rows = [(name, command.get_short_help_str(70)) for name, command in self.commands.items()]

@@ -1,5 +1,6 @@
 """Finding component classes and recipes: by entry point, in a file, or in a module."""
 
+import contextlib
 import importlib.metadata
 import importlib.resources
 import inspect
@@ -77,15 +78,12 @@ def find_recipe(name: str) -> Path:
     """The file of a recipe such as ``pcgrl/zelda``."""
     known: dict[str, Path] = {}
     family = fold_name(name.partition("/")[0])
-    named = claims("recipes", family)
-    if len(named) > 1 or (not named and catalogue.hint("recipes", family)):
-        entry_point("recipes", family)  # It words both mistakes.
-    for entry in named or importlib.metadata.entry_points(group="rlkernel.recipes"):
-        try:
-            known |= recipes(entry)
-        except InputError:
-            if named:
-                raise
+    if claims("recipes", family) or catalogue.hint("recipes", family):
+        known = recipes(entry_point("recipes", family))
+    else:  # All the others, to suggest one.
+        for entry in importlib.metadata.entry_points(group="rlkernel.recipes"):
+            with contextlib.suppress(InputError):
+                known |= recipes(entry)
     for recipe, path in known.items():
         if fold_name(recipe) == fold_name(name):
             return path
