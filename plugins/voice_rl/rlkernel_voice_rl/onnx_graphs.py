@@ -35,11 +35,8 @@ def subgraph(
 
     onnx's own extractor needs every tensor's shape, which it cannot infer for a Piper voice.
     """
-    needed, nodes = set(wanted), []
-    for node in reversed(model.graph.node):
-        if any(name in needed and name not in given for name in node.output):
-            nodes.append(node)
-            needed.update(node.input)
+    nodes = list(upstream(model.graph, *wanted, given=given))
+    needed = {*wanted, *(name for node in nodes for name in node.input)}
     inputs = [each for each in model.graph.input if each.name in needed]
     inputs += [_float(name) for name in given if name in needed]
     weights = [each for each in model.graph.initializer if each.name in needed]
@@ -78,11 +75,13 @@ def downstream(graph: onnx.GraphProto, tensor: str) -> Iterator[onnx.NodeProto]:
             yield node
 
 
-def upstream(graph: onnx.GraphProto, tensor: str) -> Iterator[onnx.NodeProto]:
-    """The nodes on which a tensor depends, the latest first."""
-    reached = {tensor}
+def upstream(
+    graph: onnx.GraphProto, *tensors: str, given: Collection[str] = ()
+) -> Iterator[onnx.NodeProto]:
+    """The nodes on which tensors depend, the latest first, as far back as those ``given``."""
+    reached = set(tensors)
     for node in reversed(graph.node):
-        if reached.intersection(node.output):
+        if reached.intersection(node.output).difference(given):
             reached.update(node.input)
             yield node
 

@@ -37,12 +37,13 @@ class VoiceTrainer:
         self.options, self.run = options, run
         if run.training:  # First, so that a mistake in these is found before the voice loads.
             checks.require_style(options, run)
-            splits, _, _ = self.dataset.splits, Lexicon.read(options.lexicon), self._asr
+            _ = self.dataset, Lexicon.read(options.lexicon), self._asr
         self.voice = with_defaults(options.model.instance.load(options.voice, options.speaker))
         run.pin("trainer.voice", self.voice.digest, options.voice)
         self.stages = Stages(options, run, self.voice, self.spoken, lambda: self._noises[0])
         self._sample: list[str] = []  # Checkpointed, so that exporting needs no data file.
         if run.training:
+            splits = self.dataset.splits
             run.pin("trainer.lexicon", self.lexicon.digest(), options.lexicon)
             self._sample = [*map(self.spoken, splits.train[:_SAMPLE_SENTENCES])]
             checks.require_marks(run, self.voice, splits.train, "training")
