@@ -67,7 +67,7 @@ def _capture_torch() -> dict[str, str]:
         states |= {f"cuda:{i}": state for i, state in enumerate(torch.cuda.get_rng_state_all())}
     if torch.backends.mps.is_available():
         states["mps"] = torch.mps.get_rng_state()
-    return {name: base64.b64encode(each.numpy()).decode() for name, each in states.items()}
+    return {key: base64.b64encode(each.numpy().tobytes()).decode() for key, each in states.items()}
 
 
 def _restore_torch(states: dict[str, str]) -> None:
