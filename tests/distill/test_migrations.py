@@ -1,5 +1,6 @@
 """Runs and configs of earlier releases. ``stored/`` is of bc9f7b4, and is never made again."""
 
+import csv
 import json
 import tarfile
 from pathlib import Path
@@ -51,6 +52,19 @@ def test_a_run_is_evaluated_and_resumed_as_its_release_did(name):
     assert not tiny.events(run, "fields")
 
 
+@pytest.mark.parametrize("title", ["My rows\n\n", "Prompt;\n", "sep=;\n"])
+@pytest.mark.slow
+def test_a_run_reads_its_rows_under_the_title_that_its_release_skipped(title):
+    """The same rows have the same digest in any format, so these stand for the run's own file."""
+    run = stored("gemma3")
+    rows = [json.loads(line) for line in Path("inputs/rows.jsonl").read_bytes().splitlines()]
+    with Path("titled.csv").open("w", newline="", encoding="utf-8") as file:
+        file.write(title)
+        csv.writer(file, delimiter=";").writerows([rows[0], *(row.values() for row in rows)])
+    found = [each.value for each in rlkernel.evaluate(run, {"trainer.data": "titled.csv"})]
+    assert found == pytest.approx([each.value for each in run.results()], rel=1e-3, abs=1e-4)
+
+
 @pytest.mark.slow
 def test_a_run_that_has_lora_on_its_vision_tower_keeps_its_outputs_and_starts_another(config):
     run, tokens = stored("gemma3"), torch.arange(2, 22)[None]
@@ -80,8 +94,11 @@ def test_a_config_that_lists_every_algorithms_options_keeps_only_its_own(config,
         rlkernel.check(config, ["trainer.on_policy=0.5"])
 
 
+@pytest.mark.parametrize("algorithm", ["distillation", "dpo", "simpo"])
 @pytest.mark.slow
-def test_an_agents_run_with_such_a_config_is_still_its_own(config):
+def test_an_agents_run_with_such_a_config_is_still_its_own(config, algorithm):
+    if algorithm != "distillation":
+        config["trainer"] |= {"algorithm": algorithm, "data": None}
     config["trainer"]["agents"] = {"plain": {}}
     Path("agents.yaml").write_text(json.dumps(config))
     ((_, run),) = rlkernel_distill.train_agents("agents.yaml", out="agents")
@@ -90,3 +107,7 @@ def test_an_agents_run_with_such_a_config_is_still_its_own(config):
     (run.path / "config.yaml").write_text(json.dumps(older))
     ((_, again),) = rlkernel_distill.train_agents("agents.yaml", out="agents")
     assert (again.path, again.status()) == (run.path, "finished")
+    if algorithm != "distillation":
+        (run.path / "config.yaml").write_text(json.dumps(older))
+        with pytest.raises(rlkernel.InputError, match="holds a run of another config"):
+            list(rlkernel_distill.train_agents("agents.yaml", ["trainer.beta=0.7"], out="agents"))

@@ -1,4 +1,4 @@
-"""AgentType types: named sets of module weights and data, and a run for each."""
+"""Agent types: named sets of module weights and data, and a run for each."""
 
 import os
 import re

@@ -1,9 +1,13 @@
 """All that is known of earlier releases: their configs, checkpoints, rows and splits."""
 
+import csv
+import functools
+import itertools
 import json
+import re
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, TextIO, TypeAlias
 
 import attrs
 import numpy as np
@@ -36,6 +40,13 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "dpo": {},
     "simpo": {"margin": 1},
 }
+_BETAS = {"dpo": 0.1, "simpo": 2.0}
+"""What ``beta: null`` stood for."""
+_PROMPT_COLUMNS = {"conversations", "input", "instruction", "messages", "prompt", "text"}
+_KNOWN_COLUMNS = _PROMPT_COLUMNS | {
+    *("completion", "output", "response", "system", "context", "history", "tools", "split"),
+    *("label", "chosen", "rejected", "choices", "answer", "rationale", "evidence", "question"),
+}
 _OTHER_ANSWERS = ("messages", "conversations", "completion", "response", "output")
 _REPRS: dict[type, tuple[str, ...]] = {
     Conversation: ("Conversation", "messages", "tools", "text"),
@@ -57,10 +68,13 @@ def obsolete_options(given: dict[str, Any]) -> list[str]:
 
 
 def config_of(file: Path) -> Any:
-    """A run's stored config, as plain data, without its obsolete options."""
+    """A run's stored config, as plain data, with the options that a new run would store."""
     config = yaml.safe_load(file.read_bytes())
-    for key in obsolete_options(config["trainer"]):
-        config["trainer"].pop(key, None)
+    trainer = config["trainer"]
+    for key in obsolete_options(trainer):
+        trainer.pop(key, None)
+    if trainer.get("algorithm") in _BETAS:
+        trainer.setdefault("beta", _BETAS[trainer["algorithm"]])
     return config
 
 
@@ -104,7 +118,7 @@ def _drop_lora_of_towers(folder: Path) -> None:
 
 def reader_of(run: rlkernel.Run) -> Reader:
     """How a run reads its data files. Ask before any of them is pinned."""
-    return _read_as_in_format_1 if _is_of_format_1(run) else DataFile.read
+    return functools.partial(_read_as_in_format_1, run) if _is_of_format_1(run) else DataFile.read
 
 
 def needs_rows(run: rlkernel.Run, path: Path) -> bool:
@@ -117,12 +131,41 @@ def _is_of_format_1(run: rlkernel.Run) -> bool:
     return bool(run.pinned("trainer.data")) and not rlkernel.RunDirectory(run.directory).test_sets()
 
 
-def _read_as_in_format_1(path: Path, prompt_of: Callable[[Record], Any]) -> DataFile:
-    file = DataFile.read(path, lambda record: prompt_of(_without_prefill(record)))
+def _read_as_in_format_1(
+    run: rlkernel.Run, path: Path, prompt_of: Callable[[Record], Any]
+) -> DataFile:
+    find_header = functools.partial(_header_under_title, run)
+    file = DataFile.read(path, lambda record: prompt_of(_without_prefill(record)), find_header)
     records: Spool[Record] = Spool()
     for record in file.records:
         records.append(_without_prefill(record))
     return attrs.evolve(file, records=records)
+
+
+def _header_under_title(run: rlkernel.Run, file: TextIO) -> tuple[int, str]:
+    """A CSV's header was the first line that read as one, unless a later one displaced it."""
+    lines, above, delimiter, header = list(itertools.islice(file, 20)), 0, ",", list[str]()
+    for index, line in enumerate(lines):
+        for candidate in ",;\t|":
+            cells = next(csv.reader([line], delimiter=candidate, skipinitialspace=True))
+            if _displaces(names := [cell.strip().casefold() for cell in cells], header):
+                above, delimiter, header = index, candidate, names
+        if header and line.count('"') % 2:  # The next lines are within a cell.
+            break
+    if re.search(r"\w", "".join(lines[:above])):
+        message = f"{file.name}, line {above + 1} is taken for the header, and the rows follow it"
+        run.log.warning("title", message=message)
+    return above, delimiter
+
+
+def _displaces(names: list[str], header: list[str]) -> bool:
+    are_names = len(names) > 1 and all(re.fullmatch(r"[^\W\d][\w.-]*", name) for name in names)
+    if not are_names and _PROMPT_COLUMNS.isdisjoint(names):
+        return False
+    known, before = (len(_KNOWN_COLUMNS.intersection(each)) for each in (names, header))
+    is_padded = are_names and len(names) == len(header) and not any(header[1:])
+    names_more = known > before and (known > 1 or known == len(names))
+    return not header or names_more or (known == before > 0 and is_padded)
 
 
 def _without_prefill(record: Record) -> Record:

@@ -231,6 +231,7 @@ def test_a_doubtful_reading_is_warned_of(text, warning):
             "prompt,completion,Completion\nHi,Good,Bad\n",
             "2 columns are named `completion`",
         ),
+        ("a.csv", "Text,,\ntext,id,source\nHi,1,web\n", "line 2: this row looks like the header"),
         ("a.csv", 'prompt,completion\na,"b\nc,d\ne,5"\n', "line 2: a quote joins 3 lines"),
         ("a.tsv", 'prompt\tcompletion\na\t"b\nc\t5"\n', "line 2: a quote joins 2 lines"),
         ("a.csv", 'prompt,completion\na,"b\nc,d\n', "line 2: not CSV .* in quotes"),

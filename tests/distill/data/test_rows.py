@@ -72,6 +72,9 @@ def test_plain_text_is_supervised_throughout_and_ends_with_a_stop(words):
         ("a.csv", '\nprompt, completion\n"Café?", Oui.\n'),
         ("a.csv", '"prompt"|"completion"\nCafé?|Oui.\n'),
         ("a.tsv", "prompt\tcompletion\nCafé?\tOui.\n"),
+        ("a.csv", "\ufeffsep=;\r\nprompt;completion\r\nCafé?;Oui.\r\n"),
+        ("a.csv", '"sep=^"\nprompt^completion^notes, if any\nCafé?^Oui.\n'),
+        ("a.json", '[\n {"prompt": "Café?", "completion": "Oui."},\n]\n'),
     ],
 )
 def test_files_are_read_as_people_save_them(name, text):
@@ -108,6 +111,7 @@ GOOD = b'{"prompt": "a", "completion": "b"}'
         ("a.json", b"[\n" + GOOD + b",\n", "a.json, line 3: not JSON"),
         ("a.csv", b'prompt,completion\n"a\nb",c\nd,\n', "a.csv, line 4: .*no answer"),
         ("a.csv", b"prompt,completion\na,b,c\n", "line 2: more cells than columns"),
+        ("a.csv", b"sep=;\ntext\na, b\nc;d\n", "line 4: more cells than columns"),
         ("a.parquet", b"not really", "not a Parquet file"),
         ("a.txt", b"a", "ends in one of .jsonl"),
         pytest.param("a.jsonl", b"[" * 99_999, "line 1: .*nested too deep", id="deep"),

@@ -3,12 +3,17 @@
 import csv
 import itertools
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
+from typing import TextIO, TypeAlias
 
 import rlkernel
 from rlkernel_distill.data.records import HEADER_RULE, MAX_ROW, CsvRecord, require_distinct
 
+HeaderFinder: TypeAlias = Callable[[TextIO], tuple[int, str]]
+"""It gives the number of lines above the header, and the delimiters that the header may have."""
+
+_SEP_LINE = re.compile(r'"?sep=([^\w\r\n"])[",;|\s]*', re.IGNORECASE)
 _DELIMITERS = "\t;|,"  # The comma is last, since a column's name is likeliest to hold one.
 _SNIFFER = csv.Sniffer()
 _SNIFFER.preferred = list(_DELIMITERS)
@@ -21,18 +26,28 @@ _FIELDS = {
 _QUOTING = 'put a cell that begins with " in quotes, and double each " within it'
 
 
-def read(path: Path) -> Iterator[CsvRecord]:
+def header_at_top(file: TextIO) -> tuple[int, str]:
+    """Only Excel's line that names the delimiter, as in ``sep=;``, may come before the header."""
+    named = _SEP_LINE.fullmatch(file.readline())
+    return (1, named[1]) if named else (0, _DELIMITERS)
+
+
+def read(path: Path, find_header: HeaderFinder) -> Iterator[CsvRecord]:
     csv.field_size_limit(MAX_ROW)
     with path.open(encoding="utf-8-sig", newline="") as file:
-        header = next(filter(str.strip, file), "")[:_SNIFFED]
+        above, delimiters = find_header(file)
         file.seek(0)
-        place, names = f"{path}, line 1", list[str]()
+        header = next(filter(str.strip, itertools.islice(file, above, None)), "")[:_SNIFFED]
+        file.seek(0)
+        place, names = f"{path}, line {above + 1}", list[str]()
         try:
-            is_one_column = set(header).isdisjoint(_DELIMITERS)
-            dialect = csv.excel if is_one_column else _SNIFFER.sniff(header, _DELIMITERS)
-            delimiter, spaced = dialect.delimiter, dialect.skipinitialspace
+            delimiter, spaced = delimiters[-1], False
+            if not set(header).isdisjoint(delimiters):  # There are several columns.
+                dialect = _SNIFFER.sniff(header, delimiters)
+                delimiter, spaced = dialect.delimiter, dialect.skipinitialspace
+            lines = itertools.islice(file, above, None)
             # A header shows nothing of how cells are quoted, so that is left as in RFC 4180.
-            rows = csv.reader(file, delimiter=delimiter, skipinitialspace=spaced, strict=True)
+            rows = csv.reader(lines, delimiter=delimiter, skipinitialspace=spaced, strict=True)
             for cells in rows:
                 if not names and _filled(cells):
                     require_distinct(names := cells, place)
@@ -40,7 +55,7 @@ def read(path: Path) -> Iterator[CsvRecord]:
                     _require_under_header(place, cells, names, delimiter, rows.line_num)
                     warnings = _doubts(place, cells, len(names), delimiter, spaced)
                     yield CsvRecord(place, dict(zip(names, cells, strict=False)), warnings)
-                place = f"{path}, line {rows.line_num + 1}"
+                place = f"{path}, line {above + rows.line_num + 1}"
         except csv.Error as error:
             raise rlkernel.InputError(f"{place}: not CSV ({error}); {_QUOTING}") from None
 
@@ -53,7 +68,10 @@ def _require_under_header(
             f"{place}: more cells than columns; quote text that holds {delimiter!r}. {HEADER_RULE}"
         )
     # A title such as "Text" is also a field, so nothing else would refuse the rows under it.
-    if line <= _TITLE_LINES and 0 < _fields(names) < _fields(cells):
+    if line > _TITLE_LINES or not (known := _fields(names)):
+        return
+    is_padded = not _filled(names[1:]) and _filled(cells[1:])  # As a spreadsheet saves a title.
+    if _fields(cells) > known or (_fields(cells) == known and is_padded):
         raise rlkernel.InputError(f"{place}: this row looks like the header. {HEADER_RULE}")
 
 

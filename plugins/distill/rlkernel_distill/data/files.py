@@ -9,24 +9,24 @@ from pathlib import Path
 
 import rlkernel
 from rlkernel_distill.data import delimited
-from rlkernel_distill.data.records import (
-    JSON,
-    MAX_ROW,
-    ParquetRecord,
-    Record,
-    require_distinct,
-)
+from rlkernel_distill.data.delimited import HeaderFinder, header_at_top
+from rlkernel_distill.data.records import JSON, MAX_ROW, ParquetRecord, Record, require_distinct
 
-_TEXT = re.compile(r"\S")
+_ROW_START = re.compile(r"[^\s,]")
 
 
-def read(path: Path) -> Iterator[Record]:
+def read(path: Path, find_header: HeaderFinder = header_at_top) -> Iterator[Record]:
     """Every row of a file, whose suffix names its format."""
     if not path.is_file():
         raise rlkernel.InputError(f"there is no file {path}")
-    reader = _READERS.get(path.suffix.lower())
-    if reader is None:
-        raise rlkernel.InputError(f"{path}: a data file ends in one of {', '.join(_READERS)}")
+    readers: dict[str, Callable[[Path], Iterator[Record]]] = {
+        **dict.fromkeys([".jsonl", ".ndjson"], _json_lines),
+        ".json": _json,
+        **dict.fromkeys([".csv", ".tsv"], lambda file: delimited.read(file, find_header)),
+        ".parquet": _parquet,
+    }
+    if (reader := readers.get(path.suffix.lower())) is None:
+        raise rlkernel.InputError(f"{path}: a data file ends in one of {', '.join(readers)}")
     try:
         for record in reader(path):
             if len(repr(record.fields)) > MAX_ROW:
@@ -78,11 +78,13 @@ def _json_lines(path: Path) -> Iterator[Record]:
 def _json(path: Path) -> Iterator[Record]:
     """A list of rows, or rows one after another, as the library ``datasets`` writes them."""
     text, end, numbers = path.read_text("utf-8-sig"), 0, itertools.count(1)
-    while start := _TEXT.search(text, end):
+    if text.lstrip().startswith("[") and text.rstrip().endswith("]"):
+        # Rows are decoded singly, so a comma after the last one does no harm.
+        text = text.replace("[", "", 1).rstrip().removesuffix("]")
+    while start := _ROW_START.search(text, end):
         with _decoding(path):
-            value, end = JSON.raw_decode(text, start.start())
-        for row in value if isinstance(value, list) else [value]:
-            yield _record(f"{path}, row {next(numbers)}", row)
+            row, end = JSON.raw_decode(text, start.start())
+        yield _record(f"{path}, row {next(numbers)}", row)
 
 
 def _parquet(path: Path) -> Iterator[Record]:
@@ -96,13 +98,3 @@ def _parquet(path: Path) -> Iterator[Record]:
                 yield ParquetRecord(f"{path}, row {number}", row)
     except pyarrow.ArrowInvalid as error:
         raise rlkernel.InputError(f"{path} is not a Parquet file: {error}") from None
-
-
-_READERS: dict[str, Callable[[Path], Iterator[Record]]] = {
-    ".jsonl": _json_lines,
-    ".ndjson": _json_lines,
-    ".json": _json,
-    ".csv": delimited.read,
-    ".tsv": delimited.read,
-    ".parquet": _parquet,
-}

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 import rlkernel
 from rlkernel_distill.data import files
 from rlkernel_distill.data.conversations import Conversation
+from rlkernel_distill.data.delimited import HeaderFinder, header_at_top
 from rlkernel_distill.data.records import CsvRecord, Record, portable, unused_fields
 from rlkernel_distill.data.row_options import RowOptions
 from rlkernel_distill.data.spool import Spool
@@ -49,13 +50,18 @@ class DataFile:
     options: RowOptions = attrs.Factory(RowOptions)
 
     @classmethod
-    def read(cls, path: Path, prompt_of: Callable[[Record], str | Conversation]) -> Self:
+    def read(
+        cls,
+        path: Path,
+        prompt_of: Callable[[Record], str | Conversation],
+        find_header: HeaderFinder = header_at_top,
+    ) -> Self:
         """``prompt_of`` checks a row, and returns its prompt."""
         file, marks, digest = cls(path), [], hashlib.sha256()
         unused: dict[str, None] = {}
         columns: dict[str, None] = {}
         warnings: dict[str, str] = {}
-        for record in files.read(path):
+        for record in files.read(path, find_header):
             file.records.append(record)
             prompt = prompt_of(record)
             marks.append(_mark(record))
