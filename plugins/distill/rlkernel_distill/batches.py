@@ -3,7 +3,7 @@
 import functools
 import itertools
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, SupportsFloat
 
 import attrs
@@ -141,6 +141,14 @@ class Case:
     """What the teacher reads, if anything: one for each example, with the same labels."""
 
 
+def examples_of(cases: Iterable[Case]) -> list[Example]:
+    return [example for case in cases for example in case.examples]
+
+
+def supervised_tokens(cases: Iterable[Case]) -> int:
+    return sum(len(example.supervised) for example in examples_of(cases))
+
+
 @attrs.frozen(kw_only=True, eq=False)
 class ModuleBatch(rlkernel.Batch):
     """Some of a module's cases. Its loss is a mean over them."""
@@ -165,7 +173,7 @@ class ModuleBatch(rlkernel.Batch):
         It maps ``N`` positions to ``(N, ...)``. It is called again during the backward pass, so
         that only one chunk's logits are ever held.
         """
-        examples = [example for case in self.cases for example in case.examples]
+        examples = examples_of(self.cases)
         if not self._chunks:
             states = self.student.states(examples)
             self._chunks.extend(chunks(self.student, examples, states, self._teacher))

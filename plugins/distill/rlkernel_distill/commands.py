@@ -41,8 +41,6 @@ def distill() -> None:
 @cli.checkpoint_option
 @cli.trust_option
 def chat(
-    directory: str,
-    overrides: tuple[str, ...],
     prompts: tuple[str, ...],
     independent: bool,
     base: bool,
@@ -58,7 +56,7 @@ def chat(
     """
     wanted: dict[Speaker, bool] = {"student": True, "base": base, "teacher": teacher}
     speakers = [speaker for speaker, shown in wanted.items() if shown]
-    with rlkernel_distill.chat(directory, overrides, **opening) as conversation:
+    with rlkernel_distill.chat(**opening) as conversation:
         for text in prompts or _lines():
             if independent:
                 conversation.reset()
@@ -97,11 +95,9 @@ def _lines() -> Iterator[str]:
 @cli.force_option
 @cli.checkpoint_option
 @cli.trust_option
-def predict(
-    directory: str, rows: str, overrides: tuple[str, ...], out: str, **options: Any
-) -> None:
+def predict(out: str, **arguments: Any) -> None:
     """Answer a file of prompts in batches, each row on its own."""
-    count = rlkernel_distill.predict(directory, rows, overrides, out=out, **options)
+    count = rlkernel_distill.predict(out=out, **arguments)
     click.echo(f"{count:,} answers are in {out}.")
 
 
@@ -119,9 +115,9 @@ def predict(
 @cli.force_option
 @cli.checkpoint_option
 @cli.trust_option
-def export(directory: str, overrides: tuple[str, ...], out: str, **options: Any) -> None:
+def export(out: str, **arguments: Any) -> None:
     """Merge the adapter into a model for transformers, or a GGUF for llama.cpp and Ollama."""
-    modelfile = rlkernel_distill.export(directory, overrides, out=out, **options)
+    modelfile = rlkernel_distill.export(out=out, **arguments)
     click.echo(f"The merged model is in {out}.")
     if modelfile:
         click.echo(f"For Ollama: ollama create NAME -f {shlex.quote(str(modelfile))}")

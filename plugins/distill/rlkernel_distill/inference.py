@@ -209,11 +209,11 @@ def export(
         hint = rlkernel.suggest(quantize, QUANTIZATIONS)
         raise rlkernel.InputError(f"there is no quantisation {quantize!r}; {hint}")
     instructions = modelfile.beside(target, force) if is_gguf else target / modelfile.NAME
-    files = [target, instructions] if is_gguf else [target]
+    outputs = [target, instructions] if is_gguf else [target]
     inputs = [rlkernel.RunDirectory(Path(directory))]
     changes = ["device=cpu", "trainer.student_device=cpu", *overrides]
     with (
-        rlkernel.write_outputs(files, inputs=inputs, force=force, folder=not is_gguf) as staged,
+        rlkernel.write_outputs(outputs, inputs=inputs, force=force, folder=not is_gguf) as staged,
         open_run(directory, changes, checkpoint=checkpoint, trust=trust) as trainer,
         rlkernel.progress("Exporting"),
     ):

@@ -136,10 +136,7 @@ def _read_as_in_format_1(
 ) -> DataFile:
     find_header = functools.partial(_header_under_title, run)
     file = DataFile.read(path, lambda record: prompt_of(_without_prefill(record)), find_header)
-    records: Spool[Record] = Spool()
-    for record in file.records:
-        records.append(_without_prefill(record))
-    return attrs.evolve(file, records=records)
+    return attrs.evolve(file, records=Spool(map(_without_prefill, file.records)))
 
 
 def _header_under_title(run: rlkernel.Run, file: TextIO) -> tuple[int, str]:

@@ -56,14 +56,13 @@ class ModelPair:
     @functools.cached_property
     def has_teacher_logits(self) -> bool:
         """Whether there is a teacher that is loaded here, and has the student's tokenizer."""
-        options, source = self.options, self._local_teacher
-        if source is None:
+        if self._local_teacher is None or self.tokenizer_difference:
             return False
-        if not self.tokenizer_difference and options.teacher_template_options:
-            raise source.mistake(
+        if self.options.teacher_template_options:
+            raise self._local_teacher.mistake(
                 "reads rows in the student's chat template; use trainer.template_options"
             )
-        return not self.tokenizer_difference
+        return True
 
     @functools.cached_property
     def tokenizer_difference(self) -> str | None:
@@ -93,8 +92,9 @@ class ModelPair:
 
     @functools.cached_property
     def encoder(self) -> Encoder:
-        encoder = self._encoder(self.options.template_options, *self._sources)
-        encoder.template.set_defaults(shared_by_rows(self.run, self.options.template_options))
+        configured = self.options.template_options
+        encoder = self._encoder(configured, self.student_source, self.teacher_source)
+        encoder.template.set_defaults(shared_by_rows(self.run, configured))
         return encoder
 
     @functools.cached_property
@@ -109,7 +109,7 @@ class ModelPair:
         )
         self._prepare(student, "student")
         if self.recomputes:
-            student.recompute_activations()
+            student.model.activation_checkpointing_enable()
         if self._checkpoint is not None:
             student.load_state(self._checkpoint)
             self._checkpoint = None
@@ -179,7 +179,7 @@ class ModelPair:
             limits.sequences = max(limits.sequences // 2, 1)
         elif not self.recomputes and self.student.model.supports_gradient_checkpointing:
             self.recomputes = True
-            self.student.recompute_activations()
+            self.student.model.activation_checkpointing_enable()
         else:
             return False
         self.shrinks += 1
@@ -200,12 +200,8 @@ class ModelPair:
         )
 
     @property
-    def _sources(self) -> tuple[ModelSource, ModelSource]:
-        return self.student_source, self.teacher_source
-
-    @property
     def _width(self) -> int:
-        return min(source.width for source in self._sources)
+        return min(self.student_source.width, self.teacher_source.width)
 
     def _encoder(self, template_options: Mapping[str, Any], *readers: ModelSource) -> Encoder:
         """With the first reader's tokenizer, for rows that fit them all."""

@@ -16,7 +16,7 @@ from attrs.validators import ge, gt, le, optional
 import rlkernel
 from rlkernel import Score
 from rlkernel_distill.algorithms.algorithm import Algorithm
-from rlkernel_distill.batches import Case, TokenBatch, chunks
+from rlkernel_distill.batches import Case, TokenBatch, chunks, examples_of, supervised_tokens
 from rlkernel_distill.config import DistillConfig
 from rlkernel_distill.data import conversations
 from rlkernel_distill.data.conversations import Conversation
@@ -26,7 +26,7 @@ from rlkernel_distill.losses.likelihood import Likelihood
 from rlkernel_distill.models import packing
 from rlkernel_distill.modules.module import SAMPLES
 from rlkernel_distill.tasks.supervised import SupervisedTask
-from rlkernel_distill.tasks.task import StepOutput, Task, examples_of, supervised_tokens
+from rlkernel_distill.tasks.task import StepOutput, Task
 from rlkernel_distill.teachers.written import WrittenAnswers
 
 _BEST_OF = 4

@@ -12,7 +12,7 @@ import torch
 import rlkernel
 from rlkernel import Score
 from rlkernel_distill.algorithms.preferences import Preferences
-from rlkernel_distill.batches import Case, ModuleBatch
+from rlkernel_distill.batches import Case, ModuleBatch, examples_of
 from rlkernel_distill.models.language_model import LanguageModel
 
 if TYPE_CHECKING:
@@ -47,5 +47,4 @@ class Dpo(Preferences):
 
 def _log_probs(cases: Sequence[Case], model: LanguageModel) -> torch.Tensor:
     """``(cases, 2)``: of each chosen and rejected reply, with no gradient."""
-    found = model.likelihoods(example for case in cases for example in case.examples)
-    return torch.stack([each.sum() for each in found]).view(-1, 2)
+    return torch.stack([each.sum() for each in model.likelihoods(examples_of(cases))]).view(-1, 2)

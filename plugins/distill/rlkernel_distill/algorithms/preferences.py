@@ -10,7 +10,7 @@ import torch
 import rlkernel
 from rlkernel import Score
 from rlkernel_distill.algorithms.algorithm import Algorithm
-from rlkernel_distill.batches import Case, ModuleBatch
+from rlkernel_distill.batches import Case, ModuleBatch, supervised_tokens
 from rlkernel_distill.data import conversations
 from rlkernel_distill.data.conversations import Conversation
 from rlkernel_distill.data.encoding import as_conversation
@@ -19,7 +19,7 @@ from rlkernel_distill.data.records import Record, columns
 from rlkernel_distill.modules.module import SAMPLES
 from rlkernel_distill.modules.multiple_choice import Choice, Ranking
 from rlkernel_distill.tasks.module import ModuleTask
-from rlkernel_distill.tasks.task import StepOutput, supervised_tokens
+from rlkernel_distill.tasks.task import StepOutput
 
 
 class PreferenceTask(ModuleTask):

@@ -11,7 +11,6 @@ import attrs
 from rlkernel_distill.data.conversations import Conversation
 from rlkernel_distill.data.templates import ChatTemplate, ChatTemplateError
 from rlkernel_distill.data.turns import Turns
-from rlkernel_distill.data.turns import shared_length as shared_length
 
 Tokens: TypeAlias = tuple[int, ...]
 

@@ -5,7 +5,7 @@ import os
 import pickle
 import tempfile
 import weakref
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Generic, TypeVar
 
 T = TypeVar("T")
@@ -14,10 +14,12 @@ T = TypeVar("T")
 class Spool(Generic[T]):
     """Its file has no name and dies with this object, so only what it pickled is unpickled."""
 
-    def __init__(self) -> None:
+    def __init__(self, items: Iterable[T] = ()) -> None:
         self._file = tempfile.TemporaryFile()  # noqa: SIM115
         self._offsets = array.array("q")
         weakref.finalize(self, self._file.close)
+        for item in items:
+            self.append(item)
 
     def append(self, item: T) -> None:
         self._offsets.append(self._file.seek(0, os.SEEK_END))

@@ -28,11 +28,6 @@ _SCALINGS = {
 _ENDS = ("token_embd.weight", "output.weight")
 
 
-def unsupported(source: ModelSource) -> str | None:
-    """What keeps a model from being written, if anything does."""
-    return _unsupported(source.config) or gguf_vocabulary.unsupported(source.tokenizer)
-
-
 def require_supported(source: ModelSource) -> None:
     """Refuse a model that would be written wrongly, before its weights are loaded."""
     if problem := unsupported(source):
@@ -43,7 +38,9 @@ def require_supported(source: ModelSource) -> None:
         )
 
 
-def _unsupported(config: Any) -> str | None:
+def unsupported(source: ModelSource) -> str | None:
+    """What keeps a model from being written, if anything does."""
+    config = source.config
     if config.model_type not in _ARCHITECTURES:
         return f"the architecture {config.model_type}"
     if config.hidden_act != "silu":
@@ -56,7 +53,7 @@ def _unsupported(config: Any) -> str | None:
     settings = rope.keys() - {"rope_type", "type", "rope_theta"}
     if settings != _SCALINGS.get(rope["rope_type"]):
         return f"a rotary embedding of type {rope['rope_type']}, with {', '.join(sorted(settings))}"
-    return None
+    return gguf_vocabulary.unsupported(source.tokenizer)
 
 
 def write_gguf(student: Student, file: Path, instructions: Path, quantize: str) -> None:

@@ -128,7 +128,7 @@ def sample(
     choose: Callable[[torch.Tensor, list[int], list[int], int], list[int]],
     stops: Collection[int],
     max_new_tokens: int,
-) -> dict[int, Tokens]:
+) -> list[Tokens]:
     """Each sample's reply. ``rows`` lists the samples in each of the decoder's rows.
 
     ``choose`` takes the states, some samples, each one's row and the position, and gives tokens.
@@ -146,7 +146,7 @@ def sample(
         if not children or position + 1 == max_new_tokens:
             break
         states, rows = decoder.step(*zip(*children, strict=True)), list(children.values())
-    return {each: tuple(reply) for each, reply in replies.items()}
+    return [tuple(replies[each]) for each in sorted(replies)]
 
 
 def draw(logits: torch.Tensor, rows: list[int], uniforms: torch.Tensor) -> torch.Tensor:

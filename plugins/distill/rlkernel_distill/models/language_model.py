@@ -305,8 +305,7 @@ class LanguageModel:
                 return logits.argmax(1)[rows].tolist()
             return decoding.draw(logits / temperature, rows, uniforms[samples, at]).tolist()
 
-        replies = decoding.sample(*self._prefill(prompts, room), choose, self.stops, room)
-        return [replies[index] for index in range(len(prompts))]
+        return decoding.sample(*self._prefill(prompts, room), choose, self.stops, room)
 
     def _decoded(self, examples: Sequence[Example]) -> torch.Tensor:
         """As ``states``, by the decoder, for replies of two tokens."""

@@ -12,7 +12,8 @@ from typing import TypeVar
 import attrs
 import torch
 
-from rlkernel_distill.data.encoding import Example, Tokens, shared_length
+from rlkernel_distill.data.encoding import Example, Tokens
+from rlkernel_distill.data.turns import shared_length
 
 T = TypeVar("T")
 
@@ -68,10 +69,6 @@ class Pack:
         return torch.where(allowed, 0.0, torch.finfo(dtype).min).to(dtype)[None, None]
 
 
-def packed_size(examples: Iterable[Example]) -> int:
-    return sum(len(inputs) - shared for inputs, shared in _sharing(examples))
-
-
 def groups(
     items: Iterable[T], examples: Callable[[T], Iterable[Example]], tokens: int
 ) -> Iterator[list[T]]:
@@ -79,7 +76,7 @@ def groups(
     group: list[T] = []
     for item in items:
         together = itertools.chain.from_iterable(map(examples, [*group, item]))
-        if group and packed_size(together) > tokens:
+        if group and sum(len(inputs) - shared for inputs, shared in _sharing(together)) > tokens:
             yield group
             group = []
         group.append(item)

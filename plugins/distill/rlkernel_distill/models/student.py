@@ -75,9 +75,6 @@ class Student(LanguageModel):
         fuse_token_rows(self.model)
         return super().enable_fast_path()
 
-    def recompute_activations(self) -> None:
-        self.model.activation_checkpointing_enable()
-
     @contextlib.contextmanager
     def learning(self) -> Iterator[None]:
         """Enter training mode for activation checkpointing and LoRA's dropout, if grad is on.
@@ -168,9 +165,7 @@ class Student(LanguageModel):
             self._keep_as_initial()
 
     def _keep_as_initial(self) -> None:
-        self._initial: Spool[torch.Tensor] = Spool()
-        for weight in self.weights.values():
-            self._initial.append(weight.detach().to("cpu", copy=True))
+        self._initial = Spool(each.detach().to("cpu", copy=True) for each in self.weights.values())
 
     @torch.no_grad()
     def assign(self, weights: Mapping[str, torch.Tensor]) -> None:

@@ -1,6 +1,5 @@
 """The base of modules whose cases are multiple choice."""
 
-import itertools
 from collections.abc import Mapping, Sequence
 
 import attrs
@@ -8,7 +7,7 @@ import numpy as np
 import torch
 
 from rlkernel import Score
-from rlkernel_distill.batches import Case, ModuleBatch
+from rlkernel_distill.batches import Case, ModuleBatch, examples_of
 from rlkernel_distill.data.conversations import Conversation
 from rlkernel_distill.data.encoding import Encoder, as_conversation
 from rlkernel_distill.data.records import Record
@@ -31,13 +30,8 @@ class Ranking:
 
     def score(self, cases: Sequence[Case], student: LanguageModel) -> Mapping[str, Score]:
         """The accuracy: the share of cases in which the right reply ranks first."""
-        found = iter(student.likelihoods(each for case in cases for each in case.examples))
-        hits = [
-            _is_correct(
-                [float(each.mean()) for each in itertools.islice(found, len(case.examples))], case
-            )
-            for case in cases
-        ]
+        means = (float(each.mean()) for each in student.likelihoods(examples_of(cases)))
+        hits = [_is_correct([next(means) for _ in case.examples], case) for case in cases]
         return {"score": Score.of_share(hits)}
 
     def baseline(self, cases: Sequence[Case]) -> Mapping[str, Score]:
@@ -47,12 +41,10 @@ class Ranking:
 
     def mean_log_probs(self, batch: ModuleBatch) -> list[torch.Tensor]:
         """``(replies,)`` for each case. It records their accuracy too."""
-        mean_log_probs = [
-            torch.stack([each.mean() for each in case]) for case in batch.likelihoods()
-        ]
-        for case, mean_log_prob in zip(batch.cases, mean_log_probs, strict=True):
-            batch.record("accuracy", _is_correct(mean_log_prob.tolist(), case))
-        return mean_log_probs
+        means = [torch.stack([each.mean() for each in case]) for case in batch.likelihoods()]
+        for case, replies in zip(batch.cases, means, strict=True):
+            batch.record("accuracy", _is_correct(replies.tolist(), case))
+        return means
 
 
 @attrs.define(kw_only=True)
@@ -61,8 +53,6 @@ class MultipleChoice(Ranking, Module[Choice]):
         return as_conversation(self.read(record).prompt).plain_prompt
 
 
-def _is_correct(mean_log_probs: Sequence[float], case: Case) -> bool:
+def _is_correct(scores: Sequence[float], case: Case) -> bool:
     """A tie is no win, or the order of the replies would count."""
-    return bool(
-        np.all(np.delete(mean_log_probs, case.label.right) < mean_log_probs[case.label.right])
-    )
+    return bool(np.all(np.delete(scores, case.label.right) < scores[case.label.right]))

@@ -6,11 +6,11 @@ from typing import Any
 import attrs
 
 from rlkernel import Score
-from rlkernel_distill.batches import Case, ModuleBatch
+from rlkernel_distill.batches import Case, ModuleBatch, supervised_tokens
 from rlkernel_distill.data.encoding import share_prompts
 from rlkernel_distill.data.records import Record
 from rlkernel_distill.tasks.supervised import SupervisedTask
-from rlkernel_distill.tasks.task import StepOutput, supervised_tokens
+from rlkernel_distill.tasks.task import StepOutput
 
 
 class ModuleTask(SupervisedTask[Any]):

@@ -15,8 +15,7 @@ import torch
 from numpy.typing import NDArray
 
 import rlkernel
-from rlkernel_distill.batches import Case, chunks
-from rlkernel_distill.data.encoding import Example
+from rlkernel_distill.batches import Case, chunks, examples_of
 from rlkernel_distill.data.records import Record
 from rlkernel_distill.data.splits import Dataset
 from rlkernel_distill.data.templates import ChatTemplateError
@@ -196,14 +195,6 @@ class Task(abc.ABC, Generic[Owner]):
             if loss.requires_grad:
                 torch.autograd.backward(loss)
         return total
-
-
-def examples_of(cases: Iterable[Case]) -> list[Example]:
-    return [example for case in cases for example in case.examples]
-
-
-def supervised_tokens(cases: Iterable[Case]) -> int:
-    return sum(len(example.supervised) for example in examples_of(cases))
 
 
 @functools.lru_cache(maxsize=16)

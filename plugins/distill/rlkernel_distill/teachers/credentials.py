@@ -16,8 +16,8 @@ _PLACEHOLDER = re.compile(r"\w{,7}|\W")  # Local servers take a key such as "EMP
 
 @attrs.frozen
 class Credentials:
-    variable: str | None
-    """Where the key is from, if there is one."""
+    hint: str
+    """Where the key is from, to be said if a server refuses it."""
     headers: dict[str, str] = attrs.field(repr=False)
     _key: str = attrs.field(repr=False)
 
@@ -26,21 +26,14 @@ class Credentials:
         to_openai = _is_openai(httpx2.URL(options.base_url))
         variable = options.api_key_env or ("OPENAI_API_KEY" if to_openai else None)
         if variable is None:
-            return cls(None, {}, "")
+            return cls("no key was sent: name its variable in trainer.endpoint.api_key_env", {}, "")
         if not (key := _header_value(variable)):
             raise rlkernel.InputError(f"trainer.endpoint.api_key_env: ${variable} is not set")
         headers = {"Authorization": f"Bearer {key}"}
         if to_openai:
             account = {header: _header_value(name) for header, name in _OPENAI_ACCOUNT.items()}
             headers |= {header: value for header, value in account.items() if value}
-        return cls(variable, headers, key)
-
-    @property
-    def hint(self) -> str:
-        """For a server that refuses them."""
-        if self.variable:
-            return f"the key is read from ${self.variable}"
-        return "no key was sent: name its variable in trainer.endpoint.api_key_env"
+        return cls(f"the key is read from ${variable}", headers, key)
 
     def hide(self, text: str) -> str:
         """A server's words, without the key that it may have repeated."""

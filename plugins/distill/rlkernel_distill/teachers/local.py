@@ -7,7 +7,7 @@ import torch
 
 import rlkernel
 from rlkernel_distill.data.conversations import Conversation
-from rlkernel_distill.data.encoding import Encoder, Tokens
+from rlkernel_distill.data.encoding import Encoder, Example, Tokens
 from rlkernel_distill.data.templates import ChatTemplateError
 from rlkernel_distill.teachers.cache import digest
 from rlkernel_distill.teachers.logits import Teacher
@@ -33,7 +33,8 @@ class LocalWriter:
                 (sampled if request.number else greedy)[key] = prompt
         self._generate(greedy, 0.0)
         self._generate(sampled, self.temperature)
-        return [self._answer(tuple(cache[key]["tokens"].tolist())) for key in keys]
+        replies = (tuple(cache[key]["tokens"].tolist()) for key in keys)
+        return list(map(self._answer, prompts, replies))
 
     def say(self, conversation: Conversation, max_new_tokens: int, temperature: float) -> str:
         prompt = self.encoder.prompt(conversation, max_new_tokens)
@@ -69,7 +70,7 @@ class LocalWriter:
                 self.teacher.cache.add(dict(zip(batch, entries, strict=True)))
                 phase.advance(len(batch))
 
-    def _answer(self, tokens: Tokens) -> Answer:
+    def _answer(self, prompt: Tokens, tokens: Tokens) -> Answer:
         last, short = tokens[-1], len(tokens) < self.max_new_tokens
         # A model may declare more end tokens than its template has.
         ended = last in self.encoder.stops or (
@@ -81,5 +82,5 @@ class LocalWriter:
         return Answer(
             self.encoder.decode(tokens),
             limit=None if ended else limit,
-            tokens=tokens if self.shares_tokens else None,
+            example=Example.of_reply(prompt, tokens) if self.shares_tokens else None,
         )

@@ -92,7 +92,7 @@ class Teacher:
         if self.top_k is None:
             yield from self.live(examples, size)
             return
-        entries = self.top(examples)
+        entries = self._cached(("top", self.top_k, self.temperatures), examples, self._top_k)
         logits, indices, tails = (
             torch.cat([entry[name] for entry in entries]).to(self.device).split(size)
             for name in ("logits", "indices", "tails")
@@ -111,9 +111,6 @@ class Teacher:
         """``(N,)``: the probability of the top tokens at the highest temperature."""
         size = sum(len(example.supervised) for example in examples)
         return 1 - next(self.outputs(examples, size)).log_probs(max(self.temperatures))[:, -1].exp()
-
-    def top(self, examples: Sequence[Example]) -> list[Entry]:
-        return self._cached(("top", self.top_k, self.temperatures), examples, self._top_k)
 
     def states(self, examples: Sequence[Example]) -> list[Entry]:
         return self._cached("states", examples, lambda states: {"states": states.clone()})

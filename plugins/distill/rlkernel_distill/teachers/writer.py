@@ -6,7 +6,7 @@ from typing import Protocol
 import attrs
 
 from rlkernel_distill.data.conversations import Conversation
-from rlkernel_distill.data.encoding import Tokens
+from rlkernel_distill.data.encoding import Example
 
 
 @attrs.frozen
@@ -26,8 +26,8 @@ class Answer:
     """The limit at which it was cut off, if it was, as in ``trainer.max_new_tokens=128``."""
     failure: str | None = None
     """Why the teacher gave no answer, if it gave none."""
-    tokens: Tokens | None = None
-    """Only from a teacher with the student's tokenizer."""
+    example: Example | None = None
+    """The very tokens that were read and written, if the teacher has the student's tokenizer."""
 
     @property
     def truncated(self) -> bool:
@@ -38,9 +38,6 @@ class Writer(Protocol):
     @property
     def shares_tokens(self) -> bool:
         """Whether the teacher has the student's tokenizer and chat template."""
-
-    @property
-    def max_new_tokens(self) -> int: ...
 
     def write(self, requests: Sequence[Request]) -> list[Answer]:
         """Answer each request, from the cache if it has been answered before."""

@@ -169,9 +169,8 @@ class WrittenAnswers:
             return _cut_off(answer.limit)
         if self.trained_on and not answer.text:
             return _EMPTY
-        if answer.tokens is not None:
-            prompt = encoder.prompt(request.conversation, self.writer.max_new_tokens)
-            return Example.of_reply(prompt, answer.tokens)
+        if answer.example:
+            return answer.example
         try:
             example = encoder.exchange(request.conversation, answer.text)
         except ChatTemplateError:
@@ -190,10 +189,11 @@ class WrittenAnswers:
         rewards = np.full(len(answers), np.nan)
         given = [index for index, answer in enumerate(answers) if not answer.failure]
         if self.run.config.rewards and given:
-            labels = [
-                list(example.labels if isinstance(example, Example) else answer.tokens or ())
+            encoded = [
+                example if isinstance(example, Example) else answer.example
                 for example, answer in zip(examples, answers, strict=True)
             ]
+            labels = [list(each.labels) if each else [] for each in encoded]
             batch = TextBatch.of_texts(
                 self.run,
                 [Prompt.read(rows[index]) for index in given],
