@@ -92,8 +92,6 @@ def main():
             peer = process([arguments.gym_pcgrl])
             sides["gym-pcgrl"] = lambda *_: peer(gym_pcgrl)
         for inputs in (True, False):
-            if not inputs:  # This needs the env's insides, which differ between revisions.
-                sides.pop(arguments.against, None)
             for count in (128, 1024):
                 rounds = [[side(count, inputs) for side in sides.values()] for _ in range(ROUNDS)]
                 print(f"{count} levels, {'with' if inputs else 'without'} inputs:")
