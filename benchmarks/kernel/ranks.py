@@ -69,7 +69,9 @@ def measure(recipe, ranks, threads):
             settings = os.environ | {"OMP_NUM_THREADS": str(threads)}
             subprocess.run([sys.executable, *arguments], env=settings, check=True)
         else:
-            torchrun(*arguments, ranks=ranks).check_returncode()
+            ended = torchrun(*arguments, ranks=ranks)
+            if ended.returncode:
+                sys.exit(ended.stderr)
         metrics = rlkernel.RunDirectory(Path(out)).metrics()
     figures = {name: np.diff(metrics[name].value).mean() for name in ("steps", "time/seconds")}
     return figures | {name: np.median(metrics[f"sent/{name}"].value[1:]) for name in SENT_NAMES}
