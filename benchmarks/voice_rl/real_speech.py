@@ -1,11 +1,12 @@
 """What RL adds to GTCRN on a real speaker whom it never trained on, beside both of its controls.
 
-The speech is from Debian's asterisk-core-sounds-{en,fr,it,ru}-g722, asterisk-core-sounds-en and
-pocketsphinx-testdata, and reading it needs `pip install g722`. The noise is the recipe's. The test
-speaker is the English one. With the recipe's reward, the three others train. With WER, which needs
-English, pocketsphinx's speakers do.
+The speech is from Debian's asterisk-core-sounds-{en,fr,it,ru}-g722 and asterisk-core-sounds-en, and
+reading it needs `pip install g722`. The noise is the recipe's. The test speaker is the English one.
+For voice/enhance the three others train. For voice/asr, which needs transcripts, the three readers
+of Harper Strickland's 80 Excerpts do.
 """
 
+import csv
 import gzip
 import re
 from pathlib import Path
@@ -17,36 +18,44 @@ import timed
 
 import rlkernel
 from rlkernel.cli import print_table
+from rlkernel_voice_rl.audio import spectra
 from rlkernel_voice_rl.metrics import intrusive
 
 RATE = 16_000
 BASE = Path(__file__).parents[2] / "examples/gtcrn/gtcrn.py"
 TRAINING_SPEAKERS = "fr_CA_f_June", "it_IT_m_Carlo", "ru_RU_f_IvrvoiceRU"
 TEST_SPEAKER = "en_US_f_Allison"
+READERS = "HS", "LJ", "WS"
 
 
-def prompts(share, speaker, count):
-    """Some of a speaker's prompts of two to four seconds, at 8,000 bytes a second."""
+def prompts(share, speaker, count, longest=4):
+    """Some of a speaker's prompts of two seconds or more, at 8,000 bytes a second."""
     found = sorted((share / "asterisk/sounds" / speaker).glob("*.g722"))
-    fitting = [file for file in found if 2 <= file.stat().st_size / 8000 <= 4]
+    fitting = [file for file in found if 2 <= file.stat().st_size / 8000 <= longest]
     return {
         file.stem: np.array(G722.G722(RATE, 64_000).decode(file.read_bytes()), np.int16)
         for file in sorted(fitting, key=lambda file: rlkernel.digest([file.name]))[:count]
     }
 
 
-def prompt_texts(share):
-    listing = gzip.decompress(
-        (share / "doc/asterisk-core-sounds-en/core-sounds-en.txt.gz").read_bytes()
-    )
-    return dict(re.findall(r"^([\w-]+): *(.+)$", listing.decode("latin-1"), re.M))
+def passages(share):
+    """Yield the test speaker's prompts in fours, since Whisper costs as much for one."""
+    file = share / "doc/asterisk-core-sounds-en/core-sounds-en.txt.gz"
+    listing = gzip.decompress(file.read_bytes()).decode("latin-1")
+    texts = dict(re.findall(r"^([\w-]+): *([^[(<\n]+)$", listing, re.M))  # Sounds are in brackets.
+    spoken = [(x, texts[n]) for n, x in prompts(share, TEST_SPEAKER, None, 6).items() if n in texts]
+    for start in range(0, len(spoken), 4):
+        audio, said = zip(*spoken[start : start + 4], strict=True)
+        yield start, np.concatenate(audio), " ".join(map(str.strip, said))
 
 
-def sphinx_clips(share):
-    """Yield the name, the audio and the text of each transcribed clip."""
-    for listing in sorted((share / "pocketsphinx/test/data").glob("*/*transcription")):
-        for text, name in re.findall(r"<s>(.*)</s> \((.*)\)", listing.read_text("utf-8")):
-            yield name, soundfile.read(listing.with_name(f"{name}.wav"))[0], text
+def excerpts(folder):
+    """Yield the name, the audio and the text of each reading of up to five seconds."""
+    for row in csv.DictReader((folder / "metadata_80.csv").read_text("utf-8").splitlines()):
+        for reader in (each for each in READERS if float(row[f"{each} Duration"]) <= 5):
+            name = f"{reader}-{int(row['Excerpt Number']):02}"
+            audio, rate = soundfile.read(folder / "wavs" / reader / f"{name}.wav")
+            yield name, spectra.resample(audio, rate, RATE), row["Transcript"]
 
 
 def write(folder, clips):
@@ -89,13 +98,11 @@ def main():
     parser = timed.parser(__doc__)
     parser.add_argument("--model", type=Path, required=True, help="GTCRN's gtcrn_simple.onnx")
     parser.add_argument("--share", type=Path, default=Path("/usr/share"), help="Debian's files")
-    parser.add_argument("--wer", action="store_true", help="reward wav2vec2's WER instead")
+    parser.add_argument("--wer", type=Path, help="a clone of 80_Excerpts, to run voice/asr")
     parser.add_argument("--dns3", type=Path, help="gtcrn_demo's samples/DNS3_test_set")
     parser.add_argument("--scratch", type=Path, help="a run with no base, to test on those too")
     arguments = parser.parse_intermixed_args()
-    out, share, texts = arguments.out, arguments.share, prompt_texts(arguments.share)
-    test = prompts(share, TEST_SPEAKER, 100)
-    write(out / "test", [(name, audio, texts.get(name)) for name, audio in test.items()])
+    out, share = arguments.out, arguments.share
     overrides = [
         f"trainer.base.use={BASE}:enhance",
         f"trainer.base.model={arguments.model}",
@@ -105,18 +112,17 @@ def main():
         "env.validation_share=0.25",
         "stop.updates=100",
     ]
-    if arguments.wer:  # There are only ten, so each is copied, to be heard in more noises.
-        clips = [(f"{n}-{name}", *rest) for name, *rest in sphinx_clips(share) for n in range(6)]
-        overrides += [
-            f"env.transcripts={out / 'train.txt'}",
-            f"env.test_transcripts={out / 'test.txt'}",
-            "rewards={word_errors: {}}",
-        ]
+    if arguments.wer:
+        recipe, clips, test = "voice/asr", [*excerpts(arguments.wer)], [*passages(share)]
+        overrides += [f"env.transcripts={out}/train.txt", f"env.test_transcripts={out}/test.txt"]
     else:
+        recipe = "voice/enhance"
         spoken = {speaker: prompts(share, speaker, 30) for speaker in TRAINING_SPEAKERS}
         clips = [(f"{s}-{name}", x, None) for s in spoken for name, x in spoken[s].items()]
+        test = [(name, x, None) for name, x in prompts(share, TEST_SPEAKER, 100).items()]
     write(out / "train", clips)
-    timed.run("voice/enhance", [*overrides, *arguments.overrides], out / "run")
+    write(out / "test", test)
+    timed.run(recipe, [*overrides, *arguments.overrides], out / "run")
     if arguments.dns3:
         real_noise(out / "run", arguments.dns3, arguments.scratch)
 

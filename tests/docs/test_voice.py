@@ -32,10 +32,15 @@ def run_page(name, voice=None):
             "trainer.batch_size": 1,
             "trainer.equaliser_passes": 0,
         },
+        "voice/asr": {
+            "trainer.batch_size": 1,
+            "trainer.judge": judge,
+            "rewards.word_errors.recogniser": tiny.recogniser(Path("reward")),
+            "rewards.word_errors.likelihood": False,
+        },
     }
 
     def shorten(words):
-        words = [word.replace("facebook/wav2vec2-base-960h", judge) for word in words]
         if words[:2] == ["voice", "check"]:
             return [*words[:2], voice, *words[3:], "--judge", judge]
         if words[0] != "run":

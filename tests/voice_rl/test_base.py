@@ -109,6 +109,36 @@ def test_a_reward_is_given_whole_clips_with_their_transcripts(enhancing, judge, 
     assert "skipped_files" not in {each["event"] for each in run.events()}
 
 
+@pytest.mark.slow
+def test_rl_can_start_from_the_best_blend_and_a_judge_heads_the_table(enhancing, judge):
+    Path("mine.py").write_text("def clean(audio): return audio / 100", "utf-8")
+    Path("loud.py").write_text("def level(batch): return batch.audio.std(1)", "utf-8")
+    overrides = {
+        "trainer.base.use": "mine.py:clean",
+        "trainer.judge": judge,
+        "trainer.learning_rate": 1e-9,
+        "env.transcripts": tiny.lines([f"clip{n}|a word" for n in range(5)]),
+        "rewards": {"word_errors": None, "level": {"use": "loud.py:level"}},
+    }
+    results = rlkernel.run("voice/asr", [enhancing, overrides], out="run", quiet=True).results()
+    assert {each.measure for each in results if each.headline} == {"word errors"}
+    level = {each.system: each.value for each in results if each.measure == "reward level"}
+    assert level["trained"] == pytest.approx(level["input"], rel=1e-3)
+
+
+@pytest.mark.slow
+def test_a_judge_needs_transcripts_and_a_model_of_its_own(enhancing, judge):
+    def refused(overrides, message):
+        with pytest.raises(rlkernel.InputError, match=message):
+            rlkernel.run("voice/asr", [enhancing, {"trainer.judge": judge}, overrides], quiet=True)
+
+    refused({}, "env.transcripts=FILE")
+    said = {"env.transcripts": tiny.lines([f"clip{n}|a word" for n in range(5)])}
+    refused(said | {"rewards.word_errors.recogniser": judge}, "cannot judge")
+    ctc = tiny.recogniser(Path("ctc"))
+    refused(said | {"rewards.word_errors.recogniser": ctc}, "needs a Whisper model")
+
+
 @pytest.mark.parametrize(
     ("lines", "message"),
     [

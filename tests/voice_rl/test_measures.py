@@ -80,6 +80,23 @@ def test_word_errors_counts_what_a_real_asr_model_misses(speech):
     assert (whole, cut_short <= -0.5) == (0, True)
 
 
+@pytest.mark.slow
+def test_the_likelihood_falls_with_noise_and_is_whispers_own_on_a_full_window(speech):
+    asr = ASRModel("openai/whisper-tiny", "cpu")
+    noisy = [speech + tiny.hiss(len(speech), level=level) for level in (0, 0.2, 0.4)]
+    clean, some, much = (asr.log_likelihood(each, RATE, "en", TEXT) for each in noisy)
+    assert clean > some > much
+
+    window = np.pad(speech, (0, 30 * RATE - len(speech)))
+    inputs = asr._processor(audio=window, sampling_rate=RATE, text=f" {TEXT}", return_tensors="pt")
+    tokens = inputs.labels[0, :-1]  # Four tokens of prompt, and the text.
+    logits = asr._model(inputs.input_features, decoder_input_ids=tokens[None]).logits[0].detach()
+    own = logits[3:-1].log_softmax(-1).gather(1, tokens[4:, None]).mean()
+    assert asr.log_likelihood(window, RATE, "en", TEXT) == pytest.approx(float(own), abs=1e-4)
+    with pytest.raises(rlkernel.InputError, match="too long for Whisper"):
+        asr.log_likelihood(np.tile(window, 2), RATE, "en", TEXT)
+
+
 @pytest.mark.parametrize(
     ("said", "heard", "language", "counts"),
     [

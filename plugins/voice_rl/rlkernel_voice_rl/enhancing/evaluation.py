@@ -11,7 +11,8 @@ from rlkernel_voice_rl.arrays import Array
 from rlkernel_voice_rl.audio import files
 from rlkernel_voice_rl.enhancing.bands import RATE
 from rlkernel_voice_rl.enhancing.data.clips import Clip
-from rlkernel_voice_rl.metrics import dnsmos, intrusive
+from rlkernel_voice_rl.metrics import dnsmos, intrusive, wer
+from rlkernel_voice_rl.metrics.asr import ASRModel
 from rlkernel_voice_rl.rewards.scoring import reward_scores
 
 Metric: TypeAlias = Callable[[Array, Clip], float]
@@ -31,9 +32,17 @@ def results(
     clips: Sequence[Clip],
     systems: Mapping[str, Sequence[Array]],
     headline_rewards: tuple[type, ...],
+    judge: ASRModel | None,
 ) -> list[rlkernel.Result]:
     """Compare ``trained`` with every other system. Each has an output for each clip."""
     others, rows = [system for system in systems if system != "trained"], []
+    if judge:
+        language, texts = clips[0].language, [clip.text or "" for clip in clips]
+        scores = {
+            system: judge.error_rate(outputs, RATE, language, texts)
+            for system, outputs in rlkernel.track(systems.items(), "Measuring the error rates")
+        }
+        rows += rlkernel.compare(f"{wer.unit(language)} errors", scores, against=others)
     for name, metric in ((_DNSMOS if clips[0].clean is None else _WITH_REFERENCE) | _P808).items():
         scores = {
             system: rlkernel.Score.of_mean([*map(metric, outputs, clips)], better="higher")
@@ -46,7 +55,7 @@ def results(
     }
     terms = run.config.rewards.values()
     is_measured = any(isinstance(term.instance, headline_rewards) for term in terms)
-    headline = rows[0].measure if is_measured else None
+    headline = rows[0].measure if judge or is_measured else None
     rewards = reward_scores(run, batches, terms)
     return run.closing_table(rows, rewards, headline=headline, against=others)
 

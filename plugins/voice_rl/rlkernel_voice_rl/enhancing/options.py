@@ -74,6 +74,10 @@ class EnhancerOptions(PolicyGradientOptions):
     ) = None
     """A pretrained enhancer to adapt, such as ``FILE.py:FUNCTION``, from audio to audio at 16 kHz.
     Without one, a small network is trained first."""
+    start_from_blend: bool = False
+    """With a base, start RL from its best blend with the input, and not from the base alone."""
+    judge: rlkernel.NameOrPath | None = attrs.field(default=None, metadata=rlkernel.ADJUSTABLE)
+    """A Whisper or CTC model that no reward uses. The verdict is then on its WER."""
     equaliser_passes: int = attrs.field(default=2, validator=ge(0), metadata=rlkernel.ADJUSTABLE)
     """With a base, how often the search for the best fixed blend goes over its equaliser."""
     supervised_control: bool = False
@@ -91,3 +95,5 @@ class EnhancerOptions(PolicyGradientOptions):
         super().__attrs_post_init__()
         if self.base and not callable(self.base.instance):
             raise ValueError(f"the base {self.base.use} lacks the method __call__")
+        if self.start_from_blend and not self.base:
+            raise ValueError("start_from_blend needs a base")

@@ -17,6 +17,8 @@ from rlkernel_voice_rl.enhancing.bases.pretrained import Pretrained
 from rlkernel_voice_rl.enhancing.bases.warm_start import WarmStart
 from rlkernel_voice_rl.enhancing.env import EnhanceEnv
 from rlkernel_voice_rl.enhancing.options import EnhancerOptions
+from rlkernel_voice_rl.metrics.asr import ASRModel
+from rlkernel_voice_rl.rewards.word_errors import require_other_model
 from rlkernel_voice_rl.rl.policy_gradient import PolicyGradient
 
 
@@ -27,6 +29,8 @@ class EnhancerTrainer:
         if not isinstance(env := run.make_env(1), EnhanceEnv):
             raise rlkernel.InputError("env: the trainer enhance needs env.use=recordings")
         self.options, self.run, self.corpus = options, run, env.corpus
+        if run.training:
+            _ = self._judge
         kind = Pretrained if options.base else WarmStart
         self.agent = PolicyGradient(options, run, kind.sizes)
         self.base: Base = kind(options, env, self.agent)
@@ -79,13 +83,29 @@ class EnhancerTrainer:
         self.base.export(directory)
 
     def evaluate(self) -> list[rlkernel.Result]:
+        judge = self._judge
         test = [*map(self.base.episode, rlkernel.track(self.corpus.test, "Running the base"))]
         trained = [each.audio(self.agent.actor.act(each.choice)) for each in test]
         systems = self.base.baselines(test, trained) | {"trained": trained}
         clips = [each.clip for each in test]
-        results = evaluation.results(self.run, clips, systems, self.base.headline_rewards)
+        results = evaluation.results(self.run, clips, systems, self.base.headline_rewards, judge)
         return self.corpus.split.labelled(results)
 
     def enhanced(self, audio: Array, rate: int = RATE) -> Array:
         """Enhance a few seconds of one channel."""
         return self.base.enhance(audio, rate)
+
+    @functools.cached_property
+    def _judge(self) -> ASRModel | None:
+        env, name = self.corpus.options, self.options.judge
+        if name is None:
+            return None
+        if not (env.test_transcripts if env.test_data else env.transcripts):
+            option = "test_transcripts" if env.test_data else "transcripts"
+            raise rlkernel.InputError(
+                f"trainer.judge needs to know what is said: env.{option}=FILE"
+            )
+        require_other_model(self.run, name, env.language)
+        judge = ASRModel(name, self.run.device)
+        judge.require_language(env.language)
+        return judge

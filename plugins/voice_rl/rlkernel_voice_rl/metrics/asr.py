@@ -6,12 +6,14 @@ import itertools
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+import numpy as np
 import torch
 
 import rlkernel
 import rlkernel.hub
 from rlkernel_voice_rl.arrays import Array
 from rlkernel_voice_rl.audio import spectra
+from rlkernel_voice_rl.metrics import wer
 
 WINDOW_SECONDS = 30
 """The length of Whisper's input. A shorter clip is padded, and costs the same."""
@@ -19,6 +21,7 @@ WINDOW_SECONDS = 30
 _RATE = 16_000
 _BATCH_SIZE = 12  # A hundred short sentences then make one batch.
 _MAX_TOKENS = 440
+_SILENCE_SECONDS = 2  # After a clip. With much less, Whisper's likelihoods become erratic.
 _WHISPER_CODES = {"jv": "jw", "nb": "no", "fil": "tl"}  # Where they are not the standard ones.
 
 
@@ -53,6 +56,44 @@ class ASRModel:
         texts = iter(list(rlkernel.track(transcripts, "Transcribing", len(windows))))
         return [" ".join(itertools.islice(texts, len(each))) for each in pieces]
 
+    def error_rate(
+        self, clips: Sequence[Array], rate: int, language: str, expected: Sequence[str]
+    ) -> rlkernel.Score:
+        """Measure the WER. A case is a whole clip, since errors within one are correlated."""
+        pairs = zip(expected, self.transcribe(clips, rate, language, expected), strict=True)
+        errors, words = np.transpose([wer.count_errors(*pair, language) for pair in pairs])
+        return rlkernel.Score.of_mean(errors, words, percent=True, better="lower")
+
+    @torch.no_grad()
+    def log_likelihood(self, clip: Array, rate: int, language: str, text: str) -> float:
+        """Return Whisper's mean log probability of the tokens of ``text``, given the clip."""
+        if not self._whisper:
+            raise rlkernel.InputError(f"the likelihood needs a Whisper model, and not {self.name}")
+        tokenizer, model = self._processor.tokenizer, self._model
+        tokenizer.set_prefix_tokens(**self._task(language), predict_timestamps=False)
+        prompt = tokenizer.prefix_tokens
+        said = tokenizer.encode(f" {text.strip()}", add_special_tokens=False)
+        if round(len(clip) / rate) > WINDOW_SECONDS or len(said) > _MAX_TOKENS:
+            raise rlkernel.InputError(f"{text[:40]!r}… is too long for Whisper to score; split it")
+        tokens = torch.tensor(prompt + said, device=self.device)
+        heard = self._encode(spectra.resample(clip, rate, _RATE))
+        output = model(encoder_outputs=(heard,), decoder_input_ids=tokens[None], use_cache=False)
+        logits = output.logits[0, len(prompt) - 1 : -1]
+        return -float(torch.nn.functional.cross_entropy(logits, tokens[len(prompt) :]))
+
+    def _encode(self, clip: Array) -> Any:
+        """Run Whisper's encoder on the clip alone. Its own ``forward`` insists on a full window."""
+        samples = min(len(clip) + _SILENCE_SECONDS * _RATE, WINDOW_SECONDS * _RATE)
+        features = self._processor.feature_extractor(
+            clip, sampling_rate=_RATE, max_length=samples, return_tensors="pt"
+        ).input_features.to(self.device)
+        encoder, gelu = self._model.get_encoder(), torch.nn.functional.gelu
+        states = gelu(encoder.conv2(gelu(encoder.conv1(features)))).mT
+        states = states + encoder.embed_positions.weight[: states.shape[1]]
+        for layer in encoder.layers:
+            states = layer(states, None)
+        return encoder.layer_norm(states)
+
     def _transcribe_windows(
         self, windows: Sequence[Array], language: str, limit: int
     ) -> Iterator[str]:
@@ -74,12 +115,15 @@ class ASRModel:
     @torch.no_grad()
     def _generate(self, windows: Sequence[Array], language: str, limit: int) -> list[str]:
         inputs = self._processor(audio=list(windows), sampling_rate=_RATE, return_tensors="pt")
-        code = _WHISPER_CODES.get(language, language)
-        task = {"language": code, "task": "transcribe"} if self._languages else {}
+        task = self._task(language)
         with _silenced():
             features = inputs.input_features.to(self.device)
             tokens = self._model.generate(features, max_new_tokens=limit, num_beams=1, **task)
             return list(self._processor.batch_decode(tokens, skip_special_tokens=True))
+
+    def _task(self, language: str) -> dict[str, str]:
+        code = _WHISPER_CODES.get(language, language)
+        return {"language": code, "task": "transcribe"} if self._languages else {}
 
     @functools.cached_property
     def _languages(self) -> dict[str, int]:

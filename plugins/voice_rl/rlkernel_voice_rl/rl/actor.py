@@ -72,6 +72,12 @@ class Actor(torch.nn.Module):
         self.state_scale.fill_(_STATE_RMS / (float(np.sqrt(np.mean(states**2))) or 1))
         self.action_scale.copy_(torch.from_numpy(stds.mean(0)))
 
+    @torch.no_grad()
+    def start_at(self, shift: Array) -> None:
+        """Shift every action by ``(actions,)``. The actor must be calibrated, and of low rank."""
+        *_, bias = self.layers.parameters()
+        bias.copy_(torch.from_numpy(shift) / self.action_scale)
+
     def states(self, choice: Choice) -> torch.Tensor:
         return torch.from_numpy(choice.states) * self.state_scale
 

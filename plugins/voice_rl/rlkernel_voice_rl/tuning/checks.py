@@ -9,7 +9,7 @@ from rlkernel_voice_rl.metrics.asr import ASRModel
 from rlkernel_voice_rl.rewards.pauses import Pauses
 from rlkernel_voice_rl.rewards.pitch import Pitch
 from rlkernel_voice_rl.rewards.speaking_rate import SpeakingRate
-from rlkernel_voice_rl.rewards.word_errors import WordErrors
+from rlkernel_voice_rl.rewards.word_errors import require_other_model
 from rlkernel_voice_rl.tuning.options import VoiceOptions
 from rlkernel_voice_rl.voices.voice import Voice
 
@@ -53,13 +53,9 @@ def require_judge(options: VoiceOptions, run: rlkernel.Run, voice: Voice, asr: A
             f"the language of {options.voice} is {language!r}, and the default sentences are "
             "English; give a file of sentences in its language: trainer.data=FILE"
         )
+    require_other_model(run, options.judge, language)
     for label, term in run.config.rewards.items():
         reward = term.instance
-        if isinstance(reward, WordErrors) and reward.name_for(language) == options.judge:
-            raise rlkernel.InputError(
-                f"rewards.{label} uses {options.judge}, which therefore cannot judge the "
-                "result; choose another trainer.judge"
-            )
         if isinstance(reward, SpeakingRate) and language in wer.UNSPACED:
             raise rlkernel.InputError(
                 f"rewards.{label} cannot count the words of {language!r}, which has no spaces "

@@ -147,11 +147,6 @@ class Evaluator:
     def _error_rate(
         self, speech: Speech, windows: Sequence[slice], asr: ASRModel, *, noisy: bool
     ) -> rlkernel.Score:
-        """Measure the WER. A case is a whole window, since errors within one are correlated."""
-        language = self.voice.language
         audio = [self._window(speech[each], n, noisy=noisy) for n, each in enumerate(windows)]
         expected = [" ".join(self.texts[each]) for each in windows]
-        transcripts = asr.transcribe(audio, self.voice.sample_rate, language, expected)
-        pairs = zip(expected, transcripts, strict=True)
-        errors, words = np.transpose([wer.count_errors(*pair, language) for pair in pairs])
-        return rlkernel.Score.of_mean(errors, words, percent=True, better="lower")
+        return asr.error_rate(audio, self.voice.sample_rate, self.voice.language, expected)

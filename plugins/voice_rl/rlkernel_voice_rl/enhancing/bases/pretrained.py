@@ -50,7 +50,11 @@ class Pretrained(Base):
             self.corpus.pin(warm_start=False)
             if self.run.step == 0:
                 self._check(self.corpus.validation)
-                self.control.calibrate([self.episode(c).choice for c in self.corpus.validation])
+                choices = [self.episode(clip).choice for clip in self.corpus.validation]
+                self.control.calibrate(choices)
+                if options.start_from_blend:
+                    agent.actor.calibrate(choices)
+                    agent.actor.start_at(self._best_blend(passes=0)[0])
 
     def supervise(self) -> int:
         run = self.run
@@ -84,7 +88,7 @@ class Pretrained(Base):
         return enhancer.at_any_rate(adapted, audio, rate)
 
     def baselines(self, test: Sequence[Episode], trained: list[Array]) -> dict[str, list[Array]]:
-        fixed = self._best_blend()
+        fixed = self._best_blend(self.options.equaliser_passes)
         systems = {
             "input": [each.clip.noisy for each in test],
             "untrained": [*map(self._estimate, self.corpus.test)],
@@ -114,13 +118,13 @@ class Pretrained(Base):
             self._estimates[clip] = self._alone(clip.noisy)
         return self._estimates[clip]
 
-    def _best_blend(self) -> Array:
+    def _best_blend(self, passes: int) -> Array:
         """Choose the control by the run's own rewards, on the validation clips."""
         cases = [*map(self.episode, self.corpus.validation)]
         share, equaliser = blend.search(
             lambda action: float(np.mean([e.reward(action, n) for n, e in enumerate(cases)])),
             np.mean([self.act(each.choice)[0, -enhancer.KNOTS :] for each in cases], 0),
-            self.options.equaliser_passes,
+            passes,
         )
         decibels = " ".join(f"{each:+.1f}" for each in equaliser * 20 / np.log(10))
         message = f"The best blend is {share:.0%} of the input, equalised by {decibels} dB"
