@@ -1,4 +1,4 @@
-# Adapt a speech enhancer so that an ASR model makes fewer errors on its output
+# Adapt a speech enhancer for an ASR model, by the likelihood of your transcripts
 #
 #   rlkernel run voice/asr trainer.base.use=examples/gtcrn/gtcrn.py:enhance env.data=recordings env.transcripts=said.txt
 #
