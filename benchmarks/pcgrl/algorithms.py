@@ -1,57 +1,57 @@
-"""What each algorithm learns on each pair in a short run, beside a random agent.
+"""What `rlkernel pcgrl train` learns with no flag but the game, representation and algorithm.
 
-Every run has gym-pcgrl's rules (20% of the cells may change, and a win ends the episode) with a
-limit of 1,000 steps, the tuned defaults, and the reward of its game's recipe. Each cell
-is playable / wins on 200 held-out maps.
+Each line has the wins on held-out maps, and the CPU-seconds of the command without its closing
+table. Arguments such as `zelda` or `binary-narrow-sac` choose among the 27 combinations.
 
-    python -m benchmarks.pcgrl.algorithms [GAME...]
+    python -m benchmarks.pcgrl.algorithms [--validation] [PATTERN...]
 """
 
+import argparse
+import contextlib
+import io
 import itertools
-import sys
 import tempfile
-
-import numpy as np
+import time
 
 import rlkernel
+from rlkernel_pcgrl.commands.train import train
 from rlkernel_pcgrl.envs.core import seeds
-from rlkernel_pcgrl.envs.core.rollouts import play
+from rlkernel_pcgrl.envs.core.rollouts import by_policy
+from rlkernel_pcgrl.envs.tiles.tuned import TIMESTEPS
 
-STEPS = {"wide": 60_000, "narrow": 400_000, "turtle": 400_000}
-SAC_STEPS = 25_000
-GAMES = sys.argv[1:] or ["binary", "zelda", "sokoban"]
-
-
-def score(evaluator, act):
-    ((_, start),) = evaluator.starts(200, seeds.EVALUATION)
-    stats = play(start, act).stats
-    return f"{stats.playable.mean():.0%} / {stats.wins.mean():.0%}"
+MAPS = 300
 
 
-def train(game, representation, algorithm):
-    settings = {
-        "env": {"use": "pcgrl", "game": game, "representation": representation},
-        "trainer": {"use": "sb3", "algorithm": algorithm, "episodes": 1},
-        "stop": {"steps": SAC_STEPS if algorithm == "sac" else STEPS[representation]},
-        "env.max_steps": 1000,
-        "validate.every_updates": 10**9,
-    }
-    if game == "sokoban":
-        del settings["env.max_steps"]  # Its own limit is lower.
-    with tempfile.TemporaryDirectory() as out:
-        rlkernel.run(f"pcgrl/{game}", settings, out=out, quiet=True)
-        with rlkernel.load(out, checkpoint="last") as trainer:
-            policy = trainer.policy_fn()
-            return trainer.evaluator, score(trainer.evaluator, lambda now: policy(now.observe()))
+def wins(trainer, generate, stream):
+    ((_, start),) = trainer.evaluator.starts(MAPS, stream)
+    return f"{generate(start).stats.wins.mean():.0%}"
 
 
-def at_random(episodes):
-    choices = np.prod(episodes.task.action_factors)
-    return episodes.rng.integers(choices, size=len(episodes))
+def measure(game, representation, algorithm, stream):
+    flags = f"--game {game} --representation {representation} --algorithm {algorithm}"
+    began = time.process_time()
+    with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
+        train.main([*flags.split(), "--experiment-name=a", "evaluate=false"], standalone_mode=False)
+    seconds = time.process_time() - began
+    with rlkernel.load("runs/a") as trainer:
+        line = f"{wins(trainer, by_policy(trainer.policy_fn()), stream)} in {seconds:.0f} s"
+        if algorithm == "ppo":  # The others have the same untrained policy, and the same search.
+            untrained = by_policy(trainer.policy_fn(trainer._untrained()))
+            line += f"; untrained {wins(trainer, untrained, stream)}"
+            if representation == "wide":
+                search = trainer.task.baselines()["greedy search"].generate
+                line += f"; greedy search {wins(trainer, search, stream)}"
+    return line
 
 
-print("| game | representation | random | PPO | A2C | SAC |\n|---|---|---|---|---|---|")
-for pair in itertools.product(GAMES, ["wide", "narrow", "turtle"]):
-    runs = [train(*pair, algorithm) for algorithm in ("ppo", "a2c", "sac")]
-    cells = [*pair, score(runs[0][0], at_random), *(cell for _, cell in runs)]
-    print("|", " | ".join(cells), "|", flush=True)
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("patterns", nargs="*", default=[""])
+    parser.add_argument("--validation", action="store_true", help="Use the maps for tuning.")
+    arguments = parser.parse_args()
+    stream = seeds.VALIDATION if arguments.validation else seeds.EVALUATION
+    for pair, algorithm in itertools.product(TIMESTEPS, ["ppo", "a2c", "sac"]):
+        name = "-".join([*pair, algorithm])
+        if any(pattern in name for pattern in arguments.patterns):
+            with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+                print(f"{name}: {measure(*pair, algorithm, stream)}", flush=True)

@@ -1,7 +1,6 @@
 """The ``rlkernel pcgrl train`` command, which takes the flags of RAPCG-MetaRL's script."""
 
 import importlib.metadata
-import importlib.resources
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +11,7 @@ from rlkernel.cli import overrides_argument, print_outcome
 from rlkernel_pcgrl.commands.parameters import single_option
 from rlkernel_pcgrl.envs.core import seeds
 from rlkernel_pcgrl.envs.tiles.task import TileTask
+from rlkernel_pcgrl.envs.tiles.tuned import TIMESTEPS
 from rlkernel_pcgrl.sb3 import tuned
 from rlkernel_pcgrl.sb3.hyperparameters import Hyperparameters
 
@@ -20,6 +20,7 @@ _REPRESENTATIONS = ["narrow", "turtle", "wide"]
 _PAIRS = [f"{game}-{representation}" for game in _GAMES for representation in _REPRESENTATIONS]
 _COUNT = click.IntRange(1)
 _MIN_UPDATES = 50
+_INPUTS = ("observation", "look_ahead", "goal_inputs")
 
 
 def _choice(names: list[str]) -> click.Choice[str]:
@@ -35,9 +36,7 @@ def _choice(names: list[str]) -> click.Choice[str]:
 )
 @click.option("--representation", type=_choice(_REPRESENTATIONS), help="[default: narrow]")
 @click.option("--algorithm", type=_choice(["ppo", "a2c", "sac"]), help="[default: ppo]")
-@click.option(
-    "--timesteps", type=_COUNT, default=50_000, show_default=True, help="Env steps in all."
-)
+@click.option("--timesteps", type=_COUNT, help="Env steps in all.")
 @click.option("--n-steps", type=_COUNT, help="Steps of each env in one update (PPO, A2C).")
 @click.option("--batch-size", type=_COUNT, help="Samples in one gradient step (PPO, SAC).")
 @click.option(
@@ -79,50 +78,49 @@ def _notice(text: str) -> None:
     click.echo(f"Notice: {text}, and is ignored.", err=True)
 
 
-def _resolve_choices(flags: dict[str, Any]) -> tuple[str, str, str]:
-    """Choose the game, representation and algorithm: from flags, a loaded run or the defaults."""
+def _loaded(source: Path | None) -> tuple[dict[str, Any], str | None]:
+    """Return the env and the algorithm of a run that these flags could have made."""
+    config = rlkernel.RunDirectory(source).config() if source and source.is_dir() else {}
+    env = config.get("env") or {}
+    if env.get("use") != "pcgrl" or env["game"]["use"] not in _GAMES:
+        return {}, None
+    return env | {"game": env["game"]["use"]}, config["trainer"]["algorithm"]
+
+
+def _translate(flags: dict[str, Any]) -> tuple[str, dict[str, Any]]:
+    """Translate the flags into a recipe and its overrides. A loaded run gives the defaults."""
     game, _, suffix = (flags["game"] or "").partition("-")
     if suffix and flags["representation"] not in {None, suffix}:
         raise click.UsageError(
             f"--game {flags['game']} contradicts --representation {flags['representation']}"
         )
-    default = ("zelda", "narrow", "ppo")
-    if flags["load_model"] and flags["load_model"].is_dir():
-        config = rlkernel.RunDirectory(flags["load_model"]).config()
-        env = config.get("env") or {}
-        if env.get("use") == "pcgrl" and env["game"]["use"] in _GAMES:
-            default = (env["game"]["use"], env["representation"], config["trainer"]["algorithm"])
-    return (
-        game or default[0],
-        suffix or flags["representation"] or default[1],
-        flags["algorithm"] or default[2],
-    )
-
-
-def _translate(flags: dict[str, Any]) -> tuple[str, dict[str, Any]]:
-    """Translate the flags into a recipe and its overrides."""
-    game, representation, algorithm = _resolve_choices(flags)
-    pair = f"{game}-{representation}"
-    has_recipe = (importlib.resources.files("rlkernel_pcgrl.recipes") / f"{pair}.yaml").is_file()
+    loaded, its_algorithm = _loaded(flags["load_model"])
+    game = game or loaded.get("game", "zelda")
+    representation = suffix or flags["representation"] or loaded.get("representation", "narrow")
+    algorithm = flags["algorithm"] or its_algorithm or "ppo"
+    timesteps = flags["timesteps"] or TIMESTEPS[game, representation][algorithm]
     settings: dict[str, Any] = {
-        "name": flags["experiment_name"] or f"{pair}-{algorithm}",
+        "name": flags["experiment_name"] or f"{game}-{representation}-{algorithm}",
         "seed": flags["seed"],
         "device": flags["device"],
-        "stop": {"steps": flags["timesteps"]},
+        "stop": {"steps": timesteps},
+        "validate": {"every_updates": timesteps, "in_short_runs": 2},
         "checkpoint.every_steps": flags["checkpoint_freq"],
-        "env.representation": representation,
-        "env.change_fraction": None,
     }
-    if algorithm != "ppo" or not (has_recipe or representation == "wide"):
-        settings["trainer"] = {"use": "sb3", "algorithm": algorithm}  # Drop the recipe's values.
-    task = TileTask(game=game, representation=representation)  # type: ignore[arg-type]
-    settings |= _trainer(flags, algorithm, task) | _rewards(flags, game, task)
+    inputs = {"observation": "features" if representation == "wide" else "action_features"}
+    if loaded.get("representation") == representation:
+        inputs = {name: loaded[name] for name in _INPUTS if name in loaded}
+    settings |= {f"env.{name}": value for name, value in inputs.items()}
+    task = TileTask(game=game, representation=representation, **inputs)  # type: ignore[arg-type]
+    settings |= _trainer(flags, algorithm, task, timesteps) | _rewards(flags, game, task)
     if "system" in importlib.metadata.entry_points(group="rlkernel.observers").names:
         settings["observers.system"] = {"gpu": not flags["no_gpu_monitoring"]}
-    return f"pcgrl/{pair if has_recipe else game}", settings
+    return f"pcgrl/{game}-{representation}".removesuffix("-wide"), settings
 
 
-def _trainer(flags: dict[str, Any], algorithm: Any, task: TileTask) -> dict[str, Any]:
+def _trainer(
+    flags: dict[str, Any], algorithm: Any, task: TileTask, timesteps: int
+) -> dict[str, Any]:
     given = {
         name: flags[name]
         for name in ("n_steps", "batch_size", "learning_rate", "n_envs")
@@ -134,12 +132,14 @@ def _trainer(flags: dict[str, Any], algorithm: Any, task: TileTask) -> dict[str,
     # The tuned number of envs would spend a short run in a handful of updates.
     bare = Hyperparameters(algorithm=algorithm)
     default: Any = tuned.fill(bare, tuned.values(bare, task))
-    most = flags["timesteps"] // (_MIN_UPDATES * given.get("n_steps", default.n_steps))
+    most = timesteps // (_MIN_UPDATES * given.get("n_steps", default.n_steps))
     if "n_envs" not in given and most < default.n_envs:
         given["n_envs"] = max(1, most)
         if algorithm == "ppo":
             given.setdefault("batch_size", max(16, default.batch_size * most // default.n_envs))
-    given["initial_weights"] = flags["load_model"]
+    if algorithm != "ppo":  # The recipe's horizon suits any algorithm, but its batches are PPO's.
+        given = dict.fromkeys(["n_steps", "batch_size", *tuned.inapplicable(algorithm)]) | given
+    given |= {"algorithm": algorithm, "initial_weights": flags["load_model"]}
     return {f"trainer.{name}": value for name, value in given.items()}
 
 
@@ -147,7 +147,8 @@ def _rewards(flags: dict[str, Any], game: str, task: TileTask) -> dict[str, Any]
     settings: dict[str, Any] = {}
     if "solvability" in task.rules.presets and not flags["no_solvability_tuning"]:
         # Under these weights one sokoban edit can pay over a thousand.
-        settings |= {"rewards.level_quality.preset": "solvability", "trainer.normalize": "rewards"}
+        settings |= {"rewards.level_quality.log_gaps": True, "trainer.normalize": "rewards"}
+        settings["rewards.level_quality.preset"] = "solvability"
     penalty = flags["sokoban_penalty"]
     if game == "sokoban":  # At the weight that the recipes give level_quality.
         settings["rewards.unsolvable"] = {"weight": 0.1} | (

@@ -21,7 +21,7 @@ class Actor:
     rng: np.random.Generator | None
     """Without one, it takes the likeliest action."""
     factors: Sequence[int] = ()
-    """For SAC: the number of choices in each part of an action."""
+    """For a Gaussian policy: the number of choices in each part of an action."""
     groups: Sequence[int] = ()
     """For candidate edits: the number of candidates of each kind."""
     keys: Sequence[str] = ()
@@ -38,7 +38,7 @@ class Actor:
             return self._act(observations)
 
     def _act(self, observations: Any) -> Ints:
-        if "actor.mu.weight" in self.policy.weights:
+        if self.policy.is_gaussian:
             numbers, spread = networks.gaussian(self.policy.weights, self.inputs(observations))
             if self.rng:
                 numbers += spread * self.rng.standard_normal(numbers.shape, np.float32)

@@ -39,6 +39,11 @@ class StoredPolicy:
         return "network.level_to_cells.weight" in self.weights
 
     @property
+    def is_gaussian(self) -> bool:
+        """Whether it is continuous SAC's, which makes a discrete choice by an argmax."""
+        return "actor.mu.weight" in self.weights
+
+    @property
     def normalized(self) -> list[str]:
         """The keys of the observation that it normalises. A plain array's is ``""``."""
         return [key.removeprefix("observations/") for key in self.statistics if key != "returns"]

@@ -33,8 +33,10 @@ class Hyperparameters:
     """Of the optimiser, at the start."""
     ent_coef: float | None = _option(ge(0))
     """The weight of the entropy bonus (PPO, A2C; SAC tunes its own)."""
+    target_entropy: float | None = _option()
+    """The entropy that SAC's temperature aims at, in nats."""
     schedule: Literal["linear", "constant"] | None = _option()
-    """How learning_rate and ent_coef fall to zero over the run."""
+    """How learning_rate, ent_coef and a discrete target_entropy fall to zero over the run."""
     gamma: float | None = _option(ge(0), le(1))
     """The discount."""
     gae_lambda: float | None = _option(ge(0), le(1))

@@ -12,8 +12,7 @@ from stable_baselines3.common.vec_env import VecEnv, VecNormalize
 
 import rlkernel
 from rlkernel_pcgrl.envs.core.task import Layout, LevelTask
-from rlkernel_pcgrl.sb3 import tuned
-from rlkernel_pcgrl.sb3.algorithms import ALGORITHMS
+from rlkernel_pcgrl.sb3 import algorithms, tuned
 from rlkernel_pcgrl.sb3.algorithms.base import Algorithm
 from rlkernel_pcgrl.sb3.candidate_policy import CandidateNetwork, CandidatePolicy
 from rlkernel_pcgrl.sb3.hyperparameters import Hyperparameters
@@ -40,9 +39,11 @@ def build(
     arguments = {name: value for name, value in given.items() if value is not None}
     rate, decays = options.learning_rate, options.schedule == "linear"
     arguments["learning_rate"] = LinearSchedule(rate, 0.0, 1.0) if decays else rate
-    algorithm: Any = ALGORITHMS[options.algorithm]
+    algorithm: Any = algorithms.for_actions(options.algorithm, env.action_space)
     arguments |= algorithm.arguments(options, env, levels=task is not None)
-    inputs = normalized_inputs(options, env.observation_space, task, also_normalized)
+    is_discrete = isinstance(env.action_space, spaces.Discrete)
+    layout = task.layout if task and is_discrete else Layout("plain")
+    inputs = normalized_inputs(options, env.observation_space, layout, also_normalized)
     if options.normalize not in {None, "none"}:
         env = VecNormalize(
             env,
@@ -51,7 +52,7 @@ def build(
             gamma=0.99 if options.gamma is None else options.gamma,
             norm_obs_keys=inputs if isinstance(env.observation_space, spaces.Dict) else None,
         )
-    policy, policy_options = _policy(options, env.observation_space, task)
+    policy, policy_options = _policy(options, env.observation_space, layout)
     try:
         model: Algorithm = algorithm(
             policy, env, seed=seed, device=device, policy_kwargs=policy_options, **arguments
@@ -68,13 +69,15 @@ def _adapt(policy: ActorCriticPolicy, task: LevelTask, *, calibrate: bool) -> No
     policy.action_dist = Softmax(spaces.flatdim(policy.action_space))
     ours = CandidateNetwork | CellNetwork | SharedBody
     if calibrate and (networks := [each for each in policy.modules() if isinstance(each, ours)]):
-        networks[0].calibrate(torch.as_tensor(task.sample_observations(), device=policy.device))
+        sample = torch.as_tensor(task.sample_observations(), device=policy.device)
+        for network in networks:
+            network.calibrate(sample)
 
 
 def normalized_inputs(
     options: Hyperparameters,
     space: spaces.Space[Any],
-    task: LevelTask | None,
+    layout: Layout,
     also: Collection[str] = (),
 ) -> list[str]:
     """Return the observation's keys that ``VecNormalize`` scales; a plain array's is ``""``.
@@ -85,7 +88,7 @@ def normalized_inputs(
     """
     if options.normalize not in {"observations", "both"}:
         return []
-    is_masked = _layout(options, task).network in {"cells", "candidates"}
+    is_masked = layout.network in {"cells", "candidates"}
     return [
         key
         for key, part in subspaces(space).items()
@@ -98,15 +101,10 @@ def subspaces(space: spaces.Space[Any]) -> dict[str, spaces.Space[Any]]:
     return dict(space.spaces) if isinstance(space, spaces.Dict) else {"": space}
 
 
-def _layout(options: Hyperparameters, task: LevelTask | None) -> Layout:
-    return task.layout if task and not ALGORITHMS[options.algorithm].continuous else Layout("plain")
-
-
 def _policy(
-    options: Hyperparameters, space: spaces.Space[Any], task: LevelTask | None
+    options: Hyperparameters, space: spaces.Space[Any], layout: Layout
 ) -> tuple[Any, dict[str, Any]]:
     adam = {"optimizer_class": torch.optim.Adam, "optimizer_kwargs": {"eps": 1e-5, "fused": True}}
-    layout = _layout(options, task)
     if layout.network == "plain":
         name = "Cnn" if is_image_space(space) else "Mlp"
         name = "MultiInput" if isinstance(space, spaces.Dict) else name

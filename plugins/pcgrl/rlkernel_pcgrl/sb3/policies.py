@@ -174,3 +174,12 @@ class CellPolicy(ActorCriticPolicy):
 
     def predict_values(self, obs: Any) -> Tensor:
         return self._heads(obs)[1]
+
+
+def logits_and_values(policy: nn.Module, observations: Any) -> tuple[Tensor, Tensor]:
+    """Return any discrete actor-critic's ``(B, actions)`` raw logits and ``(B, 1)`` values."""
+    if isinstance(policy, CellPolicy):
+        return policy.network.forward(observations)
+    assert isinstance(policy, ActorCriticPolicy)
+    actor, critic = policy.mlp_extractor(policy.extract_features(observations))
+    return policy.action_net(actor), policy.value_net(critic)

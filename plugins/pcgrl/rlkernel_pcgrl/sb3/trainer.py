@@ -24,7 +24,6 @@ from rlkernel_pcgrl.generation.request import Request
 from rlkernel_pcgrl.generation.sampler import LevelSampler
 from rlkernel_pcgrl.policies.stored import StoredPolicy
 from rlkernel_pcgrl.sb3 import checkpoints, devices, models, tuned, warm_start
-from rlkernel_pcgrl.sb3.algorithms import ALGORITHMS
 from rlkernel_pcgrl.sb3.algorithms.base import Algorithm
 from rlkernel_pcgrl.sb3.algorithms.off_policy import OffPolicy
 from rlkernel_pcgrl.sb3.hyperparameters import Hyperparameters
@@ -50,6 +49,7 @@ class Sb3Trainer:
         self.options = tuned.fill(options, self.tuned)
         self.halvings = 0
         self._also_normalized: list[str] = []
+        self._is_gaussian = False
         self._initial: StoredPolicy | None = None
         """The policy of a warm start, which the closing table calls untrained."""
         if self.task:
@@ -71,15 +71,17 @@ class Sb3Trainer:
         return checkpoints.stored_policy(self.model, clip_inputs=clip_inputs)
 
     def _adopt(self, policy: StoredPolicy) -> None:
-        """Take a stored policy's layer widths and inputs, and rebuild the model if they differ."""
+        """Take a stored policy's layer widths, inputs and actions, and rebuild if they differ."""
         own, before = self.stored_policy, (self.options, self.task, self._also_normalized)
+        self._is_gaussian = policy.is_gaussian and self.options.algorithm == "sac"
         if policy.hidden not in ([], own.hidden):
             self.given = attrs.evolve(self.given, hidden=policy.hidden)
         self.options = tuned.fill(self.given, self.tuned)
         self.task = self.task and self.task.for_policy(policy)
         if policy.normalized != own.normalized:
             self._also_normalized = policy.normalized
-        if (self.options, self.task, self._also_normalized) != before:
+        after = self.options, self.task, self._also_normalized
+        if after != before or self._is_gaussian != own.is_gaussian:
             self._rebuild(self.halvings)
 
     @property
@@ -116,7 +118,7 @@ class Sb3Trainer:
         )
         self.adapter = VecEnvAdapter(
             make_vector(run, count, self.task),
-            continuous=ALGORITHMS[options.algorithm].continuous,
+            continuous=self._is_gaussian,
             levels=self.task is not None,
         )
         self._choose_device()

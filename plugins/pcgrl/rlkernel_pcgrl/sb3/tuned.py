@@ -11,7 +11,7 @@ _ON_POLICY = {"ent_coef", "gae_lambda", "vf_coef", "max_grad_norm"}
 SPECIFIC_OPTIONS = {
     "ppo": _ON_POLICY | {"batch_size", "n_epochs", "clip_range"},
     "a2c": _ON_POLICY,
-    "sac": {"batch_size", "buffer_size", "learning_starts", "gradient_steps"},
+    "sac": {"batch_size", "buffer_size", "learning_starts", "gradient_steps", "target_entropy"},
 }
 """The options that some algorithms lack, by the algorithm that has them."""
 
@@ -36,8 +36,7 @@ def inapplicable(algorithm: str) -> set[str]:
 def values(options: Hyperparameters, task: LevelTask | None) -> dict[str, Any]:
     tuned = dict(_GENERAL[options.algorithm])
     if task is not None:
-        tuned["schedule"] = "constant" if options.algorithm == "sac" else "linear"
-        tuned |= task.tuned(options.algorithm)
+        tuned |= {"schedule": "linear"} | task.tuned(options.algorithm)
     return tuned
 
 

@@ -43,10 +43,10 @@ def make_vector(
 
 
 class VecEnvAdapter(VecEnv):
-    """A ``VecEnv`` that records episode returns, and discretises SAC's continuous actions.
+    """A ``VecEnv`` that records episode returns.
 
-    That action is one number per choice, and the largest wins. Where an action has factors (wide's
-    row, column and tile), each factor has its own numbers.
+    With ``continuous``, for a stored Gaussian policy, a discrete action is one number per choice,
+    and the largest wins. Each factor of an action (wide's row, column and tile) has its own.
     """
 
     def __init__(self, vector: VectorEnv[Any, Any, Any], *, continuous: bool, levels: bool) -> None:

@@ -57,6 +57,7 @@ def load(model: Algorithm, policy: StoredPolicy, source: Path) -> None:
         ) from None
 
     def warn(event: str, problem: str) -> None:
+        assert model.run
         model.run.log.warning(event, message=f"trainer.initial_weights: {source} {problem}")
 
     ours, theirs = checkpoints.running_statistics(model).keys(), policy.statistics.keys()

@@ -10,7 +10,7 @@ from rlkernel_pcgrl.arrays import Flags, Floats, Ints, Levels, compiled
 from rlkernel_pcgrl.batch import LevelBatch
 from rlkernel_pcgrl.envs.core.episodes import Episodes
 from rlkernel_pcgrl.envs.core.task import Ranges
-from rlkernel_pcgrl.envs.tiles import features, observations
+from rlkernel_pcgrl.envs.tiles import action_features, features, observations
 from rlkernel_pcgrl.envs.tiles.options import TileOptions
 from rlkernel_pcgrl.envs.tiles.representations import representation
 from rlkernel_pcgrl.rules.game import Stats
@@ -29,8 +29,8 @@ class TileEpisodes(Episodes):
     """``(B, cells)``: how often each cell has changed."""
     stale: Flags
     """``(B,)``: the level has changed since ``inputs`` was computed."""
-    inputs: tuple[Floats, Floats] | None = None
-    """The policy's inputs for each cell and each level, kept here for levels that stay the same."""
+    inputs: Sequence[Floats] | None = None
+    """What a cursor's view is read from, kept here for levels that stay the same."""
     reset_pool: dict[str, Ints] | None = None
     """Start maps for later episodes: drawing and measuring a few at each step is far slower."""
     pinned: Flags | None = None
@@ -73,21 +73,31 @@ class TileEpisodes(Episodes):
             return observations.onehot(task, levels, cursor)
         if task.representation == "wide":
             seen = features.wide_view(task, levels, self.stats, self.pinned)
+        elif task.observation == "action_features":
+            known = action_features.Survey(*self._cached_inputs())
+            seen = action_features.view(task, known, cursor, 1 - self.steps / self.step_limit)
         else:
             seen = features.cursor_view(task, levels, self.stats, cursor, *self._cached_inputs())
         seen[:, -1] = 1 - self.changes.astype(np.float32) / task.max_changes
         return seen
 
-    def _cached_inputs(self) -> tuple[Floats, Floats]:
-        """Return the cells' and the level's features, computing only those of edited levels."""
+    def _cached_inputs(self) -> Sequence[Floats]:
+        """Return ``_inputs`` of all rows, computing only those of edited levels."""
         (stale,) = self.stale.nonzero()
         if self.inputs is None:
-            self.inputs = features.parts(self.task, self.levels, self.stats)
+            self.inputs = self._inputs(np.arange(len(self)))
         elif len(stale):
-            fresh = features.parts(self.task, self.levels[stale], self.stats.take(stale))
-            self.inputs[0][stale], self.inputs[1][stale] = fresh
+            for kept, fresh in zip(self.inputs, self._inputs(stale), strict=True):
+                kept[stale] = fresh
         self.stale[:] = False
         return self.inputs
+
+    def _inputs(self, rows: Ints) -> Sequence[Floats]:
+        task, levels, stats = self.task, self.levels[rows], self.stats.take(rows)
+        if task.observation == "features":
+            return features.parts(task, levels, stats)
+        pinned = None if self.pinned is None else self.pinned[rows]
+        return action_features.survey(task, levels, stats, self.heatmap[rows], pinned)
 
     def step(self, actions: Ints) -> LevelBatch:
         cells, tiles, self.cursor = representation(self.task).apply(actions, self.cursor, self.rng)
@@ -136,7 +146,7 @@ class TileEpisodes(Episodes):
 
     def take(self, rows: Ints) -> Self:
         taken = super().take(rows)
-        taken.inputs = self.inputs and (self.inputs[0][rows], self.inputs[1][rows])
+        taken.inputs = self.inputs and [each[rows] for each in self.inputs]
         taken.reset_pool = None
         return taken
 

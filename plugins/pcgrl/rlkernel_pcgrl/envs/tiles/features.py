@@ -48,7 +48,7 @@ def cursor_view(
             view.append(cells[rows, there] * (there != cursor)[:, None])
     if task.look_ahead:
         parents, at, tiles = edits.edits_at(task.rules, levels, cursor)
-        tried = _look_ahead(levels, stats, parents, at, tiles)
+        tried = look_ahead(levels, stats, parents, at, tiles)
         outcomes = np.zeros((len(rows), len(task.rules.tiles), tried.shape[1]), np.float32)
         outcomes[parents, tiles] = tried
         view.append(outcomes.reshape(len(rows), -1))
@@ -121,14 +121,14 @@ def _edit_features(task: TileOptions, levels: Levels, stats: Stats) -> list[Floa
         outcomes.append(count_features.outcomes(levels, stats))
     if task.look_ahead and task.representation == "wide":
         parents, cells, tiles = edits.all_edits(task.rules, levels)
-        tried = _look_ahead(levels, stats, parents, cells, tiles)
+        tried = look_ahead(levels, stats, parents, cells, tiles)
         shape = len(task.rules.tiles), tried.shape[1], len(levels), task.cells
         outcomes.append(np.zeros(shape, np.float32))
         outcomes[-1][tiles, :, parents, cells] = tried
     return list(np.concatenate(outcomes, axis=1).reshape(-1, *levels.shape)) if outcomes else []
 
 
-def _look_ahead(levels: Levels, before: Stats, parents: Ints, cells: Ints, tiles: Ints) -> Floats:
+def look_ahead(levels: Levels, before: Stats, parents: Ints, cells: Ints, tiles: Ints) -> Floats:
     """Return ``(edits, n)`` features: each edit's gain in score, and its level's flags."""
     score, parts = before.score(PLAYABLE_BONUS), []
     for chunk in edits.chunks(levels, len(parents)):

@@ -22,7 +22,7 @@ def space(task: TileOptions, observe: Callable[[], Any]) -> spaces.Space[Any]:
             "use the observation `features`"
         )
     sample = observe()
-    if task.observation == "features":
+    if task.observation in {"features", "action_features"}:
         return spaces.Box(-10, 10, sample.shape[1:], np.float32)
     if task.observation == "onehot":
         return spaces.Box(0, 1, sample.shape[1:], np.uint8)

@@ -31,10 +31,10 @@ class TileOptions(LevelTask):
     """Where narrow goes next: anywhere, or along the rows."""
     wrap: bool = False
     """Whether turtle comes back in at the far edge."""
-    observation: Literal["features", "onehot", "raw"] = attrs.field(
-        default="features", validator=in_(("features", "onehot", "raw"))
+    observation: Literal["features", "action_features", "onehot", "raw"] = attrs.field(
+        default="features", validator=in_(("features", "action_features", "onehot", "raw"))
     )
-    """features learn fastest; onehot and raw are gym-pcgrl's training and raw observations."""
+    """features suit wide, and action_features narrow and turtle; onehot and raw are gym-pcgrl's."""
     look_ahead: bool = False
     """Add to the features what each possible edit would do to the score."""
     goal_inputs: bool = False
@@ -48,8 +48,10 @@ class TileOptions(LevelTask):
 
     @observation.validator
     def _check_observation(self, _field: object, observation: str) -> None:
-        if self.sizes and observation != "features":
-            raise ValueError("sizes needs the observation `features`")
+        if self.sizes and observation in {"onehot", "raw"}:
+            raise ValueError("sizes needs the observation `features` or `action_features`")
+        if observation == "action_features" and self.representation == "wide":
+            raise ValueError("action_features is for narrow and turtle; wide has look_ahead")
 
     def resized(self, width: int, height: int) -> Self:
         return attrs.evolve(super().resized(width, height), max_steps=None)

@@ -70,6 +70,14 @@ class Turtle:
         mode: Literal["wrap", "clip"] = "wrap" if self.task.wrap else "clip"
         return np.asarray(np.ravel_multi_index(to, self.task.shape, mode))
 
+    def offsets(self, cursor: Ints) -> list[Ints]:
+        """Return the signed moves to each row, ``(B, height)``, and column, ``(B, width)``."""
+        places, offsets = np.unravel_index(cursor, self.task.shape), []
+        for place, side in zip(places, self.task.shape, strict=True):
+            moves = np.arange(side, dtype=np.int16) - place[:, None].astype(np.int16)
+            offsets.append((moves + side // 2) % side - side // 2 if self.task.wrap else moves)
+        return offsets
+
 
 _KINDS: dict[str, type[Wide | Narrow | Turtle]] = {"wide": Wide, "narrow": Narrow, "turtle": Turtle}
 

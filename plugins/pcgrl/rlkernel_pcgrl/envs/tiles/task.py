@@ -1,6 +1,7 @@
 """The env component ``pcgrl``."""
 
 import functools
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
@@ -14,11 +15,10 @@ from rlkernel_pcgrl.arrays import Ints, Levels
 from rlkernel_pcgrl.envs.core.episodes import Groups
 from rlkernel_pcgrl.envs.core.rollouts import MAX_STEPS, Baseline, Rollout, play
 from rlkernel_pcgrl.envs.core.task import Layout, Ranges
-from rlkernel_pcgrl.envs.tiles import features, observations, search
+from rlkernel_pcgrl.envs.tiles import action_features, features, observations, search, tuned
 from rlkernel_pcgrl.envs.tiles.episodes import TileEpisodes
 from rlkernel_pcgrl.envs.tiles.options import TileOptions
 from rlkernel_pcgrl.envs.tiles.representations import representation
-from rlkernel_pcgrl.envs.tiles.tuned import TUNED
 from rlkernel_pcgrl.grid import sweeps
 from rlkernel_pcgrl.policies.stored import StoredPolicy
 from rlkernel_pcgrl.rules import notation
@@ -67,6 +67,12 @@ class TileTask(TileOptions):
 
     @property
     def layout(self) -> Layout:
+        if self.observation == "action_features":
+            sample, groups = self.sample(1), action_features.groups(self)
+            level_inputs = action_features.level_inputs(self, sample.levels, sample.stats)
+            channels = (sample.observe().shape[1] - level_inputs) // sum(groups)
+            sizes = {"groups": groups, "channels": channels, "level_inputs": level_inputs}
+            return Layout("candidates", sizes)
         if self.observation != "features":
             return Layout("plain")
         if self.representation != "wide":
@@ -89,10 +95,16 @@ class TileTask(TileOptions):
         return self.sample(max(8, 20_000 // self.cells)).observe()
 
     def tuned(self, algorithm: str) -> dict[str, Any]:
-        tuned = dict(TUNED[algorithm, self.representation])
+        key = algorithm, self.representation
+        values = dict(tuned.TUNED[key])
+        if self.observation == "action_features":
+            values |= tuned.WITH_ACTION_FEATURES[key]
+        if algorithm == "sac":
+            most = math.log(math.prod(self.action_factors))
+            values["target_entropy"] = round(tuned.ENTROPY_SHARES[self.representation] * most, 2)
         if self.max_cells > 256:  # Keep a rollout of large levels about the size of one of 16 × 16.
-            tuned["n_envs"] = max(2, tuned["n_envs"] * 256 // self.max_cells)
-        return tuned
+            values["n_envs"] = max(2, values["n_envs"] * 256 // self.max_cells)
+        return values
 
     def warm_up(self) -> None:
         episodes = self.sample(2)

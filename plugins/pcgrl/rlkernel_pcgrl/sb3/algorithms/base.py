@@ -1,7 +1,7 @@
 """What every algorithm adds to Stable-Baselines3's: single updates, ranks, and exact resume."""
 
 import abc
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 import torch
@@ -15,10 +15,10 @@ from rlkernel_pcgrl.sb3.hyperparameters import Hyperparameters
 
 
 class Algorithm(BaseAlgorithm):
-    """The first base of an algorithm. It saves a ``model.zip`` that SB3's own class opens."""
+    """The first base of an algorithm."""
 
-    continuous: ClassVar[bool] = False
-    """Whether it needs continuous actions, so that a discrete choice is made by an argmax."""
+    run: rlkernel.Run | None = None
+    """There is none when a user's own program calls ``learn``."""
 
     @classmethod
     @abc.abstractmethod
@@ -41,6 +41,7 @@ class Algorithm(BaseAlgorithm):
 
     def update(self) -> dict[str, Any]:
         """Do one iteration of ``learn``, and return its metrics."""
+        assert self.run
         self.collect()
         self._current_progress_remaining = 1 - self.run.progress
         self.optimize()
@@ -55,7 +56,8 @@ class Algorithm(BaseAlgorithm):
         weights = [weight for group in optimizer.param_groups for weight in group["params"]]
         optimizer.zero_grad()
         torch.autograd.backward(loss)
-        rlkernel.torch.pool_gradients(self.run, weights, share=1 / self.run.ranks)
+        if self.run:
+            rlkernel.torch.pool_gradients(self.run, weights, share=1 / self.run.ranks)
         if max_norm is not None:
             torch.nn.utils.clip_grad_norm_(weights, max_norm)
         optimizer.step()

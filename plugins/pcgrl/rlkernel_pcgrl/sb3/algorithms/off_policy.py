@@ -1,12 +1,14 @@
-"""What algorithms with a replay buffer share: sizing it, saving it and shrinking it."""
+"""What both kinds of SAC share: a replay buffer, training on it, and a learned temperature."""
 
+import abc
 from typing import Any
 
 import numpy as np
+import torch
 from gymnasium import spaces
 from stable_baselines3.common.buffers import ReplayBuffer
 from stable_baselines3.common.off_policy_algorithm import OffPolicyAlgorithm
-from stable_baselines3.common.type_aliases import TrainFreq
+from stable_baselines3.common.type_aliases import ReplayBufferSamples, TrainFreq
 from stable_baselines3.common.vec_env import VecEnv
 
 from rlkernel_pcgrl.sb3.algorithms.base import Algorithm
@@ -19,6 +21,16 @@ _COLUMNS = ("observations", "next_observations", "actions", "rewards", "dones", 
 
 class OffPolicy(Algorithm, OffPolicyAlgorithm):
     replay_buffer: ReplayBuffer
+    log_ent_coef: torch.Tensor
+
+    @property
+    @abc.abstractmethod
+    def scheduled_optimizers(self) -> list[torch.optim.Optimizer]:
+        """The optimisers that follow the learning rate's schedule."""
+
+    @abc.abstractmethod
+    def gradient_step(self, samples: ReplayBufferSamples) -> dict[str, float]:
+        """Step each optimiser and the target networks on a minibatch, and return metrics."""
 
     @classmethod
     def arguments(cls, options: Hyperparameters, env: VecEnv, *, levels: bool) -> dict[str, Any]:
@@ -36,6 +48,24 @@ class OffPolicy(Algorithm, OffPolicyAlgorithm):
     def optimize(self) -> None:
         if self.num_timesteps > self.learning_starts:
             self.train(self.gradient_steps, self.batch_size)
+
+    def train(self, gradient_steps: int, batch_size: int = 64) -> None:
+        self.policy.set_training_mode(True)
+        self._update_learning_rate(self.scheduled_optimizers)
+        metrics = [
+            self.gradient_step(self.replay_buffer.sample(batch_size, self.get_vec_normalize_env()))
+            for _ in range(gradient_steps)
+        ]
+        self._n_updates += gradient_steps
+        self.logger.record("train/n_updates", self._n_updates)
+        self.record_means(metrics)
+
+    def training_state(self) -> dict[str, Any]:
+        return super().training_state() | {"log_ent_coef": self.log_ent_coef}
+
+    def load_training_state(self, state: dict[str, Any]) -> None:
+        super().load_training_state(state)
+        self.log_ent_coef.data.copy_(state["log_ent_coef"])
 
     def experience(self) -> dict[str, Any]:
         buffer = self.replay_buffer

@@ -71,7 +71,7 @@ class OnPolicy(Algorithm, OnPolicyAlgorithm):
         policy_loss, metrics = self.policy_loss(log_probs, advantages, samples)
         value_loss, entropy_loss = mse_loss(samples.returns, batch.values), -entropy.mean()
         loss = policy_loss + self.ent_coef * entropy_loss + self.vf_coef * value_loss
-        total = loss + self.run.loss(batch) if self.run.config.losses else loss
+        total = loss + self.run.loss(batch) if self.run and self.run.config.losses else loss
         self.descend(self.policy.optimizer, total, self.max_grad_norm)
         metrics |= {"value_loss": value_loss.item(), "entropy_loss": entropy_loss.item()}
         return Step(loss.item(), metrics)

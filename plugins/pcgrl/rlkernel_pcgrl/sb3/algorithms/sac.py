@@ -1,4 +1,4 @@
-"""Soft actor-critic with a learned temperature (arXiv 1801.01290 and 1812.05905)."""
+"""Soft actor-critic for continuous actions (arXiv 1801.01290 and 1812.05905)."""
 
 from typing import Any
 
@@ -14,30 +14,20 @@ from rlkernel_pcgrl.sb3.hyperparameters import Hyperparameters
 
 
 class SAC(OffPolicy, stable_baselines3.SAC):
-    continuous = True
-    log_ent_coef: torch.Tensor
     ent_coef_optimizer: torch.optim.Adam
     target_entropy: float
 
     @classmethod
     def arguments(cls, options: Hyperparameters, env: VecEnv, *, levels: bool) -> dict[str, Any]:
-        # From SB3's temperature of 1, entropy would drown an edit's reward for a long time.
-        temperature = "auto_0.02" if levels else "auto"
-        return super().arguments(options, env, levels=levels) | {"ent_coef": temperature}
+        # On levels this trains only a stored Gaussian policy, which keeps these two settings.
+        own = {"ent_coef": "auto_0.02", "target_entropy": "auto"} if levels else {}
+        return super().arguments(options, env, levels=levels) | own
 
-    def train(self, gradient_steps: int, batch_size: int = 64) -> None:
-        self.policy.set_training_mode(True)
-        optimizers = [self.actor.optimizer, self.critic.optimizer, self.ent_coef_optimizer]
-        self._update_learning_rate(optimizers)
-        metrics = [
-            self._gradient_step(self.replay_buffer.sample(batch_size, self.get_vec_normalize_env()))
-            for _ in range(gradient_steps)
-        ]
-        self._n_updates += gradient_steps
-        self.logger.record("train/n_updates", self._n_updates)
-        self.record_means(metrics)
+    @property
+    def scheduled_optimizers(self) -> list[torch.optim.Optimizer]:
+        return [self.actor.optimizer, self.critic.optimizer, self.ent_coef_optimizer]
 
-    def _gradient_step(self, samples: ReplayBufferSamples) -> dict[str, float]:
+    def gradient_step(self, samples: ReplayBufferSamples) -> dict[str, float]:
         observations, following = samples.observations, samples.next_observations
         actions, log_probs = self.actor.action_log_prob(observations)
         log_probs, temperature = log_probs[:, None], self.log_ent_coef.detach().exp()
@@ -62,13 +52,6 @@ class SAC(OffPolicy, stable_baselines3.SAC):
             "critic_loss": critic_loss.item(),
             "actor_loss": actor_loss.item(),
         }
-
-    def training_state(self) -> dict[str, Any]:
-        return super().training_state() | {"log_ent_coef": self.log_ent_coef}
-
-    def load_training_state(self, state: dict[str, Any]) -> None:
-        super().load_training_state(state)
-        self.log_ent_coef.data.copy_(state["log_ent_coef"])
 
 
 def _least(q_values: tuple[torch.Tensor, ...]) -> torch.Tensor:
