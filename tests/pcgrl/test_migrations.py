@@ -16,6 +16,8 @@ pytestmark = pytest.mark.slow
 STORED = Path(__file__).parents[1] / "project/stored"
 NORMALIZED = Path(__file__).parent / "stored/format-1-normalized.tar.xz"
 """Two runs: `masks`, which normalised its action mask, and `sac`, with 62-bit seeds on Pendulum."""
+GAUSSIAN = Path(__file__).parent / "stored/format-1-gaussian.tar.xz"
+"""Two runs, `wide` and `cartpole`, whose SAC chose a discrete action by an argmax of Gaussians."""
 BRIEF = {"stop.updates": 0, "evaluate": False, "trainer.episodes": 1, "trainer.n_envs": 2}
 
 
@@ -65,6 +67,21 @@ def test_a_normalised_policy_takes_the_same_actions_and_trains_on(run, actions):
     assert any(event["event"] == "inexact_resume" for event in resumed.events()) == (run == "sac")
     with rlkernel.load(run, checkpoint="last") as trainer:
         assert trainer.stored_policy.normalized == [""]
+
+
+@pytest.mark.parametrize(
+    ("run", "actions"),
+    [("wide", [14, 14, 22, 18, 18, 15, 7, 3]), ("cartpole", [1, 1, 0, 0, 0, 0, 0, 0])],
+)
+def test_a_gaussian_policy_takes_the_same_discrete_actions_and_trains_on(run, actions):
+    extract(GAUSSIAN)
+    with rlkernel.load(run, {"trainer.deterministic": True}) as trainer:
+        seen = 8 * inputs(trainer, 8) - 4
+        assert trainer.policy_fn()(seen).tolist() == actions
+        factors = trainer.task.action_factors if trainer.task else (2,)
+        assert Actor(trainer.stored_policy, None, factors)(seen).tolist() == actions
+    resumed = rlkernel.resume(run, {"stop.updates": 5})
+    assert resumed.metrics()["steps"].value.tolist() == [16, 32, 48, 64, 80]
 
 
 def clips_inputs(run):

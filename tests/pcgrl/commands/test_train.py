@@ -44,13 +44,21 @@ def test_each_flag_reaches_the_run():
     assert (config["seed"], config["env"]["representation"], config["env"]["change_fraction"]) == (
         3,
         "turtle",
-        0.2,
+        0.6,
     )
     assert config["rewards"]["level_quality"]["preset"] is None
     assert (metrics["steps"].value[0], metrics["learning_rate"].value[0]) == (32, 0.002)
     assert {3, 6} <= {event["step"] for event in run.events() if event["event"] == "checkpoint"}
     ends = metrics["episodes/count"].value.sum()
     assert metrics["rewards/unsolvable"].value.sum() * 32 == pytest.approx(-7 * ends)
+
+
+@pytest.mark.slow
+def test_with_no_other_flag_a_turtle_learns_to_win():
+    flags = "--game sokoban --representation turtle --experiment-name a trainer.episodes=40"
+    assert invoke("pcgrl", "train", *flags.split()).exit_code == 0
+    rows = {(row.system, row.measure): row for row in rlkernel.RunDirectory("runs/a").results()}
+    assert rows["untrained", "wins"].high < 0.4 < rows["trained", "wins"].low
 
 
 @pytest.mark.parametrize("flags", [[""], ["artifacts/model.zip", "--representation", "wide"]])

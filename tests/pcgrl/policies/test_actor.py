@@ -11,7 +11,6 @@ import torch
 import rlkernel
 import rlkernel_pcgrl
 from rlkernel.testing import tiny_config
-from rlkernel_pcgrl.policies import networks
 from rlkernel_pcgrl.policies.actor import Actor
 from rlkernel_pcgrl.policies.stored import StoredPolicy
 
@@ -26,6 +25,7 @@ BRIEF = {
 }
 SMALL = {"env.width": 5, "env.height": 4}
 SAC = {"trainer.algorithm": "sac", "trainer.learning_starts": 0}
+BY_ACTION = {"env.observation": "action_features"}
 CASES = {
     "cells": ("pcgrl", SMALL),
     "outcomes": ("pcgrl", SMALL | {"env.look_ahead": True, "env.goal_inputs": True}),
@@ -34,7 +34,9 @@ CASES = {
     "raw": ("pcgrl", SMALL | {"env.observation": "raw", "env.representation": "turtle"}),
     "sac": ("pcgrl", SMALL | SAC),
     "sac-raw": ("pcgrl", SMALL | SAC | {"env.observation": "raw", "trainer.normalize": "both"}),
+    "turtle": ("pcgrl", SMALL | {"env.representation": "turtle"} | BY_ACTION),
     "styled": ("styled", {}),
+    "styled-sac": ("styled", SAC | {"trainer.gradient_steps": 2}),
     "reverse_play": ("reverse_play", {}),
 }
 
@@ -70,11 +72,6 @@ def opened(run, seed=None):
 def test_numpy_equals_torch(runs, name):
     actor, seen, actions, policy, inputs = opened(runs[name])
     assert actor(seen).tolist() == actions.tolist()
-    if name.startswith("sac"):
-        mean, log_std, _ = policy.actor.get_action_dist_params(inputs)
-        ours = networks.gaussian(actor.policy.weights, actor.inputs(seen))
-        np.testing.assert_allclose(ours, [mean.numpy(), log_std.exp().numpy()], 1e-4, 1e-5)
-        return
     choices = np.arange(policy.action_space.n)
     distribution = policy.get_distribution(inputs)
     theirs = torch.stack([distribution.log_prob(torch.full([2], each)) for each in choices], 1)
@@ -105,7 +102,7 @@ def test_generate_imports_neither_torch_nor_sb3(runs):
     assert printed.endswith("set()\n")
 
 
-@pytest.mark.parametrize("name", ["onehot", "raw", "sac"])
+@pytest.mark.parametrize("name", ["onehot", "raw"])
 def test_a_policy_of_one_size_refuses_another(runs, name):
     with pytest.raises(rlkernel.InputError, match="fits only the size that it was trained on"):
         rlkernel_pcgrl.generate(runs[name], 1, size=(4, 5), raw=True)

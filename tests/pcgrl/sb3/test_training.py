@@ -16,6 +16,7 @@ import rlkernel.torch
 from rlkernel.testing import repeatable_metrics
 from rlkernel_pcgrl import LevelBatch, PolicyBatch, StepBatch
 from rlkernel_pcgrl.envs.tiles.tuned import TUNED
+from rlkernel_pcgrl.sb3.algorithms import DiscreteSAC
 from rlkernel_pcgrl.sb3.options import Sb3
 from tests import toy
 from tests.support import spawn
@@ -84,7 +85,8 @@ def test_each_algorithm_trains_each_pair_and_sb3_opens_the_model(game, represent
     changes = {"env": env, "trainer.algorithm": algorithm} | (SAC if algorithm == "sac" else {})
     run = rlkernel.run("pcgrl/zelda", TINY | changes, quiet=True)
     assert run.metrics()["episodes/count"].value.sum() > 4
-    model = getattr(stable_baselines3, algorithm.upper()).load(run.path / "artifacts/model.zip")
+    opener = DiscreteSAC if algorithm == "sac" else getattr(stable_baselines3, algorithm.upper())
+    model = opener.load(run.path / "artifacts/model.zip")
     assert torch.equal(flat(model), weights(run, "best"))
     seen, _ = gymnasium.make(f"pcgrl/{game}-{representation}-v0", width=4, height=3).reset()
     assert model.predict(seen)[0] in model.action_space
@@ -169,6 +171,7 @@ WRAPPED = {
     ("recipe", "changes"),
     [
         ("zelda-narrow", {"env.max_steps": 10}),
+        ("sokoban-turtle", SAC | {"env.max_steps": 10}),
         ("steerable", {"env.sizes": ["4x4", "5x6"], "env.width": 5, "env.height": 3}),
         ("sokoban", {"trainer.algorithm": "a2c", "trainer.normalize": "both"}),
         ("sokoban", SAC | {"trainer.buffer_size": 48}),

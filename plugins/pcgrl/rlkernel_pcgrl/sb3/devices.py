@@ -12,6 +12,7 @@ from rlkernel_pcgrl.sb3.hyperparameters import Hyperparameters
 from rlkernel_pcgrl.sb3.models import subspaces
 
 _LARGE = 1_000_000  # Multiplications for one observation, by the hidden layers.
+_USUAL_HIDDEN = (64, 64)
 
 
 def reason_for_cpu(
@@ -30,12 +31,7 @@ def reason_for_cpu(
         )
     if not is_auto or any(map(is_image_space, inputs)):
         return None
-    widths = [spaces.flatdim(space), *(options.hidden or _default_hidden(options))]
+    widths = [spaces.flatdim(space), *(options.hidden or _USUAL_HIDDEN)]
     if sum(before * after for before, after in itertools.pairwise(widths)) >= _LARGE:
         return None
     return "a small MLP takes longer to feed on a GPU than to run on the CPU"
-
-
-def _default_hidden(options: Hyperparameters) -> list[int]:
-    """Return SB3's default hidden sizes. The level policies are of much the same size."""
-    return [256, 256] if options.algorithm == "sac" else [64, 64]

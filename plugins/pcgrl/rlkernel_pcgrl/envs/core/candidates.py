@@ -5,11 +5,9 @@ the same candidates, so the two can be compared edit for edit.
 """
 
 import abc
-from typing import Any
 
 import attrs
 
-import rlkernel
 from rlkernel_pcgrl.arrays import Ints
 from rlkernel_pcgrl.envs.core.episodes import Episodes
 from rlkernel_pcgrl.envs.core.rollouts import Baseline, play
@@ -30,11 +28,6 @@ class CandidateTask(LevelTask):
     @property
     def action_factors(self) -> tuple[int, ...]:
         return (sum(self.layout.sizes["groups"]),)
-
-    def tuned(self, algorithm: str) -> dict[str, Any]:
-        if algorithm == "sac":
-            raise rlkernel.InputError("sac cannot choose among candidate edits; use ppo or a2c")
-        return super().tuned(algorithm)
 
     def baselines(self) -> dict[str, Baseline]:
         search = Baseline(lambda start: play(start, lambda now: now.search()))
