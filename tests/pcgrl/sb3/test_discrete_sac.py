@@ -72,7 +72,7 @@ def test_it_learns_to_edit_levels_and_never_takes_a_masked_action():
     sac = {"trainer.algorithm": "sac", "trainer.episodes": 50, "stop.updates": 60}
     run = rlkernel.run("pcgrl/binary", small | sac, quiet=True)
     rows = {(row.system, row.measure): row for row in run.results()}
-    assert rows["untrained", "reward total"].high < rows["trained", "reward total"].low
+    assert rows["untrained", "playable"].high < rows["trained", "playable"].low
     with rlkernel.load(run) as trainer:
         episodes = trainer.task.sample(500)
         assert episodes.step(trainer.policy_fn()(episodes.observe())).changed.all()
