@@ -11,6 +11,7 @@ import torch
 from gymnasium import spaces
 
 import rlkernel
+from rlkernel_pcgrl.envs.core.task import Layout
 from rlkernel_pcgrl.envs.tiles.task import TileTask
 from rlkernel_pcgrl.sb3 import devices, models
 from rlkernel_pcgrl.sb3.options import Sb3
@@ -43,7 +44,7 @@ def test_the_wide_policys_mask_survives_normalisation_and_export():
 def test_images_and_categories_are_not_normalised():
     options = Sb3(normalize="both")
     space = spaces.Dict(image=IMAGE, kind=spaces.Discrete(3), speed=VECTOR)
-    assert models.normalized_inputs(options, space, None) == ["speed"]
+    assert models.normalized_inputs(options, space, Layout("plain")) == ["speed"]
     run = rlkernel.run("pcgrl/cartpole", [TINY, NORMALIZED, {"env.id": "FrozenLake-v1"}])
     assert run.status() == "finished"
 

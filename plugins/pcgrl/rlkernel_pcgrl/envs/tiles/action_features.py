@@ -62,7 +62,7 @@ def groups(task: TileOptions) -> tuple[int, int]:
 
 def level_inputs(task: TileOptions, levels: Levels, stats: Stats) -> int:
     """Return how many of ``view``'s inputs are the level's, given any levels."""
-    return 2 + features.parts(task, levels, stats)[1].shape[1]
+    return 2 + len(features.parts(task, levels, stats)[1][0])
 
 
 def view(task: TileOptions, known: Survey, cursor: Ints, time_left: Floats) -> Floats:

@@ -72,7 +72,8 @@ class Turtle:
 
     def offsets(self, cursor: Ints) -> list[Ints]:
         """Return the signed moves to each row, ``(B, height)``, and column, ``(B, width)``."""
-        places, offsets = np.unravel_index(cursor, self.task.shape), []
+        places = np.unravel_index(cursor, self.task.shape)
+        offsets: list[Ints] = []
         for place, side in zip(places, self.task.shape, strict=True):
             moves = np.arange(side, dtype=np.int16) - place[:, None].astype(np.int16)
             offsets.append((moves + side // 2) % side - side // 2 if self.task.wrap else moves)

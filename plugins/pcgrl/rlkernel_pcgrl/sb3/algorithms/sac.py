@@ -14,6 +14,7 @@ from rlkernel_pcgrl.sb3.hyperparameters import Hyperparameters
 
 
 class SAC(OffPolicy, stable_baselines3.SAC):
+    log_ent_coef: torch.Tensor
     ent_coef_optimizer: torch.optim.Adam
     target_entropy: float
 
