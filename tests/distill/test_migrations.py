@@ -35,14 +35,19 @@ def stored(name):
     return rlkernel.RunDirectory("run")
 
 
-@pytest.mark.parametrize("name", ["gemma3", "answer-in-prompt"])
+@pytest.mark.parametrize(
+    "name", ["gemma3", "answer-in-prompt", "module-samples", "preference-sample"]
+)
 @pytest.mark.slow
 def test_a_run_is_evaluated_and_resumed_as_its_release_did(name):
-    """The one has LoRA on its vision tower. The other's prompts end with their answers."""
+    """The first has LoRA on its vision tower, and the second's prompts end with their answers.
+
+    The others used built-in rows that have since been replaced.
+    """
     run = stored(name)
     found = {(each.system, each.measure): each.value for each in rlkernel.evaluate(run)}
     expected = {key: each.value for key, each in tiny.results(run).items()}
-    assert found == pytest.approx(expected, rel=1e-3, abs=1e-4)
+    assert {key: found.get(key) for key in expected} == pytest.approx(expected, rel=1e-3, abs=1e-4)
 
     rlkernel.resume(run, {"stop.updates": 5}, quiet=True)
     resumed = json.loads(Path("resumed.json").read_bytes())
@@ -99,11 +104,12 @@ def test_a_config_that_lists_every_algorithms_options_keeps_only_its_own(config,
 def test_an_agents_run_with_such_a_config_is_still_its_own(config, algorithm):
     if algorithm != "distillation":
         config["trainer"] |= {"algorithm": algorithm, "data": None}
-    config["trainer"]["agents"] = {"plain": {}}
+    config["trainer"] |= {"agents": {"plain": {}}, "modules": {"empathy": {"enabled": False}}}
     Path("agents.yaml").write_text(json.dumps(config))
     ((_, run),) = rlkernel_distill.train_agents("agents.yaml", out="agents")
     older = run.config()
     older["trainer"] |= EVERY_ALGORITHMS_OPTIONS
+    del older["trainer"]["lora"]["top_share"], older["trainer"]["modules"]["empathy"]["opening"]
     (run.path / "config.yaml").write_text(json.dumps(older))
     ((_, again),) = rlkernel_distill.train_agents("agents.yaml", out="agents")
     assert (again.path, again.status()) == (run.path, "finished")

@@ -149,7 +149,7 @@ def supervised_tokens(cases: Iterable[Case]) -> int:
     return sum(len(example.supervised) for example in examples_of(cases))
 
 
-@attrs.frozen(kw_only=True, eq=False)
+@attrs.frozen(kw_only=True, eq=False, slots=False)
 class ModuleBatch(rlkernel.Batch):
     """Some of a module's cases. Its loss is a mean over them."""
 
@@ -157,7 +157,6 @@ class ModuleBatch(rlkernel.Batch):
     student: LanguageModel
     _teacher: Iterator[TeacherOutput] | None
     _record: Callable[[str, SupportsFloat], None]
-    _chunks: list[Any] = attrs.field(init=False, factory=list)
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -173,10 +172,6 @@ class ModuleBatch(rlkernel.Batch):
         It maps ``N`` positions to ``(N, ...)``. It is called again during the backward pass, so
         that only one chunk's logits are ever held.
         """
-        examples = examples_of(self.cases)
-        if not self._chunks:
-            states = self.student.states(examples)
-            self._chunks.extend(chunks(self.student, examples, states, self._teacher))
 
         def value(states: torch.Tensor, batch: Any) -> torch.Tensor:
             return function(batch(states))
@@ -187,9 +182,20 @@ class ModuleBatch(rlkernel.Batch):
             else value(*chunk)
             for chunk in self._chunks
         ]
-        parts = iter(torch.cat(values).split([len(each.supervised) for each in examples]))
-        return [[next(parts) for _ in case.examples] for case in self.cases]
+        return self._by_example(torch.cat(values))
 
     def likelihoods(self) -> list[list[torch.Tensor]]:
         """The log-probability of each supervised token, of each example, of each case."""
-        return self.per_token(lambda tokens: -tokens.cross_entropy())
+        return self._by_example(self.student.log_probs(examples_of(self.cases), self._states))
+
+    @functools.cached_property
+    def _states(self) -> torch.Tensor:
+        return self.student.states(examples_of(self.cases))
+
+    @functools.cached_property
+    def _chunks(self) -> list[Any]:
+        return list(chunks(self.student, examples_of(self.cases), self._states, self._teacher))
+
+    def _by_example(self, values: torch.Tensor) -> list[list[torch.Tensor]]:
+        parts = iter(values.split([len(each.supervised) for each in examples_of(self.cases)]))
+        return [[next(parts) for _ in case.examples] for case in self.cases]

@@ -37,7 +37,11 @@ def build_tasks(
     agent = options.agents[options.agent] if options.agent else AgentType()
     modules = [_weighted(each, agent) for each in options.modules.values() if each.instance.enabled]
     reader = _Reader(options, run, migrations.reader_of(run))
-    datasets = [reader.main(algorithm, agent.data or options.data or algorithm.instance.sample)]
+    path = agent.data or options.data
+    modules_only = bool(modules) and not (
+        path or algorithm.instance.wants_sample(run) or migrations.has_main_rows(run)
+    )
+    datasets = [reader.main(algorithm, path, empty=modules_only)]
     datasets += [reader.module(each, agent.override(each.label).data) for each in modules]
     if modules:
         datasets = splits.keep_apart(run, "trainer.modules", datasets)
@@ -51,7 +55,7 @@ def build_tasks(
         label=MAIN,
         dataset=datasets[0],
         batch_size=batch_size * options.accumulation,
-        losses=algorithm.instance.losses(run),
+        losses=[] if modules_only else algorithm.instance.losses(run),
     )
     tasks = [main] + [
         ModuleTask(
@@ -91,10 +95,12 @@ class _Reader:
     run: rlkernel.Run
     read: migrations.Reader
 
-    def main(self, algorithm: rlkernel.Component[Algorithm], path: Path | None) -> Dataset:
-        if path is None:
-            raise rlkernel.InputError(f"{MAIN}: is required")
+    def main(
+        self, algorithm: rlkernel.Component[Algorithm], path: Path | None, *, empty: bool
+    ) -> Dataset:
+        """If ``empty``, it has no rows but those of ``trainer.test_data``."""
         run, test_path = self.run, self.options.test_data
+        path = path or self._sample(MAIN, algorithm.instance.sample)
         question = functools.partial(algorithm.instance.question, run=run)
 
         def read(file: Path) -> DataFile:
@@ -103,13 +109,13 @@ class _Reader:
 
         test = read(test_path) if test_path else None
         needed = run.training or not test or run.config.rewards  # Few-shot takes training rows.
-        data = read(path) if needed or migrations.needs_rows(run, path) else DataFile(path)
+        reads = not empty and (needed or migrations.needs_rows(run, path))
+        data = read(path) if reads else DataFile(path)
         return self._split(MAIN, data, test, question)
 
     def module(self, component: rlkernel.Component[AnyModule], path: Path | None) -> Dataset:
         module, key = component.instance, f"trainer.modules.{component.label}.data"
-        if (path := path or module.data or module.sample) is None:
-            raise rlkernel.InputError(f"{key}: is required")
+        path = path or module.data or self._sample(key, module.sample)
 
         def group(record: Record) -> str:
             module.read(record)
@@ -118,6 +124,11 @@ class _Reader:
         with component.blamed("read"):
             data = self.read(path, group)
         return self._split(key, data, None, module.read)
+
+    def _sample(self, key: str, sample: Path | None) -> Path:
+        if sample is None:
+            raise rlkernel.InputError(f"{key}: is required")
+        return migrations.sample_of(self.run, key, sample)
 
     def _split(
         self, key: str, data: DataFile, test: DataFile | None, read: Callable[[Record], object]

@@ -23,6 +23,7 @@ from rlkernel_distill.data.splits import DataFile, Indices, Rows
 from rlkernel_distill.data.spool import Spool
 from rlkernel_distill.modules.curiosity import Request
 from rlkernel_distill.modules.memory import Story
+from rlkernel_distill.modules.module import SAMPLES
 from rlkernel_distill.modules.multiple_choice import Choice
 from rlkernel_distill.modules.reasoning import Problem
 
@@ -75,6 +76,10 @@ def config_of(file: Path) -> Any:
         trainer.pop(key, None)
     if trainer.get("algorithm") in _BETAS:
         trainer.setdefault("beta", _BETAS[trainer["algorithm"]])
+    trainer["lora"].setdefault("top_share", 1.0)
+    for module in trainer["modules"].values():
+        if module["use"] == "empathy":
+            module.setdefault("opening", "")
     return config
 
 
@@ -114,6 +119,19 @@ def _drop_lora_of_towers(folder: Path) -> None:
         after = unused[len(unused) - (len(idle) - before) :]
         group["params"] = [place for place in group["params"][before:] if place not in after]
     torch.save(optimizers, optimizers_file)
+
+
+def sample_of(run: rlkernel.Run, key: str, sample: Path) -> Path:
+    """The built-in rows that a run began with. Those of the five modules were once others."""
+    former, pinned = SAMPLES / "former" / sample.name, run.pinned(key)
+    if pinned and former.is_file() and DataFile.read(former, lambda _: "").digest == pinned:
+        return former
+    return sample
+
+
+def has_main_rows(run: rlkernel.Run) -> bool:
+    """Every run once had some, even if it named only modules. Ask before any file is pinned."""
+    return bool(run.pinned("trainer.data"))
 
 
 def reader_of(run: rlkernel.Run) -> Reader:

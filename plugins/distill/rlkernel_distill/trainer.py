@@ -160,7 +160,7 @@ class DistillTrainer:
 
     def evaluate(self) -> list[rlkernel.Result]:
         trained = self.scores()
-        with self.pair.student.untrained():
+        with self.pair.student.reference():
             untrained = self.scores()
         baseline = _merged(task.baseline() for task in self._tested)
         scores = {"untrained": untrained, "few-shot": {}, "baseline": baseline, "trained": trained}
@@ -206,12 +206,14 @@ class DistillTrainer:
     def _tested(self) -> list[SupervisedTask[Any]]:
         """The user's own rows come first, so that a shipped sample is never the headline."""
         tested = [task for task in self._supervised if task.dataset.rows.test]
-        return sorted(tested, key=lambda task: task.dataset.rows.test.file.path.parent == SAMPLES)
+        return sorted(tested, key=lambda task: SAMPLES in task.dataset.rows.test.file.path.parents)
 
     @property
     def _main(self) -> Task[Any]:
-        """The task whose rows make an epoch."""
-        return self._trained[0]
+        """The task whose rows make an epoch. Among modules alone, it is the longest."""
+        if self.tasks[0].dataset.rows.train:
+            return self._trained[0]
+        return max(self._trained, key=lambda task: task.epoch)
 
     def _answer_test(self) -> Answers | None:
         rows = self.tasks[0].dataset.rows.test

@@ -1,4 +1,5 @@
 import json
+import re
 from pathlib import Path
 
 import hypothesis
@@ -92,6 +93,48 @@ def examples(draw):
 def test_packed_examples_cannot_see_each_other_however_much_they_share(both_paths, batch):
     fast, plain = both_paths
     torch.testing.assert_close(fast.likelihoods(batch), plain.likelihoods(batch))
+
+
+@hypothesis.settings(max_examples=25)
+@hypothesis.given(st.lists(examples(), min_size=1, max_size=7))
+def test_shared_prompts_and_logits_give_the_plain_likelihoods_and_gradient(both_paths, batch):
+    def alone(example):
+        log_probs = plain.model(torch.tensor([example.tokens])).logits[0].log_softmax(1)
+        return log_probs[[place - 1 for place in example.supervised], example.labels]
+
+    def gradient(model, log_probs):
+        loss = log_probs @ torch.linspace(-1, 2, len(log_probs))
+        return torch.autograd.grad(loss, model.model.get_input_embeddings().weight)
+
+    fast, plain = both_paths
+    found, expected = fast.log_probs(batch, fast.states(batch)), torch.cat([*map(alone, batch)])
+    torch.testing.assert_close(found, expected)
+    torch.testing.assert_close(
+        gradient(fast, found), gradient(plain, expected), atol=1e-3, rtol=1e-3
+    )
+
+
+def test_choices_of_one_token_cost_one_prompt_and_one_row_of_logits(both_paths):
+    fast, rows = both_paths[0], []
+    layers = fast.model.get_input_embeddings(), fast.model.get_output_embeddings()
+
+    def count(_layer, _inputs, output):
+        rows.append(output.shape[:-1].numel())
+
+    with layers[0].register_forward_hook(count), layers[1].register_forward_hook(count):
+        fast.likelihoods(Example.of_reply((2, 3, 4), (choice,)) for choice in range(6))
+    assert [each for each in rows if each] == [3, 1]
+
+
+@pytest.mark.parametrize("kind", ["llama", "gpt2"])
+def test_lora_on_the_top_blocks_leaves_the_others_alone(config, words, kind):
+    student = tiny.save_model("student", kind, words=words, num_hidden_layers=12)
+    changes = {"trainer.lora.top_share": 0.2, "stop.updates": 1, "evaluate": False}
+    run = tiny.train(config, changes, student=student, teacher=None, validation_share=0)
+    model = peft.PeftModel.from_pretrained(tiny.load_model(student), "run/artifacts/adapter")
+    learnt = [name for name, each in model.named_parameters() if "lora_B" in name and each.any()]
+    assert {int(re.search(r"\d+", name)[0]) for name in learnt} == {9, 10, 11}
+    assert not tiny.events(run, "plain_path")
 
 
 def test_replies_made_side_by_side_are_those_made_alone(both_paths):

@@ -7,7 +7,10 @@ import torch
 import yaml
 
 import rlkernel
-from rlkernel_distill import Score
+from rlkernel_distill import Case, Encoder, Score
+from rlkernel_distill.modules.empathy import Empathy
+from rlkernel_distill.modules.memory import Memory, Story
+from rlkernel_distill.modules.multiple_choice import Choice
 from rlkernel_distill.modules.reasoning import Problem
 from tests.distill import spies, tiny
 from tests.support import invoke
@@ -182,11 +185,63 @@ def test_scores_weigh_tokens_count_ties_as_half_and_pair_their_rows():
 
 @pytest.mark.slow
 def test_the_skills_recipe_trains_and_scores_all_five_modules(config):
-    options = {key: config["trainer"][key] for key in ("student", "teacher", "cache")}
     changes = {"stop.updates": 2, "trainer.modules.reasoning.max_new_tokens": 4}
-    run = tiny.train("distill/skills", changes, **options)
-    assert {("trained", f"{name}/score") for name in FIVE} <= tiny.results(run).keys()
-    assert {f"losses/{name}" for name in FIVE} <= run.metrics().keys()
+    run = tiny.train("distill/skills", changes, student=config["trainer"]["student"])
+    measures = {f"{name}/score" for name in FIVE} | {"reasoning/exact_match", "curiosity/accuracy"}
+    assert {each.measure for each in run.results()} == measures
+    assert {each.measure for each in run.results() if each.headline} == {"reasoning/exact_match"}
+    assert ("baseline", "reasoning/exact_match") in tiny.results(run)
+    losses = {metric for metric in run.metrics() if metric.startswith("losses/")}
+    assert losses == {f"losses/{name}" for name in [*FIVE, "total"]}
+
+
+@pytest.mark.parametrize(
+    ("losses", "rows", "trained", "tested"),
+    [
+        ({}, None, False, False),
+        ({"forward_kl": {"weight": 0}}, None, False, False),
+        ({"forward_kl": {}}, None, True, True),
+        ({}, "data", True, True),
+        ({}, "test_data", False, True),
+    ],
+)
+def test_rows_of_chat_are_used_beside_modules_only_if_they_or_a_loss_are_named(
+    config, losses, rows, trained, tested
+):
+    data = tiny.write_rows([learnable("ethics", number) for number in range(30)], "skill.jsonl")
+    options = {"teacher": None, "data": None} | ({rows: "rows.jsonl"} if rows else {})
+    run = tiny.train(config | {"losses": losses}, modules={"ethics": {"data": data}}, **options)
+    assert ("losses/forward_kl" in run.metrics()) == trained
+    assert (("trained", "loss") in tiny.results(run)) == tested
+    assert [each.measure for each in rlkernel.evaluate(run)] == [r.measure for r in run.results()]
+    rlkernel.resume(run, {"stop.updates": 4}, quiet=True)
+    assert len(tiny.metric(run, "losses/ethics")) == 4
+
+
+def test_an_epoch_of_modules_alone_takes_each_through_all_its_rows(config):
+    def module(rows):
+        made = [learnable("ethics", 20 + number) for number in range(rows)]
+        return {"use": "ethics", "batch_size": 2, "data": tiny.write_rows(made, f"{rows}.jsonl")}
+
+    options = {"teacher": None, "data": None, "validation_share": 0, "test_share": 0}
+    modules = {"few": module(2), "many": module(9)}
+    run = tiny.train(config | {"losses": {}, "stop": {}}, modules=modules, **options)
+    assert run.record()["summary"]["updates"] == 5
+
+
+def test_memorys_baseline_breaks_a_tie_by_the_last_mention():
+    contexts = [["attic", "shed"], ["shed", "attic"], ["shed", "shed", "attic"]]
+    pairs = zip(contexts, ["shed", "attic", "shed"], strict=True)
+    cases = [Case((), Story(context, [0], "?", answer)) for context, answer in pairs]
+    assert Memory().baseline(cases)["score"].value == 1
+
+
+def test_after_an_opening_only_the_choice_is_scored(words):
+    encoder, row = Encoder(words, 200), Choice("Why?", ["the", "cold and rude"], 0)
+    case = Empathy(opening="Answer:").prepare(row, encoder)
+    assert [words.decode(each.labels) for each in case.examples] == [" the", " cold and rude"]
+    (prompt,) = {words.decode(each.prompt) for each in case.examples}
+    assert prompt.endswith("assistant\nAnswer:")
 
 
 @pytest.mark.slow

@@ -43,6 +43,10 @@ class Algorithm(abc.ABC):
     def losses(self, run: rlkernel.Run) -> list[rlkernel.Component[Any]]:
         return list(run.config.losses.values())
 
+    def wants_sample(self, run: rlkernel.Run) -> bool:
+        """Whether a run that has modules, and no ``trainer.data``, uses ``sample`` too."""
+        return True
+
     def check(self, options: DistillConfig, run: rlkernel.Run) -> None:
         """Refuse a config that it cannot train, before any row is read."""
         if options.endpoint and (problem := self.needs_logits(run)):

@@ -84,6 +84,11 @@ class Distillation(Algorithm):
     def losses(self, run: rlkernel.Run) -> list[rlkernel.Component[Any]]:
         return super().losses(run) or [rlkernel.resolve("losses", "forward_kl")]
 
+    def wants_sample(self, run: rlkernel.Run) -> bool:
+        """Only if the config asks for something to be done with it."""
+        weights = [term.weight for term in run.config.losses.values()]
+        return any([*weights, run.config.rewards, self.on_policy, self.writes])
+
     def check(self, options: DistillConfig, run: rlkernel.Run) -> None:
         if options.teacher is None and (self.on_policy or self.writes):
             raise rlkernel.InputError("trainer.on_policy and teacher_writes need trainer.teacher")

@@ -1,12 +1,14 @@
 """Running a causal language model on examples, by the fastest path that is right for it."""
 
 import contextlib
+import functools
 import itertools
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, TypeAlias
 
 import torch
+from torch.utils.checkpoint import checkpoint
 
 import rlkernel
 from rlkernel_distill.data.encoding import Encoder, Example, Tokens
@@ -91,16 +93,28 @@ class LanguageModel:
         """For each example, the log-probability of each of its supervised tokens."""
         found: list[torch.Tensor] = []
         for group in packing.groups(examples, lambda example: [example], self.limits.tokens):
-            labels = torch.tensor([label for example in group for label in example.labels])
-            states, size = self.states(group), self.limits.logits
-            losses = [
-                torch.nn.functional.cross_entropy(
-                    self.logits(part), wanted.to(self.device), reduction="none"
-                )
-                for part, wanted in zip(states.split(size), labels.split(size), strict=True)
-            ]
-            found += (-torch.cat(losses)).cpu().split([len(each.supervised) for each in group])
+            log_probs = self.log_probs(group, self.states(group))
+            found += log_probs.cpu().split([len(each.supervised) for each in group])
         return found
+
+    def log_probs(self, examples: Sequence[Example], states: torch.Tensor) -> torch.Tensor:
+        """``(N,)``: the log-probability of each supervised token, from the examples' ``states``.
+
+        Tokens that follow the same text, as a question's choices do, share one row of logits.
+        """
+        alike = torch.tensor(packing.first_alike(examples), device=self.device)
+        firsts, rows = torch.unique(alike, return_inverse=True)
+        labels = rows.new_tensor([label for example in examples for label in example.labels])
+        distinct, size = states[firsts], self.limits.logits
+
+        def chunk(start: int) -> torch.Tensor:
+            log_probs = self.logits(distinct[start : start + size]).log_softmax(1)
+            within = rows // size == start // size
+            return torch.where(within, log_probs[(rows - start) * within, labels], 0)
+
+        if torch.is_grad_enabled() and len(distinct) > size:  # Hold one chunk's logits at a time.
+            chunk = functools.partial(checkpoint, chunk, use_reentrant=False)
+        return torch.stack([chunk(start) for start in range(0, len(distinct), size)]).sum(0)
 
     def reply(self, prompts: Iterable[str], max_new_tokens: int, opening: str = "") -> list[str]:
         """The greedy reply to each prompt, or how it goes on after the words ``opening``."""

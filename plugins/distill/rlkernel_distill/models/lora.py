@@ -3,7 +3,7 @@
 from typing import Literal, TypeAlias
 
 import attrs
-from attrs.validators import ge, gt, lt
+from attrs.validators import ge, gt, le, lt
 
 Trainable: TypeAlias = Literal["lora", "lora_and_embeddings", "all"]
 
@@ -18,3 +18,5 @@ class Lora:
     """On each adapter's input."""
     layers: list[str] | None = None
     """The layers to adapt, as in [q_proj, v_proj]. By default, all linear ones but the head."""
+    top_share: float = attrs.field(default=1.0, validator=[gt(0), le(1)])
+    """The share of the blocks to adapt, from the last down. The backward pass stops below them."""

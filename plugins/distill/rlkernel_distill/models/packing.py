@@ -84,6 +84,20 @@ def groups(
         yield group
 
 
+def first_alike(examples: Iterable[Example]) -> list[int]:
+    """For each supervised token, the number of the first one that follows the same tokens."""
+    tree: dict[tuple[int, int], int] = {}
+    firsts: dict[int, int] = {}
+    found: list[int] = []
+    for example in examples:
+        nodes = [-1]
+        for token in example.inputs:
+            nodes.append(tree.setdefault((nodes[-1], token), len(tree)))
+        for place in example.supervised:
+            found.append(firsts.setdefault(nodes[place], len(found)))
+    return found
+
+
 def _sharing(examples: Iterable[Example]) -> Iterator[tuple[Tokens, int]]:
     """Each distinct input in sorted order, and how much it shares with the one before."""
     ordered = sorted({example.inputs for example in examples})

@@ -205,7 +205,7 @@ def _add_lora(
         lora_alpha=lora.alpha,
         lora_dropout=lora.dropout,
         target_modules=lora.layers or "all-linear",
-        exclude_modules=excluded_layers(model, by_default=not lora.layers),
+        exclude_modules=excluded_layers(model, lora),
         fan_in_fan_out=any(isinstance(layer, Conv1D) for layer in model.modules()),
         trainable_token_indices=token_rows,
         modules_to_save=saved if embeddings else None,

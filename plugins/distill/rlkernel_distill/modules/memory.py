@@ -76,10 +76,14 @@ class Memory(Module[Story]):
         return {"score": _matches(cases, replies)}
 
     def baseline(self, cases: Sequence[Case]) -> Mapping[str, Score]:
-        """Of the answers to all these cases, give the one that the context mentions most."""
+        """Of all these cases' answers, the one that the context mentions most; in a tie, last."""
         answers = sorted({_normalised(case.label.answer) for case in cases})
-        contexts = (_normalised(" ".join(case.label.context)) for case in cases)
-        return {"score": _matches(cases, [max(answers, key=text.count) for text in contexts])}
+
+        def guess(story: Story) -> str:
+            text = _normalised(" ".join(story.context))
+            return max(answers, key=lambda answer: (text.count(answer), text.rfind(answer)))
+
+        return {"score": _matches(cases, [guess(case.label) for case in cases])}
 
     def _question(self, story: Story, statements: Iterable[str]) -> str:
         return "\n".join([*statements, "", f"{story.prompt} {self.instruction}".strip()])

@@ -38,7 +38,7 @@ class Module(abc.ABC, Generic[Row]):
     enabled: bool = True
     """If false, it is left out. At weight 0 it is not trained, but is still scored."""
     data: Path | None = attrs.field(default=None, metadata=rlkernel.ADJUSTABLE)
-    """Its rows, in any format that trainer.data takes. By default, a model-written sample."""
+    """Its rows, in any format that trainer.data takes. By default, its model-written ones."""
     batch_size: int = attrs.field(default=4, validator=gt(0))
     """Its rows in each update."""
     learning_rate: float | None = attrs.field(default=None, validator=optional(gt(0)))
@@ -67,7 +67,7 @@ class Module(abc.ABC, Generic[Row]):
 
     @abc.abstractmethod
     def score(self, cases: Sequence[Case], student: LanguageModel) -> Mapping[str, Score]:
-        """Figures on the test cases. The key ``score`` is required, and higher is better."""
+        """Figures on the test cases, headline first. One must be ``score``: higher is better."""
 
     def baseline(self, cases: Sequence[Case]) -> Mapping[str, Score]:
         """The same figures for a simple rule that needs no model, if there is one."""

@@ -1,4 +1,5 @@
 import re
+import statistics
 from collections.abc import Mapping, Sequence
 from typing import ClassVar
 
@@ -72,23 +73,30 @@ class Reasoning(Module[Problem]):
         return loss
 
     def score(self, cases: Sequence[Case], student: LanguageModel) -> Mapping[str, Score]:
-        """The mean log-probability of a token of the working; and the share of right answers.
+        """The share of right answers; and the mean log-probability of a token of the working.
 
         The closing sentence is left out, since its wording is learnt at once and shows nothing.
         """
+        scores = {}
+        if self.max_new_tokens:
+            prompts = [case.label[0].prompt for case in cases]
+            scores["exact_match"] = _solved(cases, student.reply(prompts, self.max_new_tokens))
         found = student.likelihoods(case.examples[0] for case in cases)
         workings = [each[: case.label[1]] for case, each in zip(cases, found, strict=True)]
         totals = [float(working.sum()) for working in workings]
-        scores = {"score": Score.of_mean(totals, list(map(len, workings)), better="higher")}
-        if self.max_new_tokens:
-            problems = [case.label[0] for case in cases]
-            replies = student.reply([each.prompt for each in problems], self.max_new_tokens)
-            scores["exact_match"] = Score.of_share(
-                list(map(Problem.is_solved_by, problems, replies))
-            )
-        return scores
+        return scores | {"score": Score.of_mean(totals, list(map(len, workings)), better="higher")}
+
+    def baseline(self, cases: Sequence[Case]) -> Mapping[str, Score]:
+        """Always give the answer that is most often right in these cases."""
+        commonest = statistics.mode(case.label[0].answer for case in cases)
+        return {"exact_match": _solved(cases, [commonest] * len(cases))}
 
     def _loss(self, tokens: TokenBatch) -> torch.Tensor:
         if not tokens.has_teacher:
             return tokens.cross_entropy()
         return tokens.cross_entropy().lerp(tokens.forward_kl(), self.teacher_share)
+
+
+def _solved(cases: Sequence[Case], replies: Sequence[str]) -> Score:
+    pairs = zip(cases, replies, strict=True)
+    return Score.of_share([case.label[0].is_solved_by(reply) for case, reply in pairs])

@@ -2,7 +2,7 @@
 #
 #   rlkernel run distill/preferences trainer.data=pairs.jsonl
 #
-# Without trainer.data it uses a small model-written sample. trainer.algorithm=simpo uses SimPO.
+# Without trainer.data it uses model-written pairs. trainer.algorithm=simpo uses SimPO.
 name: preferences
 validate: {every_updates: 40}
 trainer:

@@ -1,27 +1,32 @@
-# Distil SmolLM2 with all five skill modules, and three agent types
+# Teach SmolLM2-135M-Instruct all five skill modules, or the mix of one of three agent types
 #
 #   rlkernel run distill/skills trainer.modules.ethics.data=pairs.jsonl
 #   rlkernel distill agents distill/skills --out runs/agents
 #
-# Each module uses a small model-written sample unless it is given data.
+# A module that is given no data learns from its built-in rows, which are generated or model-written.
+# The batch sizes take each module through those about once. trainer.data adds rows of chat.
 name: skills
-validate: {every_updates: 20}
+validate: {every_updates: 200, in_short_runs: 1}
 trainer:
   use: distill
   student: HuggingFaceTB/SmolLM2-135M-Instruct
-  teacher: HuggingFaceTB/SmolLM2-360M-Instruct
+  lora: {top_share: 0.5}
+  learning_rate: 1e-3
+  max_grad_norm: 0.2
+  head_tokens: 512
+  generation_batch_size: 64
   modules:
-    reasoning: {weight: 1.0, batch_size: 2}
-    memory: {weight: 1.0, batch_size: 2}
-    ethics: {weight: 1.0, batch_size: 2}
-    empathy: {weight: 1.0, batch_size: 2}
-    curiosity: {weight: 1.0, batch_size: 2}
+    # The others' gradients are many times as long, and would drown this one's in a shared step.
+    reasoning: {batch_size: 4, learning_rate: 2e-3}
+    # These share a step. The weights even out the lengths of their gradients.
+    memory: {batch_size: 3, teacher_share: 0}
+    ethics: {batch_size: 5, weight: 3}
+    empathy: {batch_size: 4, opening: "Answer:", sharpness: 1}
+    curiosity: {batch_size: 3, weight: 0.5}
   agents:
     tutor:
-      modules: {reasoning: 2, curiosity: 1, memory: 0.5, ethics: 0, empathy: 0}
+      modules: {reasoning: 1, curiosity: 0.5, memory: 0.5, ethics: 0, empathy: 0}
     companion:
-      modules: {empathy: 2, ethics: 1, memory: 1, reasoning: 0, curiosity: 0}
+      modules: {empathy: 2, ethics: 3, memory: 1, reasoning: 0, curiosity: 0}
     assistant:
-      modules: {curiosity: 2, memory: 1, ethics: 1, reasoning: 0, empathy: 0}
-losses:
-  forward_kl: {weight: 1.0}
+      modules: {curiosity: 1, memory: 1, ethics: 3, reasoning: 0, empathy: 0}
