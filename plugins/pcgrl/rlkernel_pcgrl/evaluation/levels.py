@@ -14,12 +14,12 @@ from rlkernel import Result, Score
 from rlkernel_pcgrl.arrays import Floats, Ints
 from rlkernel_pcgrl.envs.core import seeds
 from rlkernel_pcgrl.envs.core.episodes import Episodes, Groups
-from rlkernel_pcgrl.envs.core.rollouts import Baseline, PolicyFn, Rollout, by_policy
+from rlkernel_pcgrl.envs.core.rollouts import Baseline, LevelGenerator, PolicyFn, Rollout, by_policy
 from rlkernel_pcgrl.envs.core.task import LevelTask, Split
 from rlkernel_pcgrl.evaluation.rewards import EpisodeSums
 from rlkernel_pcgrl.rewards.level_quality import LevelQuality
 
-_HEADLINE = "meets every goal"
+_GOALS, _RATE = "meets every goal", "verified levels per second"
 _LEAST_CASES = 20
 """A baseline that has the time for fewer is left out."""
 
@@ -31,7 +31,8 @@ class _Outcome:
     rows: Ints
     """The number of each case, in the order of the rollouts."""
     rollouts: list[Rollout]
-    seconds: float
+    seconds: Floats
+    """The CPU time of each case."""
 
     def by_case(self, field: str) -> NDArray[Any]:
         """Return a field of the rollouts, such as ``stats.playable``, in the order of the cases."""
@@ -58,35 +59,66 @@ class LevelEvaluator:
         outcome = self._of_policy(policy, count, stream, sums := EpisodeSums(count))
         return sums.returns, outcome.by_case("lengths")
 
-    def evaluate(self, policies: Mapping[str, PolicyFn], count: int) -> list[Result]:
-        """Return the closing table's rows. The verdict is on what the run trained for."""
+    def evaluate(
+        self, policies: Mapping[str, PolicyFn], generators: Mapping[str, LevelGenerator], count: int
+    ) -> list[Result]:
+        """Return the closing table's rows. The verdict is on what the run trained for.
+
+        ``generators`` are the same policies, as ``generate`` plays them.
+        """
         sums = {system: EpisodeSums(count) for system in policies}
         made = {
             system: self._of_policy(policy, count, seeds.EVALUATION, sums[system])
             for system, policy in policies.items()
         }
-        for name, baseline in self.task.baselines().items():
-            if baseline.affordable >= min(count, _LEAST_CASES):
-                made[name] = self._of_baseline(baseline, count)
-            else:
-                self.run.log.info("no_search", message=f"The table leaves out {name}, as too slow")
+        if self.task.judged_by_time:
+            baselines = {name: each.generate for name, each in self.task.baselines().items()}
+            made = self._race({**generators, **baselines}, count)
+        else:
+            made |= self._of_baselines(count)
         goals = {s: Score.of_share(e.by_case("stats.meets_every_goal")) for s, e in made.items()}
-        rows = rlkernel.compare(_HEADLINE, goals)
+        rows = rlkernel.compare(_GOALS, goals)
         rows += [Result.of_share(s, "playable", made[s].by_case("stats.playable")) for s in made]
         rows += self.task.measures({system: each.rollouts for system, each in made.items()})
-        for system, each in made.items():
-            milliseconds = 1000 * each.seconds / len(each.rows)
-            rows.append(Result(system, "ms per level", float(f"{milliseconds:.2g}")))
+        rows += [_milliseconds(s, "ms per level", e.seconds.mean()) for s, e in made.items()]
+        headline = _RATE if self.task.judged_by_time else _GOALS
+        rows += _speeds(made) if self.task.judged_by_time else []
         rewards = {system: each.rewards for system, each in sums.items()}
-        rows = self.run.closing_table(rows, rewards, headline=self._headline)
+        rows = self.run.closing_table(
+            rows, rewards, headline=headline if self._is_for_goals else None
+        )
         held_out = self.task.holds_out
         return [attrs.evolve(row, held_out=held_out) for row in rows]
 
     @property
-    def _headline(self) -> str | None:
+    def _is_for_goals(self) -> bool:
         terms = self.run.config.rewards.values()
         for_goals = any(isinstance(term.instance, LevelQuality) and term.weight for term in terms)
-        return _HEADLINE if for_goals or not terms else None
+        return for_goals or not terms
+
+    def _race(self, generators: Mapping[str, LevelGenerator], count: int) -> dict[str, _Outcome]:
+        """Play the test cases in the batches of ``generate``.
+
+        The generators take each batch in turn, so that a busy machine slows them alike. An
+        episode's time is that of its start, and its batch's by its share of the edits.
+        """
+        began, groups = time.process_time(), self.starts(count, seeds.EVALUATION)
+        starting, cases = (time.process_time() - began) / count, []
+        seconds = {name: np.full(count, starting) for name in generators}
+        rollouts: dict[str, list[Rollout]] = {name: [] for name in generators}
+        for rows, start in groups:
+            for generate in generators.values():  # Compiling is not timed.
+                generate(attrs.evolve(start.take(np.arange(1)), step_limit=1))
+            batches = -(-len(rows) // self.task.attempts_at_once(start.levels[0].size))
+            for part in np.array_split(np.arange(len(rows)), batches):
+                for name, generate in generators.items():
+                    began = time.process_time()
+                    rollouts[name].append(rollout := generate(start.take(part)))
+                    spent, shares = time.process_time() - began, rollout.lengths + 1
+                    seconds[name][rows[part]] += spent * shares / shares.sum()
+            cases.append(rows)
+        order = np.concatenate(cases)
+        return {name: _Outcome(order, rollouts[name], seconds[name]) for name in generators}
 
     def _of_policy(self, policy: PolicyFn, count: int, stream: int, sums: EpisodeSums) -> _Outcome:
         def played(rows: Ints, start: Episodes) -> Rollout:
@@ -95,8 +127,17 @@ class LevelEvaluator:
 
         began, groups = time.process_time(), self.starts(count, stream)
         rollouts = [played(*group) for group in groups]
-        seconds = time.process_time() - began - sums.seconds
+        seconds = np.full(count, (time.process_time() - began - sums.seconds) / count)
         return _Outcome(np.concatenate([rows for rows, _ in groups]), rollouts, seconds)
+
+    def _of_baselines(self, count: int) -> dict[str, _Outcome]:
+        made = {}
+        for name, baseline in self.task.baselines().items():
+            if baseline.affordable >= min(count, _LEAST_CASES):
+                made[name] = self._of_baseline(baseline, count)
+            else:
+                self.run.log.info("no_search", message=f"The table leaves out {name}, as too slow")
+        return made
 
     def _of_baseline(self, baseline: Baseline, count: int) -> _Outcome:
         """Run a baseline on as many of the first test cases as it has the time for."""
@@ -105,4 +146,28 @@ class LevelEvaluator:
             if len(kept := np.flatnonzero(rows < baseline.affordable)):
                 cases.append(rows[kept])
                 rollouts.append(baseline.generate(start.take(kept)))
-        return _Outcome(np.concatenate(cases), rollouts, time.process_time() - began)
+        rows = np.concatenate(cases)
+        return _Outcome(
+            rows, rollouts, np.full(len(rows), (time.process_time() - began) / len(rows))
+        )
+
+
+def _speeds(made: Mapping[str, _Outcome]) -> list[Result]:
+    """Return the rows of what a verified level costs, with the attempts that failed.
+
+    Systems are compared by their rates, since one that verifies no level has no time for one.
+    """
+    rates = {
+        system: Score.of_mean(each.by_case("stats.meets_every_goal"), each.seconds, better="higher")
+        for system, each in made.items()
+    }
+    times = [
+        _milliseconds(system, "ms per verified level", 1 / rate.value)
+        for system, rate in rates.items()
+        if rate.value
+    ]
+    return times + rlkernel.compare(_RATE, rates)
+
+
+def _milliseconds(system: str, measure: str, seconds: float) -> Result:
+    return Result(system, measure, float(f"{1000 * seconds:.2g}"))

@@ -12,13 +12,12 @@ import numpy as np
 import rlkernel
 from rlkernel_pcgrl.arrays import Levels
 from rlkernel_pcgrl.envs.core import seeds
-from rlkernel_pcgrl.envs.core.rollouts import LevelGenerator, Rollout, by_policy
+from rlkernel_pcgrl.envs.core.rollouts import LevelGenerator, Rollout
 from rlkernel_pcgrl.envs.core.task import Ranges
 from rlkernel_pcgrl.generation import difficulty, selection
 from rlkernel_pcgrl.generation.deduplication import DuplicateFilter, NearDuplicateFilter
 from rlkernel_pcgrl.generation.difficulty import Bin
 from rlkernel_pcgrl.generation.request import Request, check_count
-from rlkernel_pcgrl.policies.actor import Actor
 from rlkernel_pcgrl.policies.stored import StoredPolicy
 from rlkernel_pcgrl.rules.game import Stats
 from rlkernel_pcgrl.rules.level import Level
@@ -76,10 +75,7 @@ class LevelSampler:
         cls, request: Request, policy: StoredPolicy, seed: int, deterministic: bool = False
     ) -> Self:
         rng = None if deterministic else rlkernel.derive_rng(seeds.GENERATION, seed, 1)
-        task = request.task
-        keys = list(getattr(task.observation_space, "spaces", ()))
-        actor = Actor(policy, rng, task.action_factors, task.layout.sizes.get("groups", ()), keys)
-        return cls(request, by_policy(actor), seed)
+        return cls(request, request.task.generator(policy, rng), seed)
 
     @classmethod
     def of_search(cls, request: Request, seed: int) -> Self:

@@ -195,8 +195,19 @@ class Sb3Trainer:
 
     def evaluate(self) -> list[rlkernel.Result]:
         self._split_start_maps()
-        policies = {"untrained": self.policy_fn(self._untrained()), "trained": self.policy_fn()}
-        return self.evaluator.evaluate(policies, self._episodes)
+        pair, evaluator = {"untrained": self._untrained(), "trained": self.model}, self.evaluator
+        policies = {name: self.policy_fn(model) for name, model in pair.items()}
+        if isinstance(evaluator, ReturnEvaluator):
+            return evaluator.evaluate(policies, self._episodes)
+        rng = None if self.options.deterministic else rlkernel.derive_rng(seeds.EVALUATION, 1)
+        task = evaluator.task
+        generators = {
+            name: task.generator(
+                checkpoints.stored_policy(model, clip_inputs=task.clip_inputs), rng
+            )
+            for name, model in pair.items()
+        }
+        return evaluator.evaluate(policies, generators, self._episodes)
 
     def _untrained(self) -> Algorithm:
         """Return the warm start, or else a random policy, which is the same for every seed."""

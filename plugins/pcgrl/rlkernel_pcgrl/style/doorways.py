@@ -11,7 +11,8 @@ from rlkernel_pcgrl.rules.game import Game
 
 _LEAST_ROOM = 8
 """The cells that must lie behind a chokepoint, for a gate there to guard something."""
-_APART = 4
+APART = 4
+"""Doorways that are nearer each other than this count as one."""
 _WIDTHS = 2, 3, 4
 """Those of the passages that may be narrowed."""
 _TRIES = 300
@@ -25,11 +26,11 @@ def find(game: Game, terrains: Levels) -> tuple[Flags, Flags]:
 
 @compiled
 def count_apart(cells: Flags, most: int) -> int:
-    """Count, up to ``most``, the cells of a mask that can be taken ``_APART`` from each other."""
+    """Count, up to ``most``, the cells of a mask that can be taken ``APART`` from each other."""
     left, count = cells.copy(), 0
     for y, x in np.ndindex(left.shape):
         if left[y, x] and count < most:
-            left[y : y + _APART, max(0, x + 1 - _APART) : x + _APART] = False
+            left[y : y + APART, max(0, x + 1 - APART) : x + APART] = False
             count += 1
     return count
 

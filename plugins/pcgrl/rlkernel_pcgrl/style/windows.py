@@ -12,6 +12,9 @@ from numpy.typing import NDArray
 from rlkernel_pcgrl.arrays import Floats, Ints, Levels, compiled
 
 _BASE = np.uint64(0x9E3779B97F4A7C15)
+_BUCKET_BITS = 14
+"""A hash's bucket is the number in so many of its highest bits."""
+_BUCKET_SHIFT = np.uint64(64 - _BUCKET_BITS)
 
 
 @compiled
@@ -43,11 +46,14 @@ class Distribution(NamedTuple):
     hashes: NDArray[np.uint64]
     """In rising order."""
     shares: Floats
+    firsts: Ints
+    """Where each bucket begins in ``hashes``."""
 
     @classmethod
     def of(cls, levels: Iterable[Levels], side: int) -> Self:
         found, counts = np.unique(pooled(levels, side), return_counts=True)
-        return cls(side, found, counts / max(1, counts.sum()))
+        firsts = found.searchsorted(np.arange(1 << _BUCKET_BITS, dtype=np.uint64) << _BUCKET_SHIFT)
+        return cls(side, found, counts / max(1, counts.sum()), firsts.astype(np.int32))
 
     def distance(self, levels: Iterable[Levels]) -> float:
         """Return the Jensen-Shannon divergence, in bits, from the pooled windows of ``levels``."""
@@ -59,12 +65,10 @@ def indices(known: Distribution, windows: NDArray[np.uint64]) -> Ints:
     """Return each window's place in ``known``, or -1."""
     found = np.empty(len(windows), np.int64)
     for each, window in enumerate(windows):
-        if each and window == windows[each - 1]:
-            found[each] = found[each - 1]
-        else:
-            place = np.searchsorted(known.hashes, window)
-            is_known = place < len(known.hashes) and known.hashes[place] == window
-            found[each] = place if is_known else -1
+        place = known.firsts[window >> _BUCKET_SHIFT]
+        while place < len(known.hashes) and known.hashes[place] < window:
+            place += 1
+        found[each] = place if place < len(known.hashes) and known.hashes[place] == window else -1
     return found
 
 

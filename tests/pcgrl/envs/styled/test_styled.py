@@ -50,7 +50,8 @@ def floors():
 def run(tmp_path_factory):
     """The real recipe, cut short."""
     short = ["stop.updates=16", "trainer.episodes=24", "env.edits_per_cell=0.15"]
-    return rlkernel.run("pcgrl/styled", short, out=tmp_path_factory.mktemp("styled"))
+    out = tmp_path_factory.mktemp("styled")
+    return rlkernel.run("pcgrl/styled", short, out=out)
 
 
 def test_searched_floors_have_locks_that_lock(floors):
@@ -161,6 +162,18 @@ def test_the_policy_learns_and_its_table_has_every_system(run):
         assert all((measure, system) in table for system in ("WFC alone", "search", "trained"))
     assert table["reward total", "trained"] > table["reward total", "untrained"]
     assert table["meets every goal", "trained"] > table["meets every goal", "untrained"]
+
+
+def test_the_verdict_is_on_the_time_of_a_verified_level_failed_attempts_included(run):
+    table = {(row.measure, row.system): row.value for row in run.results()}
+    assert run.verdict().startswith("Verdict on verified levels per second: ")
+    assert "the best baseline (search)" in run.verdict()
+    assert table["verified levels per second", "WFC alone"] == 0
+    assert ("ms per verified level", "WFC alone") not in table
+    for system in ("search", "trained"):  # Times are rounded to two figures.
+        each = pytest.approx(table["ms per verified level", system], rel=0.1)
+        assert table["ms per level", system] / table["meets every goal", system] == each
+        assert 1000 / table["verified levels per second", system] == each
 
 
 def test_a_run_keeps_its_examples_and_generates_at_another_size(run):

@@ -15,8 +15,9 @@ from rlkernel_pcgrl.arrays import Ints, Levels
 from rlkernel_pcgrl.batch import LevelBatch
 from rlkernel_pcgrl.envs.core.episodes import Episodes, Groups
 from rlkernel_pcgrl.envs.core.options import LevelOptions
-from rlkernel_pcgrl.envs.core.rollouts import Baseline, Rollout
+from rlkernel_pcgrl.envs.core.rollouts import Baseline, LevelGenerator, Rollout, by_policy
 from rlkernel_pcgrl.envs.core.vector import TaskVectorEnv
+from rlkernel_pcgrl.policies.actor import Actor
 from rlkernel_pcgrl.policies.stored import StoredPolicy
 from rlkernel_pcgrl.rules import notation
 from rlkernel_pcgrl.rules.game import Stats
@@ -71,6 +72,8 @@ class LevelTask(LevelOptions, abc.ABC):
     unsteered_share: ClassVar[float] = 0
     """How often in training a steered statistic keeps its goal's own range. A policy that has
     learnt that needs no target for a statistic that the user leaves open."""
+    judged_by_time: ClassVar[bool] = False
+    """Whether search meets the goals too, so that a policy must be quicker to be better."""
 
     @abc.abstractmethod
     def start(
@@ -232,6 +235,14 @@ class LevelTask(LevelOptions, abc.ABC):
         return True
 
     # Generation.
+
+    def actor(self, policy: StoredPolicy, rng: np.random.Generator | None) -> Actor:
+        keys = list(getattr(self.observation_space, "spaces", ()))
+        return Actor(policy, rng, self.action_factors, self.layout.sizes.get("groups", ()), keys)
+
+    def generator(self, policy: StoredPolicy, rng: np.random.Generator | None) -> LevelGenerator:
+        """Return how ``generate`` plays a policy. Without ``rng`` it takes the likeliest action."""
+        return by_policy(self.actor(policy, rng))
 
     def for_search(self) -> Self:
         """Return the task as ``generate --game`` searches it, with no policy's budget to match."""

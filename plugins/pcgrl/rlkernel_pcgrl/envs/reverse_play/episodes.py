@@ -5,7 +5,7 @@ import numpy as np
 
 from rlkernel_pcgrl.arrays import Flags, Floats, Ints, Levels
 from rlkernel_pcgrl.batch import LevelBatch
-from rlkernel_pcgrl.envs.core.candidates import CandidateEpisodes
+from rlkernel_pcgrl.envs.core.episodes import Episodes
 from rlkernel_pcgrl.envs.reverse_play import candidates, starts
 from rlkernel_pcgrl.games.sokoban import BOARD, SOLID, pushes
 from rlkernel_pcgrl.games.sokoban.large import SokobanLarge, Solved
@@ -19,7 +19,7 @@ _SPAN_ODDS, _BLOCK_ODDS = 4.0, -1.0
 
 
 @attrs.define(eq=False, kw_only=True)
-class ReversePlay(CandidateEpisodes):
+class ReversePlay(Episodes):
     """Every level along the way is solved, and has the figures of its best solution."""
 
     game: SokobanLarge

@@ -10,6 +10,7 @@ from attrs.validators import gt
 import rlkernel
 from rlkernel_pcgrl.arrays import Ints, Levels
 from rlkernel_pcgrl.envs.core.candidates import CandidateTask
+from rlkernel_pcgrl.envs.core.rollouts import Baseline, play
 from rlkernel_pcgrl.envs.core.task import Layout, Ranges
 from rlkernel_pcgrl.envs.reverse_play import candidates
 from rlkernel_pcgrl.envs.reverse_play.episodes import ReversePlay
@@ -75,6 +76,10 @@ class ReversePlayTask(CandidateTask):
         )
         episodes.propose()
         return episodes
+
+    def baselines(self) -> dict[str, Baseline]:
+        search = Baseline(lambda start: play(start, ReversePlay.search))
+        return super().baselines() | {"search": search}
 
 
 def _solved_levels(sketches: Levels, missing: Ints, rng: np.random.Generator) -> Levels:

@@ -39,8 +39,8 @@ class Blueprint:
     def terrain(self) -> TerrainModel:
         """The model of the examples, with doorways in those that have too few for the gates."""
         game, terrains = self.game, self.terrains
-        if self._gates[0] and game.legend.wall in self.writable:
-            terrains = [doorways.narrowed(game, each, self._gates[0]) for each in terrains]
+        if self.gates[0] and game.legend.wall in self.writable:
+            terrains = [doorways.narrowed(game, each, self.gates[0]) for each in terrains]
         return TerrainModel.learn(game, terrains, self.writable or [game.legend.floor])
 
     @functools.cached_property
@@ -178,16 +178,16 @@ class Blueprint:
             return faults
         excess = np.maximum([*map(self.terrain.divergence, terrain)] - allowed, 0)
         faults[:, 0] = DIVERGENCE_COST * excess * terrain[0].size
-        if self.is_one_region or self._gates[0]:
+        if self.is_one_region or self.gates[0]:
             strays, gateways = doorways.find(game, terrain)
             faults[:, 1] = _STRAY_COST * self.is_one_region * strays.sum((1, 2))
-            gateways &= sites & self._gates[1] != 0
-            found = [doorways.count_apart(each, self._gates[0]) for each in gateways]
-            faults[:, 2] = _CHOKEPOINT_COST * (self._gates[0] - np.array(found))
+            gateways &= sites & self.gates[1] != 0
+            found = [doorways.count_apart(each, self.gates[0]) for each in gateways]
+            faults[:, 2] = _CHOKEPOINT_COST * (self.gates[0] - np.array(found))
         return faults
 
     @functools.cached_property
-    def _gates(self) -> tuple[int, int]:
+    def gates(self) -> tuple[int, int]:
         """The most gates that a top-down game's goals ask for, and the set of their tiles."""
         game, count, tiles = self.game, 0, 0
         for goal, low in zip(game.goals, game.bounds[0, :, 0].tolist(), strict=True):

@@ -1,16 +1,15 @@
 """The dynamics of the env ``styled``. An edit is kept unless it makes the level worse."""
 
 from collections.abc import Callable
-from typing import Self
+from typing import Protocol, Self
 
 import attrs
 import numpy as np
 
 from rlkernel_pcgrl.arrays import Flags, Floats, Ints, Levels
 from rlkernel_pcgrl.batch import StyledBatch
-from rlkernel_pcgrl.envs.core.candidates import CandidateEpisodes
-from rlkernel_pcgrl.envs.core.episodes import PLAYABLE_BONUS
-from rlkernel_pcgrl.envs.styled import features, furnishing
+from rlkernel_pcgrl.envs.core.episodes import PLAYABLE_BONUS, Episodes
+from rlkernel_pcgrl.envs.styled import furnishing
 from rlkernel_pcgrl.envs.styled.blueprint import DIVERGENCE_COST, Blueprint
 from rlkernel_pcgrl.envs.styled.furnishing import CELL, GROUPS, NONE, TILE
 from rlkernel_pcgrl.rules.game import Game, Stats
@@ -21,13 +20,23 @@ LEAST_CELLS = 640
 _LAST_TOLERANCE, _POLISHING_EDITS = 0.6, 0.4
 """The excess divergence, as a share, that is tolerated after so many edits for each cell."""
 _AIM = 5
-_SEARCH_TERRAIN = 0.8, 0.2
-"""How often search edits terrain: while that has faults, and once it has none."""
+_ROUNDING = 1e-6
+_EDITS_IN_A_STEP, _LEAST_AT_ONCE, _MOST_AT_ONCE = 32, 2, 6
+_PATIENCE, _LONGEST = 0.5, 5
+"""In ``generate``: the edits that may fail in a row, and all edits, as shares of the budget."""
+
+
+class Features(Protocol):
+    """The policy's inputs. ``planes`` is the costly part, which is kept until a level changes."""
+
+    def planes(self, episodes: "StyledEpisodes", rows: Ints) -> Floats: ...
+    def observe(self, episodes: "StyledEpisodes", planes: Floats) -> Floats: ...
 
 
 @attrs.define(eq=False, kw_only=True)
-class StyledEpisodes(CandidateEpisodes):
+class StyledEpisodes(Episodes):
     blueprint: Blueprint
+    features: Features
     terrain: Levels
     """The levels without their items."""
     pinned: Flags
@@ -45,11 +54,16 @@ class StyledEpisodes(CandidateEpisodes):
     stale: Flags
     """``(B,)``: the level has changed since its ``planes`` were computed."""
     planes: Floats | None = None
+    idle: Ints = attrs.Factory(lambda self: np.zeros(len(self), np.int32), takes_self=True)
+    """``(B,)``: the edits that have been tried since the cost last fell."""
+    patience: float = np.inf
+    """An episode is given up once it has been ``idle`` for so many edits."""
 
     @classmethod
     def start(
         cls,
         blueprint: Blueprint,
+        features: Features,
         maps: Levels,
         pinned: Flags,
         bounds: Ints,
@@ -82,6 +96,7 @@ class StyledEpisodes(CandidateEpisodes):
             levels=levels,
             stats=measure(levels, bounds),
             blueprint=blueprint,
+            features=features,
             terrain=terrain,
             pinned=pinned,
             places=places,
@@ -102,29 +117,22 @@ class StyledEpisodes(CandidateEpisodes):
     def game(self) -> Game:
         return self.blueprint.game
 
+    def with_patience(self) -> Self:
+        """Return the episodes as ``generate`` plays them: for as long as their cost falls."""
+        budget = self.step_limit
+        return attrs.evolve(self, patience=_PATIENCE * budget, step_limit=_LONGEST * budget)
+
+    @property
+    def edits_at_once(self) -> int:
+        """How many edits ``generate`` tries in a step: more as fewer rows share its fixed cost."""
+        return min(max(_EDITS_IN_A_STEP // len(self), _LEAST_AT_ONCE), _MOST_AT_ONCE)
+
     def step(self, actions: Ints) -> StyledBatch:
-        stats_before, faults_before = self.stats, self.faults.sum(1)
-        edited, table = self.levels.copy(), stats_before.table.copy()
-        changed = np.zeros(len(self), bool)
-        edits = self.candidates[np.arange(len(self)), actions].tolist()
-        tried = {row: after for row, edit in enumerate(edits) if (after := self._try(row, *edit))}
-        if tried:
-            rows = np.array(list(tried))
-            levels, terrain, sites, places = map(np.array, zip(*tried.values(), strict=True))
-            stats = Stats(self.game, self.game.table(levels), stats_before.bounds[..., rows])
-            faults, reshaped = self.faults[rows], (terrain != self.terrain[rows]).any((1, 2))
-            faults[:, -1] = self.blueprint.shortfall(levels)
-            allowed = self.allowed_divergence[rows[reshaped]]
-            faults[reshaped, :-1] = self.blueprint.terrain_faults(
-                terrain[reshaped], sites[reshaped], allowed
-            )
-            rise = _cost(stats, faults.sum(1)) - _cost(stats_before, faults_before)[rows]
-            keep = rise <= 1e-6
-            kept = rows[keep]
-            edited[kept], self.terrain[kept] = levels[keep], terrain[keep]
-            self.sites[kept], self.places[kept] = sites[keep], places[keep]
-            table[:, kept], self.faults[kept] = stats.table[:, keep], faults[keep]
-            changed[kept] = self.stale[kept] = True
+        """Try ``(B,)`` candidates, or ``(B, k)`` at once, which spend ``k`` edits of the budget."""
+        faults_before, chosen = self.faults.sum(1), actions.reshape(len(self), -1)
+        self.steps += chosen.shape[1] - 1
+        self.idle += chosen.shape[1]
+        edited, table, changed = self._keep_best(chosen)
         batch = self.advance(actions, edited, table, changed)
         self._propose()
         return StyledBatch(
@@ -133,21 +141,62 @@ class StyledEpisodes(CandidateEpisodes):
             previous_style_cost=faults_before,
         )
 
-    def finished(self) -> Flags:
-        """Return which levels meet every goal, have no stray cells, and are like the examples.
+    def _keep_best(self, chosen: Ints) -> tuple[Levels, Ints, Flags]:
+        """Keep the one of each row's ``(B, k)`` candidates that costs least, unless that is a rise.
+
+        Return the levels, their table of statistics, and which of them changed.
+        """
+        edited, table = self.levels.copy(), self.stats.table.copy()
+        changed, costs = np.zeros(len(self), bool), _cost(self.stats, self.faults.sum(1))
+        edits = enumerate(self.candidates[np.arange(len(self))[:, None], chosen].tolist())
+        tried = [(row, *new) for row, each in edits for e in each if (new := self._try(row, *e))]
+        if not tried:
+            return edited, table, changed
+        rows, levels, terrain, sites = map(np.array, zip(*tried, strict=True))
+        faults, reshaped = self.faults[rows], (terrain != self.terrain[rows]).any((1, 2))
+        faults[reshaped, :-1] = self.blueprint.terrain_faults(
+            terrain[reshaped], sites[reshaped], self.allowed_divergence[rows[reshaped]]
+        )
+        # Terrain that would cost more even with every goal met need not be measured.
+        (hopeful,) = np.nonzero(faults[:, :-1].sum(1) - PLAYABLE_BONUS <= costs[rows] + _ROUNDING)
+        if not len(hopeful):
+            return edited, table, changed
+        rows, levels, faults = rows[hopeful], levels[hopeful], faults[hopeful]
+        stats = Stats(self.game, self.game.table(levels), self.stats.bounds[..., rows])
+        faults[:, -1] = self.blueprint.shortfall(levels)
+        rise = _cost(stats, faults.sum(1)) - costs[rows]
+        order = rise.argsort(kind="stable")
+        best = order[np.unique(rows[order], return_index=True)[1]]
+        best = best[rise[best] <= _ROUNDING]
+        kept, chosen = rows[best], hopeful[best]
+        edited[kept], table[:, kept] = levels[best], stats.table[:, best]
+        self.terrain[kept], self.sites[kept] = terrain[chosen], sites[chosen]
+        self.faults[kept], changed[kept], self.stale[kept] = faults[best], True, True
+        self.idle[kept] *= rise[best] >= -_ROUNDING
+        for row in kept[reshaped[chosen]]:
+            self.places[row] = self.blueprint.terrain.places(self.terrain[row])
+        return edited, table, changed
+
+    @property
+    def is_in_style(self) -> Flags:
+        """Which levels are near enough to the examples.
 
         The style tolerance grows with the edits used, since a rigid style leaves little to polish.
         """
         excess = self.faults[:, 0] / (DIVERGENCE_COST * self.levels[0].size)
         spent = self.steps / (_POLISHING_EDITS * max(self.levels[0].size, LEAST_CELLS))
-        tolerance = _LAST_TOLERANCE * self.allowed_divergence * np.minimum(spent, 1)
-        looks_right: Flags = (excess <= tolerance) & (self.faults[:, 1] == 0)
-        return looks_right & self.stats.meets_every_goal
+        near: Flags = excess <= _LAST_TOLERANCE * self.allowed_divergence * np.minimum(spent, 1)
+        return near
+
+    def finished(self) -> Flags:
+        """Return which levels are given up, or meet every goal in style and with no stray cell."""
+        done: Flags = self.is_in_style & (self.faults[:, 1] == 0) & self.stats.meets_every_goal
+        return done | (self.idle >= self.patience)
 
     def _try(
         self, row: int, cell: int, tile: int, source: int, radius: int
-    ) -> tuple[Levels, Levels, Ints, Ints] | None:
-        """Return the level, terrain, sites and places after an edit, if it changes anything."""
+    ) -> tuple[Levels, Levels, Ints] | None:
+        """Return the level, terrain and sites after an edit, if it changes anything."""
         level, ground, pinned = self.levels[row], self.terrain[row], self.pinned[row]
         if tile == NONE:
             return None
@@ -157,14 +206,14 @@ class StyledEpisodes(CandidateEpisodes):
                 level.flat[source] = ground.flat[source]
             if cell != NONE:
                 level.flat[cell] = tile
-            return level, ground, self.sites[row], self.places[row]
+            return level, ground, self.sites[row]
         model, edit = self.blueprint.terrain, (cell, tile, radius)
         terrain = model.resample(ground, self.places[row], pinned, edit, _seed(self.rng))
         if terrain is None or terrain.tobytes() == ground.tobytes():
             return None
         sites = self.permitted[row] & self.blueprint.sites.of(terrain)
         level = furnishing.refurnish(level, ground, terrain, sites, pinned, self.blueprint.kit)
-        return level, terrain, sites, model.places(terrain)
+        return level, terrain, sites
 
     def _propose(self) -> None:
         parts = zip(self.levels, self.terrain, self.sites, self.pinned, self.limits, strict=True)
@@ -208,26 +257,15 @@ class StyledEpisodes(CandidateEpisodes):
                     where=aimed[GROUPS[0] :, [TILE]] != NONE,
                 )
 
-    def search(self) -> Ints:
-        """Take a candidate at random: mostly of terrain while it has faults, else of items."""
-        edits_items = self.rng.random(len(self)) >= np.where(self.faults.any(1), *_SEARCH_TERRAIN)
-        is_empty = self.candidates[:, [0, GROUPS[0]], TILE] == NONE
-        terrain = self.rng.integers(GROUPS[0], size=len(self))
-        return np.where(is_empty[:, 0] | (edits_items & ~is_empty[:, 1]), GROUPS[0], terrain)
-
     def observe(self) -> Floats:
         if self.stale.any():
             (rows,) = self.stale.nonzero()
-            parts = self.levels[rows], self.terrain[rows], self.places[rows], self.stats.take(rows)
-            fresh = features.cell_planes(self.blueprint, *parts)
+            fresh = self.features.planes(self, rows)
             if self.planes is None:
                 self.planes = np.empty((len(self), *fresh.shape[1:]), np.float32)
             self.planes[rows], self.stale[:] = fresh, False
         assert self.planes is not None
-        left = 1 - self.steps / self.step_limit
-        return features.observe(
-            self.planes, self.levels, self.candidates, self.stats, self.faults, left
-        )
+        return self.features.observe(self, self.planes)
 
 
 def _cost(stats: Stats, faults: Floats) -> Floats:

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Mapping, Sequence
-from typing import ClassVar, Self
+from typing import ClassVar
 
 import attrs
 import numpy as np
@@ -11,18 +11,18 @@ from attrs.validators import gt, optional
 import rlkernel
 from rlkernel_pcgrl.arrays import Levels
 from rlkernel_pcgrl.batch import StyledBatch
-from rlkernel_pcgrl.envs.core.rollouts import Rollout
+from rlkernel_pcgrl.envs.core.rollouts import Baseline, Rollout
 from rlkernel_pcgrl.envs.core.task import Layout, Ranges
-from rlkernel_pcgrl.envs.styled import features
 from rlkernel_pcgrl.envs.styled.blueprint import Blueprint
-from rlkernel_pcgrl.envs.styled.episodes import LEAST_CELLS, StyledEpisodes
+from rlkernel_pcgrl.envs.styled.episodes import LEAST_CELLS, Features, StyledEpisodes
+from rlkernel_pcgrl.envs.styled.features import specific
 from rlkernel_pcgrl.envs.styled.furnishing import GROUPS
+from rlkernel_pcgrl.envs.styled.search import search
 from rlkernel_pcgrl.envs.styled.start_maps import StartMapsTask
 from rlkernel_pcgrl.rules import notation
 from rlkernel_pcgrl.rules.tiles import FREE
 from rlkernel_pcgrl.style.windows import Distribution, share_copied
 
-_SEARCH_EDITS = 2.0
 _MAPS_AS_EXAMPLES = 20
 _MEASURED_SIDE = 4
 
@@ -33,6 +33,7 @@ class StyledTask(StartMapsTask):
 
     reward_batch: ClassVar = StyledBatch
     unedited: ClassVar = "WFC alone"
+    judged_by_time: ClassVar = True
 
     edits_per_cell: float = attrs.field(default=0.4, validator=gt(0))
     """An episode may try this many edits for each cell. A level under 640 cells counts as 640."""
@@ -74,6 +75,10 @@ class StyledTask(StartMapsTask):
             tiles = [tile for tile in tiles if self.editable and tile in self._editable]
         return Blueprint(game, examples, tiles)
 
+    @functools.cached_property
+    def features(self) -> Features:
+        return specific.SpecificFeatures(self.blueprint)
+
     def start(
         self, sketches: Levels, rng: np.random.Generator, targets: Sequence[Ranges] = ()
     ) -> StyledEpisodes:
@@ -81,18 +86,18 @@ class StyledTask(StartMapsTask):
         pinned = ~np.isin(sketches, self._editable) if self.start_maps else sketches != FREE
         limit = max(1, round(self.edits_per_cell * max(sketches[0].size, LEAST_CELLS)))
         return StyledEpisodes.start(
-            self.blueprint, sketches, pinned, bounds, self.start_stats, limit, rng
+            self.blueprint, self.features, sketches, pinned, bounds, self.start_stats, limit, rng
         )
 
-    def for_search(self) -> Self:
-        return attrs.evolve(self, edits_per_cell=_SEARCH_EDITS)
+    def baselines(self) -> dict[str, Baseline]:
+        return super().baselines() | {"search": Baseline(search)}
 
     @functools.cached_property
     def layout(self) -> Layout:
         sample = self.start(self.sketches("train")[0][None], np.random.default_rng(0))
         inputs = sample.observe().shape[1]
         assert sample.planes is not None
-        channels = features.HEAD + len(self.rules.tiles) + 2 * sample.planes.shape[3]
+        channels = specific.HEAD + len(self.rules.tiles) + 2 * sample.planes.shape[3]
         sizes = {"groups": GROUPS, "channels": channels}
         return Layout("candidates", sizes | {"level_inputs": inputs - sum(GROUPS) * channels})
 

@@ -1,10 +1,12 @@
-"""The policy's inputs in the env ``styled``: planes of the level, read at each candidate."""
+"""Inputs that tell one game's tiles and goals apart, as a user's own reward may need."""
 
+import attrs
 import numpy as np
 from numpy.typing import ArrayLike
 
 from rlkernel_pcgrl.arrays import Floats, Ints, Levels, compiled
 from rlkernel_pcgrl.envs.styled.blueprint import Blueprint
+from rlkernel_pcgrl.envs.styled.episodes import StyledEpisodes
 from rlkernel_pcgrl.envs.styled.furnishing import NONE
 from rlkernel_pcgrl.grid import Grid
 from rlkernel_pcgrl.rules import planes
@@ -16,7 +18,20 @@ HEAD = 4
 """A candidate's first inputs: it is empty, it adds, it removes, and its radius."""
 
 
-def cell_planes(
+@attrs.frozen(eq=False)
+class SpecificFeatures:
+    blueprint: Blueprint
+
+    def planes(self, episodes: StyledEpisodes, rows: Ints) -> Floats:
+        maps = episodes.levels[rows], episodes.terrain[rows], episodes.places[rows]
+        return _cell_planes(self.blueprint, *maps, episodes.stats.take(rows))
+
+    def observe(self, episodes: StyledEpisodes, planes: Floats) -> Floats:
+        parts = episodes.levels, episodes.candidates, episodes.stats, episodes.faults
+        return _observe(planes, *parts, 1 - episodes.progress())
+
+
+def _cell_planes(
     blueprint: Blueprint, levels: Levels, terrain: Levels, places: Ints, stats: Stats
 ) -> Floats:
     """Return ``(B, height, width, channels)`` inputs."""
@@ -79,7 +94,7 @@ def _route_planes(grid: Grid, stats: Stats) -> list[ArrayLike]:
     return found
 
 
-def observe(
+def _observe(
     cells: Floats, levels: Levels, candidates: Ints, stats: Stats, faults: Floats, left: Floats
 ) -> Floats:
     """Return the ``(B, n)`` observation: each candidate's inputs, and then the level's."""
