@@ -267,6 +267,29 @@ def test_a_loss_term_equals_the_same_term_inside_sb3(algorithm):
     )
 
 
+@attrs.define
+class EveryStep:
+    @rlkernel.hookimpl
+    def compute_reward(self, batch: LevelBatch):
+        return 1
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("algorithm", ["a2c", "sac"])
+@pytest.mark.parametrize(("gamma", "idle_gamma", "waits"), [(0, 0.9, 1), (0.9, 0, 0)])
+def test_the_policy_prefers_the_kind_of_step_that_is_discounted_less(
+    algorithm, gamma, idle_gamma, waits
+):
+    env = {"use": "pcgrl", "game": "binary", "representation": "narrow", "width": 5, "height": 5}
+    env |= {"observation": "action_features", "change_fraction": 1, "max_steps": 20}
+    trainer = {"use": "sb3", "algorithm": algorithm, "gamma": gamma, "idle_gamma": idle_gamma}
+    config = {"env": env, "trainer": trainer | {"n_envs": 32, "episodes": 1}, "evaluate": False}
+    config |= {"rewards": {"step": {"use": EveryStep}}, "stop": {"updates": 80}}
+    with rlkernel.load(rlkernel.run(config), checkpoint="last", trust=True) as trained:
+        kept = trained.policy_fn()(trained.task.sample(200).observe()) == 0
+    assert kept.mean() == pytest.approx(waits, abs=0.25)
+
+
 def test_sac_refuses_a_loss_by_name():
     with pytest.raises(rlkernel.InputError, match=r"losses\.mine: .* takes no losses"):
         rlkernel.run("pcgrl/cartpole", SAC | {"losses.mine.use": Decisive})
@@ -297,6 +320,7 @@ def test_sac_shrinks_its_replay_buffer():
         ("env.wrappers=[Flaten]", "Gymnasium has no 'Flaten'"),
         ("env.id=Blackjack-v1", "cannot train this env"),
         ("env=null", "needs one"),
+        ("trainer.idle_gamma=1", "no action that only waits"),
         ("trainer.initial_weights=nothing.zip", "there is no run or model.zip"),
     ],
 )

@@ -154,6 +154,9 @@ def _rewards(flags: dict[str, Any], game: str, task: TileTask) -> dict[str, Any]
         settings["rewards.unsolvable"] = {"weight": 0.1} | (
             {} if penalty is None else {"penalty": penalty}
         )
+        # With the wide recipe's bonuses, SAC stops at a playable level and never risks a win.
+        bold = {"playable_bonus": 2, "goal_bonus": 30, "weights.dist-win": 0}
+        settings |= {f"rewards.level_quality.{name}": value for name, value in bold.items()}
     elif penalty is not None:
         _notice(f"--sokoban-penalty does not apply to {game}")
     return settings

@@ -9,13 +9,13 @@ env:
   game: binary
   representation: narrow
   observation: action_features
-  max_steps: 3000  # Ends the episodes of an agent that has stopped editing.
-trainer: {use: sb3, algorithm: ppo, gamma: 0.98, normalize: rewards}
+# A good cell comes once in a hundred steps, so waiting is discounted far less than editing.
+trainer: {use: sb3, algorithm: ppo, gamma: 0.88, idle_gamma: 0.995}
 rewards:
+  # Edits cost nothing, since the way out of a local optimum is an edit that gains nothing.
   level_quality:
     weight: 0.1
     weights: {path-length: 0.5}
     capped: true
     playable_bonus: 3
     goal_bonus: 10
-    edit_cost: 0.1

@@ -39,6 +39,8 @@ class Hyperparameters:
     """How learning_rate, ent_coef and a discrete target_entropy fall to zero over the run."""
     gamma: float | None = _option(ge(0), le(1))
     """The discount."""
+    idle_gamma: float | None = _option(ge(0), le(1))
+    """The discount of a step in which narrow waits or turtle moves; by default gamma."""
     gae_lambda: float | None = _option(ge(0), le(1))
     """The trace decay of the advantage estimate (PPO, A2C)."""
     clip_range: float | None = _option(gt(0))

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from typing import Any
 
+import numpy as np
 import torch
 from gymnasium import spaces
 from stable_baselines3.common.policies import ActorCriticPolicy
@@ -61,6 +62,11 @@ def build(
         raise rlkernel.InputError(f"{options.algorithm} cannot train this env: {error}") from error
     if task and isinstance(model.policy, ActorCriticPolicy):
         _adapt(model.policy, task, calibrate=not inputs)
+    if options.idle_gamma is not None:
+        if not (task and task.idle_actions and is_discrete):
+            raise rlkernel.InputError("trainer.idle_gamma: this env has no action that only waits")
+        is_idle = np.arange(spaces.flatdim(env.action_space)) < task.idle_actions
+        model.discounts = np.where(is_idle, options.idle_gamma, model.gamma)
     return model
 
 

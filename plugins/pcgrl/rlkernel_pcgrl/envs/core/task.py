@@ -203,6 +203,11 @@ class LevelTask(LevelOptions, abc.ABC):
         """Return the observations by which a new policy standardises its inputs."""
         return self.sample(int(np.clip(20_000 // self.sketches("train")[0].size, 2, 32))).observe()
 
+    @property
+    def idle_actions(self) -> int:
+        """How many of the first actions only wait or move, for ``trainer.idle_gamma``."""
+        return 0
+
     def tuned(self, algorithm: str) -> dict[str, Any]:
         """Return values for the trainer's options that the config leaves null."""
         return dict(_TUNED)

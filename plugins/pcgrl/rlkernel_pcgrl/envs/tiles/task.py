@@ -66,6 +66,10 @@ class TileTask(TileOptions):
         return representation(self).factors
 
     @property
+    def idle_actions(self) -> int:
+        return 0 if self.representation == "wide" else action_features.groups(self)[0]
+
+    @property
     def layout(self) -> Layout:
         if self.observation == "action_features":
             sample, groups = self.sample(1), action_features.groups(self)

@@ -31,17 +31,17 @@ WITH_ACTION_FEATURES: dict[tuple[str, str], dict[str, Any]] = {
     ("sac", "turtle"): {"gamma": 0.95},
 }
 
-ENTROPY_SHARES = {"wide": 0.6, "narrow": 0.15, "turtle": 0.35}
+ENTROPY_SHARES = {"wide": 0.6, "narrow": 0.08, "turtle": 0.35}
 """SAC's first target, as a share of the greatest entropy. Narrow should keep most tiles."""
 
 TIMESTEPS = {
     ("binary", "wide"): {"ppo": 120_000, "a2c": 120_000, "sac": 60_000},
-    ("binary", "narrow"): {"ppo": 1_000_000, "a2c": 1_000_000, "sac": 1_000_000},
+    ("binary", "narrow"): {"ppo": 1_200_000, "a2c": 1_200_000, "sac": 1_400_000},
     ("binary", "turtle"): {"ppo": 400_000, "a2c": 400_000, "sac": 400_000},
     ("zelda", "wide"): {"ppo": 120_000, "a2c": 150_000, "sac": 80_000},
     ("zelda", "narrow"): {"ppo": 600_000, "a2c": 600_000, "sac": 500_000},
     ("zelda", "turtle"): {"ppo": 200_000, "a2c": 250_000, "sac": 200_000},
-    ("sokoban", "wide"): {"ppo": 300_000, "a2c": 300_000, "sac": 150_000},
+    ("sokoban", "wide"): {"ppo": 300_000, "a2c": 300_000, "sac": 200_000},
     ("sokoban", "narrow"): {"ppo": 600_000, "a2c": 600_000, "sac": 1_200_000},
     ("sokoban", "turtle"): {"ppo": 300_000, "a2c": 300_000, "sac": 300_000},
 }

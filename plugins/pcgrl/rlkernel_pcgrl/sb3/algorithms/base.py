@@ -11,6 +11,7 @@ from stable_baselines3.common.vec_env import VecEnv
 
 import rlkernel
 import rlkernel.torch
+from rlkernel_pcgrl.arrays import Floats
 from rlkernel_pcgrl.sb3.hyperparameters import Hyperparameters
 
 
@@ -19,6 +20,8 @@ class Algorithm(BaseAlgorithm):
 
     run: rlkernel.Run | None = None
     """There is none when a user's own program calls ``learn``."""
+    discounts: Floats | None = None
+    """``(actions,)``: each discrete action's own ``gamma`` (White, 2017; arXiv 1609.01995)."""
 
     @classmethod
     @abc.abstractmethod

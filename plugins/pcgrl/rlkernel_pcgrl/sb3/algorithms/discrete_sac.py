@@ -88,7 +88,9 @@ class DiscreteSAC(OffPolicy):
             bonus = temperature * logits.log_softmax(1).gather(1, actions)
             target = samples.rewards + _MUNCHAUSEN_SCALE * bonus.clamp(min=_MUNCHAUSEN_FLOOR)
             following = self._soft_value(samples.next_observations, temperature)
-            target += (1 - samples.dones) * self.gamma * following
+            discounts = self.discounts
+            gamma = self.gamma if discounts is None else logits.new_tensor(discounts)[actions]
+            target += (1 - samples.dones) * gamma * following
         q = _q_values(self.critics, samples.observations)
         critic_loss = mse_loss(q.take_along_dim(actions[None], 2), target.expand(2, -1, -1))
         self.descend(self.critic_optimizer, critic_loss)

@@ -4,13 +4,16 @@ import abc
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
+import numpy as np
+import torch
 from gymnasium import spaces
 from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm
 from stable_baselines3.common.type_aliases import RolloutBufferSamples
-from stable_baselines3.common.utils import explained_variance
+from stable_baselines3.common.utils import explained_variance, obs_as_tensor
 from torch import Tensor
 from torch.nn.functional import mse_loss
 
+from rlkernel_pcgrl.arrays import Floats
 from rlkernel_pcgrl.batch import PolicyBatch
 from rlkernel_pcgrl.sb3.algorithms.base import Algorithm
 
@@ -33,6 +36,18 @@ class OnPolicy(Algorithm, OnPolicyAlgorithm):
     def collect(self) -> None:
         assert self.env is not None
         self.collect_rollouts(self.env, self.callback, self.rollout_buffer, self.n_steps)
+        if self.discounts is not None:
+            self._discount_by_action(self.discounts)
+
+    def _discount_by_action(self, discounts: Floats) -> None:
+        """Add to each reward what ``gamma`` leaves out of the next value, as SB3 does at a cut."""
+        buffer, (seen, _, starts) = self.rollout_buffer, self.last_step
+        with torch.no_grad():
+            last = self.policy.predict_values(obs_as_tensor(seen, self.device))
+        following = np.vstack([buffer.values[1:], last.cpu().numpy().T])
+        following *= 1 - np.vstack([buffer.episode_starts[1:], starts])
+        buffer.rewards += (discounts[buffer.actions[..., 0].astype(int)] - self.gamma) * following
+        buffer.compute_returns_and_advantage(last, starts)
 
     def optimize(self) -> None:
         if self.options.schedule == "linear" and self.options.ent_coef:
