@@ -9,8 +9,7 @@ env:
   game: binary
   representation: turtle
   observation: action_features
-  max_steps: 600  # Ends the episodes of an agent that has stopped editing.
-trainer: {use: sb3, algorithm: ppo}
+trainer: {use: sb3, algorithm: ppo, gamma: 0.88, idle_gamma: 0.99}
 rewards:
   # Edits cost nothing, since the way out of a local optimum is an edit that gains nothing.
   level_quality:

@@ -10,6 +10,6 @@ env:
   representation: narrow
   observation: action_features
   until: goals
-trainer: {use: sb3, algorithm: ppo}
+trainer: {use: sb3, algorithm: ppo, gamma: 0.9, idle_gamma: 0.98}
 rewards:
   level_quality: {weight: 0.1, capped: true, playable_bonus: 3, goal_bonus: 20, edit_cost: 0.3}
