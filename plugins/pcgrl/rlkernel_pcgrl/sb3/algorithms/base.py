@@ -20,6 +20,7 @@ class Algorithm(BaseAlgorithm):
 
     run: rlkernel.Run | None = None
     """There is none when a user's own program calls ``learn``."""
+    gamma: float
     discounts: Floats | None = None
     """``(actions,)``: each discrete action's own ``gamma`` (White, 2017; arXiv 1609.01995)."""
 
