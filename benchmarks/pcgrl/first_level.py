@@ -37,6 +37,6 @@ if __name__ == "__main__":
         height, width = rlkernel.load_config(run).env.instance.shape
         game = run.config()["env"]["game"]
         game = str(run.path / game["path"]) if game["use"] == "file" else game["use"]
-        search = ["--game", game, "--size", f"{width}x{height}"]
+        search = ["--game", game, "--search", "--size", f"{width}x{height}"]
         times = [median(source, arguments.seeds) for source in ([run.path], search)]
         print(f"| {run.path.name} | {times[0]:.1f} | {times[1]:.1f} |", flush=True)

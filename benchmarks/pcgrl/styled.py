@@ -1,11 +1,10 @@
-"""Train `pcgrl/styled` on a few examples, and judge its `--raw` levels against held-out ones.
+"""Judge the `--raw` levels of `generate --game`, from a few examples, against held-out ones.
 
     python -m benchmarks.pcgrl.styled marsh|keep|cave --out FOLDER
     python -m benchmarks.pcgrl.styled rooms|lode-runner|mario --data DATA --out FOLDER
 
 DATA holds rooms-8.txt, rooms-held-out.txt, lode-runner/ and mario/. Goals are judged again by the
-plain Python rules. FOLDER keeps the run, whose closing table has search from the same edits, and
-pictures of its levels.
+plain Python rules. FOLDER keeps the game, and pictures of its levels.
 """
 
 import argparse
@@ -17,7 +16,6 @@ from pathlib import Path
 import numpy as np
 
 import rlkernel_pcgrl
-from benchmarks.pcgrl.training import train
 from rlkernel import Result
 from rlkernel_pcgrl import api
 from rlkernel_pcgrl.formats.reading import read_levels
@@ -26,9 +24,8 @@ from tools.pcgrl import drawing, plain
 from tools.pcgrl.plain_moves import Walker
 
 GAMES = Path(__file__).with_name("games")
-RAW, POOLED, SEED = 128, 40, 1
+RAW, POOLED, LARGE, SEED = 128, 40, 14, 1
 JUMPS = (6, 18)
-MARIO_UPDATES = 64  # The recipe's own number would take over ten minutes on levels so large.
 
 
 def texts(case, data):
@@ -75,18 +72,14 @@ def mario(level, rows, walker):
     }
 
 
-def attempts(source, order, count):
-    """Return raw levels from a run or by search, and the CPU time for each that passes."""
-
-    def timed(sampler):
-        began = time.process_time()
-        levels = sampler.take(count, raw=True)
-        passing = sum(level.meets_every_goal for level in levels)
-        return levels, (time.process_time() - began) / passing if passing else np.inf
-
-    if source.is_file():
-        return timed(api.search_sampler(source, order))
-    return timed(api.policy_sampler(source, order, checkpoint="best", trust=False))
+def attempts(game, order, count, *, search):
+    """Return raw levels, and the CPU time for each that passes."""
+    sampler = api.game_sampler(game, order, search=search)
+    sampler.take(1, raw=True)  # Learn the style, and compile.
+    began = time.process_time()
+    levels = sampler.take(count, raw=True)
+    passing = sum(level.meets_every_goal for level in levels)
+    return levels, (time.process_time() - began) / passing if passing else np.inf
 
 
 def report_style(levels, held_out):
@@ -111,23 +104,15 @@ def report_style(levels, held_out):
     print("copied: {:.1%}; of the held-out levels, {:.1%}".format(*copied))
 
 
-def main(case, data, out):
+def main(case, data, out, search):
     judge = {"lode-runner": lode_runner, "mario": mario}.get(case, two_locks)
-    game, run = out / "game.yaml", out / "run"
+    game = out / "game.yaml"
     out.mkdir(parents=True, exist_ok=True)
     shutil.copy(GAMES / f"{judge.__name__.replace('_', '-')}.yaml", game)
     for name, text in zip(["examples.txt", "held-out.txt"], texts(case, data), strict=True):
         (out / name).write_text(text)
-    targets = {"jumps": JUMPS} if case == "mario" else None
-    rlkernel_pcgrl.generate_by_search(game, 1, raw=True)  # Compile before anything is timed.
-    if not run.exists():
-        steering = "env.targets.jumps={{low: {}, high: {}}}".format(*JUMPS)
-        overrides = [steering, f"stop.updates={MARIO_UPDATES}"] if targets else []
-        seconds = train(["pcgrl/styled", f"env.game={game}", *overrides], run)
-        print(f"{seconds:.0f} CPU-seconds, with the closing table")
-
-    order = api.Order(targets=targets, seed=SEED)
-    levels, seconds = attempts(run, order, RAW)
+    order = api.Order(targets={"jumps": JUMPS} if case == "mario" else None, seed=SEED)
+    levels, _ = attempts(game, order, RAW, search=search)
     rlkernel_pcgrl.write_levels(levels[:: RAW // 12][:12], out / "levels.png")
     drawn = [level.game.legend.rows(level.map) for level in levels]
     checks = [
@@ -136,15 +121,10 @@ def main(case, data, out):
     for name in checks[0]:
         print(f"of {RAW} raw levels, {Result.of_share('', '', [c[name] for c in checks])} {name}")
     report_style(levels, read_levels(out / "held-out.txt", levels[0].game))
-
-    timings = {"its own size": (seconds, attempts(game, order, 64)[1])}
     if judge is two_locks:
-        order = api.Order(size=(64, 64), seed=SEED)
-        large, seconds = attempts(run, order, 14)
+        large, seconds = attempts(game, api.Order(size=(64, 64), seed=SEED), LARGE, search=search)
         rlkernel_pcgrl.write_levels(large[:4], out / "large.png")
-        timings["64 × 64"] = seconds, attempts(game, order, 7)[1]
-    for size, (policy, search) in timings.items():
-        print(f"a verified level at {size}: {policy:.3f} s, {policy / search:.2f} of search's time")
+        print(f"a verified level at 64 × 64: {seconds:.2f} s")
 
 
 if __name__ == "__main__":
@@ -152,4 +132,5 @@ if __name__ == "__main__":
     parser.add_argument("case", choices=["rooms", "marsh", "keep", "cave", "lode-runner", "mario"])
     parser.add_argument("--data", type=Path)
     parser.add_argument("--out", type=Path, required=True)
+    parser.add_argument("--search", action="store_true")
     main(**vars(parser.parse_args()))

@@ -61,7 +61,7 @@ def test_the_guide_goes_from_rules_to_levels():
     Path("collection.xsb").write_text("#####\n#@$.#\n#####\n")
     script = re.sub(r'"runs/\w+", \d+', '"runs/dungeon", 5', Path("script.py").read_text())
     exec(script.replace(", 10,", ", 1,"), made := {})
-    assert [len(made[name]) for name in ("levels", "curve", "searched")] == [5, 5, 1]
+    assert [len(made[name]) for name in ("levels", "curve", "previews", "searched")] == [5, 5, 1, 1]
     assert made["level"].playable
 
 

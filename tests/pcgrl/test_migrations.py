@@ -102,6 +102,15 @@ def test_a_policy_keeps_the_inputs_that_it_was_trained_on(format_, is_clipped):
     assert clips_inputs(rlkernel.resume("run", {"stop.updates": 5})) == is_clipped
 
 
+@pytest.mark.parametrize(("name", "is_general"), [("2-styled-v2", False), ("2-styled-v3", True)])
+def test_a_styled_policy_keeps_its_kind_of_inputs(name, is_general):
+    extract(STORED / f"format-{name}.tar.xz")
+    for source in ("run", "run/artifacts/model.zip"):
+        settings = BRIEF | {"trainer.initial_weights": source, "env.edits_per_cell": 0.01}
+        with rlkernel.load(rlkernel.run("pcgrl/styled", settings)) as trainer:
+            assert trainer.task.general_inputs == is_general
+
+
 def test_a_config_may_still_hold_input_version_and_cannot_choose_the_inputs():
     assert rlkernel.check("pcgrl/zelda", ["env.input_version=1"]) == rlkernel.check("pcgrl/zelda")
     with pytest.raises(rlkernel.InputError, match="unknown key"):

@@ -1,4 +1,4 @@
-"""The Python API: generate levels with a trained policy or by search."""
+"""The Python API: generate levels with a trained policy, the shipped one, or search."""
 
 import importlib.metadata
 import os
@@ -77,6 +77,7 @@ def generate(
 ) -> list[Level]:
     """Return ``count`` distinct levels that meet every goal, or as many as could be found.
 
+    ``directory`` is a run. A game's file in its place needs no training, as with ``--game``.
     ``size`` is a width and height. ``targets`` gives steered statistics a value, or a range over
     which the levels are spread and sorted. ``sketch`` is a file whose tiles are pinned.
     ``start_maps`` is a folder of maps to furnish, in which only ``editable`` tiles may change.
@@ -86,7 +87,10 @@ def generate(
     """
     check_count(count * oversample)
     order = Order(size, targets, sketch, tile_ids, start_maps, editable, seed)
-    sampler = policy_sampler(directory, order, checkpoint=checkpoint, trust=trust)
+    if Path(directory).is_file():
+        sampler = game_sampler(directory, order, search=False)
+    else:
+        sampler = policy_sampler(directory, order, checkpoint=checkpoint, trust=trust)
     return sampler.take(count, raw=raw, limit=Deadline(minutes), oversample=oversample)
 
 
@@ -149,13 +153,16 @@ def generate_by_search(
     """Like ``generate``, but by search, which needs no training and takes any target."""
     check_count(count * oversample)
     order = Order(size, targets, sketch, tile_ids, start_maps, editable, seed)
-    return search_sampler(game, order).take(
+    return game_sampler(game, order, search=True).take(
         count, raw=raw, limit=Deadline(minutes), oversample=oversample
     )
 
 
-def search_sampler(game: GameSource, order: Order) -> LevelSampler:
-    """Validate the request, and return a sampler that searches in the game's default env."""
+def game_sampler(game: GameSource, order: Order, *, search: bool) -> LevelSampler:
+    """Validate the request, and return a sampler in the game's default env that needs no training.
+
+    A game with examples gets the env's shipped policy, unless ``search``. Others are searched.
+    """
     rules = find_game(game)
     ranges = target_ranges(order.targets or {}, rules)
     steered = {name: Target(*span) for name, span in ranges.items()}
@@ -164,4 +171,6 @@ def search_sampler(game: GameSource, order: Order) -> LevelSampler:
     if name not in kinds.names:
         raise rlkernel.InputError(f"the game's env, {name!r}, is not installed")
     task: LevelTask = kinds[name].load()(game=rules, targets=steered, **order.own_maps)
+    if rules.examples and not search and (policy := task.shipped_policy()):
+        return LevelSampler.of_policy(order.request(task), policy, order.seed)
     return LevelSampler.of_search(order.request(task.for_search()), order.seed)

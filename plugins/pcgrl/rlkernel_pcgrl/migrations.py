@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 import rlkernel
 from rlkernel_pcgrl.arrays import Levels
-from rlkernel_pcgrl.policies.stored import StoredPolicy
+from rlkernel_pcgrl.policies.stored import FILE, StoredPolicy
 
 
 def _to_version_2(folder: Path, _config: dict[str, Any]) -> None:
@@ -61,7 +61,15 @@ def _in_groups(env: Any) -> Any:
     return {"groups": groups}
 
 
-MIGRATIONS = (_to_version_2,)
+def _to_version_3(folder: Path, _config: dict[str, Any]) -> None:
+    """Until version 3, every policy's inputs were specific to its game."""
+    for file in folder.rglob(FILE):
+        with np.load(file) as arrays:
+            pinned: dict[str, Any] = {**arrays, "general_inputs": False}
+        np.savez(file, **pinned)
+
+
+MIGRATIONS = (_to_version_2, _to_version_3)
 OBSOLETE_ENV_OPTIONS = ("input_version",)
 
 

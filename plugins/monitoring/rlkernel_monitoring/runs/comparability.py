@@ -18,7 +18,7 @@ _TEST_CONDITIONS = {"test_voice", "test_snr"}
 _TASK = {"use", "id", "game", "width", "height", "sizes", "targets", "voices", "language"}
 """Options of an env that say what is played or heard."""
 _AGENT_SIDE = {"representation", "observation", "cursor", "wrap", "look_ahead", "goal_inputs"}
-_NEUTRAL_IN_ENV = _AGENT_SIDE | {"subprocesses"}
+_NEUTRAL_IN_ENV = _AGENT_SIDE | {"subprocesses", "pretrained"}
 _NEUTRAL_FILES = {"initial_weights", "student", "teacher", "cache"}
 _SCORING = {"use", "episodes", "max_length", "modules", "voice", "speaker", "goal"}
 """Options of a trainer on which its validation score depends."""

@@ -35,7 +35,10 @@ def _parse_targets(flags: Sequence[str]) -> Targets:
 
 @click.command()
 @click.argument("directory", metavar="[DIR]", required=False)
-@single_option("--game", help=f"In place of DIR, search, with no training: {GAME_HELP}")
+@single_option("--game", help=f"In place of DIR, with no training: {GAME_HELP}")
+@click.option(
+    "--search", is_flag=True, help="With --game, search, even if the shipped policy suits the game."
+)
 @click.option(
     "-n", "--count", type=click.IntRange(1), default=24, show_default=True, help="How many levels."
 )
@@ -85,6 +88,7 @@ def _parse_targets(flags: Sequence[str]) -> Targets:
 def generate(
     directory: str | None,
     game: str | None,
+    search: bool,
     count: int,
     output: Output,
     raw: bool,
@@ -98,14 +102,16 @@ def generate(
     atexit.register(gc.freeze)  # Collecting Numba's objects at exit takes a fifth of a short run.
     if request["tile_ids"] and not (output.tileset or request["sketch"]):
         raise click.UsageError("--tile-ids needs --tileset or --from")
+    if search and not game:
+        raise click.UsageError("--search needs --game")
     check_count(count * oversample)
     order, limit = api.Order(**request), Deadline(minutes)
     if directory and not game:
         sampler = api.policy_sampler(directory, order, checkpoint=checkpoint, trust=trust)
     elif game and not directory:
-        sampler = api.search_sampler(game, order)
+        sampler = api.game_sampler(game, order, search=search)
     else:
-        raise click.UsageError("give a trained run as DIR, or --game to search, and not both")
+        raise click.UsageError("give a trained run as DIR, or --game, and not both")
     asked = sampler.request
     with (
         output.writer(asked.task.rules, [asked.sketch] * count, asked.inputs) as levels,

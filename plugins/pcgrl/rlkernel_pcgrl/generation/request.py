@@ -111,7 +111,7 @@ class Request:
             raise rlkernel.InputError(
                 f"this run was not trained to steer {unsteered[0]} "
                 f"(it steers {', '.join(self.task.steered) or 'nothing'}); "
-                "train with env.targets, as pcgrl/steerable does, or search with --game"
+                "train with env.targets, as pcgrl/steerable does, or use --game"
             )
         if not self.free_cells:
             raise rlkernel.InputError(

@@ -37,6 +37,14 @@ class Actor:
         with _thread_pools().limit(limits=1, user_api="blas"):
             return self._act(observations)
 
+    def several(self, observations: Any, count: int) -> Ints:
+        """Draw ``(B, count)`` distinct actions, by the Gumbel-top-k trick (Kool et al., 2019)."""
+        with _thread_pools().limit(limits=1, user_api="blas"):
+            logits = self.logits(observations)
+        if self.rng:
+            logits = logits + self.rng.gumbel(size=logits.shape)
+        return (-logits).argsort(1, kind="stable")[:, :count]
+
     def _act(self, observations: Any) -> Ints:
         if self.policy.is_gaussian:
             numbers, spread = networks.gaussian(self.policy.weights, self.inputs(observations))

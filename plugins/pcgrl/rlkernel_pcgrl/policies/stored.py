@@ -14,6 +14,7 @@ FILE = "policy.npz"
 Weights: TypeAlias = dict[str, Floats]
 """A torch policy's ``state_dict``."""
 
+_SETTINGS = "clip_inputs", "general_inputs"
 _HIDDEN_LAYER = re.compile(
     r"(network(\.scorers\.0)?|features_extractor)\.(first|rest\.\d+)\.weight"
     r"|(mlp_extractor\.policy_net|actor\.latent_pi)\.\d+\.weight"
@@ -27,6 +28,8 @@ class StoredPolicy:
     """The normaliser's ``mean``, ``var`` and ``count`` of ``returns`` and ``observations/KEY``."""
     clip_inputs: bool
     """Whether it was trained on features that are clipped; see ``envs/tiles/scaling.py``."""
+    general_inputs: bool = False
+    """Whether its inputs mean the same in every game; see ``envs/styled/features``."""
 
     @property
     def hidden(self) -> list[int]:
@@ -49,7 +52,7 @@ class StoredPolicy:
         return [key.removeprefix("observations/") for key in self.statistics if key != "returns"]
 
     def write(self, folder: Path) -> None:
-        arrays: dict[str, Any] = {"clip_inputs": self.clip_inputs}
+        arrays: dict[str, Any] = {name: getattr(self, name) for name in _SETTINGS}
         for group, members in {"weights": self.weights, **self.statistics}.items():
             arrays |= {f"{group}/{name}": array for name, array in members.items()}
         np.savez(folder / FILE, **arrays)
@@ -62,4 +65,4 @@ class StoredPolicy:
                 group, _, name = key.rpartition("/")
                 groups[group][name] = array
         weights, settings = groups.pop("weights"), groups.pop("")
-        return cls(weights, dict(groups), bool(settings["clip_inputs"]))
+        return cls(weights, dict(groups), *(bool(settings[name]) for name in _SETTINGS))

@@ -174,7 +174,7 @@ class Game:
         return {"faults": list(dict.fromkeys(faults))}
 
     def default_env(self, *, has_start_maps: bool) -> str:
-        """Name the env that ``generate --game`` searches, by its entry point."""
+        """Name the env that ``generate --game`` uses, by its entry point."""
         return "styled" if self.examples or has_start_maps else self.env
 
     def goal(self, statistic: str) -> Goal:

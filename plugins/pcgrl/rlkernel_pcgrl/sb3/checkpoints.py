@@ -7,15 +7,17 @@ import numpy as np
 import torch
 from stable_baselines3.common.base_class import BaseAlgorithm
 
+from rlkernel_pcgrl.envs.core.task import LevelTask
 from rlkernel_pcgrl.policies.stored import StoredPolicy
 
 _ARRAY = "numpy"
 
 
-def stored_policy(model: BaseAlgorithm, *, clip_inputs: bool) -> StoredPolicy:
+def stored_policy(model: BaseAlgorithm, task: LevelTask | None) -> StoredPolicy:
     weights = {name: each.numpy(force=True) for name, each in model.policy.state_dict().items()}
     statistics = {key: dict(vars(each)) for key, each in running_statistics(model).items()}
-    return StoredPolicy(weights, statistics, clip_inputs)
+    settings = (task.clip_inputs, task.general_inputs) if task else (False, False)
+    return StoredPolicy(weights, statistics, *settings)
 
 
 def load_policy(model: BaseAlgorithm, policy: StoredPolicy) -> None:

@@ -22,7 +22,7 @@ from rlkernel_pcgrl.evaluation.returns import ReturnEvaluator
 from rlkernel_pcgrl.formats.writing import write_levels
 from rlkernel_pcgrl.generation.request import Request
 from rlkernel_pcgrl.generation.sampler import LevelSampler
-from rlkernel_pcgrl.policies.stored import StoredPolicy
+from rlkernel_pcgrl.policies.stored import FILE, StoredPolicy
 from rlkernel_pcgrl.sb3 import checkpoints, devices, models, tuned, warm_start
 from rlkernel_pcgrl.sb3.algorithms.base import Algorithm
 from rlkernel_pcgrl.sb3.algorithms.off_policy import OffPolicy
@@ -35,6 +35,7 @@ _TUNED_FILE = "tuned.json"
 _TRAINING_FILE, _PROGRESS_FILE = "training.pt", "in_progress.pt"
 _INITIAL_FOLDER = "initial"
 _MIN_EPISODES = 8
+_FINE_TUNING_RATE = 1e-3
 
 
 class Sb3Trainer:
@@ -46,6 +47,9 @@ class Sb3Trainer:
         if run.training:
             self._split_start_maps()
         self.given, self.tuned = options, tuned.values(options, self.task)
+        is_new = run.training and run.step == 0
+        if shipped := is_new and self._shipped_policy():
+            self.tuned["learning_rate"] = _FINE_TUNING_RATE
         self.options = tuned.fill(options, self.tuned)
         self.halvings = 0
         self._also_normalized: list[str] = []
@@ -55,20 +59,31 @@ class Sb3Trainer:
         if self.task:
             self.next_command = "rlkernel pcgrl generate {directory} -n 24 --out levels.png"
         self._build()
-        if run.training and run.step == 0:
+        if is_new:
             if options.initial_weights:
-                self._adopt(policy := warm_start.read(options.initial_weights))
-                warm_start.load(self.model, policy, options.initial_weights)
-                self._initial = copy.deepcopy(self.stored_policy)
+                self._start_from(warm_start.read(options.initial_weights), options.initial_weights)
+            elif shipped:
+                run.log.info("pretrained", message="Starting from the shipped policy")
+                self._start_from(shipped, Path(FILE))
             self._log_settings()
+
+    def _shipped_policy(self) -> StoredPolicy | None:
+        """Return the task's policy to start from. SAC's new critics would only unteach it."""
+        if self.given.initial_weights or self.given.hidden or self.given.algorithm == "sac":
+            return None
+        return self.task.shipped_policy() if self.task else None
+
+    def _start_from(self, policy: StoredPolicy, source: Path) -> None:
+        self._adopt(policy)
+        warm_start.load(self.model, policy, source)
+        self._initial = copy.deepcopy(self.stored_policy)
 
     def _split_start_maps(self) -> None:
         self.task = self.task and self.task.for_run(self.run)
 
     @property
     def stored_policy(self) -> StoredPolicy:
-        clip_inputs = bool(self.task and self.task.clip_inputs)
-        return checkpoints.stored_policy(self.model, clip_inputs=clip_inputs)
+        return checkpoints.stored_policy(self.model, self.task)
 
     def _adopt(self, policy: StoredPolicy) -> None:
         """Take a stored policy's layer widths, inputs and actions, and rebuild if they differ."""
@@ -200,11 +215,8 @@ class Sb3Trainer:
         if isinstance(evaluator, ReturnEvaluator):
             return evaluator.evaluate(policies, self._episodes)
         rng = None if self.options.deterministic else rlkernel.derive_rng(seeds.EVALUATION, 1)
-        task = evaluator.task
         generators = {
-            name: task.generator(
-                checkpoints.stored_policy(model, clip_inputs=task.clip_inputs), rng
-            )
+            name: evaluator.task.generator(checkpoints.stored_policy(model, self.task), rng)
             for name, model in pair.items()
         }
         return evaluator.evaluate(policies, generators, self._episodes)
@@ -293,7 +305,10 @@ class Sb3Trainer:
 
     def export(self, directory: Path) -> None:
         policy = self.stored_policy
-        vars(self.model)["clip_inputs"] = policy.clip_inputs  # SB3 saves every attribute.
+        # SB3 saves every attribute.
+        vars(self.model).update(
+            clip_inputs=policy.clip_inputs, general_inputs=policy.general_inputs
+        )
         self.model.save(directory / "model.zip")
         if normalizer := self.model.get_vec_normalize_env():
             normalizer.save(str(directory / "vecnormalize.pkl"))

@@ -106,8 +106,9 @@ def _of_zip(file: Path) -> StoredPolicy:
     try:
         with zipfile.ZipFile(file) as archive, archive.open("policy.pth") as member:
             tensors = torch.load(member, map_location="cpu", weights_only=True)
-            clip_inputs = migrations.export_clips_inputs(json.loads(archive.read("data")))
-        return StoredPolicy({name: each.numpy() for name, each in tensors.items()}, {}, clip_inputs)
+            data = json.loads(archive.read("data"))
+        settings = migrations.export_clips_inputs(data), bool(data.get("general_inputs"))
+        return StoredPolicy({name: each.numpy() for name, each in tensors.items()}, {}, *settings)
     except FileNotFoundError:
         raise rlkernel.InputError(f"there is no run or model.zip at {file}") from None
     except _UNREADABLE:

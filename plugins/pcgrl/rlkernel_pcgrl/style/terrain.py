@@ -108,6 +108,21 @@ class TerrainModel:
         hashes = windows.hashes(self._padded(terrain), self.wider.side)
         return windows.divergence(self.wider, windows.indices(self.wider, hashes.ravel()))
 
+    def overuse(self, terrain: Levels) -> Floats:
+        """Return how much the ``wider`` window round each cell adds to the ``divergence``.
+
+        It is 0.5 for a window that the terrain uses as often as the examples do, and 1 for one that
+        they lack.
+        """
+        hashes = windows.hashes(self._padded(terrain), self.wider.side)
+        found = windows.indices(self.wider, hashes.ravel())
+        uses = windows.counts(found, len(self.wider.shares))
+        ratios = np.append(uses / (uses + self.wider.shares * max(1, len(found))), 1)
+        out, margin = np.full(terrain.shape, 0.5, np.float32), (self.wider.side - 3) // 2
+        rows, columns = hashes.shape
+        out[margin : margin + rows, margin : margin + columns] = ratios[found].reshape(hashes.shape)
+        return out
+
     def resample(
         self, terrain: Levels, places: Ints, pinned: Flags, edit: Sequence[int], seed: int
     ) -> Levels | None:

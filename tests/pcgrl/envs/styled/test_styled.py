@@ -48,10 +48,10 @@ def floors():
 
 @pytest.fixture(scope="module")
 def run(tmp_path_factory):
-    """The real recipe, cut short."""
-    short = ["stop.updates=16", "trainer.episodes=24", "env.edits_per_cell=0.15"]
+    """The real recipe, cut short and from nothing."""
+    short = ["stop.updates=8", "trainer.episodes=24", "env.edits_per_cell=0.15"]
     out = tmp_path_factory.mktemp("styled")
-    return rlkernel.run("pcgrl/styled", short, out=out)
+    return rlkernel.run("pcgrl/styled", [*short, "env.pretrained=false"], out=out)
 
 
 def test_searched_floors_have_locks_that_lock(floors):

@@ -191,9 +191,18 @@ class LevelTask(LevelOptions, abc.ABC):
         """Whether observations clip large values. A stored policy records it."""
         return False
 
+    @property
+    def general_inputs(self) -> bool:
+        """Whether observations mean the same in every game. A stored policy records it."""
+        return False
+
     def for_policy(self, policy: StoredPolicy) -> Self:
         """Return the task with the observations that a stored policy was trained on."""
         return self
+
+    def shipped_policy(self) -> StoredPolicy | None:
+        """Return a policy that needs no training for this game, and that training starts from."""
+        return None
 
     def sample(self, count: int) -> Episodes:
         """Return the same few training episodes each time, at their start."""
@@ -218,7 +227,7 @@ class LevelTask(LevelOptions, abc.ABC):
     # Evaluation.
 
     def baselines(self) -> dict[str, Baseline]:
-        """Return what the policy is compared with. The last is the best, and ``--game`` uses it."""
+        """Return what the policy is compared with. The last is the best, for ``--search``."""
         return {self.unedited: Baseline(Rollout.unedited)}
 
     def measures(self, rollouts: Mapping[str, Sequence[Rollout]]) -> list[rlkernel.Result]:
@@ -250,7 +259,7 @@ class LevelTask(LevelOptions, abc.ABC):
         return by_policy(self.actor(policy, rng))
 
     def for_search(self) -> Self:
-        """Return the task as ``generate --game`` searches it, with no policy's budget to match."""
+        """Return the task as ``generate --search`` plays it, with no policy's budget to match."""
         return self
 
     def attempts_at_once(self, cells: int) -> int:

@@ -2,7 +2,8 @@
 
 import functools
 from collections.abc import Mapping, Sequence
-from typing import ClassVar
+from pathlib import Path
+from typing import ClassVar, Literal, Self
 
 import attrs
 import numpy as np
@@ -11,18 +12,25 @@ from attrs.validators import gt, optional
 import rlkernel
 from rlkernel_pcgrl.arrays import Levels
 from rlkernel_pcgrl.batch import StyledBatch
-from rlkernel_pcgrl.envs.core.rollouts import Baseline, Rollout
+from rlkernel_pcgrl.envs.core.rollouts import Baseline, LevelGenerator, Rollout, play
 from rlkernel_pcgrl.envs.core.task import Layout, Ranges
 from rlkernel_pcgrl.envs.styled.blueprint import Blueprint
 from rlkernel_pcgrl.envs.styled.episodes import LEAST_CELLS, Features, StyledEpisodes
-from rlkernel_pcgrl.envs.styled.features import specific
+from rlkernel_pcgrl.envs.styled.features import general, specific
 from rlkernel_pcgrl.envs.styled.furnishing import GROUPS
 from rlkernel_pcgrl.envs.styled.search import search
 from rlkernel_pcgrl.envs.styled.start_maps import StartMapsTask
+from rlkernel_pcgrl.policies.stored import StoredPolicy
+from rlkernel_pcgrl.rewards.level_quality import LevelQuality
+from rlkernel_pcgrl.rewards.level_style import LevelStyle
 from rlkernel_pcgrl.rules import notation
+from rlkernel_pcgrl.rules.game import Game
+from rlkernel_pcgrl.rules.statistics import Function
 from rlkernel_pcgrl.rules.tiles import FREE
 from rlkernel_pcgrl.style.windows import Distribution, share_copied
 
+SHIPPED = Path(__file__).with_name("shipped")
+"""The folder of the policy that ``pcgrl/meta`` trains. ``tools/ship_policy.py`` rebuilds it."""
 _MAPS_AS_EXAMPLES = 20
 _MEASURED_SIDE = 4
 
@@ -41,6 +49,10 @@ class StyledTask(StartMapsTask):
         default=None, validator=optional(attrs.validators.min_len(1))
     )
     """The tiles of start_maps that may change. By default items are put on any plain ground."""
+    observation: Literal["general", "specific"] | None = None
+    """The policy's inputs. By default general, unless a reward, goal or plane is your own code."""
+    pretrained: bool = True
+    """Start from the shipped policy, if the inputs are general. Not with SAC or trainer.hidden."""
 
     def __attrs_post_init__(self) -> None:
         if self.editable and not self.start_maps:
@@ -75,9 +87,33 @@ class StyledTask(StartMapsTask):
             tiles = [tile for tile in tiles if self.editable and tile in self._editable]
         return Blueprint(game, examples, tiles)
 
+    @property
+    def general_inputs(self) -> bool:
+        return self.observation != "specific"
+
     @functools.cached_property
     def features(self) -> Features:
-        return specific.SpecificFeatures(self.blueprint)
+        kind = general.GeneralFeatures if self.general_inputs else specific.SpecificFeatures
+        return kind(self.blueprint)
+
+    def for_run(self, run: rlkernel.Run) -> Self:
+        if not self.observation and run.training and run.step == 0 and self._has_own_code(run):
+            return attrs.evolve(self, observation="specific").for_run(run)
+        return super().for_run(run)
+
+    def _has_own_code(self, run: rlkernel.Run) -> bool:
+        """Whether a reward, a goal or a plane is the user's, which general inputs cannot show."""
+        game, terms = self.rules, run.config.rewards.values()
+        return (
+            any(t.weight and not isinstance(t.instance, LevelQuality | LevelStyle) for t in terms)
+            or any(isinstance(goal.of, Function | None) for goal in game.goals)
+            or type(game).planes is not Game.planes
+        )
+
+    def for_policy(self, policy: StoredPolicy) -> Self:
+        if policy.general_inputs == self.general_inputs:
+            return self
+        return attrs.evolve(self, observation="general" if policy.general_inputs else "specific")
 
     def start(
         self, sketches: Levels, rng: np.random.Generator, targets: Sequence[Ranges] = ()
@@ -89,17 +125,31 @@ class StyledTask(StartMapsTask):
             self.blueprint, self.features, sketches, pinned, bounds, self.start_stats, limit, rng
         )
 
+    def shipped_policy(self) -> StoredPolicy | None:
+        return StoredPolicy.read(SHIPPED) if self.pretrained and self.general_inputs else None
+
     def baselines(self) -> dict[str, Baseline]:
         return super().baselines() | {"search": Baseline(search)}
 
+    def generator(self, policy: StoredPolicy, rng: np.random.Generator | None) -> LevelGenerator:
+        if not policy.general_inputs:  # The least costly of several edits may not suit its rewards.
+            return super().generator(policy, rng)
+        actor = self.actor(policy, rng)
+        return lambda start: play(
+            start.with_patience(), lambda now: actor.several(now.observe(), now.edits_at_once)
+        )
+
     @functools.cached_property
     def layout(self) -> Layout:
+        if self.general_inputs:
+            sizes = {"channels": general.CHANNELS, "level_inputs": general.LEVEL_INPUTS}
+            return Layout("candidates", {"groups": GROUPS, **sizes})
         sample = self.start(self.sketches("train")[0][None], np.random.default_rng(0))
         inputs = sample.observe().shape[1]
         assert sample.planes is not None
         channels = specific.HEAD + len(self.rules.tiles) + 2 * sample.planes.shape[3]
-        sizes = {"groups": GROUPS, "channels": channels}
-        return Layout("candidates", sizes | {"level_inputs": inputs - sum(GROUPS) * channels})
+        sizes = {"channels": channels, "level_inputs": inputs - sum(GROUPS) * channels}
+        return Layout("candidates", {"groups": GROUPS, **sizes})
 
     @functools.cached_property
     def variety(self) -> float:

@@ -1,0 +1,1 @@
+"""The env ``meta``: the env ``styled`` on many generated games at once."""
