@@ -33,7 +33,7 @@ REVERSE_PLAY = [
     "stop.updates=25",
     *BRIEF,
 ]
-STYLED = ["pcgrl/styled", "stop.updates=10", *BRIEF]
+STYLED = ["pcgrl/styled", "env.observation=specific", "stop.updates=10", *BRIEF]
 # Each problem's game file, its tiles in the judge's order, and the recipe with its overrides.
 PROBLEMS = {
     "binary-v0": ("binary.py", ["solid", "empty"], ["pcgrl/custom", "stop.updates=50"]),
