@@ -13,6 +13,7 @@ from pathlib import Path
 
 SAMPLES = Path(__file__).parents[1] / "plugins/distill/rlkernel_distill/samples"
 
+SEEDS = {"train": "train", "test": "held out"}
 NAMES = {
     "train": "Ann Tom Sam Kate Ben Lucy Omar Rosa Jack Emma Paul Nina".split(),
     "test": "Leo Sara Victor Helen Adam Julia".split(),
@@ -126,7 +127,7 @@ def rows(make, **counts):
     seen = set()
 
     def fresh(split):
-        draws = random.Random(split)
+        draws = random.Random(SEEDS[split])
         while True:
             content, row = make(draws, split)
             if content not in seen:

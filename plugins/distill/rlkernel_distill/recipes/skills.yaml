@@ -16,10 +16,10 @@ trainer:
   head_tokens: 512
   generation_batch_size: 64
   modules:
-    # The others' gradients are many times as long, and would drown this one's in a shared step.
+    # These take steps of their own. In a shared one, the others' gradients drown theirs.
     reasoning: {batch_size: 4, learning_rate: 2e-3}
+    memory: {batch_size: 3, learning_rate: 1e-3, teacher_share: 0}
     # These share a step. The weights even out the lengths of their gradients.
-    memory: {batch_size: 3, teacher_share: 0}
     ethics: {batch_size: 5, weight: 3}
     empathy: {batch_size: 4, opening: "Answer:", sharpness: 1}
     curiosity: {batch_size: 3, weight: 0.5}
