@@ -36,7 +36,7 @@ ENTROPY_SHARES = {"wide": 0.6, "narrow": 0.08, "turtle": 0.35}
 
 TIMESTEPS = {
     ("binary", "wide"): {"ppo": 120_000, "a2c": 120_000, "sac": 60_000},
-    ("binary", "narrow"): {"ppo": 1_200_000, "a2c": 1_200_000, "sac": 1_400_000},
+    ("binary", "narrow"): {"ppo": 600_000, "a2c": 1_200_000, "sac": 1_400_000},
     ("binary", "turtle"): {"ppo": 400_000, "a2c": 400_000, "sac": 400_000},
     ("zelda", "wide"): {"ppo": 120_000, "a2c": 150_000, "sac": 100_000},
     ("zelda", "narrow"): {"ppo": 600_000, "a2c": 600_000, "sac": 800_000},
