@@ -127,6 +127,6 @@ def test_reading_many_runs_counts_towards_a_total():
         [phase] = shown._phases
         return phase.description, phase.done, phase.total
 
-    with display.Display(quiet=True).active() as shown:
+    with (shown := display.Display(quiet=True)).active():
         seen, _ = read_each(map(Path, "aba"), progress_so_far)
     assert seen == [("Reading runs", 0, 2), ("Reading runs", 1, 2)]
