@@ -102,7 +102,7 @@ def test_cpu_contention_is_reported_once(monkeypatch):
         competitor.wait()
         process.cpu_affinity(allowed)
     [warning] = events(run, "cpu_contention")
-    assert warning["percent"] > 50
+    assert warning["percent"] > 35  # While the run is busy too, each gets about half.
 
 
 @pytest.mark.slow
