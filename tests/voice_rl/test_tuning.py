@@ -1,3 +1,4 @@
+import functools
 import json
 import subprocess
 import sys
@@ -12,6 +13,7 @@ import soundfile
 
 import rlkernel
 import rlkernel_voice_rl
+from rlkernel_voice_rl.metrics.asr import ASRModel
 from rlkernel_voice_rl.tuning.evaluation import Evaluator
 from rlkernel_voice_rl.voices.piper.component import Piper
 from tests.support import invoke
@@ -153,6 +155,7 @@ def test_each_row_of_the_table_counts_the_errors_in_its_own_speech(tuning):
     # Untrained, at the two other inference settings, equalised, trained; then both in quiet.
     missed = iter([8, 5, 6, 4, 1, 2, 3])
     asr = SimpleNamespace(transcribe=lambda *_: [text[2 * next(missed) :]])
+    asr.error_rate = functools.partial(ASRModel.error_rate, asr)
     speech = voice.speak([text])
     results = Evaluator(voice, [text], tiny.hiss(9000), 0).results(speech, speech, asr)
     assert {
