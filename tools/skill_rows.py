@@ -9,9 +9,8 @@ names, things and places. Stored runs pin these rows, so keep the old file if yo
 import itertools
 import json
 import random
-from pathlib import Path
 
-SAMPLES = Path(__file__).parents[1] / "plugins/distill/rlkernel_distill/samples"
+from rlkernel_distill.modules.module import SAMPLES
 
 SEEDS = {"train": "train", "test": "held out"}
 NAMES = {

@@ -74,15 +74,16 @@ class LevelEvaluator:
         if self.task.judged_by_time:
             baselines = {name: each.generate for name, each in self.task.baselines().items()}
             made = self._race({**generators, **baselines}, count)
+            headline, speeds = _RATE, _speeds(made)
         else:
             made |= self._of_baselines(count)
+            headline, speeds = _GOALS, []
         goals = {s: Score.of_share(e.by_case("stats.meets_every_goal")) for s, e in made.items()}
         rows = rlkernel.compare(_GOALS, goals)
         rows += [Result.of_share(s, "playable", made[s].by_case("stats.playable")) for s in made]
         rows += self.task.measures({system: each.rollouts for system, each in made.items()})
         rows += [_milliseconds(s, "ms per level", e.seconds.mean()) for s, e in made.items()]
-        headline = _RATE if self.task.judged_by_time else _GOALS
-        rows += _speeds(made) if self.task.judged_by_time else []
+        rows += speeds
         rewards = {system: each.rewards for system, each in sums.items()}
         rows = self.run.closing_table(
             rows, rewards, headline=headline if self._is_for_goals else None

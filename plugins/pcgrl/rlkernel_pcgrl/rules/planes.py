@@ -1,6 +1,6 @@
 """What a policy is shown of each cell about locks, routes and the game's own movement."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,6 +18,15 @@ def open_distances(game: Game, grid: Grid, start: TileSet, shut: TileSet = ()) -
     if game.movement.gravity:
         return grid.player.with_every_key().distances(start, through, game.items)
     return grid.distances(grid.holds(start), through)
+
+
+def stacked(planes: Sequence[ArrayLike]) -> Floats:
+    """Return ``(B, planes, height, width)``. Those after the first may be mere numbers."""
+    count, *shape = np.shape(planes[0])
+    out = np.empty((count, len(planes), *shape), np.float32)
+    for channel, plane in enumerate(planes):
+        out[:, channel] = plane
+    return out
 
 
 def squashed(moves: ArrayLike) -> Floats:

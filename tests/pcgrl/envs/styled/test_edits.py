@@ -14,6 +14,7 @@ from rlkernel_pcgrl.envs.styled.features.survey import Survey
 from rlkernel_pcgrl.envs.styled.furnishing import GROUPS, NONE, TILE
 from rlkernel_pcgrl.envs.styled.search import search
 from rlkernel_pcgrl.envs.styled.task import StyledTask
+from rlkernel_pcgrl.rules.planes import stacked
 from tests.pcgrl.envs.styled.test_styled import CRYPT, GAMES
 
 pytestmark = pytest.mark.slow
@@ -60,7 +61,7 @@ def test_the_forecast_for_a_distance_is_what_is_then_measured():
     task = crypt_with_goals(goals, re.sub(r", opened_by: \w+", "", RULES))
     start, forecaster = task.sample(8), forecasts.Forecaster(task.blueprint)
     survey = Survey.of(start, np.arange(len(start)))
-    scores = forecaster.scores(start, forecasts.stacked([survey.reached, *forecaster.maps(survey)]))
+    scores = forecaster.scores(start, stacked([survey.reached, *forecaster.maps(survey)]))
     foreseen, measured = [], []
     for row, index in np.ndindex(scores.shape[:2]):
         cell, tile, source, radius = start.candidates[row, index]

@@ -16,6 +16,7 @@ from rlkernel_pcgrl.envs.styled.features import forecasts
 from rlkernel_pcgrl.envs.styled.features.survey import Survey
 from rlkernel_pcgrl.envs.styled.furnishing import CELL, GROUPS, NONE, RADIUS, SOURCE, TILE
 from rlkernel_pcgrl.rules.game import Stats
+from rlkernel_pcgrl.rules.planes import stacked
 from rlkernel_pcgrl.rules.reachability import Jumps, Reach, Traps
 from rlkernel_pcgrl.rules.statistics import Regions
 
@@ -45,7 +46,7 @@ class _Odds:
     def planes(self, episodes: StyledEpisodes, rows: Ints) -> Floats:
         survey = Survey.of(episodes, rows)
         to_faults = survey.straight(self._faulty_cells(survey, episodes.stats.take(rows)))
-        return forecasts.stacked([to_faults, survey.reached, *self.forecaster.maps(survey)])
+        return stacked([to_faults, survey.reached, *self.forecaster.maps(survey)])
 
     def _faulty_cells(self, survey: Survey, stats: Stats) -> Flags:
         if not stats.game.movement.gravity:

@@ -12,7 +12,7 @@ import numpy as np
 from rlkernel_pcgrl.arrays import Flags, Floats, Ints, Levels
 from rlkernel_pcgrl.envs.tiles import edits, features
 from rlkernel_pcgrl.envs.tiles.options import TileOptions
-from rlkernel_pcgrl.envs.tiles.representations import Turtle
+from rlkernel_pcgrl.envs.tiles.representations import Turtle, representation
 from rlkernel_pcgrl.rules.game import Stats
 
 _NO_EDIT = np.float32(-1e3)
@@ -57,7 +57,8 @@ def survey(
 
 def groups(task: TileOptions) -> tuple[int, int]:
     """Return how many actions write nothing, and how many write a tile."""
-    return 4 if task.representation == "turtle" else 1, len(task.rules.tiles)
+    (actions,), tiles = representation(task).factors, len(task.rules.tiles)
+    return actions - tiles, tiles
 
 
 def level_inputs(task: TileOptions, levels: Levels, stats: Stats) -> int:

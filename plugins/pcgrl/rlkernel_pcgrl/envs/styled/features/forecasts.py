@@ -1,7 +1,6 @@
 """Scoring candidate edits against each goal without measuring the level, and pooling the scores."""
 
 import functools
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import attrs
@@ -93,15 +92,6 @@ class Forecaster:
         return bitmask(
             [*tiles, *legend.locks, *legend.locks.values()] if goal.of.partial else tiles
         )
-
-
-def stacked(planes: Sequence[ArrayLike]) -> Floats:
-    """Return ``(B, planes, height, width)``. Those after the first may be mere numbers."""
-    count, *shape = np.shape(planes[0])
-    out = np.empty((count, len(planes), *shape), np.float32)
-    for channel, plane in enumerate(planes):
-        out[:, channel] = plane
-    return out
 
 
 @compiled

@@ -17,7 +17,7 @@ from rlkernel_pcgrl.envs.styled.features import forecasts
 from rlkernel_pcgrl.envs.styled.features.forecasts import KINDS, SCORES, Forecaster
 from rlkernel_pcgrl.envs.styled.features.survey import FAR, Survey
 from rlkernel_pcgrl.envs.styled.furnishing import NONE
-from rlkernel_pcgrl.rules.planes import squashed
+from rlkernel_pcgrl.rules.planes import squashed, stacked
 
 _ROLES = 5
 _HEAD = 3 + _ROLES
@@ -103,7 +103,7 @@ class GeneralFeatures:
             overuse**2,
         ]
         maps = self._forecaster.maps(survey)
-        return forecasts.stacked([*at_sites, *at_cells, *over_windows, *maps])
+        return stacked([*at_sites, *at_cells, *over_windows, *maps])
 
     def observe(self, episodes: StyledEpisodes, planes: Floats) -> Floats:
         """Return the ``(B, n)`` observation: each candidate's inputs, and then the level's."""

@@ -62,10 +62,7 @@ def _cell_planes(
         found.append(squashed(grid.distances(grid.holds(landmark), through)))
     found += _route_planes(grid, stats)
     found += game.planes(grid)
-    out = np.empty((len(found), *levels.shape), np.float32)
-    for channel, plane in enumerate(found):
-        out[channel] = plane
-    return out.transpose(1, 2, 3, 0)
+    return np.moveaxis(planes.stacked(found), 1, -1)
 
 
 def _overuse(blueprint: Blueprint, places: Ints, shape: tuple[int, ...]) -> Floats:
