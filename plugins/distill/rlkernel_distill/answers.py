@@ -35,10 +35,16 @@ class Answers:
         return float(scored.mean()) if scored.size else 0.0
 
     @property
-    def exact_matches(self) -> list[bool]:
-        """For each row that has a reference answer."""
+    def measures(self) -> dict[str, rlkernel.Score]:
+        """Those of the closing table, beside the rewards."""
         pairs = zip(self.batch.completions, self.batch.answers, strict=True)
-        return [matches(text, wanted) for text, wanted in pairs if wanted is not None]
+        hits = [matches(text, wanted) for text, wanted in pairs if wanted is not None]
+        return {"exact match": rlkernel.Score.of_share(hits)} if hits else {}
+
+    @property
+    def headline(self) -> str | None:
+        """The measure of the verdict, or ``None`` for the rewards."""
+        return None
 
     def worst_first(self) -> Iterator[dict[str, Any]]:
         batch = self.batch

@@ -168,8 +168,7 @@ class DistillTrainer:
         if own := self._answer_test():
             answers = evaluation.untrained_answers(self.tasks[0]) | {"trained": own}
         for system, each in answers.items():
-            if hits := each.exact_matches:
-                scores[system] = {"exact match": Score.of_share(hits)} | scores[system]
+            scores[system] = each.measures | scores.get(system, {})
         results = []
         for measure in scores["trained"]:
             systems = {name: each[measure] for name, each in scores.items() if measure in each}
@@ -177,7 +176,7 @@ class DistillTrainer:
         table = self.run.closing_table(
             [result for result in results if math.isfinite(result.value)],
             {system: each.rewards for system, each in answers.items()},
-            headline=None if answers else next(iter(scores["trained"]), None),
+            headline=own.headline if own else next(iter(scores["trained"]), None),
         )
         return [
             attrs.evolve(row, system="change") if row.system == "change from untrained" else row
@@ -217,7 +216,7 @@ class DistillTrainer:
 
     def _answer_test(self) -> Answers | None:
         rows = self.tasks[0].dataset.rows.test
-        if self._test_answers is None and self.run.config.rewards and rows:
+        if self._test_answers is None and rows and evaluation.is_answered(self.tasks[0]):
             self._test_answers = evaluation.answer(self.tasks[0], rows)
         return self._test_answers
 

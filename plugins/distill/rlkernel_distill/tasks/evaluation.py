@@ -11,6 +11,11 @@ from rlkernel_distill.tasks.task import Task
 from rlkernel_distill.text_batch import TextBatch
 
 
+def is_answered(task: Task[Any]) -> bool:
+    """Whether the closing table judges the student's own answers to the test rows."""
+    return bool(task.run.config.rewards)
+
+
 def answer(task: Task[Any], rows: Rows, examples: Sequence[Prompt] = ()) -> Answers:
     """Answer an algorithm's ``rows`` as the student now is, after any worked ``examples``."""
     pair, room = task.pair, task.pair.options.max_new_tokens
