@@ -9,6 +9,8 @@ from typing import Any, TypeAlias
 import attrs
 
 from rlkernel_distill.data.conversations import Conversation
+from rlkernel_distill.data.messages import Message
+from rlkernel_distill.data.replies import Replies
 from rlkernel_distill.data.templates import ChatTemplate, ChatTemplateError
 from rlkernel_distill.data.turns import Turns
 
@@ -60,6 +62,7 @@ class Encoder:
         template = ChatTemplate(tokenizer, template_options or {}, date or datetime.date.today())
         self.template, self._turns = template, Turns(template)
         self.warnings = self._turns.warnings
+        self._replies = Replies(template)
         self._special = re.compile("|".join(map(re.escape, template.special_tokens)))
 
     def exchange(self, prompt: str | Conversation, reply: str, *, stop: bool = True) -> Example:
@@ -90,6 +93,19 @@ class Encoder:
     def decode(self, tokens: Sequence[int]) -> str:
         text: str = self.tokenizer.decode(list(tokens), skip_special_tokens=True)
         return text.strip()
+
+    def message(self, tokens: Sequence[int], tools: Sequence[Any] | None) -> Message:
+        """What the model wrote, as the assistant's message, with any calls in ``tool_calls``.
+
+        A malformed call stays in ``content``, and its text is also in ``invalid_tool_calls``.
+        ``tools`` are those that the prompt listed.
+        """
+        text = self.tokenizer.decode(list(tokens), clean_up_tokenization_spaces=False)
+        return self._replies.read(text, tools)
+
+    def require_readable_calls(self, tools: Sequence[Any] | None) -> None:
+        """Raise the error that ``message`` would, for a template whose calls it cannot read."""
+        self._replies.form(with_tools=bool(tools))
 
     def examples(self, conversation: Conversation) -> tuple[Example, ...]:
         """Sequences in which each answer, with its stop token, is supervised once.

@@ -5,7 +5,7 @@ from typing import Any
 import attrs
 
 import rlkernel
-from rlkernel_distill.rewards import strict_json
+from rlkernel_distill.data import strict_json
 from rlkernel_distill.text_batch import TextBatch
 
 _MAX_BYTES = 1_000_000

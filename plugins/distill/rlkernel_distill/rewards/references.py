@@ -1,8 +1,8 @@
 """Reference answers, and what it means to match one."""
 
 import rlkernel
+from rlkernel_distill.data import strict_json
 from rlkernel_distill.data.conversations import answer_text, may_hold_answers
-from rlkernel_distill.rewards import strict_json
 from rlkernel_distill.text_batch import TextBatch
 
 

@@ -1,6 +1,6 @@
 import difflib
 
-from rlkernel_distill.rewards import strict_json
+from rlkernel_distill.data import strict_json
 from rlkernel_distill.rewards.references import matches, references
 from rlkernel_distill.text_batch import TextBatch
 

@@ -6,10 +6,15 @@ from typing import Any, NoReturn
 NOT_JSON = object()
 
 
+def loads(text: str) -> Any:
+    """As ``json.loads``, but Python's own NaN and Infinity are not JSON."""
+    return json.loads(text, parse_constant=_refuse)
+
+
 def parse(text: str) -> Any:
-    """The value of ``text``, or ``NOT_JSON``. Python's own NaN and Infinity are not JSON."""
+    """The value of ``text``, or ``NOT_JSON``."""
     try:
-        return json.loads(text, parse_constant=_refuse)
+        return loads(text)
     except (ValueError, RecursionError):
         return NOT_JSON
 
