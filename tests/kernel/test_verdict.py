@@ -113,3 +113,13 @@ def test_a_wide_table_is_split_to_fit_a_terminal_with_every_figure_whole(monkeyp
     printed = click.unstyle(capsys.readouterr().out)
     assert all(str(row) in printed for row in rows)
     assert max(map(len, printed.splitlines())) <= 70
+
+
+def test_a_failed_check_comes_first_and_the_model_is_not_called_better():
+    rows = compared("lower", untrained=0, trained=NOISE - 1)
+    rows += [Result("trained", "falls", 0.5, percent=True, failure="fell over")]
+    rows += [Result("trained", "noise", 90, failure="screamed")]
+    failed = "Verdict: failed. The model fell over (falls 50.0%) and screamed (noise 90)."
+    assert verdict(rows) == f"{failed} On cost: lower than untrained."
+    assert verdict(rows, step=0).startswith(f"{failed} Training did not help")
+    assert verdict(rows[-2:]) == failed

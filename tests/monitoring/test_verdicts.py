@@ -130,3 +130,18 @@ def test_reading_many_runs_counts_towards_a_total():
     with (shown := display.Display(quiet=True)).active():
         seen, _ = read_each(map(Path, "aba"), progress_so_far)
     assert seen == [("Reading runs", 0, 2), ("Reading runs", 1, 2)]
+
+
+def test_one_seed_that_fails_a_check_fails_its_config_wherever_it_is_shown():
+    run, _ = train("runs/a"), train("runs/b", "seed=1")
+    check = rlkernel.Result("trained", "falls", 0.5, percent=True, failure="fell over")
+    edit_results(run, [*run.results(), check])
+    assert "The model fell over (falls 50.0%)" in invoke("watch", "runs/a").stdout
+    assert invoke("runs").stdout.count(", fell over") == 1
+    assert ", fell over in 1 of 2 runs" in invoke("runs", "--group").stdout
+    verdict = listed("--group")[0]["verdict"]
+    assert verdict.startswith("Verdict: failed. The model fell over in 1 of 2 runs (falls 50.0%).")
+    section, _ = report()
+    assert f'<p class="warning">{verdict}' in section
+    assert "failed its checks: it fell over in 1 of 2 runs" in section
+    assert "<th>falls</th>" not in section

@@ -66,6 +66,7 @@ def evaluate(
     rows = [
         {"system": result.system, "measure": result.measure}
         | {key: _finite(getattr(result, key)) for key in ("value", "low", "high")}
+        | ({"failure": result.failure} if result.failure else {})
         for result in results
     ]
     click.echo(json.dumps(rows, indent=2))

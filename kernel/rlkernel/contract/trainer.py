@@ -47,5 +47,6 @@ class Trainer(Protocol):
         """Return test results for ``untrained``, ``trained`` and any baselines.
 
         ``run.closing_table`` adds the rewards and names the headline, which is otherwise the first
-        measure. The cases must not depend on the training seed.
+        measure. The cases must not depend on the training seed. A result with a ``failure`` is a
+        failed check, and fails the verdict whatever the headline shows.
         """

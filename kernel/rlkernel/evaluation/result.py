@@ -32,6 +32,10 @@ class Result:
     """False if training saw some of the cases, as when there are too few to hold any out."""
     headline: bool = attrs.field(default=False, kw_only=True, eq=False)
     """Whether this is of the measure that the verdict is about."""
+    failure: str | None = attrs.field(
+        default=None, kw_only=True, converter=attrs.converters.optional(str)
+    )
+    """If this value fails a check, what the model did, as in ``collapsed``. The verdict says so."""
 
     @classmethod
     def of_share(cls, system: str, measure: str, outcomes: ArrayLike) -> Self:

@@ -2,30 +2,48 @@
 
 from collections.abc import Mapping, Sequence
 
-from rlkernel.evaluation.result import Result, with_headline
+from rlkernel.evaluation.result import Direction, Result, with_headline
 from rlkernel.evaluation.score import CHANGE, TRAINED, UNTRAINED, best_baseline
 
 _LEAST_CASES = 6  # Five all move one way by chance once in 16 times, which is more than 5%.
+_AT_UPDATE_0 = "Training did not help: the model is that of update 0, as it was before training."
 
 
 def verdict(results: Sequence[Result], step: int | None = None) -> str | None:
-    """Compare ``trained`` with the others on the headline measure. ``step`` is its update."""
-    if step == 0:
-        return "Training did not help: the model is that of update 0, as it was before training."
+    """Compare ``trained`` with the others on the headline measure. ``step`` is its update.
+
+    Any failed checks come first, and the model is then not called better than anything.
+    """
+    failures = [
+        f"{row.failure} ({row.measure} {row.format(row.value)}{'%' * row.percent})"
+        for row in results
+        if row.failure
+    ]
+    sentences = [f"Verdict: failed. The model {' and '.join(failures)}."] if failures else []
     rows = {row.system: row for row in with_headline(results) if row.headline}
-    if not {UNTRAINED, TRAINED} <= rows.keys():
-        return None
-    clauses = [_comparison(rows, UNTRAINED)]
+    if step == 0:
+        sentences.append(_AT_UPDATE_0)
+    elif {UNTRAINED, TRAINED} <= rows.keys():
+        cases = "" if rows[TRAINED].held_out else ", on training cases"
+        opening = "On" if failures else "Verdict on"
+        comparisons = _comparisons(rows, None if failures else rows[TRAINED].better)
+        sentences.append(f"{opening} {rows[TRAINED].measure}{cases}: {comparisons}.")
+    return " ".join(sentences) or None
+
+
+def _comparisons(rows: Mapping[str, Result], better: Direction | None) -> str:
+    clauses = [_comparison(rows, better, UNTRAINED, UNTRAINED)]
     if best := best_baseline(rows.values()):
         named = (
             f"the best baseline ({best.system})" if best.system != "baseline" else "the baseline"
         )
-        clauses.append(_comparison(rows, best.system, named))
-    cases = "" if rows[TRAINED].held_out else ", on training cases"
-    return f"Verdict on {rows[TRAINED].measure}{cases}: {'; '.join(clauses)}."
+        clauses.append(_comparison(rows, better, best.system, named))
+    return "; ".join(clauses)
 
 
-def _comparison(rows: Mapping[str, Result], system: str, named: str = UNTRAINED) -> str:
+def _comparison(
+    rows: Mapping[str, Result], better: Direction | None, system: str, named: str
+) -> str:
     trained, other = rows[TRAINED], rows[system]
     change = rows.get(f"{CHANGE} from {system}") or (system == UNTRAINED and rows.get(CHANGE))
     if change:
@@ -39,5 +57,5 @@ def _comparison(rows: Mapping[str, Result], system: str, named: str = UNTRAINED)
     if not (low > other_high or high < other_low):
         return f"no clear change from {named}"
     moved = "higher" if low > other_high else "lower"
-    word = ("better" if moved == trained.better else "worse") if trained.better else moved
+    word = ("better" if moved == better else "worse") if better else moved
     return f"{word} than {named}"

@@ -77,6 +77,8 @@ class DistillConfig:
 
     few_shot: int = attrs.field(default=3, validator=ge(0), metadata=rlkernel.ADJUSTABLE)
     """With rewards: the worked examples in the prompt of the closing table's baseline."""
+    checks: bool = attrs.field(default=True, metadata=rlkernel.ADJUSTABLE)
+    """End the evaluation with checks for collapse to a few answers, and for forgetting."""
 
     initial_weights: Path | None = None
     """A finished run, or a LoRA adapter's folder, to start from. Only its weights are read."""

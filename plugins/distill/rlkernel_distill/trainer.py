@@ -18,6 +18,7 @@ from rlkernel.torch import ScheduledOptimizer, load_snapshot, save_snapshot
 from rlkernel_distill.algorithms.algorithm import Algorithm
 from rlkernel_distill.answers import Answers
 from rlkernel_distill.building import build_tasks
+from rlkernel_distill.checks.closing import failed_checks
 from rlkernel_distill.config import DistillConfig
 from rlkernel_distill.models.adapters import read_adapter
 from rlkernel_distill.modules.module import SAMPLES
@@ -178,6 +179,8 @@ class DistillTrainer:
             {system: each.rewards for system, each in answers.items()},
             headline=own.headline if own else next(iter(scores["trained"]), None),
         )
+        if self.options.checks:
+            table += failed_checks(self.tasks, answers)
         return [
             attrs.evolve(row, system="change") if row.system == "change from untrained" else row
             for row in table

@@ -81,7 +81,7 @@ def test_the_reward_rises_on_held_out_prompts(grpo):
     changes = {"rewards.task": spies.use("vowels"), "stop.updates": 30}
     run = tiny.train(grpo, changes, group_size=8, learning_rate=0.02, test_share=0.4)
     assert tiny.results(run)["change", "reward task"].low > 0
-    assert "better than untrained" in run.verdict()
+    assert run.verdict().startswith("Verdict: failed. The model collapsed")  # Onto vowels.
 
 
 @pytest.mark.slow

@@ -18,7 +18,7 @@ from rlkernel_monitoring.runs.summary import RunSummary, find, read_each
 _RESULT_KEYS = ["measure", "value", "low", "high"]
 _RUN_KEYS = ["path", "name", "status", "created", "seed", "updates", *_RESULT_KEYS]
 _RUN_KEYS += ["best_update", "verdict", "held_out"]
-_GROUP_KEYS = ["config", "runs", "seeds", *_RESULT_KEYS, "at_update_0", "held_out"]
+_GROUP_KEYS = ["config", "runs", "seeds", *_RESULT_KEYS, "at_update_0", "held_out", "verdict"]
 _RUN_TITLES = ["run", "name", "status", "age", "updates", "headline"]
 _GROUP_TITLES = ["config", "runs", "seeds", "headline"]
 
@@ -67,7 +67,7 @@ def _read(path: Path) -> tuple[RunSummary, _Row]:
     age = format_duration(time.time() - run.created.timestamp())
     count = "" if updates is None else f"{updates:,}"
     notes = ["update 0: training did not help"] * (run.best_update == 0)
-    notes += ["not evaluated"] * run.skipped_evaluation
+    notes += ["not evaluated"] * run.skipped_evaluation + run.failures
     return run, (data, [*known, age, count, _describe(headline, notes)])
 
 
@@ -75,7 +75,8 @@ def _group_row(config: Group) -> _Row:
     headline, seeds = config.headline()
     counts = [config.label, len(config.runs), seeds]
     data = [*counts, *_fields(headline), config.at_update_0, config.held_out if headline else None]
-    notes = [config.system_label("trained")] * bool(config.at_update_0)
+    data += [config.verdict()]
+    notes = [config.system_label("trained")] * bool(config.at_update_0) + config.failures
     return data, [*map(str, counts), _describe(headline, notes) or "no test results"]
 
 

@@ -92,3 +92,5 @@ def _print_test_results(winner: TrialResult) -> None:
     print_results(group.closing_table())
     if verdict := group.verdict():
         click.echo(rlkernel.printable(verdict))
+    if group.failures:
+        click.echo("Validation chose a winner that fails its checks. Evaluate the next trials.")

@@ -95,7 +95,7 @@ def _headline(runs: _Runs, shared_measure: str | None) -> Cell:
         value, _, interval = format_result(result).partition(" ")
         notes = [interval, result.measure * (shared_measure is None), _count(seeds, runs)]
         notes += ["on training cases"] * (not group.held_out)
-        notes += [group.system_label("trained")] * bool(group.at_update_0)
+        notes += [group.system_label("trained")] * bool(group.at_update_0) + group.failures
         return Cell(value, _join(notes), _finite(result.value))
     if any(data.run.skipped_evaluation or data.run.was_pruned for data in runs):
         return Cell(note="not tested")

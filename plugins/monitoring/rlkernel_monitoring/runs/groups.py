@@ -1,5 +1,6 @@
 """Grouping runs by config, and averaging their results over seeds."""
 
+import collections
 import json
 import math
 import re
@@ -42,6 +43,12 @@ class Group:
         """How many of the runs with results exported their untrained model."""
         return sum(run.best_update == 0 for run in self.evaluated)
 
+    @property
+    def failures(self) -> list[str]:
+        """Each failed check in words, with how many of several runs failed it."""
+        counts = collections.Counter(each for run in self.runs for each in run.failures)
+        return [self._among_runs(failure, count) for failure, count in counts.items()]
+
     def system_label(self, system: str) -> str:
         """Return a system's name in the results table. Update 0 is never called trained.
 
@@ -55,7 +62,9 @@ class Group:
 
     def closing_table(self) -> list[rlkernel.Result]:
         """Return the one evaluated run's results, or the means over several."""
-        means = [mean for mean, _ in self.results().values()]
+        # A check may have rows only where it failed, and their mean is not that of the config.
+        failed = {row.measure for run in self.runs for row in run.results if row.failure}
+        means = [mean for mean, _ in self.results().values() if mean.measure not in failed]
         rows = self.evaluated[0].results if len(self.evaluated) == 1 else means
         return [
             attrs.evolve(without_empty_interval(row), system=self.system_label(row.system))
@@ -68,14 +77,32 @@ class Group:
 
     def verdict(self) -> str | None:
         """Return the verdict of the closing table's own intervals, which may be across seeds."""
-        if len(self.evaluated) < 2 or self.at_update_0 == len(self.evaluated):
+        if len(self.evaluated) < 2:
             verdicts = {run.verdict for run in self.evaluated or self.runs}
             return verdicts.pop() if len(verdicts) == 1 else None
-        return rlkernel.verdict([mean for mean, _ in self.results().values()])
+        means = [attrs.evolve(mean, failure=None) for mean, _ in self.results().values()]
+        step = 0 if self.at_update_0 == len(self.evaluated) else None
+        return rlkernel.verdict([*means, *self._failed_checks()], step)
 
     def headline(self) -> tuple[rlkernel.Result | None, int]:
         first = next((run.headline for run in self.runs if run.headline), None)
         return self.results()[first.system, first.measure] if first else (None, 0)
+
+    def _failed_checks(self) -> list[rlkernel.Result]:
+        """The mean of each check over the runs that failed it. One such run fails the config."""
+        failed = collections.defaultdict(list)
+        for row in (row for run in self.runs for row in run.results if row.failure):
+            failed[str(row.failure), row.measure].append(row)
+        return [
+            attrs.evolve(
+                _seed_mean([rows]), failure=self._among_runs(failure, len(rows)), headline=False
+            )
+            for (failure, _), rows in failed.items()
+        ]
+
+    def _among_runs(self, failure: str, count: int) -> str:
+        total = len(self.evaluated)
+        return failure if total == 1 else f"{failure} in {count} of {total} runs"
 
 
 def group(runs: Sequence[RunSummary]) -> list[Group]:

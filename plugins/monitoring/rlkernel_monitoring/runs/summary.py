@@ -144,6 +144,11 @@ class RunSummary:
         return all(row.held_out for row in self.results)
 
     @property
+    def failures(self) -> list[str]:
+        """What the model did to fail its trainer's checks, as in ``collapsed``."""
+        return list(dict.fromkeys(row.failure for row in self.results if row.failure))
+
+    @property
     def paired_cases(self) -> int | None:
         """How many cases the headline's change from the untrained model rests on."""
         rows = (row for row in self.results if row.headline)
