@@ -1,62 +1,110 @@
-"""Answers, with the scores that the run's rewards give them."""
+"""Answers, with the scores that the run's rewards give them, and the accuracy of their calls."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, Self
 
 import attrs
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 import rlkernel
-from rlkernel_distill.rewards.references import matches
+from rlkernel_distill.rewards.references import Comparison
 from rlkernel_distill.text_batch import TextBatch
 
 
 @attrs.frozen(eq=False)
 class Answers:
-    """One system's answers to some rows."""
+    """One system's answers to some rows. A row with tools has one for each of its decisions."""
 
     batch: TextBatch
     total: NDArray[np.float64]
     """``(B,)``: the weighted sum of the rewards, and NaN where none applies."""
-    rewards: dict[str, NDArray[np.float64]]
+    scores: dict[str, NDArray[np.float64]]
     """``(B,)`` by label: unweighted, and NaN where a reward does not apply."""
+    rows: NDArray[np.intp]
+    """``(B,)``: the row of each answer. Intervals resample rows, whose answers are correlated."""
 
     @classmethod
-    def of(cls, run: rlkernel.Run, batch: TextBatch) -> Self:
+    def of(cls, run: rlkernel.Run, batch: TextBatch, rows: Sequence[int] = ()) -> Self:
+        """By default each answer is a row of its own."""
+        numbers = np.array(rows or range(batch.shape[0]), np.intp)
+        if not run.config.rewards:
+            return cls(batch, np.full(batch.shape, np.nan), {}, numbers)
         with run.recording_rewards() as calls:
             total = run.reward(batch)
-        (rewards,) = calls
-        return cls(batch, np.where(np.isnan([*rewards.values()]).all(0), np.nan, total), rewards)
+        (scores,) = calls
+        total = np.where(np.isnan([*scores.values()]).all(0), np.nan, total)
+        return cls(batch, total, scores, numbers)
+
+    @property
+    def rewards(self) -> dict[str, NDArray[np.float64]]:
+        """By label, each row's mean score, and NaN where a reward does not apply."""
+        return {label: self._row_means(each) for label, each in self.scores.items()}
 
     @property
     def mean_reward(self) -> float:
-        scored = self.total[~np.isnan(self.total)]
+        means = self._row_means(self.total)
+        scored = means[~np.isnan(means)]
         return float(scored.mean()) if scored.size else 0.0
 
     @property
     def measures(self) -> dict[str, rlkernel.Score]:
         """Those of the closing table, beside the rewards."""
-        pairs = zip(self.batch.completions, self.batch.answers, strict=True)
-        hits = [matches(text, wanted) for text, wanted in pairs if wanted is not None]
-        return {"exact match": rlkernel.Score.of_share(hits)} if hits else {}
+        compared = self._comparisons()
+        calling = [each if each and each.wanted_calls else None for each in compared]
+        silent = [each if each and each.wanted_calls == [] else None for each in compared]
+        hits = {
+            "call accuracy": [each and each.matches() for each in calling],
+            "call name accuracy": [each and each.names_match for each in calling],
+            "no-call accuracy": [each and each.names_match for each in silent],
+            "exact match": [each and each.matches() for each in compared] if self.scores else [],
+        }
+        return {name: self._share(own) for name, own in hits.items() if {*own} - {None}}
 
     @property
     def headline(self) -> str | None:
         """The measure of the verdict, or ``None`` for the rewards."""
-        return None
+        return None if self.scores else next(iter(self.measures), None)
 
     def worst_first(self) -> Iterator[dict[str, Any]]:
-        batch = self.batch
-        for row in np.argsort(self.total, kind="stable").tolist():
+        batch, compared = self.batch, self._comparisons()
+        right = [(bool(c and c.names_match), bool(c and c.matches())) for c in compared]
+        order = np.argsort(self.total if self.scores else np.sum(right, 1), kind="stable")
+        calls = zip(batch.tool_calls, batch.reference_calls, strict=True)
+        about_calls = [
+            {"tool_calls": made, "reference_calls": wanted} if made or wanted is not None else {}
+            for made, wanted in calls
+        ]
+        for index in order.tolist():
             yield {
-                "reward": _number(self.total[row]),
-                "prompt": batch.prompts[row],
-                "completion": batch.completions[row],
-                "answer": batch.answers[row],
-                "truncated": bool(batch.truncated[row]),
-                "rewards": {label: _number(each[row]) for label, each in self.rewards.items()},
+                "reward": _number(self.total[index]),
+                "prompt": batch.prompts[index],
+                "completion": batch.completions[index],
+                "answer": batch.answers[index],
+                **about_calls[index],
+                "truncated": bool(batch.truncated[index]),
+                "rewards": {label: _number(each[index]) for label, each in self.scores.items()},
             }
+
+    def _comparisons(self) -> list[Comparison | None]:
+        return Comparison.of(self.batch, self.batch.answers)
+
+    def _by_row(self, values: ArrayLike) -> tuple[NDArray[Any], NDArray[Any]]:
+        """Each row's sum, and its count, of the values that are not ``None`` or NaN."""
+        numbers = np.array(values, np.float64)
+        given = ~np.isnan(numbers)
+        return np.bincount(self.rows, np.where(given, numbers, 0)), np.bincount(self.rows, given)
+
+    def _row_means(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
+        totals, counts = self._by_row(values)
+        return np.where(counts > 0, totals / counts.clip(min=1), np.nan)
+
+    def _share(self, hits: Sequence[Any]) -> rlkernel.Score:
+        totals, counts = self._by_row(hits)
+        totals, counts = totals[counts > 0], counts[counts > 0]
+        if (counts == 1).all():
+            return rlkernel.Score.of_share(totals)
+        return rlkernel.Score.of_mean(totals, counts, percent=True, better="higher")
 
 
 def _number(score: float) -> float | None:

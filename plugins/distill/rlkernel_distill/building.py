@@ -108,7 +108,9 @@ class _Reader:
                 return self.read(file, question)
 
         test = read(test_path) if test_path else None
-        needed = run.training or not test or run.config.rewards  # Few-shot takes training rows.
+        # Few-shot takes training rows.
+        judges_calls = test and "tools" in test.columns and path.exists()
+        needed = run.training or not test or run.config.rewards or judges_calls
         reads = not empty and (needed or migrations.needs_rows(run, path))
         data = read(path) if reads else DataFile(path)
         return self._split(MAIN, data, test, question)

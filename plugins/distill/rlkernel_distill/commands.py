@@ -1,8 +1,9 @@
 """``rlkernel distill``"""
 
+import json
 import shlex
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ from rich.filesize import decimal
 import rlkernel
 import rlkernel_distill
 from rlkernel import cli
+from rlkernel_distill.data.calls import Call
 from rlkernel_distill.inference import QUANTIZATIONS, Speaker
 from rlkernel_distill.teachers.cache import CacheInfo
 
@@ -32,6 +34,11 @@ def distill() -> None:
 )
 @click.option("--independent", is_flag=True, help="Answer each prompt or line with no history.")
 @click.option("--system", help="A system message.")
+@click.option(
+    "--tools",
+    metavar="FILE",
+    help="A JSON list of tools' schemas.  [default: those that all training rows listed]",
+)
 @click.option("--base", is_flag=True, help="Also show the untrained student's replies.")
 @click.option("--teacher", is_flag=True, help="Also show the teacher's replies.")
 @click.option("--max-new-tokens", type=click.IntRange(min=1), default=256, show_default=True)
@@ -53,35 +60,58 @@ def chat(
 
     All lines, typed or piped, and all --prompt options make one conversation: the model reads the
     history of earlier prompts and replies. To ask separate questions, give --independent.
+
+    When the student calls tools, the next lines or prompts are the results, one for each call.
     """
     wanted: dict[Speaker, bool] = {"student": True, "base": base, "teacher": teacher}
     speakers = [speaker for speaker, shown in wanted.items() if shown]
+    sampling: dict[str, Any] = {"max_new_tokens": max_new_tokens, "temperature": temperature}
+    read = _reader(prompts)
+
+    def show(speaker: Speaker, text: str) -> None:
+        calls = [_spelt(call) for call in conversation.tool_calls(speaker)]
+        reply = rlkernel.printable("\n".join(filter(None, [text, *calls])), lines=True)
+        click.echo(f"{speaker}: {reply}\n" if base or teacher else reply)
+
     with rlkernel_distill.chat(**opening) as conversation:
-        for text in prompts or _lines():
+        while text := read("you"):
             if independent:
                 conversation.reset()
             for speaker in speakers:
-                reply = conversation.say(
-                    text, speaker, max_new_tokens=max_new_tokens, temperature=temperature
-                )
-                reply = rlkernel.printable(reply, lines=True)
-                click.echo(f"{speaker}: {reply}\n" if base or teacher else reply)
+                show(speaker, conversation.say(text, speaker, **sampling))
+            while not independent and (calls := conversation.tool_calls()):
+                results = [read(f"result of {call['function']['name']}") for call in calls]
+                if not all(results):
+                    return
+                for speaker in speakers:
+                    if conversation.tool_calls(speaker) == calls:
+                        show(speaker, conversation.give_results(results, speaker, **sampling))
 
 
-def _lines() -> Iterator[str]:
-    typed = sys.stdin.isatty()
-    stream = sys.stdin if typed else click.open_file("-", encoding="utf-8-sig")
-    while True:
+def _spelt(call: Call) -> str:
+    function = call["function"]
+    return f"call: {function['name']} {json.dumps(function['arguments'], ensure_ascii=False)}"
+
+
+def _reader(prompts: tuple[str, ...]) -> Callable[[str], str]:
+    """A function that asks for the next prompt or line, and gives nothing after the last."""
+    typed = not prompts and sys.stdin.isatty()
+    stream = sys.stdin if typed or prompts else click.open_file("-", encoding="utf-8-sig")
+    lines = iter(prompts) if prompts else map(str.strip, stream)
+
+    def read(label: str) -> str:
+        label = rlkernel.printable(label)
         if typed:
-            click.echo("you: ", nl=False, err=True)
+            click.echo(f"{label}: ", nl=False, err=True)
         try:
-            line = stream.readline()
+            text = next(filter(None, lines), "")
         except UnicodeDecodeError:
             raise rlkernel.InputError("standard input is not UTF-8 text") from None
-        if not line:
-            return
-        if line.strip():
-            yield line.strip()
+        if text and not typed and label != "you":
+            click.echo(f"{label}: {rlkernel.printable(text)}", err=True)
+        return text
+
+    return read
 
 
 @distill.command()

@@ -36,6 +36,26 @@ def scores(reward, completions, answer=None, *, columns=None, cut_off=False, **o
     return made.compute_reward(batch)
 
 
+def test_the_calls_of_a_message_match_in_any_order_and_true_is_not_1():
+    def call(name, **arguments):
+        return {"type": "function", "function": {"name": name, "arguments": arguments}}
+
+    wanted = [call("light", room="hall", on=True) | {"id": "a"}, call("lock")]
+    made = [[call("lock"), call("light", on=on, room="hall")] for on in (True, 1)] + [wanted[1:]]
+    batch = TextBatch(
+        prompts=["?"] * 3,
+        completions=["Wait."] * 3,
+        completion_ids=[[0]] * 3,
+        truncated=np.full(3, False),
+        answers=[""] * 3,
+        columns={"messages": [None] * 3},
+        messages=[[{"role": "assistant", "content": "Wait.", "tool_calls": c}] for c in made],
+        reference_calls=[wanted] * 3,
+    )
+    assert exact_match(batch) == [1, 0, 0]
+    assert similarity(batch) == [1, (1 + 0.75) / 2, 0.5]
+
+
 def test_exact_match_forgives_only_space_around_and_case_if_asked():
     texts = [" Plum\n", "plum", "Plum."]
     assert scores(exact_match, texts, "Plum") == [1, 0, 0]

@@ -62,6 +62,10 @@ class Conversation:
         return bool(self.messages) and self.messages[-1]["role"] != "assistant"
 
     @property
+    def uses_tools(self) -> bool:
+        return bool(self.tools) or any("tool_calls" in each for each in self.messages)
+
+    @property
     def plain_prompt(self) -> str:
         """The words that the last answer follows, by which the row is held out."""
         return self.text or "\n".join(each["content"] for each in self.without_answer().messages)
@@ -157,6 +161,14 @@ def read_prompt(record: Record) -> tuple[Conversation, str | None]:
         return whole.without_answer(), whole.messages[-1]["content"]
     name = _first(record, (*_ANSWERS, *_REFERENCES))
     return whole, name and _answer(record, name)
+
+
+def read_transcript(record: Record) -> Conversation:
+    """All the messages of a row that ``read_prompt`` takes, those of its answer included."""
+    turns, name = _turns(record, with_answer=False), _first(record, (*_ANSWERS, *_REFERENCES))
+    if name and turns[-1].message["role"] != "assistant" and _holds_messages(record, name):
+        turns += _messages(record, name)
+    return _conversation(record, turns)
 
 
 def _answer(record: Record, name: str) -> str:
@@ -258,7 +270,7 @@ def _conversation(record: Record, turns: list[Turn]) -> Conversation:
         raise record.mistake("the assistant speaks first; put a user or system message before it")
     conversation = Conversation(
         [turn.message for turn in turns],
-        [tool for name in _TOOLS for tool in _tools(record, name)] or None,
+        [tool for name in _TOOLS for tool in read_tools(record, name)] or None,
         context=frozenset(
             place
             for place, (message, trained) in enumerate(turns)
@@ -322,7 +334,7 @@ def _history(record: Record) -> list[Turn]:
     return turns
 
 
-def _tools(record: Record, name: str) -> list[Any]:
+def read_tools(record: Record, name: str) -> list[Any]:
     tools = record.structure(name) if name in record else None
     if tools and not (isinstance(tools, list) and all(isinstance(each, dict) for each in tools)):
         raise record.mistake(f"`{name}` must be a list of JSON schemas, got {tools!r:.60}")

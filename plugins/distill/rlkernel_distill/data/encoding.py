@@ -103,6 +103,10 @@ class Encoder:
         text = self.tokenizer.decode(list(tokens), clean_up_tokenization_spaces=False)
         return self._replies.read(text, tools)
 
+    def message_of_text(self, text: str, tools: Sequence[Any] | None) -> Message:
+        """As ``message``, for a text such as a row's answer, which may spell out its calls."""
+        return self._replies.read(text, tools)
+
     def require_readable_calls(self, tools: Sequence[Any] | None) -> None:
         """Raise the error that ``message`` would, for a template whose calls it cannot read."""
         self._replies.form(with_tools=bool(tools))

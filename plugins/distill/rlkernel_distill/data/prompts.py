@@ -6,6 +6,7 @@ from typing import Any, Self
 import attrs
 
 from rlkernel_distill.data import conversations
+from rlkernel_distill.data.calls import Call
 from rlkernel_distill.data.conversations import Conversation, Message
 from rlkernel_distill.data.encoding import as_conversation
 from rlkernel_distill.data.records import Record, columns
@@ -19,11 +20,21 @@ class Prompt:
     columns: dict[str, Any]
     is_chat: bool = False
     """The row gave messages, and not a text."""
+    calls: Sequence[Call] = ()
+    """Those of the reference answer."""
+    transcript: Conversation | None = None
+    """The whole of a row with tools, which holds a reference for each of its ``decisions``."""
 
     @classmethod
     def read(cls, record: Record) -> Self:
+        conversation, answer = conversations.read_prompt(record)
+        whole = None if conversation.prefill else conversations.read_transcript(record)
         return cls(
-            *conversations.read_prompt(record), columns(record), conversations.is_chat(record)
+            conversation,
+            answer,
+            columns(record),
+            conversations.is_chat(record),
+            transcript=whole if whole and whole.uses_tools else None,
         )
 
     @classmethod
@@ -33,6 +44,29 @@ class Prompt:
         return cls(
             as_conversation(question), chosen, columns(record), not isinstance(question, str)
         )
+
+    @property
+    def uses_tools(self) -> bool:
+        return bool(self.transcript) or self.conversation.uses_tools
+
+    @property
+    def decisions(self) -> list["Prompt"]:
+        """What to judge: with tools, each message of the assistant, after the true history."""
+        if (whole := self.transcript) is None:
+            return [self]
+        is_chat = self.is_chat or len(whole.messages) > len(self.conversation.messages) + 1
+        worked = [
+            attrs.evolve(
+                self,
+                conversation=whole.with_messages(whole.messages[:place]),
+                answer=whole.messages[place]["content"],
+                calls=whole.messages[place].get("tool_calls", ()),
+                is_chat=is_chat,
+            )
+            for place in whole.answers
+        ]
+        is_open = whole.awaits_answer and whole.messages == self.conversation.messages
+        return [*worked, self] if is_open or not worked else worked
 
     @property
     def as_given(self) -> str | list[Message]:
@@ -49,6 +83,7 @@ class Prompt:
         system = messages[:1] if messages[0]["role"] == "system" else []
         shots: list[Message] = []
         for each in examples:
-            answered = each.conversation.with_reference(each.answer or "")
-            shots += [turn for turn in answered.messages if turn["role"] != "system"]
+            *before, answer = each.conversation.with_reference(each.answer or "").messages
+            answer |= {"tool_calls": list(each.calls)} if each.calls else {}
+            shots += [turn for turn in [*before, answer] if turn["role"] != "system"]
         return self.conversation.with_messages([*system, *shots, *messages[len(system) :]])

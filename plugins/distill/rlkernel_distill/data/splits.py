@@ -1,5 +1,6 @@
 """A checked data file, divided into training, validation and test rows."""
 
+import functools
 import hashlib
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -69,7 +70,7 @@ class DataFile:
                 if prompt.without_answer().answers:
                     file.chats.append(prompt)
                 if marks[-1] is None and not prompt.text:
-                    file.options.add(prompt.template_options)
+                    file.options.add(prompt)
                 prompt = prompt.plain_prompt
             file.groups.append(prompt.replace("\r\n", "\n"))
             digest.update(repr(portable(record).fields).encode())
@@ -110,6 +111,16 @@ class Rows:
     @property
     def groups(self) -> Iterator[str]:
         return (self.file.groups[index] for index in self.indices)
+
+    def hold(self, prompt: Conversation) -> bool:
+        """Whether any answer in these rows follows this prompt, as the last or an earlier one."""
+        return _folded(prompt.plain_prompt) in self._prompts
+
+    @functools.cached_property
+    def _prompts(self) -> set[int]:
+        last = set(map(_folded, self.groups))
+        chats = (chat for chat in self.file.chats if _folded(chat.plain_prompt) in last)
+        return last | {_folded(prompt) for chat in chats for prompt in chat.earlier_prompts}
 
 
 @attrs.frozen
@@ -187,6 +198,10 @@ def keep_apart(run: rlkernel.Run, key: str, datasets: Sequence[Dataset]) -> list
 
 def _earlier_turns(read: Iterable[DataFile]) -> Iterator[tuple[str, Iterator[str]]]:
     return ((chat.plain_prompt, chat.earlier_prompts) for file in read for chat in file.chats)
+
+
+def _folded(prompt: str) -> int:
+    return hash("".join(prompt.casefold().split()))
 
 
 def _kept(parts: Sequence[Rows], places: Indices) -> list[Rows]:

@@ -1,4 +1,4 @@
-from rlkernel_distill.rewards.references import matches, references
+from rlkernel_distill.rewards.references import comparisons
 from rlkernel_distill.text_batch import TextBatch
 
 
@@ -7,10 +7,7 @@ def exact_match(
 ) -> list[float | None]:
     """1 if the completion is the row's answer, or its `column`, but for space around it.
 
-    A JSON object may have any spacing and order of keys.
+    A JSON object may have any spacing and order of keys. Tool calls match by name and arguments.
     """
     fold = str.casefold if ignore_case else str
-    return [
-        None if wanted is None else float(matches(fold(text), fold(wanted)))
-        for text, wanted in zip(batch.completions, references(batch, column), strict=True)
-    ]
+    return [float(each.matches(fold)) if each else None for each in comparisons(batch, column)]

@@ -1,36 +1,95 @@
-"""Judging the student by its greedy answers, with the run's rewards."""
+"""Judging the student by its greedy answers: with the run's rewards, and by its tool calls."""
 
+import contextlib
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
+import rlkernel
 from rlkernel_distill.answers import Answers
+from rlkernel_distill.data.encoding import Encoder, Tokens
 from rlkernel_distill.data.prompts import Prompt
+from rlkernel_distill.data.records import Record
 from rlkernel_distill.data.splits import Rows
+from rlkernel_distill.data.templates import ChatTemplateError
 from rlkernel_distill.tasks.task import Task
 from rlkernel_distill.text_batch import TextBatch
 
 
 def is_answered(task: Task[Any]) -> bool:
     """Whether the closing table judges the student's own answers to the test rows."""
-    return bool(task.run.config.rewards)
+    if task.run.config.rewards:
+        return True
+    rows = task.dataset.rows.test
+    return any(_judged(task, rows)) and not _unreadable_calls(task, rows)
+
+
+def check_calls(task: Task[Any]) -> None:
+    """Refuse rewards on calls that cannot be read. A run with no rewards can still train."""
+    rows = task.dataset.rows
+    if not (error := _unreadable_calls(task, itertools.chain(rows.validation, rows.test))):
+        return
+    if task.run.config.rewards:
+        raise error
+    task.run.log.warning("unread_calls", message=f"There will be no call accuracy, as {error}")
 
 
 def answer(task: Task[Any], rows: Rows, examples: Sequence[Prompt] = ()) -> Answers:
     """Answer an algorithm's ``rows`` as the student now is, after any worked ``examples``."""
     pair, room = task.pair, task.pair.options.max_new_tokens
-    prompts = list(map(task.options.prompt, rows))
-    tokens = [pair.encoder.prompt(prompt.after(examples), room) for prompt in prompts]
+    # The split keeps a row's last prompt out of training, but rows may begin alike.
+    judged = [
+        [*(each for each in earlier if not task.dataset.rows.train.hold(each.conversation)), last]
+        for *earlier, last in _judged(task, rows)
+    ]
+    prompts = [prompt for decisions in judged for prompt in decisions]
+    tokens = [_encode(prompt, examples, pair.encoder, room) for prompt in prompts]
     replies = pair.student.generate(tokens, room)
     batch = TextBatch.of(task.run, pair.student, prompts, replies, task.dataset.columns)
-    return Answers.of(task.run, batch)
+    return Answers.of(task.run, batch, [row for row, each in enumerate(judged) for _ in each])
 
 
 def untrained_answers(task: Task[Any]) -> dict[str, Answers]:
     """By system: those of the untrained student to the test rows, and of the same few-shot."""
     rows = task.dataset.rows
-    answered = (each for each in map(task.options.prompt, rows.train) if each.answer is not None)
+    answered = (each[-1] for each in _judged(task, rows.train) if each[-1].answer is not None)
     examples = list(itertools.islice(answered, task.pair.options.few_shot))
     with task.pair.student.untrained():
         systems = {"untrained": answer(task, rows.test)}
         return systems | ({"few-shot": answer(task, rows.test, examples)} if examples else {})
+
+
+def _judged(task: Task[Any], rows: Iterable[Record]) -> Iterator[list[Prompt]]:
+    """Each row's decisions. With no rewards, only those with tools and a reference answer."""
+    for record in rows:
+        if task.run.config.rewards:
+            yield task.options.prompt(record).decisions
+            continue
+        try:
+            decisions = task.options.prompt(record).decisions
+        except rlkernel.InputError:  # Such as plain text, which has no prompt.
+            continue
+        if worked := [each for each in decisions if each.transcript and each.answer is not None]:
+            yield worked
+
+
+def _unreadable_calls(task: Task[Any], rows: Iterable[Record]) -> ChatTemplateError | None:
+    try:
+        for prompt, *_ in _judged(task, rows):
+            if prompt.uses_tools:
+                task.pair.encoder.require_readable_calls(prompt.conversation.tools)
+    except ChatTemplateError as error:
+        return error
+    return None
+
+
+def _encode(prompt: Prompt, examples: Sequence[Prompt], encoder: Encoder, room: int) -> Tokens:
+    """A prompt with tools gets only the examples that fit, since a cut would lose its tools."""
+    if not prompt.uses_tools:
+        return encoder.prompt(prompt.after(examples), room)
+    for count in range(len(examples), 0, -1):
+        with contextlib.suppress(ChatTemplateError):  # An example may end in a call with no result.
+            tokens = encoder.prompt(prompt.after(examples[:count]), 0)
+            if len(tokens) + room <= encoder.max_length:
+                return tokens
+    return encoder.prompt(prompt.conversation, room)

@@ -9,6 +9,7 @@ from rlkernel import Score
 from rlkernel_distill.batches import Case
 from rlkernel_distill.data.records import Record
 from rlkernel_distill.models import packing
+from rlkernel_distill.tasks import evaluation
 from rlkernel_distill.tasks.task import MAIN, Owner, StepOutput, Task
 
 
@@ -24,6 +25,11 @@ class SupervisedTask(Task[Owner]):
     def baseline(self) -> Mapping[str, Score]:
         """The same scores for a simple rule that needs no model, if there is one."""
         return {}
+
+    def check_rows(self) -> None:
+        super().check_rows()
+        if self.label == MAIN:
+            evaluation.check_calls(self)
 
     def train_step(self) -> StepOutput:
         return self.loss(self.cases(self.batch(self.run.step)))

@@ -142,6 +142,8 @@ class WrittenAnswers:
             if answer.failure or answer.truncated:  # Asked anew: another machine has its cache.
                 continue
             reply = {"role": "assistant", "content": answer.text}
+            if answer.example and request.conversation.uses_tools:
+                reply = self.encoder.message(answer.example.labels, request.conversation.tools)
             yield {
                 "messages": [*request.conversation.messages, reply],
                 **({"tools": tools} if (tools := request.conversation.tools) else {}),
@@ -196,7 +198,8 @@ class WrittenAnswers:
             labels = [list(each.labels) if each else [] for each in encoded]
             batch = TextBatch.of_texts(
                 self.run,
-                [Prompt.read(rows[index]) for index in given],
+                self.encoder,
+                [Prompt.read(rows[index]).decisions[-1] for index in given],
                 [answers[index].text for index in given],
                 [labels[index] for index in given],
                 [answers[index].truncated for index in given],
