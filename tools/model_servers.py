@@ -47,14 +47,17 @@ def ollama():
             yield server
 
 
-def ollama_create(server, name, modelfile):
+def ollama_create(server, name, modelfile, context=512):
+    """The model is given its thread and context here, since requests to /v1 cannot set them."""
     command = ["ollama", "create", name, "-f", modelfile]
     done = subprocess.run(command, env=os.environ | server.environment, capture_output=True)
     assert done.returncode == 0, done.stderr[-500:]
+    settings = {"from": name, "parameters": {"num_thread": 1, "num_ctx": context}}
+    server.ask("/api/create", model=name, stream=False, **settings)
 
 
 def ollama_chat(server, name, messages, max_new_tokens, **fields):
-    options = {"num_predict": max_new_tokens, "num_thread": 1, "num_ctx": 512}
+    options = {"num_predict": max_new_tokens}
     body = {"model": name, "messages": messages, "stream": False, "options": options}
     return server.ask("/api/chat", **body, **fields)
 

@@ -36,13 +36,14 @@ def stored(name):
 
 
 @pytest.mark.parametrize(
-    "name", ["gemma3", "answer-in-prompt", "module-samples", "preference-sample"]
+    "name", ["gemma3", "answer-in-prompt", "tool-rows", "module-samples", "preference-sample"]
 )
 @pytest.mark.slow
 def test_a_run_is_evaluated_and_resumed_as_its_release_did(name):
     """The first has LoRA on its vision tower, and the second's prompts end with their answers.
 
-    The others used built-in rows that have since been replaced.
+    The third wrote tools and calls in the rows' own JSON. The others used built-in rows that have
+    since been replaced.
     """
     run = stored(name)
     found = {(each.system, each.measure): each.value for each in rlkernel.evaluate(run)}
@@ -55,6 +56,18 @@ def test_a_run_is_evaluated_and_resumed_as_its_release_did(name):
     for metric in ("losses/total", "grad_norm", "validation/score"):
         torch.testing.assert_close(metrics[metric], resumed[metric], rtol=1e-4, atol=0)
     assert not tiny.events(run, "fields")
+
+
+@pytest.mark.slow
+def test_a_run_on_tool_rows_is_exported_with_the_prompts_that_its_release_trained_on():
+    """``prompt.json`` has a row, and what that release's encoder made of it."""
+    run, sample = stored("tool-rows"), json.loads(Path("prompt.json").read_bytes())
+    rlkernel.resume(run, {"stop.updates": 3}, quiet=True)
+    modelfile = rlkernel_distill.export(run, out="merged")
+    render = transformers.AutoTokenizer.from_pretrained("merged").apply_chat_template
+    asking = {"add_generation_prompt": True, "tokenize": False}
+    assert render(sample["messages"], sample["tools"], **asking) == sample["prompt"]
+    assert ".Tools" not in modelfile.read_text("utf-8")
 
 
 @pytest.mark.parametrize("title", ["My rows\n\n", "Prompt;\n", "sep=;\n"])

@@ -19,6 +19,7 @@ import rlkernel
 from rlkernel_distill.data import conversations, messages
 from rlkernel_distill.data.conversations import Conversation
 from rlkernel_distill.data.records import Record, portable
+from rlkernel_distill.data.repairs import Wording
 from rlkernel_distill.data.splits import DataFile, Indices, Rows
 from rlkernel_distill.data.spool import Spool
 from rlkernel_distill.modules.curiosity import Request
@@ -127,6 +128,13 @@ def sample_of(run: rlkernel.Run, key: str, sample: Path) -> Path:
     if pinned and former.is_file() and DataFile.read(former, lambda _: "").digest == pinned:
         return former
     return sample
+
+
+def wording_of(run: rlkernel.Run) -> Wording:
+    """How a run writes tools. Those of format 1 were listed, and called, in the row's own JSON."""
+    if rlkernel.RunDirectory(run.directory).record()["format"] > 1:
+        return Wording()
+    return Wording("verbatim", "<tools>[", "\n<tools>[", ", ", "]</tools>")
 
 
 def has_main_rows(run: rlkernel.Run) -> bool:

@@ -13,6 +13,7 @@ import transformers
 
 import rlkernel
 import rlkernel.torch
+from rlkernel_distill import migrations
 from rlkernel_distill.config import LEAST_BATCH_SIZE, DistillConfig
 from rlkernel_distill.data.encoding import Encoder
 from rlkernel_distill.data.row_options import shared_by_rows
@@ -209,7 +210,9 @@ class ModelPair:
         # Some templates print the date. It must not move between a run and its resume.
         created = rlkernel.RunDirectory(self.run.directory).record()["created"]
         date = datetime.datetime.fromisoformat(created).date()
-        return Encoder(readers[0].tokenizer, min(filter(None, limits)), template_options, date)
+        encoder = Encoder(readers[0].tokenizer, min(filter(None, limits)), template_options, date)
+        encoder.template.wording = migrations.wording_of(self.run)
+        return encoder
 
     def _teacher(self, source: ModelSource, encoder: Encoder, width: int) -> Teacher:
         options, folder = self.options, None

@@ -278,10 +278,8 @@ def test_a_folder_has_its_settings_where_transformers_4_looks_for_them(exported)
     words = json.loads((folder / "tokenizer_config.json").read_bytes())
     assert {"rope_theta": config["rope_theta"], **config["rope_scaling"]}.items() >= LLAMA_3.items()
     assert tiny.load_model(folder).config.rope_parameters.items() >= LLAMA_3.items()
-    assert (words["tokenizer_class"], words["chat_template"]) == (
-        "PreTrainedTokenizerFast",
-        WITH_BOS,
-    )
+    assert words["tokenizer_class"] == "PreTrainedTokenizerFast"
+    assert words["chat_template"].endswith(WITH_BOS)
     assert not isinstance(words.get("extra_special_tokens"), list)
     assert len({file.stat().st_mode for file in folder.iterdir()}) == 1
 

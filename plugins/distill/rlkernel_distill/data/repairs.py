@@ -1,106 +1,93 @@
-"""Rewritings of a conversation, for chat templates that cannot render it as it stands."""
+"""Rewritings of a conversation, for chat templates that cannot render it as it stands.
 
-import copy
-import itertools
-import json
-from collections.abc import Callable
-from typing import Any, TypeAlias
+``repairs.jinja`` makes them, ahead of the template, so an export makes the same ones as training.
+"""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, Literal
 
 import attrs
 
 from rlkernel_distill.data.conversations import Conversation
 from rlkernel_distill.data.messages import REASONING, Message
 
-Repair: TypeAlias = Callable[[Conversation], Conversation]
-
 THINK, END_THINK = "<think>", "</think>"
+_SOURCE = re.sub(r"\{#.*#\}", "", Path(__file__).with_suffix(".jinja").read_text("utf-8"))
+JINJA = re.sub(r"(?<=[%}]\}) (?=\{[%{])", "", " ".join(_SOURCE.split()))
+"""One line that writes nothing. It reads ``Repairs.variable`` as ``repairs``."""
 
 
-def system_as_user(conversation: Conversation) -> Conversation:
-    """Each system message joined to the user's message that it stands beside."""
-    return _as_user(conversation, "system", "{}")
+@attrs.frozen
+class Wording:
+    """How tools and calls are written as the text of messages."""
+
+    listing: Literal["signatures", "schemas", "verbatim"] = "signatures"
+    """The first two are the same whatever a server does to the JSON. The last is that JSON."""
+    without_system: str = "<tools>\n"
+    after_system: str = "\n<tools>\n"
+    between_tools: str = "\n"
+    after_tools: str = "\n</tools>"
+    before_call: str = "<tool_call>"
+    after_call: str = "</tool_call>"
+    is_own: bool = False
+    """It is the template's own, so that only the JSON within it is changed."""
 
 
-def later_system_as_user(conversation: Conversation) -> Conversation:
-    """As ``system_as_user``, but an opening system message stays."""
-    first, *rest = conversation.messages
-    if first["role"] != "system":
-        return conversation
-    rest = system_as_user(conversation.with_messages(rest)).messages
-    return conversation.with_messages([first, *rest])
+@attrs.frozen
+class Repairs:
+    """The repairs that a template needs."""
+
+    wording: Wording = Wording()
+    tools_as_system: bool = False
+    calls_as_text: bool = False
+    results_as_user: bool = False
+    arguments_as_json: bool = False
+    numbered_calls: bool = False
+    """Calls and their results get ids of nine letters and digits, which Mistral requires."""
+    reasoning_as_field: bool = False
+    """Reasoning leaves its <think> tags, for a template that writes it in its own way."""
+    system_as_user: list[str] = attrs.Factory(list)
+    """If a prompt opens with a system message and ends with one of these roles, each system message
+    is joined to the user's message beside it."""
+    second_system_as_user: bool = False
+    """A system message that does not open the conversation is joined, if another opens it."""
+    late_system_as_user: bool = False
+    """The same, if no other opens it."""
+
+    @property
+    def variable(self) -> dict[str, Any]:
+        flags = attrs.asdict(self)
+        return dict(flags.pop("wording") | flags)
+
+    def warnings(self, conversation: Conversation) -> Iterator[str]:
+        """How the form of a conversation is changed. Each goes on from "the template"."""
+        first, *later = (message["role"] for message in conversation.messages)
+        calls = [call for each in conversation.messages for call in each.get("tool_calls", ())]
+        lists = bool(conversation.tools) and self.tools_as_system
+        if lists and not self.wording.is_own:
+            yield "does not list tools, so they are put in <tools> in a system message"
+        if calls and self.calls_as_text and not self.wording.is_own:
+            yield "does not write tool calls, so they are put in <tool_call> in the text"
+        if "tool" in later and self.results_as_user:
+            yield "has no tool role, so the user gives results, in <tool_response>"
+        if self.numbered_calls and any(len(call.get("id", "")) != 9 for call in calls):
+            yield "wants tool call ids of nine characters, so they are numbered anew"
+        opens, asked = first == "system" or lists, conversation.without_answer().messages
+        joins_later = self.second_system_as_user if opens else self.late_system_as_user
+        if opens and asked[-1]["role"] in self.system_as_user:
+            yield "drops or refuses a system message, so it is joined to the user's"
+        elif "system" in later and joins_later:
+            yield "takes one system message, so others are joined to the user's"
 
 
-def results_as_user(conversation: Conversation) -> Conversation:
-    return _as_user(conversation, "tool", "<tool_response>{}</tool_response>")
-
-
-def calls_as_text(conversation: Conversation) -> Conversation:
-    def spelt(message: Message) -> Message:
-        calls = [_tagged("tool_call", call["function"]) for call in message.get("tool_calls", ())]
-        rest = {key: value for key, value in message.items() if key != "tool_calls"}
-        return rest | {"content": "\n".join(filter(None, [message["content"], *calls]))}
-
-    return conversation.with_messages([spelt(message) for message in conversation.messages])
-
-
-def tools_as_system(conversation: Conversation) -> Conversation:
-    if not conversation.tools:
-        return conversation
-    messages = list(conversation.messages)
-    system = [messages.pop(0)["content"]] if messages[0]["role"] == "system" else []
-    content = "\n".join([*system, _tagged("tools", conversation.tools)])
-    messages.insert(0, {"role": "system", "content": content})
-    return attrs.evolve(conversation, messages=messages, tools=None)
-
-
-def complete_schemas(conversation: Conversation) -> Conversation:
-    """Tools in OpenAI's present form, which templates expect. Older rows give only the function."""
-
-    def complete(tool: dict[str, Any]) -> dict[str, Any]:
-        if "function" in tool or "name" not in tool:
-            return tool
-        return {"type": "function", "function": {k: v for k, v in tool.items() if k != "type"}}
-
-    return attrs.evolve(conversation, tools=[*map(complete, conversation.tools or ())] or None)
-
-
-def arguments_as_json(conversation: Conversation) -> Conversation:
-    messages = copy.deepcopy(conversation.messages)
-    for call in (call for message in messages for call in message.get("tool_calls", ())):
-        function = call["function"]
-        function["arguments"] = json.dumps(function["arguments"], ensure_ascii=False)
-    return conversation.with_messages(messages)
-
-
-def numbered_calls(conversation: Conversation) -> Conversation:
-    """Calls and their results with ids of nine letters and digits, which Mistral requires."""
-    numbers = itertools.count(1)
-    waiting: dict[str, str | None] = {}  # The row's own id, by the new one.
-    messages = []
-    for original in conversation.messages:
-        message = dict(original)
-        if calls := message.get("tool_calls"):
-            ids = [call.get("id") for call in calls]
-            new = [own if _is_short(own) else f"call{next(numbers):05}" for own in ids]
-            waiting = dict(zip(new, ids, strict=True))
-            message["tool_calls"] = [c | {"id": n} for c, n in zip(calls, new, strict=True)]
-        elif message["role"] == "tool" and waiting:
-            matching = (new for new, own in waiting.items() if own == message.get("tool_call_id"))
-            message["tool_call_id"] = next(matching, next(iter(waiting)))
-            del waiting[message["tool_call_id"]]
-        messages.append(message)
-    return conversation.with_messages(messages)
-
-
-def reasoning_as_field(conversation: Conversation) -> Conversation:
-    """Reasoning moved out of <think> tags, for a template that writes it in its own way."""
-
-    def moved(message: Message) -> Message:
-        reasoning, answer = split_reasoning(message)
-        own = reasoning and message["role"] == "assistant"
-        return answer | {"reasoning_content": reasoning} if own else message
-
-    return conversation.with_messages([moved(message) for message in conversation.messages])
+def may_apply(conversation: Conversation) -> bool:
+    """False for a plain exchange, which no repair changes."""
+    return bool(conversation.tools) or any(
+        each["role"] in ("system", "tool") or "tool_calls" in each or END_THINK in each["content"]
+        for each in conversation.messages
+    )
 
 
 def split_reasoning(message: Message) -> tuple[str, Message]:
@@ -116,27 +103,3 @@ def split_reasoning(message: Message) -> tuple[str, Message]:
 
 def think_block(reasoning: str) -> str:
     return "\n".join([THINK, reasoning.strip("\n"), END_THINK, "", ""])
-
-
-def _as_user(conversation: Conversation, role: str, form: str) -> Conversation:
-    """Messages of one role made the user's. They join their neighbours, as roles may alternate."""
-    messages: list[Message] = []
-    joinable = False
-    for original in conversation.messages:
-        moved = original["role"] == role
-        message = (
-            {"role": "user", "content": form.format(original["content"])} if moved else original
-        )
-        if (moved or joinable) and messages and messages[-1]["role"] == message["role"] == "user":
-            message = message | {"content": f"{messages.pop()['content']}\n\n{message['content']}"}
-        messages.append(message)
-        joinable = moved
-    return conversation.with_messages(messages)
-
-
-def _is_short(call_id: str | None) -> bool:
-    return call_id is not None and len(call_id) == 9 and call_id.isalnum()
-
-
-def _tagged(tag: str, value: object) -> str:
-    return f"<{tag}>{json.dumps(value, ensure_ascii=False)}</{tag}>"

@@ -11,6 +11,7 @@ import jinja2.meta
 
 import rlkernel
 from rlkernel_distill.data.conversations import Conversation
+from rlkernel_distill.data.repairs import JINJA, Repairs, Wording
 
 Templates: TypeAlias = str | dict[str, str]
 """A tokenizer's Jinja source, or several by name."""
@@ -49,6 +50,8 @@ class ChatTemplate:
 
     def __init__(self, tokenizer: Any, options: Mapping[str, Any], date: datetime.date) -> None:
         self.tokenizer = tokenizer
+        self.wording = Wording()
+        """For tools, where the template has no way of its own. Set it before rendering any."""
         if not tokenizer.chat_template:
             tokenizer.chat_template = "{{ bos_token }}" * adds_bos(tokenizer) + PLAIN
         tokenizer.chat_template = _each(tokenizer.chat_template, _without_preamble)
@@ -93,13 +96,21 @@ class ChatTemplate:
         preamble = f"{_PREAMBLE}{''.join(blocks)}\n" if blocks else ""
         return _each(self.tokenizer.chat_template, lambda source: preamble + source)
 
-    def render(self, conversation: Conversation, *, generation_prompt: bool = False) -> str:
+    def render(
+        self,
+        conversation: Conversation,
+        repairs: Repairs | None = None,
+        *,
+        generation_prompt: bool = False,
+    ) -> str:
         options = dict(conversation.template_options)
         self._require_known(options, "the row")
         try:
             source = self.tokenizer.get_chat_template(None, conversation.tools)
             if "strftime_now" in self._variables:
                 source, options["date_codes"] = f"{_FIXED_CLOCK}\n{source}", self._date_codes
+            if repairs:
+                source, options["repairs"] = f"{JINJA}\n{source}", repairs.variable
             text: str = self.tokenizer.apply_chat_template(
                 conversation.messages,
                 tools=conversation.tools,

@@ -7,28 +7,18 @@ Three things hold for each turn that is trained, or it is refused by name:
 - the reply is the assistant's turn and its end token, and nothing else.
 """
 
-import contextlib
 import re
 from collections.abc import Sequence
 
 import attrs
 
-from rlkernel_distill.data import coverage, repairs
+from rlkernel_distill.data import coverage, repairs, schemas
 from rlkernel_distill.data.conversations import Conversation
-from rlkernel_distill.data.messages import Message
 from rlkernel_distill.data.probes import ANSWER, QUESTION, Probes
-from rlkernel_distill.data.repairs import END_THINK, THINK, Repair
+from rlkernel_distill.data.repairs import END_THINK, THINK
 from rlkernel_distill.data.templates import ChatTemplate, ChatTemplateError
 
 _UNITS = re.compile(r"<[^<>]*>|\w+|.", re.S)
-_WARNINGS: dict[Repair, str] = {
-    repairs.system_as_user: "drops or refuses a system message, so it is joined to the user's",
-    repairs.later_system_as_user: "takes one system message, so others are joined to the user's",
-    repairs.tools_as_system: "does not list tools, so they are put in <tools> in a system message",
-    repairs.calls_as_text: "does not write tool calls, so they are put in <tool_call> in the text",
-    repairs.results_as_user: "has no tool role, so the user gives results, in <tool_response>",
-    repairs.numbered_calls: "wants tool call ids of nine characters, so they are numbered anew",
-}
 
 
 def shared_length(first: Sequence[object], second: Sequence[object]) -> int:
@@ -84,27 +74,17 @@ class Turns:
         return prompt, reply
 
     def _fitted(self, conversation: Conversation) -> Conversation:
-        """The conversation with the fewest repairs under which the template loses none of it."""
-        if conversation.tools or any(map(_is_about_tools, conversation.messages)):
-            for repair in self._probes.tool_repairs(with_tools=bool(conversation.tools)):
-                conversation = self._repaired(conversation, repair)
-        if self._probes.writes_reasoning:
-            conversation = repairs.reasoning_as_field(conversation)
-        try:
-            self._check_marked(conversation)
-        except ChatTemplateError:
-            for repair in (repairs.later_system_as_user, repairs.system_as_user):
-                with contextlib.suppress(ChatTemplateError):
-                    self._check_marked(repair(conversation))
-                    return self._repaired(conversation, repair)
-            raise
+        """The conversation as a server would have it, if the repaired template loses none of it."""
+        if repairs.may_apply(conversation):
+            needed = self._probes.repairs(with_tools=bool(conversation.tools))
+            if conversation.tools and needed.wording.listing != "verbatim":
+                for warning in schemas.check(conversation.tools, rewritten=needed.tools_as_system):
+                    self.warnings.add(warning)
+                conversation = schemas.with_ordered_arguments(conversation)
+            for warning in needed.warnings(conversation):
+                self._warn(warning)
+        self._check_marked(conversation)
         return conversation
-
-    def _repaired(self, conversation: Conversation, repair: Repair) -> Conversation:
-        repaired = repair(conversation)
-        if repair in _WARNINGS and repaired != conversation:
-            self._warn(_WARNINGS[repair])
-        return repaired
 
     def _check_marked(self, conversation: Conversation) -> None:
         marked = coverage.marked(conversation)
@@ -118,7 +98,7 @@ class Turns:
         self._sound.add(key)
 
     def _prompt(self, conversation: Conversation) -> str:
-        text = self.template.render(conversation, generation_prompt=True)
+        text = self._probes.repaired(conversation, generation_prompt=True)
         if missing := coverage.missing_from_prompt(conversation, text):
             raise ChatTemplateError(f"leaves out or alters {missing}")
         return text
@@ -156,15 +136,15 @@ class Turns:
         Some templates rewrite earlier messages once an answer follows. The answer is then taken
         from a conversation that has nothing to rewrite.
         """
-        text = self.template.render(conversation)
+        text = self._probes.repaired(conversation)
         if text.startswith(prompt):
             return text[len(prompt) :], True
         alone = attrs.evolve(conversation, messages=[QUESTION], tools=None)
-        prompt = self.template.render(alone, generation_prompt=True)
-        text = self.template.render(alone.with_messages([QUESTION, conversation.messages[-1]]))
+        prompt = self._probes.repaired(alone, generation_prompt=True)
+        text = self._probes.repaired(alone.with_messages([QUESTION, conversation.messages[-1]]))
         if text.startswith(prompt):
             return text[len(prompt) :], True
-        usual = self.template.render(alone.with_messages([QUESTION, ANSWER]))
+        usual = self._probes.repaired(alone.with_messages([QUESTION, ANSWER]))
         header, units = usual.partition(ANSWER["content"])[0], _UNITS.findall(text)
         if text.startswith(header):
             return text[len(header) :], True
@@ -195,7 +175,3 @@ class Turns:
 
     def _warn(self, problem: str) -> None:
         self.warnings.add(f"the student's chat template {problem}")
-
-
-def _is_about_tools(message: Message) -> bool:
-    return message["role"] == "tool" or "tool_calls" in message

@@ -1,15 +1,9 @@
 """The chat template that goes into an export."""
 
+from rlkernel_distill.data import repairs
 from rlkernel_distill.data.encoding import Encoder
 from rlkernel_distill.data.probes import Probes
 from rlkernel_distill.data.templates import Templates
-
-# The repair `system_as_user`, for an opening system message. llama.cpp's own differs from it.
-_SYSTEM_AS_USER = (
-    "{% if messages | length > 1 and messages[0].role == 'system' and messages[1].role == 'user' %}"
-    "{% set joined = messages[0].content + '\\n\\n' + messages[1].content %}"
-    "{% set messages = [{'role': 'user', 'content': joined}] + messages[2:] %}{% endif %}"
-)
 
 
 def served(encoder: Encoder, opening: str = "") -> Templates:
@@ -19,7 +13,9 @@ def served(encoder: Encoder, opening: str = "") -> Templates:
     """
     first = f"{{% if true %}}{{{{ {opening!r} }}}}{{% endif %}}" if opening else ""
     probes = Probes(encoder.template)
-    first += _SYSTEM_AS_USER * (not probes.has_system_role)
+    listed, unlisted = (probes.repairs(with_tools=each).variable for each in (True, False))
+    chosen = repr(listed) + f" if tools else {unlisted!r}" * (listed != unlisted)
+    first += f"{{% set repairs = {chosen} %}}{repairs.JINJA}"
     # Where llama.cpp sees that a template writes reasoning, it turns thinking off only if asked to.
     return encoder.template.for_export(may_stop_thinking=probes.writes_reasoning, first=first)
 
