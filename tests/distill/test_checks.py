@@ -21,6 +21,7 @@ LABELLED = [
     for n in range(20)
     for word, kind in KINDS.items()
 ]
+WHOLE = {"train": "all", "learning_rate": 0.01}
 PREAMBLE = "Ahoy ! " * 8
 REWARDS = """
 def brevity(batch):
@@ -114,6 +115,24 @@ def test_a_classifier_has_not_collapsed_unless_it_gives_one_label_to_all(tuning)
     run = tiny.train(tuning, out="one", data=one_label)
     assert "collapsed" not in failures(run.results())
     assert "collapsed" in failures(rlkernel.evaluate(run, tests))
+
+
+@pytest.mark.slow
+def test_a_tool_caller_that_ends_with_done_has_not_collapsed_until_it_stops_calling(tuning):
+    def rows(*, calling):
+        for row in LABELLED:
+            call = {"name": row["completion"], "arguments": {}}
+            work = [{"role": "assistant", "tool_calls": [call]}, {"role": "tool", "content": "ok"}]
+            asked, done = {"role": "user", "content": row["prompt"]}, {"content": "Done."}
+            yield {"messages": [asked, *work * calling, done | {"role": "assistant"}]}
+
+    data = tiny.write_rows(rows(calling=True))
+    run = tiny.train(tuning, {"stop.updates": 60}, data=data, max_new_tokens=48, **WHOLE)
+    assert tiny.results(run)["trained", "no-call accuracy"].value == 1
+    assert "collapsed" not in failures(run.results())
+    idle = tiny.write_rows(rows(calling=False), "idle.jsonl")
+    run = tiny.train(tuning, {"evaluate": False}, out="idle", data=idle, test_share=0.3)
+    assert "collapsed" in failures(rlkernel.evaluate(run, {"trainer.test_data": data}))
 
 
 @pytest.mark.slow

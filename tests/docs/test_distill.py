@@ -43,6 +43,9 @@ def follow(monkeypatch):
         config = rlkernel.config(words[1 if words[0] == "run" else 2], [*filter(is_teacher, words)])
         if any(word.startswith("trainer.endpoint.") for word in words):
             small.append(f"trainer.endpoint.base_url={endpoint.url}")
+        elif any(word.startswith("rewards.judge.") for word in words):
+            endpoint.reply = lambda *_: servers.completion('{"score": 5}')
+            small.append(f"rewards.judge.endpoint.base_url={endpoint.url}")
         elif any(word.startswith("trainer.teacher_template_options.") for word in words):
             small.append(f"trainer.teacher={other}")
         elif any(word.startswith("trainer.teacher_writes=") for word in words):
@@ -65,6 +68,13 @@ def test_the_readme_goes_from_a_teacher_to_an_adapter_that_peft_loads(follow):
     assert runpy.run_path("script.py")["model"].active_adapters == ["default"]
     assert len(rlkernel.RunDirectory("runs/sure").metrics()["sure_share"]) == 2
     assert len(Path("answers.jsonl").read_text("utf-8").splitlines()) == 9
+
+
+def test_the_judge_of_the_guide_scores_the_test_answers(follow):
+    follow("checks.md")
+    assert (
+        tiny.results(rlkernel.RunDirectory("runs/judged"))["trained", "reward judge"].value == 0.5
+    )
 
 
 def test_the_rewards_guide_trains_on_its_functions_and_its_package_keeps_the_contract(

@@ -49,6 +49,12 @@ def test_a_baseline_that_ran_on_the_first_cases_is_compared_on_those():
     assert trained.change(Score.of_share([True] * 10), "change", "wins").value == 0
 
 
+def test_trials_of_one_case_do_not_narrow_a_shares_interval():
+    assert Score.of_share([1, 2], [4, 4]).value == 3 / 8
+    perfect, plain = Score.of_share([3] * 10, [3] * 10), Score.of_share([True] * 10)
+    assert perfect.result("a", "b") == plain.result("a", "b")
+
+
 def test_a_handful_of_cases_decides_nothing():
     scores = {"untrained": Score.of_share([False] * 4), "trained": Score.of_share([True] * 4)}
     assert "too few cases" in verdict(rlkernel.compare("wins", scores))

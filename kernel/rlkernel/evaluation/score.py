@@ -25,9 +25,15 @@ class Score:
     _is_share: bool = False
 
     @classmethod
-    def of_share(cls, hits: ArrayLike) -> Self:
-        """The accuracy: the share of cases that were got right."""
-        mean = cls.of_mean(np.asarray(hits, dtype=bool), percent=True, better="higher")
+    def of_share(cls, hits: ArrayLike, counts: ArrayLike | None = None) -> Self:
+        """The accuracy: the share of cases that were got right.
+
+        If cases have several trials, give each case's number of ``hits`` and its ``counts`` of
+        trials. The interval is then as wide as for one trial to a case, since they may all agree.
+        """
+        if counts is None:
+            hits, counts = np.asarray(hits, dtype=bool), 1
+        mean = cls.of_mean(hits, counts, percent=True, better="higher")
         return attrs.evolve(mean, is_share=True)
 
     @classmethod

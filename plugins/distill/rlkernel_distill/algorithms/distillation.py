@@ -16,6 +16,7 @@ from attrs.validators import ge, gt, le, optional
 import rlkernel
 from rlkernel import Score
 from rlkernel_distill.algorithms.algorithm import Algorithm
+from rlkernel_distill.algorithms.written import WrittenAnswers
 from rlkernel_distill.batches import Case, TokenBatch, chunks, examples_of, supervised_tokens
 from rlkernel_distill.config import DistillConfig
 from rlkernel_distill.data import conversations
@@ -27,7 +28,6 @@ from rlkernel_distill.models import packing
 from rlkernel_distill.modules.module import SAMPLES
 from rlkernel_distill.tasks.supervised import SupervisedTask
 from rlkernel_distill.tasks.task import StepOutput, Task
-from rlkernel_distill.teachers.written import WrittenAnswers
 
 _BEST_OF = 4
 _BLOCK_ROWS = 256  # Enough to keep an endpoint's requests, or a GPU's batches, side by side.
@@ -215,14 +215,12 @@ class DistillationTask(SupervisedTask[Distillation]):
 
     def prepare(self, record: Record) -> Case:
         conversation = self.options.read(record)
-        pair, encoder = self.pair, self.pair.encoder
+        encoder = self.pair.encoder
         if self.teacher_answers(conversation) and conversation.prefill:
             raise record.mistake(
                 "trainer.teacher_writes has the teacher write whole answers; remove the "
                 "assistant's words from the end of the prompt"
             )
-        if self.teacher_answers(conversation) and not pair.has_teacher_logits:
-            _refuse_tools(record, conversation)
         if not conversation.teaches:
             encoder.prompt(conversation, room=0)  # The template may refuse it.
         elif conversation.awaits_answer and not self.options.writes:
@@ -272,12 +270,6 @@ class DistillationTask(SupervisedTask[Distillation]):
 
     def _training_rows(self, updates: int | None, doing: str) -> Iterable[Record]:
         return () if self.options.on_policy == 1 else super()._training_rows(updates, doing)
-
-
-def _refuse_tools(record: Record, conversation: Conversation) -> None:
-    """Each family of models spells a call in its own way, so text cannot carry one across."""
-    if conversation.tools or any("tool_calls" in each for each in conversation.messages):
-        raise record.mistake("a row with tools needs a local teacher with the student's tokenizer")
 
 
 def _measures(batch: TokenBatch) -> dict[str, torch.Tensor]:

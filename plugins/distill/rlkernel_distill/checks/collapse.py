@@ -1,6 +1,5 @@
 """Telling a student that has collapsed to a few answers from one whose task has only a few."""
 
-import collections
 import itertools
 import re
 from collections.abc import Sequence
@@ -13,6 +12,7 @@ import rlkernel
 from rlkernel_distill.answers import Answers
 from rlkernel_distill.checks.probe import Probe
 from rlkernel_distill.checks.variety import LEAST_ANSWERS, are_few, counts, plain
+from rlkernel_distill.data.calls import canonical
 from rlkernel_distill.data.encoding import Example, Tokens
 from rlkernel_distill.data.splits import Rows
 from rlkernel_distill.tasks import evaluation
@@ -20,7 +20,7 @@ from rlkernel_distill.tasks.sampling import SamplingTask
 from rlkernel_distill.tasks.task import Task
 
 _ENOUGH_ROWS, _MOST_ROWS = 16, 32
-_FIRST_TOKENS, _OPENING_WORDS = 6, 4
+_FIRST_TOKENS, _OPENING_CHARACTERS = 6, 16
 
 
 @attrs.frozen
@@ -84,8 +84,12 @@ def _replies(task: Task[Any], tested: Answers | None, suspect: bool) -> _Replies
 
 def _scored(run: rlkernel.Run, answers: Answers) -> _Replies:
     batch = answers.batch
-    pairs = zip(batch.completions, batch.answers, strict=True)
-    referenced = [(text, wanted) for text, wanted in pairs if wanted is not None]
+    samples = zip(batch.completions, batch.answers, batch.reference_calls, strict=True)
+    referenced = [
+        (text, wanted + "".join(canonical(calls or ())))
+        for text, wanted, calls in samples
+        if wanted is not None
+    ]
     few = are_few(batch.completions, list(map(str, batch.prompts)))
     if few and len(referenced) >= LEAST_ANSWERS:
         few = are_few(*zip(*referenced, strict=True))
@@ -114,6 +118,7 @@ def _fit_their_prompts(run: rlkernel.Run, answers: Answers) -> bool:
         batch,
         prompts=[batch.prompts[row] for row in order],
         answers=[batch.answers[row] for row in order],
+        reference_calls=[batch.reference_calls[row] for row in order],
         columns={name: [cells[row] for row in order] for name, cells in batch.columns.items()},
     )
     lead = np.nan_to_num(answers.total[order] - Answers.of(run, shuffled).total)
@@ -122,16 +127,14 @@ def _fit_their_prompts(run: rlkernel.Run, answers: Answers) -> bool:
 
 def _are_in_style(answers: Sequence[str], said: Sequence[str]) -> bool:
     """Whether most answers open with words that the task has too: a label, a preamble, "Done."."""
-    openings = collections.Counter(
-        " ".join(plain(each).split()[:_OPENING_WORDS]) for each in answers
-    )
-    texts = set(map(plain, said))
+    texts = "\n".join(map(plain, said))
 
-    def is_said(opening: str) -> bool:
-        whole_words = re.compile(rf"(?<!\w){re.escape(opening)}(?!\w)")
-        return bool(opening) and any(map(whole_words.search, texts))
+    def is_said(answer: str) -> bool:
+        end = r"(?!\w)" if len(answer) <= _OPENING_CHARACTERS else ""
+        opening = rf"(?<!\w){re.escape(answer[:_OPENING_CHARACTERS])}{end}"
+        return bool(answer and re.search(opening, texts))
 
-    return 2 * sum(count for opening, count in openings.items() if is_said(opening)) > len(answers)
+    return 2 * sum(map(is_said, map(plain, answers))) > len(answers)
 
 
 def _some_rows(task: Task[Any], count: int = _MOST_ROWS) -> Rows:

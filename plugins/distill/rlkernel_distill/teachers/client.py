@@ -30,8 +30,9 @@ _LONGEST_RETRY_AFTER = 600
 class Client:
     """A connection to an endpoint, which threads may share. Nothing that it returns has the key."""
 
-    def __init__(self, options: EndpointOptions) -> None:
-        self._options, self._credentials = options, Credentials.read(options)
+    def __init__(self, options: EndpointOptions, owner: str) -> None:
+        self._options, self._owner = options, owner
+        self._credentials = Credentials.read(options, owner)
         self._rate_limited = threading.Lock()
         self._http = httpx2.Client(
             base_url=options.base_url,
@@ -55,7 +56,7 @@ class Client:
                 if cancelled.wait(due - time.monotonic()):
                     return self._worded(reply)
                 retries += 1
-        return attrs.evolve(reply, text=self._credentials.hide_in_answer(reply.text))
+        return reply.with_texts(self._credentials.hide_in_answer)
 
     def close(self) -> None:
         self._http.close()
@@ -64,8 +65,8 @@ class Client:
         try:
             reply = completions.read(self._http.post("chat/completions", content=json.dumps(body)))
         except httpx2.TimeoutException:
-            problem = f"took over {self._options.timeout:g} seconds; raise trainer.endpoint.timeout"
-            return Failure(problem, transient=True)
+            advice = f"raise {self._owner}.endpoint.timeout"
+            return Failure(f"took over {self._options.timeout:g} seconds; {advice}", transient=True)
         except httpx2.HTTPError as error:
             return Failure(f"cannot be reached: {error}", transient=True)
         if isinstance(reply, Failure) and (reply.retry_after or 0) > _LONGEST_RETRY_AFTER:

@@ -4,10 +4,14 @@ import contextlib
 import datetime
 import email.utils
 import http
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, Self
 
 import attrs
 import httpx2
+
+from rlkernel_distill.data.calls import Call
+from rlkernel_distill.teachers import chat_format
 
 # OpenAI's name is first. The others are from TGI, Together, Mistral and gateways to Anthropic.
 _NATURAL_STOPS = ("stop", "eos", "eos_token", "stop_sequence", "end_turn")
@@ -23,6 +27,20 @@ class Completion:
     truncated: bool
     tokens: int | None
     """How many the server wrote, with any reasoning, if it says."""
+    tool_calls: Sequence[Call] = ()
+
+    def with_texts(self, change: Callable[[str], str]) -> Self:
+        """With ``change`` made to its text, and to each text in its calls."""
+
+        def changed(value: Any) -> Any:
+            if isinstance(value, dict):
+                return {change(key): changed(item) for key, item in value.items()}
+            if isinstance(value, list):
+                return list(map(changed, value))
+            return change(value) if isinstance(value, str) else value
+
+        calls = tuple(map(changed, self.tool_calls))
+        return attrs.evolve(self, text=change(self.text), tool_calls=calls)
 
 
 @attrs.frozen
@@ -61,13 +79,19 @@ def read(response: httpx2.Response) -> Completion | Failure:
 
 def _choice(choice: dict[str, Any], usage: object) -> Completion | Failure:
     message = choice["message"] if isinstance(choice.get("message"), dict) else {}
-    # JSON can hold half of a surrogate pair, which no tokenizer takes.
-    text = _text(message.get("content")).encode(errors="replace").decode().strip()
+    text, given = _text(message.get("content")).strip(), message.get("tool_calls")
     reason = str(choice.get("finish_reason") or "none").lower()
     if message.get("refusal"):
         return Failure(f"declined: {message['refusal']}", of_prompt=True)
-    if reason in _LIMITS or (reason in _NATURAL_STOPS and text):
-        return Completion(text, reason in _LIMITS, _tokens_written(usage))
+    calls = []
+    if isinstance(given, list) and reason in (*_NATURAL_STOPS, "tool_calls"):
+        calls = list(filter(None, map(chat_format.read_call, given)))
+        if len(calls) < len(given):
+            return Failure(f"sent a malformed tool call: {given}", of_prompt=True)
+    if calls or reason in _LIMITS or (reason in _NATURAL_STOPS and text):
+        completion = Completion(text, reason in _LIMITS, _tokens_written(usage), calls)
+        # JSON can hold half of a surrogate pair, which no tokenizer takes.
+        return completion.with_texts(lambda each: each.encode(errors="replace").decode())
     problem = "sent no content" if reason in _NATURAL_STOPS else f"gave the finish_reason {reason}"
     return Failure(problem, transient=reason not in _DECLINED, of_prompt=True)
 

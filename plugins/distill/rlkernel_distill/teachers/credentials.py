@@ -22,13 +22,14 @@ class Credentials:
     _key: str = attrs.field(repr=False)
 
     @classmethod
-    def read(cls, options: EndpointOptions) -> Self:
+    def read(cls, options: EndpointOptions, owner: str) -> Self:
+        option = f"{owner}.endpoint.api_key_env"
         to_openai = _is_openai(httpx2.URL(options.base_url))
         variable = options.api_key_env or ("OPENAI_API_KEY" if to_openai else None)
         if variable is None:
-            return cls("no key was sent: name its variable in trainer.endpoint.api_key_env", {}, "")
+            return cls(f"no key was sent: name its variable in {option}", {}, "")
         if not (key := _header_value(variable)):
-            raise rlkernel.InputError(f"trainer.endpoint.api_key_env: ${variable} is not set")
+            raise rlkernel.InputError(f"{option}: ${variable} is not set")
         headers = {"Authorization": f"Bearer {key}"}
         if to_openai:
             account = {header: _header_value(name) for header, name in _OPENAI_ACCOUNT.items()}

@@ -1,10 +1,11 @@
-"""Answers from a teacher behind an OpenAI-compatible endpoint."""
+"""Answers from a model behind an OpenAI-compatible endpoint."""
 
 import concurrent.futures
 import functools
 import json
 import threading
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any, ClassVar
 
 import attrs
@@ -12,7 +13,8 @@ import torch
 
 import rlkernel
 from rlkernel_distill.data.conversations import Conversation
-from rlkernel_distill.teachers.cache import Cache, digest
+from rlkernel_distill.teachers import chat_format
+from rlkernel_distill.teachers.cache import Cache, digest, root
 from rlkernel_distill.teachers.client import Client
 from rlkernel_distill.teachers.completions import Completion, Failure
 from rlkernel_distill.teachers.endpoint_options import EndpointOptions
@@ -20,6 +22,12 @@ from rlkernel_distill.teachers.writer import Answer, Request
 
 _FORMAT = 2  # Part of every key: raise it to have all answers asked for again.
 _MOST_FAILED_ROWS = 16  # When so many fail one after another, the fault is not in their prompts.
+
+
+def endpoint_cache(options: EndpointOptions, model: str, folder: Path | None) -> Cache:
+    """A model's answers at an endpoint. ``folder`` is ``trainer.cache.folder``."""
+    name = f"{model} at {options.base_url.rstrip('/')}"
+    return Cache(root(folder) / digest(name), name)
 
 
 @attrs.frozen(slots=False)
@@ -31,6 +39,8 @@ class EndpointWriter:
     cache: Cache
     max_new_tokens: int
     temperature: float
+    owner: str = "trainer"
+    """The component whose options ``endpoint`` and ``max_new_tokens`` these are, for messages."""
     _uncached: dict[str, Answer] = attrs.field(init=False, factory=dict)
     """What the server failed to answer. This run does not ask again, and the next one does."""
 
@@ -65,7 +75,9 @@ class EndpointWriter:
         return self._body(request.conversation, **settings)
 
     def _body(self, conversation: Conversation, **settings: Any) -> dict[str, Any]:
-        messages = [{key: m[key] for key in ("role", "content")} for m in conversation.messages]
+        messages = chat_format.messages(conversation.messages)
+        if conversation.tools:
+            settings["tools"] = chat_format.tools(conversation.tools)
         settings |= self.options.safe_parameters
         given = {key: value for key, value in sorted(settings.items()) if value is not None}
         return {"model": self.model, "messages": messages, **given}
@@ -118,15 +130,17 @@ class EndpointWriter:
             limit = f"the server's own limit or context size, short of {option}={most}"
             self._uncached[key] = Answer(reply.text, limit=limit)
         else:
-            encoded = json.dumps([reply.text, reply.truncated]).encode()
+            encoded = json.dumps([reply.text, reply.truncated, *reply.tool_calls]).encode()
             self.cache.add({key: {"json": torch.tensor(list(encoded), dtype=torch.uint8)}})
 
     def _answer(self, key: str) -> Answer:
         if key in self._uncached:
             return self._uncached[key]
-        text, truncated = json.loads(self.cache[key]["json"].numpy().tobytes())
+        text, truncated, *calls = json.loads(self.cache[key]["json"].numpy().tobytes())
         option, most = self._limit
-        return Answer(text, limit=f"{option}={most}" if truncated else None)
+        return Answer(
+            text, limit=f"{option}={most}" if truncated else None, tool_calls=tuple(calls)
+        )
 
     @property
     def _limit(self) -> tuple[str, int | None]:
@@ -134,13 +148,14 @@ class EndpointWriter:
         parameters = self.options.parameters
         for name in ("max_completion_tokens", "max_tokens"):
             if isinstance(parameters.get(name), int):
-                return f"trainer.endpoint.parameters.{name}", parameters[name]
-        return "trainer.max_new_tokens", None if "max_tokens" in parameters else self.max_new_tokens
+                return f"{self.owner}.endpoint.parameters.{name}", parameters[name]
+        most = None if "max_tokens" in parameters else self.max_new_tokens
+        return f"{self.owner}.max_new_tokens", most
 
     def _error(self, place: str, failure: Failure) -> rlkernel.InputError:
-        server = self.options.base_url
-        return rlkernel.InputError(f"trainer.endpoint: for {place}, {server} {failure.problem}")
+        option, server = f"{self.owner}.endpoint", self.options.base_url
+        return rlkernel.InputError(f"{option}: for {place}, {server} {failure.problem}")
 
     @functools.cached_property
     def _client(self) -> Client:
-        return Client(self.options)
+        return Client(self.options, self.owner)

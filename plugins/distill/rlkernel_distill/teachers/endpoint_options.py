@@ -1,4 +1,4 @@
-"""The options under ``trainer.endpoint``. A run stores them, so they never hold a key."""
+"""The options of an endpoint, for a teacher or a judge. They are stored, so they hold no key."""
 
 import os
 import re
@@ -70,14 +70,17 @@ class EndpointOptions:
         """Those that were not given a key."""
         return {name: value for name, value in self.parameters.items() if HIDDEN not in str(value)}
 
-    def check_keys(self, run: rlkernel.Run) -> None:
-        """Refuse a new run that was given a key among these options. A stored one still opens."""
+    def check_keys(self, run: rlkernel.Run, owner: str = "trainer") -> None:
+        """Refuse a new run that was given a key among these options. A stored one still opens.
+
+        ``owner`` is the component that has them, as messages name it.
+        """
         names = [f"parameters.{n}" for n in self.parameters if n not in self.safe_parameters]
         names += ["base_url"] * (HIDDEN in self.base_url)
         for name in names:
             message = (
-                f"trainer.endpoint.{name} holds a key, which would be stored with the run. Put it "
-                "in an environment variable, and name that in trainer.endpoint.api_key_env"
+                f"{owner}.endpoint.{name} holds a key, which would be stored with the run. Put it "
+                f"in an environment variable, and name that in {owner}.endpoint.api_key_env"
             )
             if run.training and run.step == 0:
                 raise rlkernel.InputError(message)

@@ -1,13 +1,15 @@
 """Answers from a teacher that is loaded in this process."""
 
+import contextlib
 from collections.abc import Sequence
 
 import attrs
 import torch
 
 import rlkernel
-from rlkernel_distill.data.conversations import Conversation
+from rlkernel_distill.data.conversations import Conversation, Message
 from rlkernel_distill.data.encoding import Encoder, Example, Tokens
+from rlkernel_distill.data.replies import INVALID_CALLS
 from rlkernel_distill.data.templates import ChatTemplateError
 from rlkernel_distill.teachers.cache import digest
 from rlkernel_distill.teachers.logits import Teacher
@@ -34,7 +36,7 @@ class LocalWriter:
         self._generate(greedy, 0.0)
         self._generate(sampled, self.temperature)
         replies = (tuple(cache[key]["tokens"].tolist()) for key in keys)
-        return list(map(self._answer, prompts, replies))
+        return list(map(self._answer, requests, prompts, replies))
 
     def say(self, conversation: Conversation, max_new_tokens: int, temperature: float) -> str:
         prompt = self.encoder.prompt(conversation, max_new_tokens)
@@ -46,8 +48,11 @@ class LocalWriter:
             self.teacher.release()
 
     def _prompt(self, request: Request) -> Tokens:
+        conversation = request.conversation
         try:
-            return self.encoder.prompt(request.conversation, self.max_new_tokens)
+            if conversation.uses_tools and not self.shares_tokens:
+                self.encoder.require_readable_calls(conversation.tools)
+            return self.encoder.prompt(conversation, self.max_new_tokens)
         except ChatTemplateError as error:
             problem = f"the teacher's chat template {error.problem}"
             raise rlkernel.InputError(f"{request.place}: {problem}") from None
@@ -70,7 +75,7 @@ class LocalWriter:
                 self.teacher.cache.add(dict(zip(batch, entries, strict=True)))
                 phase.advance(len(batch))
 
-    def _answer(self, prompt: Tokens, tokens: Tokens) -> Answer:
+    def _answer(self, request: Request, prompt: Tokens, tokens: Tokens) -> Answer:
         last, short = tokens[-1], len(tokens) < self.max_new_tokens
         # A model may declare more end tokens than its template has.
         ended = last in self.encoder.stops or (
@@ -79,8 +84,20 @@ class LocalWriter:
         limit = f"trainer.max_new_tokens={self.max_new_tokens}"
         if short:
             limit = f"the {self.encoder.max_length} tokens of a row (trainer.max_length)"
+        message, failure = self._message(request.conversation, tokens), None
+        if ended and (invalid := message.get(INVALID_CALLS)):
+            failure = f"for {request.place}, it has a malformed tool call: {invalid[0]!r:.200}"
         return Answer(
-            self.encoder.decode(tokens),
+            message["content"],
             limit=None if ended else limit,
+            failure=failure,
             example=Example.of_reply(prompt, tokens) if self.shares_tokens else None,
+            tool_calls=tuple(message.get("tool_calls", ())),
         )
+
+    def _message(self, conversation: Conversation, tokens: Tokens) -> Message:
+        if conversation.uses_tools:
+            # The student's own tokens can be learnt even in a form that cannot be read.
+            with contextlib.suppress(ChatTemplateError):
+                return self.encoder.message(tokens, conversation.tools)
+        return {"role": "assistant", "content": self.encoder.decode(tokens)}

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 import rlkernel
 from rlkernel_distill.answers import Answers
 from rlkernel_distill.data import conversations
+from rlkernel_distill.data.conversations import Conversation
 from rlkernel_distill.data.encoding import Encoder, Example
 from rlkernel_distill.data.prompts import Prompt
 from rlkernel_distill.data.records import Record
@@ -141,11 +142,8 @@ class WrittenAnswers:
             (answer,) = self.writer.write([request])
             if answer.failure or answer.truncated:  # Asked anew: another machine has its cache.
                 continue
-            reply = {"role": "assistant", "content": answer.text}
-            if answer.example and request.conversation.uses_tools:
-                reply = self.encoder.message(answer.example.labels, request.conversation.tools)
             yield {
-                "messages": [*request.conversation.messages, reply],
+                "messages": [*request.conversation.messages, answer.message],
                 **({"tools": tools} if (tools := request.conversation.tools) else {}),
                 "reward": None if math.isnan(choice.reward) else choice.reward,
             }
@@ -169,17 +167,25 @@ class WrittenAnswers:
             return _Unusable("failed_answers", answer.failure)
         if self.trained_on and answer.limit:
             return _cut_off(answer.limit)
-        if self.trained_on and not answer.text:
+        if self.trained_on and not (answer.text or answer.tool_calls):
             return _EMPTY
         if answer.example:
             return answer.example
         try:
-            example = encoder.exchange(request.conversation, answer.text)
+            example = self._encode(request.conversation, answer)
         except ChatTemplateError:
             return _EMPTY
         if example.truncated and example.tokens[-1] not in encoder.stops:
             return _cut_off(f"the {encoder.max_length} tokens of a row (trainer.max_length)")
         return example
+
+    def _encode(self, asked: Conversation, answer: Answer) -> Example:
+        """The student's template spells any calls, since each family has its own way."""
+        if not answer.tool_calls:
+            return self.encoder.exchange(asked, answer.text)
+        earlier = frozenset(range(len(asked.messages)))
+        whole = attrs.evolve(asked, messages=[*asked.messages, answer.message], context=earlier)
+        return self.encoder.examples(whole)[-1]
 
     def _rewards(
         self,
@@ -196,11 +202,15 @@ class WrittenAnswers:
                 for example, answer in zip(examples, answers, strict=True)
             ]
             labels = [list(each.labels) if each else [] for each in encoded]
+            texts = [  # As the student's would be, with its calls spelt out.
+                self.encoder.decode(tokens) if answer.tool_calls else answer.text
+                for tokens, answer in zip(labels, answers, strict=True)
+            ]
             batch = TextBatch.of_texts(
                 self.run,
                 self.encoder,
                 [Prompt.read(rows[index]).decisions[-1] for index in given],
-                [answers[index].text for index in given],
+                [texts[index] for index in given],
                 [labels[index] for index in given],
                 [answers[index].truncated for index in given],
                 self.columns,
