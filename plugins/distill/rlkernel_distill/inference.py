@@ -306,6 +306,12 @@ def export(
         if obstacle := modelfile.obstacle(pair.encoder, pair.student_source.config):
             message = f"There is no Modelfile, because {obstacle}. Serve the model with llama.cpp"
             pair.run.log.warning("no_modelfile", message=message)
+        elif cause := modelfile.obstacle_to_tools(pair.encoder):
+            message = (
+                f"The Modelfile has no tools, because {cause}. Ollama before 0.30 will refuse "
+                "requests with tools; send those to llama.cpp"
+            )
+            pair.run.log.warning("no_tools_in_modelfile", message=message)
     if obstacle:
         instructions.unlink(missing_ok=True)  # It was for the GGUF that `force` has replaced.
         return None

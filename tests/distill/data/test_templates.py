@@ -3,16 +3,21 @@
 import copy
 import datetime
 import json
+import re
 from pathlib import Path
 
+import hypothesis
 import pytest
 import transformers
+from hypothesis import strategies as st
 
 import rlkernel
 import rlkernel_distill
 from rlkernel_distill import Encoder, Record
 from rlkernel_distill.data import conversations
+from rlkernel_distill.data.probes import Probes
 from tests.distill import spies, tiny
+from tests.distill.exports import tool_requests
 
 LOOP = "{% for m in messages %}"
 ASK = "{% if add_generation_prompt %}<|start|>assistant\n{% endif %}"
@@ -65,6 +70,7 @@ CALL = {"id": "call_1", "function": {"name": "stock", "arguments": '{"item": "ja
 TOOLS = [{"name": "stock", "description": "Count goods"}]
 RESULT = {"role": "tool", "tool_call_id": "call_1", "content": "12"}
 TOOL_USE = [SYSTEM, user("Jars?"), assistant(None, tool_calls=[CALL]), RESULT, assistant("Twelve.")]
+JSON_ATOMS = st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | st.text()
 SPELT_CALL = '<tool_call>{"name": "stock", "arguments": {"item": "jar"}}</tool_call>'
 
 
@@ -174,6 +180,85 @@ def test_calls_and_results_get_matching_ids_of_the_length_that_a_template_wants(
 def test_a_bare_function_is_given_to_the_template_as_a_tool(encoder):
     template = "{% for t in tools or [] %}{{ t.function.name }};{% endfor %}" + chatml()
     assert encode(encoder(template), FRUIT, functions=TOOLS)[0].startswith("stock;<|start|>")
+
+
+def tool(required=(), **properties):
+    parameters = {"type": "object", "properties": properties, "required": [*required]}
+    return {"name": "stock", "description": "Count goods.", "parameters": parameters}
+
+
+def calling(arguments):
+    return assistant(None, tool_calls=[{"name": "stock", "arguments": arguments}])
+
+
+def test_tools_are_listed_as_signatures_with_what_is_required_first(encoder):
+    shelf = {"type": "object", "properties": {"row": {"type": ["integer", "null"]}}}
+    stock = tool(
+        ["item"],
+        unit={"type": "string", "enum": ["kg", "box"]},
+        item={"type": "string", "description": "Its name."},
+        shelves={"type": "array", "items": shelf},
+        limit={"anyOf": [{"type": "number"}, {}]},
+    )
+    (text,) = encode(encoder(chatml()), FRUIT, tools=[stock, {"name": "wait"}])
+    assert text.startswith(
+        "<|start|>system\nBe brief.\n<tools>\n"
+        "stock(item: string (Its name.), limit?: number | any, "
+        'shelves?: [{row?: integer | null}], unit?: "kg" | "box"): Count goods.\nwait()\n</tools>'
+    )
+
+
+def test_a_template_that_writes_json_within_messages_keeps_its_own_words(encoder):
+    encoder = encoder(tool_requests.TAGGED)
+    stock = tool(["item"], item={"type": "string"})
+    tools = [{"type": "function", "function": stock}]
+    row = conversations.read(Record("row", {"messages": TOOL_USE[:-1], "tools": tools}))
+    asking = {"add_generation_prompt": True, "tokenize": False}
+    own = encoder.tokenizer.apply_chat_template(row.messages, tools, **asking)
+    assert encoder.prompt_text(row) == own
+    assert not encoder.warnings.take()
+
+
+def test_a_call_is_trained_in_the_order_of_its_schema_and_read_in_one_that_ollama_knows(encoder):
+    box = {"properties": {"width": {}, "depth": {}}}
+    stock = tool(["item"], shelf={}, box={"$ref": "#/$defs/Box"}, item={})
+    stock["parameters"]["$defs"] = {"Box": box}
+    call = calling({"box": {"depth": 0.123456789, "width": 2.0}, "item": "é", "shelf": 1})
+    first, second = encode(encoder(chatml()), [user("?"), call, RESULT, FRUIT[2]], tools=[stock])
+    assert '"shelf": 1, "box": {"width": 2, "depth": 0.123456789}}}' in supervised([first])[0]
+    assert '"box": {"depth": 0.123456789, "width": 2}, "shelf": 1}}' in second
+
+
+@hypothesis.given(st.recursive(JSON_ATOMS, lambda v: st.lists(v) | st.dictionaries(st.text(), v)))
+@hypothesis.settings(suppress_health_check=[hypothesis.HealthCheck.function_scoped_fixture])
+def test_any_argument_is_written_as_json_of_the_same_value(encoder, value):
+    row = Record("row", {"messages": [user("?"), calling({"a": [value]})]})
+    text = Probes(encoder(chatml()).template).repaired(conversations.read(row))
+    written = text.partition("<tool_call>")[2].rpartition("</tool_call>")[0]
+    assert json.loads(written)["arguments"] == {"a": [value]}
+
+
+def test_each_keyword_that_the_student_is_not_shown_is_named(encoder):
+    number = {"type": "number", "title": "N", "minimum": 0}
+    stock = tool(a={"type": "array", "items": number}, b={"$ref": "#/$defs/B"}) | {"return": {}}
+    for template, lost in [(chatml(), "$ref minimum return"), (tool_requests.BARE, "return")]:
+        own = encoder(template)
+        encode(own, FRUIT, tools=[stock])
+        assert re.findall(r"a tool's `(\S+)`", str(own.warnings.take())) == lost.split()
+
+
+@pytest.mark.parametrize(
+    ("stock", "problem"),
+    [
+        ({"type": "web_search"}, "a tool with no `name`"),
+        ({"name": "stock", "input_schema": {}}, "Give its `parameters` as a JSON schema"),
+        ({"name": "stock", "parameters": {"item": {"type": "str"}}}, "under `properties`"),
+        (tool(item="string"), "a schema for each"),
+    ],
+)
+def test_a_tool_whose_parameters_would_be_lost_is_refused(encoder, stock, problem):
+    with pytest.raises(rlkernel.InputError, match=problem):
+        encode(encoder(chatml()), FRUIT, tools=[stock])
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,8 @@ import transformers
 import rlkernel
 import rlkernel_distill
 from rlkernel_distill.data.conversations import Conversation
+from rlkernel_distill.data.encoding import Encoder
+from rlkernel_distill.exports.go_template import GoTemplate
 from tests.distill import servers, tiny
 from tests.distill.exports import tool_requests as asked
 from tests.distill.exports.tool_requests import calling, result, said
@@ -136,6 +138,7 @@ def test_ollama_refuses_tools_that_it_would_write_otherwise_and_the_export_says_
     exported, ollama, capsys
 ):
     modelfile = rlkernel_distill.export(exported("bare") / "run", out="model.gguf")
+    assert "refuse requests with tools" in " ".join(capsys.readouterr().err.split())
     model_servers.ollama_create(ollama, "bare", modelfile)
     assert model_servers.ollama_chat(ollama, "bare", EPISODE[:1], 1)["done"]
     for fields, cause in [({"tools": HOUSE}, "does not support tools"), ({}, "has no prompt for")]:
@@ -143,6 +146,15 @@ def test_ollama_refuses_tools_that_it_would_write_otherwise_and_the_export_says_
             model_servers.ollama_chat(ollama, "bare", EPISODE[:3], 1, **fields)
         with refusal.value as reply:
             assert cause in reply.read().decode()
+
+
+def test_a_modelfile_has_no_tools_if_the_template_escapes_their_results():
+    quoting = tiny.CHATML.replace(
+        "m.content", "m.content | tojson if m.role == 'tool' else m.content"
+    )
+    for template, has_tools in [(tiny.CHATML, True), (quoting, False)]:
+        source = GoTemplate(Encoder(tiny.tokenizer(template), 99).template).source()
+        assert (".Tools" in source) == has_tools
 
 
 @servers.needs("ollama")

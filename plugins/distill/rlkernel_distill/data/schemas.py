@@ -23,7 +23,8 @@ def check(tools: list[Any], *, rewritten: bool) -> list[str]:
         if not isinstance(name := function.get("name"), str):
             raise ChatTemplateError(f"is given a tool with no `name`: {function!r:.60}")
         parameters = function.get("parameters") or {}
-        if {"input_schema", "inputSchema"} & function.keys() or not _is_schema(parameters):
+        is_elsewhere = {"input_schema", "inputSchema"} & function.keys()
+        if is_elsewhere or (rewritten and not _is_schema(parameters)):
             raise ChatTemplateError(
                 f"cannot list the tool {name!r}. Give its `parameters` as a JSON schema, with a "
                 "schema for each under `properties`, and the names of any that are `required`"
@@ -40,7 +41,7 @@ def check(tools: list[Any], *, rewritten: bool) -> list[str]:
 def with_ordered_arguments(conversation: Conversation) -> Conversation:
     """Each call's arguments in the one order that llama.cpp's grammar lets a model write."""
     functions = map(_function, conversation.tools or ())
-    parameters = {each["name"]: each.get("parameters") or {} for each in functions}
+    parameters = {f["name"]: f["parameters"] for f in functions if _is_schema(f.get("parameters"))}
 
     def ordered(call: dict[str, Any]) -> dict[str, Any]:
         function = call["function"]

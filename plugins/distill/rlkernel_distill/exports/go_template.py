@@ -41,6 +41,7 @@ _ROLES = {"opening": "system", "preface": "system", "caller": "assistant"}
 _MARK = re.compile(r"Mark\d+kram")
 _CALL = {"name": "probe", "arguments": {}}
 _NO_PARAMETERS = {"type": "object", "properties": {}}
+_AWKWARD = '"é\n\\<'  # It does not survive a template that writes a result as JSON.
 _TURNS = "user assistant user assistant user"
 _NEEDED = {
     "a single question": "user",
@@ -83,7 +84,13 @@ class GoTemplate:
         shapes = (*_NEEDED.values(), *_NEEDED_FOR_TOOLS)
         is_text = repairs.tools_as_system and repairs.calls_as_text
         has_tag = re.fullmatch(r'\s*[^\s{}"]+\s*', repairs.wording.before_call)
-        if is_text and has_tag and all(self._learn(gaps, shape) for shape in shapes):
+        keeps_results = _AWKWARD in self._render("user caller tool", {2: _AWKWARD + "{}"})
+        if (
+            is_text
+            and has_tag
+            and keeps_results
+            and all(self._learn(gaps, shape) for shape in shapes)
+        ):
             return None
         return "its TEMPLATE cannot write them as the student's chat template does"
 
