@@ -137,7 +137,7 @@ def result(id_, text):
 
 def episode(arguments):
     return [
-        said("user", "Plan it. "),
+        said("user", " Plan it. "),
         calling("", ("call_1", "plan", arguments)),
         result("call_1", f" {TEXT}"),
         calling("Wait. ", ("call_2", "wait", {}), ("abcdefghi", "plan", {"to": {}, "note": "x"})),

@@ -51,6 +51,7 @@ _NEEDED = {
 }
 _EPISODE = "user caller tool caller tool tool assistant user caller tool"
 _NEEDED_FOR_TOOLS = (f"tools {_EPISODE}", f"preface tools {_EPISODE}", "tools user", _EPISODE)
+_ALL_NEEDED = (*_NEEDED.values(), *_NEEDED_FOR_TOOLS)
 _OTHERS = (
     *("user system", "user system assistant user", "user assistant system user", "opening"),
     *("opening user assistant system user", "user caller tool user", "user caller tool system"),
@@ -81,23 +82,20 @@ class GoTemplate:
         repairs, gaps = self._repairs, Gaps()
         if repairs.wording.listing == "verbatim":
             return "the run is of an earlier release, which wrote their JSON as each row had it"
-        shapes = (*_NEEDED.values(), *_NEEDED_FOR_TOOLS)
         is_text = repairs.tools_as_system and repairs.calls_as_text
         has_tag = re.fullmatch(r'\s*[^\s{}"]+\s*', repairs.wording.before_call)
         keeps_results = _AWKWARD in self._render("user caller tool", {2: _AWKWARD + "{}"})
-        if (
-            is_text
-            and has_tag
-            and keeps_results
-            and all(self._learn(gaps, shape) for shape in shapes)
-        ):
+        can_write = is_text and has_tag and keeps_results
+        if can_write and all(self._learn(gaps, shape) for shape in _ALL_NEEDED):
             return None
         return "its TEMPLATE cannot write them as the student's chat template does"
 
     def source(self) -> str:
         wording, gaps = self._repairs.wording, self._gaps()
-        parts = sorted({part for _, part in gaps} - {"end", "tools"})
-        at_start, at_end = ([p for p in parts if self._trims(p, pad)] for pad in (" {}", "{} "))
+        pairs = [pair for pair in gaps if pair[1] not in ("end", "tools")]
+        at_start, at_end = (
+            [" ".join(pair) for pair in pairs if self._trims(pair, pad)] for pad in (" {}", "{} ")
+        )
         forgets = self._forgets()
         tools = not self.obstacle_to_tools
         sections = {"tools": tools, wording.listing: tools}
@@ -127,30 +125,24 @@ class GoTemplate:
 
     def _gaps(self) -> Gaps:
         gaps: Gaps = {}
-        unlike = [
-            each for each in self._shapes() if not self._learn(gaps, each) and self._render(each)
-        ]
-        needed = {
-            pair for shape in (*_NEEDED.values(), *_NEEDED_FOR_TOOLS) for pair in _pairs(shape)
-        }
-        for pair in {pair for shape in unlike for pair in _pairs(shape)} - needed:
+        unlike = [shape for shape in self._shapes() if not self._learn(gaps, shape)]
+        doubtful = {pair for shape in filter(self._render, unlike) for pair in _pairs(shape)}
+        for pair in doubtful.difference(*map(_pairs, _ALL_NEEDED)):
             gaps.pop(pair, None)  # As when a template moves a later system message to the top.
         # Ollama drops the oldest messages of a long chat, so any part may come first. Where the
         # template refuses that, the dropped ones are written as empty.
-        for head in [
-            before for before in ("start", "opening", "tools") if (before, "user") in gaps
-        ]:
-            for way in (["assistant"], ["caller"], ["caller", "tool"]):
-                pairs = list(itertools.pairwise([head, "user", *way]))
-                if all(pair in gaps for pair in pairs):
-                    gaps.setdefault((head, way[-1]), "".join(gaps[pair] for pair in pairs))
+        ways = ["assistant"], ["caller"], ["caller", "tool"]
+        for head, way in itertools.product(("start", "opening", "tools"), ways):
+            pairs = list(itertools.pairwise([head, "user", *way]))
+            if all(pair in gaps for pair in pairs):
+                gaps.setdefault((head, way[-1]), "".join(gaps[pair] for pair in pairs))
         return {pair: self._opening * (pair[0] == "start") + text for pair, text in gaps.items()}
 
     def _shapes(self) -> Iterator[str]:
         """Orders of parts, the commonest first. Together they have every pair that may occur."""
         tails = ("assistant user", "caller tool", "tool")
         cut = (f"{head} {tail}" for head in _HEADS for tail in tails)
-        for shape in (*_NEEDED.values(), *_NEEDED_FOR_TOOLS, *_OTHERS, *cut):
+        for shape in (*_ALL_NEEDED, *_OTHERS, *cut):
             if not (self.obstacle_to_tools and re.search("tool|caller", shape)):
                 yield shape
 
@@ -166,11 +158,12 @@ class GoTemplate:
         gaps |= found
         return True
 
-    def _trims(self, part: str, padded: str) -> bool:
-        """Whether this part loses the white space that ``padded`` gives it."""
-        shape = next(each for each in self._shapes() if part in each.split() and self._render(each))
-        places = (place for place, each in enumerate(shape.split()) if each == part)
-        return self._render(shape, {max(places): padded}) == self._render(shape)
+    def _trims(self, pair: tuple[str, str], padded: str) -> bool:
+        """Whether the second of two parts loses the white space that ``padded`` gives it."""
+        for shape in self._shapes():
+            if pair in (pairs := list(_pairs(shape))) and (plain := self._render(shape)):
+                return self._render(shape, {pairs.index(pair): padded}) == plain
+        return False
 
     def _forgets(self) -> str:
         """Go's conditions under which an answer loses the reasoning that it begins with."""
