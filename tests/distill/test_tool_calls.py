@@ -53,11 +53,16 @@ def script(monkeypatch):
     """Have every model reply by a function of the bin and of how many results it has had."""
 
     def use(reply):
+        def answer(prompt):
+            _, found, asked = prompt.rpartition("Restock bin ")
+            if not found:  # A general question, of the check for forgetting.
+                return ""
+            seen.append(prompt)
+            return reply(int(asked[0]), asked.count("<|start|>assistant") - 1)
+
         def generate(self, prompts, *_):
             words = self.encoder.tokenizer
-            seen.extend(texts := words.batch_decode(prompts))
-            asked = [text.rpartition("Restock bin ")[2] for text in texts]
-            replies = [reply(int(text[0]), text.count("<|start|>assistant") - 1) for text in asked]
+            replies = [answer(words.decode(prompt)) for prompt in prompts]
             return [tuple(words(text + "<|end|>").input_ids) for text in replies]
 
         seen = []

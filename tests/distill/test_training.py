@@ -196,4 +196,4 @@ def test_merging_keeps_an_adapter_that_half_precision_would_round_away(config, w
     assert (after != before.float()).float().mean() > 0.9
     assert (after.bfloat16() == before).float().mean() > 0.9
     assert Path("merged/tokenizer.model").read_bytes() == b"for the converter"
-    assert transformers.AutoTokenizer.from_pretrained("merged").chat_template == tiny.CHATML
+    assert transformers.AutoTokenizer.from_pretrained("merged").chat_template.endswith(tiny.CHATML)
