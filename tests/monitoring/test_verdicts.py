@@ -10,7 +10,7 @@ import pytest
 import rlkernel
 from rlkernel.console import display
 from rlkernel_monitoring.runs.summary import read_each
-from tests.monitoring.workloads import edit_results, train
+from tests.monitoring.workloads import edit_results, toy_file, train
 from tests.support import invoke
 
 DOWNHILL = "trainer.lr=-0.01"
@@ -145,3 +145,14 @@ def test_one_seed_that_fails_a_check_fails_its_config_wherever_it_is_shown():
     assert f'<p class="warning">{verdict}' in section
     assert "failed its checks: it fell over in 1 of 2 runs" in section
     assert "<th>falls</th>" not in section
+
+
+@pytest.mark.slow
+def test_a_sweep_says_when_its_winner_fails_a_check():
+    sweep = ["sweep", toy_file(), "--try", "trainer.lr=0.1", "--out", "out"]
+    assert "fails its checks" not in invoke(*sweep).stdout
+    run = rlkernel.RunDirectory("out/trial-000-seed-0")
+    edit_results(run, [*run.results(), rlkernel.Result("trained", "falls", 3, failure="fell")])
+    printed = invoke(*sweep).stdout
+    assert "Verdict: failed. The model fell (falls 3)." in printed
+    assert "a winner that fails its checks" in printed
