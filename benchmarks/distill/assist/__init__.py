@@ -1,0 +1,1 @@
+"""Home Assistant's intent tools: a simulator, test cases and training rows."""
