@@ -15,14 +15,15 @@ import rlkernel
 from rlkernel.cli import print_table
 from rlkernel_distill.data.conversations import Conversation
 
-ROWS, VALIDATION_ROWS, NEW_TOKENS = 400, 60, 56
+VALIDATION_ROWS, NEW_TOKENS = 60, 56
 SETTINGS = {
     "device": "cpu",
     "evaluate": False,
     "trainer.teacher": None,
     "trainer.validation_share": 0,
     "trainer.test_share": 0,
-    "trainer.learning_rate": 1e-3,
+    "trainer.learning_rate": 1.5e-3,
+    "trainer.max_grad_norm": 0.3,  # The first, large gradients would slow Adam for the whole run.
     "trainer.batch_size": 8,
     "trainer.micro_batch_tokens": 2048,  # A batch in one pack, which reads the tools once.
     "trainer.max_length": 4096,
@@ -30,10 +31,10 @@ SETTINGS = {
 }
 
 
-def training_rows(tests):
+def training_rows(count, tests):
     """The rows, and how many were dropped for having a test sentence."""
     forbidden = {cases.folded(case.sentence) for case in tests}
-    drawn = list(itertools.islice(requests.generate("train"), ROWS))
+    drawn = list(itertools.islice(requests.generate("train"), count))
     kept = [each for each in drawn if cases.folded(each[0].sentence) not in forbidden]
     return kept, len(drawn) - len(kept)
 
@@ -70,12 +71,13 @@ def main():
     parser.add_argument("out", type=Path, help="for the run, which is trained unless it is there")
     parser.add_argument("overrides", nargs="*", help="of the recipe distill/chat")
     parser.add_argument("--student", default=contest.STUDENT)
+    parser.add_argument("--rows", type=int, default=600, help="to generate for training")
     parser.add_argument("--validate", action="store_true", help="score generated requests instead")
     arguments = parser.parse_args()
     torch.set_num_threads(1)
 
     tests, run = cases.read(arguments.repository / "datasets/assist-mini"), arguments.out / "run"
-    trained, dropped = training_rows(tests)
+    trained, dropped = training_rows(arguments.rows, tests)
     print(f"{len(trained)} training rows; {dropped} more had a test sentence, and were dropped")
     if not run.exists():
         arguments.out.mkdir(parents=True, exist_ok=True)
