@@ -8,6 +8,7 @@ import rlkernel
 from rlkernel.testing import repeatable_metrics
 from rlkernel_distill import Encoder, LanguageModel
 from rlkernel_distill.models import decoding
+from rlkernel_distill.models.kv_cache import KVCache
 from rlkernel_distill.models.limits import BatchLimits
 from rlkernel_distill.models.merging import merged
 from tests.distill import spies, tiny
@@ -213,6 +214,19 @@ def test_the_decoder_samples_what_a_whole_forward_pass_for_each_token_does(model
         assert list(reply) == below.sum(1).tolist()
         assert not set(reply[:-1]) & set(fast.stops)
         assert reply[-1] in fast.stops or len(reply) == 6
+
+
+@pytest.mark.parametrize("by_branch", [True, False])
+def test_a_cache_gives_the_same_replies_and_reads_only_what_is_new(student, words, by_branch):
+    (fast, plain), cache, read = both_paths(student, words), KVCache(), []
+    fast._by_branch = by_branch
+    first = [(2, 3, 4, 5), (2, 3, 6)]
+    replies = fast.generate(first, 4, cache=cache)
+    second = [(*prompt, *reply, 7, 8) for prompt, reply in zip(first, replies, strict=True)]
+    embeddings = fast.model.get_input_embeddings()
+    with embeddings.register_forward_hook(lambda _, given, __: read.append(given[0].numel())):
+        assert fast.generate(second, 4, cache=cache) == plain.generate(second, 4)
+    assert read[0] == 2 * 3  # Each reply's last token, and the two after it.
 
 
 def test_tokens_are_drawn_as_often_as_they_are_likely():

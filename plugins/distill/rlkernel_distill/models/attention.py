@@ -12,14 +12,14 @@ import transformers
 from transformers.integrations.sdpa_attention import sdpa_attention_forward
 from transformers.masking_utils import sdpa_mask
 
-from rlkernel_distill.models.decoding import KVCache
+from rlkernel_distill.models.kv_cache import KVCache, Paths
 from rlkernel_distill.models.packing import Branch
 
 _NAME = "rlkernel_branches"
 
 
 def install_attention(model: Any) -> bool:
-    """Make ``model`` take the keywords ``branches`` and ``kv_cache``, if it can."""
+    """Make ``model`` take the keywords ``branches``, ``kv_cache`` and ``paths``, if it can."""
     if not (model.is_backend_compatible() and model.config._attn_implementation == "sdpa"):
         return False
     transformers.AttentionInterface.register(_NAME, _attend)
@@ -36,14 +36,15 @@ def _attend(
     attention_mask: torch.Tensor | None,
     branches: Sequence[Branch] = (),
     kv_cache: KVCache | None = None,
+    paths: Paths | None = None,
     **options: Any,
 ) -> tuple[torch.Tensor, None]:
-    """``query``, ``key`` and ``value`` are ``(1, heads, T, width)``, except when decoding."""
-    if kv_cache and not kv_cache.filling:
-        scale = options.get("scaling")
-        return kv_cache.attend(module, query, key, value, attention_mask, scale), None
+    """``query``, ``key`` and ``value`` are ``(1, heads, T, width)``."""
     if kv_cache:
-        kv_cache.fill(module, key, value)
+        kept = kv_cache.store(module, key, value)
+        if paths:
+            return paths.attend(query, kept, options.get("scaling")), None
+        key, value = kept[:1], kept[1:]
     if not branches:
         return sdpa_attention_forward(module, query, key, value, attention_mask, **options)
     parts = query.split([branch.size for branch in branches], dim=2)

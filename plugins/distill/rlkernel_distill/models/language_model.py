@@ -14,6 +14,7 @@ import rlkernel
 from rlkernel_distill.data.encoding import Encoder, Example, Tokens
 from rlkernel_distill.models import decoding, packing
 from rlkernel_distill.models.head import Head
+from rlkernel_distill.models.kv_cache import KVCache
 from rlkernel_distill.models.limits import BatchLimits
 
 _PROBE = "The ferry leaves at nine, so we ate early and walked down to the harbour in the rain."
@@ -130,10 +131,12 @@ class LanguageModel:
         temperature: float = 0.0,
         *,
         seeds: Sequence[int] = (),
+        cache: KVCache | None = None,
     ) -> list[Tokens]:
         """A reply to each prompt, with its stop token if it came to one. Greedy by default.
 
-        With ``seeds``, one for each prompt, sampling leaves the global RNGs as they were.
+        With ``seeds``, one for each prompt, sampling leaves the global RNGs as they were. A
+        ``cache`` that is given to several calls spares reading their common prefixes again.
         """
         # Drawn beforehand, so that the samples do not depend on the size of a batch.
         draws = max_new_tokens if temperature else 0
@@ -155,7 +158,7 @@ class LanguageModel:
                 room = min(max_new_tokens, self.encoder.max_length - longest)
                 with self._computing():
                     if self._decodes and longest + room <= self._window:
-                        made = self._decode(batch, room, temperature, uniforms[chosen])
+                        made = self._decode(batch, room, temperature, uniforms[chosen], cache)
                     else:
                         made = self._generate(batch, room, temperature)
                 replies |= zip(chosen, made, strict=True)
@@ -261,10 +264,8 @@ class LanguageModel:
         return self._forward(tokens)[[place - 1 for place in example.supervised]]
 
     def _packed(self, examples: Sequence[Example]) -> torch.Tensor:
-        return self._run_pack(packing.Pack.of(examples, self.device))
-
-    def _run_pack(self, pack: packing.Pack, **inputs: Any) -> torch.Tensor:
-        inputs |= {"branches": pack.branches} if self._by_branch else {}
+        pack = packing.Pack.of(examples, self.device)
+        inputs = {"branches": pack.branches} if self._by_branch else {}
         mask = pack.bias(self._precision)
         states = self._forward(
             pack.tokens, position_ids=pack.positions, attention_mask=mask, **inputs
@@ -299,17 +300,22 @@ class LanguageModel:
                 yield batch
 
     def _prefill(
-        self, prompts: Sequence[Tokens], room: int
+        self, prompts: Sequence[Tokens], cache: KVCache | None = None
     ) -> tuple[decoding.Decoder, torch.Tensor, list[list[int]]]:
         """A decoder with a row for each distinct prompt, their states, and the prompts in each."""
-        distinct, capacity = sorted(set(prompts)), max(map(len, prompts)) + room
-        decoder = decoding.Decoder(self._forward, self.device, len(prompts), capacity)
-        states = decoder.prefill(distinct, self._run_pack, self.limits.teacher_tokens)
+        distinct, cache = sorted(set(prompts)), cache or KVCache()
+        decoder = decoding.Decoder(self._forward, cache, self.device, by_branch=self._by_branch)
+        states = decoder.prefill(distinct, self.limits.teacher_tokens)
         rows = [[i for i, each in enumerate(prompts) if each == prompt] for prompt in distinct]
         return decoder, states, rows
 
     def _decode(
-        self, prompts: Sequence[Tokens], room: int, temperature: float, uniforms: torch.Tensor
+        self,
+        prompts: Sequence[Tokens],
+        room: int,
+        temperature: float,
+        uniforms: torch.Tensor,
+        cache: KVCache | None,
     ) -> list[Tokens]:
         vocabulary = len(self.encoder.tokenizer)
 
@@ -319,11 +325,11 @@ class LanguageModel:
                 return logits.argmax(1)[rows].tolist()
             return decoding.draw(logits / temperature, rows, uniforms[samples, at]).tolist()
 
-        return decoding.sample(*self._prefill(prompts, room), choose, self.stops, room)
+        return decoding.sample(*self._prefill(prompts, cache), choose, self.stops, room)
 
     def _decoded(self, examples: Sequence[Example]) -> torch.Tensor:
         """As ``states``, by the decoder, for replies of two tokens."""
-        decoder, first, rows = self._prefill([each.tokens[:-2] for each in examples], 2)
+        decoder, first, rows = self._prefill([each.tokens[:-2] for each in examples])
         parents = [next(n for n, row in enumerate(rows) if i in row) for i in range(len(examples))]
         second = decoder.step(parents, [each.tokens[-2] for each in examples])
         return torch.stack([first[parents], second], dim=1).flatten(0, 1)

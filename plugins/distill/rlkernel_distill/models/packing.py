@@ -28,6 +28,22 @@ class Branch:
     mask: torch.Tensor
     """``(size, len(path))``: true where an added token may attend."""
 
+    @classmethod
+    def of(cls, path: Sequence[int], size: int, device: torch.device) -> "Branch":
+        mask = torch.ones(size, len(path), dtype=torch.bool, device=device).tril(len(path) - size)
+        return cls(size, torch.tensor(path, device=device), mask)
+
+    @classmethod
+    def joined(cls, branches: Sequence["Branch"]) -> "Branch":
+        """Several as one, whose path has the tokens of them all, in order."""
+        sizes = [branch.size for branch in branches]
+        path, places = torch.unique(torch.cat([b.path for b in branches]), return_inverse=True)
+        mask = path.new_zeros(sum(sizes), len(path), dtype=torch.bool)
+        columns = places.split([len(branch.path) for branch in branches])
+        for part, own, branch in zip(mask.split(sizes), columns, branches, strict=True):
+            part[:, own] = branch.mask
+        return cls(sum(sizes), path, mask)
+
 
 @attrs.frozen
 class Pack:
@@ -50,8 +66,7 @@ class Pack:
             path = paths[inputs] = [*path[:shared], *range(len(tokens), len(tokens) + size)]
             tokens += inputs[shared:]
             positions += range(shared, len(inputs))
-            mask = torch.ones(size, len(path), dtype=torch.bool, device=device).tril(shared)
-            branches.append(Branch(size, torch.tensor(path, device=device), mask))
+            branches.append(Branch.of(path, size, device))
         predictors = []
         for example in examples:
             path = paths[example.inputs]
@@ -61,11 +76,7 @@ class Pack:
 
     def bias(self, dtype: torch.dtype) -> torch.Tensor:
         """``(1, 1, T, T)``: the mask in the form that is added to attention scores."""
-        size = self.tokens.shape[1]
-        allowed = torch.zeros(size, size, dtype=torch.bool, device=self.tokens.device)
-        parts = allowed.split([branch.size for branch in self.branches])
-        for part, branch in zip(parts, self.branches, strict=True):
-            part[:, branch.path] = branch.mask
+        allowed = Branch.joined(self.branches).mask
         return torch.where(allowed, 0.0, torch.finfo(dtype).min).to(dtype)[None, None]
 
 
