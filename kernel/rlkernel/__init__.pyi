@@ -14,6 +14,7 @@ from .console.escaping import printable as printable
 from .contract.batch import Batch as Batch
 from .contract.component import Component as Component
 from .contract.options import ADJUSTABLE as ADJUSTABLE
+from .contract.options import CodeName as CodeName
 from .contract.options import Kind as Kind
 from .contract.options import NameOrPath as NameOrPath
 from .contract.run import Run as Run
@@ -28,6 +29,7 @@ from .data.text import fold_name as fold_name
 from .data.text import read_text as read_text
 from .discovery.importing import import_code as import_code
 from .discovery.registry import resolve as resolve
+from .engine.waiting import awaited as awaited
 from .errors import InputError as InputError
 from .errors import Interrupted as Interrupted
 from .errors import RunError as RunError

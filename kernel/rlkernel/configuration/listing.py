@@ -11,7 +11,7 @@ import attrs
 
 from rlkernel.configuration.describe import docstrings, inline, unstructure
 from rlkernel.contract.component import options, singular
-from rlkernel.contract.options import NameOrPath, is_a, kind_of, option_type
+from rlkernel.contract.options import CodeName, NameOrPath, is_a, kind_of, option_type
 from rlkernel.data.text import fold_name
 from rlkernel.discovery import catalogue, functions, registry
 from rlkernel.errors import FAILURES, InputError, explain, suggest
@@ -23,6 +23,7 @@ _TYPE_NAMES = {
     str: "text",
     Path: "path",
     NameOrPath: "hub name or path",
+    CodeName: "FILE.py:NAME",
 }
 
 

@@ -10,8 +10,9 @@ from typing import Any
 import cattrs
 
 from rlkernel.configuration.source import NO_COMMAS, QUOTE_TEXT, Scalar, plain
-from rlkernel.contract.options import NameOrPath, is_a
+from rlkernel.contract.options import CodeName, NameOrPath, is_a
 from rlkernel.data.text import fold_name
+from rlkernel.discovery.importing import anchored
 from rlkernel.errors import suggest
 
 
@@ -66,6 +67,10 @@ def _name_or_path(node: Any, _type: Any) -> str:
     return str(path) if path.exists() else text(node)
 
 
+def _code_name(node: Any, _type: Any) -> str:
+    return anchored(text(node), node.folder)
+
+
 def _choice(node: Any, literal: Any) -> Any:
     choices = {fold_name(str(choice)): choice for choice in typing.get_args(literal)}
     if fold_name(text(node)) not in choices:
@@ -78,5 +83,6 @@ def register(converter: cattrs.BaseConverter) -> None:
     for cls, hook in {str: text, float: number, int: _integer, bool: _flag, Path: _path}.items():
         converter.register_structure_hook(cls, hook)
     converter.register_structure_hook_func(lambda t: t is NameOrPath, _name_or_path)
+    converter.register_structure_hook_func(lambda t: t is CodeName, _code_name)
     converter.register_structure_hook_func(lambda t: t is Any, lambda node, _: plain(node))
     converter.register_structure_hook_func(lambda t: is_a(t, typing.Literal), _choice)

@@ -14,6 +14,9 @@ from rlkernel.contract.component import options
 NameOrPath = NewType("NameOrPath", str)
 """A name on a model hub, or a local file or folder, which is then stored as an absolute path."""
 
+CodeName = NewType("CodeName", str)
+"""What ``import_code`` takes, such as ``FILE.py:NAME``. A file's path is stored as absolute."""
+
 ADJUSTABLE: Mapping[str, bool] = types.MappingProxyType({"rlkernel.adjustable": True})
 """Field metadata for an option of a trainer or env that may be overridden on a resume."""
 

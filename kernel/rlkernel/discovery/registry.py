@@ -10,7 +10,7 @@ from typing import Any
 from rlkernel.contract.component import Component, singular
 from rlkernel.data.text import fold_name
 from rlkernel.discovery import catalogue, functions, hooks
-from rlkernel.discovery.importing import import_code
+from rlkernel.discovery.importing import anchored, import_code
 from rlkernel.errors import FAILURES, InputError, explain, suggest
 
 
@@ -53,8 +53,7 @@ def find_class(kind: str, use: str, folder: Path, *, called: bool = False) -> tu
         entry = entry_point(kind, use)
         found, use = load_entry_point(entry), entry.name
     else:
-        if source.endswith(".py"):
-            source = str((folder / Path(source).expanduser()).resolve())
+        source = anchored(source, folder)
         offered = {key: each for key, each in vars(import_code(source)).items() if callable(each)}
         if name not in offered:
             raise InputError(f"{source} has no {noun} {name!r}; {suggest(name, offered)}")

@@ -1,4 +1,4 @@
-"""Waiting for a user's reward: on the event loop if it is async, and no longer than its timeout."""
+"""Waiting for a user's code: on the event loop if it is async, and no longer than its timeout."""
 
 import concurrent.futures
 import contextvars
@@ -25,7 +25,7 @@ def call(function: Callable[[], Any], timeout: float | None) -> Any:
     token = AWAITED.set(True)
     try:
         if timeout is None:
-            return _awaited(function())
+            return awaited(function())
         future = concurrent.futures.Future[Any]()
         # A daemon, and so not an executor's: Python would wait for that at exit.
         arguments = _settle, future, function
@@ -39,12 +39,13 @@ def call(function: Callable[[], Any], timeout: float | None) -> Any:
 
 def _settle(future: concurrent.futures.Future[Any], function: Callable[[], Any]) -> None:
     try:
-        future.set_result(_awaited(function()))
+        future.set_result(awaited(function()))
     except BaseException as error:
         future.set_exception(error)
 
 
-def _awaited(value: Any) -> Any:
+def awaited(value: Any) -> Any:
+    """Return ``value``, or its result if it is awaitable, on the event loop that rewards use."""
     if not inspect.isawaitable(value):
         return value
     import asyncio
