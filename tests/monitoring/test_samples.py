@@ -87,3 +87,17 @@ def test_many_long_samples_are_cut_to_fit_and_counted():
     assert "and 35 more" in lines
     page = section("samples")
     assert (page.count("word "), "the first 32 of 40" in page) == (32 * 800, True)
+
+
+def test_an_episode_is_shown_whole_with_why_it_ended():
+    episode = {"completion": "look(room='hall')\n→ dark\nDone.", "reward": 1, "end": "answered"}
+    log(talk(), samples=[episode])
+    lines = [
+        "     1  look(room='hall')",
+        "        → dark",
+        "        Done.",
+        "        end: answered",
+    ]
+    assert "\n".join(lines) in invoke("watch", "run").stdout
+    assert "→ dark\nDone." in section("samples")
+    assert "end: answered" in section("samples")

@@ -110,7 +110,7 @@ def _sparkline(buckets: Buckets, width: int) -> str:
 
 
 def _sample_lines(samples: Samples, height: int | None) -> list[Text]:
-    """Render a line for each prompt and each completion, in ``height`` lines if that is given."""
+    """Render a line for each prompt, completion or turn, in ``height`` lines if that is given."""
     labels = [rlkernel.printable(label)[:_LABEL_WIDTH] for label in samples.labels]
     columns = zip(labels, *(sample.rewards for sample in samples.shown), strict=True)
     widths = [max(map(len, column)) for column in columns]
@@ -121,7 +121,10 @@ def _sample_lines(samples: Samples, height: int | None) -> list[Text]:
     lines = [row(labels, f"completions at update {samples.step}", "bold")]
     prompt, count = "", 0
     for sample in samples.shown:
-        new = [row(sample.rewards, sample.completion)]
+        first, *rest = [sample.completion]
+        if sample.end:
+            first, *rest = [*sample.completion.split("\n"), f"end: {sample.end}"]
+        new = [row(sample.rewards, first), *(row([""] * len(labels), turn) for turn in rest)]
         if sample.prompt != prompt:
             new.insert(0, _line(f"prompt: {sample.prompt}", "cyan"))
         if count and height is not None and len(lines) + len(new) >= height:

@@ -17,6 +17,8 @@ class Sample:
     completion: str
     rewards: list[str]
     """A formatted value for each of the event's ``labels``."""
+    end: str = ""
+    """Why it ended, if it is an episode. Its completion then has a line for each turn."""
 
 
 @attrs.frozen
@@ -42,6 +44,7 @@ class Samples:
                 _shortened(row.get("prompt")),
                 _shortened(row["completion"]),
                 [_formatted(value) for value in (row.get("reward"), *map(each.get, labels))],
+                _shortened(row.get("end")),
             )
             for row, each in zip(rows, parts, strict=True)
         ]
