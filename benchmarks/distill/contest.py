@@ -182,11 +182,11 @@ def trl(
             args=config_class(output_dir=folder, **defaults | settings),
             callbacks=[Callback(), *callbacks],
             train_dataset=datasets.Dataset.from_list(rows),
-            processing_class=transformers.AutoTokenizer.from_pretrained(student),
             peft_config=peft.LoraConfig(
                 task_type="CAUSAL_LM", r=16, lora_alpha=32, target_modules="all-linear"
             ),
-            **(extras(dtype) if extras else {}),
+            **{"processing_class": transformers.AutoTokenizer.from_pretrained(student)}
+            | (extras(dtype) if extras else {}),
         )
         trainer.train()
         return Lap(trainer.tokens, STAMPS[-1] - STAMPS[0])

@@ -120,9 +120,11 @@ def test_every_decision_is_scored_by_its_calls(sft, script, reply, expected):
 def test_intervals_take_a_conversations_decisions_together(sft, script):
     script(lambda number, step: perfect(number, step) if number % 2 else "No.")
     run = tiny.train(sft, {"rewards.exact_match": {}})
-    for measure in ("call accuracy", "exact match", "reward exact_match"):
-        result = trained(run)[measure]  # Two of four are right, so 1 resample in 16 has none.
-        assert (result.low, result.value, result.high) == (0, 0.5, 1)
+    for measure in ("call accuracy", "exact match"):
+        result = trained(run)[measure]  # Wilson's interval for two of four.
+        assert (result.low, result.value, result.high) == pytest.approx((0.15, 0.5, 0.85), abs=1e-3)
+    result = trained(run)["reward exact_match"]  # 1 resample in 16 has none right.
+    assert (result.low, result.value, result.high) == (0, 0.5, 1)
 
 
 def test_wrong_calls_come_first_in_the_answers_beside_the_rows_own(sft, script):

@@ -197,3 +197,8 @@ def test_merging_keeps_an_adapter_that_half_precision_would_round_away(config, w
     assert (after.bfloat16() == before).float().mean() > 0.9
     assert Path("merged/tokenizer.model").read_bytes() == b"for the converter"
     assert transformers.AutoTokenizer.from_pretrained("merged").chat_template.endswith(tiny.CHATML)
+
+
+def test_muon_is_refused_for_weights_that_are_not_lora(config):
+    with pytest.raises(rlkernel.InputError, match="muon is for train=lora"):
+        tiny.train(config, optimizer="muon", train="all")

@@ -1,7 +1,7 @@
 """Answers, with the scores that the run's rewards give them, and the accuracy of their calls."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any, Self
+from typing import Any
 
 import attrs
 import numpy as np
@@ -10,6 +10,8 @@ from numpy.typing import ArrayLike, NDArray
 import rlkernel
 from rlkernel_distill.rewards.references import Comparison
 from rlkernel_distill.text_batch import TextBatch
+
+_SHOWN_CHARACTERS = 1000
 
 
 @attrs.frozen(eq=False)
@@ -25,13 +27,19 @@ class Answers:
     """``(B,)``: the row of each answer. Intervals resample rows, whose answers are correlated."""
 
     @classmethod
-    def of(cls, run: rlkernel.Run, batch: TextBatch, rows: Sequence[int] = ()) -> Self:
-        """By default each answer is a row of its own."""
+    def of(
+        cls,
+        run: rlkernel.Run,
+        batch: TextBatch,
+        rows: Sequence[int] = (),
+        of: Sequence[rlkernel.Component[Any]] | None = None,
+    ) -> "Answers":
+        """By default each answer is a row of its own, and the rewards are the config's."""
         numbers = np.array(rows or range(batch.shape[0]), np.intp)
-        if not run.config.rewards:
+        if not (of or run.config.rewards):
             return cls(batch, np.full(batch.shape, np.nan), {}, numbers)
         with run.recording_rewards() as calls:
-            total = run.reward(batch)
+            total = run.reward(batch, of)
         (scores,) = calls
         total = np.where(np.isnan([*scores.values()]).all(0), np.nan, total)
         return cls(batch, total, scores, numbers)
@@ -66,6 +74,26 @@ class Answers:
         """The measure of the verdict, or ``None`` for the rewards."""
         return None if self.scores else next(iter(self.measures), None)
 
+    @property
+    def transcripts(self) -> Sequence[str]:
+        """All that happened after each prompt, as text."""
+        return self.batch.completions
+
+    def scores_of(self, index: int) -> dict[str, Any]:
+        """One answer's rewards, as plain data."""
+        each = {label: _number(scores[index]) for label, scores in self.scores.items()}
+        return {"reward": _number(self.total[index]), "rewards": each}
+
+    def sample(self, index: int) -> dict[str, Any]:
+        """One answer, as the event ``samples`` holds it."""
+        prompt = self.batch.prompts[index]
+        question = prompt if isinstance(prompt, str) else prompt[-1]["content"]
+        return {
+            "prompt": question[-_SHOWN_CHARACTERS:],
+            "completion": self.transcripts[index][:_SHOWN_CHARACTERS],
+            "reward": float(np.nan_to_num(self.total[index])),
+        }
+
     def worst_first(self) -> Iterator[dict[str, Any]]:
         batch, compared = self.batch, self._comparisons()
         right = [(bool(c and c.names_match), bool(c and c.matches())) for c in compared]
@@ -76,14 +104,12 @@ class Answers:
             for made, wanted in calls
         ]
         for index in order.tolist():
-            yield {
-                "reward": _number(self.total[index]),
+            yield self.scores_of(index) | {
                 "prompt": batch.prompts[index],
                 "completion": batch.completions[index],
                 "answer": batch.answers[index],
                 **about_calls[index],
                 "truncated": bool(batch.truncated[index]),
-                "rewards": {label: _number(each[index]) for label, each in self.scores.items()},
             }
 
     def _comparisons(self) -> list[Comparison | None]:
@@ -101,10 +127,7 @@ class Answers:
 
     def _share(self, hits: Sequence[Any]) -> rlkernel.Score:
         totals, counts = self._by_row(hits)
-        totals, counts = totals[counts > 0], counts[counts > 0]
-        if (counts == 1).all():
-            return rlkernel.Score.of_share(totals)
-        return rlkernel.Score.of_mean(totals, counts, percent=True, better="higher")
+        return rlkernel.Score.of_share(totals[counts > 0], counts[counts > 0])
 
 
 def _number(score: float) -> float | None:

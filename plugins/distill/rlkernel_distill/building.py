@@ -15,6 +15,7 @@ from rlkernel_distill.config import LEAST_BATCH_SIZE, DistillConfig
 from rlkernel_distill.data import splits
 from rlkernel_distill.data.records import Record
 from rlkernel_distill.data.splits import DataFile, Dataset
+from rlkernel_distill.episodes import jobs
 from rlkernel_distill.modules.module import AnyModule
 from rlkernel_distill.tasks.module import ModuleTask
 from rlkernel_distill.tasks.task import MAIN, Task
@@ -100,7 +101,7 @@ class _Reader:
     ) -> Dataset:
         """If ``empty``, it has no rows but those of ``trainer.test_data``."""
         run, test_path = self.run, self.options.test_data
-        path = path or self._sample(MAIN, algorithm.instance.sample)
+        path = path or self._sample(MAIN, (run.config.env or algorithm).instance.sample)
         question = functools.partial(algorithm.instance.question, run=run)
 
         def read(file: Path) -> DataFile:
@@ -110,9 +111,14 @@ class _Reader:
         test = read(test_path) if test_path else None
         # Few-shot takes training rows.
         judges_calls = test and "tools" in test.columns and path.exists()
-        needed = run.training or not test or run.config.rewards or judges_calls
+        needed = run.training or not test or run.config.rewards or run.config.env or judges_calls
         reads = not empty and (needed or migrations.needs_rows(run, path))
         data = read(path) if reads else DataFile(path)
+        if run.config.env and jobs.share_prompts(data):
+            data, test = (
+                self.read(path, jobs.identity),
+                test and self.read(test.path, jobs.identity),
+            )
         return self._split(MAIN, data, test, question)
 
     def module(self, component: rlkernel.Component[AnyModule], path: Path | None) -> Dataset:

@@ -93,7 +93,8 @@ class DistillConfig:
     """The most rows in a micro-batch, or prompts in GRPO. By default 4; on CUDA, up to 64."""
     accumulation: int = attrs.field(default=1, validator=gt(0))
     """An update learns from batch_size × accumulation rows on each rank."""
-    optimizer: Literal["adamw", "adafactor", "sgd"] = "adamw"
+    optimizer: Literal["adamw", "adafactor", "muon", "sgd"] = "adamw"
+    """muon is for LoRA, and takes a higher learning rate than adamw."""
     learning_rate: float = attrs.field(default=5e-4, validator=gt(0), metadata=rlkernel.ADJUSTABLE)
     """At its peak."""
     schedule: Literal["linear", "cosine", "constant"] = "linear"
@@ -135,6 +136,8 @@ class DistillConfig:
             raise ValueError("endpoint needs the name of a model there, as trainer.teacher")
         if self.student_quantization and self.train == "all":
             raise ValueError("4-bit weights cannot be trained; with student_quantization, use LoRA")
+        if self.optimizer == "muon" and self.train != "lora":
+            raise ValueError("muon is for train=lora; set optimizer=adamw, and lower learning_rate")
         if self.initial_weights and self.train == "all":
             raise ValueError(
                 "initial_weights is an adapter; with train=all, give it as the student"

@@ -40,8 +40,8 @@ _PREDICTION, _CALLS, _BLOCK_ROWS = "prediction", "predicted_tool_calls", 256
 def open_run(
     directory: Folder, overrides: Any, *, checkpoint: Checkpoint, trust: bool
 ) -> contextlib.AbstractContextManager[Any]:
-    """Open a run without its rewards or an untrusted endpoint: the student needs neither."""
-    unneeded = ["rewards"]
+    """Open a run without its rewards, its env or an untrusted endpoint: the student needs none."""
+    unneeded = ["rewards", "env"]
     if not trust and _has_endpoint(directory):
         unneeded += ["trainer.teacher", "trainer.endpoint"]
     given = [overrides] if isinstance(overrides, Mapping | str) else overrides

@@ -26,7 +26,7 @@ from rlkernel_distill.models.merging import merged
 from rlkernel_distill.models.sources import ModelSource, vocabulary_difference
 from rlkernel_distill.models.student import Student
 from rlkernel_distill.teachers.cache import Cache, digest, root
-from rlkernel_distill.teachers.endpoint import EndpointWriter
+from rlkernel_distill.teachers.endpoint import EndpointWriter, endpoint_cache
 from rlkernel_distill.teachers.local import LocalWriter
 from rlkernel_distill.teachers.logits import Teacher
 from rlkernel_distill.teachers.writer import Writer
@@ -128,8 +128,7 @@ class ModelPair:
         sampling = options.max_new_tokens, options.sampling_temperature
         if options.endpoint and options.teacher:
             # Even an opened run keeps these answers: they cost money, and it has had --trust.
-            name = f"{options.teacher} at {options.endpoint.base_url.rstrip('/')}"
-            cache = Cache(root(options.cache.folder) / digest(name), name)
+            cache = endpoint_cache(options.endpoint, options.teacher, options.cache.folder)
             return EndpointWriter(options.endpoint, options.teacher, cache, *sampling)
         if self.has_teacher_logits:
             return LocalWriter(self.teacher, self.encoder, True, *sampling)

@@ -26,7 +26,7 @@ class TextBatch(rlkernel.Batch):
     prompts: Sequence[str | list[Message]]
     """Text, or messages if the row gave messages."""
     completions: Sequence[str]
-    """What the model wrote, without special tokens."""
+    """What the model wrote, without special tokens. Of an episode, its last message's text."""
     completion_ids: Sequence[list[int]]
     """With the end token, if the model came to one."""
     truncated: NDArray[np.bool_]
@@ -39,6 +39,8 @@ class TextBatch(rlkernel.Batch):
     """Those that followed each prompt. In a row with tools, the assistant's have their calls."""
     reference_calls: Sequence[list[Call] | None] = attrs.field()
     """The calls of each reference answer, or ``None`` if the row has no tools or no answer."""
+    environments: Sequence[Any] = ()
+    """For episodes: the instance of ``env.factory`` that each was played in, as it was left."""
     _run: rlkernel.Run | None = None
 
     @messages.default
@@ -116,6 +118,8 @@ class TextBatch(rlkernel.Batch):
         }
         if any(calls is not None for calls in self.reference_calls):
             arguments.setdefault("reference_calls", list(self.reference_calls))
+        if self.environments:
+            arguments["environments"] = list(self.environments)
         if run := self._run:
             steps = {"global_step": max(0, run.step - 1), "max_steps": run.config.stop.updates or 0}
             arguments["trainer_state"] = types.SimpleNamespace(**steps)

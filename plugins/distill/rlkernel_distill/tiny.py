@@ -1,5 +1,6 @@
 """Real language models of a few thousand weights, and the tiny job that distils them."""
 
+import itertools
 import json
 from pathlib import Path
 from typing import Any
@@ -48,6 +49,21 @@ def reward(folder: Path) -> dict[str, Any]:
     return {"trainer": trainer, "rewards": {"task": {"use": "similarity"}}}
 
 
+def tools(folder: Path) -> dict[str, Any]:
+    """Expert iteration on a random student, for rewards on episodes."""
+    job: dict[str, Any] = {"rooms": {"hall": {"light": False}}, "people": {}}
+    goals = itertools.cycle([{}, {"hall": {"light": True}}])
+    trainer = _without_teacher(folder, [row | job | {"goal": next(goals)} for row in ROWS]) | {
+        "student": save_model(folder / "student", max_position_embeddings=1024),
+        "algorithm": "expert_iteration",
+        "examples": str(folder / "rows.jsonl"),
+        "optimizer": "muon",
+        "max_new_tokens": 12,
+    }
+    trainer |= {"sft_updates": 1, "batch_size": 2, "tries": 2, "steps_per_batch": 2}
+    return {"env": {"use": "tools"}, "trainer": trainer, "rewards": {"task": {"use": "similarity"}}}
+
+
 def preferences(folder: Path) -> dict[str, Any]:
     """DPO on a random student."""
     rows = [
@@ -56,7 +72,7 @@ def preferences(folder: Path) -> dict[str, Any]:
     return {"trainer": _without_teacher(folder, rows) | {"algorithm": "dpo"}}
 
 
-def _without_teacher(folder: Path, rows: list[dict[str, str]]) -> dict[str, Any]:
+def _without_teacher(folder: Path, rows: list[dict[str, Any]]) -> dict[str, Any]:
     file = folder / "rows.jsonl"
     file.write_text("".join(json.dumps(row) + "\n" for row in rows), "utf-8")
     return {

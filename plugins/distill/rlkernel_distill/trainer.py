@@ -20,6 +20,7 @@ from rlkernel_distill.answers import Answers
 from rlkernel_distill.building import build_tasks
 from rlkernel_distill.checks.closing import failed_checks
 from rlkernel_distill.config import DistillConfig
+from rlkernel_distill.data.row_options import shared_tools
 from rlkernel_distill.models.adapters import read_adapter
 from rlkernel_distill.modules.module import SAMPLES
 from rlkernel_distill.tasks import evaluation
@@ -39,6 +40,7 @@ _TRAINS_END_TOKEN = "The student was never trained on its end token, so that tok
 _OPTIMIZERS: dict[str, Callable[..., torch.optim.Optimizer]] = {
     "adamw": functools.partial(torch.optim.AdamW, fused=True),
     "adafactor": torch.optim.Adafactor,
+    "muon": functools.partial(torch.optim.Muon, momentum=0.8, adjust_lr_fn="match_rms_adamw"),
     "sgd": functools.partial(torch.optim.SGD, momentum=0.9),
 }
 
@@ -89,14 +91,18 @@ class DistillTrainer:
         stop = self.run.config.stop
         if self.options.epochs is None and (stop.updates, stop.steps, stop.minutes) != (None,) * 3:
             return None
-        return (self.options.epochs or 1) * self._main.epoch
+        return self._main.length
 
     def update(self) -> int:
         outputs: dict[Task[Any], StepOutput] = {}
         for _ in range(self.tasks[0].steps_per_batch):
             for optimizer, tasks in self._steps:
                 outputs |= {task: task.train_step() for task in tasks}
-                optimizer.step(self.run)
+                rate = optimizer.learning_rate * tasks[0].rate_factor
+                attrs.evolve(optimizer, learning_rate=rate).step(
+                    self.run, progress=tasks[0].progress
+                )
+        self.tasks[0].end_update()
         if self._main in self._supervised:  # A policy gradient's loss shows no progress.
             self._log_epoch(self.run.gather(outputs[self._main]))
         return sum(output.tokens for output in outputs.values())
@@ -108,7 +114,9 @@ class DistillTrainer:
         With no validation rows, the last model wins.
         """
         total, main = 0.0, self.tasks[0]
-        if self.run.config.rewards and (rows := main.dataset.rows.validation):
+        if (self.run.config.rewards or self.run.config.env) and (
+            rows := main.dataset.rows.validation
+        ):
             total = evaluation.answer(main, rows).mean_reward
         for task in self._supervised:
             if task.trains:
@@ -126,6 +134,7 @@ class DistillTrainer:
             "epoch": [self._epoch.loss, self._epoch.tokens],
             "shrinks": self.pair.shrinks,
             "batch_size": self.tasks[0].batch_size,
+            "task": self.tasks[0].state(),
         }
         (directory / _STATE).write_text(json.dumps(state), "utf-8")
 
@@ -141,6 +150,7 @@ class DistillTrainer:
         self._steps = self._plan_steps()  # The checkpoint has decided which weights learn.
         load_snapshot(directory, self._optimizers)
         self._epoch = StepOutput(*state["epoch"])
+        self.tasks[0].load_state(state.get("task"))
         for _ in range(state["shrinks"] - self.pair.shrinks):
             self.pair.shrink()
 
@@ -154,6 +164,10 @@ class DistillTrainer:
             with (directory / name).open("w", encoding="utf-8") as lines:
                 for row in rows:
                     print(json.dumps(row, ensure_ascii=False, default=str), file=lines)
+        if self.run.config.env:
+            (directory / "tools.json").write_text(
+                json.dumps(shared_tools(self.run), indent=2), "utf-8"
+            )
         if self.options.train == "all":
             folder.save_model(self.pair.student, directory / "model")
         else:
@@ -164,10 +178,16 @@ class DistillTrainer:
         with self.pair.student.reference():
             untrained = self.scores()
         baseline = _merged(task.baseline() for task in self._tested)
-        scores = {"untrained": untrained, "few-shot": {}, "baseline": baseline, "trained": trained}
+        scores = {
+            "untrained": untrained,
+            "few-shot": {},
+            "SFT alone": {},
+            "baseline": baseline,
+            "trained": trained,
+        }
         answers = {}
         if own := self._answer_test():
-            answers = evaluation.untrained_answers(self.tasks[0]) | {"trained": own}
+            answers = evaluation.baseline_answers(self.tasks[0]) | {"trained": own}
         for system, each in answers.items():
             scores[system] = each.measures | scores.get(system, {})
         results = []

@@ -9,6 +9,8 @@ from rlkernel_distill.config import DistillConfig
 from rlkernel_distill.data.conversations import Conversation
 from rlkernel_distill.data.prompts import Prompt
 from rlkernel_distill.data.records import Record
+from rlkernel_distill.episodes.component import Tools
+from rlkernel_distill.episodes.jobs import read_job
 from rlkernel_distill.tasks.sampling import SamplingTask
 from rlkernel_distill.tasks.task import Task
 
@@ -32,13 +34,18 @@ class Algorithm(abc.ABC):
         """If it samples groups of answers, their size, so that an update's are written at once."""
         return 0
 
+    @property
+    def writes(self) -> bool:
+        """Whether the teacher writes text for it to learn."""
+        return False
+
     def prompt(self, record: Record) -> Prompt:
         """A row as a question, for rewards to score the student's answer to."""
         return Prompt.read(record)
 
     def question(self, record: Record, run: rlkernel.Run) -> Conversation:
         """Check a row, before any model loads, and return what it is held out by."""
-        return self.prompt(record).conversation
+        return (read_job if run.config.env else self.prompt)(record).conversation
 
     def losses(self, run: rlkernel.Run) -> list[rlkernel.Component[Any]]:
         return list(run.config.losses.values())
@@ -51,11 +58,16 @@ class Algorithm(abc.ABC):
         """Refuse a config that it cannot train, before any row is read."""
         if options.endpoint and (problem := self.needs_logits(run)):
             raise rlkernel.InputError(f"trainer.endpoint gives only text, so {problem}")
-        if options.teacher and not (self.losses(run) or options.modules):
+        if options.teacher and not (self.losses(run) or options.modules or self.writes):
             raise rlkernel.InputError(
                 "no loss uses trainer.teacher; add losses.reverse_kl.weight=0.1"
             )
-        if issubclass(self.task, SamplingTask) and run.training and not run.config.rewards:
+        env, samples = run.config.env, issubclass(self.task, SamplingTask)
+        if env and not (samples and isinstance(env.instance, Tools)):
+            raise rlkernel.InputError(
+                "env: only env.use=tools will do, with the algorithm expert_iteration or grpo"
+            )
+        if samples and run.training and not (run.config.rewards or env):
             raise rlkernel.InputError(
                 "rewards: this algorithm needs one, as in rewards.task.use=FILE.py:NAME"
             )

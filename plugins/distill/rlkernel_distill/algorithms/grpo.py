@@ -110,12 +110,13 @@ class GrpoTask(SamplingTask[Grpo]):
         options, pair, batches = self.options, self.pair, []
         samples = self.sample(options.group_size)
         tokens = self.total(samples.tokens)
-        if samples.batch is None:
+        if samples.answers is None:
             return Rollout(self.run.step, tokens=tokens)
         advantages = group_advantages(samples.rewards)
-        self._log.add(self.run, samples.batch, samples.rewards, advantages)
+        self._log.add(self.run, samples.answers, samples.rewards, advantages)
 
-        scored = zip(samples.examples, advantages.flatten().tolist(), strict=True)
+        cases = zip(samples.cases, advantages.flatten().tolist(), strict=True)
+        scored = [(example, advantage) for case, advantage in cases for example in case.examples]
         # With no other term, a sample whose advantage is zero has no gradient.
         kept = [each for each in scored if each[1] or options.kl_weight or self.losses]
         kept.sort(key=lambda each: each[0].tokens)  # So that a pack has long prefixes in common.

@@ -1,16 +1,17 @@
 """What a GRPO run tells its user about its samples."""
 
 import collections
+from typing import Any
 
 import attrs
 import numpy as np
 import torch
 
 import rlkernel
-from rlkernel_distill.text_batch import TextBatch
+from rlkernel_distill.answers import Answers
 
 _WINDOW = 10  # Updates.
-_SAMPLES_EVERY, _SHOWN_CHARACTERS = 5, 1000
+_SAMPLES_EVERY = 5
 _TIES = (
     "{share:.0%} of groups have one reward for all their samples, and so teach nothing. Give "
     "partial credit, raise trainer.group_size or trainer.sampling_temperature, or fine-tune on "
@@ -36,10 +37,10 @@ class RolloutLog:
     _warned: set[str] = attrs.Factory(set)
 
     def add(
-        self, run: rlkernel.Run, batch: TextBatch, rewards: torch.Tensor, advantages: torch.Tensor
+        self, run: rlkernel.Run, answers: Answers, rewards: torch.Tensor, advantages: torch.Tensor
     ) -> None:
         """``rewards`` and ``advantages`` are ``(groups, samples)``."""
-        tied = ~advantages.any(1)
+        batch, tied = answers.batch, ~advantages.any(1)
         run.record("tied_groups", tied.float().mean())
         run.record("truncated", batch.truncated.mean())
         run.record("sample_length", batch.work.mean())
@@ -52,7 +53,7 @@ class RolloutLog:
             for event, share in zip(_WARNINGS, np.mean(self._recent, 0).tolist(), strict=True):
                 self._warn(run, event, share)
         if run.step == 1 or run.step % _SAMPLES_EVERY == 0 or _is_last(run):
-            run.log.info("samples", samples=_first_group(batch, rewards))
+            run.log.info("samples", samples=_first_group(answers, rewards.shape[1]))
 
     def _warn(self, run: rlkernel.Run, event: str, share: float) -> None:
         if share > 0.5 and event not in self._warned:
@@ -66,16 +67,7 @@ def _is_last(run: rlkernel.Run) -> bool:
     return ends_by_count or (run.step > 1 and run.progress * run.step / (run.step - 1) > 1 - 1e-9)
 
 
-def _first_group(batch: TextBatch, rewards: torch.Tensor) -> list[dict[str, object]]:
+def _first_group(answers: Answers, size: int) -> list[dict[str, Any]]:
     """Its distinct completions, best first."""
-    prompt = batch.prompts[0]
-    question = prompt if isinstance(prompt, str) else prompt[-1]["content"]
-    scores = dict(zip(batch.completions, rewards[0].nan_to_num().tolist(), strict=False))
-    return [
-        {
-            "prompt": question[-_SHOWN_CHARACTERS:],
-            "completion": text[:_SHOWN_CHARACTERS],
-            "reward": score,
-        }
-        for text, score in sorted(scores.items(), key=lambda pair: -pair[1])
-    ]
+    distinct = {each["completion"]: each for each in map(answers.sample, range(size))}
+    return sorted(distinct.values(), key=lambda each: -each["reward"])

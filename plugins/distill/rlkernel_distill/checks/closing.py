@@ -63,7 +63,7 @@ def failed_checks(tasks: Sequence[Task[Any]], answers: Mapping[str, Answers]) ->
 def _test_answers(answers: Mapping[str, Answers]) -> list[str]:
     if not answers:
         return []
-    systems = {name: answers[name].batch.completions for name in ("untrained", "trained")}
+    systems = {name: answers[name].transcripts for name in ("untrained", "trained")}
     lines = []
     for row, prompt in enumerate(answers["trained"].batch.prompts[:_SHOWN]):
         asked = prompt if isinstance(prompt, str) else prompt[-1]["content"]

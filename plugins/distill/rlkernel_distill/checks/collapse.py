@@ -15,6 +15,7 @@ from rlkernel_distill.checks.variety import LEAST_ANSWERS, are_few, counts, plai
 from rlkernel_distill.data.calls import canonical
 from rlkernel_distill.data.encoding import Example, Tokens
 from rlkernel_distill.data.splits import Rows
+from rlkernel_distill.episodes.played import Played
 from rlkernel_distill.tasks import evaluation
 from rlkernel_distill.tasks.sampling import SamplingTask
 from rlkernel_distill.tasks.task import Task
@@ -84,6 +85,8 @@ def _replies(task: Task[Any], tested: Answers | None, suspect: bool) -> _Replies
 
 def _scored(run: rlkernel.Run, answers: Answers) -> _Replies:
     batch = answers.batch
+    if isinstance(answers, Played):
+        return _episodes(answers)
     samples = zip(batch.completions, batch.answers, batch.reference_calls, strict=True)
     referenced = [
         (text, wanted + "".join(canonical(calls or ())))
@@ -95,6 +98,14 @@ def _scored(run: rlkernel.Run, answers: Answers) -> _Replies:
         few = are_few(*zip(*referenced, strict=True))
     collapsed = few and not _fit_their_prompts(run, answers)
     return _Replies(batch.completions, collapsed, [wanted for _, wanted in referenced])
+
+
+def _episodes(played: Played) -> _Replies:
+    """Few distinct episodes are right if they succeed more often than any one of them could."""
+    transcripts, successes = played.transcripts, played.successes
+    few = are_few(transcripts, [str(each.prompt.conversation.messages) for each in played.episodes])
+    fit = successes.all() or successes.sum() > max(counts(transcripts).values())
+    return _Replies(transcripts, few and not fit)
 
 
 def _supervised(task: Task[Any]) -> _Replies:

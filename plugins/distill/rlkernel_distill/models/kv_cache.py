@@ -86,15 +86,15 @@ class Paths:
 
         The shared nodes take one product for all rows, as in Hydragen (Juravsky et al., 2024).
         """
-        _, _, rows, width = query.shape
+        (_, heads, _, width), (rows, length) = kept.shape, self.own.shape
         # Query heads that share a key head count as its queries, which spares repeating the keys.
-        grouped = query[0].unflatten(0, (kept.shape[1], -1)).transpose(1, 2).to(kept.dtype)
+        grouped = query.reshape(heads, -1, rows, width).transpose(1, 2).to(kept.dtype)
         grouped = (grouped * (scale or width**-0.5)).contiguous()
         shared_keys, shared_values = kept[:, :, : self.shared]
-        keys, values = kept.index_select(2, self.own.flatten()).unflatten(2, self.own.shape)
-        on_shared = (grouped.flatten(1, 2) @ shared_keys.mT).unflatten(1, (rows, -1))
+        keys, values = kept.index_select(2, self.own.flatten()).view(2, heads, rows, length, width)
+        on_shared = (grouped.flatten(1, 2) @ shared_keys.mT).view(*grouped.shape[:3], self.shared)
         on_own = (grouped @ keys.mT).masked_fill_(self.padding[:, None], -torch.inf)
         weights = torch.cat([on_shared, on_own], 3).softmax(3, torch.float32).to(kept.dtype)
-        output = weights[..., self.shared :] @ values
+        output: torch.Tensor = weights[..., self.shared :] @ values
         output += (weights[..., : self.shared].flatten(1, 2) @ shared_values).view_as(output)
         return output.transpose(0, 1).reshape(1, rows, -1, width)

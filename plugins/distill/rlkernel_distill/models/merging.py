@@ -37,7 +37,8 @@ def _weights(module: Any) -> Iterator[tuple[torch.nn.Module, torch.Tensor, torch
         layer: Any = module
         (name,) = layer.active_adapters
         up, down = layer.lora_B[name].weight, layer.lora_A[name].weight
-        exact = torch.addmm(base.weight.float(), up, down, alpha=layer.scaling[name])
+        scale = 0 if layer.disable_adapters else layer.scaling[name]
+        exact = torch.addmm(base.weight.float(), up, down, alpha=scale)
         yield module, _dithered(exact) if base.weight.dtype == torch.bfloat16 else exact, base.bias
     elif type(module) is torch.nn.Linear and not module.weight.requires_grad:
         yield module, module.weight, module.bias

@@ -1,7 +1,7 @@
 """The student model: its trainable weights, and the ways to save them."""
 
 import contextlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import peft
@@ -27,7 +27,7 @@ from rlkernel_distill.models.lora import Lora, Trainable
 from rlkernel_distill.models.sources import ModelSource
 from rlkernel_distill.models.targets import excluded_layers, towers
 
-_INITIAL = "initial/"
+_INITIAL, _FINE_TUNED = "initial/", "fine_tuned/"
 
 
 class Student(LanguageModel):
@@ -55,6 +55,7 @@ class Student(LanguageModel):
         for weight in self.weights.values():
             weight.data = weight.data.float()  # Small steps would round away in 16 bits.
         self._warm_started = False
+        self._fine_tuned: Spool[torch.Tensor] | None = None
         self._rows_lr_scale = TOKEN_ROWS_LR_SCALE
         self._keep_as_initial()
         self._training_modules = [
@@ -103,15 +104,21 @@ class Student(LanguageModel):
             if leaf.grad is not None:
                 torch.autograd.backward(states, leaf.grad)
 
-    @contextlib.contextmanager
-    def untrained(self) -> Iterator[None]:
+    def untrained(self) -> contextlib.AbstractContextManager[None]:
         """Use the weights that training began with, for the length of the block."""
-        trained = {name: each.detach().to("cpu", copy=True) for name, each in self.weights.items()}
-        self.assign(dict(zip(self.weights, self._initial, strict=True)))
-        try:
-            yield
-        finally:
-            self.assign(trained)
+        return self._using(self._initial)
+
+    def keep_as_fine_tuned(self) -> None:
+        """Mark the end of fine-tuning, in a run that goes on to learn from rewards."""
+        self._fine_tuned = self._copy()
+
+    @property
+    def was_fine_tuned(self) -> bool:
+        return self._fine_tuned is not None or self._warm_started
+
+    def fine_tuned(self) -> contextlib.AbstractContextManager[None]:
+        """Use the weights at that mark, or else the initial ones, for the length of the block."""
+        return self._using(self._fine_tuned or self._initial)
 
     def without_adapter(self) -> contextlib.AbstractContextManager[object]:
         """Be the base model, for the length of the block."""
@@ -139,18 +146,39 @@ class Student(LanguageModel):
         self._keep_as_initial()
 
     def state(self) -> dict[str, torch.Tensor]:
-        """What a checkpoint holds. It has the initial weights too, if they came from elsewhere."""
-        initial = zip(self.weights, self._initial, strict=True) if self._warm_started else ()
-        return {**self.weights, **{_INITIAL + name: weight for name, weight in initial}}
+        """What a checkpoint holds: the weights, and earlier ones that cannot be made again."""
+        earlier = {
+            _INITIAL: self._initial if self._warm_started else None,
+            _FINE_TUNED: self._fine_tuned,
+        }
+        state: dict[str, torch.Tensor] = dict(self.weights)
+        for prefix, weights in earlier.items():
+            state |= {
+                prefix + name: each for name, each in zip(self.weights, weights or (), strict=False)
+            }
+        return state
 
     def load_state(self, state: Mapping[str, torch.Tensor]) -> None:
+        def under(prefix: str) -> dict[str, torch.Tensor]:
+            return {k.removeprefix(prefix): v for k, v in state.items() if k.startswith(prefix)}
+
         self._freeze([name for name in self.weights if TOKEN_ROWS in name and name not in state])
-        initial = {k.removeprefix(_INITIAL): v for k, v in state.items() if k.startswith(_INITIAL)}
-        if initial and not self._warm_started:
+        if (initial := under(_INITIAL)) and not self._warm_started:
             self.assign(initial)
             self._warm_started = True
             self._keep_as_initial()
-        self.assign({name: each for name, each in state.items() if not name.startswith(_INITIAL)})
+        marked = under(_FINE_TUNED)
+        self._fine_tuned = Spool(marked[name].cpu() for name in self.weights) if marked else None
+        self.assign({k: v for k, v in state.items() if not k.startswith((_INITIAL, _FINE_TUNED))})
+
+    @contextlib.contextmanager
+    def _using(self, weights: Iterable[torch.Tensor]) -> Iterator[None]:
+        trained = {name: each.detach().to("cpu", copy=True) for name, each in self.weights.items()}
+        self.assign(dict(zip(self.weights, weights, strict=True)))
+        try:
+            yield
+        finally:
+            self.assign(trained)
 
     def _on_text(self, weights: Mapping[str, torch.Tensor]) -> Mapping[str, torch.Tensor]:
         """Without any LoRA that an adapter has on the towers, where it is idle."""
@@ -165,7 +193,10 @@ class Student(LanguageModel):
             self._keep_as_initial()
 
     def _keep_as_initial(self) -> None:
-        self._initial = Spool(each.detach().to("cpu", copy=True) for each in self.weights.values())
+        self._initial = self._copy()
+
+    def _copy(self) -> Spool[torch.Tensor]:
+        return Spool(each.detach().to("cpu", copy=True) for each in self.weights.values())
 
     @torch.no_grad()
     def assign(self, weights: Mapping[str, torch.Tensor]) -> None:

@@ -12,13 +12,15 @@ from rlkernel_distill.data.prompts import Prompt
 from rlkernel_distill.data.records import Record
 from rlkernel_distill.data.splits import Rows
 from rlkernel_distill.data.templates import ChatTemplateError
+from rlkernel_distill.episodes.rollouts import Rollouts
+from rlkernel_distill.tasks.sampling import SamplingTask
 from rlkernel_distill.tasks.task import Task
 from rlkernel_distill.text_batch import TextBatch
 
 
 def is_answered(task: Task[Any]) -> bool:
     """Whether the closing table judges the student's own answers to the test rows."""
-    if task.run.config.rewards:
+    if task.run.config.rewards or task.run.config.env:
         return True
     rows = task.dataset.rows.test
     return any(_judged(task, rows)) and not _unreadable_calls(task, rows)
@@ -36,6 +38,10 @@ def check_calls(task: Task[Any]) -> None:
 
 def answer(task: Task[Any], rows: Rows, examples: Sequence[Prompt] = ()) -> Answers:
     """Answer an algorithm's ``rows`` as the student now is, after any worked ``examples``."""
+    if isinstance(task, SamplingTask) and task.rollouts:
+        played = task.rollouts.by_student(list(rows))
+        played.record(task.run)
+        return played
     pair, room = task.pair, task.pair.options.max_new_tokens
     # The split keeps a row's last prompt out of training, but rows may begin alike.
     judged = [
@@ -49,14 +55,33 @@ def answer(task: Task[Any], rows: Rows, examples: Sequence[Prompt] = ()) -> Answ
     return Answers.of(task.run, batch, [row for row, each in enumerate(judged) for _ in each])
 
 
-def untrained_answers(task: Task[Any]) -> dict[str, Answers]:
-    """By system: those of the untrained student to the test rows, and of the same few-shot."""
+def baseline_answers(task: Task[Any]) -> dict[str, Answers]:
+    """By system: those of the untrained student to the test rows, and of the baselines."""
+    if isinstance(task, SamplingTask) and task.rollouts:
+        return _baseline_episodes(task, task.rollouts)
     rows = task.dataset.rows
     answered = (each[-1] for each in _judged(task, rows.train) if each[-1].answer is not None)
     examples = list(itertools.islice(answered, task.pair.options.few_shot))
     with task.pair.student.untrained():
         systems = {"untrained": answer(task, rows.test)}
         return systems | ({"few-shot": answer(task, rows.test, examples)} if examples else {})
+
+
+def _baseline_episodes(task: SamplingTask[Any], rollouts: Rollouts) -> dict[str, Answers]:
+    """Here the untrained student is the base model, since initial weights are a baseline."""
+    student, jobs = task.pair.student, list(task.dataset.rows.test)
+    shots = [
+        [message for message in each.messages if message["role"] != "system"]
+        for each in task.shots[: task.pair.options.few_shot]
+    ]
+    with student.without_adapter():
+        systems: dict[str, Answers] = {"untrained": rollouts.by_student(jobs)}
+        if shots:
+            systems["few-shot"] = rollouts.by_student(jobs, shots=shots)
+    if student.was_fine_tuned:
+        with student.fine_tuned():
+            systems["SFT alone"] = rollouts.by_student(jobs)
+    return systems
 
 
 def _judged(task: Task[Any], rows: Iterable[Record]) -> Iterator[list[Prompt]]:

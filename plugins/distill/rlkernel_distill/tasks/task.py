@@ -96,6 +96,31 @@ class Task(abc.ABC, Generic[Owner]):
         """The updates in one pass over the training rows."""
         return math.ceil(len(self.dataset.rows.train) / (self.batch_size * self.run.ranks))
 
+    @property
+    def length(self) -> int:
+        """The updates in a run that sets no limit under ``stop``."""
+        return (self.pair.options.epochs or 1) * self.epoch
+
+    @property
+    def progress(self) -> float:
+        """Where the learning rate is in its schedule, from 0 to 1."""
+        return self.run.progress
+
+    @property
+    def rate_factor(self) -> float:
+        """What the learning rate is multiplied by in this update."""
+        return 1.0
+
+    def end_update(self) -> None:
+        """Called after an update's last optimiser step."""
+
+    def state(self) -> Any:
+        """What a checkpoint is to keep for ``load_state``, as JSON."""
+        return None
+
+    def load_state(self, state: Any) -> None:
+        """Called on a resume."""
+
     def batch(self, step: int) -> Iterator[Record]:
         """This rank's rows. They follow from the seed and the step: there is no state to save."""
         rows, size = self.dataset.rows.train, self.batch_size * self.run.ranks
