@@ -30,12 +30,10 @@ class Replay:
             del self._losses[lesson]
 
     def draw(self, count: int, rng: np.random.Generator) -> list[Lesson]:
-        lessons, priorities = (
-            list(self._losses),
-            np.array([*self._losses.values()]) + _LEAST_PRIORITY,
-        )
+        lessons = list(self._losses)
         if count >= len(lessons):
             return lessons
+        priorities = np.array([*self._losses.values()]) + _LEAST_PRIORITY
         chosen = rng.choice(len(lessons), count, replace=False, p=priorities / priorities.sum())
         return [lessons[index] for index in chosen]
 

@@ -2,7 +2,6 @@
 
 import datetime
 import functools
-import re
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
 
@@ -63,7 +62,6 @@ class Encoder:
         self.template, self._turns = template, Turns(template)
         self.warnings = self._turns.warnings
         self._replies = Replies(template)
-        self._special = re.compile("|".join(map(re.escape, template.special_tokens)))
 
     def exchange(self, prompt: str | Conversation, reply: str, *, stop: bool = True) -> Example:
         """One question and its supervised reply. Unless ``stop``, the reply is left unfinished."""
@@ -144,7 +142,7 @@ class Encoder:
     def _turn(self, conversation: Conversation) -> tuple[str, str]:
         """The text that the model is given, and the text of the last message that it writes."""
         for message in conversation.messages:
-            if found := self._special.search(message["content"]):
+            if found := self.template.special_pattern.search(message["content"]):
                 problem = f"a message holds {found[0]}, which the model reads as a control token"
                 self.warnings.add(problem)
         prompt, reply = self._turns.turn(conversation)

@@ -30,7 +30,7 @@ class Replies:
 
     def __init__(self, template: ChatTemplate) -> None:
         self._template = template
-        self._special = re.compile("|".join(map(re.escape, template.special_tokens)))
+        self._special = template.special_pattern
         self._forms: dict[bool, CallForm] = {}
 
     def read(self, text: str, tools: Sequence[Any] | None) -> Message:

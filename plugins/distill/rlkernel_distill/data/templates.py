@@ -1,6 +1,7 @@
 """A tokenizer's chat template, rendered with the run's options and date."""
 
 import datetime
+import functools
 import json
 import re
 from collections.abc import Callable, Mapping
@@ -95,6 +96,11 @@ class ChatTemplate:
             )
         preamble = f"{_PREAMBLE}{''.join(blocks)}\n" if blocks else ""
         return _each(self.tokenizer.chat_template, lambda source: preamble + source)
+
+    @functools.cached_property
+    def special_pattern(self) -> re.Pattern[str]:
+        """Matches any of ``special_tokens``."""
+        return re.compile("|".join(map(re.escape, self.special_tokens)))
 
     def render(
         self,

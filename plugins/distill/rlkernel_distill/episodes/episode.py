@@ -152,9 +152,8 @@ def _make_calls(episodes: Sequence[Episode]) -> None:
         for (episode, call), result in zip(calls.items(), results, strict=True):
             failed = isinstance(result, Exception)
             content = as_text({"error": str(result) or repr(result)} if failed else result)
-            answers = {"tool_call_id": call["id"]} if "id" in call else {}
             name = call["function"]["name"]
-            episode.messages.append({"role": "tool", "name": name, "content": content, **answers})
+            episode.messages.append({"role": "tool", "name": name, "content": content})
             episode.turns[-1].errors += failed
             episode.end = End.DONE if episode.environment.done else None
 

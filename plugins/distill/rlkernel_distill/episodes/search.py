@@ -2,7 +2,7 @@
 
 A model that fails has usually taken one wrong token, at which it was unsure. So each try replays
 the greedy episode up to a token, takes another there, and goes on greedily. Sampling at a
-temperature finds less for more: it also spoils the many tokens that were right.
+temperature would also put at risk the many tokens that were right.
 """
 
 import heapq
