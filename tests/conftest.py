@@ -1,3 +1,4 @@
+import sys
 import textwrap
 
 import hypothesis
@@ -27,4 +28,6 @@ def install(tmp_path_factory, monkeypatch):
         monkeypatch.syspath_prepend(site)  # Again, for the import caches that it clears.
         return site
 
-    return install
+    yield install
+    for module in site.glob("*.py"):  # Another test may install one of the same name.
+        sys.modules.pop(module.stem, None)
