@@ -23,10 +23,14 @@ ROOMS = {
         "boiler room, music room, back hall, master bedroom, sauna, closet, playroom, foyer, "
         "tool shed, wine store, upstairs landing, cinema, annex, balcony, barn, snug, small office"
     ).split(", "),
-    "validation": "study, cellar, game room, veranda, front hall, larder, gallery".split(", "),
+    "validation": (
+        "study, cellar, game room, veranda, front hall, larder, gallery, attic, pantry, library, "
+        "workshop, greenhouse, sun room, mudroom, spare bedroom, conservatory, sewing room, "
+        "corridor, box room"
+    ).split(", "),
     "test": (
-        "attic, pantry, library, workshop, greenhouse, sun room, mudroom, spare bedroom, "
-        "conservatory, sewing room, corridor, box room"
+        "parlour, terrace, scullery, stairwell, utility room, craft room, pool house, cloakroom, "
+        "patio, breakfast nook, darkroom, carport, reading room, vestibule, east wing, orangery"
     ).split(", "),
 }
 NAMES = {
@@ -34,8 +38,10 @@ NAMES = {
         "Ann Tom Sam Kate Ben Lucy Omar Rosa Jack Emma Paul Nina Max Iris Hugo Mia Ravi Zoe Carl "
         "Tess Yusuf Elena Noah Priya Dan Grace Felix Aiko Mum Grandpa"
     ).split(),
-    "validation": "Ivan Clara Theo Maya Kofi Beth".split(),
-    "test": "Leo Sara Victor Helen Adam Julia Mateo Freya Chen Olga".split(),
+    "validation": (
+        "Ivan Clara Theo Maya Kofi Beth Leo Sara Victor Helen Adam Julia Mateo Freya Chen Olga"
+    ).split(),
+    "test": "Oscar Lena Martin Alice Diego Hana Peter Amara Luke Ingrid Tariq Ruth".split(),
 }
 DEGREES = {
     "train": [10, 11, 13, 15, 16, 18, 20, 21, 23, 25, 26, 28, 30],

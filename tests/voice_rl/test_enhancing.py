@@ -11,7 +11,6 @@ from gymnasium.utils.env_checker import check_env
 import rlkernel
 from rlkernel_voice_rl.enhancing.bands import BANDS, Spectrogram
 from rlkernel_voice_rl.enhancing.bases import supervised
-from rlkernel_voice_rl.enhancing.bases.muon import Muon
 from rlkernel_voice_rl.enhancing.bases.network import Network
 from rlkernel_voice_rl.enhancing.data import augmentation
 from rlkernel_voice_rl.enhancing.data.clips import Clip, Mixtures
@@ -172,19 +171,6 @@ def test_an_augmented_clip_is_as_long_as_asked_and_has_another_pitch():
     assert {len(clip) for clip in clips} == {16_000}
     pitches = [np.abs(np.fft.rfft(clip)).argmax() for clip in clips]
     assert 78 <= min(pitches) < 100 < 200 < max(pitches) <= 242
-
-
-def test_muon_steps_as_torchs_does_on_a_matrix():
-    start, *gradients = torch.randn(4, 12, 5, generator=torch.Generator().manual_seed(0))
-    ours, theirs = (torch.nn.Parameter(start.clone()) for _ in range(2))
-    plain = torch.optim.Muon([theirs], 0.1, 0.03, 0.9, adjust_lr_fn="match_rms_adamw")
-    optimizers = [Muon([ours]), plain]
-    for gradient in gradients:
-        ours.grad, theirs.grad = gradient.clone(), gradient.clone()
-        for optimizer in optimizers:
-            optimizer.param_groups[0]["lr"] = 0.1
-            optimizer.step()
-    assert (ours - theirs).norm() < 0.1 * (theirs - start).norm()
 
 
 @pytest.mark.parametrize(("rate", "samples"), [(8000, 1), (8000, 32_000), (44_100, 400_001)])

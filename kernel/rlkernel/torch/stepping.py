@@ -39,10 +39,12 @@ class ScheduledOptimizer:
     prefix: str = attrs.field(default="", kw_only=True)
     """For its metrics."""
 
-    def step(self, run: Run, *, progress: float | None = None, share: float = 1.0) -> None:
-        """Call ``step`` at the rate for ``progress``, which is by default the run's."""
+    def step(
+        self, run: Run, *, progress: float | None = None, factor: float = 1.0, share: float = 1.0
+    ) -> None:
+        """Call ``step`` at ``factor`` times the rate for ``progress``, by default the run's."""
         warmup = min(1.0, run.step / max(1, self.warmup_updates))
-        factor = decay(self.schedule, run.progress if progress is None else progress)
+        factor *= decay(self.schedule, run.progress if progress is None else progress)
         rate = self.learning_rate * warmup * factor
         step(run, self.optimizer, rate, self.max_grad_norm, share=share, prefix=self.prefix)
 

@@ -14,7 +14,7 @@ import torch
 
 import rlkernel
 from rlkernel import Score
-from rlkernel.torch import ScheduledOptimizer, load_snapshot, save_snapshot
+from rlkernel.torch import Muon, ScheduledOptimizer, load_snapshot, save_snapshot
 from rlkernel_distill.algorithms.algorithm import Algorithm
 from rlkernel_distill.answers import Answers
 from rlkernel_distill.building import build_tasks
@@ -40,7 +40,7 @@ _TRAINS_END_TOKEN = "The student was never trained on its end token, so that tok
 _OPTIMIZERS: dict[str, Callable[..., torch.optim.Optimizer]] = {
     "adamw": functools.partial(torch.optim.AdamW, fused=True),
     "adafactor": torch.optim.Adafactor,
-    "muon": functools.partial(torch.optim.Muon, momentum=0.8, adjust_lr_fn="match_rms_adamw"),
+    "muon": functools.partial(Muon, momentum=0.8),
     "sgd": functools.partial(torch.optim.SGD, momentum=0.9),
 }
 
@@ -98,10 +98,7 @@ class DistillTrainer:
         for _ in range(self.tasks[0].steps_per_batch):
             for optimizer, tasks in self._steps:
                 outputs |= {task: task.train_step() for task in tasks}
-                rate = optimizer.learning_rate * tasks[0].rate_factor
-                attrs.evolve(optimizer, learning_rate=rate).step(
-                    self.run, progress=tasks[0].progress
-                )
+                optimizer.step(self.run, progress=tasks[0].progress, factor=tasks[0].rate_factor)
         self.tasks[0].end_update()
         if self._main in self._supervised:  # A policy gradient's loss shows no progress.
             self._log_epoch(self.run.gather(outputs[self._main]))

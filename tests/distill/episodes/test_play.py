@@ -41,14 +41,18 @@ def results(episode):
 def test_each_episode_ends_for_a_named_reason():
     left = calling(call("go", way="left"))
     cut_off = Turn(left, End.MAX_NEW_TOKENS)
-    episodes = played(Doors, [left, DONE], [left] * 4, [cut_off], [Turn(end=End.MAX_LENGTH)])
+    up, down = calling(call("go", way="up")), calling(call("go", way="down"))
+    scripts = [left, DONE], [left] * 4, [cut_off], [Turn(end=End.MAX_LENGTH)], [down, up, up, left]
+    episodes = played(Doors, *scripts)
     assert [each.end for each in episodes] == [
         "answered",
         "max_turns",
         "max_new_tokens",
         "max_length",
+        "repeated_error",
     ]
-    assert [len(each.environment.instance.opened) for each in episodes] == [1, 4, 0, 0]
+    assert len(episodes[-1].turns) == 3
+    assert [len(each.environment.instance.opened) for each in episodes] == [1, 4, 0, 0, 0]
 
 
 def test_a_failed_call_goes_back_to_the_model_and_the_episode_goes_on():

@@ -10,14 +10,14 @@ from __future__ import annotations
 import collections
 import functools
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 import attrs
 import numpy as np
 import torch
-from attrs.validators import ge, gt
+from attrs.validators import ge, gt, le
 
 import rlkernel
 from rlkernel_distill.algorithms.algorithm import Algorithm
@@ -27,9 +27,15 @@ from rlkernel_distill.config import DistillConfig
 from rlkernel_distill.data.conversations import Conversation
 from rlkernel_distill.data.encoding import Example
 from rlkernel_distill.data.records import Record
-from rlkernel_distill.episodes.examples import Worked, read_examples, teachers_examples
+from rlkernel_distill.episodes.examples import (
+    Worked,
+    most_varied,
+    read_examples,
+    teachers_examples,
+)
 from rlkernel_distill.episodes.rollouts import Rollouts
 from rlkernel_distill.episodes.search import search
+from rlkernel_distill.episodes.substitution import Substitution
 from rlkernel_distill.tasks.sampling import SamplingTask
 from rlkernel_distill.tasks.task import StepOutput, Task
 
@@ -54,6 +60,8 @@ class ExpertIteration(Algorithm):
     """Updates on the examples, if there are any, before the first round."""
     sft_rate_factor: float = attrs.field(default=5.0, validator=gt(0))
     """Those use this multiple of learning_rate. At their rate, rounds undo what was learnt."""
+    substitution: float = attrs.field(default=0.5, validator=[ge(0), le(1)])
+    """The share of right conversations that are trained on with their copied names changed."""
     rounds: int = attrs.field(default=6, validator=ge(0), metadata=rlkernel.ADJUSTABLE)
     """Updates that each play batch_size jobs, unless `epochs` or `stop` sets a limit."""
     tries: int = attrs.field(default=4, validator=gt(0))
@@ -124,10 +132,8 @@ class ExpertIterationTask(SamplingTask[ExpertIteration]):
         return found
 
     @property
-    def shots(self) -> list[Conversation]:
-        """Those with the most calls, which show the most."""
-        longest = sorted(self.worked, key=lambda each: -len(each.conversation.answers))
-        return [each.conversation for each in longest]
+    def shots(self) -> Iterable[Conversation]:
+        return most_varied([each.conversation for each in self.worked])
 
     @property
     def length(self) -> int:
@@ -159,12 +165,13 @@ class ExpertIterationTask(SamplingTask[ExpertIteration]):
     def train_step(self) -> StepOutput:
         size = self.options.episodes_per_step * self.run.ranks
         if self._is_fine_tuning:
-            return self._imitate(self._next_examples(size))
+            worked = self._next_examples(size)
+            return self._imitate(self._varied(worked), [each.examples for each in worked])
         self._new = self._new or self._play_round()
         new = self._new.pop()
         rng = rlkernel.derive_rng(self.run.seed, "replay", self.run.step, len(self._new))
         replayed = self._replay.draw(max(_LEAST_REPLAYED, size - len(new)), rng)
-        return self._imitate(new + replayed)
+        return self._imitate(new + replayed, new + replayed)
 
     def end_update(self) -> None:
         if self.run.step == self._sft_updates:
@@ -181,6 +188,10 @@ class ExpertIterationTask(SamplingTask[ExpertIteration]):
         assert self.rollouts is not None
         return self.rollouts
 
+    @functools.cached_property
+    def _substitution(self) -> Substitution:
+        return Substitution(self.pair.encoder)
+
     @property
     def _sft_updates(self) -> int:
         return self.options.sft_updates if self.worked else 0
@@ -189,13 +200,22 @@ class ExpertIterationTask(SamplingTask[ExpertIteration]):
     def _is_fine_tuning(self) -> bool:
         return self.run.step <= self._sft_updates
 
-    def _next_examples(self, count: int) -> list[Lesson]:
+    def _next_examples(self, count: int) -> list[Worked]:
         """They are shuffled anew for each pass."""
         total, start = len(self.worked), (self.run.step - 1) * count
         passes = itertools.count(start // total)
         orders = (rlkernel.derive_rng(self.run.seed, "sft", n).permutation(total) for n in passes)
         order = itertools.islice(itertools.chain.from_iterable(orders), start % total, None)
-        return [self.worked[index].examples for index in itertools.islice(order, count)]
+        return [self.worked[index] for index in itertools.islice(order, count)]
+
+    def _varied(self, worked: Sequence[Worked]) -> list[Lesson]:
+        rng = rlkernel.derive_rng(self.run.seed, "substitution", self.run.step)
+        return [
+            self._substitution.apply(each, rng).examples
+            if rng.random() < self.options.substitution
+            else each.examples
+            for each in worked
+        ]
 
     def _play_round(self) -> list[list[Lesson]]:
         jobs = list(self.batch(self.run.step - self._sft_updates))
@@ -204,7 +224,7 @@ class ExpertIterationTask(SamplingTask[ExpertIteration]):
         return [new[step :: self.steps_per_batch] for step in range(self.steps_per_batch)]
 
     def _mend(self, jobs: Sequence[Record]) -> list[Lesson]:
-        """The episodes that the search has improved, and a few that needed none."""
+        """The episodes that the search has improved, and some that needed none."""
         run, (greedy, best) = self.run, search(self._rollouts, jobs, self.options.tries)
         mended = [each for each in best if each.episode not in greedy.episodes]
         right = [each for each in best if each.episode in greedy.episodes and each.is_clean]
@@ -212,20 +232,22 @@ class ExpertIterationTask(SamplingTask[ExpertIteration]):
         run.record("episodes/success_after_search", np.mean([each.succeeded for each in best]))
         worst_first = np.argsort(greedy.total, kind="stable")[:_SHOWN].tolist()
         run.log.info("samples", samples=list(map(greedy.sample, worst_first)))
-        lessons = (
-            each.episode.examples(sound_only=True)
-            for each in [*mended, *right[: self.steps_per_batch // 2]]
-        )
+        kept = [Worked.of(each.episode) for each in right[: self.steps_per_batch]]
+        lessons = [each.episode.examples(sound_only=True) for each in mended] + self._varied(kept)
         return list(filter(None, lessons))
 
-    def _imitate(self, lessons: Sequence[Lesson]) -> StepOutput:
-        """Every rank is given all the lessons, trains on its share, and keeps the same replay."""
-        own = list(dict.fromkeys(lessons))[self.run.rank :: self.run.ranks]
+    def _imitate(self, lessons: Sequence[Lesson], originals: Sequence[Lesson]) -> StepOutput:
+        """Every rank is given all the lessons, trains on its share, and keeps the same replay.
+
+        That keeps each one's original, since a variant that is seen once would keep a stale loss.
+        """
+        kept = dict(zip(lessons, originals, strict=True))
+        own = list(kept)[self.run.rank :: self.run.ranks]
         cases, likelihood = list(map(Case, own)), _Likelihood()
         term = rlkernel.Component("losses", "likelihood", "likelihood", likelihood)
         tokens = supervised_tokens(cases)
         loss = self.backward(cases, [term, *self.losses], self.total(tokens), sampled=True)
-        losses = {lesson: sum(likelihood.sums[each] for each in lesson) for lesson in own}
+        losses = {kept[lesson]: sum(likelihood.sums[each] for each in lesson) for lesson in own}
         for part in self.run.gather(losses):
             self._replay.update(part)
         return StepOutput(loss, tokens)

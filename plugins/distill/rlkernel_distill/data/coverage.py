@@ -10,7 +10,7 @@ from typing import Any
 
 from rlkernel_distill.data import repairs
 from rlkernel_distill.data.conversations import Conversation
-from rlkernel_distill.data.messages import REASONING, Message
+from rlkernel_distill.data.messages import REASONING, Message, function_of
 
 
 def marked(conversation: Conversation) -> Conversation:
@@ -65,8 +65,7 @@ def _parts(message: Message) -> Iterator[tuple[str, str]]:
 
 
 def _tool_names(tools: list[Any]) -> list[str]:
-    functions = (tool.get("function", tool) for tool in tools)
-    return [str(each["name"]) for each in functions if isinstance(each, dict) and "name" in each]
+    return [str(each["name"]) for each in map(function_of, tools) if "name" in each]
 
 
 def _first_missing(wanted: list[tuple[str, str]], text: str) -> str | None:

@@ -167,3 +167,9 @@ def _call(record: Record) -> dict[str, Any]:
     key = next((key for key in ("arguments", "parameters", "args") if key in record), None)
     function = {"name": record.text("name"), "arguments": record.structure(key) if key else {}}
     return {**call, "type": "function", "function": function}
+
+
+def function_of(tool: dict[str, Any]) -> dict[str, Any]:
+    """A tool's name, description and parameters. Older rows give only those."""
+    function = tool.get("function")
+    return function if isinstance(function, dict) else tool

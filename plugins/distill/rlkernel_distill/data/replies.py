@@ -6,7 +6,7 @@ from typing import Any
 
 from rlkernel_distill.data.call_forms import FORMS, CallForm, Function, Untyped
 from rlkernel_distill.data.conversations import Conversation
-from rlkernel_distill.data.messages import Message
+from rlkernel_distill.data.messages import Message, function_of
 from rlkernel_distill.data.repairs import END_THINK, THINK
 from rlkernel_distill.data.templates import ChatTemplate, ChatTemplateError
 from rlkernel_distill.data.turns import Turns
@@ -90,7 +90,7 @@ def _call_at(start: re.Match[str], form: CallForm) -> tuple[list[Function], int]
 
 
 def _typed(function: Function, tools: Sequence[Any]) -> Function:
-    described = (tool.get("function", tool) for tool in tools)
+    described = map(function_of, tools)
     tool: Any = next((each for each in described if each.get("name") == function["name"]), {})
     schemas = (tool.get("parameters") or {}).get("properties") or {}
     arguments = {

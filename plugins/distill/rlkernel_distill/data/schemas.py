@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from rlkernel_distill.data.conversations import Conversation
+from rlkernel_distill.data.messages import function_of
 from rlkernel_distill.data.templates import ChatTemplateError
 
 # All that Ollama passes to a template, and so all that `repairs.jinja` writes.
@@ -19,7 +20,7 @@ def check(tools: list[Any], *, rewritten: bool) -> list[str]:
     Unless the repairs have ``rewritten`` the parameters, the template is given those whole.
     """
     lost: set[str] = set()
-    for function in map(_function, tools):
+    for function in map(function_of, tools):
         if not isinstance(name := function.get("name"), str):
             raise ChatTemplateError(f"is given a tool with no `name`: {function!r:.60}")
         parameters = function.get("parameters") or {}
@@ -40,7 +41,7 @@ def check(tools: list[Any], *, rewritten: bool) -> list[str]:
 
 def with_ordered_arguments(conversation: Conversation) -> Conversation:
     """Each call's arguments in the one order that llama.cpp's grammar lets a model write."""
-    functions = map(_function, conversation.tools or ())
+    functions = map(function_of, conversation.tools or ())
     parameters = {f["name"]: f["parameters"] for f in functions if _is_schema(f.get("parameters"))}
 
     def ordered(call: dict[str, Any]) -> dict[str, Any]:
@@ -57,12 +58,6 @@ def with_ordered_arguments(conversation: Conversation) -> Conversation:
             for each in conversation.messages
         ]
     )
-
-
-def _function(tool: dict[str, Any]) -> dict[str, Any]:
-    """Older rows give only the function."""
-    function = tool.get("function")
-    return function if isinstance(function, dict) else tool
 
 
 def _parts(schema: dict[str, Any]) -> list[Any]:

@@ -23,6 +23,8 @@ class End(enum.StrEnum):
     DONE = enum.auto()
     """The environment set ``done``."""
     MALFORMED_CALL = enum.auto()
+    REPEATED_ERROR = enum.auto()
+    """The same calls failed in the same way, in two turns running."""
     MAX_TURNS = enum.auto()
     MAX_NEW_TOKENS = enum.auto()
     MAX_LENGTH = enum.auto()
@@ -138,8 +140,18 @@ def play(episodes: Sequence[Episode], player: Player, max_turns: int) -> None:
         for episode, turn in zip(playing, player(playing), strict=True):
             episode.add(turn)
         _make_calls([each for each in playing if not each.end])
+        for episode in playing:
+            if not episode.end and _repeats_an_error(episode):
+                episode.end = End.REPEATED_ERROR
     for episode in episodes:
         episode.end = episode.end or End.MAX_TURNS
+
+
+def _repeats_an_error(episode: Episode) -> bool:
+    if not episode.turns[-1].errors:
+        return False
+    size = 1 + len((episode.turns[-1].message or {})["tool_calls"])
+    return episode.messages[-size:] == episode.messages[-2 * size : -size]
 
 
 def _make_calls(episodes: Sequence[Episode]) -> None:

@@ -3,7 +3,7 @@
 import collections
 import functools
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -35,9 +35,7 @@ class Worked:
         conversation = attrs.evolve(conversations.read(record), tools=rollouts.schemas)
         if not conversation.answers:
             raise record.mistake("an example needs the assistant's messages")
-        trained = (conversation.messages[place] for place in conversation.answers)
-        calls = (call for message in trained for call in message.get("tool_calls", ()))
-        rollouts.require_known(record, [call["function"]["name"] for call in calls])
+        rollouts.require_known(record, sorted(_tools_called(conversation)))
         try:
             examples = rollouts.pair.encoder.examples(conversation)
         except ChatTemplateError as error:
@@ -45,6 +43,27 @@ class Worked:
         if any(each.truncated for each in examples):
             raise record.mistake("the example is too long; raise trainer.max_length")
         return cls(conversation, examples)
+
+    @classmethod
+    def of(cls, episode: Episode) -> "Worked":
+        opening = frozenset(range(len(episode.prompt.conversation.messages)))
+        return cls(attrs.evolve(episode.conversation, context=opening), episode.examples())
+
+
+def most_varied(examples: Sequence[Conversation]) -> Iterator[Conversation]:
+    """Examples in the order for a prompt: each shows the most tools that those before do not."""
+    left, shown = list(examples), set[str]()
+    while left:
+        best = max(left, key=lambda each: (len(_tools_called(each) - shown), -len(each.messages)))
+        shown = set() if _tools_called(best) <= shown else shown
+        shown |= _tools_called(best)
+        left.remove(best)
+        yield best
+
+
+def _tools_called(conversation: Conversation) -> set[str]:
+    trained = (conversation.messages[place] for place in conversation.answers)
+    return {call["function"]["name"] for each in trained for call in each.get("tool_calls", ())}
 
 
 def read_examples(rollouts: Rollouts, path: Path, test: Rows) -> list[Worked]:

@@ -13,6 +13,7 @@ import numpy as np
 import rlkernel
 from rlkernel_distill.answers import Answers
 from rlkernel_distill.data import conversations
+from rlkernel_distill.data.messages import function_of
 from rlkernel_distill.data.prompts import Prompt
 from rlkernel_distill.data.records import Record
 from rlkernel_distill.data.row_options import TOOLS_PIN
@@ -64,7 +65,7 @@ class Rollouts:
             needed, found = ", ".join(sorted(missing)), ", ".join(self.columns)
             raise record.mistake(f"the environment's reset needs {needed}; found {found}")
         listed = conversations.read_tools(record, "tools")
-        self.require_known(record, [each.get("function", each).get("name") for each in listed])
+        self.require_known(record, [function_of(each).get("name") for each in listed])
         return attrs.evolve(job, conversation=attrs.evolve(job.conversation, tools=self.schemas))
 
     def require_known(self, record: Record, names: Sequence[object]) -> None:

@@ -72,7 +72,7 @@ def _baseline_episodes(task: SamplingTask[Any], rollouts: Rollouts) -> dict[str,
     student, jobs = task.pair.student, list(task.dataset.rows.test)
     shots = [
         [message for message in each.messages if message["role"] != "system"]
-        for each in task.shots[: task.pair.options.few_shot]
+        for each in itertools.islice(task.shots, task.pair.options.few_shot)
     ]
     with student.without_adapter():
         systems: dict[str, Answers] = {"untrained": rollouts.by_student(jobs)}

@@ -1,6 +1,7 @@
 """The base of tasks in which the student answers prompts, and learns from the answers' rewards."""
 
 import functools
+from collections.abc import Iterable
 from typing import Any, cast
 
 import attrs
@@ -53,7 +54,7 @@ class SamplingTask(Task[Owner]):
         return Rollouts(self.pair, env.instance, self.dataset.columns) if env else None
 
     @property
-    def shots(self) -> list[Conversation]:
+    def shots(self) -> Iterable[Conversation]:
         """Worked conversations for the few-shot baseline of episodes, the best first."""
         return []
 

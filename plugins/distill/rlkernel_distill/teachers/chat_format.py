@@ -7,7 +7,7 @@ from typing import Any
 
 from rlkernel_distill.data import strict_json
 from rlkernel_distill.data.calls import Call
-from rlkernel_distill.data.messages import Message
+from rlkernel_distill.data.messages import Message, function_of
 
 
 def messages(given: Sequence[Message]) -> list[Message]:
@@ -28,7 +28,7 @@ def messages(given: Sequence[Message]) -> list[Message]:
 
 def tools(given: Sequence[Any]) -> list[Any]:
     """A row may give a function's schema alone."""
-    return [{"type": "function", "function": tool.get("function", tool)} for tool in given]
+    return [{"type": "function", "function": function_of(tool)} for tool in given]
 
 
 def read_call(given: object) -> Call | None:

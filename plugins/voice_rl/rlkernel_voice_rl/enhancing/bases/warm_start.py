@@ -10,13 +10,13 @@ import torch
 
 import rlkernel
 import rlkernel.torch
+from rlkernel.torch import Muon
 from rlkernel_voice_rl.arrays import Array
 from rlkernel_voice_rl.audio import spectra
 from rlkernel_voice_rl.enhancing import summary
 from rlkernel_voice_rl.enhancing.bases import supervised
 from rlkernel_voice_rl.enhancing.bases.base import Base, Episode
 from rlkernel_voice_rl.enhancing.bases.enhancer import spectral_gating
-from rlkernel_voice_rl.enhancing.bases.muon import Muon
 from rlkernel_voice_rl.enhancing.bases.network import SIZES, Network
 from rlkernel_voice_rl.enhancing.data.clips import Clip
 from rlkernel_voice_rl.enhancing.env import EnhanceEnv
@@ -49,7 +49,7 @@ class WarmStart(Base):
         self.register_buffer("micro_batch", torch.tensor(_SUPERVISED_CLIPS))
         self.register_buffer("has_control", torch.tensor(options.supervised_control))
         self.optimizer = rlkernel.torch.ScheduledOptimizer(
-            Muon(self.learner.parameters()),
+            Muon(self.learner.parameters(), momentum=0.9, weight_decay=0.03),
             options.supervised_learning_rate,
             max_grad_norm=options.max_grad_norm,
             prefix="supervised/",

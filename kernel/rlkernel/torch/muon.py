@@ -1,12 +1,10 @@
-"""Muon, the optimiser of the supervised steps. It needs about half of Adam's time."""
+"""The optimiser Muon, in float32."""
 
-from collections.abc import Iterable
 from typing import Any
 
 import torch
+from torch.optim.optimizer import ParamsT
 
-_MOMENTUM = 0.9
-_DECAY = 0.03
 _QUINTIC = 3.4445, -4.775, 2.0315
 
 
@@ -16,20 +14,23 @@ class Muon(torch.optim.Optimizer):
     torch's own takes no convolutions or biases, and works in bfloat16, which most CPUs emulate.
     """
 
-    def __init__(self, weights: Iterable[torch.Tensor]) -> None:
+    def __init__(self, weights: ParamsT, *, momentum: float, weight_decay: float) -> None:
         super().__init__(weights, {"lr": 0.0})
+        self._momentum, self._decay = momentum, weight_decay
 
     @torch.no_grad()
     def step(self, closure: Any = None) -> None:  # type: ignore[override]
-        (group,) = self.param_groups
-        for weight in group["params"]:
-            momentum = self.state[weight].setdefault("momentum", torch.zeros_like(weight))
-            momentum.lerp_(weight.grad, 1 - _MOMENTUM)
-            matrix = weight.grad.lerp(momentum, _MOMENTUM).reshape(len(weight), -1)
-            direction = (
-                _orthogonalise(matrix).reshape(weight.shape) * 0.2 * max(matrix.shape) ** 0.5
-            )
-            weight -= group["lr"] * (direction + _DECAY * weight)
+        for group in self.param_groups:
+            for weight in group["params"]:
+                if weight.grad is not None:
+                    weight -= group["lr"] * (self._direction(weight) + self._decay * weight)
+
+    def _direction(self, weight: Any) -> torch.Tensor:
+        momentum = self.state[weight].setdefault("momentum", torch.zeros_like(weight))
+        momentum.lerp_(weight.grad, 1 - self._momentum)
+        matrix = weight.grad.lerp(momentum, self._momentum).reshape(len(weight), -1)
+        scale: float = max(matrix.shape) ** 0.5
+        return _orthogonalise(matrix).reshape(weight.shape) * 0.2 * scale
 
 
 def _orthogonalise(matrix: torch.Tensor) -> torch.Tensor:
