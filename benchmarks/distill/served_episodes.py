@@ -6,6 +6,8 @@ python -m benchmarks.distill.served_episodes RUN
 import argparse
 import json
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import rlkernel
@@ -14,9 +16,11 @@ from rlkernel_distill.episodes.environment import as_text
 from tools import model_servers
 
 CONTEXT = 1024
+CLIENTS = 48
+"""For llama-server, which on a CPU is several times as fast with large batches."""
 
 
-def succeeds(server, environment, row, run):
+def succeeds(server, run, environment, row):
     """The loop that any client of an OpenAI-compatible server has."""
     environment.reset(**row)
     messages = [{"role": "user", "content": row["prompt"]}]
@@ -51,14 +55,15 @@ def main():
     run = rlkernel.RunDirectory(arguments.run)
     with rlkernel.load(run.path, trust=True) as trainer:
         rows = [record.fields.given for record in trainer.tasks[0].dataset.rows.test]
-        environment = trainer.run.make_env(1)[0].instance
+        environments = [each.instance for each in trainer.run.make_env(len(rows))]
     answers = map(json.loads, (run.path / "artifacts/answers.jsonl").read_bytes().splitlines())
     rewards = {each["prompt"][0]["content"]: each["reward"] for each in answers}
     own = rlkernel.Score.of_share([rewards[row["prompt"]] >= 1 for row in rows])
     print(f"In the run: {own.result('run', 'success')}", flush=True)
 
-    def report(name, server):
-        hits = [succeeds(server, environment, row, run) for row in rlkernel.track(rows, name)]
+    def report(name, server, clients):
+        with ThreadPoolExecutor(clients) as pool:
+            hits = list(pool.map(partial(succeeds, server, run), environments, rows))
         score = rlkernel.Score.of_share(hits)
         change = score.change(own, name, "success")
         print(f"{name}: {score.result(name, 'success')}, a change of {change}", flush=True)
@@ -66,11 +71,12 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "model.gguf")
         modelfile = rlkernel_distill.export(run.path, out=file, quantize=arguments.quantize)
-        with model_servers.llama_server(file, "--ctx-size", CONTEXT) as server:
-            report("llama-server", server)
+        slots = "--ctx-size", CLIENTS * CONTEXT, "--parallel", CLIENTS
+        with model_servers.llama_server(file, *slots) as server:
+            report("llama-server", server, CLIENTS)
         with model_servers.ollama() as server:
             model_servers.ollama_create(server, "student", modelfile, context=CONTEXT)
-            report("Ollama", server)
+            report("Ollama", server, 1)
 
 
 if __name__ == "__main__":

@@ -115,10 +115,8 @@ class _Reader:
         reads = not empty and (needed or migrations.needs_rows(run, path))
         data = read(path) if reads else DataFile(path)
         if run.config.env and jobs.share_prompts(data):
-            data, test = (
-                self.read(path, jobs.identity),
-                test and self.read(test.path, jobs.identity),
-            )
+            data = jobs.numbered_if_alike(self.read(path, jobs.identity))
+            test = test and self.read(test.path, jobs.identity)
         return self._split(MAIN, data, test, question)
 
     def module(self, component: rlkernel.Component[AnyModule], path: Path | None) -> Dataset:

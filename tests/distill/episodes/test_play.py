@@ -11,6 +11,7 @@ from rlkernel_distill.data.prompts import Prompt
 from rlkernel_distill.episodes.environment import Environment, as_text
 from rlkernel_distill.episodes.episode import End, Episode, Turn, play
 from rlkernel_distill.episodes.house import House
+from rlkernel_distill.episodes.search import Outcome
 from tests.distill import tiny
 from tests.distill.episodes.doors import Doors, Game, call, calling
 from tools import house_rows
@@ -53,6 +54,15 @@ def test_each_episode_ends_for_a_named_reason():
     ]
     assert len(episodes[-1].turns) == 3
     assert [len(each.environment.instance.opened) for each in episodes] == [1, 4, 0, 0, 0]
+
+
+def test_in_a_game_with_no_end_a_higher_reward_is_an_improvement():
+    left = calling(call("go", way="left"))
+    endless, other, answered = played(Doors, [left] * 4, [left] * 4, [DONE])
+    better = Outcome(endless, 8, succeeded=True)
+    assert better.improves_on(Outcome(other, 4, succeeded=True))
+    assert not better.improves_on(Outcome(other, 8, succeeded=True))
+    assert not better.improves_on(Outcome(answered, 0, succeeded=False))
 
 
 def test_a_failed_call_goes_back_to_the_model_and_the_episode_goes_on():

@@ -131,6 +131,14 @@ def test_jobs_that_share_a_prompt_are_held_out_by_their_other_columns(config):
     assert len(answers(run)) == 5
 
 
+def test_jobs_that_are_all_the_same_are_held_out_one_by_one(config):
+    run = tiny.train(
+        config, rounds=0, data=tiny.write_rows([{"prompt": "Go.", "colour": "red"}] * 20)
+    )
+    assert len(answers(run)) == 5
+    assert "all rows are the same" in tiny.events(run, "fields")[-1]["message"]
+
+
 def test_an_example_of_a_test_job_is_not_trained_on(config):
     rows = [row | {"split": "test" if n < 2 else "train"} for n, row in enumerate(doors.jobs(8))]
     examples = [doors.example(f"Door {n}.", "left") for n in range(4)]

@@ -9,6 +9,7 @@ from rlkernel_distill.data.encoding import as_conversation
 from rlkernel_distill.data.prompts import Prompt
 from rlkernel_distill.data.records import Record, columns
 from rlkernel_distill.data.splits import DataFile
+from rlkernel_distill.data.spool import Spool
 
 _RECURRENCES = 10
 
@@ -43,3 +44,15 @@ def identity(record: Record) -> str:
     """What to hold out a row by, in such a file."""
     row = {name: value for name, value in columns(record).items() if name.casefold() != "split"}
     return json.dumps(row, sort_keys=True, default=str)
+
+
+def numbered_if_alike(file: DataFile) -> DataFile:
+    """If every row is the same, as is usual in TRL, ``reset`` draws the jobs, so each is new."""
+    if len(set(file.groups)) > 1:
+        return file
+    warning = (
+        f"{file.path}: all rows are the same, so the test is of new jobs only if the "
+        "environment's reset draws them at random"
+    )
+    numbers = Spool(map(str, range(len(file.marks))))
+    return attrs.evolve(file, groups=numbers, warnings=(*file.warnings, warning))

@@ -15,7 +15,7 @@ import torch
 
 from rlkernel_distill.data.encoding import Example, Tokens
 from rlkernel_distill.data.records import Record
-from rlkernel_distill.episodes.episode import Episode
+from rlkernel_distill.episodes.episode import End, Episode
 from rlkernel_distill.episodes.played import Played
 from rlkernel_distill.episodes.rollouts import Rollouts
 from rlkernel_distill.models import packing
@@ -45,6 +45,8 @@ class Outcome:
         return self.episode.is_complete, self.reward, -self.episode.errors
 
     def improves_on(self, other: "Outcome") -> bool:
+        if self.episode.end == other.episode.end == End.MAX_TURNS:  # As in a game with no end.
+            return self.reward > other.reward
         gains = self.succeeded or self.reward > other.reward
         return gains and self.episode.is_complete and self.rank > other.rank
 
