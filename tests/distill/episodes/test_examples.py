@@ -4,8 +4,10 @@ import numpy as np
 import pytest
 
 from rlkernel_distill import Encoder, Record
+from rlkernel_distill.checks.probe import questions
 from rlkernel_distill.data import conversations
 from rlkernel_distill.episodes.examples import Worked, most_varied
+from rlkernel_distill.episodes.rehearsal import QUESTIONS
 from rlkernel_distill.episodes.substitution import Substitution
 from tests.distill.episodes.doors import call, calling
 
@@ -60,3 +62,7 @@ def test_the_first_examples_of_a_prompt_show_every_tool():
     look, go, wait = ((call(name), "ok") for name in ("look", "go", "wait"))
     examples = [conversation("Go.", *calls) for calls in [[go] * 3, [look, go], [go], [wait]]]
     assert list(map(examples.index, most_varied(examples))) == [1, 3, 2, 0]
+
+
+def test_no_rehearsed_question_is_in_the_probe():
+    assert {each.question for each in questions()}.isdisjoint(QUESTIONS)

@@ -33,6 +33,7 @@ from rlkernel_distill.episodes.examples import (
     read_examples,
     teachers_examples,
 )
+from rlkernel_distill.episodes.rehearsal import rehearsal
 from rlkernel_distill.episodes.rollouts import Rollouts
 from rlkernel_distill.episodes.search import search
 from rlkernel_distill.episodes.substitution import Substitution
@@ -62,6 +63,8 @@ class ExpertIteration(Algorithm):
     """Those use this multiple of learning_rate. At their rate, rounds undo what was learnt."""
     substitution: float = attrs.field(default=0.5, validator=[ge(0), le(1)])
     """The share of right conversations that are trained on with their copied names changed."""
+    rehearse: bool = True
+    """Beside the examples, train on the base model's own answers to a few general questions."""
     rounds: int = attrs.field(default=6, validator=ge(0), metadata=rlkernel.ADJUSTABLE)
     """Updates that each play batch_size jobs, unless `epochs` or `stop` sets a limit."""
     tries: int = attrs.field(default=4, validator=gt(0))
@@ -165,8 +168,9 @@ class ExpertIterationTask(SamplingTask[ExpertIteration]):
     def train_step(self) -> StepOutput:
         size = self.options.episodes_per_step * self.run.ranks
         if self._is_fine_tuning:
-            worked = self._next_examples(size)
-            return self._imitate(self._varied(worked), [each.examples for each in worked])
+            worked, general = self._next_examples(size), self._next_rehearsed()
+            originals = [each.examples for each in worked]
+            return self._imitate(self._varied(worked) + general, originals + general)
         self._new = self._new or self._play_round()
         new = self._new.pop()
         rng = rlkernel.derive_rng(self.run.seed, "replay", self.run.step, len(self._new))
@@ -189,6 +193,10 @@ class ExpertIterationTask(SamplingTask[ExpertIteration]):
         return self.rollouts
 
     @functools.cached_property
+    def _rehearsal(self) -> list[Example]:
+        return rehearsal(self._rollouts)
+
+    @functools.cached_property
     def _substitution(self) -> Substitution:
         return Substitution(self.pair.encoder)
 
@@ -207,6 +215,12 @@ class ExpertIterationTask(SamplingTask[ExpertIteration]):
         orders = (rlkernel.derive_rng(self.run.seed, "sft", n).permutation(total) for n in passes)
         order = itertools.islice(itertools.chain.from_iterable(orders), start % total, None)
         return [self.worked[index] for index in itertools.islice(order, count)]
+
+    def _next_rehearsed(self) -> list[Lesson]:
+        """One in every second update. The replay then brings back any that is being forgotten."""
+        if self.run.step % 2 or not self.options.rehearse:
+            return []
+        return [(self._rehearsal[self.run.step // 2 % len(self._rehearsal)],)]
 
     def _varied(self, worked: Sequence[Worked]) -> list[Lesson]:
         rng = rlkernel.derive_rng(self.run.seed, "substitution", self.run.step)

@@ -61,7 +61,8 @@ def find_collapse(
     if own[0].collapsed:
         return Collapse(own[0].answers, "prompts of its task")
     said = [text for each in own for text in (*each.answers, *each.taught)]
-    if suspect and not _are_in_style(after.answers, said):
+    # An episode's closing words report a job, and are no style in which to answer a question.
+    if suspect and (isinstance(tested, Played) or not _are_in_style(after.answers, said)):
         return Collapse(after.answers, "general questions")
     return None
 
