@@ -131,7 +131,10 @@ def test_a_worked_example_keeps_its_earlier_turns():
     turns = zip(["system", "user", "assistant", "user"], "SABC", strict=True)
     messages = [{"role": role, "content": text} for role, text in turns]
     prompt = Prompt(Conversation(messages), "D", {})
-    assert "".join(each["content"] for each in prompt.after([prompt]).messages) == "SABCDABC"
+    assert (
+        "".join(each["content"] for each in prompt.conversation.after([prompt.worked]).messages)
+        == "SABCDABC"
+    )
 
 
 def test_exported_weights_have_the_permissions_of_any_new_file(config):

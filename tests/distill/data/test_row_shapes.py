@@ -86,7 +86,7 @@ def test_both_replies_of_a_pair_go_on_from_its_prefill(config, words):
 
 def test_a_worked_example_begins_with_its_prefill():
     prompt = Prompt.read(Record("row", begun(answer="2")))
-    few_shot = prompt.after([prompt])
+    few_shot = prompt.conversation.after([prompt.worked])
     assert (few_shot.messages[1]["content"], few_shot.prefill) == ("The sum is 2", "The sum is")
 
 

@@ -82,6 +82,12 @@ class Conversation:
     def with_messages(self, messages: list[Message]) -> "Conversation":
         return attrs.evolve(self, messages=messages)
 
+    def after(self, examples: Iterable["Conversation"]) -> "Conversation":
+        """The few-shot prompt: some worked examples as earlier turns, after any system message."""
+        start = int(self.messages[0]["role"] == "system")
+        shots = [turn for each in examples for turn in each.messages if turn["role"] != "system"]
+        return self.with_messages([*self.messages[:start], *shots, *self.messages[start:]])
+
     def with_answer(self, text: str) -> "Conversation":
         """With the assistant's message that ``text`` is, or completes if there is a prefill."""
         answer = {"role": "assistant", "content": self.prefill + text}

@@ -1,5 +1,6 @@
 """From conversations to token sequences that know which tokens are to be learnt."""
 
+import contextlib
 import datetime
 import functools
 from collections.abc import Mapping, Sequence
@@ -81,6 +82,21 @@ class Encoder:
             tokens = self._tokens(self.prompt_text(conversation))
         excess = len(tokens) - max(self.max_length - room, self.max_length // 2)
         return tokens[:1] + tokens[1 + max(0, excess) :]
+
+    def whole_prompt(
+        self, conversation: Conversation, room: int, examples: Sequence[Conversation] = ()
+    ) -> Tokens | None:
+        """After as many examples as fit, and never cut, since that would lose its tools.
+
+        Nothing, if even alone it leaves no ``room``.
+        """
+        for count in range(len(examples), -1, -1):
+            # An example may end in a call with no result, which some templates refuse.
+            with contextlib.suppress(*[ChatTemplateError] if count else []):
+                tokens = self.prompt(conversation.after(examples[:count]), 0)
+                if len(tokens) + room <= self.max_length:
+                    return tokens
+        return None
 
     def prompt_text(self, conversation: Conversation) -> str:
         asked = conversation.without_answer()

@@ -77,13 +77,9 @@ class Prompt:
         begun = self.conversation.with_answer("").messages
         return list(map(dict, begun if self.conversation.prefill else messages))
 
-    def after(self, examples: Sequence["Prompt"]) -> Conversation:
-        """The few-shot prompt: some worked examples as earlier turns, after any system message."""
-        messages = self.conversation.messages
-        system = messages[:1] if messages[0]["role"] == "system" else []
-        shots: list[Message] = []
-        for each in examples:
-            *before, answer = each.conversation.with_reference(each.answer or "").messages
-            answer |= {"tool_calls": list(each.calls)} if each.calls else {}
-            shots += [turn for turn in [*before, answer] if turn["role"] != "system"]
-        return self.conversation.with_messages([*system, *shots, *messages[len(system) :]])
+    @property
+    def worked(self) -> Conversation:
+        """With its reference answer, as an example for a few-shot prompt."""
+        *before, answer = self.conversation.with_reference(self.answer or "").messages
+        answer |= {"tool_calls": list(self.calls)} if self.calls else {}
+        return self.conversation.with_messages([*before, answer])

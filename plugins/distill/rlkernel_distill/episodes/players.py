@@ -5,7 +5,7 @@ from typing import Any
 
 import attrs
 
-from rlkernel_distill.data.conversations import Message
+from rlkernel_distill.data.conversations import Conversation
 from rlkernel_distill.data.encoding import Example, Tokens
 from rlkernel_distill.data.replies import INVALID_CALLS
 from rlkernel_distill.episodes.episode import End, Episode, Turn
@@ -21,7 +21,7 @@ class StudentPlayer:
     model: LanguageModel
     max_new_tokens: int
     temperature: float = 0.0
-    shots: Sequence[Sequence[Message]] = ()
+    shots: Sequence[Conversation] = ()
     """Worked conversations to put before each prompt, as many as fit."""
     scripts: Sequence[Sequence[Tokens]] = ()
     """By an episode's ``number``, the tokens that its first turns must begin with."""
@@ -42,16 +42,9 @@ class StudentPlayer:
             )
 
     def _prompt(self, episode: Episode) -> Tokens | None:
-        """Nothing if it leaves no room for a reply: to cut it would lose the tools."""
-        encoder, conversation = self.model.encoder, episode.conversation
-        start = int(conversation.messages[0]["role"] == "system")
-        for count in range(len(self.shots), -1, -1):
-            messages = list(conversation.messages)
-            messages[start:start] = [message for shot in self.shots[:count] for message in shot]
-            tokens = encoder.prompt(conversation.with_messages(messages), 0)
-            if len(tokens) + self.max_new_tokens <= encoder.max_length:
-                return tokens
-        return None
+        return self.model.encoder.whole_prompt(
+            episode.conversation, self.max_new_tokens, self.shots
+        )
 
     def _scripted(self, episode: Episode) -> Tokens:
         script = self.scripts[episode.number] if self.scripts else ()

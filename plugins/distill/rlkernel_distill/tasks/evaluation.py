@@ -1,6 +1,5 @@
 """Judging the student by its greedy answers: with the run's rewards, and by its tool calls."""
 
-import contextlib
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
@@ -70,10 +69,7 @@ def baseline_answers(task: Task[Any]) -> dict[str, Answers]:
 def _baseline_episodes(task: SamplingTask[Any], rollouts: Rollouts) -> dict[str, Answers]:
     """Here the untrained student is the base model, since initial weights are a baseline."""
     student, jobs = task.pair.student, list(task.dataset.rows.test)
-    shots = [
-        [message for message in each.messages if message["role"] != "system"]
-        for each in itertools.islice(task.shots, task.pair.options.few_shot)
-    ]
+    shots = list(itertools.islice(task.shots, task.pair.options.few_shot))
     with student.without_adapter():
         systems: dict[str, Answers] = {"untrained": rollouts.by_student(jobs)}
         if shots:
@@ -109,12 +105,7 @@ def _unreadable_calls(task: Task[Any], rows: Iterable[Record]) -> ChatTemplateEr
 
 
 def _encode(prompt: Prompt, examples: Sequence[Prompt], encoder: Encoder, room: int) -> Tokens:
-    """A prompt with tools gets only the examples that fit, since a cut would lose its tools."""
-    if not prompt.uses_tools:
-        return encoder.prompt(prompt.after(examples), room)
-    for count in range(len(examples), 0, -1):
-        with contextlib.suppress(ChatTemplateError):  # An example may end in a call with no result.
-            tokens = encoder.prompt(prompt.after(examples[:count]), 0)
-            if len(tokens) + room <= encoder.max_length:
-                return tokens
-    return encoder.prompt(prompt.conversation, room)
+    asked, shots = prompt.conversation, [each.worked for each in examples]
+    if prompt.uses_tools:
+        return encoder.whole_prompt(asked, room, shots) or encoder.prompt(asked, room)
+    return encoder.prompt(asked.after(shots), room)
