@@ -17,7 +17,7 @@ from tools import model_servers
 
 CONTEXT = 1024
 CLIENTS = 48
-"""For llama-server, which on a CPU is several times as fast with large batches."""
+"""Those that llama-server serves at once."""
 
 
 def succeeds(server, run, environment, row):

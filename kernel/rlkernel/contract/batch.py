@@ -11,8 +11,8 @@ import attrs
 class Batch(abc.ABC):
     """Samples to score. Each trainer or env defines a subclass with fields of its own."""
 
-    marker_parameter: ClassVar[str | None] = None
-    """A function with a parameter of this name, and no ``batch``, is given ``as_arguments()``."""
+    marker_parameters: ClassVar[tuple[str, ...]] = ()
+    """A function with any of these parameters, and no ``batch``, is given ``as_arguments()``."""
 
     mask: Any = None
     """True for real samples and false for padding; its shape is a prefix of ``shape``."""

@@ -51,7 +51,8 @@ class Function:
 
     def takes_arguments_of(self, batch: type[Batch]) -> bool:
         """Whether it has another library's parameters, such as TRL's."""
-        return "batch" not in self.parameters and batch.marker_parameter in self.parameters
+        is_marked = not self.parameters.keys().isdisjoint(batch.marker_parameters)
+        return is_marked and "batch" not in self.parameters
 
     def _missing(self, given: Any) -> list[str]:
         required = (name for name, each in self.parameters.items() if each.default is each.empty)

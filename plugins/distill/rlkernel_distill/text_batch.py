@@ -21,7 +21,7 @@ from rlkernel_distill.models.language_model import LanguageModel
 class TextBatch(rlkernel.Batch):
     """``B`` completions. A reward gives each a number, or ``None`` where it does not apply."""
 
-    marker_parameter: ClassVar = "completions"
+    marker_parameters: ClassVar = "completions", "completion_ids", "environments"
 
     prompts: Sequence[str | list[Message]]
     """Text, or messages if the row gave messages."""

@@ -109,6 +109,15 @@ def test_a_reward_written_for_trl_gets_the_messages_and_the_environments(config)
     assert {each["reward"] for each in answers(run)} == {2, 3}
 
 
+def test_a_reward_written_for_trl_may_take_only_the_environments(config):
+    Path("score.py").write_text(
+        "def score(environments, **kwargs):\n"
+        "    return [10 * len(each.opened) for each in environments]\n"
+    )
+    run = tiny.train(config, {"rewards.task.use": "score.py:score"}, rounds=0)
+    assert {each["reward"] for each in answers(run)} == {10, 11}
+
+
 def test_plain_functions_are_tools_and_are_found_from_any_folder(config):
     Path("mine.py").write_text(
         "from json import dumps\n\n"
