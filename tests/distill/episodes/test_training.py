@@ -46,7 +46,7 @@ def caller(tmp_path_factory, words):
     )
     options = {"examples": tiny.write_rows(EXAMPLES, folder / "examples.jsonl"), "train": "all"}
     changes = {"trainer.sft_updates": 150, "trainer.rounds": 0, "evaluate": False}
-    options["sft_rate_factor"] = 1
+    options |= {"sft_rate_factor": 1, "rehearse": False}
     run = tiny.train(recipe(student, folder), changes, folder / "run", **options)
     return str(run.path / "artifacts/model")
 
@@ -96,6 +96,22 @@ def test_grpo_plays_episodes_too_and_initial_weights_are_the_baseline(config):
         tiny.results(run)["SFT alone", "success"].value
         == tiny.results(first)["trained", "success"].value
     )
+
+
+def test_rehearsal_adds_a_general_answer_to_every_second_update(config):
+    options = {
+        "examples": tiny.write_rows(EXAMPLES, "examples.jsonl"),
+        "sft_updates": 2,
+        "rounds": 0,
+    }
+    plain, rehearsed = (
+        tiny.metric(
+            tiny.train(config, {"evaluate": False}, f"{on}", rehearse=on, **options), "steps"
+        )
+        for on in (False, True)
+    )
+    assert plain[0] == rehearsed[0]
+    assert plain[1] < rehearsed[1]
 
 
 def test_a_reward_written_for_trl_gets_the_messages_and_the_environments(config):
