@@ -18,6 +18,15 @@ from rlkernel_pcgrl.rules.game import Game, Goal, Stats, Style
 from rlkernel_pcgrl.rules.level import Level
 from rlkernel_pcgrl.rules.movement import Movement
 from rlkernel_pcgrl.rules.reachability import Detour, Gates, Jumps, Reach, Traps, Unreachable
+from rlkernel_pcgrl.rules.room_grid import RoomGrid
+from rlkernel_pcgrl.rules.room_statistics import (
+    InRoom,
+    Loops,
+    RoomArea,
+    RoomExits,
+    Rooms,
+    RoomsBetween,
+)
 from rlkernel_pcgrl.rules.statistics import Count, Function, Nearest, Regions, Route
 from rlkernel_pcgrl.rules.tiles import FREE, Tile
 
@@ -32,6 +41,7 @@ __all__ = [
     "Gates",
     "Goal",
     "Grid",
+    "InRoom",
     "Jumps",
     "Layout",
     "Level",
@@ -39,11 +49,17 @@ __all__ = [
     "LevelEnv",
     "LevelTask",
     "LevelVectorEnv",
+    "Loops",
     "Movement",
     "Nearest",
     "PolicyBatch",
     "Reach",
     "Regions",
+    "RoomArea",
+    "RoomExits",
+    "RoomGrid",
+    "Rooms",
+    "RoomsBetween",
     "Route",
     "SokobanLarge",
     "Stats",

@@ -10,6 +10,7 @@ from rlkernel_pcgrl.arrays import Flags, Ints, Levels
 from rlkernel_pcgrl.grid import paths, regions, sweeps
 from rlkernel_pcgrl.grid.moves import Physics, bitmask
 from rlkernel_pcgrl.grid.player import Player
+from rlkernel_pcgrl.grid.rooms import RoomGraph
 
 Tiles: TypeAlias = int | Sequence[int]
 
@@ -27,10 +28,18 @@ def _bitmask(tiles: Tiles) -> int:
 class Grid:
     """Graph queries on ``(B, height, width)`` levels. Moves go four ways, never off the map."""
 
-    def __init__(self, levels: Levels, kinds: int, physics: Physics | None = None) -> None:
+    def __init__(
+        self,
+        levels: Levels,
+        kinds: int,
+        physics: Physics | None = None,
+        room_size: tuple[int, int] | None = None,
+    ) -> None:
         self.levels = np.ascontiguousarray(levels, dtype=np.int8)
         self._kinds, self._physics = kinds, physics
         self._counts: Ints | None = None
+        self._room_size = room_size
+        self._rooms: dict[tuple[int, int], RoomGraph] = {}
 
     @property
     def is_plain(self) -> bool:
@@ -61,6 +70,16 @@ class Grid:
     def regions(self, tiles: Tiles) -> Ints:
         """Return ``(B,)`` counts of the connected components that ``tiles`` form."""
         return regions.count(self.levels, _bitmask(tiles))
+
+    def rooms(self, through: Tiles, walls: Tiles) -> RoomGraph:
+        """Return the graph of rooms: those of the game's grid, or else those within ``walls``."""
+        if (key := (_bitmask(through), _bitmask(walls))) not in self._rooms:
+            self._rooms[key] = (
+                RoomGraph.on_grid(self.holds(through), self._room_size)
+                if self._room_size
+                else RoomGraph.free_form(self.holds(through), self.holds(walls))
+            )
+        return self._rooms[key]
 
     def distance(
         self, start: Tiles, goal: Tiles, through: Tiles, where: Flags | None = None

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import attrs
 from attrs.validators import ge, optional
@@ -12,6 +12,15 @@ from rlkernel_pcgrl.rules import notation
 from rlkernel_pcgrl.rules.game import Game, Goal, Style
 from rlkernel_pcgrl.rules.movement import Movement
 from rlkernel_pcgrl.rules.reachability import Detour, Gates, Jumps, Reach, Traps, Unreachable
+from rlkernel_pcgrl.rules.room_grid import RoomGrid
+from rlkernel_pcgrl.rules.room_statistics import (
+    InRoom,
+    Loops,
+    RoomArea,
+    RoomExits,
+    Rooms,
+    RoomsBetween,
+)
 from rlkernel_pcgrl.rules.statistics import Count, Function, Nearest, Regions, Route, Statistic
 from rlkernel_pcgrl.rules.tiles import Legend, Tile
 
@@ -52,11 +61,18 @@ class _Goal:
     reach: _Names | None = None
     jumps: _Places | None = None
     traps: _Places | None = None
+    rooms: _Names | None = None
+    loops: Literal["rooms"] | None = None
+    room_area: _Names | None = None
+    room_exits: _Names | None = None
+    in_room: _Names | None = None
+    rooms_between: _Places | None = None
     function: str | None = None
     # and whichever of these that statistic takes.
     through: _Names | None = None
     between: _Places | None = None
     from_: _Names | None = None
+    with_: _Names | None = None
     needs_one: _Places | None = None
 
 
@@ -71,9 +87,22 @@ _STATISTICS: dict[str, tuple[Callable[..., Statistic], str | None]] = {
     "reach": (Reach, None),
     "jumps": (Jumps, "through"),
     "traps": (Traps, None),
+    "rooms": (Rooms, None),
+    "loops": (Loops, None),
+    "room_area": (RoomArea, None),
+    "room_exits": (RoomExits, None),
+    "in_room": (InRoom, "with"),
+    "rooms_between": (RoomsBetween, None),
     "function": (Function, "needs_one"),
 }
 """Each statistic's class, and the further key that it takes."""
+_PARAMETERS = {"from": "start", "with": "with_"}
+"""The names in Python of the keys that are reserved words there."""
+
+
+@attrs.frozen(kw_only=True)
+class _Rooms:
+    size: str
 
 
 @attrs.frozen(kw_only=True)
@@ -84,6 +113,7 @@ class _Game:
     movement: Movement = Game.movement
     style: Style = Game.style
     examples: _Names | None = None
+    rooms: _Rooms | None = None
 
 
 def parse(text: str, file: Path, importer: Importer) -> type[Game]:
@@ -107,6 +137,9 @@ def parse(text: str, file: Path, importer: Importer) -> type[Game]:
         examples = () if given.examples is None else _names(given.examples, "a level file")
     members = attrs.asdict(given, recurse=False) | {"yaml_file": file.name}
     members |= {"size": size, "tiles": legend.tiles, "goals": goals, "examples": examples}
+    if given.rooms:
+        with source.at("rooms", "size"):
+            members["rooms"] = RoomGrid(size=notation.parse_size(given.rooms.size))
     cls: type[Game] = type(file.stem, (Game,), members)
     with source.at():
         cls()
@@ -125,12 +158,12 @@ def _goal(name: str, goal: _Goal, legend: Legend, importer: Importer) -> Goal:
     cls, further = _STATISTICS[kind]
     if others := keys.keys() - {kind, further}:
         raise rlkernel.InputError(f"{kind} takes no {min(others)}")
-    if further in {"between", "from"} and further not in keys:
+    if further in {"between", "from", "with"} and further not in keys:
         raise rlkernel.InputError(f"{kind} needs {further}")
     options = {}
     if further in keys:
         read = _places if further in {"between", "needs_one"} else _names
-        options["start" if further == "from" else further] = read(keys[further])
+        options[_PARAMETERS.get(further, further)] = read(keys[further])
     statistic = cls(*_arguments(kind, keys[kind], importer), **options)
     for names in statistic.named():
         legend.indices(names)
@@ -150,17 +183,23 @@ def _arguments(kind: str, value: Any, importer: Importer) -> Sequence[object]:
             if not (source and name):
                 raise rlkernel.InputError("a function is named as FILE.py:NAME or MODULE:NAME")
             return [importer(source, name)]
-        case "nearest" if len(_places(value)) != 2:
-            raise rlkernel.InputError("nearest takes a start and an end, as in [player, monster]")
+        case "nearest" | "rooms_between" if len(_places(value)) != 2:
+            raise rlkernel.InputError(f"{kind} takes a start and an end, as in [player, monster]")
         case "traps" if len(_places(value)) > 2:
             raise rlkernel.InputError("traps takes a start, or a start and an end")
-        case "nearest" | "traps":
+        case "nearest" | "rooms_between" | "traps":
             return _places(value)
         case "route" | "jumps":
             return [_places(value)]
-        case "regions" if [*map(rlkernel.fold_name, _names(value))] == ["passable"]:
+        case "loops":
+            return []
+        case "regions" | "rooms" if _is_word(value, "all" if kind == "rooms" else "passable"):
             return []
     return [_names(value)]
+
+
+def _is_word(value: _Names, word: str) -> bool:
+    return [*map(rlkernel.fold_name, _names(value))] == [word]
 
 
 def _names(value: Any, what: str = "a tile's name") -> tuple[Any, ...]:

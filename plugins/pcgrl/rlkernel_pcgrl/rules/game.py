@@ -17,6 +17,7 @@ from rlkernel_pcgrl.grid.moves import Physics
 from rlkernel_pcgrl.rules import items, notation, stranding
 from rlkernel_pcgrl.rules.movement import Movement
 from rlkernel_pcgrl.rules.reachability import Detour, Gates, Jumps
+from rlkernel_pcgrl.rules.room_grid import RoomGrid
 from rlkernel_pcgrl.rules.statistics import NO_VALUE, UNBOUNDED, Route, Statistic
 from rlkernel_pcgrl.rules.stranding import Stranding
 from rlkernel_pcgrl.rules.tiles import Legend, Tile
@@ -93,6 +94,8 @@ class Game:
     examples: ClassVar[Sequence[str]] = ()
     """Level files or glob patterns, beside the game's own file, whose style levels should have."""
     style: ClassVar[Style] = Style()
+    rooms: ClassVar[RoomGrid | None] = None
+    """The grid that its rooms lie on. Without one, rooms are found between passages."""
     yaml_file: ClassVar[str] = ""
     """The name of its file, if it was written in YAML."""
     env: ClassVar[str] = "pcgrl"
@@ -111,6 +114,8 @@ class Game:
         if missing := [name for name in ("size", "tiles", "goals") if not getattr(self, name, ())]:
             raise rlkernel.InputError(f"the game needs {' and '.join(missing)}")
         notation.validate_size(*self.size)
+        if self.rooms:
+            self.rooms.cells(*self.size)
         if len(self.rows) != len(self.goals) + 2:
             raise rlkernel.InputError("each goal needs a name of its own, not playable or work")
         self.probabilities = {
@@ -282,7 +287,7 @@ class Game:
         return self.movement.physics(self.legend)
 
     def grid(self, levels: Levels) -> Grid:
-        return Grid(levels, len(self.legend), self.physics)
+        return Grid(levels, len(self.legend), self.physics, self.rooms.size if self.rooms else None)
 
     def table(self, levels: Levels) -> Ints:
         """Return the values of ``measure`` as one ``(rows, B)`` array, in the order of ``rows``.
