@@ -8,6 +8,7 @@ import numpy as np
 
 from rlkernel_pcgrl.arrays import Flags, Ints, Levels
 from rlkernel_pcgrl.grid import paths, regions, sweeps
+from rlkernel_pcgrl.grid.doors import Locks
 from rlkernel_pcgrl.grid.moves import Physics, bitmask
 from rlkernel_pcgrl.grid.player import Player
 from rlkernel_pcgrl.grid.rooms import RoomGraph
@@ -34,9 +35,10 @@ class Grid:
         kinds: int,
         physics: Physics | None = None,
         room_size: tuple[int, int] | None = None,
+        locks: Locks | None = None,
     ) -> None:
         self.levels = np.ascontiguousarray(levels, dtype=np.int8)
-        self._kinds, self._physics = kinds, physics
+        self._kinds, self._physics, self._locks = kinds, physics, locks or Locks()
         self._counts: Ints | None = None
         self._room_size = room_size
         self._rooms: dict[tuple[int, int], RoomGraph] = {}
@@ -52,7 +54,7 @@ class Grid:
     def player(self) -> Player:
         """The queries that follow the game's own moves, on a grid that a game has made."""
         assert self._physics is not None
-        return Player(self.levels, self._physics)
+        return Player(self.levels, self._physics, self._locks)
 
     def holds(self, tiles: Tiles) -> Flags:
         """Return a ``(B, height, width)`` mask of the cells that hold one of ``tiles``."""

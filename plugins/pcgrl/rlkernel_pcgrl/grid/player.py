@@ -8,6 +8,8 @@ import numpy as np
 
 from rlkernel_pcgrl.arrays import Flags, Ints, Levels
 from rlkernel_pcgrl.grid import moves
+from rlkernel_pcgrl.grid.doors import Locks, TooManyStatesError
+from rlkernel_pcgrl.grid.key_routes import KeyRoute
 from rlkernel_pcgrl.grid.moves import Physics, bitmask
 
 TileSet: TypeAlias = tuple[int, ...]
@@ -17,25 +19,49 @@ Leg: TypeAlias = tuple[TileSet, TileSet, TileSet]
 
 @attrs.frozen(eq=False)
 class Player:
-    """Queries that follow locks and keys, gravity and jumps."""
+    """Queries that follow locks and keys, gravity and jumps.
+
+    Routes spend the keys that are used up. The other queries let a player keep them.
+    """
 
     levels: Levels
     physics: Physics
+    locks: Locks = attrs.field(factory=Locks)
+    undecided: set[int] = attrs.field(factory=set, init=False)
+    """The levels in which a search gave up, as their keys can be spent in too many ways."""
     _lengths: dict[object, Ints] = attrs.field(factory=dict, init=False)
     """Several goals often need the same route."""
 
     def route(self, legs: Sequence[Leg], where: Flags, *, count_jumps: bool = False) -> Ints:
         """Return the ``(B,)`` fewest moves, or jumps, along ``legs``; -1 outside ``where`` too."""
         if (key := (*legs, count_jumps, where.tobytes())) not in self._lengths:
-            self._lengths[key] = moves.lengths(
-                self.levels, self.physics, *_encode(legs), count_jumps, where
-            )
+            if self._spends_keys(legs):
+                found = np.full(len(self.levels), -1, np.int32)
+                for row in np.flatnonzero(where).tolist():
+                    found[row] = len(self._key_route(row, legs)) - 1
+                self._lengths[key] = np.minimum(found, 0) if count_jumps else found
+            else:
+                self._lengths[key] = moves.lengths(
+                    self.levels, self.physics, *_encode(legs), count_jumps, where
+                )
         return self._lengths[key].copy()
 
     def paths(self, legs: Sequence[Leg]) -> list[Ints]:
         """Return the row-major cells of each level's shortest route, which may be none."""
+        if self._spends_keys(legs):
+            return [self._key_route(row, legs) for row in range(len(self.levels))]
         stops, through = _encode(legs)
         return [moves.path(level, self.physics, stops, through) for level in self.levels]
+
+    def _spends_keys(self, legs: Sequence[Leg]) -> bool:
+        return any(door in end + through for door in self.locks.using for _, end, through in legs)
+
+    def _key_route(self, row: int, legs: Sequence[Leg]) -> Ints:
+        try:
+            return KeyRoute(self.levels[row], self.locks, *_encode(legs)).shortest()
+        except TooManyStatesError:
+            self.undecided.add(row)
+            return np.zeros(0, np.int64)
 
     def distances(self, start: TileSet, through: TileSet, ends: TileSet = ()) -> Ints:
         """Return ``(B, height, width)`` fewest moves to cells of ``through`` or ``ends``, or -1."""

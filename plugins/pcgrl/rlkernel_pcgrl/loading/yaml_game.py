@@ -39,6 +39,7 @@ class _Tile:
     probability: float = attrs.field(default=0, validator=ge(0))
     passable: bool = True
     opened_by: str | None = None
+    uses_key: bool = False
     climbable: bool = False
     hangable: bool = False
     deadly: bool = False

@@ -13,11 +13,13 @@ from numpy.typing import ArrayLike
 import rlkernel
 from rlkernel_pcgrl.arrays import Flags, Floats, Ints, Levels
 from rlkernel_pcgrl.grid import Grid
+from rlkernel_pcgrl.grid.doors import Locks
 from rlkernel_pcgrl.grid.moves import Physics
 from rlkernel_pcgrl.rules import items, notation, stranding
 from rlkernel_pcgrl.rules.movement import Movement
 from rlkernel_pcgrl.rules.reachability import Detour, Gates, Jumps
 from rlkernel_pcgrl.rules.room_grid import RoomGrid
+from rlkernel_pcgrl.rules.softlocks import UNDECIDED, Softlocks
 from rlkernel_pcgrl.rules.statistics import NO_VALUE, UNBOUNDED, Route, Statistic
 from rlkernel_pcgrl.rules.stranding import Stranding
 from rlkernel_pcgrl.rules.tiles import Legend, Tile
@@ -130,6 +132,8 @@ class Game:
             )
         if (self.bounds[0] > self.bounds[1]).any():
             raise rlkernel.InputError("a range is [low, high], with low at most high")
+        if self.legend.key_users and self.movement.gravity:
+            raise rlkernel.InputError("uses_key is for games seen from above, with no gravity")
         for goal in self.goals:
             for names in goal.of.named() if goal.of else ():
                 self.legend.indices(names)
@@ -142,6 +146,8 @@ class Game:
                 raise rlkernel.InputError(f"the goal {goal.statistic} needs of=, its statistic")
             measured[goal.statistic] = goal.of.measure(self.legend, grid)
         playable = np.min(list(measured.values()), axis=0) > NO_VALUE
+        if self.softlocks:
+            playable &= self.softlocks.are_absent(grid, playable)
         return {name: values.clip(0) for name, values in measured.items()} | {"playable": playable}
 
     @functools.cached_property
@@ -176,6 +182,8 @@ class Game:
             if goal.of and not stats[goal.statistic]
             if goal.of.measure(self.legend, grid)[0] == NO_VALUE
         ]
+        if self.softlocks:
+            faults = [UNDECIDED] if grid.player.undecided else faults or self.softlocks.faults(grid)
         return {"faults": list(dict.fromkeys(faults))}
 
     def default_env(self, *, has_start_maps: bool) -> str:
@@ -226,6 +234,13 @@ class Game:
         if type(self).measure is not Game.measure:
             return None
         return Stranding.of(self.legend, self.statistics, self.ways, self.items)
+
+    @functools.cached_property
+    def softlocks(self) -> Softlocks | None:
+        """The check that keys cannot be spent on the wrong doors, if any door uses its key up."""
+        if not self.legend.key_users:
+            return None
+        return Softlocks.of(self.legend, self.statistics, self.ways, self.items)
 
     @functools.cached_property
     def items(self) -> tuple[int, ...]:
@@ -287,7 +302,9 @@ class Game:
         return self.movement.physics(self.legend)
 
     def grid(self, levels: Levels) -> Grid:
-        return Grid(levels, len(self.legend), self.physics, self.rooms.size if self.rooms else None)
+        room_size = self.rooms.size if self.rooms else None
+        locks = Locks(self.legend.locks, self.legend.key_users)
+        return Grid(levels, len(self.legend), self.physics, room_size, locks)
 
     def table(self, levels: Levels) -> Ints:
         """Return the values of ``measure`` as one ``(rows, B)`` array, in the order of ``rows``.

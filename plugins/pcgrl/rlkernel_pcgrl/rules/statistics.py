@@ -211,7 +211,9 @@ class Function(Statistic):
 def _one_of_each(tiles: Sequence[Names], legend: Legend, grid: Grid) -> Flags:
     complete = np.ones(len(grid.levels), bool)
     for names in tiles:
-        complete &= grid.count(legend.indices(names)) == 1
+        indices = legend.indices(names)
+        is_door = all(tile in legend.locks for tile in indices)  # Touching tiles are one door.
+        complete &= (grid.regions(indices) if is_door else grid.count(indices)) == 1
     return complete
 
 

@@ -24,6 +24,12 @@ def origin(
     return legend.indices(starts[0]) if starts else None
 
 
+def player_start(legend: Legend, statistics: Sequence[Statistic], ways: Sequence[Route]) -> TileSet:
+    """Return ``origin``, or else a tile with a player's name, or else none."""
+    named = tuple(tile for tile in map(legend.find, _PLAYERS) if tile is not None)
+    return origin(legend, statistics, ways) or named[:1]
+
+
 @attrs.frozen
 class Stranding:
     """Finds the stranded items: those that the player should be able to reach, and cannot."""
@@ -37,8 +43,7 @@ class Stranding:
         cls, legend: Legend, statistics: Sequence[Statistic], ways: Sequence[Route], items: TileSet
     ) -> Self | None:
         """Return ``None`` for a game with no player, or with no item left to check."""
-        named = tuple(tile for tile in map(legend.find, _PLAYERS) if tile is not None)
-        if not (start := origin(legend, statistics, ways) or named[:1]):
+        if not (start := player_start(legend, statistics, ways)):
             return None
         through = set(legend.passable)
         exempt = {*start, *(index for index, tile in enumerate(legend.tiles) if tile.out_of_reach)}

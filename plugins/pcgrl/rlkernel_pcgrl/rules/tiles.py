@@ -30,7 +30,9 @@ class Tile:
     like: str | None = attrs.field(default=None, kw_only=True)
     """A tile that the rules cannot tell it from, which spares searches from trying both."""
     opened_by: str | None = attrs.field(default=None, kw_only=True)
-    """It is a door, passable once a tile of this name has been reached. Keys are not used up."""
+    """It is a door, passable once a tile of this name has been reached."""
+    uses_key: bool = attrs.field(default=False, kw_only=True)
+    """As a door, it uses up a key and then stays open. Touching door tiles are one door."""
     climbable: bool = attrs.field(default=False, kw_only=True)
     """Under gravity it is a ladder, which holds a player in it or on top of it."""
     hangable: bool = attrs.field(default=False, kw_only=True)
@@ -49,6 +51,11 @@ class Tile:
                 f"the symbol of {self.name} must be one character other than a space, "
                 f"; and {FREE_SYMBOL}, got {symbol!r}"
             )
+
+    @uses_key.validator
+    def _is_a_door(self, _field: object, uses_key: bool) -> None:
+        if uses_key and not self.opened_by:
+            raise rlkernel.InputError(f"{self.name} has uses_key, so it needs opened_by: its key")
 
 
 @attrs.frozen
@@ -106,6 +113,11 @@ class Legend:
         return {
             i: self.index(tile.opened_by) for i, tile in enumerate(self.tiles) if tile.opened_by
         }
+
+    @functools.cached_property
+    def key_users(self) -> tuple[int, ...]:
+        """The doors that use their key up."""
+        return self._where(lambda tile: tile.uses_key)
 
     @property
     def floor(self) -> int:
