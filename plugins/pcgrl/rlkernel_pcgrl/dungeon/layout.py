@@ -77,13 +77,13 @@ class Layout:
         lattice, rooms = Lattice.of(level.shape, library.shape), cut(level, library.shape)
         is_open = np.isin(rooms, library.game.legend.passable)
         thresholds = library.doorways.thresholds[lattice.sides]
-        crossed = (is_open[lattice.ends] & thresholds).any((2, 3)).all(1)
+        crossed = np.all((is_open[lattice.ends] & thresholds).sum((2, 3)), axis=1)
         links = np.where(crossed, PASSAGE, WALL).astype(np.int8)
         doorways = library.doorways.cells[lattice.sides]
         for door in library.doors:
             links[crossed & ((rooms[lattice.ends] == door) & doorways).any((1, 2, 3))] = door
         items = (rooms[..., None] == library.items).sum((1, 2), dtype=np.int16)
-        return cls(lattice, is_open.any((1, 2)), links, items)
+        return cls(lattice, is_open.sum((1, 2)) > 0, links, items)
 
     def __getitem__(self, index: Any) -> Self:
         """Index a batch's leading axes."""
@@ -92,7 +92,7 @@ class Layout:
     @property
     def doorways(self) -> Ints:
         """``(cells,)`` sets of doorways."""
-        return ((self.links != WALL) @ self.lattice.bits).astype(np.int64)
+        return np.asarray((self.links != WALL) @ self.lattice.bits, np.int64)
 
 
 def fill(layout: Layout, library: Library, rng: np.random.Generator) -> Levels:

@@ -109,7 +109,7 @@ class Library:
     @functools.cached_property
     def fits(self) -> Flags:
         """``(R, SETS)``: whether the region joins all these doorways, and has a site."""
-        touched = np.tensordot(self.regions, _grown(self.doorways.thresholds), [(2, 3), (1, 2)])
+        touched = np.tensordot(self.regions, _grown(self.doorways.thresholds), ((2, 3), (1, 2)))
         fits: Flags = (touched | ~members()).all(2) & (self.capacities > 0)
         return fits
 
