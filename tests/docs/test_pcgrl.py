@@ -21,7 +21,15 @@ GENERATORS = {
 }
 """The runs that must learn enough for later commands to get levels from them."""
 STYLED = ["stop.updates=4", "trainer.n_envs=8", "trainer.episodes=1", "evaluate=false"]
-OWN_TESTS = {"sokoban.md", "README.md", "engines.md", "guide.md", "platformers.md", "styled.md"}
+OWN_TESTS = {
+    "pack.md",
+    "sokoban.md",
+    "README.md",
+    "engines.md",
+    "guide.md",
+    "platformers.md",
+    "styled.md",
+}
 GAMES = ROOT / "plugins/pcgrl/rlkernel_pcgrl/games"
 pytestmark = pytest.mark.slow
 
@@ -102,6 +110,13 @@ def test_the_game_in_yaml_is_the_game_in_python_and_takes_a_function():
 
 def test_levels_go_to_both_editors_and_back():
     assert run_page(DOCS / "pcgrl/engines.md", shorten)[-1].stdout.endswith("6 of 6 playable.\n")
+
+
+def test_a_pack_is_written_and_previewed():
+    results = run_page(DOCS / "pcgrl/pack.md", shorten)
+    assert results[-1].stdout.endswith("6 meet every goal.\n")
+    save_example("pcgrl/pack.md", "write_pack(", "script.py")
+    assert len(runpy.run_path("script.py")["levels"]) == 6
 
 
 def test_large_sokoban_goes_from_a_run_to_a_checked_pack():

@@ -4,7 +4,7 @@ import itertools
 
 import gymnasium
 
-from rlkernel_pcgrl.api import generate, generate_by_search
+from rlkernel_pcgrl.api import generate, generate_by_search, generate_from_pack, write_pack
 from rlkernel_pcgrl.batch import LevelBatch, PolicyBatch, StepBatch
 from rlkernel_pcgrl.envs.core.episodes import Episodes
 from rlkernel_pcgrl.envs.core.rollouts import Baseline, play
@@ -71,8 +71,10 @@ __all__ = [
     "check",
     "generate",
     "generate_by_search",
+    "generate_from_pack",
     "play",
     "write_levels",
+    "write_pack",
 ]
 
 for _game, _representation in itertools.product(

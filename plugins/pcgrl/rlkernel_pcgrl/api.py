@@ -17,8 +17,11 @@ from rlkernel_pcgrl.formats.tile_ids import TileIds
 from rlkernel_pcgrl.generation.request import Request, Targets, check_count, target_ranges
 from rlkernel_pcgrl.generation.sampler import LevelSampler
 from rlkernel_pcgrl.loading.games import GameSource, find_game
-from rlkernel_pcgrl.loading.runs import run_inputs
+from rlkernel_pcgrl.loading.runs import find_rules, names_a_run, run_inputs
 from rlkernel_pcgrl.migrations import MIGRATIONS
+from rlkernel_pcgrl.pack import writing
+from rlkernel_pcgrl.pack.format import Pack
+from rlkernel_pcgrl.pack.reading import Floors
 from rlkernel_pcgrl.policies.stored import StoredPolicy
 from rlkernel_pcgrl.rules.level import Level
 from rlkernel_pcgrl.timing.deadline import Deadline
@@ -158,13 +161,56 @@ def generate_by_search(
     )
 
 
+def write_pack(
+    source: GameSource,
+    folder: _Path,
+    count: int | None = None,
+    *,
+    size: tuple[int, int] | None = None,
+    targets: Targets | None = None,
+    seed: int = 0,
+    minutes: float | None = None,
+    checkpoint: int | Literal["best", "last"] = "best",
+    trust: bool = False,
+    force: bool = False,
+) -> Pack:
+    """Write ``pack.json`` and its loaders, from which a shipped game makes levels with no Python.
+
+    ``source`` is a run or a game. The pack holds ``count`` layouts, spread over ``targets``, or as
+    many as could be found. If it holds whole levels, its ``whole_levels`` says why.
+    """
+    order = Order(size, targets, seed=seed)
+    if isinstance(source, str | os.PathLike) and names_a_run(source):
+        sampler = policy_sampler(source, order, checkpoint=checkpoint, trust=trust)
+    else:
+        sampler = game_sampler(source, order, search=False)
+    count = writing.default_count(sampler) if count is None else count
+    return writing.write(sampler, Path(folder), count, Deadline(minutes), force=force)
+
+
+def generate_from_pack(
+    pack: _Path,
+    game: GameSource,
+    count: int,
+    *,
+    targets: Targets | None = None,
+    seed: int = 0,
+    trust: bool = False,
+) -> list[Level]:
+    """Return the levels that a pack's loaders make of ``count`` seeds, from ``seed`` on.
+
+    They are checked against ``game``, which may be a run.
+    """
+    return Floors.of(pack, count, seed, targets or {}).checked(find_rules(game, trust=trust))
+
+
 def game_sampler(game: GameSource, order: Order, *, search: bool) -> LevelSampler:
     """Validate the request, and return a sampler in the game's default env that needs no training.
 
     A game with examples gets the env's shipped policy, unless ``search``. Others are searched.
     """
     rules = find_game(game)
-    ranges = target_ranges(order.targets or {}, rules)
+    ranges = target_ranges(order.targets or {}, rules.goal_names)
     steered = {name: Target(*span) for name, span in ranges.items()}
     name = rules.default_env(has_start_maps=bool(order.own_maps))
     kinds = importlib.metadata.entry_points(group="rlkernel.envs")

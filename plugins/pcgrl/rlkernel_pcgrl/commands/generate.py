@@ -1,56 +1,48 @@
 """The ``rlkernel pcgrl generate`` command."""
 
-import atexit
-import contextlib
-import gc
-import signal
-from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
 import rlkernel
 from rlkernel.cli import checkpoint_option, trust_option
 from rlkernel_pcgrl import api
+from rlkernel_pcgrl.commands import requests
 from rlkernel_pcgrl.commands.output import Output, output_options
-from rlkernel_pcgrl.commands.parameters import FILE, GAME_HELP, joined, parsed_by, single_option
-from rlkernel_pcgrl.generation.request import Targets, check_count
-from rlkernel_pcgrl.generation.sampler import Tally
-from rlkernel_pcgrl.rules import notation
+from rlkernel_pcgrl.commands.parameters import FILE, joined, single_option
+from rlkernel_pcgrl.formats import text
+from rlkernel_pcgrl.generation.request import check_count
+from rlkernel_pcgrl.loading.runs import find_rules, recorded_rules
+from rlkernel_pcgrl.pack.reading import Floors
 from rlkernel_pcgrl.timing.deadline import Deadline
 
-
-def _parse_targets(flags: Sequence[str]) -> Targets:
-    targets: dict[str, tuple[int, int]] = {}
-    for flag in flags:
-        name, _, values = flag.rpartition("=")
-        low, high = notation.parse_range(values) if name else (0, None)
-        if high is None:
-            raise rlkernel.InputError(f"expected NAME=24 or NAME=16..40, got {flag!r}")
-        if targets.setdefault(rlkernel.fold_name(name), (low, high)) != (low, high):
-            raise rlkernel.InputError(f"{name} is given twice; for several values, write 16..40")
-    return targets
+_NOT_FOR_PACKS = [
+    "search",
+    "size",
+    "sketch",
+    "start_maps",
+    "editable",
+    "minutes",
+    "oversample",
+    "raw",
+    "checkpoint",
+]
 
 
 @click.command()
-@click.argument("directory", metavar="[DIR]", required=False)
-@single_option("--game", help=f"In place of DIR, with no training: {GAME_HELP}")
-@click.option(
-    "--search", is_flag=True, help="With --game, search, even if the shipped policy suits the game."
+@requests.source_options
+@single_option(
+    "--pack",
+    type=click.Path(path_type=Path),
+    help="A pack's folder. The levels are those that its loaders make, from --seed on.",
 )
 @click.option(
     "-n", "--count", type=click.IntRange(1), default=24, show_default=True, help="How many levels."
 )
-@click.option("--size", metavar="WxH", callback=parsed_by(notation.parse_size), help="As in 14x9.")
-@click.option(
-    "--target",
-    "targets",
-    metavar="NAME=VALUE",
-    multiple=True,
-    callback=parsed_by(_parse_targets),
-    help="A steered statistic's value, or with 16..40 a range for the levels to climb.",
-)
+@requests.size_option
+@requests.target_option
 @single_option("--from", "sketch", type=FILE, help="A sketch, whose tiles are never changed.")
 @single_option(
     "--start-maps", type=click.Path(path_type=Path), help="A folder of your own maps, to furnish."
@@ -62,11 +54,7 @@ def _parse_targets(flags: Sequence[str]) -> Targets:
     callback=joined(lambda names: [name.strip() for name in names.split(",")]),
     help="The tiles of --start-maps that may change.  [default: items go on plain ground]",
 )
-@click.option(
-    "--minutes",
-    type=click.FloatRange(0, min_open=True),
-    help="Keep trying for this long, not counting compilation, and write what was found.",
-)
+@requests.minutes_option
 @click.option(
     "--oversample",
     metavar="K",
@@ -74,13 +62,7 @@ def _parse_targets(flags: Sequence[str]) -> Targets:
     default=1,
     help="Make K times as many levels, and keep those whose solutions are least alike.",
 )
-@click.option(
-    "--seed",
-    type=click.IntRange(0),
-    default=0,
-    show_default=True,
-    help="Another seed gives other levels.",
-)
+@requests.seed_option
 @click.option("--raw", is_flag=True, help="The first attempts, with no filter or repair.")
 @output_options
 @checkpoint_option
@@ -89,6 +71,7 @@ def generate(
     directory: str | None,
     game: str | None,
     search: bool,
+    pack: Path | None,
     count: int,
     output: Output,
     raw: bool,
@@ -99,28 +82,23 @@ def generate(
     **request: Any,
 ) -> None:
     """Make distinct, verified levels that meet every goal."""
-    atexit.register(gc.freeze)  # Collecting Numba's objects at exit takes a fifth of a short run.
     if request["tile_ids"] and not (output.tileset or request["sketch"]):
         raise click.UsageError("--tile-ids needs --tileset or --from")
-    if search and not game:
-        raise click.UsageError("--search needs --game")
     check_count(count * oversample)
     order, limit = api.Order(**request), Deadline(minutes)
-    if directory and not game:
-        sampler = api.policy_sampler(directory, order, checkpoint=checkpoint, trust=trust)
-    elif game and not directory:
-        sampler = api.game_sampler(game, order, search=search)
-    else:
-        raise click.UsageError("give a trained run as DIR, or --game, and not both")
+    if pack:
+        _from_pack(pack, directory or game, count, order, output, trust)
+        return
+    sampler = requests.sampler(directory, game, order, search, checkpoint, trust)
     asked = sampler.request
     with (
         output.writer(asked.task.rules, [asked.sketch] * count, asked.inputs) as levels,
-        _ending_on_interrupt(limit),
+        requests.ending_on_interrupt(limit),
     ):
         levels += sampler.take(count, raw=raw, limit=limit, oversample=oversample)
     if len(levels) == count:
         return
-    reasons = list(_reasons(sampler.tally))
+    reasons = sampler.tally.reasons()
     if not (levels or limit.interrupted):
         advice = "ask for less" if game else "ask for less, train for longer"
         late = f" in {minutes:g} minutes" if minutes else ""
@@ -128,30 +106,24 @@ def generate(
         raise rlkernel.RunError(
             "\n".join([f"{problem}; {advice}, or see the attempts with --raw", *reasons])
         )
-    lines = [f"  {bin_}: {len(bin_.levels)} of {bin_.wanted}" for bin_ in sampler.tally.unfilled]
-    for line in [f"Warning: found only {len(levels)} of {count}.", *lines, *reasons]:
-        click.echo(rlkernel.printable(line), err=True)
+    requests.warn_of_shortfall(len(levels), count, sampler.tally)
     if limit.interrupted:
         raise KeyboardInterrupt
 
 
-@contextlib.contextmanager
-def _ending_on_interrupt(limit: Deadline) -> Iterator[None]:
-    """Let a first Ctrl-C end generation at its next check, and a second abort the command."""
-
-    def interrupt(*_: object) -> None:
-        limit.interrupted = True
-        signal.signal(signal.SIGINT, before)
-
-    before = signal.signal(signal.SIGINT, interrupt)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGINT, before)
-
-
-def _reasons(tally: Tally) -> Iterator[str]:
-    if missed := ", ".join(f"{name} ({n:,})" for name, n in tally.missed.most_common(4)):
-        yield f"The goals that {tally.attempts:,} attempts missed most: {missed}."
-    if tally.duplicates:
-        yield f"{tally.duplicates:,} of {tally.attempts:,} attempts were too like an earlier level."
+def _from_pack(
+    pack: Path, game: str | None, count: int, order: api.Order, output: Output, trust: bool
+) -> None:
+    context = click.get_current_context()
+    for flag in context.command.params:
+        is_given = context.get_parameter_source(flag.name or "") is ParameterSource.COMMANDLINE
+        if is_given and flag.name in _NOT_FOR_PACKS:
+            raise click.UsageError(f"{flag.opts[0]} does not go with --pack")
+    floors = Floors.of(pack, count, order.seed, order.targets or {})
+    if output.is_text and not game:  # Rows need no rules, so a pack alone will do.
+        output.write_text(text.encode_rows(floors.pack.game, floors.made), count, [floors.file])
+        return
+    rules = find_rules(game, trust=trust) if game else recorded_rules(floors.file, trust=trust)[1]
+    made = floors.checked(rules)
+    with output.writer(rules, [level.map for level in made], [floors.file]) as levels:
+        levels += made

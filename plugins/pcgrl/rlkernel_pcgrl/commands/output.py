@@ -65,6 +65,19 @@ class Output:
     def _suffix(self) -> str | None:
         return format_of(self.file) if self.file else None
 
+    @property
+    def is_text(self) -> bool:
+        return self._suffix in {None, ".txt"}
+
+    def write_text(self, encoded: bytes, count: int, inputs: Iterable[os.PathLike[str]]) -> None:
+        """Write or print ``count`` levels that are in the text form already."""
+        if not self.file:
+            click.echo(rlkernel.printable(encoded.decode(), lines=True).encode(), nl=False)
+            return
+        with rlkernel.write_outputs([self.file], inputs=inputs, force=self.force) as staged:
+            staged[self.file].write_bytes(encoded)
+        click.echo(f"Wrote {count} levels to {rlkernel.printable(self.file)}.")
+
     @contextlib.contextmanager
     def writer(
         self, game: Game, maps: Sequence[Levels], inputs: Iterable[os.PathLike[str]]
@@ -77,8 +90,7 @@ class Output:
         if not self.file:
             yield levels
             if levels:
-                printable = rlkernel.printable(text.encode(levels).decode(), lines=True)
-                click.echo(printable.encode(), nl=False)
+                self.write_text(text.encode(levels), len(levels), inputs)
             return
         with level_writer(
             self.file, game, maps, self.options, [*inputs, *game.inputs], force=self.force

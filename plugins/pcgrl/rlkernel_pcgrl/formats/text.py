@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import rlkernel
 from rlkernel_pcgrl.arrays import Levels
@@ -20,11 +20,17 @@ def draw(game: Game, level: Levels) -> str:
 
 
 def encode(levels: Sequence[Level]) -> bytes:
+    drawn = [(level.game.legend.rows(level.map), level.stats) for level in levels]
+    return encode_rows(names.game_name(levels[0].game), drawn)
+
+
+def encode_rows(game: str, levels: Sequence[tuple[Sequence[str], Mapping[str, int]]]) -> bytes:
+    """Encode levels that are each rows of symbols, and statistics."""
     blocks = []
-    for number, level in enumerate(levels, 1):
-        stats = ", ".join(f"{name} {value}" for name, value in level.stats.items())
-        blocks.append(f"; {number}: {stats}\n{draw(level.game, level.map)}\n")
-    name = rlkernel.printable(names.game_name(levels[0].game))
+    for number, (rows, stats) in enumerate(levels, 1):
+        listed = ", ".join(f"{name} {value}" for name, value in stats.items())
+        blocks.append("\n".join([f"; {number}: {listed}", *rows, ""]))
+    name = rlkernel.printable(game)
     return ((f"; game: {name}\n" if name else "") + "\n".join(blocks)).encode()
 
 

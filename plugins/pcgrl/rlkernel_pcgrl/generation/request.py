@@ -13,7 +13,6 @@ from rlkernel_pcgrl.arrays import Levels
 from rlkernel_pcgrl.envs.core.task import LevelTask, Ranges
 from rlkernel_pcgrl.grid import Grid
 from rlkernel_pcgrl.rules import notation
-from rlkernel_pcgrl.rules.game import Game
 from rlkernel_pcgrl.rules.statistics import NO_VALUE
 from rlkernel_pcgrl.rules.tiles import FREE, FREE_SYMBOL
 
@@ -36,9 +35,11 @@ def check_count(count: int, cells: int = 0) -> None:
         )
 
 
-def target_ranges(targets: Targets, game: Game) -> Ranges:
+def target_ranges(targets: Targets, statistics: Sequence[str]) -> Ranges:
     ranges = {
-        game.goal(name).statistic: ends if isinstance(ends, Sequence) else (ends, ends)
+        notation.resolve_name("statistic", name, statistics): (
+            ends if isinstance(ends, Sequence) else (ends, ends)
+        )
         for name, ends in targets.items()
     }
     if len(ranges) < len(targets):
@@ -74,7 +75,7 @@ class Request:
                 )
             height, width = np.max([each.shape for each in task.own_maps], axis=0).tolist()
             blank = np.full((height, width), FREE)
-            request = cls(task, target_ranges(targets, task.rules), blank, inputs)
+            request = cls(task, target_ranges(targets, task.rules.goal_names), blank, inputs)
             request._check_fit()
             return request
         if sketch is None:
@@ -88,7 +89,7 @@ class Request:
                 )
         if sketch.shape != task.shape:
             task = task.resized(width, height)
-        request = cls(task, target_ranges(targets, task.rules), sketch, inputs)
+        request = cls(task, target_ranges(targets, task.rules.goal_names), sketch, inputs)
         request._check_fit()
         request._check_limits()
         return request

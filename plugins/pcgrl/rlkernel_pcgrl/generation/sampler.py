@@ -49,6 +49,13 @@ class Tally:
         misses["items in reach"] = int(np.count_nonzero(stats.stranded))
         self.missed += collections.Counter(misses | {"playable": int((~stats.playable).sum())})
 
+    def reasons(self) -> Iterator[str]:
+        if missed := ", ".join(f"{name} ({n:,})" for name, n in self.missed.most_common(4)):
+            yield f"The goals that {self.attempts:,} attempts missed most: {missed}."
+        if self.duplicates:
+            share = f"{self.duplicates:,} of {self.attempts:,}"
+            yield f"{share} attempts were too like an earlier level."
+
 
 @attrs.define(eq=False)
 class LevelSampler:

@@ -13,7 +13,7 @@ from rlkernel_pcgrl.rules.game import Game
 
 def find_rules(source: GameSource, *, trust: bool) -> Game:
     """Load a game, or the copy of one that a run keeps. An installed name goes before a folder."""
-    if not isinstance(source, str | os.PathLike) or not _names_a_run(source):
+    if not isinstance(source, str | os.PathLike) or not names_a_run(source):
         return find_game(source)
     # The user's other code has no bearing on the rules, so it needs neither trust nor to exist.
     unused = dict.fromkeys(["rewards", "losses", "observers"])
@@ -33,7 +33,7 @@ def run_inputs(directory: str | os.PathLike[str]) -> list[os.PathLike[str]]:
     return [run, *(matching(Path.cwd(), maps) if maps else ())]
 
 
-def _names_a_run(source: str | os.PathLike[str]) -> bool:
+def names_a_run(source: str | os.PathLike[str]) -> bool:
     path = Path(source)
     if path.is_dir():
         return not isinstance(source, str) or not _is_installed(source)

@@ -191,8 +191,12 @@ class Game:
         return "styled" if self.examples or has_start_maps else self.env
 
     def goal(self, statistic: str) -> Goal:
-        names = [goal.statistic for goal in self.goals]
+        names = self.goal_names
         return self.goals[names.index(notation.resolve_name("statistic", statistic, names))]
+
+    @property
+    def goal_names(self) -> list[str]:
+        return [goal.statistic for goal in self.goals]
 
     @functools.cached_property
     def legend(self) -> Legend:
@@ -357,6 +361,13 @@ class Stats(Mapping[str, Ints]):
 
     def take(self, levels: Ints) -> "Stats":
         return Stats(self.game, self.table.take(levels, 1), self.bounds.take(levels, 2))
+
+    def aimed_at(self, ranges: Mapping[str, Sequence[int]]) -> "Stats":
+        """Return these statistics with ranges in place of their goals' own."""
+        bounds = self.bounds.copy()
+        for name, ends in ranges.items():
+            bounds[:, self.game.rows[name]] = np.array(ends)[:, None]
+        return Stats(self.game, self.table, bounds)
 
     @functools.cached_property
     def gaps(self) -> Ints:

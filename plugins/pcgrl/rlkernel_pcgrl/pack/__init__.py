@@ -1,0 +1,1 @@
+"""Packs: verified layouts, from which a small loader makes levels inside a shipped game."""
