@@ -64,8 +64,9 @@ def source_options(command: Callable[..., None]) -> Callable[..., None]:
         is_flag=True,
         help="With --game, search, even if the shipped policy suits the game.",
     )
-    command = game(search(command))
-    return directory(command)
+    for parameter in (search, game, directory):
+        command = parameter(command)
+    return command
 
 
 def sampler(
