@@ -113,6 +113,24 @@ class Library:
         fits: Flags = (touched | ~members()).all(2) & (self.capacities > 0)
         return fits
 
+    @functools.cached_property
+    def most_items(self) -> Ints:
+        """``(SETS,)``: the most sites of any room that fits."""
+        most: Ints = (self.capacities * self.fits).max(0)
+        return most
+
+    @functools.cached_property
+    def tile_counts(self) -> Ints:
+        """``(R, tiles)``: the terrain of each closed room."""
+        counts: Ints = (self.rooms[..., None] == np.arange(len(self.game.legend))).sum((1, 2))
+        return counts
+
+    @functools.cached_property
+    def pockets(self) -> Ints:
+        """``(R,)``: the regions of each closed room other than its largest."""
+        legend = self.game.legend
+        return (Grid(self.rooms, len(legend)).regions(legend.passable) - 1).clip(0)
+
     def odds(self, doorways: int, items: int) -> Floats:
         """Return the ``(R,)`` frequencies of the rooms that can have these doorways and items."""
         suits = self.fits[:, doorways] & (self.capacities[:, doorways] >= items)

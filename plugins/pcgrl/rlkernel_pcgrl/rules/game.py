@@ -188,6 +188,8 @@ class Game:
 
     def default_env(self, *, has_start_maps: bool) -> str:
         """Name the env that ``generate --game`` uses, by its entry point."""
+        if self.rooms and self.examples and not has_start_maps:
+            return "rooms"
         return "styled" if self.examples or has_start_maps else self.env
 
     def goal(self, statistic: str) -> Goal:
