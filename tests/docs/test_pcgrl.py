@@ -76,6 +76,7 @@ def test_the_guide_goes_from_rules_to_levels():
 @pytest.mark.parametrize("page", ["styled.md", "platformers.md"])
 def test_the_styled_pages_make_levels_that_meet_every_goal(page):
     shutil.copy(GAMES / "crypt.txt", ".")
+    save_example("pcgrl/styled.md", "; shrines.txt", "shrines.txt")
     Path("maps").mkdir()
     floors = (GAMES / "crypt.txt").read_text().partition("\n")[2]
     Path("maps/floors.txt").write_text(re.sub(r"\w", ".", floors))

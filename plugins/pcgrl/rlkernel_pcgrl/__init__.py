@@ -17,6 +17,7 @@ from rlkernel_pcgrl.grid import Grid
 from rlkernel_pcgrl.rules.game import Game, Goal, Stats, Style
 from rlkernel_pcgrl.rules.level import Level
 from rlkernel_pcgrl.rules.movement import Movement
+from rlkernel_pcgrl.rules.prefab import Prefab
 from rlkernel_pcgrl.rules.reachability import Detour, Gates, Jumps, Reach, Traps, Unreachable
 from rlkernel_pcgrl.rules.room_grid import RoomGrid
 from rlkernel_pcgrl.rules.room_statistics import (
@@ -53,6 +54,7 @@ __all__ = [
     "Movement",
     "Nearest",
     "PolicyBatch",
+    "Prefab",
     "Reach",
     "Regions",
     "RoomArea",

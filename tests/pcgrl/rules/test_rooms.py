@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import rlkernel
+from rlkernel_pcgrl.formats import picture
 from rlkernel_pcgrl.grid.rooms import RoomGraph
 from tests.pcgrl import drawn
 
@@ -142,3 +143,19 @@ def test_a_batch_has_the_depths_and_exits_of_a_plain_search(size):
         assert [depths[cell] for cell in node] == [hops.get(n, -1) for n in node.values()]
         for number in set(room[cells].tolist()) - {0}:
             assert graph.exits[number] == sum(len(beside[n]) for n in beside if room[n] == number)
+
+
+def test_a_pool_beside_a_passage_is_no_room():
+    assert measured(GAME, "P......B\n##~~~###\n##~~~###\n")["rooms"] == 0
+    assert measured(GAME, "P...B\n~~.~~\n~~.~~\n")["rooms"] == 1
+
+
+def test_pictures_tint_rooms_but_not_passages():
+    (level,) = drawn.levels(GAME, RING)
+    (plain,) = drawn.levels(GAME.split("  rooms:")[0] + "  keys: {count: key, want: 1}\n", RING)
+    tinted, bare = (
+        np.array(picture.draw(each.game, each.map, side=4, walls=(0, 0)))[::4, ::4]
+        for each in (level, plain)
+    )
+    assert (tinted[4, 2] == bare[4, 2]).all()
+    assert len({tuple(tinted[cell]) for cell in [(4, 2), (6, 1), (6, 8)]}) == 3

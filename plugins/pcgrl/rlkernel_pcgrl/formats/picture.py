@@ -1,4 +1,4 @@
-"""The picture of one level, with its route."""
+"""The picture of one level, with its route and its rooms."""
 
 import io
 from collections.abc import Sequence
@@ -11,8 +11,14 @@ from rlkernel_pcgrl.formats import art, outer_wall
 from rlkernel_pcgrl.formats.art import SIDE
 from rlkernel_pcgrl.rules import items
 from rlkernel_pcgrl.rules.game import Game
+from rlkernel_pcgrl.rules.room_statistics import RoomStatistic, room_graph
 
 ROUTE_COLOUR = "#e0218a"
+_TINTS = np.array(
+    [(230, 159, 0), (86, 180, 233), (0, 158, 115), (204, 121, 167), (213, 94, 0), (0, 114, 178)]
+)
+"""From the palette of Okabe and Ito (2008), which colour-blind readers can tell apart."""
+_TINT_ALPHA = 60
 _LANE = 0.11
 """How far right of the cells' centres a route runs, so that the way back shows beside it."""
 _LEAST_ITEM = 16
@@ -49,6 +55,8 @@ def draw(
     sprites = [Image.alpha_composite(cutouts[n // count], cutouts[n % count]) for n in pairs]
     cells = np.array([_shrunk(sprite, side) for sprite in sprites])[which]
     image = Image.fromarray(cells.swapaxes(1, 2).reshape(len(level) * side, -1, 4))
+    if not game.rooms and any(isinstance(each, RoomStatistic) for each in game.statistics):
+        _tint_rooms(image, game, level, side)
     if route is not None and len(route) > 1:
         line = (_lane(route + beside + 0.5)[:, ::-1] * side - 0.5).round()
         ImageDraw.Draw(image).line(line.ravel().tolist(), ROUTE_COLOUR, max(2, side // 8), "curve")
@@ -65,6 +73,15 @@ def backdrop(game: Game, level: Levels) -> Levels:
     return items.terrain_under(level, legend, in_front)
 
 
+def _tint_rooms(image: Image.Image, game: Game, level: Levels, side: int) -> None:
+    """Colour the floor of each room, and leave passages as they are."""
+    graph = room_graph(game.legend, game.grid(level[None]))
+    room = (graph.room * graph.is_open)[0]
+    tints = np.dstack([_TINTS[room % len(_TINTS)], _TINT_ALPHA * (room > 0)]).astype(np.uint8)
+    image.alpha_composite(Image.fromarray(tints.repeat(side, 0).repeat(side, 1)))
+    _redraw_items(image, game, level, np.argwhere(room), side)
+
+
 def _shrunk(sprite: Image.Image, side: int) -> Image.Image:
     return sprite.resize((side, side), Image.Resampling.BOX)
 
@@ -76,11 +93,11 @@ def _lane(centres: Floats) -> Floats:
     return np.concatenate([centres[:1], middles, centres[-1:]])
 
 
-def _redraw_items(image: Image.Image, game: Game, level: Levels, route: Ints, side: int) -> None:
-    """Bring the items on a route in front of its line, and enlarge them where cells are small."""
+def _redraw_items(image: Image.Image, game: Game, level: Levels, cells: Ints, side: int) -> None:
+    """Bring the items in ``(n, 2)`` cells to the front, and enlarge them where cells are small."""
     size = min(max(side, _LEAST_ITEM), *image.size)
     sprites = {tile: _shrunk(art.cutouts(game)[tile], size) for tile in game.items}
-    for y, x in np.unique(route, axis=0).tolist():
+    for y, x in np.unique(cells, axis=0).tolist():
         if level[y, x] in sprites:
             corner = np.array([x, y]) * side - (size - side) // 2
             left, top = corner.clip(0, np.array(image.size) - size).tolist()

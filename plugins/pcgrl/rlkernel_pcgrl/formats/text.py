@@ -53,7 +53,12 @@ def symbols_of(line: str) -> str:
 
 
 def decode(lines: Sequence[str], game: Game) -> list[Levels]:
-    indices = indices_of(game.legend)
+    return parse(lines, game.legend)
+
+
+def parse(lines: Sequence[str], legend: Legend) -> list[Levels]:
+    """Like ``decode``, while only a game's tiles are known."""
+    indices = indices_of(legend)
     _refuse_hidden_rows(lines, set(indices))
     maps = []
     numbered = enumerate(map(_without_comment, lines), 1)
@@ -66,7 +71,7 @@ def decode(lines: Sequence[str], game: Game) -> list[Levels]:
         check_size(len(rows), max(map(len, rows)), numbers[0])
         for number, row in zip(numbers, rows, strict=True):
             if unknown := next((symbol for symbol in row if symbol not in indices), None):
-                raise LineError(number, _not_a_tile(unknown, game.legend))
+                raise LineError(number, _not_a_tile(unknown, legend))
         maps.append(rectangle([[indices[symbol] for symbol in row] for row in rows], numbers))
     return maps
 

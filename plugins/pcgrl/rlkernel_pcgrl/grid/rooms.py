@@ -72,6 +72,10 @@ class RoomGraph:
         """Count the cells of a mask in each room, by its number."""
         return np.bincount(self.room[cells], minlength=self.room.max(initial=0) + 1)
 
+    def spread(self, values: Ints) -> Ints:
+        """Return a map of each room's value, with 0 outside the rooms."""
+        return np.concatenate([[0], values[1:]])[self.room]
+
     def count(self, cells: Flags) -> Ints:
         """Return the ``(B,)`` numbers of rooms that have a cell of a mask."""
         return self._per_level(_lookup(self.room, self._level)[1:][self.tally(cells)[1:] > 0])
@@ -171,15 +175,18 @@ def _swept(centres: Ints, is_open: Flags) -> Ints:
             for v, u in np.ndindex(SIDE, SIDE):
                 grown[level, y + v - 1, x + u - 1] = centres[level, y, x]
     room, areas = grown.copy(), np.zeros(centres.size + 1, np.int32)
+    has_middle = np.zeros(len(areas), np.bool_)
     for level, y, x in np.ndindex(centres.shape):
         here = grown[level, y, x]
         areas[here] += is_open[level, y, x]
+        has_middle[centres[level, y, x]] |= is_open[level, y, x]
         for v, u in ((max(y - 1, 0), x), (y, max(x - 1, 0))):
             if here and grown[level, v, u] and grown[level, v, u] != here:
                 room[level, y, x] = 0
     for level, y, x in np.ndindex(centres.shape):
         # A lake that a passage runs beside is no room.
-        room[level, y, x] *= areas[room[level, y, x]] >= SIDE * SIDE
+        here = room[level, y, x]
+        room[level, y, x] *= has_middle[here] or areas[here] >= SIDE * SIDE
     return room
 
 

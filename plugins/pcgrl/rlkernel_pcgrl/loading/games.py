@@ -45,7 +45,9 @@ class GameFile:
         if _is_python(self._main_file):
             self.imports.append(str(self.path))
         else:
-            self._build(yaml_game.parse(source, self.path, self._record_import), {})
+            self._build(
+                yaml_game.parse(source, self.path, self._record_import, self._stored_text), {}
+            )
 
     @property
     def _main_file(self) -> str:
@@ -68,7 +70,9 @@ class GameFile:
         if _is_python(self._main_file):
             cls = self._class()
         else:
-            cls = yaml_game.parse(self.copies[self._main_file], self.path, self._function)
+            cls = yaml_game.parse(
+                self.copies[self._main_file], self.path, self._function, self._stored_text
+            )
         game, folder = self._build(cls, self.options), self.path.parent
         game.inputs = [*(folder / name for name in self.copies), *_example_files(game, folder)]
         return game

@@ -8,9 +8,12 @@ import attrs
 from attrs.validators import ge, optional
 
 import rlkernel
+from rlkernel_pcgrl.formats import text as text_form
+from rlkernel_pcgrl.formats.maps import LineError
 from rlkernel_pcgrl.rules import notation
 from rlkernel_pcgrl.rules.game import Game, Goal, Style
 from rlkernel_pcgrl.rules.movement import Movement
+from rlkernel_pcgrl.rules.prefab import Flip, Prefab
 from rlkernel_pcgrl.rules.reachability import Detour, Gates, Jumps, Reach, Traps, Unreachable
 from rlkernel_pcgrl.rules.room_grid import RoomGrid
 from rlkernel_pcgrl.rules.room_statistics import (
@@ -22,10 +25,12 @@ from rlkernel_pcgrl.rules.room_statistics import (
     RoomsBetween,
 )
 from rlkernel_pcgrl.rules.statistics import Count, Function, Nearest, Regions, Route, Statistic
-from rlkernel_pcgrl.rules.tiles import Legend, Tile
+from rlkernel_pcgrl.rules.tiles import FREE_SYMBOL, Legend, Tile
 
 Importer: TypeAlias = Callable[[str, str], Callable[..., Any]]
 """From a file or module, and a name in it, to the function."""
+Reader: TypeAlias = Callable[[str], str]
+"""From the name of a file beside the game's, to its text."""
 
 _Names: TypeAlias = str | list[str]
 _Places: TypeAlias = str | list[_Names]
@@ -68,12 +73,14 @@ class _Goal:
     room_exits: _Names | None = None
     in_room: _Names | None = None
     rooms_between: _Places | None = None
+    prefab: _Names | None = None
     function: str | None = None
     # and whichever of these that statistic takes.
     through: _Names | None = None
     between: _Places | None = None
     from_: _Names | None = None
     with_: _Names | None = None
+    flip: Flip | None = None
     needs_one: _Places | None = None
 
 
@@ -94,6 +101,7 @@ _STATISTICS: dict[str, tuple[Callable[..., Statistic], str | None]] = {
     "room_exits": (RoomExits, None),
     "in_room": (InRoom, "with"),
     "rooms_between": (RoomsBetween, None),
+    "prefab": (Prefab, "flip"),
     "function": (Function, "needs_one"),
 }
 """Each statistic's class, and the further key that it takes."""
@@ -117,7 +125,7 @@ class _Game:
     rooms: _Rooms | None = None
 
 
-def parse(text: str, file: Path, importer: Importer) -> type[Game]:
+def parse(text: str, file: Path, importer: Importer, reader: Reader) -> type[Game]:
     source = rlkernel.YamlFile(text, file, hint=_HINT)
     given = source.read(_Game)
     tiles: list[Tile] = []
@@ -133,7 +141,7 @@ def parse(text: str, file: Path, importer: Importer) -> type[Game]:
         with source.at("goals", name):
             if rlkernel.fold_name(name) in [rlkernel.fold_name(each.statistic) for each in goals]:
                 raise rlkernel.InputError(f"the goal {name!r} is given twice")
-            goals.append(_goal(name, goal, legend, importer))
+            goals.append(_goal(name, goal, legend, importer, reader))
     with source.at("examples"):
         examples = () if given.examples is None else _names(given.examples, "a level file")
     members = attrs.asdict(given, recurse=False) | {"yaml_file": file.name}
@@ -147,7 +155,7 @@ def parse(text: str, file: Path, importer: Importer) -> type[Game]:
     return cls
 
 
-def _goal(name: str, goal: _Goal, legend: Legend, importer: Importer) -> Goal:
+def _goal(name: str, goal: _Goal, legend: Legend, importer: Importer, reader: Reader) -> Goal:
     keys = {
         key.removesuffix("_"): value
         for key, value in attrs.asdict(goal).items()
@@ -161,8 +169,12 @@ def _goal(name: str, goal: _Goal, legend: Legend, importer: Importer) -> Goal:
         raise rlkernel.InputError(f"{kind} takes no {min(others)}")
     if further in {"between", "from", "with"} and further not in keys:
         raise rlkernel.InputError(f"{kind} needs {further}")
-    options = {}
-    if further in keys:
+    options: dict[str, object] = {}
+    if kind == "prefab":
+        files = _names(keys[kind], "a file of drawings")
+        keys[kind] = [each for file in files for each in _drawings(file, legend, reader)]
+        options = {"flip": goal.flip}
+    elif further in keys:
         read = _places if further in {"between", "needs_one"} else _names
         options[_PARAMETERS.get(further, further)] = read(keys[further])
     statistic = cls(*_arguments(kind, keys[kind], importer), **options)
@@ -197,6 +209,17 @@ def _arguments(kind: str, value: Any, importer: Importer) -> Sequence[object]:
         case "regions" | "rooms" if _is_word(value, "all" if kind == "rooms" else "passable"):
             return []
     return [_names(value)]
+
+
+def _drawings(file: str, legend: Legend, reader: Reader) -> list[str]:
+    try:
+        maps = text_form.parse(reader(file).splitlines(), legend)
+    except LineError as error:
+        raise rlkernel.InputError(f"{file}, line {error.line}: {error}") from error
+    if not maps:
+        raise rlkernel.InputError(f"{file} holds no drawing")
+    symbols = [*legend.symbols, FREE_SYMBOL]
+    return ["\n".join("".join(symbols[tile] for tile in row) for row in each) for each in maps]
 
 
 def _is_word(value: _Names, word: str) -> bool:

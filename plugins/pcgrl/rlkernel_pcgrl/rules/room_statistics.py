@@ -69,7 +69,7 @@ class RoomArea(_OfRoom):
 
     def measure(self, legend: Legend, grid: Grid) -> Ints:
         graph, cells = room_graph(legend, grid), grid.holds(legend.indices(self.tiles))
-        areas = graph.areas[graph.room].min((1, 2), where=cells, initial=UNBOUNDED)
+        areas = graph.spread(graph.areas).min((1, 2), where=cells, initial=UNBOUNDED)
         return np.where(_all_in_rooms(cells, graph), areas, NO_VALUE)
 
 
@@ -81,7 +81,7 @@ class RoomExits(_OfRoom):
 
     def measure(self, legend: Legend, grid: Grid) -> Ints:
         graph, cells = room_graph(legend, grid), grid.holds(legend.indices(self.tiles))
-        exits = graph.exits[graph.room].max((1, 2), where=cells, initial=0)
+        exits = graph.spread(graph.exits).max((1, 2), where=cells, initial=0)
         return np.where(_all_in_rooms(cells, graph), exits, NO_VALUE)
 
 
@@ -97,7 +97,7 @@ class InRoom(RoomStatistic):
     def measure(self, legend: Legend, grid: Grid) -> Ints:
         graph = room_graph(legend, grid)
         guests, hosts = (grid.holds(legend.indices(names)) for names in self.landmarks())
-        shared = guests & (graph.tally(hosts)[graph.room] > hosts)
+        shared = guests & (graph.spread(graph.tally(hosts)) > hosts)
         return np.where(_all_in_rooms(hosts, graph), shared.sum((1, 2)), NO_VALUE)
 
     def landmarks(self) -> Sequence[Names]:

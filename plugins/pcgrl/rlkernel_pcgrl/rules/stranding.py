@@ -12,7 +12,7 @@ from rlkernel_pcgrl.rules.reachability import Reach, Traps, Unreachable
 from rlkernel_pcgrl.rules.statistics import Route, Statistic
 from rlkernel_pcgrl.rules.tiles import Legend
 
-_PLAYERS = ("player", "hero", "start")
+PLAYERS = ("player", "hero", "start")
 
 
 def origin(
@@ -26,7 +26,7 @@ def origin(
 
 def player_start(legend: Legend, statistics: Sequence[Statistic], ways: Sequence[Route]) -> TileSet:
     """Return ``origin``, or else a tile with a player's name, or else none."""
-    named = tuple(tile for tile in map(legend.find, _PLAYERS) if tile is not None)
+    named = tuple(tile for tile in map(legend.find, PLAYERS) if tile is not None)
     return origin(legend, statistics, ways) or named[:1]
 
 

@@ -12,6 +12,7 @@ from rlkernel_pcgrl.grid.moves import bitmask
 from rlkernel_pcgrl.rules import planes
 from rlkernel_pcgrl.rules.game import Game
 from rlkernel_pcgrl.rules.reachability import Gates
+from rlkernel_pcgrl.rules.room_statistics import RoomArea, RoomExits
 from rlkernel_pcgrl.rules.statistics import UNBOUNDED, Count, Function, Nearest, Regions
 from rlkernel_pcgrl.rules.tiles import FREE
 from rlkernel_pcgrl.style import doorways
@@ -73,6 +74,15 @@ class Blueprint:
             t for way in self.game.ways for each in way.waypoints for t in legend.indices(each)
         ]
         return [*stops, *legend.locks, *legend.locks.values()]
+
+    @functools.cached_property
+    def room_holders(self) -> dict[int, tuple[int, ...]]:
+        """For the row of each goal on the shape of a room, the tiles that say which room."""
+        return {
+            row: self.game.legend.indices(goal.of.tiles)
+            for row, goal in enumerate(self.game.goals)
+            if isinstance(goal.of, RoomArea | RoomExits)
+        }
 
     @property
     def edits_terrain(self) -> bool:

@@ -19,7 +19,7 @@ LEAST_CELLS = 640
 """In budgets of edits, a smaller level counts as having this many cells."""
 _LAST_TOLERANCE, _POLISHING_EDITS = 0.6, 0.4
 """The excess divergence, as a share, that is tolerated after so many edits for each cell."""
-_AIM = 5
+_AIM, _AIM_AT_ROOM = 5, 4
 _ROUNDING = 1e-6
 _EDITS_IN_A_STEP, _LEAST_AT_ONCE, _MOST_AT_ONCE = 32, 2, 6
 _PATIENCE, _LONGEST = 0.5, 5
@@ -220,6 +220,7 @@ class StyledEpisodes(Episodes):
         seeds = self.rng.integers(1 << 32, size=len(self)).tolist()
         for row, each in enumerate(parts):
             self.candidates[row] = furnishing.propose(*each, self.blueprint.kit, seeds[row])
+        self._aim_at_rooms()
         self._aim_at_islands()
         self._aim_at_stranded_items(seeds)
         # While a route stops short, moving other items into reach would heap them at its start.
@@ -234,12 +235,23 @@ class StyledEpisodes(Episodes):
         if count <= 0 or not len(rows := np.flatnonzero(self.faults[:, 1])):
             return
         islands, _ = self.game.grid(self.terrain[rows]).connectivity(self.game.legend.passable)
-        for row, strays in zip(rows, islands, strict=True):
-            y, x = np.divmod(self.rng.choice(np.flatnonzero(strays), count), width)
-            down, across = self.rng.integers(-_AIM, _AIM, (2, count), endpoint=True)
-            cells = (y + down).clip(0, height - 1) * width + (x + across).clip(0, width - 1)
-            aimed = self.candidates[row, GROUPS[0] - count : GROUPS[0], CELL]
-            np.copyto(aimed, cells, where=~self.pinned[row].take(cells))
+        for row, strays in zip(rows.tolist(), islands, strict=True):
+            self._aim(row, strays > 0, count, _AIM)
+
+    def _aim_at_rooms(self) -> None:
+        """Once the terrain has no fault, aim at the rooms that have the wrong area or exits."""
+        for goal, tiles in self.blueprint.room_holders.items():
+            for row in np.flatnonzero(self.stats.gaps[goal] * ~self.faults[:, 1:].any(1)).tolist():
+                if (cells := np.isin(self.levels[row], tiles)).any():
+                    self._aim(row, cells, GROUPS[0], _AIM_AT_ROOM)
+
+    def _aim(self, row: int, targets: Flags, count: int, within: int) -> None:
+        height, width = targets.shape
+        y, x = np.divmod(self.rng.choice(np.flatnonzero(targets), count), width)
+        down, across = self.rng.integers(-within, within, (2, count), endpoint=True)
+        cells = (y + down).clip(0, height - 1) * width + (x + across).clip(0, width - 1)
+        aimed = self.candidates[row, GROUPS[0] - count : GROUPS[0], CELL]
+        np.copyto(aimed, cells, where=~self.pinned[row].take(cells))
 
     def _aim_at_stranded_items(self, seeds: list[int]) -> None:
         """Once only stranded items are wrong with a level, offer to move those into reach."""

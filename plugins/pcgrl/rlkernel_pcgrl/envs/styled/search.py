@@ -18,6 +18,7 @@ from rlkernel_pcgrl.envs.styled.furnishing import CELL, GROUPS, NONE, RADIUS, SO
 from rlkernel_pcgrl.rules.game import Stats
 from rlkernel_pcgrl.rules.planes import stacked
 from rlkernel_pcgrl.rules.reachability import Jumps, Reach, Traps
+from rlkernel_pcgrl.rules.room_statistics import Loops, Rooms
 from rlkernel_pcgrl.rules.statistics import Regions
 
 _GAIN, _BLAME, _AIM = 6.0, 2.0, 6.0
@@ -29,6 +30,7 @@ _TERRAIN_AT_FAULT, _TERRAIN_IF_STUCK, _TERRAIN_OTHERWISE = 0.7, 0.5, 0.05
 """The share of the edits that are of terrain."""
 _STUCK = 32
 """So many edits in a row have not lowered the cost."""
+_OF_TERRAIN = Regions | Reach | Traps | Jumps | Rooms | Loops
 
 
 def search(start: StyledEpisodes) -> Rollout:
@@ -88,6 +90,6 @@ class _Odds:
     @functools.cached_property
     def _terrain_goals(self) -> Flags:
         blueprint = self.forecaster.blueprint
-        kinds = [isinstance(e.of, Regions | Reach | Traps | Jumps) for e in blueprint.game.goals]
+        kinds = [isinstance(goal.of, _OF_TERRAIN) for goal in blueprint.game.goals]
         found: Flags = np.array(kinds) | (self.forecaster.kinds == forecasts.TERRAIN_COUNT)
         return found

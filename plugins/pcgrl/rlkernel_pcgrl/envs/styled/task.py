@@ -14,6 +14,7 @@ from rlkernel_pcgrl.arrays import Levels
 from rlkernel_pcgrl.batch import StyledBatch
 from rlkernel_pcgrl.envs.core.rollouts import Baseline, LevelGenerator, Rollout, play
 from rlkernel_pcgrl.envs.core.task import Layout, Ranges
+from rlkernel_pcgrl.envs.styled import prefabs
 from rlkernel_pcgrl.envs.styled.blueprint import Blueprint
 from rlkernel_pcgrl.envs.styled.episodes import LEAST_CELLS, Features, StyledEpisodes
 from rlkernel_pcgrl.envs.styled.features import general, specific
@@ -120,6 +121,7 @@ class StyledTask(StartMapsTask):
     ) -> StyledEpisodes:
         bounds = self.draw_bounds(sketches, rng, targets)
         pinned = ~np.isin(sketches, self._editable) if self.start_maps else sketches != FREE
+        sketches, pinned = prefabs.stamped(self.rules, sketches, pinned, bounds, rng)
         limit = max(1, round(self.edits_per_cell * max(sketches[0].size, LEAST_CELLS)))
         return StyledEpisodes.start(
             self.blueprint, self.features, sketches, pinned, bounds, self.start_stats, limit, rng

@@ -16,12 +16,29 @@ from rlkernel_pcgrl.envs.styled.furnishing import NONE
 from rlkernel_pcgrl.grid.moves import bitmask
 from rlkernel_pcgrl.rules.game import Goal
 from rlkernel_pcgrl.rules.reachability import Detour, Gates, Jumps, Reach, Traps, Unreachable
+from rlkernel_pcgrl.rules.room_statistics import (
+    InRoom,
+    Loops,
+    RoomArea,
+    RoomExits,
+    Rooms,
+    RoomsBetween,
+)
 from rlkernel_pcgrl.rules.statistics import Count, Function, Nearest, Regions, Route
 
 _FORECAST = (Count, Nearest, Route, Gates, Detour, Unreachable)
 _CLASSES = (*_FORECAST, Regions, Reach, Jumps, Traps)
 TERRAIN_COUNT, _OTHER, KINDS = range(len(_CLASSES), len(_CLASSES) + 3)
 """The kinds of goal are those classes and these two."""
+_ALIKE: dict[type, type] = {
+    InRoom: Unreachable,
+    Loops: Regions,
+    RoomArea: Detour,
+    RoomExits: Detour,
+    Rooms: Regions,
+    RoomsBetween: Nearest,
+}
+"""Statistics that are shown to the policy as the kind which edits change in the same way."""
 
 GAIN, HARM, BLAME, _NET = range(4)
 """An edit's first scores: the summed falls and rises in the log of each goal's cost, the greatest
@@ -81,7 +98,8 @@ class Forecaster:
         game = self.blueprint.game
         if isinstance(goal.of, Count) and not {*game.legend.indices(goal.of.tiles)} & {*game.items}:
             return TERRAIN_COUNT
-        kinds = [kind for kind, cls in enumerate(_CLASSES) if isinstance(goal.of, cls)]
+        own = _ALIKE.get(type(goal.of), type(goal.of))
+        kinds = [kind for kind, cls in enumerate(_CLASSES) if issubclass(own, cls)]
         return kinds[-1] if kinds else _OTHER
 
     def _named(self, goal: Goal) -> int:
@@ -89,6 +107,8 @@ class Forecaster:
         if goal.of is None or isinstance(goal.of, Function):
             return bitmask(range(len(legend)))
         tiles = [tile for names in goal.of.landmarks() for tile in legend.indices(names)]
+        if isinstance(goal.of, RoomArea | RoomExits | Rooms | Loops):
+            tiles += self.blueprint.writable
         return bitmask(
             [*tiles, *legend.locks, *legend.locks.values()] if goal.of.partial else tiles
         )

@@ -11,9 +11,11 @@ from rlkernel_pcgrl.arrays import Flags, Ints
 from rlkernel_pcgrl.envs.styled.episodes import StyledEpisodes
 from rlkernel_pcgrl.grid import Grid, dominators
 from rlkernel_pcgrl.grid.player import TileSet
+from rlkernel_pcgrl.grid.rooms import RoomGraph
 from rlkernel_pcgrl.rules import planes
 from rlkernel_pcgrl.rules.game import Game
 from rlkernel_pcgrl.rules.reachability import Traps
+from rlkernel_pcgrl.rules.room_statistics import room_graph
 from rlkernel_pcgrl.style import doorways
 
 FAR = 1 << 12
@@ -95,6 +97,18 @@ class Survey:
         nearest = np.where(self.grid.holds(start), maps, FAR).min((2, 3)).argmin(0)
         found: Ints = maps[nearest, np.arange(len(nearest))]
         return found
+
+    def company(self, tiles: TileSet) -> Ints:
+        """Return how many of ``tiles`` each cell's room holds."""
+        return self.rooms.spread(self.rooms.tally(self.grid.holds(tiles)))
+
+    def depths(self, start: TileSet) -> Ints:
+        """Return the fewest doorways from ``start``, or -1."""
+        return self.rooms.depths(self.rooms.beside(self.grid.holds(start)))
+
+    @functools.cached_property
+    def rooms(self) -> RoomGraph:
+        return room_graph(self.game.legend, self.grid)
 
     @functools.cached_property
     def connectivity(self) -> tuple[Ints, Ints]:

@@ -16,6 +16,7 @@ from rlkernel_pcgrl.envs.styled.features.survey import Survey
 from rlkernel_pcgrl.grid.player import TileSet
 from rlkernel_pcgrl.rules.game import Game
 from rlkernel_pcgrl.rules.reachability import Detour, Gates, Jumps, Unreachable
+from rlkernel_pcgrl.rules.room_statistics import InRoom, RoomArea, RoomExits, RoomsBetween
 from rlkernel_pcgrl.rules.statistics import Count, Nearest, Route, Statistic
 from rlkernel_pcgrl.rules.tiles import Legend
 
@@ -77,6 +78,32 @@ def _detour(statistic: Detour, legend: Legend) -> Iterator[Term]:
 @of.register
 def _unreachable(statistic: Unreachable, legend: Legend) -> Iterator[Term]:
     yield Term(legend.indices(statistic.tiles), lambda survey: ~survey.reached)
+
+
+@of.register
+def _room_area(statistic: RoomArea, legend: Legend) -> Iterator[Term]:
+    tiles = legend.indices(statistic.tiles)
+    yield Term(tiles, lambda survey: survey.rooms.spread(survey.rooms.areas), is_minimum=True)
+
+
+@of.register
+def _room_exits(statistic: RoomExits, legend: Legend) -> Iterator[Term]:
+    tiles = legend.indices(statistic.tiles)
+    yield Term(tiles, lambda survey: survey.rooms.spread(survey.rooms.exits))
+
+
+@of.register
+def _in_room(statistic: InRoom, legend: Legend) -> Iterator[Term]:
+    guests, hosts = map(legend.indices, statistic.landmarks())
+    yield Term(guests, lambda survey: survey.company(hosts) > 0)
+    yield Term(hosts, lambda survey: survey.company(guests))
+
+
+@of.register
+def _rooms_between(statistic: RoomsBetween, legend: Legend) -> Iterator[Term]:
+    start, end = map(legend.indices, statistic.landmarks())
+    yield Term(start, lambda survey: survey.depths(end), is_minimum=True)
+    yield Term(end, lambda survey: survey.depths(start), is_minimum=True)
 
 
 def lockouts(game: Game) -> Iterator[Term]:
