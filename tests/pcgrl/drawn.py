@@ -22,6 +22,14 @@ goals:
   treasures: {count: treasure, want: 0..}
   way: {route: [player, exit], want: 3..}
 """
+SMALL_KEYS = DUNGEON.replace("opened_by: key1", "opened_by: key1, uses_key: true")
+WIDE_DOORS = """\
+PaA.a#.E.
+..A..#BB.
+###AA#..#
+.b.....AA
+#######.A
+"""
 FLOORS = """\
 .PA,,,#.E
 .^#,b,B..

@@ -220,3 +220,13 @@ def test_a_damaged_project_is_read_or_refused_but_never_crashes(tmp_path_factory
     except rlkernel.InputError as error:
         said = str(file) in str(error)
     assert said
+
+
+def test_a_door_that_fills_a_rectangle_is_one_entity():
+    found = drawn.levels(drawn.SMALL_KEYS, drawn.WIDE_DOORS)
+    rlkernel_pcgrl.write_levels(found, "a.ldtk")
+    things, _ = json.loads(Path("a.ldtk").read_text())["levels"][0]["layerInstances"]
+    doors = [each for each in things["entityInstances"] if "Door" in each["__identifier"]]
+    sizes = [(each["width"], each["height"]) for each in doors]
+    assert sizes == [(24, 48), (48, 24), (48, 24), (24, 24), (24, 24), (24, 24)]
+    assert drawn.rows(rlkernel_pcgrl.check("a.ldtk", "game.yaml")) == drawn.rows(found)

@@ -98,6 +98,24 @@ def test_walls_and_locks_hold_spikes_kill_and_undo_takes_all_back(play):
     assert (said(page), board(page)) == (("Reach the exit.", 0), start)
 
 
+def test_a_wide_door_opens_as_one_for_one_key(play):
+    page = play(drawn.levels(drawn.SMALL_KEYS, "PaA.A.E\n..A.###\na######"))
+    shut = "[2, 9].map((cell) => rules.sprites(states.at(-1), cell).length)"
+    press(page, "r")
+    assert (page.inner_text("#carried").strip(), page.evaluate(shut)) == ("× 1", [1, 1])
+    press(page, "dr")
+    assert (page.inner_text("#carried").strip(), page.evaluate(shut)) == ("× 0", [0, 0])
+    press(page, "urr")  # Through its other tile, and against the next door.
+    assert said(page) == ("Reach the exit.", 5)
+    press(page, "lll" + "rrrr")  # The key that was taken is gone.
+    assert said(page) == ("Reach the exit.", 11)
+    press(page, "lllddu" + "urrrrrr")
+    assert said(page) == ("Solved in 24 moves! It can be done in 10.", 24)
+    page.click("#watch")
+    page.clock.run_for(60_000)
+    assert said(page) == ("That is the solution.", 10)
+
+
 def test_a_routes_stops_must_be_reached_in_turn(play):
     page = play(drawn.levels("zelda", "DP.K"))
     press(page, "l")

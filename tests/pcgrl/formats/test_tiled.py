@@ -78,6 +78,25 @@ def test_properties_have_names_that_godot_takes_and_only_what_blocks_is_a_body(s
     assert nodes == areas | {"door1": "staticbody", "door2": "staticbody"}
 
 
+@pytest.mark.parametrize(
+    "art", [None, ART, ART.replace("<tileset ", '<tileset objectalignment="center" ')]
+)
+def test_a_door_that_fills_a_rectangle_is_one_object(art):
+    found, options = drawn.levels(drawn.SMALL_KEYS, drawn.WIDE_DOORS), {}
+    if art:
+        Path("art.tsx").write_text(art)
+        ids = {name: index for index, name in enumerate(found[0].game.legend.names)}
+        options = {"tileset": "art.tsx", "tile_ids": ids}
+    rlkernel_pcgrl.write_levels(found, "a.tmx", objects=True, **options)
+    tiled = pytiled_parser.parse_map(Path("a-001.tmx"))
+    doors = [each for each in tiled.layers[-1].tiled_objects if each.name.startswith("door")]
+    sizes = [np.divide(each.size, tiled.tile_size).tolist() for each in doors]
+    assert sizes == [[1, 2], [2, 1], [2, 1], [1, 1], [1, 1], [1, 1]]
+    locks = [(each.properties["opened_by"], each.properties["uses_key"]) for each in doors]
+    assert locks[:2] == [("key1", True), ("key2", False)]
+    assert drawn.rows(rlkernel_pcgrl.check("a-001.tmx", "game.yaml")) == drawn.rows(found)
+
+
 def test_a_map_with_hyphens_in_its_properties_is_read_alike(levels):
     Path("art.tsx").write_text(ART)
     rlkernel_pcgrl.write_levels(levels[:1], "a.tmx", tileset="art.tsx", tile_ids=IDS)

@@ -11,6 +11,8 @@ from rlkernel_pcgrl.formats.ldtk import defaults
 from rlkernel_pcgrl.formats.maps import Document
 from rlkernel_pcgrl.rules.game import Game
 
+_RESIZABLE = {"resizableX": True, "resizableY": True, "tileRenderMode": "Repeat"}
+
 
 class Definitions:
     """A tile's IntGrid value is its index plus 1, since LDtk keeps 0 for an empty cell."""
@@ -23,6 +25,8 @@ class Definitions:
         terrain = [tile for tile in range(len(game.legend)) if tile not in game.items]
         self.rules = {tile: self._rule(tile) for tile in terrain}
         self.entities = {tile: self._entity(tile) for tile in game.items}
+        for door in game.legend.locks.keys() & self.entities.keys():
+            self.entities[door] |= _RESIZABLE
         self.entity_layer = self._layer("Items", "Entities")
         self.grid_layer = self._grid_layer()
         fields = [names.OUTER_WALL, names.GAME, *(goal.statistic for goal in game.goals)]

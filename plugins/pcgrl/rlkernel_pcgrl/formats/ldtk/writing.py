@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import rlkernel
-from rlkernel_pcgrl.arrays import Levels
+from rlkernel_pcgrl.arrays import Ints, Levels
 from rlkernel_pcgrl.formats import names, outer_wall, scene
 from rlkernel_pcgrl.formats.art import SIDE
 from rlkernel_pcgrl.formats.ldtk import defaults
@@ -79,7 +79,10 @@ class _Project:
         """Return a level at ``corner`` (x and y, in pixels), with a value for each field."""
         definitions, (height, width) = self._definitions, parts.terrain.shape
         uid = next(definitions.uids)
-        entities = [self._entity(y, x, tile, corner) for y, x, tile in parts.items.tolist()]
+        entities = [
+            self._entity(item, size, corner)
+            for item, size in zip(parts.items, parts.sizes, strict=True)
+        ]
         common = defaults.LAYER_INSTANCE | {"levelId": uid, "__cWid": width, "__cHei": height}
         return {
             **defaults.LEVEL,
@@ -128,7 +131,8 @@ class _Project:
             "autoLayerTiles": drawn,
         }
 
-    def _entity(self, y: int, x: int, tile: int, corner: tuple[int, int]) -> Document:
+    def _entity(self, item: Ints, size: Ints, corner: tuple[int, int]) -> Document:
+        (y, x, tile), (width, height) = item.tolist(), size.tolist()
         definition = self._definitions.entities[tile]
         return {
             "__identifier": definition["identifier"],
@@ -142,8 +146,8 @@ class _Project:
             "iid": next(self._iids),
             "defUid": definition["uid"],
             "px": [x * SIDE, y * SIDE],
-            "width": SIDE,
-            "height": SIDE,
+            "width": width * SIDE,
+            "height": height * SIDE,
             "fieldInstances": [],
         }
 

@@ -23,6 +23,7 @@ def rules(game: Game) -> dict[str, Any]:
             "open": index in through,
             "deadly": tile.deadly,
             "key": legend.locks.get(index),
+            "usesKey": tile.uses_key,
             "isKey": index in legend.locks.values() or look.sprite == "key",
             "isTreasure": look.sprite in art.TREASURES and index in through,
             "isHero": look.sprite == "player",

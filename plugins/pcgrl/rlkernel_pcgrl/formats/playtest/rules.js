@@ -16,11 +16,31 @@ function cellsWhere(level, holds) {
   return cells.filter((cell) => holds(unpack(level.tiles, cell)));
 }
 
-/** Reach the level's stops in turn. Keys open their doors, and are not used up. */
+/** For each cell of a door, the door's first cell. Touching tiles of one kind are one door. */
+function doorsOf(game, level) {
+  const doors = new Map();
+  for (const first of cellsWhere(level, (tile) => game.tiles[tile].key !== null)) {
+    const pending = [first];
+    for (const cell of pending) {
+      if (cell === null || doors.has(cell) || level.tiles[cell] !== level.tiles[first]) continue;
+      doors.set(cell, first);
+      pending.push(...Object.keys(DIRECTIONS).map((move) => beside(level, cell, move)));
+    }
+  }
+  return doors;
+}
+
+/** Reach the level's stops in turn. Keys open their doors, and some doors use them up. */
 class Walk {
   constructor(game, level) {
     Object.assign(this, { game, level });
     this.treasures = cellsWhere(level, (tile) => game.tiles[tile].isTreasure);
+    this.doors = doorsOf(game, level);
+  }
+
+  /** The cell that stands for a whole door in a state, or any other cell itself. */
+  place(cell) {
+    return this.doors.get(cell) ?? cell;
   }
 
   index(cell) {
@@ -37,7 +57,7 @@ class Walk {
   }
 
   start() {
-    const before = { reached: 0, keys: [], taken: [] };
+    const before = { reached: 0, keys: [], opened: [], taken: [] };
     return this.level.stops.length ? this.enter(before, this.level.stops[0]) : before;
   }
 
@@ -45,25 +65,37 @@ class Walk {
     const cell = beside(this.level, state.at, move);
     if (cell === null) return null;
     const tile = this.tile(cell);
-    if (tile.key !== null && !state.keys.includes(tile.key)) return null;
-    const isStop = this.level.stops.slice(0, state.reached + 1).includes(cell);
+    if (tile.key !== null && !this.opens(state, cell)) return null;
+    const isStop = this.level.stops.slice(0, state.reached + 1).includes(this.place(cell));
     if (tile.open || isStop) return this.enter(state, cell);
     return tile.deadly ? { ...state, at: cell, lost: true } : null;
   }
 
+  opens(state, cell) {
+    const { key, usesKey } = this.tile(cell);
+    if (!usesKey) return state.keys.some((found) => this.index(found) === key);
+    return state.opened.includes(this.place(cell)) || this.held(state, key) > 0;
+  }
+
+  /** How many keys of a kind have been found, and not used up. */
+  held(state, key) {
+    const found = state.keys.filter((cell) => this.index(cell) === key);
+    return found.length - state.opened.filter((door) => this.tile(door).key === key).length;
+  }
+
   enter(state, at) {
     const { stops } = this.level;
-    const tile = this.tile(at);
-    const reached = state.reached + (stops[state.reached] === at);
-    // What the route still asks for stays in sight, though it has been walked over.
+    const [tile, place] = [this.tile(at), this.place(at)];
+    const reached = state.reached + (stops[state.reached] === place);
     const isTaken = tile.isKey || tile.isTreasure || tile.key !== null;
-    const goes = isTaken && !state.taken.includes(at) && !stops.slice(reached).includes(at);
-    const isNewKey = tile.isKey && !state.keys.includes(this.index(at));
+    const adding = (places, holds) => (holds && !places.includes(place) ? [...places, place] : places);
     return {
       at,
       reached,
-      keys: isNewKey ? [...state.keys, this.index(at)] : state.keys,
-      taken: goes ? [...state.taken, at] : state.taken,
+      keys: adding(state.keys, tile.isKey),
+      opened: adding(state.opened, tile.usesKey),
+      // What the route still asks for stays in sight, though it has been walked over.
+      taken: adding(state.taken, isTaken && !stops.slice(reached).includes(place)),
       won: stops.length > 1 && reached === stops.length,
     };
   }
@@ -71,7 +103,8 @@ class Walk {
   /** What is drawn between a cell's backdrop and the player. */
   sprites(state, cell) {
     if (cell === this.level.stops[1] && this.isBare(cell)) return [this.game.exit];
-    const isGone = state.taken.includes(cell) || (cell === this.level.stops[0] && this.tile(cell).isHero);
+    const isStart = cell === this.level.stops[0] && this.tile(cell).isHero;
+    const isGone = isStart || state.taken.includes(this.place(cell));
     return isGone || this.isBare(cell) ? [] : [this.index(cell)];
   }
 
@@ -86,8 +119,10 @@ class Walk {
   carried(state) {
     const kinds = [...new Set(this.treasures.map((cell) => this.index(cell)))];
     const count = (cells, kind) => cells.filter((cell) => this.index(cell) === kind).length;
+    const keys = [...new Set(state.keys.map((cell) => this.index(cell)))];
+    const isCounted = (key) => this.game.tiles.some((tile) => tile.usesKey && tile.key === key);
     return [
-      ...state.keys.map((key) => [key, ""]),
+      ...keys.map((key) => [key, isCounted(key) ? `× ${this.held(state, key)}` : ""]),
       ...kinds.map((kind) => [kind, `${count(state.taken, kind)} of ${count(this.treasures, kind)}`]),
     ];
   }

@@ -39,8 +39,8 @@ def place(layer: Layer, palette: Palette, skipped: set[str]) -> Iterator[Placed]
             continue
         try:
             cells = _cells(each, sprite, layer.offset, palette, clip=is_box)
-            if len(cells) > 1 and tile not in {legend.floor, legend.wall, UNKNOWN}:
-                raise LayerError(f"covers {len(cells)} cells, as only floor and wall may")
+            if len(cells) > 1 and tile not in {legend.floor, legend.wall, *legend.locks, UNKNOWN}:
+                raise LayerError(f"covers {len(cells)} cells, as only floor, wall and doors may")
         except LayerError as error:
             raise LayerError(
                 f"has an object (ID {each.get('id', 0)}) that {error}; "

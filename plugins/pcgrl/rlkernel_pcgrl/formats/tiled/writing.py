@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 import rlkernel
+from rlkernel_pcgrl.arrays import Ints
 from rlkernel_pcgrl.formats import names, outer_wall, scene
 from rlkernel_pcgrl.formats.maps import Document
 from rlkernel_pcgrl.formats.options import MapOptions
@@ -86,7 +87,7 @@ def _reference(tileset: Path, folder: Path) -> str:
 def _map(level: Level, tileset: Tileset, source: str, options: MapOptions) -> Document:
     game = level.game
     tiles = outer_wall.add(game, level.map) if options.wall else level.map
-    terrain, items = scene.split(game, tiles)
+    terrain, items, sizes = scene.split(game, tiles)
     name, shown = ("terrain", terrain) if options.objects else ("level", tiles)
     size = {"width": tiles.shape[1], "height": tiles.shape[0]}
     layers = [
@@ -96,8 +97,8 @@ def _map(level: Level, tileset: Tileset, source: str, options: MapOptions) -> Do
     objects = []
     if options.objects:
         objects = [
-            {"id": number} | _object(y, x, tile, game, tileset)
-            for number, (y, x, tile) in enumerate(items.tolist(), 1)
+            {"id": number} | _object(item, span, game, tileset)
+            for number, (item, span) in enumerate(zip(items, sizes, strict=True), 1)
         ]
         layers.append(
             {"type": "objectgroup", "name": "items", "draworder": "index", "objects": objects}
@@ -140,15 +141,25 @@ def _tile_layer(layer: autotiling.TileLayer, tileset: Tileset) -> Document:
     return document
 
 
-def _object(y: int, x: int, tile: int, game: Game, tileset: Tileset) -> Document:
+def _object(item: Ints, span: Ints, game: Game, tileset: Tileset) -> Document:
     """Return an item as a tile object, or as a rectangle if the tileset has no picture of it."""
+    y, x, tile = item.tolist()
     name, grid = game.legend.names[tile], np.array(tileset.tile_size)
     document = {"name": name, "type": name, "rotation": 0, "visible": True}
     # Without this, Godot's importer YATI makes a solid body of any Class that it does not know.
     is_solid = tile in game.legend.solid or tile in game.legend.locks
-    document["properties"] = _properties({"godot_node_type": "staticbody" if is_solid else "area"})
+    properties: Document = {"godot_node_type": "staticbody" if is_solid else "area"}
+    if (key := game.legend.locks.get(tile)) is not None:
+        uses_key = tile in game.legend.key_users
+        properties |= {"opened_by": game.legend.names[key], "uses_key": uses_key}
+    document["properties"] = _properties(properties)
     corner, size = grid * [x, y], tileset.sizes.get(tile, grid)
-    if tile in tileset.ids:
+    if span.max() > 1:
+        # A picture larger than a cell would be read back as one tall figure.
+        has_picture, size = tile in tileset.ids and np.array_equal(size, grid), grid * span
+        if has_picture:
+            document["gid"], corner = tileset.ids[tile] + 1, corner + tileset.anchor * size
+    elif tile in tileset.ids:
         document["gid"] = tileset.ids[tile] + 1
         # It stands at its cell's bottom left, as on a tile layer.
         corner = corner + np.array([0, grid[1] - size[1]]) + tileset.anchor * size
