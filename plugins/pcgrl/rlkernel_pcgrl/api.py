@@ -75,6 +75,7 @@ def generate(
     raw: bool = False,
     minutes: float | None = None,
     oversample: int = 1,
+    jobs: int = 1,
     checkpoint: int | Literal["best", "last"] = "best",
     trust: bool = False,
 ) -> list[Level]:
@@ -87,6 +88,7 @@ def generate(
     With ``raw``, the first ``count`` attempts as the policy made them: no search, filter or repair.
     With ``minutes``, it keeps trying for that long and no longer, not counting compilation.
     With ``oversample``, it makes so many times as many, and keeps those solved least alike.
+    ``jobs`` is the number of processes that make them, and any number gives the same levels.
     """
     check_count(count * oversample)
     order = Order(size, targets, sketch, tile_ids, start_maps, editable, seed)
@@ -94,7 +96,7 @@ def generate(
         sampler = game_sampler(directory, order, search=False)
     else:
         sampler = policy_sampler(directory, order, checkpoint=checkpoint, trust=trust)
-    return sampler.take(count, raw=raw, limit=Deadline(minutes), oversample=oversample)
+    return sampler.take(count, raw=raw, limit=Deadline(minutes), oversample=oversample, jobs=jobs)
 
 
 def policy_sampler(
@@ -152,12 +154,13 @@ def generate_by_search(
     raw: bool = False,
     minutes: float | None = None,
     oversample: int = 1,
+    jobs: int = 1,
 ) -> list[Level]:
     """Like ``generate``, but by search, which needs no training and takes any target."""
     check_count(count * oversample)
     order = Order(size, targets, sketch, tile_ids, start_maps, editable, seed)
     return game_sampler(game, order, search=True).take(
-        count, raw=raw, limit=Deadline(minutes), oversample=oversample
+        count, raw=raw, limit=Deadline(minutes), oversample=oversample, jobs=jobs
     )
 
 

@@ -64,6 +64,7 @@ _NOT_FOR_PACKS = [
 )
 @requests.seed_option
 @click.option("--raw", is_flag=True, help="The first attempts, with no filter or repair.")
+@requests.jobs_option
 @output_options
 @checkpoint_option
 @trust_option
@@ -77,6 +78,7 @@ def generate(
     raw: bool,
     minutes: float | None,
     oversample: int,
+    jobs: int,
     checkpoint: Any,
     trust: bool,
     **request: Any,
@@ -95,7 +97,7 @@ def generate(
         output.writer(asked.task.rules, [asked.sketch] * count, asked.inputs) as levels,
         requests.ending_on_interrupt(limit),
     ):
-        levels += sampler.take(count, raw=raw, limit=limit, oversample=oversample)
+        levels += sampler.take(count, raw=raw, limit=limit, oversample=oversample, jobs=jobs)
     if len(levels) == count:
         return
     reasons = sampler.tally.reasons()

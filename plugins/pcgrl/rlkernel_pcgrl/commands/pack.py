@@ -33,6 +33,7 @@ from rlkernel_pcgrl.timing.deadline import Deadline
 @requests.target_option
 @requests.minutes_option
 @requests.seed_option
+@requests.jobs_option
 @force_option
 @checkpoint_option
 @trust_option
@@ -43,6 +44,7 @@ def pack(
     out: Path,
     count: int | None,
     minutes: float | None,
+    jobs: int,
     force: bool,
     checkpoint: Any,
     trust: bool,
@@ -52,7 +54,7 @@ def pack(
     sampler = requests.sampler(directory, game, api.Order(**order), search, checkpoint, trust)
     count, limit = count or writing.default_count(sampler), Deadline(minutes)
     with requests.ending_on_interrupt(limit):
-        written = writing.write(sampler, out, count, limit, force=force)
+        written = writing.write(sampler, out, count, limit, force=force, jobs=jobs)
     click.echo(rlkernel.printable(_summary(written, out), lines=True))
     if len(written.layouts) < count:
         requests.warn_of_shortfall(len(written.layouts), count, sampler.tally)

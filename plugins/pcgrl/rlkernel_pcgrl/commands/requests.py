@@ -14,6 +14,7 @@ from rlkernel_pcgrl import api
 from rlkernel_pcgrl.commands.parameters import GAME_HELP, parsed_by, single_option
 from rlkernel_pcgrl.generation.request import Targets
 from rlkernel_pcgrl.generation.sampler import LevelSampler, Tally
+from rlkernel_pcgrl.generation.workers import MAX_JOBS
 from rlkernel_pcgrl.rules import notation
 from rlkernel_pcgrl.timing.deadline import Deadline
 
@@ -45,6 +46,13 @@ minutes_option = click.option(
     "--minutes",
     type=click.FloatRange(0, min_open=True),
     help="Keep trying for this long, not counting compilation, and write what was found.",
+)
+jobs_option = click.option(
+    "--jobs",
+    type=click.IntRange(1, MAX_JOBS),
+    default=1,
+    show_default=True,
+    help="The processes that make levels. Any number gives the same levels.",
 )
 seed_option = click.option(
     "--seed",

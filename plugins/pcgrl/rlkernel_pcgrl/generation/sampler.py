@@ -1,7 +1,6 @@
 """Rejection sampling: generate levels in batches, and keep those that fit the request."""
 
 import collections
-import functools
 import itertools
 from collections.abc import Iterator, Sequence
 from typing import Self
@@ -10,18 +9,16 @@ import attrs
 import numpy as np
 
 import rlkernel
-from rlkernel_pcgrl.arrays import Levels
-from rlkernel_pcgrl.envs.core import seeds
-from rlkernel_pcgrl.envs.core.rollouts import LevelGenerator, Rollout
-from rlkernel_pcgrl.envs.core.task import Ranges
 from rlkernel_pcgrl.generation import difficulty, selection
+from rlkernel_pcgrl.generation.attempts import Attempts, Outcome, Part, SeededGenerator
 from rlkernel_pcgrl.generation.deduplication import DuplicateFilter, NearDuplicateFilter
 from rlkernel_pcgrl.generation.difficulty import Bin
 from rlkernel_pcgrl.generation.request import Request, check_count
+from rlkernel_pcgrl.generation.workers import Workers
 from rlkernel_pcgrl.policies.stored import StoredPolicy
 from rlkernel_pcgrl.rules.game import Stats
 from rlkernel_pcgrl.rules.level import Level
-from rlkernel_pcgrl.timing import compiling, deadline
+from rlkernel_pcgrl.timing import compiling
 from rlkernel_pcgrl.timing.deadline import Deadline
 
 PATIENCE = 8
@@ -60,7 +57,7 @@ class Tally:
 @attrs.define(eq=False)
 class LevelSampler:
     request: Request
-    generate: LevelGenerator
+    generator: SeededGenerator
     seed: int
     is_batched: bool = True
     batch: int = attrs.field()
@@ -73,30 +70,35 @@ class LevelSampler:
         cells = max(sketch.size for sketch in self.request.sketches)
         return self.request.task.attempts_at_once(cells) if self.is_batched else _UNBATCHED
 
-    @functools.cached_property
-    def rng(self) -> np.random.Generator:
-        return np.random.default_rng(rlkernel.derive_seed(seeds.GENERATION, self.seed))
-
     @classmethod
     def of_policy(
         cls, request: Request, policy: StoredPolicy, seed: int, deterministic: bool = False
     ) -> Self:
-        rng = None if deterministic else rlkernel.derive_rng(seeds.GENERATION, seed, 1)
-        return cls(request, request.task.generator(policy, rng), seed)
+        task = request.task
+        return cls(
+            request, lambda rng: task.generator(policy, None if deterministic else rng), seed
+        )
 
     @classmethod
     def of_search(cls, request: Request, seed: int) -> Self:
         """Return a sampler of the best of the task's baselines."""
         *_, best = request.task.baselines().values()
-        return cls(request, best.generate, seed, best.is_batched)
+        return cls(request, lambda _rng: best.generate, seed, best.is_batched)
 
     def take(
-        self, count: int, *, raw: bool, limit: Deadline | None = None, oversample: int = 1
+        self,
+        count: int,
+        *,
+        raw: bool,
+        limit: Deadline | None = None,
+        oversample: int = 1,
+        jobs: int = 1,
     ) -> list[Level]:
         """Return up to ``count`` levels in order of difficulty, or those made within ``limit``.
 
         They are distinct and meet every goal. With ``raw`` they are the first attempts, unfiltered.
         With ``oversample``, they are the most varied of so many times as many.
+        ``jobs`` processes make them, and any number gives the same levels.
         """
         if oversample < 1 or (raw and oversample > 1):
             raise rlkernel.InputError("oversample is 1 or more, and cannot choose among raw levels")
@@ -107,9 +109,11 @@ class LevelSampler:
             rlkernel.progress("Generating levels", oversample * count, alone=True) as phase,
             limit.in_force(),
             compiling.set_apart(phase),
+            Workers(Attempts(self.request, self.generator, self.seed), jobs) as workers,
         ):
             patient = limit.minutes is not None
-            for bin_, level in self._raw(bins) if raw else self._verified(bins, patient):
+            found = self._raw(bins, workers) if raw else self._verified(bins, workers, patient)
+            for bin_, level in found:
                 bin_.levels.append(level)
                 phase.advance()
         groups = [bin_.levels for bin_ in bins]
@@ -122,14 +126,17 @@ class LevelSampler:
             self.tally.unfilled = [bin_ for bin_ in asked if bin_.is_open]
         return [level for group in groups for level in group]
 
-    def _raw(self, bins: Sequence[Bin]) -> Iterator[tuple[Bin, Level]]:
+    def _raw(self, bins: Sequence[Bin], workers: Workers) -> Iterator[tuple[Bin, Level]]:
         slots = [bin_ for bin_ in bins for _ in range(bin_.wanted)]
-        targets = itertools.cycle(bin_.ranges for bin_ in slots)
-        batches = (list(itertools.islice(targets, self.batch)) for _ in itertools.count())
-        levels = (level for each in batches for level in self._sample_batch(each, verified=False))
-        return zip(slots, levels, strict=False)
+        batches = (
+            self._sample_batch(slots, turn, workers, verified=False)
+            for turn in itertools.count(0, self.batch)
+        )
+        return zip(slots, itertools.chain.from_iterable(batches), strict=False)
 
-    def _verified(self, bins: Sequence[Bin], patient: bool) -> Iterator[tuple[Bin, Level]]:
+    def _verified(
+        self, bins: Sequence[Bin], workers: Workers, patient: bool
+    ) -> Iterator[tuple[Bin, Level]]:
         request, batch = self.request, self.batch
         task, varying_cells = request.task, request.free_cells * request.task.variety
         duplicates: DuplicateFilter | NearDuplicateFilter = DuplicateFilter()
@@ -139,10 +146,10 @@ class LevelSampler:
         while unfilled := [bin_ for bin_ in bins if bin_.is_open]:
             if misses >= max(PATIENCE * batch, len(unfilled)) and not patient:
                 return
-            targets = [unfilled[(turn + n) % len(unfilled)].ranges for n in range(batch)]
+            levels = self._sample_batch(unfilled, turn, workers, verified=True)
             misses, turn = misses + batch, turn + batch
             # A level that missed its own target may still suit another bin.
-            for level in self._sample_batch(targets, verified=True):
+            for level in levels:
                 bin_ = next((each for each in unfilled if each.accepts(level.stats)), None)
                 if bin_ is None:
                     continue
@@ -154,29 +161,37 @@ class LevelSampler:
                 if not any(each.is_open for each in unfilled):
                     return
 
-    def _sample_batch(self, targets: Sequence[Ranges], *, verified: bool) -> Iterator[Level]:
-        """Attempt a level for each target. The first parts are small, so that a few come soon."""
-        deadline.check()
-        task, sketches = self.request.task, self.request.sketches
-        while targets:
-            count = max(2, self.batch // 16, self._made) if self.is_batched else 1
-            part, targets = targets[:count], targets[count:]
-            own = [sketches[(self._made + row) % len(sketches)] for row in range(len(part))]
-            self._made += len(part)
-            for _, start in task.start_groups(own, self.rng, part):
-                yield from self._levels(start.levels, self.generate(start), verified=verified)
+    def _sample_batch(
+        self, bins: Sequence[Bin], turn: int, workers: Workers, *, verified: bool
+    ) -> Iterator[Level]:
+        """Attempt a batch of levels for ``bins`` in rotation, from place ``turn`` in it."""
+        end = turn + self.batch
+        while turn < end:
+            parts = self._parts(bins, turn, self._made)
+            part = next(parts)
+            turn, self._made = turn + len(part.targets), self._made + len(part.targets)
+            for outcome in workers.make(part, likely_next=parts):
+                yield from self._levels(outcome, verified=verified)
 
-    def _levels(self, starts: Levels, rollout: Rollout, *, verified: bool) -> Iterator[Level]:
+    def _parts(self, bins: Sequence[Bin], turn: int, made: int) -> Iterator[Part]:
+        """Yield the parts to come while no bin fills. The first are small, so a few come soon."""
+        while True:
+            count = max(2, self.batch // 16, made) if self.is_batched else 1
+            count = min(count, self.batch - turn % self.batch)
+            yield Part(made, [bins[(turn + n) % len(bins)].ranges for n in range(count)])
+            turn, made = turn + count, made + count
+
+    def _levels(self, outcome: Outcome, *, verified: bool) -> Iterator[Level]:
         request, game = self.request, self.request.task.rules
-        bounds = rollout.stats.bounds.copy()
+        starts, bounds = outcome.starts, outcome.bounds.copy()
         for name in request.task.steered:
             if name not in request.ranges:  # The policy needed some target; the user set none.
                 bounds[:, game.rows[name]] = game.bounds_at(starts[0].size)[:, game.rows[name]]
             elif verified:
                 bounds[:, game.rows[name]] = np.array(request.ranges[name])[:, None]
-        stats = attrs.evolve(rollout.stats, bounds=bounds)
+        stats = Stats(game, outcome.table, bounds)
         self.tally.add(stats)
         for row in np.flatnonzero(stats.meets_every_goal | (not verified)).tolist():
-            level = Level.from_stats(rollout.levels[row].copy(), stats, row)
-            start, edits = starts[row].copy(), rollout.edits[row].copy()
+            level = Level.from_stats(outcome.levels[row].copy(), stats, row)
+            start, edits = starts[row].copy(), outcome.edits[row].copy()
             yield attrs.evolve(level, start=start, edits=edits, inputs=request.inputs)

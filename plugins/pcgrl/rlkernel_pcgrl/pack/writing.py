@@ -19,14 +19,16 @@ def default_count(sampler: LevelSampler) -> int:
     return WHOLE_LEVELS if building.obstacle(sampler.request) else LAYOUTS
 
 
-def write(sampler: LevelSampler, folder: Path, count: int, limit: Deadline, *, force: bool) -> Pack:
+def write(
+    sampler: LevelSampler, folder: Path, count: int, limit: Deadline, *, force: bool, jobs: int = 1
+) -> Pack:
     """Check that the files may be written, make up to ``count`` levels, and write their pack."""
     request = sampler.request
     inputs = [*request.inputs, *request.task.rules.inputs]
     inputs += with_references(each for each in inputs if isinstance(each, Path))
     files = [folder / name for name in (*LOADERS, FILE_NAME)]
     with rlkernel.write_outputs(files, inputs=inputs, force=force) as staged:
-        if not (levels := sampler.take(count, raw=False, limit=limit)):
+        if not (levels := sampler.take(count, raw=False, limit=limit, jobs=jobs)):
             problem = "found no level that meets every goal, so there is nothing to pack"
             raise rlkernel.RunError("\n".join([problem, *sampler.tally.reasons()]))
         pack = building.build(request, levels)
