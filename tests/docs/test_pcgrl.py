@@ -23,6 +23,7 @@ GENERATORS = {
 STYLED = ["stop.updates=4", "trainer.n_envs=8", "trainer.episodes=1", "evaluate=false"]
 OWN_TESTS = {
     "pack.md",
+    "rooms.md",
     "sokoban.md",
     "README.md",
     "engines.md",
@@ -89,6 +90,14 @@ def test_the_styled_pages_make_levels_that_meet_every_goal(page):
     results = run_page(DOCS / "pcgrl" / page, briefly)
     written = [re.search(r"Wrote (\d+) .*; (\d+) meet", each.stdout) for each in results]
     assert {found[1] == found[2] for found in written if found} == {True}
+
+
+def test_the_page_on_rooms_makes_floors_by_search_and_from_a_run():
+    shutil.copy(GAMES / "keep.txt", ".")
+    short = ["stop.updates=4", "trainer.n_envs=16", "evaluate=false", "validate=null"]
+    results = run_page(DOCS / "pcgrl/rooms.md", lambda w: [*w, *short] if w[0] == "run" else w)
+    written = [re.search(r"Wrote (\d+) .*; (\d+) meet", each.stdout) for each in results]
+    assert [found.groups() for found in written if found] == [("4", "4"), ("5", "5"), ("4", "4")]
 
 
 def test_the_envs_are_made_by_name():

@@ -1,12 +1,16 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 
 import rlkernel
+import rlkernel_pcgrl
 from rlkernel_pcgrl.dungeon.doorways import EAST, NORTH, SOUTH, WEST
 from rlkernel_pcgrl.dungeon.layout import PASSAGE, WALL, Lattice, Layout, fill
 from rlkernel_pcgrl.dungeon.library import Library
 from rlkernel_pcgrl.loading.games import find_game
 
+KEEP = Path(rlkernel_pcgrl.__file__).with_name("games") / "keep.yaml"
 GAME = """size: 16x14
 examples: [floor.txt]
 rooms: {size: 8x7}
@@ -37,6 +41,11 @@ FLOOR = """\
 #......#########
 ################
 """
+
+
+def windows(rooms):
+    cells = np.lib.stride_tricks.sliding_window_view(rooms, (3, 3), (1, 2))
+    return {window.tobytes() for window in cells.reshape(-1, 9)}
 
 
 @pytest.fixture
@@ -100,3 +109,19 @@ def test_an_item_goes_where_the_examples_have_it(learn):
 def test_examples_that_are_not_a_grid_of_rooms_are_refused(learn, floor, problem):
     with pytest.raises(rlkernel.InputError, match=problem):
         learn(floor)
+
+
+def test_new_rooms_are_whole_and_made_of_the_drawn_rooms_windows(learn):
+    floors, game = KEEP.with_suffix(".txt").read_text(), KEEP.read_text().replace("keep", "floor")
+    drawn, more = learn(floors, game), learn(floors, game.replace("13x9}", "13x9, new: 10}"))
+    new = more.rooms[len(drawn.rooms) :]
+    flips = [{np.flip(room, axes).tobytes() for axes in [(), 0, 1, (0, 1)]} for room in new]
+    assert len({min(each) for each in flips}) == 10
+    assert not set().union(*flips) & {room.tobytes() for room in drawn.rooms}
+    assert windows(new) <= windows(drawn.rooms)
+    assert not more.pockets.any()
+    assert more.frequencies[len(drawn.rooms) :].sum() == pytest.approx(10 / (10 + 39))
+
+
+def test_one_drawn_room_gives_no_new_ones(learn):
+    assert len(learn(FLOOR.replace("~", "."), GAME.replace("8x7}", "8x7, new: 5}")).rooms) == 1

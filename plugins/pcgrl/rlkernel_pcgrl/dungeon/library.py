@@ -9,6 +9,7 @@ import numpy as np
 import rlkernel
 from rlkernel_pcgrl.arrays import Flags, Floats, Ints, Levels
 from rlkernel_pcgrl.dungeon.doorways import EAST, NORTH, SOUTH, WEST, Doorways, members
+from rlkernel_pcgrl.dungeon.invention import crosses
 from rlkernel_pcgrl.grid import Grid
 from rlkernel_pcgrl.rules.game import Game
 
@@ -60,7 +61,24 @@ class Library:
             raise rlkernel.InputError(
                 "the examples need a room in which a player could walk between all four doorways"
             )
-        return library
+        return library._with_new_rooms(game.rooms.new, flips, 1 / is_room.sum())
+
+    def _with_new_rooms(self, count: int, flips: list[tuple[int, ...]], share: float) -> Self:
+        """Add up to ``count`` rooms in one piece, each with this ``share``, and their flips."""
+        if not count:
+            return self
+        crossed = np.array([*crosses(self.rooms, flips)], np.int8).reshape(-1, *self.shape)
+        trial = attrs.evolve(self, rooms=crossed)
+        new = crossed[trial.fits[:, 1:].any(1) & (trial.pockets == 0)][:count]
+        flipped = np.concatenate([np.flip(new, axes) for axes in flips])
+        new, counts = np.unique(flipped, axis=0, return_counts=True)
+        frequencies = np.concatenate([self.frequencies, share * counts / len(flips)])
+        return attrs.evolve(
+            self,
+            rooms=np.concatenate([self.rooms, new]),
+            frequencies=frequencies / frequencies.sum(),
+            marks=np.concatenate([self.marks, np.full_like(new, UNMARKED)]),
+        )
 
     @property
     def shape(self) -> tuple[int, int]:

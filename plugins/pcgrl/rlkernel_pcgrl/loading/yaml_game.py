@@ -112,6 +112,7 @@ _PARAMETERS = {"from": "start", "with": "with_"}
 @attrs.frozen(kw_only=True)
 class _Rooms:
     size: str
+    new: int = attrs.field(default=0, validator=attrs.validators.ge(0))
 
 
 @attrs.frozen(kw_only=True)
@@ -148,7 +149,8 @@ def parse(text: str, file: Path, importer: Importer, reader: Reader) -> type[Gam
     members |= {"size": size, "tiles": legend.tiles, "goals": goals, "examples": examples}
     if given.rooms:
         with source.at("rooms", "size"):
-            members["rooms"] = RoomGrid(size=notation.parse_size(given.rooms.size))
+            size = notation.parse_size(given.rooms.size)
+            members["rooms"] = RoomGrid(size=size, new=given.rooms.new)
     cls: type[Game] = type(file.stem, (Game,), members)
     with source.at():
         cls()

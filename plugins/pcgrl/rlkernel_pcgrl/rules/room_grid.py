@@ -12,6 +12,8 @@ class RoomGrid:
 
     size: tuple[int, int] = attrs.field()
     """A room's width and height, with its walls."""
+    new: int = attrs.field(default=0, validator=attrs.validators.ge(0))
+    """Add up to so many new rooms, in the style of the drawn ones."""
 
     @size.validator
     def _check_size(self, _field: object, size: tuple[int, int]) -> None:
