@@ -9,7 +9,7 @@ from pathlib import Path
 ROOT = Path(__file__).parents[1]
 TRAINER_JOBS = ["pcgrl", "distill", "reward", "preferences", "tools", "voice", "enhance"]
 """A tiny job for each trainer."""
-STATEFUL_JOBS = [*TRAINER_JOBS, "styled", "reverse_play", "voice_style", "enhance_base"]
+STATEFUL_JOBS = [*TRAINER_JOBS, "styled", "rooms", "reverse_play", "voice_style", "enhance_base"]
 """Those, and one for each other kind of policy that a checkpoint can hold."""
 
 

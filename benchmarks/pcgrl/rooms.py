@@ -66,7 +66,9 @@ def main():
     drawn, made = shares(examples, library), shares([level.map for level in levels], library)
     print(f"{len(made)} of the examples' {len(drawn)} rooms occur. Distance from their shares:")
     print(f"  generated floors: {distance(drawn, made):.2f}")
-    print(f"  every room equally often: {distance(drawn, dict.fromkeys(drawn, 1 / len(drawn))):.2f}")
+    print(
+        f"  every room equally often: {distance(drawn, dict.fromkeys(drawn, 1 / len(drawn))):.2f}"
+    )
     halves = distance(shares(examples[::2], library), shares(examples[1::2], library))
     print(f"  odd examples, from even ones: {halves:.2f}")
     rlkernel_pcgrl.write_levels(levels[:6], args.out / "floors.png")

@@ -120,7 +120,9 @@ def test_new_rooms_are_whole_and_made_of_the_drawn_rooms_windows(learn):
     assert not set().union(*flips) & {room.tobytes() for room in drawn.rooms}
     assert windows(new) <= windows(drawn.rooms)
     assert not more.pockets.any()
-    assert more.frequencies[len(drawn.rooms) :].sum() == pytest.approx(10 / (10 + 39))
+    assert more.frequencies[len(drawn.rooms) :].sum() == pytest.approx(
+        10 / (10 + 41)
+    )  # 41 are drawn.
 
 
 def test_one_drawn_room_gives_no_new_ones(learn):

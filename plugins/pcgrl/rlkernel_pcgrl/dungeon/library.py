@@ -47,7 +47,7 @@ class Library:
         doorways = Doorways.learn(terrain[is_room], legend)
         rooms = doorways.closed(terrain[is_room])
         marks = np.where(np.isin(drawn, game.items), drawn, np.int8(UNMARKED))[is_room]
-        flips = _flips(doorways) if game.style.mirror else [()]
+        flips: list[tuple[int, ...]] = _flips(doorways) if game.style.mirror else [()]
         rooms, marks = (np.concatenate([np.flip(e, f) for f in flips]) for e in (rooms, marks))
         rooms, kinds, counts = np.unique(rooms, axis=0, return_inverse=True, return_counts=True)
         merged = np.full_like(rooms, UNMARKED)
