@@ -191,7 +191,12 @@ class LevelSampler:
                 bounds[:, game.rows[name]] = np.array(request.ranges[name])[:, None]
         stats = Stats(game, outcome.table, bounds)
         self.tally.add(stats)
-        for row in np.flatnonzero(stats.meets_every_goal | (not verified)).tolist():
+        kept = stats.meets_every_goal | (not verified)
+        if verified and request.free_cells == request.sketch.size:
+            sealed = kept & request.task.has_pockets(outcome.levels)
+            self.tally.missed += collections.Counter({"one region": int(sealed.sum())})
+            kept &= ~sealed
+        for row in np.flatnonzero(kept).tolist():
             level = Level.from_stats(outcome.levels[row].copy(), stats, row)
             start, edits = starts[row].copy(), outcome.edits[row].copy()
             yield attrs.evolve(level, start=start, edits=edits, inputs=request.inputs)

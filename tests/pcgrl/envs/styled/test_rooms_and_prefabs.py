@@ -3,11 +3,14 @@
 import shutil
 from pathlib import Path
 
+import attrs
 import numpy as np
 import pytest
 
 import rlkernel
 import rlkernel_pcgrl
+from rlkernel_pcgrl import api
+from rlkernel_pcgrl.generation.sampler import LevelSampler
 from rlkernel_pcgrl.loading.games import GameFile
 from tests.pcgrl import drawn
 from tests.support import ROOT
@@ -91,3 +94,16 @@ def test_a_bad_prefab_is_named(shrine, message):
     game = crypt_with("shrines: {prefab: shrine.txt, want: 1}", shrine=shrine)
     with pytest.raises(rlkernel.InputError, match=message):
         rlkernel_pcgrl.generate_by_search(game, 1)
+
+
+def test_floors_are_one_region_as_the_examples_are_with_no_goal_that_says_so():
+    file = Path(crypt_with())
+    lines = file.read_text().splitlines(keepends=True)
+    file.write_text("".join(line for line in lines if "regions" not in line))
+    sampler = api.game_sampler(file, api.Order(), search=True)
+    task = attrs.evolve(sampler.request.task, edits_per_cell=0.02)  # Many attempts are cut short.
+    sampler = LevelSampler.of_search(attrs.evolve(sampler.request, task=task), 0)
+    levels = sampler.take(16, raw=False)
+    maps, game = np.array([level.map for level in levels]), task.rules
+    assert sampler.tally.missed["one region"]
+    assert (game.grid(maps).regions(game.legend.passable) == 1).all()

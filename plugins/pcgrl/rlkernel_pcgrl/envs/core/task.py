@@ -11,7 +11,7 @@ import numpy as np
 from gymnasium import spaces
 
 import rlkernel
-from rlkernel_pcgrl.arrays import Ints, Levels
+from rlkernel_pcgrl.arrays import Flags, Ints, Levels
 from rlkernel_pcgrl.batch import LevelBatch
 from rlkernel_pcgrl.envs.core.episodes import Episodes, Groups
 from rlkernel_pcgrl.envs.core.options import LevelOptions
@@ -261,6 +261,10 @@ class LevelTask(LevelOptions, abc.ABC):
     def for_search(self) -> Self:
         """Return the task as ``generate --search`` plays it, with no policy's budget to match."""
         return self
+
+    def has_pockets(self, levels: Levels) -> Flags:
+        """Return which levels, made from blanks, have sealed cells that they should not."""
+        return np.zeros(len(levels), bool)
 
     def attempts_at_once(self, cells: int) -> int:
         """Return how many levels of so many cells ``generate`` attempts in one batch."""

@@ -10,7 +10,7 @@ import numpy as np
 from attrs.validators import gt, optional
 
 import rlkernel
-from rlkernel_pcgrl.arrays import Levels
+from rlkernel_pcgrl.arrays import Flags, Levels
 from rlkernel_pcgrl.batch import StyledBatch
 from rlkernel_pcgrl.envs.core.rollouts import Baseline, LevelGenerator, Rollout, play
 from rlkernel_pcgrl.envs.core.task import Layout, Ranges
@@ -26,6 +26,7 @@ from rlkernel_pcgrl.rewards.level_quality import LevelQuality
 from rlkernel_pcgrl.rewards.level_style import LevelStyle
 from rlkernel_pcgrl.rules import notation
 from rlkernel_pcgrl.rules.game import Game
+from rlkernel_pcgrl.rules.prefab import Prefab
 from rlkernel_pcgrl.rules.statistics import Function
 from rlkernel_pcgrl.rules.tiles import FREE
 from rlkernel_pcgrl.style.windows import Distribution, share_copied
@@ -140,6 +141,14 @@ class StyledTask(StartMapsTask):
         return lambda start: play(
             start.with_patience(), lambda now: actor.several(now.observe(), now.edits_at_once)
         )
+
+    def has_pockets(self, levels: Levels) -> Flags:
+        game = self.rules
+        is_drawn = self.start_maps or any(isinstance(each, Prefab) for each in game.statistics)
+        if is_drawn or not self.blueprint.is_one_region:  # What is drawn may be sealed on purpose.
+            return super().has_pockets(levels)
+        terrain = np.array([game.terrain_under(level) for level in levels])
+        return game.grid(terrain).regions(game.legend.passable) > 1
 
     @functools.cached_property
     def layout(self) -> Layout:
