@@ -123,7 +123,9 @@ def test_levels_go_to_both_editors_and_back():
 
 
 def test_a_pack_is_written_and_previewed():
-    results = run_page(DOCS / "pcgrl/pack.md", shorten)
+    for name in ("keep.yaml", "keep.txt"):
+        shutil.copy(GAMES / name, ".")
+    results = run_page(DOCS / "pcgrl/pack.md", lambda words: [*words, "-n", "6"])
     assert results[-1].stdout.endswith("6 meet every goal.\n")
     save_example("pcgrl/pack.md", "write_pack(", "script.py")
     assert len(runpy.run_path("script.py")["levels"]) == 6

@@ -173,6 +173,7 @@ def write_pack(
     targets: Targets | None = None,
     seed: int = 0,
     minutes: float | None = None,
+    jobs: int = 1,
     checkpoint: int | Literal["best", "last"] = "best",
     trust: bool = False,
     force: bool = False,
@@ -188,7 +189,7 @@ def write_pack(
     else:
         sampler = game_sampler(source, order, search=False)
     count = writing.default_count(sampler) if count is None else count
-    return writing.write(sampler, Path(folder), count, Deadline(minutes), force=force)
+    return writing.write(sampler, Path(folder), count, Deadline(minutes), force=force, jobs=jobs)
 
 
 def generate_from_pack(

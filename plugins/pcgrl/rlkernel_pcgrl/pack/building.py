@@ -10,6 +10,7 @@ import rlkernel
 from rlkernel_pcgrl.arrays import Flags, Levels
 from rlkernel_pcgrl.dungeon.layout import PASSAGE, Layout
 from rlkernel_pcgrl.dungeon.library import Library
+from rlkernel_pcgrl.envs.rooms.task import RoomsTask
 from rlkernel_pcgrl.formats import names, text
 from rlkernel_pcgrl.generation.request import Request
 from rlkernel_pcgrl.pack import loader
@@ -40,8 +41,7 @@ def build(request: Request, levels: Sequence[Level]) -> Pack:
 
 
 def _library(request: Request) -> Library | None:
-    game = request.task.rules
-    return Library.learn(game) if game.rooms and game.examples else None
+    return request.task.starter.library if isinstance(request.task, RoomsTask) else None
 
 
 def _of_whole_levels(request: Request, levels: Sequence[Level], reason: str | None) -> Pack:
