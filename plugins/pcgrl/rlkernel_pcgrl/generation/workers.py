@@ -1,12 +1,13 @@
 """Making attempts in several processes, ahead of the sampler that takes them in order."""
 
 import concurrent.futures
+import contextlib
 import functools
+import io
 import itertools
 import signal
 import sys
 import types
-import warnings
 from collections.abc import Iterable
 from typing import Any, Self
 
@@ -104,8 +105,7 @@ def _is_from_file(name: str, module: object) -> bool:
 
 
 def _start_worker() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent decides what Ctrl-C does,
-    warnings.simplefilter("ignore")  # and has given the game's warnings.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent decides what Ctrl-C does.
 
 
 @functools.cache
@@ -115,4 +115,6 @@ def _unpickle(pickled: bytes) -> Attempts:
 
 
 def _make(pickled: bytes, part: Part) -> list[Outcome]:
-    return _unpickle(pickled).make(part)
+    # The parent shows the progress, and has given the game's warnings.
+    with contextlib.redirect_stderr(io.StringIO()):
+        return _unpickle(pickled).make(part)

@@ -32,20 +32,22 @@ class KeyRoute:
         """The bit in ``used`` of each cell with a key, or with a door that uses one."""
         self._keys = dict.fromkeys(locks.keys.values(), 0)
         self._users = dict.fromkeys(locks.keys.values(), 0)
-        for cell in self._cells(bitmask(locks.using) & usable):
+        for cell in self._holding(bitmask(locks.using) & usable):
             self._bits[cell] = 1 << int(graph.nodes[cell])
             self._users[locks.keys[level.item(cell)]] |= self._bits[cell]
         needed = bitmask([locks.keys[door] for door in graph.tiles])
-        for bit, cell in enumerate(self._cells(needed), len(graph.tiles)):
+        for bit, cell in enumerate(self._holding(needed), len(graph.tiles)):
             self._bits[cell] = 1 << bit
             self._keys[level.item(cell)] |= 1 << bit
-        self._places = [sorted({*self._bits, *self._cells(end)}) for end in self._stops[1:]]
+        self._places = [sorted({*self._bits, *self._holding(end)}) for end in self._stops[1:]]
         self._walks: dict[tuple[int, int], Ints] = {}
+        self._trail: list[_State] = []
+        """The states along the route that was found, the last first."""
 
-    def shortest(self) -> Ints:
-        """Return the row-major cells of a shortest route, or none."""
+    def search(self) -> int:
+        """Return the fewest moves, or -1 with no way."""
         estimates = self._estimates()
-        starts = [_State(cell, 0, 0) for cell in self._cells(self._stops[0])]
+        starts = [_State(cell, 0, 0) for cell in self._holding(self._stops[0])]
         starts = [each._replace(used=self._key_at(each.cell)) for each in starts]
         best: dict[_State, tuple[int, _State | None]] = dict.fromkeys(starts, (0, None))
         # Among equal estimates the longest route goes first, as it is the nearest to the end.
@@ -55,10 +57,10 @@ class KeyRoute:
             if -negated > best[state][0]:
                 continue
             if state.leg == len(self._through):
-                trail = [state]
-                while before := best[trail[-1]][1]:
-                    trail.append(before)
-                return self._joined(trail)
+                self._trail = [state]
+                while before := best[self._trail[-1]][1]:
+                    self._trail.append(before)
+                return -negated
             for after, moves in self._steps(state):
                 cost, left = moves - negated, estimates[after.leg].item(after.cell)
                 if left >= 0 and (after not in best or cost < best[after][0]):
@@ -66,9 +68,9 @@ class KeyRoute:
                     heapq.heappush(queue, (cost + left, -cost, after))
             if len(best) > doors.MAX_STATES:
                 raise doors.TooManyStatesError
-        return np.zeros(0, np.int64)
+        return -1
 
-    def _cells(self, tiles: int) -> list[int]:
+    def _holding(self, tiles: int) -> list[int]:
         is_member = (tiles >> np.arange(63) & 1).astype(bool)
         cells: list[int] = np.flatnonzero(is_member.take(self._level)).tolist()
         return cells
@@ -85,7 +87,7 @@ class KeyRoute:
         """Return for each leg the fewest moves left from each cell with every door open, or -1."""
         estimates: list[Ints] = [np.zeros(self._level.size, np.int32)]
         for end, through in zip(self._stops[:0:-1], self._through[::-1], strict=True):
-            ends = [cell for cell in self._cells(end) if estimates[0][cell] >= 0]
+            ends = [cell for cell in self._holding(end) if estimates[0][cell] >= 0]
             moves = self._distances(ends, through)
             later = min(estimates[0][ends], default=0)
             estimates.insert(0, np.where(moves < 0, -1, moves + later))
@@ -128,16 +130,16 @@ class KeyRoute:
         """Whether one more such key could be of use."""
         return (used & self._keys[key]).bit_count() < max(self._users[key].bit_count(), 1)
 
-    def _joined(self, trail: Sequence[_State]) -> Ints:
-        """Return the cells of a route, from the states along it, the last first."""
-        backwards = [trail[0].cell]
-        for before in trail[1:]:
+    def cells(self) -> Ints:
+        """Return the row-major cells of the route that ``search`` found, or none."""
+        backwards = [state.cell for state in self._trail[:1]]
+        for before in self._trail[1:]:
             walk, through = self._walk(before), self._open(before)
             for left in range(walk.item(backwards[-1]) - 1, 0, -1):
                 nearer = (cell for cell in self._beside(backwards[-1]) if walk.item(cell) == left)
                 backwards.append(next(c for c in nearer if through >> self._level.item(c) & 1))
             backwards.append(before.cell)
-        return np.array(backwards[::-1])
+        return np.array(backwards[::-1], np.int64)
 
     def _beside(self, cell: int) -> Iterator[int]:
         height, width = self._level.shape

@@ -38,7 +38,7 @@ class Player:
             if self._spends_keys(legs):
                 found = np.full(len(self.levels), -1, np.int32)
                 for row in np.flatnonzero(where).tolist():
-                    found[row] = len(self._key_route(row, legs)) - 1
+                    found[row] = self._search_with_keys(row, legs)[0]
                 self._lengths[key] = np.minimum(found, 0) if count_jumps else found
             else:
                 self._lengths[key] = moves.lengths(
@@ -49,19 +49,20 @@ class Player:
     def paths(self, legs: Sequence[Leg]) -> list[Ints]:
         """Return the row-major cells of each level's shortest route, which may be none."""
         if self._spends_keys(legs):
-            return [self._key_route(row, legs) for row in range(len(self.levels))]
+            return [self._search_with_keys(row, legs)[1].cells() for row in range(len(self.levels))]
         stops, through = _encode(legs)
         return [moves.path(level, self.physics, stops, through) for level in self.levels]
 
     def _spends_keys(self, legs: Sequence[Leg]) -> bool:
         return any(door in end + through for door in self.locks.using for _, end, through in legs)
 
-    def _key_route(self, row: int, legs: Sequence[Leg]) -> Ints:
+    def _search_with_keys(self, row: int, legs: Sequence[Leg]) -> tuple[int, KeyRoute]:
+        route = KeyRoute(self.levels[row], self.locks, *_encode(legs))
         try:
-            return KeyRoute(self.levels[row], self.locks, *_encode(legs)).shortest()
+            return route.search(), route
         except TooManyStatesError:
             self.undecided.add(row)
-            return np.zeros(0, np.int64)
+            return -1, route
 
     def distances(self, start: TileSet, through: TileSet, ends: TileSet = ()) -> Ints:
         """Return ``(B, height, width)`` fewest moves to cells of ``through`` or ``ends``, or -1."""

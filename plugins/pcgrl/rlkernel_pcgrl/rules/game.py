@@ -183,6 +183,8 @@ class Game:
             if goal.of.measure(self.legend, grid)[0] == NO_VALUE
         ]
         if self.softlocks:
+            for each in self.statistics:  # Any of them may be the one whose search gave up.
+                each.measure(self.legend, grid)
             faults = [UNDECIDED] if grid.player.undecided else faults or self.softlocks.faults(grid)
         return {"faults": list(dict.fromkeys(faults))}
 
