@@ -7,6 +7,7 @@ import io
 import itertools
 import signal
 import sys
+import time
 import types
 from collections.abc import Iterable
 from typing import Any, Self
@@ -42,6 +43,9 @@ class Workers:
 
     def __exit__(self, *_: object) -> None:
         if self._pool:
+            # loky's thread fails if it is shut down with a part that it has not yet queued.
+            while not all(future.running() or future.done() for _, future in self._begun):
+                time.sleep(0.001)
             self._pool.shutdown(kill_workers=True)
 
     def make(self, part: Part, likely_next: Iterable[Part]) -> list[Outcome]:
@@ -60,10 +64,10 @@ class Workers:
             for each in itertools.islice(parts, len(self._begun), self._ahead):
                 self._begun.append((each, self._pool.submit(_make, self._pickled, each)))
             self._ahead = min(2 * self._ahead, 2 * self._jobs)
-            _, future = self._begun.pop(0)
+            _, future = self._begun[0]
             while not concurrent.futures.wait([future], _POLL_SECONDS).done:
                 deadline.check()
-            return future.result()
+            return self._begun.pop(0)[1].result()
         except concurrent.futures.BrokenExecutor as error:
             deadline.check()  # Ctrl-C ends a worker that is still starting.
             problem = "a worker process ended, perhaps for lack of memory; use fewer jobs"

@@ -49,6 +49,13 @@ def test_search_shapes_the_graph_of_rooms():
     assert [level.stats["loops"] for level in levels] == [1, 1]
 
 
+def test_a_styled_floor_gets_as_many_doors_and_used_up_keys_as_are_asked():
+    game = Path(crypt_with("doors: {regions: door1, want: 2}", "keys: {count: key1, want: 2}"))
+    game.write_text(game.read_text().replace("opened_by: key1", "opened_by: key1, uses_key: true"))
+    levels = rlkernel_pcgrl.generate(game, 2)
+    assert [(level.stats["doors"], level.playable) for level in levels] == [(2, True)] * 2
+
+
 @pytest.mark.parametrize(("flip", "mirrored"), [("", False), ("flip: horizontal, ", True)])
 def test_each_floor_holds_a_prefab_flipped_only_as_allowed(flip, mirrored):
     game = crypt_with(f"shrines: {{prefab: shrine.txt, {flip}want: 1}}")

@@ -98,7 +98,10 @@ class Blueprint:
         groups: list[tuple[tuple[int, ...], int | None]] = [
             (game.legend.indices(goal.of.tiles), row)
             for row, goal in enumerate(game.goals)
-            if isinstance(goal.of, Count) and items & set(game.legend.indices(goal.of.tiles))
+            if isinstance(goal.of, Count | Regions)
+            if (named := set(game.legend.indices(goal.of.tiles))) & items
+            # Each door that is placed has one cell, so its regions are its count.
+            if isinstance(goal.of, Count) or named <= game.legend.locks.keys()
         ]
         counted = [set(tiles) for tiles, _ in groups]
         needed = [
