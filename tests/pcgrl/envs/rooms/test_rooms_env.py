@@ -118,6 +118,12 @@ def test_goals_on_moves_and_terrain_are_met_too(keep, goal):
     assert [level.meets_every_goal for level in levels] == [True, True]
 
 
+def test_search_puts_many_items_in_dead_ends(keep):
+    game = keep("count: treasure, want: 2", "count: treasure, want: 8")
+    levels = rlkernel_pcgrl.generate(game, 8, raw=True)
+    assert sum(level.meets_every_goal for level in levels) >= 6
+
+
 def test_a_sketch_pins_a_room_of_its_own_an_item_and_rock(tmp_path):
     rock = "\n".join(["#" * 13] * 9)
     file, cells = sketch(tmp_path, {(26, 0): HALL, (26, 18): rock, (58, 40): "B"})

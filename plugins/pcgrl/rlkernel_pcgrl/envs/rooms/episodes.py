@@ -18,6 +18,8 @@ from rlkernel_pcgrl.rules.game import Stats
 
 _LOCKED_ROOM = 0.2
 """In forecasts, the cost of each room that is locked away, beyond that of being unplayable."""
+_MISPLACED = 0.5
+"""To search, the cost of each item in a room with too many exits."""
 _TEMPERATURE = 0.02
 """Search takes a candidate with the softmax of its forecast gain over this."""
 
@@ -140,7 +142,9 @@ class RoomEpisodes(Episodes):
 
     def search(self) -> Ints:
         """Choose the candidates with the best forecasts, and among equals at random."""
-        *_, gains, allowed = self._forecast()
+        survey, _, gains, allowed = self._forecast()
+        misplaced = survey.misplaced(np.tile(self.stats.bounds[1], 1 + edits.COUNT))
+        gains -= _MISPLACED * misplaced.reshape(-1, len(self))[1:]
         odds = gains / _TEMPERATURE + self.rng.gumbel(size=gains.shape)
         return np.asarray(np.where(allowed, odds, -np.inf).argmax(0))
 

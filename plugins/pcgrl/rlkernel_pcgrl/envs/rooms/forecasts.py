@@ -86,6 +86,17 @@ class Survey:
         counts: Ints = self.of_drawings(self.library.tile_counts).sum(1)
         return counts
 
+    def misplaced(self, most: Ints) -> Ints:
+        """Count the items in rooms with too many exits, given ``(goals, N)`` upper bounds.
+
+        ``RoomExits`` is a maximum, so it shows no gain until the last of them has been moved.
+        """
+        counts = np.zeros(len(self.drafts), np.int64)
+        for goal, high in zip(self.library.game.goals, most, strict=True):
+            if isinstance(goal.of, RoomExits):
+                counts += self.held(goal.of.tiles).sum(1, where=self.exits > high[:, None])
+        return counts
+
     def of_drawings(self, values: Ints) -> Ints:
         """Look up ``(R, ...)`` values as ``(N, cells, ...)``. An undrawn room gets the mean."""
         mean = np.rint(self.library.frequencies @ values).astype(values.dtype)
