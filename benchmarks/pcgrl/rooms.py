@@ -57,7 +57,8 @@ def main():
     shutil.copy(args.data / "zelda-quest-1.txt", args.out)
     search = api.game_sampler(shutil.copy(GAME, args.out), api.Order(seed=SEED), search=True)
     levels, searched = timed(search, FLOORS)
-    _, rejected = timed(attrs.evolve(search, generate=Rollout.unedited), FLOORS // 10)
+    peer = attrs.evolve(search, generator=lambda _rng: Rollout.unedited)
+    _, rejected = timed(peer, FLOORS // 10)
     print(f"search: {searched:.0f} ms per verified floor, of {len(levels)}")
     print(f"random layouts: {rejected:.0f} ms, or {rejected / searched:.1f} times as long")
 
