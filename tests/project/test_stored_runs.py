@@ -37,6 +37,8 @@ def test_a_stored_run_is_read_evaluated_reported_and_extended(archive):
         if not any(row.measure == "verified levels per second" for row in run.results()):
             # Its search was another, and it drew other actions for all rows but the rewards.
             stored = {k: v for k, v in stored.items() if k[1] not in EDITED or k[0] == "WFC alone"}
+    if archive.name == "format-2-rooms-v3.tar.xz":  # Its search was another.
+        stored = {key: value for key, value in stored.items() if "search" not in key[0]}
     # The tolerance is for another processor's rounding.
     assert {key: found.get(key) for key in stored} == pytest.approx(stored, rel=1e-3, abs=1e-4)
     assert invoke("report", "run", "--out", "report.html").exit_code == 0
