@@ -183,13 +183,12 @@ class LevelSampler:
 
     def _levels(self, outcome: Outcome, *, verified: bool) -> Iterator[Level]:
         request, game = self.request, self.request.task.rules
-        starts, bounds = outcome.starts, outcome.bounds.copy()
-        for name in request.task.steered:
-            if name not in request.ranges:  # The policy needed some target; the user set none.
-                bounds[:, game.rows[name]] = game.bounds_at(starts[0].size)[:, game.rows[name]]
-            elif verified:
-                bounds[:, game.rows[name]] = np.array(request.ranges[name])[:, None]
-        stats = Stats(game, outcome.table, bounds)
+        starts = outcome.starts
+        own = game.bounds_at(starts[0].size)[..., 0].T.tolist()
+        # The policy needed some target for each steered statistic, even where the user set none.
+        ranges = {n: own[game.rows[n]] for n in request.task.steered if n not in request.ranges}
+        stats = Stats(game, outcome.table, outcome.bounds)
+        stats = stats.aimed_at({**ranges, **request.ranges} if verified else ranges)
         self.tally.add(stats)
         kept = stats.meets_every_goal | (not verified)
         if verified and request.free_cells == request.sketch.size:

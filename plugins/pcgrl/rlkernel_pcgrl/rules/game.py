@@ -309,10 +309,13 @@ class Game:
     def physics(self) -> Physics:
         return self.movement.physics(self.legend)
 
+    @functools.cached_property
+    def _locks(self) -> Locks:
+        return Locks(self.legend.locks, self.legend.key_users)
+
     def grid(self, levels: Levels) -> Grid:
         room_size = self.rooms.size if self.rooms else None
-        locks = Locks(self.legend.locks, self.legend.key_users)
-        return Grid(levels, len(self.legend), self.physics, room_size, locks)
+        return Grid(levels, len(self.legend), self.physics, room_size, self._locks)
 
     def table(self, levels: Levels) -> Ints:
         """Return the values of ``measure`` as one ``(rows, B)`` array, in the order of ``rows``.
