@@ -28,6 +28,7 @@ from rlkernel_pcgrl.rules.room_statistics import (
     Rooms,
     RoomsBetween,
 )
+from rlkernel_pcgrl.rules.selectors import Selector
 from rlkernel_pcgrl.rules.statistics import Count, Function, Nearest, Regions, Route
 from rlkernel_pcgrl.rules.tiles import FREE, Tile
 
@@ -63,6 +64,7 @@ __all__ = [
     "Rooms",
     "RoomsBetween",
     "Route",
+    "Selector",
     "SokobanLarge",
     "Stats",
     "StepBatch",

@@ -24,6 +24,7 @@ from rlkernel_pcgrl.rules.room_statistics import (
     Rooms,
     RoomsBetween,
 )
+from rlkernel_pcgrl.rules.selectors import Selector
 from rlkernel_pcgrl.rules.statistics import Count, Function, Nearest, Regions, Route, Statistic
 from rlkernel_pcgrl.rules.tiles import FREE_SYMBOL, Legend, Tile
 
@@ -36,6 +37,20 @@ _Names: TypeAlias = str | list[str]
 _Places: TypeAlias = str | list[_Names]
 
 _HINT = "a symbol such as # needs quotes, and a range is written 2..5"
+_MAX_ID = 100_000
+
+
+@attrs.frozen(kw_only=True)
+class _Selector:
+    ids: str | list[str] | None = None
+    name: _Names | None = None
+    class_: _Names | None = None
+    property: _Names | None = None
+    wang: _Names | None = None
+    collision: bool = False
+    layer: _Names | None = None
+    tileset: _Names | None = None
+    empty: bool = False
 
 
 @attrs.frozen(kw_only=True)
@@ -50,6 +65,7 @@ class _Tile:
     deadly: bool = False
     item: bool | None = None
     out_of_reach: bool = False
+    matches: _Selector | list[_Selector] | None = None
 
 
 @attrs.frozen(kw_only=True)
@@ -123,6 +139,7 @@ class _Game:
     movement: Movement = Game.movement
     style: Style = Game.style
     examples: _Names | None = None
+    art_layers: _Names | None = None
     rooms: _Rooms | None = None
 
 
@@ -135,7 +152,7 @@ def parse(text: str, file: Path, importer: Importer, reader: Reader) -> type[Gam
         size = notation.parse_size(given.size)
     for name, tile in given.tiles.items():
         with source.at("tiles", name):
-            tiles.append(Tile(name, **attrs.asdict(tile)))
+            tiles.append(_tile(name, tile))
     with source.at("tiles"):
         legend = Legend(tuple(tiles))
     for name, goal in given.goals.items():
@@ -147,6 +164,7 @@ def parse(text: str, file: Path, importer: Importer, reader: Reader) -> type[Gam
         examples = () if given.examples is None else _names(given.examples, "a level file")
     members = attrs.asdict(given, recurse=False) | {"yaml_file": file.name}
     members |= {"size": size, "tiles": legend.tiles, "goals": goals, "examples": examples}
+    members["art_layers"] = _names(given.art_layers) if given.art_layers else ()
     if given.rooms:
         with source.at("rooms", "size"):
             size = notation.parse_size(given.rooms.size)
@@ -155,6 +173,26 @@ def parse(text: str, file: Path, importer: Importer, reader: Reader) -> type[Gam
     with source.at():
         cls()
     return cls
+
+
+def _tile(name: str, tile: _Tile) -> Tile:
+    listed = [tile.matches] if isinstance(tile.matches, _Selector) else tile.matches or []
+    keys: dict[str, Any] = attrs.asdict(tile) | {"matches": map(_selector, listed)}
+    return Tile(name, **keys)
+
+
+def _selector(given: _Selector) -> Selector:
+    keys = {key: value for key, value in attrs.asdict(given).items() if value is not None}
+    if given.ids is not None:
+        keys["ids"] = [number for each in _names(given.ids, "an id") for number in _ids(each)]
+    return Selector(**keys)
+
+
+def _ids(text: str) -> range:
+    low, high = notation.parse_range(text)
+    if high is None or not 0 <= low <= high <= low + _MAX_ID:
+        raise rlkernel.InputError(f"ids are written as [3, 8..15]; got {text!r}")
+    return range(low, high + 1)
 
 
 def _goal(name: str, goal: _Goal, legend: Legend, importer: Importer, reader: Reader) -> Goal:

@@ -95,6 +95,8 @@ class Game:
     movement: ClassVar[Movement] = Movement()
     examples: ClassVar[Sequence[str]] = ()
     """Level files or glob patterns, beside the game's own file, whose style levels should have."""
+    art_layers: ClassVar[Sequence[str]] = ()
+    """The layers and groups of a Tiled or LDtk project that are copied and drawn, but not read."""
     style: ClassVar[Style] = Style()
     rooms: ClassVar[RoomGrid | None] = None
     """The grid that its rooms lie on. Without one, rooms are found between passages."""
@@ -205,6 +207,11 @@ class Game:
     @functools.cached_property
     def legend(self) -> Legend:
         return Legend((*self.tiles, *self.overlaps))
+
+    @property
+    def describes_art(self) -> bool:
+        """Whether it says how to read a project, so that whatever it does not name is only art."""
+        return bool(self.art_layers or self.legend.selectors)
 
     @functools.cached_property
     def statistics(self) -> list[Statistic]:

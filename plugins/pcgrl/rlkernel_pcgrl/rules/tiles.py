@@ -9,6 +9,7 @@ import attrs
 import rlkernel
 from rlkernel_pcgrl.arrays import Levels
 from rlkernel_pcgrl.rules import notation
+from rlkernel_pcgrl.rules.selectors import Selector, Traits, as_selectors
 
 Names: TypeAlias = str | Sequence[str]
 """A tile's name, or those of several that count alike."""
@@ -43,6 +44,8 @@ class Tile:
     """Whether it is an item, and not terrain. By default the goals and the examples decide."""
     out_of_reach: bool = attrs.field(default=False, kw_only=True)
     """As an item, it may lie where the player cannot get to it."""
+    matches: tuple[Selector, ...] = attrs.field(default=(), kw_only=True, converter=as_selectors)
+    """The tiles and objects of a Tiled or LDtk project that stand for it."""
 
     @symbol.validator
     def _one_character(self, _field: object, symbol: str) -> None:
@@ -127,6 +130,21 @@ class Legend:
     def wall(self) -> int:
         """The first solid tile. It surrounds each level, without being stored."""
         return self.solid[0]
+
+    @functools.cached_property
+    def selectors(self) -> list[tuple[Selector, int]]:
+        """Every tile's selectors, each with its tile, the most specific first."""
+        pairs = [(each, index) for index, tile in enumerate(self.tiles) for each in tile.matches]
+        return sorted(pairs, key=lambda pair: pair[0].specificity(), reverse=True)
+
+    @property
+    def void(self) -> int | None:
+        """The tile of a cell in which nothing is painted, if one says so."""
+        return next((tile for selector, tile in self.selectors if selector.empty), None)
+
+    def match(self, traits: Traits) -> int | None:
+        """Return the tile that an editor's tile or object stands for, if a selector says."""
+        return next((tile for selector, tile in self.selectors if selector.selects(traits)), None)
 
     def _where(self, holds: Callable[[Tile], bool]) -> tuple[int, ...]:
         return tuple(index for index, tile in enumerate(self.tiles) if holds(tile))
