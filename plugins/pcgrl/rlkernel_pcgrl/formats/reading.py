@@ -8,7 +8,7 @@ import numpy as np
 
 import rlkernel
 from rlkernel_pcgrl.arrays import Levels
-from rlkernel_pcgrl.formats import jsonl, outer_wall, sok, text, xsb
+from rlkernel_pcgrl.formats import jsonl, names, outer_wall, sok, text, xsb
 from rlkernel_pcgrl.formats.canvas import Drawing
 from rlkernel_pcgrl.formats.ldtk import reading as ldtk
 from rlkernel_pcgrl.formats.maps import TILED, LineError, read_bytes
@@ -60,6 +60,17 @@ def recorded_game(file: Path) -> str:
     first = next(filter(None, map(str.strip, lines)), "")
     recorded = jsonl.recorded_game(first) or text.recorded_game(first)
     return recorded or ("sokoban" if _is_xsb(lines, Sokoban()) else "")
+
+
+def editor_of(file: Path) -> str | None:
+    """Name the editor whose format a level file has, if any."""
+    data = read_bytes(file)
+    return "LDtk" if _is_ldtk(file, data) else "Tiled" if _is_tiled(file, data) else None
+
+
+def is_plain(file: Path) -> bool:
+    """Whether an editor's file is one that we wrote with a single picture for each tile."""
+    return f'"{names.OUTER_WALL}"'.encode() in read_bytes(file)
 
 
 def _read(file: Path, game: Game, tile_ids: TileIds, *, sketch: bool) -> list[Drawing]:

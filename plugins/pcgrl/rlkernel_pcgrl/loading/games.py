@@ -4,6 +4,7 @@ import contextlib
 import functools
 import inspect
 import os
+import warnings
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -12,10 +13,11 @@ import attrs
 
 import rlkernel
 from rlkernel_pcgrl.arrays import Levels
-from rlkernel_pcgrl.formats import text
+from rlkernel_pcgrl.formats import projects, text
 from rlkernel_pcgrl.formats.collections import matching, read_matching
-from rlkernel_pcgrl.formats.maps import LineError
+from rlkernel_pcgrl.formats.maps import TILED, LineError
 from rlkernel_pcgrl.loading import yaml_game
+from rlkernel_pcgrl.rules.artwork import Project
 from rlkernel_pcgrl.rules.game import Game
 
 GameSource: TypeAlias = str | os.PathLike[str] | Game | rlkernel.Component[Any]
@@ -75,6 +77,7 @@ class GameFile:
             )
         game, folder = self._build(cls, self.options), self.path.parent
         game.inputs = [*(folder / name for name in self.copies), *_example_files(game, folder)]
+        game.open_project = functools.partial(_open_project, folder.absolute())
         return game
 
     def _build(self, cls: type[Game], options: dict[str, Any]) -> Game:
@@ -151,6 +154,18 @@ def _example_levels(game: Game, folder: Path) -> list[Levels]:
     return read_matching(folder, _example_patterns(game), attrs.evolve(game))
 
 
+def _open_project(folder: Path, game: Game) -> Project | None:
+    """Open the examples again for their art, of which a run keeps no copy."""
+    patterns = _example_patterns(game)
+    if lost := [pattern for pattern in patterns if not matching(folder, pattern)]:
+        if Path(lost[0]).suffix.lower() in {*TILED, ".ldtk", ".json", ""}:
+            message = f"levels are in plain tiles, since the art at {folder / lost[0]} is missing"
+            warnings.warn(rlkernel.printable(message), stacklevel=1)
+        return None
+    files = list(dict.fromkeys(_example_files(game, folder)))
+    return projects.open_project(files, game) if files else None
+
+
 def _is_python(name: str) -> bool:
     return name.lower().endswith(".py")
 
@@ -192,4 +207,5 @@ def find_game(game: GameSource) -> Game:
         folder = Path(inspect.getfile(type(rules))).absolute().parent
         rules.example_levels = _example_levels(rules, folder)
         rules.inputs = _example_files(rules, folder)
+        rules.open_project = functools.partial(_open_project, folder)
     return rules

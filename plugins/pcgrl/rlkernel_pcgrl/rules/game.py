@@ -3,7 +3,7 @@
 import functools
 import math
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, ClassVar
 
 import attrs
@@ -16,6 +16,7 @@ from rlkernel_pcgrl.grid import Grid
 from rlkernel_pcgrl.grid.doors import Locks
 from rlkernel_pcgrl.grid.moves import Physics
 from rlkernel_pcgrl.rules import items, notation, stranding
+from rlkernel_pcgrl.rules.artwork import Project
 from rlkernel_pcgrl.rules.movement import Movement
 from rlkernel_pcgrl.rules.reachability import Detour, Gates, Jumps
 from rlkernel_pcgrl.rules.room_grid import RoomGrid
@@ -72,6 +73,8 @@ class Style:
     """The side of the patterns that levels are made of, 2 to 5. By default the examples decide."""
     mirror: bool = True
     """Also learn from the examples' mirror images, where those look like the examples."""
+    art: bool = True
+    """Write and draw levels in the examples' own layers and art, if Tiled or LDtk saved those."""
 
     @window.validator
     def _check_window(self, _field: object, window: int | None) -> None:
@@ -113,6 +116,10 @@ class Game:
     """The levels in ``examples``, which are read as the game is loaded."""
     inputs: Sequence[os.PathLike[str]] = attrs.field(default=(), init=False, eq=False, repr=False)
     """The files and the run that it was loaded from, which no output may replace."""
+    open_project: Callable[["Game"], Project | None] | None = attrs.field(
+        default=None, init=False, eq=False, repr=False
+    )
+    """Set as the game is loaded, and called when ``project`` is first needed."""
 
     def __attrs_post_init__(self) -> None:
         if missing := [name for name in ("size", "tiles", "goals") if not getattr(self, name, ())]:
@@ -203,6 +210,11 @@ class Game:
     @property
     def goal_names(self) -> list[str]:
         return [goal.statistic for goal in self.goals]
+
+    @functools.cached_property
+    def project(self) -> Project | None:
+        """The examples in their editor's layers and art, if levels are to be made in those."""
+        return self.open_project(self) if self.open_project and self.style.art else None
 
     @functools.cached_property
     def legend(self) -> Legend:

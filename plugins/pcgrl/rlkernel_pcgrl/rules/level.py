@@ -8,6 +8,7 @@ import attrs
 import numpy as np
 
 from rlkernel_pcgrl.arrays import Ints, Levels
+from rlkernel_pcgrl.rules.artwork import Artwork
 from rlkernel_pcgrl.rules.game import Game, Stats
 from rlkernel_pcgrl.rules.statistics import UNBOUNDED
 
@@ -35,6 +36,8 @@ class Level:
     """``(n, 2)``: the row-major cell and the tile of each edit, in turn."""
     inputs: Sequence[os.PathLike[str]] = attrs.field(default=(), repr=False)
     """The files and the run that it was read or made from, which no output may replace."""
+    art: Artwork | None = attrs.field(default=None, repr=False)
+    """The level in the layers of ``game.project``, if it was made in them."""
 
     @classmethod
     def from_stats(cls, tiles: Levels, stats: Stats, row: int, *, start_known: bool = True) -> Self:
