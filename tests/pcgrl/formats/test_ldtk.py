@@ -14,9 +14,10 @@ from PIL import Image
 
 import rlkernel
 import rlkernel_pcgrl
-from rlkernel_pcgrl.formats import picture, scene
+from rlkernel_pcgrl.formats import picture
 from rlkernel_pcgrl.formats.reading import read_levels, read_sketch
 from rlkernel_pcgrl.games.zelda import Zelda
+from rlkernel_pcgrl.rules import scene
 from tests.pcgrl import drawn
 from tests.support import invoke
 

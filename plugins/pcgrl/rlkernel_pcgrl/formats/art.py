@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image, ImageColor, ImageDraw, ImageFont
 
-from rlkernel_pcgrl.formats import scene
 from rlkernel_pcgrl.formats.sprites import ACCENTS, PALETTE, SPRITES
+from rlkernel_pcgrl.rules import scene
 from rlkernel_pcgrl.rules.game import Game
 from rlkernel_pcgrl.rules.tiles import Legend, Tile
 

@@ -9,9 +9,8 @@ import numpy as np
 
 import rlkernel
 from rlkernel_pcgrl.arrays import Ints, Levels
-from rlkernel_pcgrl.formats import scene
 from rlkernel_pcgrl.formats.maps import MAX_SIDE
-from rlkernel_pcgrl.rules import items
+from rlkernel_pcgrl.rules import items, scene
 from rlkernel_pcgrl.rules.game import Game
 from rlkernel_pcgrl.rules.level import first_few
 from rlkernel_pcgrl.rules.tiles import FREE

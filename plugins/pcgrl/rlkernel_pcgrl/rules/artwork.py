@@ -1,6 +1,6 @@
 """Maps as an editor holds them, in layers and objects, whichever editor that is."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -26,8 +26,9 @@ class MapObject:
     """What the editor saved of it, and where. It is written moved and stretched to ``box``."""
 
     def moved(self, right: int, down: int) -> "MapObject":
-        (x, y), (left, top, *size) = self.cell, self.box
-        return attrs.evolve(self, cell=(x + right, y + down), box=(left + right, top + down, *size))
+        (x, y), (left, top, width, height) = self.cell, self.box
+        box = left + right, top + down, width, height
+        return attrs.evolve(self, cell=(x + right, y + down), box=box)
 
 
 @attrs.frozen(eq=False)
@@ -43,7 +44,7 @@ class Artwork:
     objects: Sequence[MapObject] = ()
 
 
-class Project(Protocol):
+class Project(Hashable, Protocol):
     """A game's examples as their editor saved them, with the art that they are drawn in."""
 
     @property

@@ -9,11 +9,12 @@ from pathlib import Path
 
 import rlkernel
 from rlkernel_pcgrl.arrays import Ints, Levels
-from rlkernel_pcgrl.formats import names, outer_wall, scene
+from rlkernel_pcgrl.formats import names, outer_wall
 from rlkernel_pcgrl.formats.art import SIDE
 from rlkernel_pcgrl.formats.ldtk import defaults
 from rlkernel_pcgrl.formats.ldtk.definitions import Definitions
 from rlkernel_pcgrl.formats.maps import Document
+from rlkernel_pcgrl.rules import scene
 from rlkernel_pcgrl.rules.level import Level
 
 MAX_CELLS = 2_500_000

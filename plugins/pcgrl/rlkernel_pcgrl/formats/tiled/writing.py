@@ -9,12 +9,13 @@ import numpy as np
 
 import rlkernel
 from rlkernel_pcgrl.arrays import Ints
-from rlkernel_pcgrl.formats import names, outer_wall, scene
+from rlkernel_pcgrl.formats import names, outer_wall
 from rlkernel_pcgrl.formats.maps import Document
 from rlkernel_pcgrl.formats.options import MapOptions
 from rlkernel_pcgrl.formats.tile_ids import format_ids
 from rlkernel_pcgrl.formats.tiled import autotiling, documents, tilesets
 from rlkernel_pcgrl.formats.tiled.tilesets import Tileset
+from rlkernel_pcgrl.rules import scene
 from rlkernel_pcgrl.rules.game import Game
 from rlkernel_pcgrl.rules.level import Level
 

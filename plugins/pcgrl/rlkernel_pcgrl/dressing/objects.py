@@ -1,0 +1,64 @@
+"""A level's items, as the objects that stand for them in the examples."""
+
+from collections.abc import Iterator, Sequence
+
+import attrs
+import numpy as np
+
+from rlkernel_pcgrl.arrays import Flags, Levels
+from rlkernel_pcgrl.dressing.stock import Stock
+from rlkernel_pcgrl.rules import scene
+from rlkernel_pcgrl.rules.artwork import Artwork, MapObject
+from rlkernel_pcgrl.rules.game import Game
+
+
+def where(game: Game, stock: Stock, level: Levels) -> Flags:
+    """Return the cells whose item is an object, as is any that the examples do not paint."""
+    drawn = {thing.tile for things in stock.objects.values() for thing in things}
+    return np.isin(level, [t for t in game.items if t in drawn or t not in stock.tiles])
+
+
+def flattened(game: Game, artwork: Artwork) -> Levels:
+    """Return the level that a map is: its terrain, with each item that has room to stand."""
+    level, legend = artwork.terrain.copy(), game.legend
+    for thing in artwork.objects:
+        x, y = thing.cell
+        # A door would not fill the way that it was put in, so it is placed anew.
+        if (
+            thing.tile is not None
+            and thing.tile not in legend.locks
+            and level[y, x] in legend.grounds
+        ):
+            level[y, x] = thing.tile
+    return level
+
+
+def furnished(
+    game: Game, stock: Stock, artwork: Artwork, level: Levels, rng: np.random.Generator
+) -> Artwork:
+    """Return a map whose items are just those of ``level``. What is only art stays."""
+    decoration = [thing for thing in artwork.objects if thing.tile is None]
+    items = _items(game, stock, artwork.objects, level, rng)
+    return attrs.evolve(artwork, objects=[*decoration, *items])
+
+
+def _items(
+    game: Game, stock: Stock, present: Sequence[MapObject], level: Levels, rng: np.random.Generator
+) -> Iterator[MapObject]:
+    _, items, sizes = scene.split(game, level)
+    is_object, doors = where(game, stock, level), game.legend.locks
+    kept = {(*thing.cell, thing.tile): thing for thing in present if thing.tile not in doors}
+    models = [thing for things in stock.objects.values() for thing in things]
+    for (y, x, tile), (width, height) in zip(items.tolist(), sizes.tolist(), strict=True):
+        if not is_object[y, x]:
+            continue
+        box, alike = (x, y, width, height), [thing for thing in models if thing.tile == tile]
+        if (x, y, tile) in kept:
+            yield kept[x, y, tile]
+        elif not alike:
+            yield MapObject((x, y), box, tile, None)
+        elif tile in doors:
+            model = min(alike, key=lambda t: abs(t.box[2] - width) + abs(t.box[3] - height))
+            yield attrs.evolve(model, cell=(x, y), box=box)
+        else:
+            yield alike[rng.integers(len(alike))].moved(x, y)
