@@ -12,6 +12,7 @@ from rlkernel_pcgrl.envs.core import seeds
 from rlkernel_pcgrl.envs.core.rollouts import LevelGenerator
 from rlkernel_pcgrl.envs.core.task import Ranges
 from rlkernel_pcgrl.generation.request import Request
+from rlkernel_pcgrl.rules.artwork import Artwork
 
 SeededGenerator: TypeAlias = Callable[[np.random.Generator], LevelGenerator]
 """From the stream that a policy draws its actions from, to how it plays."""
@@ -28,13 +29,14 @@ class Part(NamedTuple):
 
 
 class Outcome(NamedTuple):
-    """What became of ``B`` attempts of one size. It has only arrays, which are cheap to send."""
+    """What became of ``B`` attempts of one size. It leaves out the game, which is costly to send."""
 
     starts: Levels
     levels: Levels
     edits: list[Ints]
     table: Ints
     bounds: Ints
+    art: Sequence[Artwork]
 
 
 @attrs.frozen(eq=False)
@@ -50,9 +52,7 @@ class Attempts:
         )
         generate, sketches = self.generator(actions_rng), self.request.sketches
         own = [sketches[(part.first + row) % len(sketches)] for row in range(len(part.targets))]
-        outcomes = []
-        for _, start in self.request.task.start_groups(own, starts_rng, part.targets):
-            starts, rollout = start.levels, generate(start)
-            table, bounds = rollout.stats.table, rollout.stats.bounds
-            outcomes.append(Outcome(starts, rollout.levels, rollout.edits, table, bounds))
-        return outcomes
+        return [
+            Outcome(starts, made.levels, made.edits, made.stats.table, made.stats.bounds, made.art)
+            for starts, made in self.request.task.attempt(own, starts_rng, part.targets, generate)
+        ]

@@ -198,4 +198,5 @@ class LevelSampler:
         for row in np.flatnonzero(kept).tolist():
             level = Level.from_stats(outcome.levels[row].copy(), stats, row)
             start, edits = starts[row].copy(), outcome.edits[row].copy()
-            yield attrs.evolve(level, start=start, edits=edits, inputs=request.inputs)
+            art = outcome.art[row] if outcome.art else None
+            yield attrs.evolve(level, start=start, edits=edits, art=art, inputs=request.inputs)

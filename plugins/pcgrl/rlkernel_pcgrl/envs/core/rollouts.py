@@ -1,7 +1,7 @@
 """Rollouts: playing a batch of episodes to their ends."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, Self, TypeAlias, TypeVar
 
 import attrs
@@ -11,6 +11,7 @@ import rlkernel
 from rlkernel_pcgrl.arrays import Ints, Levels
 from rlkernel_pcgrl.batch import LevelBatch
 from rlkernel_pcgrl.envs.core.episodes import Episodes
+from rlkernel_pcgrl.rules.artwork import Artwork
 from rlkernel_pcgrl.rules.game import Stats
 from rlkernel_pcgrl.timing import deadline
 
@@ -33,6 +34,8 @@ class Rollout:
     edits: list[Ints]
     """For each episode, ``(n, 2)``: the row-major cell and the tile of each change in turn."""
     lengths: Ints
+    art: Sequence[Artwork] = ()
+    """Each level in its project's layers, if they were made in those."""
 
     @classmethod
     def unedited(cls, start: Episodes) -> Self:

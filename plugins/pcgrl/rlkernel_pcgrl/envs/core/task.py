@@ -3,7 +3,7 @@
 import abc
 import functools
 import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, ClassVar, Literal, Self, TypeAlias
 
 import attrs
@@ -257,6 +257,17 @@ class LevelTask(LevelOptions, abc.ABC):
     def generator(self, policy: StoredPolicy, rng: np.random.Generator | None) -> LevelGenerator:
         """Return how ``generate`` plays a policy. Without ``rng`` it takes the likeliest action."""
         return by_policy(self.actor(policy, rng))
+
+    def attempt(
+        self,
+        sketches: Sequence[Levels],
+        rng: np.random.Generator,
+        targets: Sequence[Ranges],
+        generate: LevelGenerator,
+    ) -> Iterator[tuple[Levels, Rollout]]:
+        """Attempt a level for each sketch. Yield them in groups, each with its start maps."""
+        for _, start in self.start_groups(sketches, rng, targets):
+            yield start.levels, generate(start)
 
     def for_search(self) -> Self:
         """Return the task as ``generate --search`` plays it, with no policy's budget to match."""

@@ -1,7 +1,7 @@
 """The env component ``styled``."""
 
 import functools
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import ClassVar, Literal, Self
 
@@ -10,11 +10,11 @@ import numpy as np
 from attrs.validators import gt, optional
 
 import rlkernel
-from rlkernel_pcgrl.arrays import Flags, Levels
+from rlkernel_pcgrl.arrays import Flags, Ints, Levels
 from rlkernel_pcgrl.batch import StyledBatch
 from rlkernel_pcgrl.envs.core.rollouts import Baseline, LevelGenerator, Rollout, play
 from rlkernel_pcgrl.envs.core.task import Layout, Ranges
-from rlkernel_pcgrl.envs.styled import prefabs
+from rlkernel_pcgrl.envs.styled import drafts, prefabs
 from rlkernel_pcgrl.envs.styled.blueprint import Blueprint
 from rlkernel_pcgrl.envs.styled.episodes import LEAST_CELLS, Features, StyledEpisodes
 from rlkernel_pcgrl.envs.styled.features import general, specific
@@ -35,6 +35,7 @@ SHIPPED = Path(__file__).with_name("shipped")
 """The folder of the policy that ``pcgrl/meta`` trains. ``tools/ship_policy.py`` rebuilds it."""
 _MAPS_AS_EXAMPLES = 20
 _MEASURED_SIDE = 4
+_DRAFTS_AT_ONCE = 2
 
 
 @attrs.frozen(kw_only=True)
@@ -95,8 +96,20 @@ class StyledTask(StartMapsTask):
 
     @functools.cached_property
     def features(self) -> Features:
+        return self._features(self.blueprint)
+
+    def _features(self, blueprint: Blueprint) -> Features:
         kind = general.GeneralFeatures if self.general_inputs else specific.SpecificFeatures
-        return kind(self.blueprint)
+        return kind(blueprint)
+
+    @functools.cached_property
+    def _for_drafts(self) -> tuple[Blueprint, Features] | None:
+        """What episodes need to furnish drafts, if generated levels are to begin as those."""
+        # A policy with specific inputs may have learnt to shape the terrain for a user's reward.
+        if self.start_maps or not self.general_inputs or not drafts.suit(self.blueprint):
+            return None
+        fixed = attrs.evolve(self.blueprint, writable=[])
+        return fixed, self._features(fixed)
 
     def for_run(self, run: rlkernel.Run) -> Self:
         if not self.observation and run.training and run.step == 0 and self._has_own_code(run):
@@ -123,10 +136,41 @@ class StyledTask(StartMapsTask):
         bounds = self.draw_bounds(sketches, rng, targets)
         pinned = ~np.isin(sketches, self._editable) if self.start_maps else sketches != FREE
         sketches, pinned = prefabs.stamped(self.rules, sketches, pinned, bounds, rng)
-        limit = max(1, round(self.edits_per_cell * max(sketches[0].size, LEAST_CELLS)))
+        return self._episodes(self.blueprint, self.features, sketches, pinned, bounds, rng)
+
+    def _episodes(
+        self,
+        blueprint: Blueprint,
+        features: Features,
+        maps: Levels,
+        pinned: Flags,
+        bounds: Ints,
+        rng: np.random.Generator,
+    ) -> StyledEpisodes:
+        limit = max(1, round(self.edits_per_cell * max(maps[0].size, LEAST_CELLS)))
         return StyledEpisodes.start(
-            self.blueprint, self.features, sketches, pinned, bounds, self.start_stats, limit, rng
+            blueprint, features, maps, pinned, bounds, self.start_stats, limit, rng
         )
+
+    def attempt(
+        self,
+        sketches: Sequence[Levels],
+        rng: np.random.Generator,
+        targets: Sequence[Ranges],
+        generate: LevelGenerator,
+    ) -> Iterator[tuple[Levels, Rollout]]:
+        if not self._for_drafts:
+            yield from super().attempt(sketches, rng, targets, generate)
+            return
+        for sketch, ranges in zip(sketches, targets, strict=True):
+            draft = drafts.Draft.of(self.blueprint, sketch, rng)
+            maps = draft.level[None]
+            bounds = self.draw_bounds(maps, rng, [ranges])
+            start = self._episodes(*self._for_drafts, maps, draft.pinned[None], bounds, rng)
+            yield start.levels, draft.finished(generate(start), rng)
+
+    def attempts_at_once(self, cells: int) -> int:
+        return _DRAFTS_AT_ONCE if self._for_drafts else super().attempts_at_once(cells)
 
     def shipped_policy(self) -> StoredPolicy | None:
         return StoredPolicy.read(SHIPPED) if self.pretrained and self.general_inputs else None
