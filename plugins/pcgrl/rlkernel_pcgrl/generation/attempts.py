@@ -29,7 +29,7 @@ class Part(NamedTuple):
 
 
 class Outcome(NamedTuple):
-    """What became of ``B`` attempts of one size. It leaves out the game, which is costly to send."""
+    """What became of ``B`` attempts of one size. It has no game, which is costly to send."""
 
     starts: Levels
     levels: Levels
