@@ -4,10 +4,11 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from rlkernel_pcgrl.formats import reading
+from rlkernel_pcgrl.formats.ldtk.project import LdtkProject
 from rlkernel_pcgrl.rules.artwork import Project
 from rlkernel_pcgrl.rules.game import Game
 
-_PROJECTS: dict[str, Callable[[Sequence[Path], Game], Project]] = {}
+_PROJECTS: dict[str, Callable[[Sequence[Path], Game], Project]] = {"LDtk": LdtkProject}
 
 
 def open_project(files: Sequence[Path], game: Game) -> Project | None:

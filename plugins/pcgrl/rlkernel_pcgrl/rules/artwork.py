@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 import attrs
 
 from rlkernel_pcgrl.arrays import Ints, Levels
+from rlkernel_pcgrl.rules.selectors import Traits
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -24,6 +25,7 @@ class MapObject:
     """The game's tile that it stands for, or ``None`` if it is only art."""
     original: Any = attrs.field(repr=False)
     """What the editor saved of it, and where. It is written moved and stretched to ``box``."""
+    traits: Traits = attrs.field(factory=Traits, repr=False)
 
     def moved(self, right: int, down: int) -> "MapObject":
         (x, y), (left, top, width, height) = self.cell, self.box
@@ -53,6 +55,9 @@ class Project(Hashable, Protocol):
     @property
     def suffixes(self) -> Sequence[str]:
         """Those of the files that it can write."""
+
+    def traits(self, layer: int, code: int) -> Traits:
+        """Return what the project says of a code other than 0."""
 
     def atlas_places(self, layer: int, codes: Ints) -> Ints:
         """Return ``(n, 3)``: each code's tileset, and its column and row in that one's picture.

@@ -41,7 +41,7 @@ def fill(level: Document, definitions: Document) -> None:
 
 def _active_rules(layer: Document, instance: Document, level: Document) -> Iterator[Document]:
     fields = {each["defUid"]: each["__value"] for each in level["fieldInstances"]}
-    biomes = np.atleast_1d(fields.get(layer.get("biomeFieldUid"))).tolist()
+    biomes = np.atleast_1d(fields.get(layer.get("biomeFieldUid"), [])).tolist()
     for group in layer["autoRuleGroups"]:
         required = group.get("requiredBiomeValues")
         if group["active"] and required and layer.get("biomeFieldUid") in fields:
@@ -65,7 +65,12 @@ class _Painter:
     """Applies one layer's rules in turn."""
 
     def __init__(
-        self, layer: Document, instance: Document, tileset: Tileset, source: Document, grid: Document
+        self,
+        layer: Document,
+        instance: Document,
+        tileset: Tileset,
+        source: Document,
+        grid: Document,
     ) -> None:
         self._layer, self._tileset, self._seed = layer, tileset, instance["seed"]
         self._values = np.reshape(grid["intGridCsv"], (grid["__cHei"], grid["__cWid"]))
@@ -86,7 +91,10 @@ class _Painter:
         is_matched = np.zeros(len(x), bool)
         hides = rule["alpha"] >= 1 and not any(rule[key] for key in _OFFSETS)
         closes = np.array(
-            [rule["breakOnMatch"] or (hides and any(map(self._tileset.is_opaque, s))) for s in stamps]
+            [
+                rule["breakOnMatch"] or (hides and any(map(self._tileset.is_opaque, s)))
+                for s in stamps
+            ]
         )
         for flips in range(4):
             if (flips & 1 and not rule["flipX"]) or (flips & 2 and not rule["flipY"]):
@@ -133,7 +141,7 @@ class _Painter:
 
     def _are(self, values: Ints, wanted: int) -> Flags:
         if wanted == _ANYTHING:
-            return values != 0
+            return np.not_equal(values, 0)
         if wanted < _GROUP:
             return np.equal(values, wanted)
         group = wanted // _GROUP - 1

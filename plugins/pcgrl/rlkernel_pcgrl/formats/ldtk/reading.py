@@ -1,172 +1,233 @@
-"""Reading the levels of an LDtk project, from its IntGrid layers and its entities."""
+"""Reading the levels of an LDtk project, from what is painted in its layers and its entities."""
 
-import json
-from collections.abc import Iterator
+import collections
+import functools
+import warnings
+from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 import rlkernel
-from rlkernel_pcgrl.arrays import Ints
+from rlkernel_pcgrl.arrays import Flags, Ints
 from rlkernel_pcgrl.formats import names, outer_wall
 from rlkernel_pcgrl.formats.canvas import Canvas, Drawing, warn_of_losses
-from rlkernel_pcgrl.formats.maps import Document, read_bytes, saved_by
-from rlkernel_pcgrl.formats.tile_ids import TileIds, by_id
+from rlkernel_pcgrl.formats.ldtk import documents, outside
+from rlkernel_pcgrl.formats.ldtk.entities import Entity, cells_of, offset_of
+from rlkernel_pcgrl.formats.ldtk.meanings import Meanings
+from rlkernel_pcgrl.formats.ldtk.planes import Plane, Planes
+from rlkernel_pcgrl.formats.maps import MAX_SIDE, Document, saved_by
+from rlkernel_pcgrl.formats.tile_ids import TileIds
 from rlkernel_pcgrl.rules.game import Game
 
 
 def decode(file: Path, game: Game, tile_ids: TileIds, *, sketch: bool) -> list[Drawing]:
-    """Read every level of every world. ``tile_ids`` are IntGrid values.
+    """Read the levels of every world. ``tile_ids`` are IntGrid values.
 
-    A cell with no value is ``FREE`` in a sketch. Otherwise it is floor, or wall where the project
-    has a value for floor and none for wall.
+    Of a copy of the game's own project, only the levels that were added or changed are read.
     """
-    data = read_bytes(file)
+    known = _example_iids(game)
     with saved_by("LDtk", file):
-        project = _project(data)
-        reader = _Reader(project["defs"], game, tile_ids)
-        maps = [reader.level(each, sketch=sketch) for each in _levels(project, file.parent)]
+        project = documents.load(file)
+        levels = documents.levels_of(project)
+        own = [level for level in levels if level.get("iid") in known]
+        reader = Reader(project["defs"], own or levels, game, tile_ids)
+        maps = [reader.level(each, sketch=sketch) for each in levels]
     warn_of_losses(file, reader.skipped, reader.hidden_fixtures)
-    return maps
+    if len(own) == len(levels):
+        return maps
+    kept = [
+        drawing
+        for level, drawing in zip(levels, maps, strict=True)
+        if level.get("iid") not in known or not _is_example(drawing, game)
+    ]
+    if left_out := len(maps) - len(kept):
+        message = f"{file}: left out {left_out} of its levels, which are the game's examples"
+        warnings.warn(message, stacklevel=1)
+    return kept
 
 
 def recorded_game(file: Path) -> str:
-    data = read_bytes(file)
     with saved_by("LDtk", file):
-        found = (_fields(level).get(names.GAME) for level in _levels(_project(data), file.parent))
+        found = (_field(level, names.GAME) for level in documents.levels_of(documents.load(file)))
         return str(next(filter(None, found), ""))
 
 
-def _project(data: bytes) -> Document:
-    project = _parse(data)
-    if "defs" not in project and "layerInstances" in project:
-        raise rlkernel.InputError("this is one level of a project; name the .ldtk file")
-    return project
+def _field(level: Document, name: str) -> object:
+    return {key.lower(): value for key, value in documents.fields_of(level).items()}.get(name)
 
 
-def _levels(project: Document, folder: Path) -> Iterator[Document]:
-    for world in [project, *project.get("worlds", ())]:
-        for level in world["levels"]:
-            is_external = level["layerInstances"] is None
-            yield _parse(read_bytes(folder / level["externalRelPath"])) if is_external else level
+def _example_iids(game: Game) -> set[str]:
+    iids: set[str] = set()
+    for file in map(Path, game.inputs):
+        if file.suffix.lower() == ".ldtk" and file.is_file():
+            with saved_by("LDtk", file):
+                levels = documents.levels_of(documents.load(file))
+                iids.update(level["iid"] for level in levels if "iid" in level)
+    return iids
 
 
-def _parse(data: bytes) -> Document:
-    """Parse a file without keeping its drawn tiles, which are most of it."""
-    document: Document = json.loads(data, object_hook=lambda each: None if "src" in each else each)
-    return document
+def _is_example(drawing: Drawing, game: Game) -> bool:
+    is_same = any(np.array_equal(drawing.map, each) for each in game.example_levels)
+    return is_same and not drawing.clashes
 
 
-def _fields(level: Document) -> Document:
-    return {each["__identifier"].lower(): each["__value"] for each in level["fieldInstances"]}
+class Contents(NamedTuple):
+    """A level in the map's cells."""
+
+    shape: tuple[int, int]
+    planes: dict[Plane, Ints]
+    entities: list[Entity]
 
 
-class _Reader:
-    def __init__(self, definitions: Document, game: Game, tile_ids: TileIds) -> None:
+class Reader:
+    """Hidden layers count, as in an engine. ``examples`` show what the project's outside is."""
+
+    def __init__(
+        self, definitions: Document, examples: Sequence[Document], game: Game, tile_ids: TileIds
+    ) -> None:
         self.skipped: set[str] = set()
         self.hidden_fixtures: set[str] = set()
-        self._game, self._legend = game, (legend := game.legend)
-        self._identifiers = names.identifiers(legend.names)
+        self._game, self._examples = game, examples
         self._entities = {each["uid"]: each for each in definitions["entities"]}
-        grids = [layer for layer in definitions["layers"] if layer["__type"] == "IntGrid"]
-        if not grids:
-            raise rlkernel.InputError("it has no IntGrid layer, and terrain is read from those")
-        self._values = {layer["uid"]: self._tiles_of_values(layer) for layer in grids}
-        given = by_id(tile_ids, legend)
-        # They are of the first layer with a value that names a tile, or else of the very first.
-        first = max(self._values.values(), key=bool)
-        first |= given
-        if not first:
-            raise self._unknown(grids[0]["identifier"], 1)
-        painted = {tile for values in self._values.values() for tile in values.values()}
-        is_carved = legend.floor in painted and legend.wall not in painted
-        self._empty = first.pop(0, legend.wall if is_carved else legend.floor)
-
-    def _tile(self, *labels: str | None) -> int | None:
-        """Return the tile that the first of these labels to name one does."""
-        given = [label for label in labels if label]
-        return names.tile_meant(given, self._identifiers, self._legend)
-
-    def _tiles_of_values(self, layer: Document) -> dict[int, int]:
-        groups = {each["uid"]: each["identifier"] for each in layer.get("intGridValuesGroups", ())}
-        values = layer["intGridValues"]
-        layers_name = layer["identifier"] if len(values) == 1 else None
-        tiles = {
-            each["value"]: self._tile(
-                each["identifier"], groups.get(each.get("groupUid")), layers_name
+        kinds = {layer["__type"] for layer in definitions["layers"]}
+        if not ("IntGrid" in kinds or ("Tiles" in kinds and game.describes_art)):
+            raise rlkernel.InputError(
+                "it has no IntGrid layer; to read its Tiles layers, give the game's tiles `matches`"
             )
-            for each in values
-        }
-        return {value: tile for value, tile in tiles.items() if tile is not None}
+        self.planes = Planes(definitions)
+        self.meanings = Meanings(self.planes, game, tile_ids)
+        self.grid = self._grid_layer()
+        """The place of the layer whose cells are the map's."""
 
-    def _unknown(self, layer: str, value: int) -> rlkernel.InputError:
-        return rlkernel.InputError(
-            f"the value {value} of the layer {layer!r} is none of {', '.join(self._identifiers)}; "
-            "give it or its group one of those identifiers, or name it with --tile-ids"
-        )
-
-    def level(self, level: Document, *, sketch: bool) -> Drawing:
-        """Flatten a level. Hidden layers count, as in an engine."""
-        layers = level["layerInstances"][::-1]  # LDtk lists them from the top.
-        grids = [each for each in layers if self._values.get(each["layerDefUid"])]
-        self.skipped |= {
-            f"the layer {each['__identifier']}"
-            for each in layers
-            if not self._values.get(each["layerDefUid"]) and any(each["intGridCsv"])
+    def _grid_layer(self) -> int:
+        """Choose the coarsest IntGrid that is read, or else a layer with the usual grid."""
+        sides = {
+            index: layer.get("gridSize", 0)
+            for index, layer in enumerate(self.planes.layers)
+            if layer["__type"] in {"IntGrid", "Tiles"}
         }
+        if read := [index for index in sides if self.meanings.values.get(index)]:
+            return max(read, key=sides.__getitem__)
+        counts = collections.Counter(sides.values())
+        return max(sides, key=lambda i: (counts[sides[i]], sides[i], not self.meanings.is_art(i)))
+
+    def level(self, level: Document, *, sketch: bool = False) -> Drawing:
+        """Flatten a level. An empty cell is ``FREE`` in a sketch."""
         try:
-            canvas = self._terrain(grids)
-            if not sketch:
-                canvas.fill(self._empty)
-            for layer in layers:
-                for entity in layer["entityInstances"]:
-                    self._place(entity, _offset(layer) - _offset(grids[0]), grids[0], canvas)
+            contents = self.contents(level)
+            drawing = self.flatten(contents, contents.entities, sketch=sketch)
         except rlkernel.InputError as error:
             raise rlkernel.InputError(f"in {level['identifier']}, {error}") from None
-        tiles, clashes = canvas.flatten()
-        self.hidden_fixtures |= canvas.hidden_fixtures
-        has_our_wall = _fields(level).get(names.OUTER_WALL) is True
-        return Drawing(outer_wall.remove(self._game, tiles) if has_our_wall else tiles, clashes)
+        if _field(level, names.OUTER_WALL) is True:
+            return drawing._replace(map=outer_wall.remove(self._game, drawing.map))
+        return drawing
 
-    def _terrain(self, grids: list[Document]) -> Canvas:
-        height, width = grids[0]["__cHei"], grids[0]["__cWid"]
-        if len({(each["__gridSize"], *_offset(each)) for each in grids}) > 1:
-            listed = " and ".join(each["__identifier"] for each in grids)
-            raise rlkernel.InputError(f"the layers {listed} differ in grid size or offset")
-        canvas = Canvas(self._game, height, width)
-        for layer in grids:
-            values = np.array(layer["intGridCsv"], np.int64).reshape(height, width)
-            for value in np.unique(values[values > 0]).tolist():
-                if (tile := self._values[layer["layerDefUid"]].get(value)) is None:
-                    raise self._unknown(layer["__identifier"], value)
-                cells = np.argwhere(values == value)[:, ::-1]
-                canvas.draw(cells, np.full(len(cells), tile))
-                if tile in self._legend.solid and names.is_collision([layer["__identifier"]]):
-                    canvas.block(cells)
-        return canvas
-
-    def _place(self, entity: Document, offset: Ints, grid: Document, canvas: Canvas) -> None:
-        """Put an entity in the cell of its pivot, or in all that it covers if it can be resized."""
-        name, definition = entity["__identifier"], self._entities[entity["defUid"]]
-        if (tile := self._tile(name, *definition.get("tags", ()))) is None:
-            self.skipped.add(f"the entity {name}")
-            return
-        point, pivot = np.array(entity["px"]) + offset, np.array(entity["__pivot"])
-        size, side = np.array([entity["width"], entity["height"]]), int(grid["__gridSize"])
+    def contents(self, level: Document) -> Contents:
+        layers = self.planes.instances(level)
+        grid = layers[self.grid]
+        height, width, side = grid["__cHei"], grid["__cWid"], int(grid["__gridSize"])
+        if max(height, width) > MAX_SIDE:
+            raise rlkernel.InputError(
+                f"the map is {width} × {height}; the limit is {MAX_SIDE} a side"
+            )
         if side <= 0:
             raise ValueError("its grid has no size")
-        # A pivot on the right or bottom edge is already in the next cell.
-        own = (point - (pivot == 1)) // side
-        start = (point - pivot * size) / side
-        first, end = np.ceil(start - 0.5), np.ceil(start + size / side - 0.5)
-        covers = np.array([definition["resizableX"], definition["resizableY"]]) & (end > first)
-        first, end = np.where(covers, [first, end], [own, own + 1]).astype(int)
-        (left, top), (right, bottom) = np.clip([first, end], 0, [grid["__cWid"], grid["__cHei"]])
-        cells = np.mgrid[left:right, top:bottom].reshape(2, -1).T
-        if not cells.size:
-            raise rlkernel.InputError(f"the entity {name} at {entity['px']} is off the map")
-        canvas.draw(cells, np.full(len(cells), tile), is_object=True)
+        for index, layer in enumerate(layers):
+            self._check_alignment(index, layer, grid)
+        entities = [
+            Entity(
+                each,
+                self._entities[each["defUid"]],
+                index,
+                offset_of(layer) - offset_of(grid),
+                side,
+            )
+            for index, layer in enumerate(layers)
+            for each in layer["entityInstances"]
+        ]
+        return Contents((height, width), self.planes.read(level, grid), entities)
 
+    def _check_alignment(self, index: int, layer: Document, grid: Document) -> None:
+        """Refuse a layer that is read, unless each of its cells lies within one of the map's."""
+        fits = grid["__gridSize"] % layer["__gridSize"] == 0
+        if fits and np.array_equal(offset_of(layer), offset_of(grid)):
+            return
+        codes = {
+            code for each in self.planes.stack(index, layer) for code in each[each > 0].tolist()
+        }
+        if any(self.meanings.tile(index, code) is not None for code in codes):
+            raise rlkernel.InputError(
+                f"the layers {grid['__identifier']} and {layer['__identifier']} "
+                "differ in grid size or offset"
+            )
 
-def _offset(layer: Document) -> Ints:
-    return np.array([layer["__pxTotalOffsetX"], layer["__pxTotalOffsetY"]], int)
+    def flatten(
+        self, contents: Contents, entities: Iterable[Entity], *, sketch: bool = False
+    ) -> Drawing:
+        """Return the map of a level's planes, with ``entities`` on it."""
+        canvas = Canvas(self._game, *contents.shape)
+        for plane in sorted(contents.planes):
+            self._paint(plane, contents.planes[plane], canvas)
+        if not sketch:
+            if (void := self._game.legend.void) is not None:
+                cells = np.argwhere(self._empty_cells(contents))[:, ::-1]
+                canvas.draw(cells, np.full(len(cells), void))
+            canvas.fill(self.meanings.background)
+        for entity in entities:
+            self._place(entity, contents.shape, canvas)
+        drawing = canvas.flatten()
+        self.hidden_fixtures |= canvas.hidden_fixtures
+        return drawing
+
+    def _paint(self, plane: Plane, codes: Ints, canvas: Canvas) -> None:
+        name, values = self.planes.layers[plane.layer]["identifier"], self.meanings.values
+        for code in np.unique(codes[codes > 0]).tolist():
+            if (tile := self.meanings.tile(plane.layer, code)) is not None:
+                cells = np.argwhere(codes == code)[:, ::-1]
+                canvas.draw(cells, np.full(len(cells), tile))
+                if tile in self._game.legend.solid and names.is_collision([name]):
+                    canvas.block(cells)
+            elif plane.layer in values and not self._game.describes_art:
+                if values[plane.layer]:
+                    raise self.meanings.unknown(plane.layer, code)
+                self.skipped.add(f"the layer {name}")
+
+    def _place(self, entity: Entity, shape: tuple[int, int], canvas: Canvas) -> None:
+        name = f"the entity {entity.saved['__identifier']}"
+        if (tile := self.meanings.entity_tile(entity)) is None:
+            self.skipped |= set() if self._game.describes_art else {name}
+        elif len(cells := cells_of(self.meanings.cover(entity, tile), shape)):
+            canvas.draw(cells, np.full(len(cells), tile), is_object=True)
+        else:
+            raise rlkernel.InputError(f"{name} at {entity.saved['px']} is off the map")
+
+    def _empty_cells(self, contents: Contents) -> Flags:
+        """Return the cells with no value, and with the project's backdrop or else with no tile."""
+        is_open, top = self._surface(contents)
+        return is_open & np.isin(top, self._backdrop or [0])
+
+    def _surface(self, contents: Contents) -> tuple[Flags, Ints]:
+        """Return the cells in which nothing stands for a tile or is a value, and each top tile."""
+        is_open, top = np.ones(contents.shape, bool), np.zeros(contents.shape, np.int64)
+        for plane, codes in sorted(contents.planes.items()):
+            if self.meanings.values.get(plane.layer):
+                is_open &= codes == 0
+            elif self.planes.kind(plane) == "Tiles" and not self.meanings.is_art(plane.layer):
+                top = np.where(codes > 0, codes, top)
+                found = np.unique(codes[codes > 0]).tolist()
+                read = [code for code in found if self.meanings.tile(plane.layer, code) is not None]
+                is_open &= ~np.isin(codes, read)
+        return is_open, top
+
+    @functools.cached_property
+    def _backdrop(self) -> list[int]:
+        maps = []
+        for contents in map(self.contents, self._examples):
+            has_entity = np.zeros(contents.shape, bool)
+            for entity in contents.entities:
+                x, y = cells_of((*entity.cell, 1, 1), contents.shape).T
+                has_entity[y, x] = True
+            maps.append((*self._surface(contents), has_entity))
+        return outside.backdrop(maps)
