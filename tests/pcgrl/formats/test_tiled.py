@@ -202,16 +202,17 @@ def test_the_topmost_visible_tile_counts_in_any_tileset():
         ("</map>", "", "not as Tiled saves it: no element found: line 5"),
         ('width="3"', "", "it lacks 'width'"),
         ('width="3"', 'width="2000000000"', "the limit is 1000 a side"),
-        ('infinite="0"', 'infinite="1"', "untick Infinite"),
+        ('infinite="0"', 'infinite="1"', "is not saved in chunks"),
         ("orthogonal", "hexagonal", "must be orthogonal"),
         ("3,4,5", "3,4", "'ground' has fewer tiles than the map's 3"),
         ("3,4,5", "3,40,5", "the tile at 1, 0 is none of empty, solid"),
         ("3,4,5", "3,4,0", "no tile at 2, 0"),
-        ('"csv">3,4,5', '"base64" compression="zstd">AAAA', "choose another Tile Layer Format"),
+        ('"csv">3,4,5', '"base64" compression="lz4">AAAA', "choose another Tile Layer Format"),
+        ('"csv">3,4,5', '"base64" compression="zstd">AAAA', "'ground' is damaged"),
         ('"csv">3,4,5', '"base64" compression="zlib">AAAA', "not as Tiled saves it"),
         ('firstgid="1"', 'firstgid="1" source="gone.tsx"', "a.tmx: cannot read gone.tsx"),
     ],
-    ids=range(12),
+    ids=range(13),
 )
 def test_a_map_that_cannot_be_read_is_refused_with_the_cause(old, new, message):
     Path("a.tmx").write_text(TMX.replace(old, new))

@@ -132,14 +132,13 @@ def test_a_crate_or_the_player_does_not_hide_a_target():
         (objects(KEY), {"orientation": "isometric"}, "in an isometric map"),
         (objects(KEY), {"tileset": 'objectalignment="middle"'}, "no objectalignment 'middle'"),
         (objects('template="gone.tx"'), {}, "cannot read gone.tx"),
-        ('<objectgroup><object type="solid"><polygon/></object></objectgroup>', {}, "a polygon"),
         (
             f"<layer>{MIDDLE}</layer>",
             {"tileset": 'tilewidth="16" tileheight="32"', "inside": '<tileoffset y="-16"/>'},
             "tileoffset draws outside their cells",
         ),
     ],
-    ids=range(14),
+    ids=range(13),
 )
 def test_what_has_no_one_cell_is_refused_by_name(layers, options, message):
     with pytest.raises(rlkernel.InputError, match=message):

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 import rlkernel
-from rlkernel_pcgrl.arrays import Ints, Levels
+from rlkernel_pcgrl.arrays import Flags, Ints, Levels
 from rlkernel_pcgrl.formats.maps import MAX_SIDE
 from rlkernel_pcgrl.rules import items, scene
 from rlkernel_pcgrl.rules.game import Game
@@ -36,12 +36,16 @@ class Drawing(NamedTuple):
 class Canvas:
     """Terrain covers the terrain below it, but items stay, so that a clash can be named."""
 
-    def __init__(self, game: Game, height: int, width: int) -> None:
+    def __init__(
+        self, game: Game, height: int, width: int, origin: tuple[int, int] = (0, 0)
+    ) -> None:
+        """``origin`` is the top left cell, as the editor counts it."""
         if not (0 < width <= MAX_SIDE and 0 < height <= MAX_SIDE):
             raise rlkernel.InputError(
                 f"the map is {width} × {height}; the limit is {MAX_SIDE} a side"
             )
         self._legend, self._overlaps = game.legend, scene.overlaps(game.legend)
+        self._origin = origin
         # While the examples are being read, they cannot yet say that a counted tile is terrain.
         is_loading = game.examples and not game.example_levels
         self._items = items.find(game.legend, game.ways, ()) if is_loading else game.items
@@ -53,6 +57,9 @@ class Canvas:
         """Those of them that terrain was drawn over."""
         self._objects: dict[tuple[int, int], list[int]] = {}
         self.hidden_fixtures: set[str] = set()
+
+    def is_item(self, tile: int) -> bool:
+        return any(part in self._items for part in self._overlaps.get(tile, [tile]))
 
     def draw(self, cells: Ints, tiles: Ints, *, is_object: bool = False) -> None:
         """Put ``(n,)`` tiles in ``(n, 2)`` cells, which are x and y."""
@@ -78,9 +85,9 @@ class Canvas:
             self._terrain[y[is_again], x[is_again]] = FREE
             self._painted[y, x] |= 1 << tile
 
-    def fill(self, tile: int) -> None:
+    def fill(self, tile: int, where: Flags | bool = True) -> None:
         """Put terrain in each cell that has no tile yet."""
-        self._terrain[(self._terrain == FREE) & (self._painted == 0)] = tile
+        self._terrain[(self._terrain == FREE) & (self._painted == 0) & where] = tile
 
     def block(self, cells: Ints) -> None:
         """Make ``(n, 2)`` cells solid, whatever tiles are drawn there, as a collision box does."""
@@ -93,7 +100,8 @@ class Canvas:
             objects, painted = self._objects.get((y, x), []), int(self._painted[y, x])
             # An object may mark a tile of its own kind.
             pile = [item for item in self._items if painted >> item & 1 and item not in objects]
-            level[y, x], clash = self._merge(int(level[y, x]), pile + objects, f"at {x}, {y}")
+            where = f"at {x + self._origin[0]}, {y + self._origin[1]}"
+            level[y, x], clash = self._merge(int(level[y, x]), pile + objects, where)
             clashes += [clash] if clash else []
         return Drawing(level, first_few(clashes))
 

@@ -5,10 +5,14 @@ from pathlib import Path
 
 from rlkernel_pcgrl.formats import reading
 from rlkernel_pcgrl.formats.ldtk.project import LdtkProject
+from rlkernel_pcgrl.formats.tiled import project as tiled
 from rlkernel_pcgrl.rules.artwork import Project
 from rlkernel_pcgrl.rules.game import Game
 
-_PROJECTS: dict[str, Callable[[Sequence[Path], Game], Project]] = {"LDtk": LdtkProject}
+_PROJECTS: dict[str, Callable[[Sequence[Path], Game], Project | None]] = {
+    "Tiled": tiled.open_project,
+    "LDtk": LdtkProject,
+}
 
 
 def open_project(files: Sequence[Path], game: Game) -> Project | None:

@@ -78,7 +78,7 @@ def _read(file: Path, game: Game, tile_ids: TileIds, *, sketch: bool) -> list[Dr
     if _is_ldtk(file, data):
         maps = ldtk.decode(file, game, tile_ids, sketch=sketch)
     elif _is_tiled(file, data):
-        maps = [tiled.decode(file, game, tile_ids)]
+        maps = [tiled.decode(file, game, tile_ids, sketch=sketch)]
     else:
         try:
             maps = list(map(Drawing, _decode(_lines(file, data), game)))

@@ -27,7 +27,7 @@ class Traits:
     wang: Sequence[str] = ()
     """The names of the Wang colours that cover at least half of it."""
     collision: bool = False
-    """Its collision shapes cover enough of it to stop a player."""
+    """It has a collision shape."""
 
 
 def _several(given: str | Iterable[str]) -> tuple[str, ...]:

@@ -128,8 +128,8 @@ class Legend:
 
     @property
     def wall(self) -> int:
-        """The first solid tile. It surrounds each level, without being stored."""
-        return self.solid[0]
+        """The first solid tile, the void aside. It surrounds each level, without being stored."""
+        return next((tile for tile in self.solid if tile != self.void), self.solid[0])
 
     @functools.cached_property
     def selectors(self) -> list[tuple[Selector, int]]:

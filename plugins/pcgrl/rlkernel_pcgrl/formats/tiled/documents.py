@@ -1,78 +1,76 @@
-"""Converting Tiled's maps and tilesets between XML and their JSON structure."""
+"""Opening and saving Tiled's files, and reading the values that they share."""
 
 import contextlib
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import TypeAlias
-from xml.etree import ElementTree
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 import rlkernel
 from rlkernel_pcgrl.formats.maps import Document, read_bytes, saved_by
+from rlkernel_pcgrl.formats.tiled import tmx
 
 Pair: TypeAlias = NDArray[np.float64]
 """``(2,)``: x and y, in pixels."""
 
-_LISTS = {
-    "object": "objects",
-    "tile": "tiles",
-    "tileset": "tilesets",
-    "wangcolor": "colors",
-    "wangset": "wangsets",
-    "wangtile": "wangtiles",
-    **dict.fromkeys(["layer", "group", "objectgroup"], "layers"),
-}
-_TYPED = ("object", "property", "tile")
-"""The elements that have a `type` in XML too. That of any other is its tag."""
-SHAPES = ("capsule", "ellipse", "point", "polygon", "polyline", "text")
-"""What an object can be, other than a rectangle or a tile."""
+_JSON = {".tmj", ".tsj", ".tj", ".json"}
 
 
 @contextlib.contextmanager
 def reading(file: Path) -> Iterator[Document]:
-    """Yield a file's content; XML leaves its numbers as text. Whatever the block then finds
+    """Yield a file's content, in the structure of Tiled's JSON. Whatever the block then finds
     missing or malformed is reported as a mistake in that file."""
     data = read_bytes(file)
     if not data.strip():
         raise rlkernel.InputError(f"{file} is empty")
     with saved_by("Tiled", file):
-        if file.suffix.lower() in {".tmj", ".tsj", ".tj", ".json"}:
-            yield json.loads(data)
-        else:
-            yield _from_xml(ElementTree.fromstring(data.lstrip()))
+        yield json.loads(data) if file.suffix.lower() in _JSON else tmx.parse(data)
 
 
-def _from_xml(element: ElementTree.Element) -> Document:
-    document: Document = dict(element.attrib)
-    if "visible" in document:
-        document["visible"] = document["visible"] not in {"0", "false"}
-    for child in element:
-        if child.tag == "properties":
-            document["properties"] = [{"value": each.text} | each.attrib for each in child]
-        elif child.tag == "data":
-            document |= child.attrib
-            document["data" if child.find("chunk") is None else "chunks"] = _layer_data(child)
-        elif child.tag == "image":
-            document |= {f"image{key}": value for key, value in child.attrib.items()}
-        elif child.tag in SHAPES:
-            document[child.tag] = True
-        elif child.tag == "wangsets":
-            document |= _from_xml(child)
-        elif child.tag in {"tileoffset", "transformations"} or element.tag == "template":
-            document[child.tag] = _from_xml(child)
-        elif child.tag in _LISTS:
-            document.setdefault(_LISTS[child.tag], []).append(_from_xml(child))
-    return document
+def dump(document: Document, file: Path) -> bytes:
+    """Encode a document in the format that a file's suffix stands for."""
+    if file.suffix.lower() not in _JSON:
+        return tmx.dump(document)
+    public = rewritten(document, lambda each: {k: v for k, v in each.items() if k not in tmx.OWN})
+    return json.dumps(public).encode() + b"\n"
 
 
-def _layer_data(data: ElementTree.Element) -> str | list[str]:
-    if "encoding" not in data.attrib:
-        return [tile.get("gid", "0") for tile in data]
-    text = (data.text or "").strip()
-    return text.split(",") if data.get("encoding") == "csv" else text
+def rewritten(document: Any, change: Callable[[Document], Document]) -> Any:
+    """Return a copy in which each nested object has been through ``change``, the inner first."""
+    if isinstance(document, list):
+        return [rewritten(each, change) for each in document]
+    if not isinstance(document, dict):
+        return document
+    changed = change({k: v if k == "data" else rewritten(v, change) for k, v in document.items()})
+    if "_members" in changed:
+        changed["value"] = tmx.values(changed["_members"])
+    return changed
+
+
+def with_paths(document: Document, change: Callable[[str], str]) -> Document:
+    """Return a copy in which every path of a tileset, template, image or file is changed."""
+
+    def in_one(each: Document) -> Document:
+        keys = ["value"] if each.get("type") == "file" else []
+        keys += ["source"] * ("firstgid" in each) + ["template"] * ("x" in each)
+        keys += ["image"] * any(key in each for key in ("id", "tilewidth", "opacity"))
+        paths = {key: each[key] for key in keys if isinstance(each.get(key), str)}
+        # Tiled's own tilesets begin with a colon, and a file property may be a URL.
+        return each | {
+            k: change(v) for k, v in paths.items() if v[:1] not in ":" and "://" not in v
+        }
+
+    changed: Document = rewritten(document, in_one)
+    return changed
+
+
+def leaves(group: Document) -> Iterator[Document]:
+    """Yield the layers that are not groups, from the bottom up."""
+    for each in group.get("layers", ()):
+        yield from leaves(each) if "layers" in each else [each]
 
 
 def pair(document: Document, x: str, y: str, default: ArrayLike = 0) -> Pair:
@@ -82,6 +80,18 @@ def pair(document: Document, x: str, y: str, default: ArrayLike = 0) -> Pair:
     if not (abs(values) < 1e9).all():
         raise ValueError(f"{x} or {y} is out of range")
     return values
+
+
+def pixels(keys: tuple[str, str], lengths: ArrayLike) -> Document:
+    """Undo ``pair``. Whole numbers have no point, which some parsers of XML cannot read."""
+    rounded = np.asarray(lengths, float).round(6).tolist()
+    return {key: each if each % 1 else int(each) for key, each in zip(keys, rounded, strict=True)}
+
+
+def object_grid(document: Document) -> Pair:
+    """Return a cell's size in the units of a map's objects."""
+    grid = pair(document, "tilewidth", "tileheight", 1)
+    return grid[[1, 1]] if document.get("orientation") == "isometric" else grid
 
 
 def is_shown(document: Document) -> bool:
@@ -96,41 +106,12 @@ def class_name(document: Document) -> str:
     return str(document.get("type") or document.get("class", ""))
 
 
+def values(document: Document) -> Document:
+    """Return the custom properties. Before Tiled 1.2, JSON held them in this form."""
+    listed = document.get("properties") or {}
+    return listed if isinstance(listed, dict) else tmx.values(listed)
+
+
 def properties(document: Document) -> dict[str, str]:
-    """Return the custom properties, by their folded names."""
-    listed = document.get("properties", ())
-    return {rlkernel.fold_name(each["name"]): str(each["value"]) for each in listed}
-
-
-def to_json(document: Document) -> bytes:
-    return json.dumps(document).encode() + b"\n"
-
-
-def to_xml(document: Document) -> bytes:
-    root = _to_element(document["type"], document)
-    ElementTree.indent(root, " ")
-    return bytes(ElementTree.tostring(root, "UTF-8", xml_declaration=True)) + b"\n"
-
-
-def _to_element(tag: str, document: Document) -> ElementTree.Element:
-    element = ElementTree.Element(tag)
-    for key, value in document.items():
-        if key == "properties":
-            ElementTree.SubElement(element, key).extend(_to_element("property", p) for p in value)
-        elif key == "data":
-            width = document["width"]
-            rows = [value[first : first + width] for first in range(0, len(value), width)]
-            text = ",\n".join(",".join(map(str, row)) for row in rows)
-            ElementTree.SubElement(element, key, encoding="csv").text = f"\n{text}\n"
-        elif key == "image":
-            size = {side: str(document[f"image{side}"]) for side in ("width", "height")}
-            ElementTree.SubElement(element, key, size, source=value)
-        elif isinstance(value, list):
-            for each in value:
-                child = "objectgroup" if "objects" in each else key.removesuffix("s")
-                element.append(_to_element(child, each))
-        elif isinstance(value, bool):
-            element.set(key, str(value).lower() if tag == "property" else str(int(value)))
-        elif not key.startswith("image") and (key != "type" or tag in _TYPED):
-            element.set(key, str(value))
-    return element
+    """Return the custom properties as text, by their folded names."""
+    return {rlkernel.fold_name(name): str(value) for name, value in values(document).items()}

@@ -10,16 +10,16 @@ from PIL import Image, ImageChops, ImageColor
 
 import rlkernel
 from rlkernel_pcgrl.formats.maps import Document
-from rlkernel_pcgrl.formats.tiled import documents, tilesets
+from rlkernel_pcgrl.formats.tiled import documents, tilesets, wang
 from rlkernel_pcgrl.formats.tiled.documents import Pair
+from rlkernel_pcgrl.formats.tiled.layer_data import WITHOUT_FLIPS
 
 _FLIPS = {
-    1 << 29: Image.Transpose.TRANSPOSE,
-    1 << 31: Image.Transpose.FLIP_LEFT_RIGHT,
-    1 << 30: Image.Transpose.FLIP_TOP_BOTTOM,
+    wang.DIAGONAL: Image.Transpose.TRANSPOSE,
+    wang.HORIZONTAL: Image.Transpose.FLIP_LEFT_RIGHT,
+    wang.VERTICAL: Image.Transpose.FLIP_TOP_BOTTOM,
 }
 """The bits of a global tile id, in the order in which Tiled applies them."""
-_WITHOUT_FLIPS = (1 << 28) - 1
 
 
 class _Sprite(NamedTuple):
@@ -111,20 +111,23 @@ class _Painter:
         centre = corner + np.divide(image.size, 2) - tilesets.anchor_of(sprite.tileset) * box
         if degrees := each.get("rotation", 0):  # It turns clockwise about its position.
             turned = complex(*centre) * np.exp(1j * np.radians(degrees))
-            image, centre = image.rotate(-degrees, expand=True), [turned.real, turned.imag]
+            image, centre = (
+                image.rotate(-degrees, expand=True),
+                np.array([turned.real, turned.imag]),
+            )
         corner = offset + documents.pair(each, "x", "y") + centre - np.divide(image.size, 2)
         self.image.alpha_composite(_tinted(image, tint), _whole(corner))
 
     def _sprite(self, gid: int, entries: list[Document], folder: Path) -> _Sprite | None:
-        earlier = [each for each in entries if each["firstgid"] <= gid & _WITHOUT_FLIPS]
+        earlier = [each for each in entries if each["firstgid"] <= gid & WITHOUT_FLIPS]
         if not earlier:
             return None
         tileset = max(earlier, key=lambda each: each["firstgid"])
-        number = (gid & _WITHOUT_FLIPS) - tileset["firstgid"]
+        number = (gid & WITHOUT_FLIPS) - tileset["firstgid"]
         if "source" in tileset:
             file = folder / tileset["source"]
             tileset, folder = self._open(file), file.parent
-        if frames := tilesets.entry_of(tileset, number).get("animation"):
+        if frames := tilesets.entries(tileset).get(number, {}).get("animation"):
             number = frames[0]["tileid"]
         if not (image := self._cut(tileset, number, folder)):
             return None
@@ -134,7 +137,7 @@ class _Painter:
 
     def _cut(self, tileset: Document, number: int, folder: Path) -> Image.Image | None:
         """Return a tile's own picture, or its part of the tileset's."""
-        own = tilesets.entry_of(tileset, number)
+        own = tilesets.entries(tileset).get(number, {})
         if not (name := own.get("image") or tileset.get("image")):
             return None
         sheet = self._picture(folder / name, tileset.get("transparentcolor"))

@@ -1,24 +1,21 @@
 """Placing a tile layer's tiles in the map's cells."""
 
-import base64
-import zlib
+from collections.abc import Iterator
 from typing import NamedTuple
 
+import attrs
 import numpy as np
 
-from rlkernel_pcgrl.arrays import Ints
+from rlkernel_pcgrl.arrays import Flags, Ints
 from rlkernel_pcgrl.formats import names
 from rlkernel_pcgrl.formats.canvas import UNKNOWN
 from rlkernel_pcgrl.formats.maps import Document
-from rlkernel_pcgrl.formats.tiled import documents
+from rlkernel_pcgrl.formats.tiled import documents, layer_data
 from rlkernel_pcgrl.formats.tiled.documents import Pair
-from rlkernel_pcgrl.formats.tiled.palette import WITHOUT_FLIPS, Palette, Sprite
-
-_ZLIB_OR_GZIP = 32 + zlib.MAX_WBITS
-
-
-class LayerError(Exception):
-    """An unreadable layer. The message continues a sentence that begins with the layer's name."""
+from rlkernel_pcgrl.formats.tiled.layer_data import LayerError
+from rlkernel_pcgrl.formats.tiled.palette import Palette, Sprite
+from rlkernel_pcgrl.rules.game import Game
+from rlkernel_pcgrl.rules.selectors import Traits, is_among
 
 
 class Layer(NamedTuple):
@@ -27,13 +24,72 @@ class Layer(NamedTuple):
     document: Document
     offset: Pair
     parallax: Pair
+    properties: Document
     is_shown: bool = True
     labels: tuple[str, ...] = ()
-    """Its Class and name, and then those of its groups."""
+    """Its name and Class, and then those of its groups."""
+    is_art: bool = False
+    """It is not read."""
+    is_selected: bool = False
+    """A selector names it, so it is read even if it is hidden."""
 
     @property
     def is_collision(self) -> bool:
         return names.is_collision(self.labels)
+
+    def traits(
+        self,
+        sprite: Sprite | None,
+        own: Document | None = None,
+        *,
+        name: str = "",
+        class_: str = "",
+    ) -> Traits:
+        """Return those of a tile on this layer, or of an object with its ``own`` properties."""
+        tile = sprite.traits if sprite else Traits()
+        return attrs.evolve(
+            tile,
+            layers=self.labels,
+            name=name,
+            class_=class_ or tile.class_,
+            properties={**self.properties, **tile.properties, **(own or {})},
+        )
+
+    def require_fixed(self) -> None:
+        if not np.allclose(self.parallax, 1):
+            raise LayerError("has parallax, which moves it with the camera; add it to art_layers")
+        if documents.pair(self.document, "x", "y").any():
+            raise LayerError("has an x or y other than 0; give it an offset in their place")
+
+
+def of_map(document: Document, game: Game) -> list[Layer]:
+    """Return the layers that are not groups, from the bottom up."""
+    selected = [name for selector, _ in game.legend.selectors for name in selector.layer]
+    return [
+        layer._replace(
+            is_selected=is_among(selected, layer.labels),
+            is_art=is_among(game.art_layers, layer.labels)
+            or (game.describes_art and not np.allclose(layer.parallax, 1)),
+        )
+        for layer in _within(Layer(document, np.zeros(2), np.ones(2), {}))
+    ]
+
+
+def _within(group: Layer) -> Iterator[Layer]:
+    for each in group.document.get("layers", ()):
+        layer = Layer(
+            each,
+            group.offset + documents.pair(each, "offsetx", "offsety"),
+            group.parallax * documents.pair(each, "parallaxx", "parallaxy", 1),
+            group.properties | documents.values(each),
+            group.is_shown and documents.is_shown(each),
+            (each.get("name", ""), each.get("class", ""), *group.labels),
+        )
+        yield from _within(layer) if "layers" in each else [layer]
+
+
+def has_tiles(layer: Document) -> bool:
+    return "data" in layer or layer.get("type") == "tilelayer"
 
 
 class Placed(NamedTuple):
@@ -48,41 +104,70 @@ class Placed(NamedTuple):
     """The cells are solid, whatever is drawn in them."""
 
 
-def place(layer: Layer, palette: Palette) -> list[Placed]:
-    """Place a layer's tiles. On a collision layer, one that is none of the game's is solid."""
-    cells, tiles, *_ = placed = _tiles(layer, palette)
-    if not layer.is_collision:
-        return [placed]
-    blocks = np.isin(tiles, [UNKNOWN, *palette.legend.solid])
-    drawn = (tiles != UNKNOWN) & layer.is_shown
-    return [Placed(cells[drawn], tiles[drawn]), Placed(cells[blocks], tiles[blocks], blocks=True)]
+def place(layer: Layer, palette: Palette, painted: Flags) -> tuple[list[Placed], bool]:
+    """Place a layer's tiles, and say whether any counts in another cell than its own.
 
-
-def _tiles(layer: Layer, palette: Palette) -> Placed:
-    size, offset = palette.map_size, layer.offset
-    gids = _gids(layer.document, size)
-    cells = np.argwhere(gids)[:, ::-1]
+    The cells in which it shows anything are set in ``painted``.
+    """
+    is_read = layer.is_shown or layer.is_collision or layer.is_selected
+    if layer.is_art or not (is_read and has_tiles(layer.document)):
+        return [], False
+    gids = layer_data.gids(layer.document, palette.map_size)
+    painted |= (gids > 0) & layer.is_shown
     used, which = np.unique(gids[gids > 0], return_inverse=True)
-    sprites = [palette.sprite(gid) for gid in used.tolist()]
+    sprites = [_as_read(palette.sprite(gid), layer, palette) for gid in used.tolist()]
+    own_cells = np.argwhere(gids)[:, ::-1]
+    cells, tiles = _moved(own_cells, sprites, which, layer, palette)
+    moves_tiles = not np.array_equal(cells, own_cells)
+    is_known = tiles != UNKNOWN
+    if layer.is_collision:
+        blocks = np.isin(tiles, palette.legend.solid) | (~is_known & (not layer.is_selected))
+        drawn = is_known & (layer.is_shown or layer.is_selected)
+        boxes = Placed(cells[blocks], tiles[blocks], blocks=True)
+        return [Placed(cells[drawn], tiles[drawn]), boxes], moves_tiles
+    drawn = is_known | (not palette.is_described)
+    return [Placed(cells[drawn], tiles[drawn])], moves_tiles
+
+
+def _as_read(sprite: Sprite, layer: Layer, palette: Palette) -> Sprite:
+    """Return a sprite with the tile that it stands for on this layer."""
+    if sprite.is_given:
+        return sprite
+    tile = palette.choose(layer.traits(sprite), sprite.tile)
+    if tile == sprite.tile:
+        return sprite
+    return attrs.evolve(sprite, tile=UNKNOWN if tile is None else tile, corners=None)
+
+
+def _moved(
+    cells: Ints, sprites: list[Sprite], which: Ints, layer: Layer, palette: Palette
+) -> tuple[Ints, Ints]:
+    """Return the cells in which a layer's tiles count, and the game's tile in each."""
+    size, offset, grid = palette.map_size, layer.offset, palette.grid
     corners = [sprite.corners for sprite in sprites if sprite.corners]
-    if (offset / palette.grid % 1 == 0.5).all() and len(corners) == len(sprites) > 0:
-        first = cells + (offset // palette.grid).astype(int)
-        return _under_corners(first, np.array(corners)[which], size)
-    shifts = [_shift(sprite, offset, palette.grid, palette.is_isometric) for sprite in sprites]
-    if np.any(shifts):
-        cells = cells + np.array(shifts)[which]
-        if (cells < 0).any() or (cells >= size).any() or len(np.unique(cells, axis=0)) < len(cells):
+    if (offset / grid % 1 == 0.5).all() and len(corners) == len(sprites) > 0:
+        return _under_corners(cells + (offset // grid).astype(int), np.array(corners)[which], size)
+    counts = layer.is_collision or not palette.is_described
+    shifts = np.zeros((len(sprites), 2), int)
+    for number, sprite in enumerate(sprites):
+        if counts or sprite.tile != UNKNOWN:
+            shifts[number] = _shift(sprite, offset, grid, palette.is_isometric)
+    tiles = np.array([sprite.tile for sprite in sprites], int)[which]
+    if shifts.any():
+        cells = cells + shifts[which]
+        read = cells[counts | (tiles != UNKNOWN)]
+        if (read < 0).any() or (read >= size).any() or len(np.unique(read, axis=0)) < len(read):
             raise LayerError(
                 "has tiles that an offset or a tileoffset moves off the map or onto each other"
             )
-    return Placed(cells, np.array([sprite.tile for sprite in sprites], int)[which])
+    return cells, tiles
 
 
-def _under_corners(first: Ints, corners: Ints, size: Ints) -> Placed:
+def _under_corners(first: Ints, corners: Ints, size: Ints) -> tuple[Ints, Ints]:
     """Read a dual grid, whose tiles each lie over four cells, from ``first`` at the top left."""
     cells = (first[:, None] + np.array([[1, 0], [1, 1], [0, 1], [0, 0]])).reshape(-1, 2)
     on_map = ((cells >= 0) & (cells < size)).all(1)
-    return Placed(cells[on_map], corners.ravel()[on_map])
+    return cells[on_map], corners.ravel()[on_map]
 
 
 def _shift(sprite: Sprite, offset: Pair, grid: Pair, is_isometric: bool) -> Ints:
@@ -98,26 +183,3 @@ def _shift(sprite: Sprite, offset: Pair, grid: Pair, is_isometric: bool) -> Ints
     if (abs(away - shift * grid) > np.maximum(size, grid) / 2).any():
         raise LayerError("has tiles that a tileoffset draws outside their cells")
     return shift
-
-
-def _gids(layer: Document, size: Ints) -> Ints:
-    """Decode a layer into ``(height, width)`` global tile ids, with 0 for an empty cell."""
-    count = int(size.prod())
-    if not np.array_equal(documents.pair(layer, "width", "height", size), size):
-        raise LayerError("has another width or height than the map")
-    encoding, compression = layer.get("encoding", "csv"), layer.get("compression")
-    if encoding not in {"csv", "base64"} or compression not in {None, "", "zlib", "gzip"}:
-        raise LayerError(
-            f"is saved as {compression or encoding!r}; choose another Tile Layer Format"
-        )
-    if encoding == "csv":
-        gids = np.array(layer["data"], np.int64)
-    else:
-        data = base64.b64decode(layer["data"])
-        if compression:
-            data = zlib.decompressobj(_ZLIB_OR_GZIP).decompress(data, 4 * (count + 1))
-        gids = np.frombuffer(data, "<u4").astype(np.int64)
-    if gids.size != count:
-        amount = "more" if gids.size > count else "fewer"
-        raise LayerError(f"has {amount} tiles than the map's {count:,}")
-    return np.where(gids & WITHOUT_FLIPS, gids & 0xFFFFFFFF, 0).reshape(size[::-1])

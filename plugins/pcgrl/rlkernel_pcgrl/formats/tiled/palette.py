@@ -1,6 +1,7 @@
 """Resolving a map's global tile ids to the game's tiles and their geometry."""
 
 import bisect
+import functools
 from pathlib import Path
 
 import attrs
@@ -10,17 +11,24 @@ from rlkernel_pcgrl.formats import names
 from rlkernel_pcgrl.formats.canvas import UNKNOWN
 from rlkernel_pcgrl.formats.maps import Document
 from rlkernel_pcgrl.formats.tile_ids import TileIds, by_id
-from rlkernel_pcgrl.formats.tiled import documents, tilesets, wang
+from rlkernel_pcgrl.formats.tiled import documents, shapes, tilesets, wang
 from rlkernel_pcgrl.formats.tiled.documents import Pair
-from rlkernel_pcgrl.rules.tiles import Legend
-
-WITHOUT_FLIPS = 0x0FFFFFFF
+from rlkernel_pcgrl.formats.tiled.layer_data import WITHOUT_FLIPS
+from rlkernel_pcgrl.formats.tiled.shapes import Outline
+from rlkernel_pcgrl.rules import items
+from rlkernel_pcgrl.rules.game import Game
+from rlkernel_pcgrl.rules.selectors import Traits, is_among
 
 
 @attrs.frozen(eq=False)
 class Sprite:
     tile: int
-    """The game's tile, or ``UNKNOWN``."""
+    """The game's tile that its Class, its id or a Wang set names, or ``UNKNOWN``."""
+    is_given: bool
+    """The user gave its id, which goes before any selector."""
+    traits: Traits
+    collisions: list[Outline]
+    """Its collision shapes, from the top left of its picture."""
     size: Pair
     offset: Pair
     anchor: Pair
@@ -38,24 +46,94 @@ class Sprite:
             scale[:] = scale.min()
         return size / 2 + self.offset * scale, self.size * scale
 
+    def is_natural(self, each: Document) -> bool:
+        """Whether an object shows it at its own size."""
+        return np.array_equal(self._box(each), self.size)
+
+    def outline(self, each: Document) -> Outline:
+        """Return that of an object's picture, from its position and before it is rotated."""
+        centre, size = self.drawn_at(box := self._box(each))
+        return shapes.rectangle(centre - size / 2 - self.anchor * box, size)
+
+    def collisions_of(self, each: Document) -> list[Outline]:
+        """Return an object's collision shapes, in the terms of ``outline``."""
+        corner, _, opposite, _ = self.outline(each).points
+        is_flipped = [bool(int(each["gid"]) & flag) for flag in (wang.HORIZONTAL, wang.VERTICAL)]
+        start, end = np.where(is_flipped, [opposite, corner], [corner, opposite])
+        scale = (end - start) / self.size
+        return [shape._replace(points=start + shape.points * scale) for shape in self.collisions]
+
+    def _box(self, each: Document) -> Pair:
+        box = documents.pair(each, "width", "height")
+        return np.where(box, box, self.size)
+
+
+def _beside(file: Path, name: str) -> str:
+    return str((file.parent / name).absolute())
+
+
+class _Index:
+    """What a tileset says of each id."""
+
+    def __init__(self, tileset: Document) -> None:
+        self.tileset = tileset  # It is looked up by identity, so it must live as long.
+        self.entries = tilesets.entries(tileset)
+        self.colours = wang.main_colours(tileset)
+
 
 class Palette:
     """A map's grid, tilesets and templates. A file is opened only if something in it is used."""
 
-    def __init__(self, document: Document, folder: Path, legend: Legend, tile_ids: TileIds) -> None:
-        self.legend, self.folder = legend, folder
+    def __init__(self, document: Document, folder: Path, game: Game, tile_ids: TileIds) -> None:
+        self._game, self.legend, self.folder = game, game.legend, folder
         self.map_size = np.array([int(document["width"]), int(document["height"])])
         self.grid = documents.pair(document, "tilewidth", "tileheight", 1)
         if self.grid.min() <= 0:
             raise ValueError("its tiles have no size")
+        self.object_grid = documents.object_grid(document)
         self.is_isometric = document.get("orientation") == "isometric"
         self._entries = sorted(document.get("tilesets", ()), key=lambda each: int(each["firstgid"]))
-        self._named = by_id(tile_ids, legend)
+        self._named = by_id(tile_ids, self.legend)
         self._is_ours = names.OUTER_WALL in documents.properties(document)
+        self.is_described = game.describes_art
+        """Whatever names no tile is only art."""
+        self._indices: dict[int, _Index] = {}
+        self._sprites: dict[tuple[int, bool], Sprite] = {}
         self._files: dict[Path, Document] = {}
         self._pieces: dict[tuple[int, bool], dict[int, tuple[wang.Kind, wang.Piece]]] = {}
 
+    @functools.cached_property
+    def one_cell_tiles(self) -> set[int]:
+        """The tiles whose objects count in one cell, however large they are.
+
+        The examples must read the same before and after they have said which tiles are items.
+        """
+        game, legend = self._game, self.legend
+        counted = items.find(legend, [*game.statistics, *game.ways], ())
+        certain = items.find(legend, game.ways, ())
+        return {*certain, *(tile for tile in counted if tile in legend.passable)} - {*legend.locks}
+
+    def choose(self, traits: Traits, named: int | None, is_box: bool = False) -> int | None:
+        """Return the tile that a selector gives, or else the one that is ``named``.
+
+        A tile with selectors is known by them alone, but for the boxes of a collision layer that
+        none of them names, and in the maps that we wrote with one picture for each tile.
+        """
+        legend, is_known = self.legend, named not in {None, UNKNOWN}
+        if (self._is_ours and is_known) or not legend.selectors:
+            return named
+        if (tile := legend.match(traits)) is not None:
+            return tile
+        if is_box and not any(is_among(each.layer, traits.layers) for each, _ in legend.selectors):
+            return named
+        return None if named is not None and is_known and legend.tiles[named].matches else named
+
     def sprite(self, gid: int, *, is_object: bool = False) -> Sprite:
+        if (gid, is_object) not in self._sprites:
+            self._sprites[gid, is_object] = self._find_sprite(gid, is_object)
+        return self._sprites[gid, is_object]
+
+    def _find_sprite(self, gid: int, is_object: bool) -> Sprite:
         gid, flips = gid & WITHOUT_FLIPS, gid & ~WITHOUT_FLIPS
         index = bisect.bisect(self._entries, gid, key=lambda each: int(each["firstgid"])) - 1
         if index < 0:
@@ -76,6 +154,10 @@ class Palette:
             template = self._open(source := self.folder / instance["template"])
         own = {key: value for key, value in instance.items() if value != ""}
         merged = template["object"] | own
+        if "properties" in template["object"]:
+            inherited = documents.with_paths(template["object"], lambda to: _beside(source, to))
+            listed = [*inherited["properties"], *own.get("properties", ())]
+            merged["properties"] = list({each["name"]: each for each in listed}.values())
         if "class" in own and "type" not in own:
             merged.pop("type", None)
         if not (gid := int(merged.get("gid", 0))):
@@ -110,7 +192,10 @@ class Palette:
         return self._pieces[key]
 
     def _sprite(self, tileset: Document, number: int, flips: int = 0, *, is_first: bool) -> Sprite:
-        own = tilesets.entry_of(tileset, number)
+        if id(tileset) not in self._indices:
+            self._indices[id(tileset)] = _Index(tileset)
+        index = self._indices[id(tileset)]
+        own = index.entries.get(number, {})
         tile, corners = self.legend.find(documents.class_name(own)), None
         if is_first:
             tile = self._named.get(number, tile)
@@ -123,8 +208,24 @@ class Palette:
                 # grow by a cell, and gaps would close. Our own maps have them on a dual grid.
                 if not (is_named or self._is_ours) and corners[-1] != UNKNOWN:
                     tile = corners[-1]
+        collisions = [
+            shapes.positioned(shapes.outline(each), each)
+            for each in own.get("objectgroup", {}).get("objects", ())
+            if shapes.has_extent(each)
+        ]
+        traits = Traits(
+            tileset=tileset.get("name", ""),
+            id=number,
+            class_=documents.class_name(own),
+            properties=documents.values(own),
+            wang=index.colours.get(number, ()),
+            collision=bool(collisions),
+        )
         return Sprite(
             tile=UNKNOWN if tile is None else tile,
+            is_given=is_first and number in self._named,
+            traits=traits,
+            collisions=collisions,
             size=tilesets.size_of(tileset, own, self.grid),
             offset=documents.pair(tileset.get("tileoffset", {}), "x", "y"),
             anchor=tilesets.anchor_of(tileset),

@@ -46,9 +46,21 @@ def by_class(tileset: Document, legend: Legend) -> dict[int, int]:
     return {n: tile for n, name in classes.items() if (tile := legend.find(name)) is not None}
 
 
-def entry_of(tileset: Document, number: int) -> Document:
-    """Return what a tileset says of one tile, which may be nothing."""
-    return next((tile for tile in tileset.get("tiles", ()) if int(tile["id"]) == number), {})
+def entries(tileset: Document) -> dict[int, Document]:
+    """Return what a tileset says of each tile that it lists, by id."""
+    return {int(tile["id"]): tile for tile in tileset.get("tiles", ())}
+
+
+def columns_and_count(tileset: Document) -> tuple[int, int]:
+    """Return the width in tiles of a tileset's picture, or 0, and how many ids it takes up."""
+    count = max(int(tileset.get("tilecount", 0)), max(entries(tileset), default=-1) + 1)
+    if not tileset.get("image"):
+        return 0, count
+    spacing, margin = (int(tileset.get(key, 0)) for key in ("spacing", "margin"))
+    room = documents.pair(tileset, "imagewidth", "imageheight") - margin + spacing
+    step = documents.pair(tileset, "tilewidth", "tileheight", 1) + spacing
+    columns, rows = (room // step.clip(1)).clip(0).astype(int).tolist()
+    return int(tileset.get("columns", 0)) or columns, max(count, columns * rows)
 
 
 def size_of(tileset: Document, entry: Document, default: ArrayLike) -> Pair:
@@ -108,7 +120,8 @@ def _describe(
     file: Path, tileset: Document, ids: dict[int, int], sets: list[wang.WangSet]
 ) -> Tileset:
     grid = int(tileset["tilewidth"]), int(tileset["tileheight"])
-    sizes = {tile: size_of(tileset, entry_of(tileset, id_), grid) for tile, id_ in ids.items()}
+    listed = entries(tileset)
+    sizes = {tile: size_of(tileset, listed.get(id_, {}), grid) for tile, id_ in ids.items()}
     return Tileset(file, grid, ids, sizes, anchor_of(tileset), sets)
 
 
@@ -129,5 +142,5 @@ def builtin(file: Path, game: Game, *, clear_items: bool) -> tuple[Tileset, dict
         "tiles": [{"id": index, "type": name} for index, name in enumerate(legend.names)],
     }
     sprites = art.on_floor(game, clear_items=clear_items)
-    files = {file: documents.to_xml(document), image: picture.strip(sprites)}
+    files = {file: documents.dump(document, file), image: picture.strip(sprites)}
     return _describe(file, document, {tile: tile for tile in range(len(legend))}, []), files

@@ -23,7 +23,7 @@ PLACES: dict[Kind, slice] = {
     "edge": slice(0, None, 2),
     "mixed": slice(None),
 }
-_HORIZONTAL, _VERTICAL, _DIAGONAL = 1 << 31, 1 << 30, 1 << 29
+HORIZONTAL, VERTICAL, DIAGONAL = 1 << 31, 1 << 30, 1 << 29
 _UNSET = 0
 
 
@@ -40,7 +40,7 @@ class Piece(NamedTuple):
 
     @property
     def is_flipped(self) -> bool:
-        return self.id >= _DIAGONAL
+        return self.id >= DIAGONAL
 
 
 @attrs.frozen
@@ -57,10 +57,39 @@ class WangSet:
 
 def flipped(sides: Sides, gid: int) -> Sides:
     """Apply a global id's flags to the sides of its tile, in the order in which Tiled does."""
-    for flag, axis in [(_DIAGONAL, 6), (_HORIZONTAL, 0), (_VERTICAL, 4)]:
+    for flag, axis in [(DIAGONAL, 6), (HORIZONTAL, 0), (VERTICAL, 4)]:
         if gid & flag:
             sides = tuple(sides[(axis - place) % 8] for place in range(8))
     return sides
+
+
+def main_colours(tileset: Document) -> dict[int, list[str]]:
+    """Return the names of the colours that cover at least half of each tile, by its id."""
+    # Before Tiled 1.5 they were terrains, counted from 0, on a tile's four corners.
+    terrains = ["", *(each["name"] for each in tileset.get("terrains", ()))]
+    painted = [
+        (int(tile["id"]), [terrains[corner + 1] for corner in tile["terrain"]])
+        for tile in tileset.get("tiles", ())
+        if "terrain" in tile
+    ]
+    for each in (each for each in tileset.get("wangsets", ()) if each.get("colors")):
+        colours = ["", *(colour.get("name") or each.get("name", "") for colour in each["colors"])]
+        table = {
+            int(tile["tileid"]): _wang_id(tile["wangid"]) for tile in each.get("wangtiles", ())
+        }
+        places = PLACES[_kind(list(table.values()))]
+        painted += [(n, [colours[side] for side in sides[places]]) for n, sides in table.items()]
+    found: dict[int, list[str]] = {}
+    for number, sides in painted:
+        main = [name for name, count in Counter(sides).items() if name and 2 * count >= len(sides)]
+        found.setdefault(number, []).extend(main)
+    return found
+
+
+def _kind(painted: list[Sides]) -> Kind:
+    table = np.array(painted).reshape(len(painted), 8)
+    has_edges, has_corners = (table[:, PLACES[kind]].any() for kind in ("edge", "corner"))
+    return "mixed" if has_edges and has_corners else "edge" if has_edges else "corner"
 
 
 def read(tileset: Document, known: Mapping[int, int], legend: Legend) -> list[WangSet]:
@@ -79,8 +108,7 @@ def _read_set(
 ) -> WangSet:
     colours = {int(each["tileid"]): _wang_id(each["wangid"]) for each in document["wangtiles"]}
     table = np.array(list(colours.values())).reshape(len(colours), 8)
-    has_edges, has_corners = (table[:, PLACES[kind]].any() for kind in ("edge", "corner"))
-    kind: Kind = "mixed" if has_edges and has_corners else "edge" if has_edges else "corner"
+    kind = _kind(list(colours.values()))
     # In a blob set, a corner has the foreground's colour only between two edges that have it.
     excess = Counter(table[:, PLACES["corner"]].ravel().tolist() if kind == "mixed" else ())
     excess.subtract(table[:, PLACES["edge"]].ravel().tolist() if kind == "mixed" else ())
@@ -172,6 +200,6 @@ def _backdrop_colour(
 def _allowed_flips(tileset: Document) -> list[int]:
     allowed = tileset.get("transformations", {})
     across, down, turn = (int(allowed.get(key, 0)) for key in ("hflip", "vflip", "rotate"))
-    turns = [0, _DIAGONAL | _HORIZONTAL, _HORIZONTAL | _VERTICAL, _DIAGONAL | _VERTICAL]
-    choices = [turns if turn else [0], [0, _HORIZONTAL * across], [0, _VERTICAL * down]]
+    turns = [0, DIAGONAL | HORIZONTAL, HORIZONTAL | VERTICAL, DIAGONAL | VERTICAL]
+    choices = [turns if turn else [0], [0, HORIZONTAL * across], [0, VERTICAL * down]]
     return sorted({a ^ b ^ c for a, b, c in itertools.product(*choices)})

@@ -13,7 +13,7 @@ from rlkernel_pcgrl.formats import names, outer_wall
 from rlkernel_pcgrl.formats.maps import Document
 from rlkernel_pcgrl.formats.options import MapOptions
 from rlkernel_pcgrl.formats.tile_ids import format_ids
-from rlkernel_pcgrl.formats.tiled import autotiling, documents, tilesets
+from rlkernel_pcgrl.formats.tiled import autotiling, documents, tilesets, tmx
 from rlkernel_pcgrl.formats.tiled.tilesets import Tileset
 from rlkernel_pcgrl.rules import scene
 from rlkernel_pcgrl.rules.game import Game
@@ -26,9 +26,8 @@ def encode(levels: Sequence[Level], file: Path, options: MapOptions) -> list[byt
     """Encode a map for each level, to be written as the ``series`` of ``file``."""
     held = {tile for level in levels for tile in np.unique(level.map).tolist()}
     tileset, _ = choose_tileset(file, levels[0].game, options, held)
-    source = _reference(tileset.file, file.parent)
-    dump = documents.to_xml if file.suffix.lower() == ".tmx" else documents.to_json
-    return [dump(_map(level, tileset, source, options)) for level in levels]
+    source = reference(tileset.file, file.parent)
+    return [documents.dump(_map(level, tileset, source, options), file) for level in levels]
 
 
 def choose_tileset(
@@ -45,7 +44,7 @@ def choose_tileset(
             )
         ours = file.with_name(f"tiles-{file.stem}.tsx")
         return tilesets.builtin(ours, game, clear_items=options.objects)
-    _reference(options.tileset, file.parent)
+    reference(options.tileset, file.parent)
     needed = np.array([[*range(len(game.tiles)), *held]], np.int8)
     if options.objects:  # An item needs no picture to be an object.
         needed = scene.split(game, needed).terrain
@@ -76,7 +75,7 @@ def series(file: Path, count: int) -> list[Path]:
     return files
 
 
-def _reference(tileset: Path, folder: Path) -> str:
+def reference(tileset: Path, folder: Path) -> str:
     try:
         return Path(os.path.relpath(tileset.resolve(), folder.resolve())).as_posix()
     except ValueError:  # On Windows, no relative path leads to another drive.
@@ -124,21 +123,16 @@ def _map(level: Level, tileset: Tileset, source: str, options: MapOptions) -> Do
         "infinite": False,
         "nextlayerid": len(layers) + 1,
         "nextobjectid": len(objects) + 1,
-        "properties": _properties(properties),
+        "properties": tmx.as_properties(properties),
         "tilesets": [{"firstgid": 1, "source": source}],
         "layers": [{"id": number} | common | each for number, each in enumerate(layers, 1)],
     }
 
 
-def _properties(values: Document) -> list[Document]:
-    kinds = {bool: "bool", int: "int", str: "string"}
-    return [{"name": name, "type": kinds[type(v)], "value": v} for name, v in values.items()]
-
-
 def _tile_layer(layer: autotiling.TileLayer, tileset: Tileset) -> Document:
     document = {"type": "tilelayer", "name": layer.name, "data": layer.gids.ravel().tolist()}
     if layer.is_dual:
-        document |= _pixels(offsetx=tileset.tile_size[0] / 2, offsety=tileset.tile_size[1] / 2)
+        document |= documents.pixels(("offsetx", "offsety"), np.divide(tileset.tile_size, 2))
     return document
 
 
@@ -153,7 +147,7 @@ def _object(item: Ints, span: Ints, game: Game, tileset: Tileset) -> Document:
     if (key := game.legend.locks.get(tile)) is not None:
         uses_key = tile in game.legend.key_users
         properties |= {"opened_by": game.legend.names[key], "uses_key": uses_key}
-    document["properties"] = _properties(properties)
+    document["properties"] = tmx.as_properties(properties)
     corner, size = grid * [x, y], tileset.sizes.get(tile, grid)
     if span.max() > 1:
         # A picture larger than a cell would be read back as one tall figure.
@@ -164,9 +158,5 @@ def _object(item: Ints, span: Ints, game: Game, tileset: Tileset) -> Document:
         document["gid"] = tileset.ids[tile] + 1
         # It stands at its cell's bottom left, as on a tile layer.
         corner = corner + np.array([0, grid[1] - size[1]]) + tileset.anchor * size
-    return document | _pixels(x=corner[0], y=corner[1], width=size[0], height=size[1])
-
-
-def _pixels(**lengths: float) -> Document:
-    """Give whole numbers without a point, which some parsers of XML cannot read."""
-    return {key: float(value) if value % 1 else int(value) for key, value in lengths.items()}
+    document |= documents.pixels(("x", "y"), corner)
+    return document | documents.pixels(("width", "height"), size)
