@@ -184,6 +184,23 @@ def test_a_door_is_stretched_to_its_box():
     assert game.legend.rows(*read_levels(OUT, game))[2:4] == ["-#P....AAA#-", "-#.a....g.#-"]
 
 
+def test_a_door_that_cannot_be_resized_is_repeated():
+    project = castle.project()
+    project["defs"]["entities"][2]["resizableX"] = False
+    game = opened(project)
+    art = changed(game.project.examples[0], "Gate", lambda e: attrs.evolve(e, box=(7, 2, 3, 1)))
+    placed = written(game, art)["levels"][1]["layerInstances"][0]["entityInstances"]
+    gates = [(*e["px"], e["width"], e["height"]) for e in placed if e["__identifier"] == "Gate"]
+    assert gates == [(56, 16, 8, 8), (64, 16, 8, 8), (72, 16, 8, 8)]
+
+
+def test_a_levels_name_cannot_lead_out_of_the_folder():
+    project = castle.project() | {"externalLevels": True}
+    project["levels"][0]["identifier"] = "../Hall"
+    with pytest.raises(rlkernel.InputError, match="cannot name a file"):
+        opened(project).project.files(OUT, 1)
+
+
 def test_a_finer_layer_is_copied_cell_by_cell():
     project = castle.project()
     project["defs"]["layers"][2]["gridSize"] = 4

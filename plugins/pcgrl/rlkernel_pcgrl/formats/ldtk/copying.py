@@ -23,6 +23,8 @@ def files(project: Document, count: int, file: Path) -> list[Path]:
     if not project["externalLevels"]:
         return [file]
     names = [level["identifier"] for level in documents.levels_of(project)]
+    if odd := next((name for name in names if not name.isidentifier()), None):
+        raise rlkernel.InputError(f"the level {odd!r} cannot name a file; rename it in LDtk")
     numbered = "PrependIndexToLevelFileNames" in project.get("flags", ())
     return [file] + [
         file.parent / file.stem / f"{f'{index:04}-' * numbered}{name}.ldtkl"

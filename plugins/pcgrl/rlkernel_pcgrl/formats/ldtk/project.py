@@ -1,6 +1,7 @@
 """A game's examples as an LDtk project, to which new levels are added."""
 
 import functools
+import itertools
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -146,7 +147,7 @@ class LdtkProject:
         return Renderer(self._project["defs"], self._file.parent)
 
     def _new_level(self, artwork: Artwork) -> NewLevel:
-        planes, placed = {}, list(map(self._placed, artwork.objects))
+        planes, placed = {}, [each for thing in artwork.objects for each in self._placed(thing)]
         for plane, codes in zip(self._planes, artwork.layers, strict=True):
             if self._reader.planes.kind(plane) == "Entities":
                 placed += self._joined(codes)
@@ -156,14 +157,19 @@ class LdtkProject:
         gaps = [np.abs(np.subtract(e.terrain.shape, artwork.terrain.shape)) for e in self.examples]
         return NewLevel(self._levels[np.sum(gaps, 1).argmin()], artwork.terrain, planes, placed)
 
-    def _placed(self, thing: MapObject) -> Placed:
+    def _placed(self, thing: MapObject) -> list[Placed]:
+        """Return an object's entity. A wide door is several, if its entity cannot be resized."""
         if thing.original is None and thing.tile is not None:
             raise rlkernel.InputError(
                 f"no level has an entity for the {self._game.legend.names[thing.tile]}; "
                 "place one to copy, or set style: {art: false}"
             )
         entity, was = thing.original
-        return Placed(entity, was, thing.box)
+        left, top, *size = thing.box
+        repeats = ~np.array(entity.resizable) & (np.mod(size, was[2:]) == 0)
+        width, height = np.where(repeats, was[2:], size).tolist()
+        corners = itertools.product(range(0, size[0], width), range(0, size[1], height))
+        return [Placed(entity, was, (left + x, top + y, width, height)) for x, y in corners]
 
     def _joined(self, codes: Ints) -> list[Placed]:
         """Return the entities that a plane of pieces makes, each as large as it can be."""
