@@ -1,10 +1,11 @@
 """Running a pack's loaders in Node, Mono and Godot, for the tests and the benchmarks.
 
 Each driver reads a request from each line of ``requests.txt``: a seed, then the name and value of
-each target. For each it writes a line to ``floors.txt``: the rows, then ``;``, then the statistics.
-A request that the loader refuses gives an empty line.
+each target. For each it writes a line to ``floors.txt``: the rows, then ``;``, then the statistics,
+then ``;`` and the JSON of any layers and objects. A refused request gives an empty line.
 """
 
+import json
 import shutil
 import subprocess
 import tempfile
@@ -40,6 +41,9 @@ def floors(engine, pack, requests):
 
 
 def _floor(line):
-    rows, _, stats = line.partition(";")
+    if not line:
+        return None
+    rows, stats, art = line.split(";", 2)
     pairs = (each.split("=") for each in stats.split())
-    return Floor(rows.split(), {name: int(value) for name, value in pairs}) if line else None
+    stats = {name: int(value) for name, value in pairs}
+    return Floor(rows.split(), stats, *json.loads(art or "[]"))

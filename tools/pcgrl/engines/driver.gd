@@ -30,4 +30,5 @@ func _answer(pack, words):
 	var pairs = PoolStringArray()
 	for statistic in level.stats:
 		pairs.append("%s=%d" % [statistic, level.stats[statistic]])
-	return PoolStringArray(level.rows).join(" ") + ";" + pairs.join(" ")
+	var art = JSON.print([level.layers, level.objects]) if level.has("layers") else ""
+	return PoolStringArray(level.rows).join(" ") + ";" + pairs.join(" ") + ";" + art

@@ -8,9 +8,10 @@ function answer(request) {
   const targets = {};
   for (let i = 0; i < words.length; i += 2) targets[words[i]] = Number(words[i + 1]);
   try {
-    const { rows, stats } = generate(pack, Number(seed), targets);
+    const { rows, stats, layers, objects } = generate(pack, Number(seed), targets);
     const pairs = Object.entries(stats).map((pair) => pair.join("="));
-    return `${rows.join(" ")};${pairs.join(" ")}\n`;
+    const art = layers ? JSON.stringify([layers, objects]) : "";
+    return `${rows.join(" ")};${pairs.join(" ")};${art}\n`;
   } catch (error) {
     if (error instanceof RangeError) return "\n";
     throw error;

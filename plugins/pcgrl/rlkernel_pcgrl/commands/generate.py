@@ -123,7 +123,8 @@ def _from_pack(
             raise click.UsageError(f"{flag.opts[0]} does not go with --pack")
     floors = Floors.of(pack, count, order.seed, order.targets or {})
     if output.is_text and not game:  # Rows need no rules, so a pack alone will do.
-        output.write_text(text.encode_rows(floors.pack.game, floors.made), count, [floors.file])
+        rows = [(floor.rows, floor.stats) for floor in floors.made]
+        output.write_text(text.encode_rows(floors.pack.game, rows), count, [floors.file])
         return
     rules = find_rules(game, trust=trust) if game else recorded_rules(floors.file, trust=trust)[1]
     made = floors.checked(rules)

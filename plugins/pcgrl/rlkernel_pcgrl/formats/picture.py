@@ -6,10 +6,12 @@ from collections.abc import Sequence
 import numpy as np
 from PIL import Image, ImageDraw
 
-from rlkernel_pcgrl.arrays import Floats, Ints, Levels
+from rlkernel_pcgrl.arrays import Flags, Floats, Ints, Levels
 from rlkernel_pcgrl.formats import art, outer_wall
 from rlkernel_pcgrl.formats.art import SIDE
+from rlkernel_pcgrl.formats.painter import Painter
 from rlkernel_pcgrl.rules import items
+from rlkernel_pcgrl.rules.artwork import Artwork
 from rlkernel_pcgrl.rules.game import Game
 from rlkernel_pcgrl.rules.room_statistics import RoomStatistic, room_graph
 
@@ -58,10 +60,32 @@ def draw(
     if not game.rooms and any(isinstance(each, RoomStatistic) for each in game.statistics):
         _tint_rooms(image, game, level, side)
     if route is not None and len(route) > 1:
-        line = (_lane(route + beside + 0.5)[:, ::-1] * side - 0.5).round()
-        ImageDraw.Draw(image).line(line.ravel().tolist(), ROUTE_COLOUR, max(2, side // 8), "curve")
+        _draw_route(image, route + beside, side)
         _redraw_items(image, game, level, route + beside, side)
     return image.convert("RGB")
+
+
+def draw_in_art(
+    painter: Painter, artwork: Artwork, level: Levels, route: Ints | None, side: int
+) -> Image.Image:
+    """Draw a level in a project's art, with a built-in sprite for each item that has none there."""
+    image = painter.draw(artwork, side)
+    if route is not None and len(route) > 1:
+        _draw_route(image, route, side)
+    stamp(image, painter.sprites(side), level, np.isin(level, painter.unseen))
+    return image
+
+
+def stamp(image: Image.Image, sprites: Sequence[Image.Image], level: Levels, cells: Flags) -> None:
+    """Draw the tiles in some of a level's cells over its picture."""
+    side = sprites[0].width
+    for y, x in np.argwhere(cells).tolist():
+        image.alpha_composite(sprites[level[y, x]], (x * side, y * side))
+
+
+def _draw_route(image: Image.Image, route: Ints, side: int) -> None:
+    line = (_lane(route + 0.5)[:, ::-1] * side - 0.5).round()
+    ImageDraw.Draw(image).line(line.ravel().tolist(), ROUTE_COLOUR, max(2, side // 8), "curve")
 
 
 def backdrop(game: Game, level: Levels) -> Levels:

@@ -9,10 +9,12 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 import rlkernel
-from rlkernel_pcgrl.arrays import Ints, Levels
-from rlkernel_pcgrl.formats import art, picture
+from rlkernel_pcgrl.arrays import Flags, Ints, Levels
+from rlkernel_pcgrl.formats import art, picture, projects
 from rlkernel_pcgrl.formats.art import SIDE
+from rlkernel_pcgrl.formats.painter import Painter
 from rlkernel_pcgrl.formats.sprites import PALETTE
+from rlkernel_pcgrl.rules.artwork import Artwork
 from rlkernel_pcgrl.rules.game import Game
 from rlkernel_pcgrl.rules.level import Level
 
@@ -21,7 +23,8 @@ _CAPTION = 20
 _CAPTION_WIDTH = 128
 _LEGEND_WIDTH = 900
 """A legend wraps at this, unless the levels below it are wider."""
-_SIDES = (SIDE, 12, 6, 4, 2, 1)
+_DIVISORS = (1, 2, 4, 6, 12, 24)
+"""By these in turn a cell's side is divided, until the sheet is small enough."""
 _LEAST_LENGTH = 256
 """No level is shrunk to fewer pixels than this along its longer side."""
 
@@ -47,12 +50,27 @@ class Panel:
     """As ``picture.margins`` gives them."""
     route: Ints | None = None
     flawed: bool = False
+    art: Artwork | None = None
+    unfinished: Flags | None = None
+    """The cells in which ``map`` is not yet what ``art`` shows."""
 
     @classmethod
-    def of(cls, level: Level) -> Self:
+    def of(cls, level: Level, painter: Painter | None = None) -> Self:
         caption = {True: level.headline, False: "not playable", None: "undecided"}[level.playable]
-        walls = picture.margins(level.game, level.map)
-        return cls(level.map, caption, walls, level.route, level.meets_every_goal is False)
+        flawed = level.meets_every_goal is False
+        if painter:
+            return cls(level.map, caption, (0, 0), level.route, flawed, projects.artwork_of(level))
+        return cls(level.map, caption, picture.margins(level.game, level.map), level.route, flawed)
+
+    def draw(self, game: Game, painter: Painter | None, side: int) -> Image.Image:
+        if not (painter and self.art):
+            return picture.draw(game, self.map, self.route, side=side, walls=self.walls)
+        if self.unfinished is None:
+            return picture.draw_in_art(painter, self.art, self.map, self.route, side)
+        image, sprites = painter.draw(self.art, side), painter.sprites(side)
+        for tiles in (game.terrain_under(self.map), self.map):
+            picture.stamp(image, sprites, tiles, self.unfinished)
+        return image
 
 
 class Layout(NamedTuple):
@@ -85,9 +103,10 @@ def _cells(shape: Sequence[int], walls: tuple[int, int]) -> _Size:
     return shape[1] + 2 * walls[0], shape[0] + sum(walls)
 
 
-def _layout(game: Game, levels: Sequence[_Size], limit: Limit) -> Layout:
+def _layout(game: Game, levels: Sequence[_Size], limit: Limit, full: int = SIDE) -> Layout:
     longest = max(map(max, levels))
-    for side in (side for side in _SIDES if side == SIDE or side * longest >= _LEAST_LENGTH):
+    sides = [max(1, full // divisor) for divisor in _DIVISORS]
+    for side in (side for side in sides if side == full or side * longest >= _LEAST_LENGTH):
         layout = _layout_at(game, levels, side)
         if math.prod(layout.size) <= limit.wanted:
             break
@@ -125,16 +144,20 @@ def _font() -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
     return ImageFont.load_default(13)
 
 
-def draw(game: Game, panels: Sequence[Panel], limit: Limit = _PNG) -> Image.Image:
+def draw(
+    game: Game, panels: Sequence[Panel], limit: Limit = _PNG, painter: Painter | None = None
+) -> Image.Image:
     """Draw a sheet. The caption of a level that misses a goal is red."""
-    layout = _layout(game, [_cells(panel.map.shape, panel.walls) for panel in panels], limit)
+    sizes = [_cells(panel.map.shape, panel.walls) for panel in panels]
+    layout = _layout(game, sizes, limit, painter.side if painter else SIDE)
+    sprites = painter.sprites(SIDE) if painter else art.on_floor(game)
     image, font = Image.new("RGB", layout.size, "white"), _font()
     pen = ImageDraw.Draw(image)
-    for tile, sprite, (x, y) in zip(game.tiles, art.on_floor(game), layout.entries, strict=False):
-        image.paste(sprite, (x, y))
+    for tile, sprite, (x, y) in zip(game.tiles, sprites, layout.entries, strict=False):
+        image.paste(sprite, (x, y), sprite)
         pen.text((x + SIDE + 6, y + SIDE / 2), tile.name, PALETTE["k"], font, "lm")
     for number, (panel, (x, y)) in enumerate(zip(panels, layout.panels, strict=True), 1):
-        level = picture.draw(game, panel.map, panel.route, side=layout.side, walls=panel.walls)
+        level = panel.draw(game, painter, layout.side)
         image.paste(level, (x, y))
         colour = PALETTE["r" if panel.flawed else "k"]
         pen.text((x, y + level.height + 3), f"{number}.  {panel.caption}", colour, font)
@@ -142,4 +165,5 @@ def draw(game: Game, panels: Sequence[Panel], limit: Limit = _PNG) -> Image.Imag
 
 
 def encode(levels: Sequence[Level]) -> bytes:
-    return picture.png(draw(levels[0].game, list(map(Panel.of, levels))))
+    painter = Painter.of(game := levels[0].game)
+    return picture.png(draw(game, [Panel.of(level, painter) for level in levels], painter=painter))

@@ -2,12 +2,13 @@
 
 import contextlib
 import os
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
 import rlkernel
 from rlkernel_pcgrl.arrays import Levels
-from rlkernel_pcgrl.formats import animation, art, jsonl, picture, sheet, text, xsb
+from rlkernel_pcgrl.formats import animation, art, jsonl, picture, projects, sheet, text, xsb
 from rlkernel_pcgrl.formats.ldtk import writing as ldtk
 from rlkernel_pcgrl.formats.maps import TILED
 from rlkernel_pcgrl.formats.options import MapOptions
@@ -15,6 +16,7 @@ from rlkernel_pcgrl.formats.playtest import page
 from rlkernel_pcgrl.formats.references import with_references
 from rlkernel_pcgrl.formats.tile_ids import TileIds
 from rlkernel_pcgrl.formats.tiled import writing as tiled
+from rlkernel_pcgrl.rules.artwork import Project
 from rlkernel_pcgrl.rules.game import Game
 from rlkernel_pcgrl.rules.level import Level
 
@@ -52,7 +54,8 @@ def write_levels(
     ``.tmx`` or ``.tmj``. ``wall`` is whether Tiled maps and LDtk projects have the wall that
     surrounds each level. The others are for Tiled maps: a tileset of your own, the ids in it of
     the tiles that its classes do not name, whether items are objects, and whether to use the
-    tileset's Wang sets.
+    tileset's Wang sets. With no ``tileset`` or ``objects``, a game whose examples were saved by the
+    same editor has its levels written in their layers and art.
 
     A picture or page may be made again, but any other file that exists needs ``force``. A file that
     the levels or their game came from is never replaced.
@@ -89,8 +92,10 @@ def level_writer(
 
     The files appear together when the block ends.
     """
-    names, tileset = [file], {}
+    names, tileset, project = [file], {}, _project_for(file, game, options)
     match suffix := format_of(file):
+        case _ if project:
+            names = project.files(file, len(maps))
         case ".png":
             sheet.check_size(game, maps)
         case ".gif":
@@ -113,11 +118,29 @@ def level_writer(
     ) as staged:
 
         def write(levels: Sequence[Level]) -> None:
-            encoded = dict(zip(names, _encode(levels, file, options), strict=False))
+            if project:
+                encoded = projects.encode(project, levels, file)
+                # Fewer levels than were asked for may be numbered with fewer digits.
+                encoded = dict(zip(names, encoded.values(), strict=False))
+            else:
+                encoded = dict(zip(names, _encode(levels, file, options), strict=False))
             for path, data in (tileset | encoded).items():
                 staged[path].write_bytes(data)
 
         yield write
+
+
+def _project_for(file: Path, game: Game, options: MapOptions) -> Project | None:
+    """Return the game's project if it can write this file, and no option asks for other art."""
+    if format_of(file) not in {*TILED, ".ldtk"} or options.tileset or options.objects:
+        return None
+    if options.tile_ids or not (project := game.project):
+        return None
+    if format_of(file) in project.suffixes:
+        return project
+    own = " or ".join(project.suffixes)
+    warnings.warn(f"levels are in plain tiles; for the examples' art, write {own}", stacklevel=1)
+    return None
 
 
 def _holds(file: Path, data: bytes) -> bool:

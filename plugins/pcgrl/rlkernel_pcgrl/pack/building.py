@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 import attrs
 import numpy as np
@@ -13,7 +14,7 @@ from rlkernel_pcgrl.dungeon.library import Library
 from rlkernel_pcgrl.envs.rooms.task import RoomsTask
 from rlkernel_pcgrl.formats import names, text
 from rlkernel_pcgrl.generation.request import Request
-from rlkernel_pcgrl.pack import loader
+from rlkernel_pcgrl.pack import art, loader
 from rlkernel_pcgrl.pack.format import Choice, Pack, Pool, Slot, Template
 from rlkernel_pcgrl.pack.promises import Promises
 from rlkernel_pcgrl.rules.level import Level
@@ -26,11 +27,21 @@ def obstacle(request: Request) -> str | None:
     """Say why a request's pack must hold whole levels, if it must."""
     if (library := _library(request)) is None:
         return "the levels are not made of rooms on a grid"
-    return Promises(library, request.task.cells).obstacle(request.ranges)
+    promises = Promises(library, request.task.cells)
+    return promises.obstacle(request.ranges) or art.obstacle(library.game)
 
 
-def build(request: Request, levels: Sequence[Level]) -> Pack:
-    """Return the pack of the levels that were made for a request."""
+def build(request: Request, levels: Sequence[Level], folder: Path) -> Pack:
+    """Return the pack of the levels that were made for a request, to be kept in ``folder``."""
+    pack, game = _plain(request, levels), request.task.rules
+    if not game.project:
+        return pack
+    if pack.whole_levels:
+        return attrs.evolve(pack, art=art.of_whole_levels(game.project, levels, folder))
+    return attrs.evolve(pack, art=art.of_layouts(game.project, game, pack, folder))
+
+
+def _plain(request: Request, levels: Sequence[Level]) -> Pack:
     library, reason = _library(request), obstacle(request)
     if library and not reason:
         pack = _Packer(request, library).pack(levels)
@@ -91,7 +102,7 @@ class _Packer:
             return None
         slots = (*self._rooms(layout, allowed), *self._doors(layout))
         template = Template(width, height, (), slots)
-        rows = loader.fill(self._blank, template, loader.Mulberry32(0))
+        rows = loader.fill(self._blank, template, loader.Mulberry32(0)).rows
         (filling,) = text.decode(rows, self._game)
         stats = self._game.stats(filling[None]).aimed_at(self._request.ranges)
         if not stats.meets_every_goal[0]:
@@ -105,7 +116,7 @@ class _Packer:
                 pool = self._pool(doorways, tuple(np.flatnonzero(allowed[cell]).tolist()))
                 counts = zip(self._blank.items, layout.items[cell].tolist(), strict=True)
                 yield Slot(*self._corner(layout, cell), pool, "".join(s * n for s, n in counts))
-            elif (library.rock != legend.wall).any():
+            elif self._game.project or (library.rock != legend.wall).any():
                 yield Slot(*self._corner(layout, cell), (Choice(tuple(legend.rows(library.rock))),))
 
     def _doors(self, layout: Layout) -> Iterator[Slot]:

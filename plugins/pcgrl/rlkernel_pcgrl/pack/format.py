@@ -19,10 +19,12 @@ FILE_NAME = "pack.json"
 
 _T = TypeVar("_T", bound=Hashable)
 
+Piece: TypeAlias = tuple[str, ...]
+"""Rows of symbols."""
+
 
 class Choice(NamedTuple):
-    piece: tuple[str, ...]
-    """Rows of symbols."""
+    piece: Piece
     weight: int = 1
     sites: tuple[int, ...] = ()
     """The row-major cells of the piece that may hold an item."""
@@ -50,6 +52,27 @@ class Template(NamedTuple):
     slots: tuple[Slot, ...]
 
 
+class Patch(NamedTuple):
+    """A piece or an item in the game's own art."""
+
+    layers: list[str]
+    """Each layer's tiles, row by row with spaces between, up to the last that is not 0. As text,
+    they cost a loader nothing until they are used."""
+    objects: list[dict[str, Any]]
+    """Their ``x`` and ``y`` are in pixels from the patch's top left corner."""
+
+
+@attrs.frozen(kw_only=True)
+class Art:
+    tile_size: list[int]
+    tilesets: list[dict[str, Any]]
+    layers: list[dict[str, str]]
+    """The ``name`` and ``kind`` of each, from the bottom up."""
+    pieces: Mapping[Piece, Patch] = attrs.Factory(dict)
+    items: Mapping[str, list[Patch]] = attrs.Factory(dict)
+    """The forms of each item, by symbol. The number of its cell in the level picks one."""
+
+
 @attrs.frozen(kw_only=True)
 class Pack:
     game: str
@@ -66,6 +89,7 @@ class Pack:
     """The ranges that it was made for, in place of the goals' own."""
     whole_levels: str | None = None
     """Why it holds whole levels, if it does."""
+    art: Art | None = attrs.field(default=None, repr=False)
 
 
 class _Table(Generic[_T]):
@@ -80,7 +104,7 @@ class _Table(Generic[_T]):
 
 def encode(pack: Pack) -> str:
     pools, choices = _Table[Pool](), _Table[Choice]()
-    pieces, sites = _Table[tuple[str, ...]](), _Table[tuple[int, ...]]()
+    pieces, sites = _Table[Piece](), _Table[tuple[int, ...]]()
     document = {"format": FORMAT, **attrs.asdict(pack, recurse=False)}
     document["layouts"] = [
         {**each._asdict(), "slots": [[x, y, pools(pool), put] for x, y, pool, put in each.slots]}
@@ -92,6 +116,9 @@ def encode(pack: Pack) -> str:
         for each in choices.numbers
     ]
     document |= {"pieces": list(pieces.numbers), "sites": list(sites.numbers)}
+    if art := document.pop("art"):
+        document["art"] = attrs.asdict(art, recurse=False)
+        document["art"]["pieces"] = [art.pieces[piece] for piece in pieces.numbers]
     return json.dumps(document, ensure_ascii=False, separators=(",", ":")) + "\n"
 
 
@@ -129,4 +156,8 @@ def _decode(document: dict[str, Any]) -> Pack:
         )
         for each in document.pop("layouts")
     ]
+    if art := document.get("art"):
+        patches = {piece: Patch(*each) for piece, each in zip(pieces, art["pieces"], strict=True)}
+        items = {symbol: [Patch(*each) for each in forms] for symbol, forms in art["items"].items()}
+        document["art"] = Art(**art | {"pieces": patches, "items": items})
     return Pack(layouts=layouts, **document)

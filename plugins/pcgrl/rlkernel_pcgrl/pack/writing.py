@@ -31,7 +31,7 @@ def write(
         if not (levels := sampler.take(count, raw=False, limit=limit, jobs=jobs)):
             problem = "found no level that meets every goal, so there is nothing to pack"
             raise rlkernel.RunError("\n".join([problem, *sampler.tally.reasons()]))
-        pack = building.build(request, levels)
+        pack = building.build(request, levels, folder)
         staged[folder / FILE_NAME].write_bytes(encode(pack).encode())
         for name in LOADERS:
             source = importlib.resources.files(__package__) / "loaders" / name

@@ -27,6 +27,11 @@ class Board {
     this.player = [left + player[0] * side, top + player[1] * side].map((at) => at / devicePixelRatio);
 
     const pen = canvas.getContext("2d");
+    const { image } = rules.level;
+    if (image) {
+      pen.imageSmoothingEnabled = columns * side < image.naturalWidth;
+      pen.drawImage(image, left, top, columns * side, rows * side);
+    }
     pen.imageSmoothingEnabled = side < this.atlas.naturalHeight;
     for (const row of inView(top, side, rows, canvas.height)) {
       for (const column of inView(left, side, columns, canvas.width)) {
@@ -39,11 +44,12 @@ class Board {
   }
 
   sprites(rules, state, x, y) {
-    const { width, height, backdrop } = rules.level;
+    const { width, height, backdrop, image } = rules.level;
     if (x < 0 || x >= width || y < 0 || y >= height) return [this.game.floor, this.game.wall];
     const cell = y * width + x;
     const hero = cell === state.at ? [this.game.hero] : [];
-    return [unpack(backdrop, cell), ...rules.sprites(state, cell), ...hero];
+    const terrain = image ? [] : [unpack(backdrop, cell)];
+    return [...terrain, ...rules.sprites(state, cell), ...hero];
   }
 
   stamp(pen, sprite, x, y, side) {

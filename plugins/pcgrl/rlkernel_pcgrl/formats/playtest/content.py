@@ -52,6 +52,11 @@ def level(checked: Level) -> dict[str, Any]:
     }
 
 
+def over_picture(checked: Level) -> dict[str, Any]:
+    """Return what differs in ``level`` where one picture shows all the terrain."""
+    return {"walls": (0, 0), "backdrop": _packed(checked.game.terrain_under(checked.map))}
+
+
 def _packed(tiles: Levels) -> str:
     """Return one character for each cell, counted from ``A``."""
     return (tiles + ord("A")).tobytes().decode()

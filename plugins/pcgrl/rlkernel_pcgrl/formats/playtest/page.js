@@ -23,7 +23,9 @@ let whole = false;
 
 function open(wanted) {
   number = Math.min(Math.max(wanted, 0), game.levels.length - 1);
-  rules = new (game.mode === "sokoban" ? Sokoban : Walk)(game, game.levels[number]);
+  const level = game.levels[number];
+  if (level.picture) level.image ??= Object.assign(new Image(), { src: level.picture, onload: show });
+  rules = new (game.mode === "sokoban" ? Sokoban : Walk)(game, level);
   restart();
 }
 

@@ -6,8 +6,10 @@ import importlib.resources
 import json
 import string
 from collections.abc import Sequence
+from typing import Any
 
-from rlkernel_pcgrl.formats import art, picture
+from rlkernel_pcgrl.formats import art, picture, projects
+from rlkernel_pcgrl.formats.painter import SPRITE_SIDE, Painter, scaled
 from rlkernel_pcgrl.formats.playtest import content
 from rlkernel_pcgrl.rules.level import Level
 
@@ -16,13 +18,20 @@ _MARKERS = {"hero": art.Look("player"), "exit": art.Look("exit")}
 
 
 def encode(levels: Sequence[Level]) -> bytes:
-    game = levels[0].game
+    painter = Painter.of(game := levels[0].game)
     sprites = [*art.cutouts(game), *map(art.draw, _MARKERS.values())]
-    data = {
+    data: dict[str, Any] = {
         **content.rules(game),
         **{name: index for index, name in enumerate(_MARKERS, len(game.legend))},
         "levels": list(map(content.level, levels)),
     }
+    if painter:
+        markers = [scaled(each, SPRITE_SIDE, SPRITE_SIDE) for each in sprites[len(game.legend) :]]
+        sprites = [*painter.sprites(SPRITE_SIDE), *markers]
+        for entry, level in zip(data["levels"], levels, strict=True):
+            entry |= content.over_picture(level) | {"picture": _picture(painter, level)}
+        if game.origin:
+            data["hero"] = game.origin[0]
     script = _asset("rules.js") + _asset("board.js") + _asset("page.js")
     page = string.Template(_asset("page.html")).substitute(
         style=_asset("page.css"),
@@ -33,6 +42,12 @@ def encode(levels: Sequence[Level]) -> bytes:
         digest=_base64(hashlib.sha256(script.encode()).digest()),
     )
     return page.encode()
+
+
+def _picture(painter: Painter, level: Level) -> str:
+    """Return a level's art as a data URL. The page draws the items, since those come and go."""
+    image = painter.draw(painter.without_items(projects.artwork_of(level)), painter.side)
+    return f"data:image/png;base64,{_base64(picture.png(image.convert('RGB')))}"
 
 
 def _asset(name: str) -> str:

@@ -103,7 +103,7 @@ class Walk {
   /** What is drawn between a cell's backdrop and the player. */
   sprites(state, cell) {
     if (cell === this.level.stops[1] && this.isBare(cell)) return [this.game.exit];
-    const isStart = cell === this.level.stops[0] && this.tile(cell).isHero;
+    const isStart = cell === this.level.stops[0] && (this.tile(cell).isHero || this.index(cell) === this.game.hero);
     const isGone = isStart || state.taken.includes(this.place(cell));
     return isGone || this.isBare(cell) ? [] : [this.index(cell)];
   }

@@ -16,24 +16,39 @@ namespace Rlkernel
         /// <summary>The game's symbols, from the top row down.</summary>
         public readonly string[] Rows;
         public readonly IReadOnlyDictionary<string, int> Stats;
+        /// <summary>From the bottom up, if the pack has art.</summary>
+        public readonly List<Layer> Layers = new List<Layer>();
+        /// <summary>Values are strings, doubles, bools, null, and lists and dictionaries.</summary>
+        public readonly List<Dictionary<string, object>> Objects =
+            new List<Dictionary<string, object>>();
 
-        internal Level(string[] rows, IReadOnlyDictionary<string, int> stats)
+        internal Level(int height, IReadOnlyDictionary<string, int> stats)
         {
-            Rows = rows;
+            Rows = new string[height];
             Stats = stats;
         }
+    }
+
+    public sealed class Layer
+    {
+        public string Name, Kind;
+        /// <summary>Row by row, with 0 for an empty cell.</summary>
+        public uint[] Tiles;
     }
 
     public sealed class LevelPack
     {
         const int Format = 1;
+        static readonly char[] Space = { ' ' };
 
         /// <summary>Each tile's symbol, by name.</summary>
         public readonly IReadOnlyDictionary<string, string> Tiles;
         /// <summary>The names that targets may have.</summary>
         public readonly string[] Statistics;
+        /// <summary>Its tile_size, tilesets and layers, or nothing if it has no art.</summary>
+        public readonly Dictionary<string, object> Art = new Dictionary<string, object>();
 
-        readonly Json pack;
+        readonly Json pack, art;
         readonly string[] items;
 
         /// <param name="json">The text of pack.json.</param>
@@ -45,6 +60,9 @@ namespace Rlkernel
             Tiles = pack["tiles"].Fields.ToDictionary(tile => tile.Key, tile => tile.Value.Text);
             Statistics = pack["statistics"].List.Select(name => name.Text).ToArray();
             items = pack["items"].List.Select(symbol => symbol.Text).ToArray();
+            if (pack.Fields.TryGetValue("art", out art))
+                foreach (string key in new[] { "tile_size", "tilesets", "layers" })
+                    Art[key] = art[key].Plain();
         }
 
         /// <summary>Returns the level of a seed, which is the same in every language.</summary>
@@ -58,7 +76,9 @@ namespace Rlkernel
             var layout = layouts[random.Below(layouts.Count)];
             var stats = Enumerable.Range(0, Statistics.Length)
                 .ToDictionary(i => Statistics[i], i => layout["stats"][i].Number);
-            return new Level(Fill(layout, random), stats);
+            var level = new Level(layout["height"].Number, stats);
+            Fill(level, layout, random);
+            return level;
         }
 
         List<Json> Nearest(IReadOnlyDictionary<string, int> targets)
@@ -79,18 +99,54 @@ namespace Rlkernel
                 $"unknown statistic {name}; the pack has {string.Join(", ", Statistics)}");
         }
 
-        string[] Fill(Json layout, Mulberry32 random)
+        void Fill(Level level, Json layout, Mulberry32 random)
         {
-            var blank = Enumerable.Repeat(pack["background"].Text, layout["width"].Number);
+            int width = layout["width"].Number;
+            var blank = Enumerable.Repeat(pack["background"].Text, width);
             var cells = new string[layout["height"].Number][];
             for (int y = 0; y < cells.Length; y++) cells[y] = blank.ToArray();
+            if (art != null)
+                level.Layers.AddRange(art["layers"].List.Select(each => new Layer
+                {
+                    Name = each["name"].Text,
+                    Kind = each["kind"].Text,
+                    Tiles = new uint[width * cells.Length],
+                }));
             foreach (var slot in layout["slots"].List)
             {
-                var rows = Furnish(Weighted(slot[2].Number, random), slot[3].Text, random);
-                for (int y = 0; y < rows.Count; y++)
-                    rows[y].CopyTo(cells[slot[1].Number + y], slot[0].Number);
+                var choice = Weighted(slot[2].Number, random);
+                var taken = new List<int>();
+                var rows = Furnish(choice, slot[3].Text, random, taken);
+                int left = slot[0].Number, top = slot[1].Number, across = rows[0].Count;
+                for (int y = 0; y < rows.Count; y++) rows[y].CopyTo(cells[top + y], left);
+                if (art == null) continue;
+                Stamp(level, width, art["pieces"][choice[0].Number], left, top, across);
+                foreach (int site in taken)
+                {
+                    int x = left + site % across, y = top + site / across;
+                    var forms = art["items"][cells[y][x]].List;
+                    Stamp(level, width, forms[(y * width + x) % forms.Count], x, y, 1);
+                }
             }
-            return Array.ConvertAll(cells, row => string.Concat(row));
+            for (int y = 0; y < cells.Length; y++) level.Rows[y] = string.Concat(cells[y]);
+        }
+
+        void Stamp(Level level, int width, Json patch, int left, int top, int across)
+        {
+            for (int layer = 0; layer < patch[0].List.Count; layer++)
+            {
+                var words = patch[0][layer].Text.Split(Space, StringSplitOptions.RemoveEmptyEntries);
+                for (int i = 0; i < words.Length; i++)
+                    level.Layers[layer].Tiles[(top + i / across) * width + left + i % across] =
+                        uint.Parse(words[i], CultureInfo.InvariantCulture);
+            }
+            foreach (var original in patch[1].List)
+            {
+                var thing = (Dictionary<string, object>)original.Plain();
+                thing["x"] = (double)thing["x"] + left * art["tile_size"][0].Number;
+                thing["y"] = (double)thing["y"] + top * art["tile_size"][1].Number;
+                level.Objects.Add(thing);
+            }
         }
 
         Json Weighted(int pool, Mulberry32 random)
@@ -100,10 +156,9 @@ namespace Rlkernel
             return choices.First(choice => (left -= choice[1].Number) < 0);
         }
 
-        List<List<string>> Furnish(Json choice, string placed, Mulberry32 random)
+        List<List<string>> Furnish(Json choice, string placed, Mulberry32 random, List<int> taken)
         {
             var rows = pack["pieces"][choice[0].Number].List.ConvertAll(row => Symbols(row.Text));
-            var taken = new HashSet<int>();
             foreach (string item in Symbols(placed))
             {
                 var free = Vacant(choice[3 + Array.IndexOf(items, item)], taken);
@@ -115,7 +170,7 @@ namespace Rlkernel
             return rows;
         }
 
-        List<Json> Vacant(Json sites, HashSet<int> taken) =>
+        List<Json> Vacant(Json sites, List<int> taken) =>
             pack["sites"][sites.Number].List.FindAll(site => !taken.Contains(site.Number));
 
         // A symbol is one code point, which may be two chars.
@@ -146,21 +201,29 @@ namespace Rlkernel
             }
         }
 
-        // As much of JSON as a pack uses. Unity has no reader that takes nested arrays.
+        // Unity has no reader that takes nested arrays.
         sealed class Json
         {
             static readonly Regex Token =
-                new Regex(@"""[^""\\]*(?:\\.[^""\\]*)*""|-?\d+|null|[\[\]{}]");
+                new Regex(@"""[^""\\]*(?:\\.[^""\\]*)*""|-?\d[\d.eE+-]*|[a-z]+|[\[\]{}]");
             static readonly List<Json> NoList = new List<Json>();
             static readonly Dictionary<string, Json> NoFields = new Dictionary<string, Json>();
 
-            public int Number;
-            public string Text = "";
+            object scalar;
             public List<Json> List = NoList;
             public Dictionary<string, Json> Fields = NoFields;
 
+            public int Number => scalar is double ? (int)(double)scalar : 0;
+            public string Text => scalar as string ?? "";
             public Json this[int index] => List[index];
             public Json this[string key] => Fields[key];
+
+            public object Plain()
+            {
+                if (List != NoList) return List.ConvertAll(each => each.Plain());
+                if (Fields == NoFields) return scalar;
+                return Fields.ToDictionary(each => each.Key, each => each.Value.Plain());
+            }
 
             public static Json Parse(string text)
             {
@@ -186,9 +249,11 @@ namespace Rlkernel
                     token = token.NextMatch();
                 }
                 else if (first[0] == '"')
-                    json.Text = Regex.Unescape(first.Substring(1, first.Length - 2));
+                    json.scalar = Regex.Unescape(first.Substring(1, first.Length - 2));
+                else if (first == "true" || first == "false")
+                    json.scalar = first == "true";
                 else if (first != "null")
-                    json.Number = int.Parse(first, CultureInfo.InvariantCulture);
+                    json.scalar = double.Parse(first, CultureInfo.InvariantCulture);
                 return json;
             }
         }

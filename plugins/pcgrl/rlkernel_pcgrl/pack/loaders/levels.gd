@@ -25,6 +25,7 @@ class Mulberry32:
 
 ## Returns the level of a seed, as {"rows": [...], "stats": {...}}. It is the same in every
 ## language. With targets for some of pack.statistics, it is drawn from the nearest layouts.
+## A pack with art gives "layers" and "objects" too.
 ## On a mistake it pushes an error, and returns an empty dictionary.
 static func generate(pack: Dictionary, level_seed: int, targets: Dictionary = {}) -> Dictionary:
 	var mistake: String = _mistake(pack, level_seed, targets)
@@ -38,7 +39,12 @@ static func generate(pack: Dictionary, level_seed: int, targets: Dictionary = {}
 	var stats: Dictionary = {}
 	for column in range(pack["statistics"].size()):
 		stats[pack["statistics"][column]] = int(layout["stats"][column])
-	return {"rows": _fill(pack, layout, random), "stats": stats}
+	var stamps: Array = []
+	var level: Dictionary = {"rows": _fill(pack, layout, random, stamps), "stats": stats}
+	if pack.has("art"):
+		level["layers"] = _layers(pack["art"], layout, stamps)
+		level["objects"] = _objects(pack["art"], stamps)
+	return level
 
 
 static func _mistake(pack: Dictionary, level_seed: int, targets: Dictionary) -> String:
@@ -72,16 +78,59 @@ static func _nearest(pack: Dictionary, targets: Dictionary) -> Array:
 	return nearest
 
 
-static func _fill(pack: Dictionary, layout: Dictionary, random: Mulberry32) -> Array:
+# With art, it also adds to stamps each patch, with its left, top and width in cells.
+static func _fill(pack: Dictionary, layout: Dictionary, random: Mulberry32, stamps: Array) -> Array:
 	var rows: Array = []
 	for _y in range(int(layout["height"])):
 		rows.append(pack["background"].repeat(int(layout["width"])))
 	for slot in layout["slots"]:
-		var piece: Array = _furnish(pack, _weighted(pack, int(slot[2]), random), slot[3], random)
+		var choice: Array = _weighted(pack, int(slot[2]), random)
+		var taken: Array = []
+		var piece: Array = _furnish(pack, choice, slot[3], random, taken)
+		var left: int = int(slot[0])
 		var top: int = int(slot[1])
 		for y in range(piece.size()):
-			rows[top + y] = _overwrite(rows[top + y], int(slot[0]), piece[y])
+			rows[top + y] = _overwrite(rows[top + y], left, piece[y])
+		if not pack.has("art"):
+			continue
+		var across: int = piece[0].length()
+		stamps.append([pack["art"]["pieces"][int(choice[0])], left, top, across])
+		for index in range(taken.size()):
+			var x: int = left + taken[index] % across
+			var y: int = top + int(float(taken[index]) / across)
+			var forms: Array = pack["art"]["items"][slot[3][index]]
+			stamps.append([forms[(y * int(layout["width"]) + x) % forms.size()], x, y, 1])
 	return rows
+
+
+static func _layers(art: Dictionary, layout: Dictionary, stamps: Array) -> Array:
+	var layers: Array = []
+	var width: int = int(layout["width"])
+	for described in art["layers"]:
+		var layer: Dictionary = described.duplicate()
+		layer["tiles"] = []
+		for _cell in range(width * int(layout["height"])):
+			layer["tiles"].append(0)
+		layers.append(layer)
+	for stamp in stamps:
+		for index in range(stamp[0][0].size()):
+			var words = stamp[0][0][index].split(" ", false)
+			for cell in range(words.size()):
+				var at: int = (stamp[2] + int(float(cell) / stamp[3])) * width + stamp[1]
+				# Through a float, since Godot 3 casts a string to 32 bits, with a sign.
+				layers[index]["tiles"][at + cell % stamp[3]] = int(words[cell].to_float())
+	return layers
+
+
+static func _objects(art: Dictionary, stamps: Array) -> Array:
+	var objects: Array = []
+	for stamp in stamps:
+		for original in stamp[0][1]:
+			var thing: Dictionary = original.duplicate(true)
+			thing["x"] += stamp[1] * art["tile_size"][0]
+			thing["y"] += stamp[2] * art["tile_size"][1]
+			objects.append(thing)
+	return objects
 
 
 static func _weighted(pack: Dictionary, pool: int, random: Mulberry32) -> Array:
@@ -98,10 +147,12 @@ static func _weighted(pack: Dictionary, pool: int, random: Mulberry32) -> Array:
 	return choice
 
 
-static func _furnish(pack: Dictionary, choice: Array, items: String, random: Mulberry32) -> Array:
+# It adds the site of each item to taken.
+static func _furnish(
+	pack: Dictionary, choice: Array, items: String, random: Mulberry32, taken: Array
+) -> Array:
 	var rows: Array = pack["pieces"][int(choice[0])].duplicate()
 	var across: int = rows[0].length()
-	var taken: Array = []
 	for item in items:
 		var vacant: Array = _vacant(pack["sites"][int(choice[3 + pack["items"].find(item)])], taken)
 		if vacant.size() == 0:

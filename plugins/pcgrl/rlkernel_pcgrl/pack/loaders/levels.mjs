@@ -13,7 +13,8 @@ const FORMAT = 1;
  * @param {number} seed A whole number from 0 to 2 ** 32 - 1.
  * @param {Record<string, number>} targets Values for some of `pack.statistics`. The level is
  *   drawn from the layouts that are nearest to them.
- * @returns {{rows: string[], stats: Record<string, number>}} `rows` hold the game's symbols.
+ * @returns {{rows: string[], stats: Record<string, number>, layers?: object[], objects?: object[]}}
+ *   `rows` hold the game's symbols. A pack with art gives `layers` and `objects` too.
  */
 export function generate(pack, seed, targets = {}) {
   if (pack?.format !== FORMAT) {
@@ -26,7 +27,9 @@ export function generate(pack, seed, targets = {}) {
   const layouts = nearest(pack, targets);
   const layout = layouts[below(layouts.length)];
   const stats = Object.fromEntries(pack.statistics.map((name, i) => [name, layout.stats[i]]));
-  return { rows: fill(pack, layout, below), stats };
+  const stamps = [];
+  const rows = fill(pack, layout, below, stamps);
+  return { rows, stats, ...(pack.art && paint(pack.art, layout, stamps)) };
 }
 
 function nearest(pack, targets) {
@@ -48,13 +51,15 @@ function nearest(pack, targets) {
   return pack.layouts.filter((_, i) => gaps[i] === least);
 }
 
-function fill(pack, { width, height, slots }, below) {
+// With art, it also adds to `stamps` each patch, with its left, top and width in cells.
+function fill(pack, { width, height, slots }, below, stamps) {
   const cells = Array.from({ length: height }, () => Array(width).fill(pack.background));
   for (const [left, top, pool, items] of slots) {
     const choices = pack.pools[pool].map((i) => pack.choices[i]);
     const [piece, , sites, ...marks] = weighted(choices, below);
     const rows = pack.pieces[piece].map((row) => [...row]);
     const across = rows[0].length;
+    if (pack.art) stamps.push([pack.art.pieces[piece], left, top, across]);
     const taken = [];
     const vacant = (list) => pack.sites[list].filter((site) => !taken.includes(site));
     for (const item of items) {
@@ -62,11 +67,33 @@ function fill(pack, { width, height, slots }, below) {
       const free = marked.length > 0 ? marked : vacant(sites);
       const site = free[below(free.length)];
       taken.push(site);
-      rows[Math.floor(site / across)][site % across] = item;
+      const [x, y] = [site % across, Math.floor(site / across)];
+      rows[y][x] = item;
+      const forms = pack.art?.items[item];
+      const cell = (top + y) * width + left + x;
+      if (forms) stamps.push([forms[cell % forms.length], left + x, top + y, 1]);
     }
     rows.forEach((row, y) => row.forEach((symbol, x) => (cells[top + y][left + x] = symbol)));
   }
   return cells.map((row) => row.join(""));
+}
+
+function paint(art, { width, height }, stamps) {
+  const layers = art.layers.map((layer) => ({ ...layer, tiles: Array(width * height).fill(0) }));
+  const objects = [];
+  for (const [[spelled, things], left, top, across] of stamps) {
+    spelled.forEach((text, layer) =>
+      text.match(/\d+/g)?.forEach((tile, cell) => {
+        const [x, y] = [left + (cell % across), top + Math.floor(cell / across)];
+        layers[layer].tiles[y * width + x] = Number(tile);
+      }),
+    );
+    for (const thing of things) {
+      const [x, y] = [thing.x + left * art.tile_size[0], thing.y + top * art.tile_size[1]];
+      objects.push({ ...structuredClone(thing), x, y });
+    }
+  }
+  return { layers, objects };
 }
 
 function weighted(choices, below) {
