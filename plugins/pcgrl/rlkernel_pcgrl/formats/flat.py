@@ -17,7 +17,7 @@ from rlkernel_pcgrl.arrays import Ints
 from rlkernel_pcgrl.formats.ldtk import documents as ldtk
 from rlkernel_pcgrl.formats.maps import Document
 from rlkernel_pcgrl.formats.tiled import documents as tiled
-from rlkernel_pcgrl.formats.tiled.palette import WITHOUT_FLIPS
+from rlkernel_pcgrl.formats.tiled.layer_data import WITHOUT_FLIPS
 
 _FLIPPED_ACROSS, _FLIPPED_DOWN = 1 << 31, 1 << 30
 
