@@ -60,7 +60,7 @@ def check_maps(maps: Sequence[Drawing], rules: Game) -> Iterator[Level]:
 
 
 def _check_drawing(drawing: Drawing, rules: Game) -> Level:
-    level = check_map(drawing.map, rules)
+    level = attrs.evolve(check_map(drawing.map, rules), art=drawing.art)
     return level.unplayable(drawing.clashes) if drawing.clashes else level
 
 

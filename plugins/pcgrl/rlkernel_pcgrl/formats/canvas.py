@@ -11,6 +11,7 @@ import rlkernel
 from rlkernel_pcgrl.arrays import Flags, Ints, Levels
 from rlkernel_pcgrl.formats.maps import MAX_SIDE
 from rlkernel_pcgrl.rules import items, scene
+from rlkernel_pcgrl.rules.artwork import Artwork
 from rlkernel_pcgrl.rules.game import Game
 from rlkernel_pcgrl.rules.level import first_few
 from rlkernel_pcgrl.rules.tiles import FREE
@@ -25,6 +26,8 @@ class Drawing(NamedTuple):
     map: Levels
     clashes: Sequence[str] = ()
     """The cells that hold more than one tile can, in words. ``map`` has only one of their tiles."""
+    art: Artwork | None = None
+    """The same in the layers of the game's project, if it was drawn in those."""
 
     def whole(self, name: str) -> Levels:
         """Return the map, or refuse if that would lose a tile."""

@@ -13,6 +13,7 @@ from rlkernel_pcgrl.formats.canvas import Drawing
 from rlkernel_pcgrl.formats.ldtk import reading as ldtk
 from rlkernel_pcgrl.formats.maps import TILED, LineError, read_bytes
 from rlkernel_pcgrl.formats.tile_ids import TileIds
+from rlkernel_pcgrl.formats.tiled import project as tiled_project
 from rlkernel_pcgrl.formats.tiled import reading as tiled
 from rlkernel_pcgrl.games.sokoban import Sokoban
 from rlkernel_pcgrl.games.sokoban.large import SokobanLarge
@@ -25,7 +26,7 @@ def read_drawings(
 ) -> list[Drawing]:
     """Read levels in order to check them, so with any clashes that they have."""
     drawings = _read(Path(file), game, tile_ids or {}, sketch=False)
-    for number, (level, _) in enumerate(drawings, 1):
+    for number, (level, *_) in enumerate(drawings, 1):
         if (level == FREE).any():
             y, x = np.argwhere(level == FREE)[0]
             raise rlkernel.InputError(
@@ -78,7 +79,7 @@ def _read(file: Path, game: Game, tile_ids: TileIds, *, sketch: bool) -> list[Dr
     if _is_ldtk(file, data):
         maps = ldtk.decode(file, game, tile_ids, sketch=sketch)
     elif _is_tiled(file, data):
-        maps = [tiled.decode(file, game, tile_ids, sketch=sketch)]
+        maps = [tiled_project.decode(file, game, tile_ids, sketch=sketch)]
     else:
         try:
             maps = list(map(Drawing, _decode(_lines(file, data), game)))

@@ -37,6 +37,10 @@ class Layer(NamedTuple):
     def is_collision(self) -> bool:
         return names.is_collision(self.labels)
 
+    @property
+    def is_read(self) -> bool:
+        return not self.is_art and (self.is_shown or self.is_collision or self.is_selected)
+
     def traits(
         self,
         sprite: Sprite | None,
@@ -109,8 +113,7 @@ def place(layer: Layer, palette: Palette, painted: Flags) -> tuple[list[Placed],
 
     The cells in which it shows anything are set in ``painted``.
     """
-    is_read = layer.is_shown or layer.is_collision or layer.is_selected
-    if layer.is_art or not (is_read and has_tiles(layer.document)):
+    if not (layer.is_read and has_tiles(layer.document)):
         return [], False
     gids = layer_data.gids(layer.document, palette.map_size)
     painted |= (gids > 0) & layer.is_shown

@@ -1,22 +1,23 @@
 """A game's example maps as one Tiled project, in whose layers and art new maps are written."""
 
-import os
 import warnings
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from PIL.Image import Image
 
 import rlkernel
 from rlkernel_pcgrl.arrays import Ints
+from rlkernel_pcgrl.formats import names, outer_wall
+from rlkernel_pcgrl.formats.canvas import Drawing
 from rlkernel_pcgrl.formats.maps import TILED, Document, saved_by
+from rlkernel_pcgrl.formats.tile_ids import TileIds
 from rlkernel_pcgrl.formats.tiled import (
     documents,
     drawing,
-    layer_data,
     layers,
     numbering,
     reading,
@@ -27,9 +28,8 @@ from rlkernel_pcgrl.formats.tiled import (
     tmx,
     writing,
 )
-from rlkernel_pcgrl.formats.tiled.catalogue import Catalogue, Renumbering
-from rlkernel_pcgrl.formats.tiled.layers import Layer
-from rlkernel_pcgrl.formats.tiled.objects import Figure
+from rlkernel_pcgrl.formats.tiled.catalogue import Catalogue
+from rlkernel_pcgrl.formats.tiled.importing import Importer, Original, absolute, object_offset
 from rlkernel_pcgrl.formats.tiled.palette import Palette
 from rlkernel_pcgrl.formats.tiled.reading import Content, TiledMap
 from rlkernel_pcgrl.formats.tiled.stack import Key, Stack
@@ -42,28 +42,32 @@ _SPARE: Document = {"type": "objectgroup", "name": "game items", "draworder": "i
 """The layer for items that no example has, in a project that has no layer of items."""
 
 
-class _Original(NamedTuple):
-    saved: Saved
-    layer: Key | None
-    box: tuple[int, int, int, int]
-    bounds: documents.Pair
-    """``(2, 2)``: the top left and the bottom right of its outline, measured in cells."""
-
-
 def open_project(files: Sequence[Path], game: Game) -> "TiledProject | None":
     """Return the project, unless new maps cannot be made by copying these maps' cells."""
     maps = [reading.read(file, game, {}) for file in files]
     for each in maps:
-        if obstacle := _obstacle(each, maps[0]):
+        if obstacle := _obstacle(each, maps[0].palette):
             message = f"levels are in plain tiles, since {each.file} {obstacle}"
             warnings.warn(rlkernel.printable(message), stacklevel=1)
             return None
     return TiledProject(maps, game)
 
 
-def _obstacle(found: TiledMap, first: TiledMap) -> str | None:
-    if len({(*m.palette.grid, m.palette.is_isometric) for m in (found, first)}) > 1:
-        return f"has another grid than {first.file}"
+def decode(file: Path, game: Game, tile_ids: TileIds, *, sketch: bool) -> Drawing:
+    """Read a map as a level, with its artwork if it is in the layers of the game's project."""
+    found = reading.read(file, game, tile_ids, sketch=sketch)
+    level = found.drawing
+    if (has_wall := documents.properties(found.document).get(names.OUTER_WALL)) is not None:
+        is_walled = has_wall.lower() == "true"
+        return level._replace(map=outer_wall.remove(game, level.map)) if is_walled else level
+    if sketch or tile_ids or not isinstance(game.project, TiledProject):
+        return level
+    return level._replace(art=game.project.artwork_of(found))
+
+
+def _obstacle(found: TiledMap, first: Palette) -> str | None:
+    if len({(*each.grid, each.is_isometric) for each in (found.palette, first)}) > 1:
+        return "has another grid than the first example"
     moving = (content.layer.labels[0] for content in found.contents if content.moves_tiles)
     return next((f"has tiles outside their cells on the layer {name!r}" for name in moving), None)
 
@@ -75,7 +79,7 @@ class TiledProject:
 
     def __init__(self, maps: Sequence[TiledMap], game: Game) -> None:
         self._game, self._first = game, maps[0].palette
-        whole = [_absolute(each.document, each.file.parent) for each in maps]
+        whole = [absolute(each.document, each.file.parent) for each in maps]
         self._catalogue, self._stack = Catalogue(whole), Stack(whole)
         self._stamps = Stamps(game.legend, self._first.object_grid)
         self._settings = _settings(whole[0]) | {"tilesets": self._catalogue.entries}
@@ -97,28 +101,28 @@ class TiledProject:
 
     def artwork_of(self, found: TiledMap) -> Artwork | None:
         """Return another map's artwork, if it has no tileset or layer that the examples lack."""
-        whole = _absolute(found.document, found.file.parent)
+        whole = absolute(found.document, found.file.parent)
         fits = all(
             key in self._painted
             if content.areas
             else key in self._layers or content.layer.labels[0] == _SPARE["name"]
             for key, content in _contents(found)
         )
-        if not (fits and self._catalogue.has_all_of(whole)):
-            return None
-        if not np.array_equal(found.palette.grid, self._first.grid):
+        if not (fits and self._catalogue.has_all_of(whole)) or _obstacle(found, self._first):
             return None
         self._sources += 1
         return self._artwork(found, whole, self._sources - 1)
 
     def _artwork(self, found: TiledMap, whole: Document, source: int) -> Artwork:
         codes = np.zeros((len(self._painted), *found.terrain.shape), np.int64)
-        importer = _Importer(found, self._catalogue.renumbering(whole), source)
+        importer = Importer(found, self._catalogue.renumbering(whole), source)
         objects = []
         with saved_by("Tiled", found.file):
             for key, content in _contents(found):
                 layer = content.layer
                 if layers.has_tiles(layer.document):
+                    if self._layers[key].is_read and not layer.is_read:
+                        continue  # Hidden here, its tiles would count in a map that shows it.
                     codes[self._painted.index(key)] = importer.gids(layer)
                 elif content.areas:
                     self._stamp(codes[self._painted.index(key)], content, importer)
@@ -126,7 +130,7 @@ class TiledProject:
                 objects += [importer.map_object(each, layer, own) for each in content.figures]
         return Artwork(codes, found.terrain, objects)
 
-    def _stamp(self, codes: Ints, content: Content, importer: "_Importer") -> None:
+    def _stamp(self, codes: Ints, content: Content, importer: Importer) -> None:
         for number, area in enumerate(content.areas):
             cells = area.cells[np.asarray(content.owners)[tuple(area.cells.T[::-1])] == number]
             own = area.instance if self._stamps.keeps_whole(area) else area.merged
@@ -183,7 +187,7 @@ class TiledProject:
             if (layer := self._layers[key]).document.get("type") == "imagelayer":
                 return {}
             areas = self._stamps.objects(painted[key]) if key in painted else ()
-            offset = _object_offset(layer, self._first)
+            offset = object_offset(layer, self._first)
             return {"objects": [each.moved(-offset) for each in (*areas, *placed[key])]}
 
         filled = self._stack.filled(content)
@@ -199,7 +203,7 @@ class TiledProject:
 
     def _placed(self, each: MapObject) -> Saved:
         grid = self._first.object_grid
-        original: _Original | None = each.original
+        original: Original | None = each.original
         if original is None:
             return stamps.made_up(self._game.legend.names[each.tile or 0]).over(each.box, grid)
         if tuple(each.box[2:]) == original.box[2:]:
@@ -209,54 +213,8 @@ class TiledProject:
         return original.saved._replace(document=stretched)
 
 
-class _Importer(NamedTuple):
-    """Takes one map's tiles and objects into the project's terms."""
-
-    found: TiledMap
-    renumber: Renumbering
-    source: int
-
-    def gids(self, layer: Layer) -> Ints:
-        try:
-            return self.renumber(layer_data.gids(layer.document, self.found.palette.map_size))
-        except layer_data.LayerError as error:
-            raise error.of(layer.document) from None
-
-    def saved(self, each: Document, layer: Layer) -> Saved:
-        document = _absolute(each, self.found.file.parent)
-        if "gid" in document:
-            document["gid"] = int(self.renumber(int(document["gid"])))
-        ids = frozenset([(self.source, int(each["id"]))] if each.get("id") else [])
-        return Saved(document, self.source, ids).moved(_object_offset(layer, self.found.palette))
-
-    def map_object(self, figure: Figure, layer: Layer, key: Key | None) -> MapObject:
-        palette = self.found.palette
-        first, last = shapes.span(figure.outline)
-        cell = figure.cell.clip(0, palette.map_size - 1)
-        saved = self.saved(figure.instance, layer)
-        if figure.tile in palette.legend.locks:
-            first, last = figure.cells.min(0), figure.cells.max(0)
-            # It may be stretched, for which it needs the shape that its template gave it.
-            shape = {k: v for k, v in figure.merged.items() if k in shapes.SIZE_KEYS}
-            saved = saved._replace(document=shape | saved.document)
-        if figure.tile is not None:
-            cell = figure.cells[0]
-        (left, top), (width, height) = first.tolist(), (last - first + 1).tolist()
-        points, box = figure.outline.points, (left, top, width, height)
-        original = _Original(saved, key, box, np.array([points.min(0), points.max(0)]))
-        return MapObject((int(cell[0]), int(cell[1])), box, figure.tile, original, figure.traits)
-
-
 def _contents(found: TiledMap) -> list[tuple[Key, Content]]:
     return list(zip(stack.keys(found.document), found.contents, strict=True))
-
-
-def _object_offset(layer: Layer, palette: Palette) -> documents.Pair:
-    return np.zeros(2) if palette.is_isometric else layer.offset
-
-
-def _absolute(document: Document, folder: Path) -> Document:
-    return documents.with_paths(document, lambda path: os.path.realpath(folder / path))
 
 
 def _settings(document: Document) -> Document:

@@ -8,7 +8,7 @@ import numpy as np
 
 import rlkernel
 from rlkernel_pcgrl.arrays import Ints, Levels
-from rlkernel_pcgrl.formats import names, outer_wall
+from rlkernel_pcgrl.formats import names
 from rlkernel_pcgrl.formats.canvas import UNKNOWN, Canvas, Drawing, warn_of_losses
 from rlkernel_pcgrl.formats.maps import Document
 from rlkernel_pcgrl.formats.tile_ids import TileIds, parse_ids
@@ -48,15 +48,8 @@ class TiledMap(NamedTuple):
     drawing: Drawing
 
 
-def decode(file: Path, game: Game, tile_ids: TileIds, *, sketch: bool) -> Drawing:
-    """Read a map, with ``FREE`` for empty cells. ``tile_ids`` are ids in its first tileset."""
-    found = read(file, game, tile_ids, sketch=sketch)
-    if documents.properties(found.document).get(names.OUTER_WALL, "").lower() == "true":
-        return found.drawing._replace(map=outer_wall.remove(game, found.drawing.map))
-    return found.drawing
-
-
 def read(file: Path, game: Game, tile_ids: TileIds, *, sketch: bool = False) -> TiledMap:
+    """Read a map, with ``FREE`` for empty cells. ``tile_ids`` are ids in its first tileset."""
     skipped = set[str]()
     with documents.reading(file) as document:
         notes = documents.properties(document)

@@ -13,7 +13,7 @@ _CONTENT = {"data", "encoding", "compression", "objects", "layers", "width", "he
 
 
 class Stack:
-    """A layer has the settings that it has in the first map to hold it."""
+    """A layer has the settings of the first map to hold it, but is visible if it is in any."""
 
     def __init__(self, maps: Iterable[Document]) -> None:
         self.settings: dict[Key, Document] = {}
@@ -27,6 +27,8 @@ class Stack:
             if key not in self.settings:
                 siblings.insert(place, key)
                 self.settings[key] = {k: v for k, v in layer.items() if k not in _CONTENT}
+            if layer.get("visible", True):
+                self.settings[key]["visible"] = True
             place = max(place, siblings.index(key) + 1)
             if "layers" in layer:
                 self._add(layer, key)

@@ -88,7 +88,10 @@ def _defaults(element: Element) -> Document:
     """Return what XML leaves unsaid, and readers of JSON expect."""
     tag = element.tag
     if tag in _LAYERS:
-        content: Document = {"objectgroup": {"objects": []}, "group": {"layers": []}}
+        content: Document = {
+            "objectgroup": {"draworder": "topdown", "objects": []},
+            "group": {"layers": []},
+        }
         return {"type": _LAYERS[tag]} | LAYER | dict(content.get(tag, {}))
     if tag == "object" and "template" not in element.attrib:
         return _OBJECT | {"visible": True}
