@@ -31,6 +31,7 @@ from rlkernel_pcgrl.rules.room_statistics import (
 from rlkernel_pcgrl.rules.selectors import Selector
 from rlkernel_pcgrl.rules.statistics import Count, Function, Nearest, Regions, Route
 from rlkernel_pcgrl.rules.tiles import FREE, Tile
+from rlkernel_pcgrl.survey.proposal import Proposal, init_game
 
 __all__ = [
     "FREE",
@@ -56,6 +57,7 @@ __all__ = [
     "Nearest",
     "PolicyBatch",
     "Prefab",
+    "Proposal",
     "Reach",
     "Regions",
     "RoomArea",
@@ -76,6 +78,7 @@ __all__ = [
     "generate",
     "generate_by_search",
     "generate_from_pack",
+    "init_game",
     "play",
     "write_levels",
     "write_pack",

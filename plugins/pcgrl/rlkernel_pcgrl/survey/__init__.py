@@ -1,0 +1,1 @@
+"""Surveying a Tiled or LDtk project, and proposing a game file for it."""
