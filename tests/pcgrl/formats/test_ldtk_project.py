@@ -220,12 +220,13 @@ def test_a_map_is_drawn_with_its_rules_tiles_and_entities():
     assert centres[2, 2, 1] > 150
 
 
-def test_a_tileset_that_is_no_picture_is_drawn_in_its_saved_colours():
+def test_a_tileset_that_is_missing_is_drawn_in_its_saved_colours():
     document = castle.project()
     own = {"relPath": "tiles.aseprite", "cachedPixelData": {"averageColors": "f123" * 12}}
     document["defs"]["tilesets"][0] |= own
     project = opened(document).project
-    assert project.draw(project.examples[0]).getpixel((0, 0)) == (17, 34, 51, 255)
+    with pytest.warns(UserWarning, match=r"cannot read .*tiles\.aseprite"):
+        assert project.draw(project.examples[0]).getpixel((0, 0)) == (17, 34, 51, 255)
 
 
 def test_an_item_with_no_entity_to_copy_is_refused():

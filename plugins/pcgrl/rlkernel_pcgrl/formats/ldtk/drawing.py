@@ -1,11 +1,15 @@
 """Drawing an LDtk level from the tiles and entities that it holds."""
 
-import contextlib
+import struct
+import warnings
+import zlib
 from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageOps
 
+import rlkernel
+from rlkernel_pcgrl.formats.ldtk import aseprite
 from rlkernel_pcgrl.formats.ldtk.entities import offset_of
 from rlkernel_pcgrl.formats.ldtk.tilesets import Tileset, tilesets_of
 from rlkernel_pcgrl.formats.maps import Document
@@ -97,10 +101,18 @@ class Renderer:
 
 
 def _picture(tileset: Tileset, folder: Path) -> Image.Image:
-    """Open a tileset's image. For an Aseprite file, use the tiles' colours that LDtk has saved."""
+    """Open a tileset's image, or else make one from the tiles' colours that LDtk has saved."""
     definition = tileset.definition
-    with contextlib.suppress(OSError), Image.open(folder / (definition["relPath"] or "")) as image:
-        return image.convert("RGBA")
+    file = folder / (definition["relPath"] or "")
+    try:
+        if file.suffix.lower() in aseprite.SUFFIXES:
+            return aseprite.decode(file.read_bytes())
+        with Image.open(file) as image:
+            return image.convert("RGBA")
+    except (OSError, LookupError, ValueError, struct.error, zlib.error):
+        if definition["relPath"]:
+            message = f"cannot read {file}, so each of its tiles is drawn in one colour"
+            warnings.warn(rlkernel.printable(message), stacklevel=1)
     picture = Image.new("RGBA", (definition["pxWid"], definition["pxHei"]))
     digits = (definition.get("cachedPixelData") or {}).get("averageColors") or ""
     for tile in range(len(digits) // 4):
