@@ -11,6 +11,7 @@ import pytest
 from ldtkpy.api import ldtk_json_from_dict
 
 import rlkernel
+import rlkernel_pcgrl
 from rlkernel_pcgrl.formats.ldtk import documents
 from rlkernel_pcgrl.formats.reading import read_levels
 from rlkernel_pcgrl.loading.games import find_game
@@ -153,6 +154,27 @@ def test_checking_a_copy_leaves_out_the_examples_aloud_unless_they_have_changed(
     copy["levels"][0]["layerInstances"][1]["intGridCsv"][0] = 1
     OUT.write_text(json.dumps(copy))
     assert len(read_levels(OUT, game)) == 2
+
+
+def test_a_checked_level_keeps_its_art_when_it_is_written_elsewhere():
+    game = opened()
+    first = written(game, shifted(game.project.examples[0]))["levels"][1]
+    rlkernel_pcgrl.write_levels(rlkernel_pcgrl.check(OUT, game), "again.ldtk")
+    again = documents.load(Path("again.ldtk"))["levels"][1]
+    assert again["layerInstances"][2]["gridTiles"] == first["layerInstances"][2]["gridTiles"]
+    assert entities(again)["Button"]["px"] == entities(first)["Button"]["px"]
+    assert documents.fields_of(entities(again)["Guard"])["script"] == "art/guard.lua"
+
+
+def test_examples_may_be_in_several_copies_of_one_project_but_not_in_two_projects():
+    rules = castle.GAME.replace("art/castle.ldtk", "[art/castle.ldtk, other.ldtk]")
+    other = castle.project()
+    Path("other.ldtk").write_text(json.dumps(other))
+    assert len(opened(rules=rules).project.examples) == 2
+    other["defs"]["tilesets"][0]["identifier"] = "Cave"
+    Path("other.ldtk").write_text(json.dumps(other))
+    with pytest.warns(UserWarning, match="other.ldtk is another project"):
+        assert opened(rules=rules).project is None
 
 
 def test_a_reference_follows_its_entity_or_is_cleared():

@@ -13,7 +13,7 @@ from rlkernel_pcgrl.arrays import Levels
 from rlkernel_pcgrl.dressing import dress
 from rlkernel_pcgrl.formats import names, reading
 from rlkernel_pcgrl.formats.canvas import Drawing
-from rlkernel_pcgrl.formats.ldtk.project import LdtkProject
+from rlkernel_pcgrl.formats.ldtk import opening as ldtk
 from rlkernel_pcgrl.formats.tiled import project as tiled
 from rlkernel_pcgrl.rules.artwork import Artwork, Project
 from rlkernel_pcgrl.rules.game import Game
@@ -21,7 +21,7 @@ from rlkernel_pcgrl.rules.level import Level
 
 _PROJECTS: dict[str, Callable[[Sequence[Path], Game], Project | None]] = {
     "Tiled": tiled.open_project,
-    "LDtk": LdtkProject,
+    "LDtk": ldtk.open_project,
 }
 FITTING = "Fitting art to levels"
 

@@ -10,7 +10,7 @@ import rlkernel
 from rlkernel_pcgrl.arrays import Levels
 from rlkernel_pcgrl.formats import jsonl, names, outer_wall, sok, text, xsb
 from rlkernel_pcgrl.formats.canvas import Drawing
-from rlkernel_pcgrl.formats.ldtk import reading as ldtk
+from rlkernel_pcgrl.formats.ldtk import opening as ldtk
 from rlkernel_pcgrl.formats.maps import TILED, LineError, read_bytes
 from rlkernel_pcgrl.formats.tile_ids import TileIds
 from rlkernel_pcgrl.formats.tiled import project as tiled_project

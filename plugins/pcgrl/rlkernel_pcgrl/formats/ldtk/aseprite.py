@@ -25,9 +25,9 @@ def decode(data: bytes) -> Image.Image:
     palette = _palette(chunks)
     palette[transparent] = 0
     opacities = list(_opacities(body for kind, body in chunks if kind == _LAYER))
-    cels = [(*struct.unpack_from("<HhhBH", body), body) for kind, body in chunks if kind == _CEL]
+    cels = {struct.unpack_from("<HhhBH", body): body for kind, body in chunks if kind == _CEL}
     image = Image.new("RGBA", (width, height))
-    for layer, x, y, opacity, encoding, body in sorted(cels):
+    for (layer, x, y, opacity, encoding), body in sorted(cels.items()):
         if encoding in {_RAW, _COMPRESSED} and opacities[layer]:
             pixels = _pixels(body, encoding, bits // 8, palette)
             pixels[..., 3] = pixels[..., 3] * (opacity * opacities[layer] / 255**2)

@@ -49,7 +49,7 @@ def encode(
         _identify(level, world_iid, iids)
         _list_contents(level, world_iid, project)
         world["levels"].append(level)
-    _change_paths(project, source.parent, file.parent)
+    change_paths(project, source.parent, file.parent)
     encoded = {}
     for level, path in zip(documents.levels_of(project), level_files, strict=False):
         header = {"__header__": project["__header__"]} if "__header__" in project else {}
@@ -150,7 +150,7 @@ def _list_contents(level: Document, world_iid: str, project: Document) -> None:
         )
 
 
-def _change_paths(project: Document, old: Path, new: Path) -> None:
+def change_paths(project: Document, old: Path, new: Path) -> None:
     """Make the paths that held from the folder ``old`` hold from ``new``."""
     old, new = old.resolve(), new.resolve()
     if old == new:

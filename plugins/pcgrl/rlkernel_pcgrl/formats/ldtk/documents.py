@@ -38,3 +38,8 @@ def levels_of(project: Document) -> list[Document]:
 def fields_of(owner: Document) -> Document:
     """Return the values of a level's or an entity's fields, by their identifiers."""
     return {each["__identifier"]: each["__value"] for each in owner.get("fieldInstances", ())}
+
+
+def field(level: Document, name: str) -> object:
+    """Return the value of the field with a lower-case name, in whichever case the project has."""
+    return {key.lower(): value for key, value in fields_of(level).items()}.get(name)

@@ -36,31 +36,28 @@ class _Piece(NamedTuple):
 
 
 class LdtkProject:
-    """The first file is the one that is copied. Any others must have the same definitions."""
+    """``document`` is what ``file`` holds. ``levels`` are the examples, in its definitions."""
 
     suffixes = (".ldtk",)
 
-    def __init__(self, files: Sequence[Path], game: Game) -> None:
-        self._file, self._game = files[0].absolute(), game
-        projects = []
-        for file in files:
-            with saved_by("LDtk", file):
-                projects.append(documents.load(file))
-                if _uids(projects[-1]) != _uids(projects[0]):
-                    raise rlkernel.InputError(
-                        f"its layers, entities or tilesets are not those of {files[0]}; "
-                        "take examples from one project, or set style: {art: false}"
-                    )
-        self._project = projects[0]
-        self._levels = [level for each in projects for level in documents.levels_of(each)]
+    def __init__(
+        self, file: Path, document: Document, levels: Sequence[Document], game: Game
+    ) -> None:
+        self.file, self.document = file.absolute(), document
+        self._levels, self._game = levels, game
         self._pieces: list[_Piece] = []
         self._piece_codes: dict[object, int] = {}
-        with saved_by("LDtk", files[0]):
-            self._reader = Reader(self._project["defs"], self._levels, game, {})
-            contents = list(map(self._reader.contents, self._levels))
-            painted = [each.planes | self._terrain_entities(each) for each in contents]
-            self._planes = sorted({Plane(self._reader.grid)}.union(*painted))
-            self.examples = list(map(self._artwork, contents, painted))
+        self._reader = Reader(document["defs"], levels, game, {})
+        contents = list(map(self._reader.contents, levels))
+        painted = [each.planes | self._terrain_entities(each) for each in contents]
+        self._planes = sorted({Plane(self._reader.grid)}.union(*painted))
+        self.examples = list(map(self._artwork, contents, painted))
+
+    def artwork_of(self, level: Document) -> Artwork | None:
+        """Return the art of another level, unless it is painted where no example is."""
+        contents = self._reader.contents(level)
+        painted = contents.planes | self._terrain_entities(contents)
+        return self._artwork(contents, painted) if painted.keys() <= set(self._planes) else None
 
     def _is_terrain(self, entity: Entity) -> bool:
         return self._reader.meanings.entity_tile(entity) not in {None, *self._game.items}
@@ -124,27 +121,27 @@ class LdtkProject:
         return places
 
     def draw(self, artwork: Artwork) -> Image:
-        with saved_by("LDtk", self._file):
+        with saved_by("LDtk", self.file):
             return self._renderer.draw(self._builder.build(self._new_level(artwork), {}))
 
     def encode(
         self, artworks: Sequence[Artwork], properties: Sequence[dict[str, Any]], file: Path
     ) -> dict[Path, bytes]:
-        with saved_by("LDtk", self._file):
+        with saved_by("LDtk", self.file):
             levels = list(map(self._builder.build, map(self._new_level, artworks), properties))
-            project = documents.load(self._file, auto_tiles=True)
-            return copying.encode(project, levels, self._file, file)
+            project = documents.load(self.file, auto_tiles=True)
+            return copying.encode(project, levels, self.file, file)
 
     def files(self, file: Path, count: int) -> list[Path]:
-        return copying.files(self._project, count, file)
+        return copying.files(self.document, count, file)
 
     @functools.cached_property
     def _builder(self) -> LevelBuilder:
-        return LevelBuilder(self._project["defs"], self._reader.grid, self._game)
+        return LevelBuilder(self.document["defs"], self._reader.grid, self._game)
 
     @functools.cached_property
     def _renderer(self) -> Renderer:
-        return Renderer(self._project["defs"], self._file.parent)
+        return Renderer(self.document["defs"], self.file.parent)
 
     def _new_level(self, artwork: Artwork) -> NewLevel:
         planes, placed = {}, [each for thing in artwork.objects for each in self._placed(thing)]
@@ -189,8 +186,3 @@ class LdtkProject:
             left[y : y + height, x : x + width] = 0
             placed.append(Placed(entity, box, (x, y, width, height)))
         return placed
-
-
-def _uids(project: Document) -> list[list[int]]:
-    kinds = ("layers", "entities", "tilesets")
-    return [[each["uid"] for each in project["defs"][kind]] for kind in kinds]

@@ -2,9 +2,7 @@
 
 import collections
 import functools
-import warnings
 from collections.abc import Iterable, Sequence
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -12,65 +10,14 @@ import numpy as np
 import rlkernel
 from rlkernel_pcgrl.arrays import Flags, Ints
 from rlkernel_pcgrl.formats import names, outer_wall
-from rlkernel_pcgrl.formats.canvas import Canvas, Drawing, warn_of_losses
+from rlkernel_pcgrl.formats.canvas import Canvas, Drawing
 from rlkernel_pcgrl.formats.ldtk import documents, outside
 from rlkernel_pcgrl.formats.ldtk.entities import Entity, cells_of, offset_of
 from rlkernel_pcgrl.formats.ldtk.meanings import Meanings
 from rlkernel_pcgrl.formats.ldtk.planes import Plane, Planes
-from rlkernel_pcgrl.formats.maps import MAX_SIDE, Document, saved_by
+from rlkernel_pcgrl.formats.maps import MAX_SIDE, Document
 from rlkernel_pcgrl.formats.tile_ids import TileIds
 from rlkernel_pcgrl.rules.game import Game
-
-
-def decode(file: Path, game: Game, tile_ids: TileIds, *, sketch: bool) -> list[Drawing]:
-    """Read the levels of every world. ``tile_ids`` are IntGrid values.
-
-    Of a copy of the game's own project, only the levels that were added or changed are read.
-    """
-    known = _example_iids(game)
-    with saved_by("LDtk", file):
-        project = documents.load(file)
-        levels = documents.levels_of(project)
-        own = [level for level in levels if level.get("iid") in known]
-        reader = Reader(project["defs"], own or levels, game, tile_ids)
-        maps = [reader.level(each, sketch=sketch) for each in levels]
-    warn_of_losses(file, reader.skipped, reader.hidden_fixtures)
-    if len(own) == len(levels):
-        return maps
-    kept = [
-        drawing
-        for level, drawing in zip(levels, maps, strict=True)
-        if level.get("iid") not in known or not _is_example(drawing, game)
-    ]
-    if left_out := len(maps) - len(kept):
-        message = f"{file}: left out {left_out} of its levels, which are the game's examples"
-        warnings.warn(message, stacklevel=1)
-    return kept
-
-
-def recorded_game(file: Path) -> str:
-    with saved_by("LDtk", file):
-        found = (_field(level, names.GAME) for level in documents.levels_of(documents.load(file)))
-        return str(next(filter(None, found), ""))
-
-
-def _field(level: Document, name: str) -> object:
-    return {key.lower(): value for key, value in documents.fields_of(level).items()}.get(name)
-
-
-def _example_iids(game: Game) -> set[str]:
-    iids: set[str] = set()
-    for file in map(Path, game.inputs):
-        if file.suffix.lower() == ".ldtk" and file.is_file():
-            with saved_by("LDtk", file):
-                levels = documents.levels_of(documents.load(file))
-                iids.update(level["iid"] for level in levels if "iid" in level)
-    return iids
-
-
-def _is_example(drawing: Drawing, game: Game) -> bool:
-    is_same = any(np.array_equal(drawing.map, each) for each in game.example_levels)
-    return is_same and not drawing.clashes
 
 
 class Contents(NamedTuple):
@@ -120,7 +67,7 @@ class Reader:
             drawing = self.flatten(contents, contents.entities, sketch=sketch)
         except rlkernel.InputError as error:
             raise rlkernel.InputError(f"in {level['identifier']}, {error}") from None
-        if _field(level, names.OUTER_WALL) is True:
+        if documents.field(level, names.OUTER_WALL) is True:
             return drawing._replace(map=outer_wall.remove(self._game, drawing.map))
         return drawing
 
