@@ -1,15 +1,20 @@
 """The playtest page, played in a real browser."""
 
+import io
 import itertools
 import json
 from pathlib import Path
 
+import attrs
+import numpy as np
 import pytest
+from PIL import Image, ImageColor
 from playwright.sync_api import expect
 
 import rlkernel_pcgrl
 from tests.browser import chromium, needs_chromium, watch_for_trouble
 from tests.pcgrl import drawn
+from tools.pcgrl import town, town_art
 
 GOLDEN = Path(__file__).parents[1] / "golden"
 KEYS = {"u": "ArrowUp", "d": "ArrowDown", "l": "ArrowLeft", "r": "ArrowRight"}
@@ -194,3 +199,12 @@ def test_a_games_text_stays_text_and_a_level_with_no_start_says_so(play):
     press(page, "nr")
     assert said(page) == ("This level has no start.", 0)
     expect(page.locator("#caption")).to_contain_text(MARKUP)
+
+
+def test_a_level_is_played_over_its_projects_art(play):
+    (level,) = rlkernel_pcgrl.check(town.FOLDER / "town.tmx", town.FOLDER / "town.yaml")
+    page = play([attrs.evolve(level, art=level.game.project.examples[0])])
+    press(page, moves := moves_of(level))
+    assert said(page) == (f"Solved in {len(moves)} moves!", len(moves))
+    shown = np.array(Image.open(io.BytesIO(page.locator("#board").screenshot())).convert("RGB"))
+    assert (shown == ImageColor.getrgb(town_art.ROAD[2])).all(2).mean() > 0.02

@@ -117,9 +117,14 @@ static func _layers(art: Dictionary, layout: Dictionary, stamps: Array) -> Array
 			var words = stamp[0][0][index].split(" ", false)
 			for cell in range(words.size()):
 				var at: int = (stamp[2] + int(float(cell) / stamp[3])) * width + stamp[1]
-				# Through a float, since Godot 3 casts a string to 32 bits, with a sign.
-				layers[index]["tiles"][at + cell % stamp[3]] = int(words[cell].to_float())
+				layers[index]["tiles"][at + cell % stamp[3]] = _whole(words[cell])
 	return layers
+
+
+# In two parts, since Godot 3 casts a string to 32 bits, with a sign.
+static func _whole(digits: String) -> int:
+	var last: int = digits.length() - 1
+	return int(digits.substr(0, last)) * 10 + int(digits[last])
 
 
 static func _objects(art: Dictionary, stamps: Array) -> Array:
