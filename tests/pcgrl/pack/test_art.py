@@ -90,6 +90,8 @@ def test_whole_levels_have_the_art_that_they_were_made_in():
     floor, written = loader.generate(pack, 0), json.loads(Path("same-001.tmj").read_text())
     tiles = [(each["name"], each["data"]) for each in written["layers"] if "data" in each]
     assert [(each["name"], each["tiles"]) for each in floor.layers] == tiles
+    (again,) = rlkernel_pcgrl.generate_from_pack("levels", game, 1)
+    assert again.art.layers.reshape(3, -1).tolist() == [data for _, data in tiles]
     chests = [each for each in floor.objects if each["class"] == "Chest"]
     assert len(chests) == floor.stats["chests"]
     assert all(each["properties"]["gold"] > 0 for each in chests)

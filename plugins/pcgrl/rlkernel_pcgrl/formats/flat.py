@@ -7,7 +7,7 @@ the top three bits, or 0 for none.
 import itertools
 import json
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,6 +17,8 @@ from rlkernel_pcgrl.arrays import Ints
 from rlkernel_pcgrl.formats.ldtk import documents as ldtk
 from rlkernel_pcgrl.formats.maps import Document
 from rlkernel_pcgrl.formats.tiled import documents as tiled
+from rlkernel_pcgrl.formats.tiled import tmx
+from rlkernel_pcgrl.formats.tiled.documents import Pair
 from rlkernel_pcgrl.formats.tiled.layer_data import WITHOUT_FLIPS
 
 _FLIPPED_ACROSS, _FLIPPED_DOWN = 1 << 31, 1 << 30
@@ -62,21 +64,47 @@ def _beside(file: str, path: str) -> str:
 
 def _tiled_map(document: Document, tilesets: list[Document], folder: Path) -> FlatMap:
     flat = FlatMap((document["tilewidth"], document["tileheight"]), tilesets, {}, [])
-    for index, (layer, is_shown) in enumerate(_leaves(document)):
+    for index, (layer, is_shown, offset) in enumerate(_leaves(document, np.zeros(2))):
         if "data" in layer:
             kind = "tiles" if is_shown else "hidden"
             flat.layers[FlatLayer((index,), layer["name"], kind)] = np.array(layer["data"])
         flat.objects.extend(
-            _tiled_object(each, tilesets, folder) | {"layer": layer["name"]}
+            _moved(_tiled_object(each, tilesets, folder), offset) | {"layer": layer["name"]}
             for each in layer.get("objects", ())
         )
     return flat
 
 
-def _leaves(group: Document, is_shown: bool = True) -> Iterator[tuple[Document, bool]]:
+def into_tiled(document: Document, layers: Sequence[Document], objects: Sequence[Document]) -> None:
+    """Put a flat map's tiles and objects in place of those of a Tiled map with the same layers."""
+    tiles, unplaced = (each["tiles"] for each in layers), list(objects)
+    for layer, _, offset in _leaves(document, np.zeros(2)):
+        if "data" in layer:
+            layer["data"] = next(tiles, layer["data"])
+        if "objects" in layer:
+            own = [each for each in unplaced if each["layer"] == layer["name"]]
+            unplaced = [each for each in unplaced if each["layer"] != layer["name"]]
+            layer["objects"] = [_as_saved(_moved(each, -offset)) for each in own]
+
+
+def _as_saved(thing: Document) -> Document:
+    kept = {key: value for key, value in thing.items() if key not in {"class", "layer"}}
+    return kept | {"type": thing["class"], "properties": tmx.as_properties(thing["properties"])}
+
+
+def _moved(thing: Document, offset: Pair) -> Document:
+    x, y = (tiled.pair(thing, "x", "y") + offset).tolist()
+    return thing | {"x": x, "y": y}
+
+
+def _leaves(
+    group: Document, offset: Pair, is_shown: bool = True
+) -> Iterator[tuple[Document, bool, Pair]]:
+    """Yield each layer that is no group, whether it shows, and its offset from the map."""
     for layer in group["layers"]:
         shows = is_shown and tiled.is_shown(layer)
-        yield from _leaves(layer, shows) if "layers" in layer else [(layer, shows)]
+        moved = offset + tiled.pair(layer, "offsetx", "offsety")
+        yield from _leaves(layer, moved, shows) if "layers" in layer else [(layer, shows, moved)]
 
 
 def _tiled_object(own: Document, tilesets: list[Document], folder: Path) -> Document:

@@ -53,7 +53,7 @@ def verify(
     home = next(each for each in file.absolute().parents if each.is_dir())
     with tempfile.TemporaryDirectory(prefix=".", dir=home) as folder:
         files = project.encode(artworks, [{}] * len(maps), Path(folder, file.name))
-        drawings = _read_back(files, game)[-len(maps) :]
+        drawings = read_back(files, game)[-len(maps) :]
     for number, (level, drawing) in enumerate(zip(maps, drawings, strict=True), 1):
         if fault := _difference(game, level, drawing):
             raise rlkernel.InputError(
@@ -69,7 +69,8 @@ def _properties(level: Level) -> dict[str, Any]:
     return stats | {names.GAME: names.game_name(level.game)}
 
 
-def _read_back(files: dict[Path, bytes], game: Game) -> list[Drawing]:
+def read_back(files: dict[Path, bytes], game: Game) -> list[Drawing]:
+    """Write an editor's files, and return the levels in them."""
     for path, data in files.items():
         path.parent.mkdir(exist_ok=True)
         path.write_bytes(data)

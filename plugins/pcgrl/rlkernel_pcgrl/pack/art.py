@@ -1,5 +1,8 @@
 """The part of a pack that holds its pieces and items in the art of the game's project."""
 
+import contextlib
+import json
+import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -10,7 +13,9 @@ import rlkernel
 from rlkernel_pcgrl.arrays import Ints, Levels
 from rlkernel_pcgrl.dressing import dress
 from rlkernel_pcgrl.formats import flat, projects, text
+from rlkernel_pcgrl.formats.tiled.project import TiledProject
 from rlkernel_pcgrl.pack.format import Art, Pack, Patch, Piece
+from rlkernel_pcgrl.pack.loader import Floor
 from rlkernel_pcgrl.rules.artwork import Artwork, MapObject, Project
 from rlkernel_pcgrl.rules.game import Game
 from rlkernel_pcgrl.rules.level import Level
@@ -20,7 +25,7 @@ def obstacle(game: Game) -> str | None:
     """Say why rooms in a game's art cannot be put together at run time, if they cannot."""
     if not game.project:
         return None
-    if not _is_tiled(game.project):
+    if not isinstance(game.project, TiledProject):
         return "LDtk's rules draw each room to suit its neighbours"
     if any(np.isin(each.terrain, game.items).any() for each in game.project.examples):
         return "the examples have items or doors that are tiles, and not objects"
@@ -55,6 +60,24 @@ def of_layouts(project: Project, game: Game, pack: Pack, folder: Path) -> Art:
     return attrs.evolve(art, pieces=by_piece, items=variants)
 
 
+def artwork_of(game: Game, floor: Floor, level: Levels) -> Artwork | None:
+    """Return the art that a pack gives a level, if the game's project can still hold it.
+
+    A level for LDtk needs none, since ``dress`` makes the same again.
+    """
+    if not (floor.layers and isinstance(project := game.project, TiledProject)):
+        return None
+    empty = np.zeros((len(project.examples[0].layers), *level.shape), np.int64)
+    document = project.document(Artwork(empty, level), with_spare=True)
+    flat.into_tiled(document, floor.layers, floor.objects)
+    with tempfile.TemporaryDirectory() as folder, contextlib.suppress(rlkernel.InputError):
+        files = {Path(folder, "floor.tmj"): json.dumps(document).encode()}
+        (drawing,) = projects.read_back(files, game)
+        if np.array_equal(drawing.map, level):
+            return drawing.art
+    return None
+
+
 def _is_door(game: Game, piece: Levels) -> bool:
     return bool(np.isin(piece, list(game.legend.locks)).all())
 
@@ -68,13 +91,9 @@ def _item(project: Project, game: Game, symbol: str) -> Iterator[Artwork]:
         yield attrs.evolve(cell, objects=[each.moved(-each.cell[0], -each.cell[1])])
 
 
-def _is_tiled(project: Project) -> bool:
-    return ".tmj" in project.suffixes
-
-
 def _file(project: Project, folder: Path) -> Path:
     """Name a file that is never written, from which paths hold as they do from the pack."""
-    return folder / ("pack.tmj" if _is_tiled(project) else "pack.ldtk")
+    return folder / ("pack.tmj" if isinstance(project, TiledProject) else "pack.ldtk")
 
 
 def _flatten(
@@ -83,7 +102,8 @@ def _flatten(
     """Return what the maps share, and the patch of each."""
     files = project.encode(artworks, [{}] * len(artworks), _file(project, folder))
     shapes = [each.terrain.shape for each in artworks]
-    maps = flat.from_tiled(files) if _is_tiled(project) else flat.from_ldtk(files, shapes)
+    is_tiled = isinstance(project, TiledProject)
+    maps = flat.from_tiled(files) if is_tiled else flat.from_ldtk(files, shapes)
     layers, none = sorted({layer for each in maps for layer in each.layers}), np.zeros(0, int)
     patches = [
         Patch([_spelled(each.layers.get(layer, none)) for layer in layers], each.objects)

@@ -10,7 +10,7 @@ import rlkernel
 from rlkernel_pcgrl.formats import text
 from rlkernel_pcgrl.generation.difficulty import make_bins
 from rlkernel_pcgrl.generation.request import Targets, check_count, target_ranges
-from rlkernel_pcgrl.pack import loader
+from rlkernel_pcgrl.pack import art, loader
 from rlkernel_pcgrl.pack.format import Pack, find, read
 from rlkernel_pcgrl.rules.game import Game
 from rlkernel_pcgrl.rules.level import Level
@@ -46,4 +46,5 @@ class Floors:
         (tiles,) = text.decode(floor.rows, game)
         stats = game.stats(tiles[None]).aimed_at(self.pack.targets)
         level = Level.from_stats(tiles, stats, 0, start_known=False)
-        return attrs.evolve(level, inputs=[self.file.absolute()])
+        artwork = art.artwork_of(game, floor, tiles)
+        return attrs.evolve(level, inputs=[self.file.absolute()], art=artwork)
