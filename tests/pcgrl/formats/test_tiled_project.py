@@ -121,6 +121,20 @@ def test_a_picture_that_blocks_is_written_whole_or_as_a_box():
     assert (rows, "gid" in document["layers"][1]["objects"][0]) == (".... .... #...", False)
 
 
+def test_a_large_tile_blocks_the_cells_of_its_collision_shape():
+    write(GRASS + tiles("____ ____ t___", 'name="Trees"'))
+    large = TILESET.replace('tilewidth="16" tileheight="16"', 'tilewidth="32" tileheight="48"')
+    Path("art.tsx").write_text(
+        large.replace('"8" width="8" height="8"', '"16" width="32" height="32"')
+    )
+    project = project_of("a.tmx")
+    (example,) = project.examples
+    places = project.atlas_places(2, example.layers[2, 1:, :2].ravel())
+    assert (places - places[0]).tolist() == [[0, 0, 0], [0, 1, 0], [0, 0, 1], [0, 1, 1]]
+    moved = attrs.evolve(example, layers=np.roll(example.layers, 2, 2))
+    assert saved(project, moved)[0] == ".... ..## ..##"
+
+
 def test_maps_with_other_tilesets_and_layers_share_their_codes():
     write(tiles("rggg gggg gggg", 'name="Ground"') + tiles("f" + "_" * 11, 'name="Roofs"'))
     size, flipped_rock = {"width": 2, "height": 1}, 6 + (1 << 31)

@@ -118,7 +118,7 @@ def place(layer: Layer, palette: Palette, painted: Flags) -> tuple[list[Placed],
     gids = layer_data.gids(layer.document, palette.map_size)
     painted |= (gids > 0) & layer.is_shown
     used, which = np.unique(gids[gids > 0], return_inverse=True)
-    sprites = [_as_read(palette.sprite(gid), layer, palette) for gid in used.tolist()]
+    sprites = [as_read(palette.sprite(gid), layer, palette) for gid in used.tolist()]
     own_cells = np.argwhere(gids)[:, ::-1]
     cells, tiles = _moved(own_cells, sprites, which, layer, palette)
     moves_tiles = not np.array_equal(cells, own_cells)
@@ -132,7 +132,7 @@ def place(layer: Layer, palette: Palette, painted: Flags) -> tuple[list[Placed],
     return [Placed(cells[drawn], tiles[drawn])], moves_tiles
 
 
-def _as_read(sprite: Sprite, layer: Layer, palette: Palette) -> Sprite:
+def as_read(sprite: Sprite, layer: Layer, palette: Palette) -> Sprite:
     """Return a sprite with the tile that it stands for on this layer."""
     if sprite.is_given:
         return sprite

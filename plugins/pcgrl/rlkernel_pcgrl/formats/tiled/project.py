@@ -20,6 +20,7 @@ from rlkernel_pcgrl.formats.tiled import (
     drawing,
     layers,
     numbering,
+    overhangs,
     reading,
     shapes,
     stack,
@@ -88,7 +89,10 @@ class TiledProject:
         self._layers = dict(zip(self._stack.leaves(), layers.of_map(tree, game), strict=True))
         with_areas = {key for each in maps for key, content in _contents(each) if content.areas}
         self._painted = [k for k in self._layers if k in with_areas or self._holds_tiles(k)]
-        """The layer that each of an artwork's is."""
+        """The layer that each of an artwork's first layers is."""
+        large = {key for each in maps for key, own in _contents(each) if own.overhangs is not None}
+        self._overhung = [key for key in self._painted if key in large]
+        """The layers with large tiles. An artwork's last layers hold the cells that those block."""
         self._sources = len(maps)
         self.examples = [
             self._artwork(*pair, n) for n, pair in enumerate(zip(maps, whole, strict=True))
@@ -102,19 +106,22 @@ class TiledProject:
     def artwork_of(self, found: TiledMap) -> Artwork | None:
         """Return another map's artwork, if it has no tileset or layer that the examples lack."""
         whole = absolute(found.document, found.file.parent)
-        fits = all(
-            key in self._painted
-            if content.areas
-            else key in self._layers or content.layer.labels[0] == _SPARE["name"]
-            for key, content in _contents(found)
-        )
+        fits = all(self._has_room_for(*each) for each in _contents(found))
         if not (fits and self._catalogue.has_all_of(whole)) or _obstacle(found, self._first):
             return None
         self._sources += 1
         return self._artwork(found, whole, self._sources - 1)
 
+    def _has_room_for(self, key: Key, content: Content) -> bool:
+        if content.overhangs is not None:
+            return key in self._overhung
+        if content.areas:
+            return key in self._painted
+        return key in self._layers or key[-1][:2] == (_SPARE["type"], _SPARE["name"])
+
     def _artwork(self, found: TiledMap, whole: Document, source: int) -> Artwork:
-        codes = np.zeros((len(self._painted), *found.terrain.shape), np.int64)
+        count = len(self._painted)
+        codes = np.zeros((count + len(self._overhung), *found.terrain.shape), np.int64)
         importer = Importer(found, self._catalogue.renumbering(whole), source)
         objects = []
         with saved_by("Tiled", found.file):
@@ -126,6 +133,9 @@ class TiledProject:
                     codes[self._painted.index(key)] = importer.gids(layer)
                 elif content.areas:
                     self._stamp(codes[self._painted.index(key)], content, importer)
+                if content.overhangs is not None:
+                    blocked = overhangs.renumbered(content.overhangs, importer.renumber)
+                    codes[count + self._overhung.index(key)] = blocked
                 own = key if key in self._layers else None
                 objects += [importer.map_object(each, layer, own) for each in content.figures]
         return Artwork(codes, found.terrain, objects)
@@ -138,11 +148,15 @@ class TiledProject:
             codes[cells[:, 1], cells[:, 0]] = self._stamps.codes(area, saved, cells)
 
     def traits(self, layer: int, code: int) -> Traits:
+        if layer >= len(self._painted):
+            return Traits()
         if not self._holds_tiles(key := self._painted[layer]):
             return self._stamps.traits(int(code))
         return self._layers[key].traits(self._palette.sprite(int(code)))
 
     def atlas_places(self, layer: int, codes: Ints) -> Ints:
+        if layer >= len(self._painted):
+            return overhangs.places(codes, len(self._catalogue) + len(self._stamps))
         if self._holds_tiles(self._painted[layer]):
             return self._catalogue.places(codes)
         return self._stamps.places(codes, len(self._catalogue))
@@ -175,7 +189,7 @@ class TiledProject:
         height, width = artwork.terrain.shape
         size, painted = (
             {"width": width, "height": height},
-            dict(zip(self._painted, artwork.layers, strict=True)),
+            dict(zip(self._painted, artwork.layers, strict=False)),
         )
         placed: defaultdict[Key | None, list[Saved]] = defaultdict(list)
         for each in artwork.objects:

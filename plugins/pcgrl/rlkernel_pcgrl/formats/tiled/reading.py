@@ -12,7 +12,7 @@ from rlkernel_pcgrl.formats import names
 from rlkernel_pcgrl.formats.canvas import UNKNOWN, Canvas, Drawing, warn_of_losses
 from rlkernel_pcgrl.formats.maps import Document
 from rlkernel_pcgrl.formats.tile_ids import TileIds, parse_ids
-from rlkernel_pcgrl.formats.tiled import documents, layer_data, layers, objects, tilesets
+from rlkernel_pcgrl.formats.tiled import documents, layer_data, layers, objects, overhangs, tilesets
 from rlkernel_pcgrl.formats.tiled.layer_data import LayerError
 from rlkernel_pcgrl.formats.tiled.layers import Layer
 from rlkernel_pcgrl.formats.tiled.objects import Figure
@@ -35,6 +35,8 @@ class Content(NamedTuple):
     """``(height, width)``: which of ``areas`` has each cell, or -1. ``None`` without any."""
     moves_tiles: bool = False
     """Some of its tiles count in other cells than their own."""
+    overhangs: Ints | None = None
+    """``(height, width)``: a code for each cell that one of its large tiles blocks."""
 
 
 class TiledMap(NamedTuple):
@@ -104,13 +106,17 @@ def _draw_terrain(
                 placed = _placed_areas(content)
             else:
                 placed, moves_tiles = layers.place(layer, palette, painted)
-                content = Content(layer, moves_tiles=moves_tiles)
+                content = Content(
+                    layer, moves_tiles=moves_tiles, overhangs=overhangs.find(layer, palette)
+                )
             has_items = any(each.tile is not None for each in content.figures)
             if has_items or any(len(each.cells) for each in placed):
                 layer.require_fixed()
         except LayerError as error:
             raise error.of(layer.document) from None
         contents.append(content)
+        if content.overhangs is not None:
+            canvas.block(np.argwhere(content.overhangs)[:, ::-1])
         for cells, tiles, is_object, blocks in placed:
             if blocks:
                 canvas.block(cells)

@@ -65,6 +65,9 @@ class Stamps:
         """For each code, its stamp and the cell of that stamp's footprint."""
         self._codes: dict[tuple[int, int, int], int] = {}
 
+    def __len__(self) -> int:
+        return len(self._stamps)
+
     @staticmethod
     def keeps_whole(area: Figure) -> bool:
         return bool(area.merged.get("gid")) or len(area.footprint) == 1
