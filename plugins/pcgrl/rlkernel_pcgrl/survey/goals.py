@@ -15,6 +15,8 @@ from rlkernel_pcgrl.survey.items import Kind, Role
 
 _SLACK = 0.25
 """A range reaches this share beyond the examples' values."""
+_REACH = 0.9
+"""A new map's player gets to this share of what the examples' does, so little is walled off."""
 
 
 def whole_levels(game: Game) -> Sequence[Levels]:
@@ -44,7 +46,7 @@ def propose(game: Game, kinds: Sequence[Kind]) -> list[Entry]:
         most = _measure(game, Regions()).max()
         keys = {"regions": "passable", "want": _range(1, math.floor(most * (1 + _SLACK)))}
         return [*goals, Entry("regions", keys, "The separate areas that can be walked in.")]
-    least = math.floor(_measure(game, Reach("player")).min() * (1 - _SLACK))
+    least = math.floor(_measure(game, Reach("player")).min() * _REACH)
     comment = "The percentage of the ground that the player can get to."
     reach = Entry("reach", {"reach": "player", "want": f"{least}.."}, comment)
     return [*goals, reach, *_route(game, kinds)]
