@@ -147,6 +147,15 @@ def test_a_platformer_gets_gravity_and_ladders():
     assert not init_game(file, "flat.yaml", gravity=False).game.movement.gravity
 
 
+def test_objects_that_rest_on_walls_suggest_gravity():
+    coins = [thing("Coin", x, 4) for x in (1, 3, 6, 8)]
+    file = save({"Ground": YARD}, tiles={"#": COLLIDES}, objects=coins)
+    assert init_game(file, "side.yaml").game.movement.gravity
+    coins += [thing("Coin", x, 1) for x in (1, 6, 8)]
+    file = save({"Ground": YARD}, tiles={"#": COLLIDES}, objects=coins)
+    assert not init_game(file, "top.yaml").game.movement.gravity
+
+
 def test_the_command_names_the_maps_from_the_game_file_and_keeps_an_edited_one():
     file = save({"Ground": YARD}, tiles={"#": COLLIDES}, file="maps/a: yard.tmj")
     result = invoke("pcgrl", "init", "maps", "--out", "rules/game.yaml")
@@ -165,7 +174,7 @@ def test_the_command_names_the_maps_from_the_game_file_and_keeps_an_edited_one()
         ("maps/art.png", "game.yaml", [], "no Tiled map or LDtk project"),
         ("maps", "game.txt", [], "must end in .yaml"),
         ("maps", "game.yaml", ["Wals"], "Ground"),
-        ("maps", "game.yaml", ["9..2"], "9..2"),
+        ("maps", "game.yaml", ["9..2"], "^the range 9..2"),
     ],
 )
 def test_mistakes_are_named(maps, file, walls, message):

@@ -46,6 +46,9 @@ def _report(proposal: Proposal) -> list[str]:
     suffix = Path(game.examples[0]).suffix.replace(".json", ".tmj")
     return [
         f"Wrote {file}, with the tiles {', '.join(game.legend.names)}.",
+        "It is a platformer; if not, pass --no-gravity."
+        if game.movement.gravity
+        else "It is seen from above; for a platformer, pass --gravity.",
         f"{picture} shows how it reads your maps.",
         *proposal.notes,
         f"{len(examples) - len(misses)} of {len(examples)} examples meet every goal.",

@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 
 import attrs
 
+import rlkernel
 from rlkernel_pcgrl.loading.games import GameFile
 from rlkernel_pcgrl.rules.game import Game
 
@@ -41,7 +42,11 @@ class Draft:
     def load(self) -> Game:
         """Return the game, with its examples read just as they will be from its file."""
         file = self.examples[0].with_name("game.yaml")
-        return GameFile(path=file, copies={file.name: self.text(map(str, self.examples))}).rules
+        try:
+            return GameFile(path=file, copies={file.name: self.text(map(str, self.examples))}).rules
+        except rlkernel.InputError as error:  # That file does not exist, so it goes unnamed.
+            place = rf"^{re.escape(str(file))}(, line \d+)?: "
+            raise rlkernel.InputError(re.sub(place, "", str(error))) from None
 
     def text(self, examples: Iterable[str]) -> str:
         """Return the file's text, in which the examples have these names."""

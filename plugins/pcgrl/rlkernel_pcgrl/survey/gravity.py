@@ -21,13 +21,18 @@ def is_seen_from_the_side(inventory: Inventory, game: Game) -> bool:
     examples, wall = game.project.examples, game.legend.wall
     if words.PLATFORMER.are_in(*(file.stem for file in inventory.files)):
         return True
-    rests = [
-        ground_under(each, example, rows_down=1) == wall
+    things = [
+        (each, example)
         for example in examples
         for each in example.objects
         if ground_under(each, example) == game.legend.floor
+        if not words.DOOR.are_in(each.traits.class_)
     ]
-    if len(rests) >= 4 and np.mean(rests) >= 0.75:
+    on_walls, under_walls = (
+        sum(ground_under(*thing, rows_down=step) == wall for thing in things) for step in (1, -1)
+    )
+    # From above, as many things have a wall behind them as in front of them.
+    if on_walls >= max(4, 0.3 * len(things), 2 * under_walls):
         return True
     heavy = [tile for tile in (wall, game.legend.find("hazard")) if tile is not None]
     return bool(np.mean([_lean(np.isin(each.terrain, heavy)) for each in examples]) > 0.4)

@@ -20,6 +20,7 @@ _Place: TypeAlias = tuple[Artwork, tuple[int, int]]
 _MOST_KINDS = 24
 _LARGEST = 3
 """An object with a longer side, in cells, is a zone, unless it is a start, an exit or a door."""
+_NOT_ITEMS = (words.SCENERY, words.WALL, words.COLLISION, words.HAZARD, words.LADDER)
 _RESERVED = ("floor", "wall", "water", "hazard", "ladder", "void", "passable", "all")
 
 
@@ -100,7 +101,7 @@ def _lie_in_patches(places: Collection[_Place]) -> bool:
 def _grouped(objects: Sequence[MapObject]) -> list[Kind]:
     groups: dict[tuple[str, str], list[MapObject]] = defaultdict(list)
     for each in objects:
-        if label := _label(each):
+        if each.tile is None and (label := _label(each)):
             groups[label].append(each)
     return [
         Kind(_slug(label), role, {key: label}, members)
@@ -118,8 +119,8 @@ def _label(thing: MapObject) -> tuple[str, str] | None:
     if _role(traits.name) in {Role.PLAYER, Role.EXIT} or (_role(traits.name) and not traits.class_):
         return "name", traits.name
     if traits.class_:
-        is_art = words.SCENERY.are_in(traits.class_) or words.WALL.are_in(traits.class_)
-        return None if is_art or words.COLLISION.are_in(traits.class_) else ("class", traits.class_)
+        is_art = any(known.are_in(traits.class_) for known in _NOT_ITEMS)
+        return None if is_art else ("class", traits.class_)
     return next((("layer", name) for name in traits.layers[:1] if _role(name)), None)
 
 

@@ -79,18 +79,17 @@ def _draft(
 ) -> tuple[Draft, list[str], bool]:
     """Return the game, notes on it, and whether what blocks in it is more than a guess."""
     draft, clues = _terrain(inventory, walls, gravity=bool(gravity))
-    game, notes = draft.load(), []
+    game = draft.load()
     if gravity is None and (gravity := is_seen_from_the_side(inventory, game)):
         draft, clues = _terrain(inventory, walls, gravity=True)
         game = draft.load()
-        notes.append("It looks like a platformer. If it is seen from above, pass --no-gravity.")
     if not gravity:
         tiles = terrain.tiles([*clues, *terrain.bridges(inventory, game)])
         draft = attrs.evolve(draft, tiles=[*tiles, terrain.VOID])
         if not terrain.has_void(game := draft.load()):
             draft = attrs.evolve(draft, tiles=tiles)
             game = draft.load()
-    kinds, left_out = items.find_kinds(game)
+    kinds, notes = items.find_kinds(game)
     ground = draft.tiles
     draft = attrs.evolve(draft, tiles=[*ground, *(kind.entry for kind in kinds)])
     if gravity:
@@ -102,7 +101,7 @@ def _draft(
         tiles=[*ground, *(kind.entry for kind in goals.excuse_stranded(game, kinds))],
         goals=goals.propose(game, kinds),
     )
-    return draft, notes + left_out, terrain.is_stated(clues)
+    return draft, notes, terrain.is_stated(clues)
 
 
 def _terrain(

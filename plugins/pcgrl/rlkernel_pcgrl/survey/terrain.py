@@ -60,7 +60,9 @@ def find_clues(
     """Return what the user and the project say, with guesses at what neither says."""
     paints = [each for each in inventory.paints if {*art}.isdisjoint(each.traits.layers)]
     clues = [clue for each in paints for clue in _clues(each.traits, gravity=gravity)]
-    clues += [clue for each in inventory.objects for clue in _object_clues(each.traits)]
+    clues += [
+        clue for each in inventory.objects for clue in _object_clues(each.traits, gravity=gravity)
+    ]
     if is_stated(clues):
         clues = [each for each in clues if not each.is_guess or each.tile not in {"wall", "water"}]
     elif not any(each.tile in {"wall", "water"} for each in clues):
@@ -98,7 +100,9 @@ def _clues(traits: Traits, *, gravity: bool) -> Iterator[Clue]:
                 yield Clue(tile, {key: label}, f"the {noun} {label}", is_guess=True)
 
 
-def _object_clues(traits: Traits) -> Iterator[Clue]:
+def _object_clues(traits: Traits, *, gravity: bool) -> Iterator[Clue]:
+    if (tile := _named(traits.class_, gravity=gravity)) in {"hazard", "ladder"}:
+        yield Clue(tile, {"class": traits.class_}, f"the objects of {traits.class_}")
     for key, labels in [("class", [traits.class_]), ("layer", traits.layers[:1])]:
         for label in filter(_says_wall, labels):
             yield Clue("wall", {key: label}, f"the objects of {label}")
