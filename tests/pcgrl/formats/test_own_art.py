@@ -104,6 +104,13 @@ def test_an_items_sprite_is_its_objects_picture_without_the_ground(level):
     assert np.array_equal(sprite, town_art.chest())
 
 
+def test_items_that_look_alike_get_their_built_in_sprites(level):
+    file, exit_, chest = Path("town/town.tmx"), town.FIRST_OBJECT + 2, town.FIRST_OBJECT + 3
+    file.write_text(file.read_text().replace(f'gid="{exit_}"', f'gid="{chest}"'))
+    game = find_game("town/town.yaml")
+    assert [game.legend.names[item] for item in Painter.of(game).unseen] == ["exit", "chest"]
+
+
 @pytest.mark.skipif(not shutil.which("tmxrasterizer"), reason="needs Tiled")
 def test_a_map_is_drawn_as_tiled_draws_it(level):
     with documents.reading(Path("town/town.tmx")) as document:

@@ -1,5 +1,6 @@
 """Pictures of levels and tiles in the art of a game's project."""
 
+import itertools
 import warnings
 from collections.abc import Iterator
 from typing import Self
@@ -18,6 +19,8 @@ from rlkernel_pcgrl.rules.game import Game
 SPRITE_SIDE = 2 * art.SIDE
 """Tiles of 8, 12, 16 and 24 pixels all scale to this evenly."""
 _LEAST_SIDE, _MOST_SIDE = 16, 48
+_LEAST_DIFFERENCE = 8
+"""Of 255, on average. Two copies of a figure differ a little where the ground shows through."""
 
 
 class Painter:
@@ -32,6 +35,11 @@ class Painter:
             if boxes:
                 self._cut_figures(example, boxes)
             sought |= boxes.keys()
+        drawn = {item: self._figures[item] for item in game.items if item in self._figures}
+        for (first, a), (second, b) in itertools.combinations(drawn.items(), 2):
+            if _look_alike(a, b):
+                self._figures.pop(first, None)
+                self._figures.pop(second, None)
 
     @classmethod
     def of(cls, game: Game) -> Self | None:
@@ -51,7 +59,7 @@ class Painter:
 
     @property
     def unseen(self) -> list[int]:
-        """The items that have no picture in the project, such as a start that is only a point."""
+        """The items with no picture of their own, such as a point, or two kinds of one entity."""
         return [item for item in self._game.items if item not in self._figures]
 
     def sprites(self, side: int) -> list[Image.Image]:
@@ -93,8 +101,14 @@ class Painter:
             if tile in self._game.items:
                 figure[(figure == np.array(bare.crop(box))).all(2)] = 0
             if figure[..., 3].any():
-                side = max(figure.shape[:2])
-                self._figures[tile] = ImageOps.pad(Image.fromarray(figure), (side, side))
+                image, side = Image.fromarray(figure), max(figure.shape[:2])
+                is_door = tile in self._game.legend.locks  # It fills each of its cells.
+                self._figures[tile] = image if is_door else ImageOps.pad(image, (side, side))
+
+
+def _look_alike(*figures: Image.Image) -> bool:
+    a, b = (np.array(scaled(each, _LEAST_SIDE, _LEAST_SIDE), int) for each in figures)
+    return bool(abs(a - b)[(a | b)[..., 3] > 0].mean() < _LEAST_DIFFERENCE)
 
 
 def _typical(artwork: Artwork, cells: Flags) -> Ints:
