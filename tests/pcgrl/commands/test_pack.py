@@ -44,7 +44,7 @@ def test_generate_gives_the_floors_of_consecutive_seeds_and_needs_no_game_for_te
     assert Path("floors.txt").read_text() == printed
     levels = rlkernel_pcgrl.check("floors.txt", "elsewhere.yaml")
     floors = [(level.game.legend.rows(level.map), level.stats) for level in levels]
-    assert floors == [loader.generate(read("game/levels"), seed) for seed in range(7, 12)]
+    assert floors == [loader.generate(read("game/levels"), seed)[:2] for seed in range(7, 12)]
 
 
 def test_generate_climbs_a_range_and_checks_the_floors_by_the_packs_targets(packed):
