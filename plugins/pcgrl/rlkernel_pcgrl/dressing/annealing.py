@@ -17,6 +17,7 @@ from rlkernel_pcgrl.arrays import Floats, Ints, Levels, compiled, inlined
 from rlkernel_pcgrl.dressing.seams import Seam
 from rlkernel_pcgrl.dressing.stock import OUTSIDE
 
+RANKS = 16
 _BROKEN = int(Seam.BROKEN)
 _SEEN_COST, _IMPLIED_COST, _FIRST_BROKEN_COST, _LAST_BROKEN_COST = 0.03, 0.6, 3.0, 30.0
 _FIRST_TEMPERATURE, _LAST_TEMPERATURE = 1.5, 0.3
@@ -52,13 +53,40 @@ class Canvas(NamedTuple):
 
 
 class Aims(NamedTuple):
-    """Each is ``(S,)``."""
-
     counts: Floats
+    """How often each stack should occur, and then each pair of ``ranks``, across and then down."""
     weights: Floats
     """Of half the square by which each count is missed."""
+    ranks: Ints
+    """``(S,)``: a number below ``RANKS`` for each stack. All but the commonest share the last."""
     copying: Floats
-    """Two cells of one copy cost the product of theirs."""
+    """``(S,)``: two cells of one copy cost the product of theirs."""
+
+
+@compiled
+def tally(stacks: Ints, width: int, ranks: Ints, amounts: Floats) -> Floats:
+    """Count what ``Aims.counts`` does in a map, each of whose cells counts for its amount."""
+    counts = np.zeros(len(ranks) + 2 * RANKS**2)
+    for cell in range(len(stacks) - width):
+        counts[stacks[cell]] += amounts[cell]
+        counts[_pair(ranks, 0, stacks[cell], stacks[cell + 1])] += amounts[cell]
+        counts[_pair(ranks, 2, stacks[cell], stacks[cell + width])] += amounts[cell]
+    return counts
+
+
+@compiled
+def _pair(ranks: Ints, side: int, own: int, other: int) -> int:
+    first, second = (other, own) if side & 1 else (own, other)
+    return int(len(ranks) + ((side >> 1) * RANKS + ranks[first]) * RANKS + ranks[second])
+
+
+@compiled
+def _recount(excess: Floats, weights: Floats, old: int, new: int) -> float:
+    """Move one from a count to another, and return the rise in energy."""
+    excess[old] -= 1
+    excess[new] += 1
+    rise = weights[new] * (excess[new] - 0.5) - weights[old] * (excess[old] + 0.5)
+    return 0.0 if old == new else float(rise)
 
 
 @inlined
@@ -107,9 +135,9 @@ def anneal(
     np.random.seed(seed)
     stacks, width, origins, allowed, _ = canvas
     examples, tiles, seams = source.stacks, source.tiles, source.seams
-    wanted, weights, copying = aims
+    wanted, weights, ranks, copying = aims
     steps, source_steps = (1, -1, width, -width), (1, -1, source.width, -source.width)
-    excess = np.bincount(stacks, minlength=len(wanted)) - wanted
+    excess = tally(stacks, width, ranks, np.ones(len(stacks))) - wanted
     patch = np.empty((4 * _LARGEST_PATCH + 1, 4), np.int64)  # A cell, its origin, and what it was.
     queued, costs = np.full(len(stacks), -1), np.array([0, _SEEN_COST, _IMPLIED_COST, 0, 0])
     temperature = 0.0
@@ -134,7 +162,11 @@ def anneal(
             old, new, former = stacks[cell], examples[origin], origins[cell]
             patch[size, 2], patch[size, 3], size = old, former, size + 1
             if old != new:
-                change = weights[new] * (excess[new] + 0.5) - weights[old] * (excess[old] - 0.5)
+                change = _recount(excess, weights, old, new)
+                for side in range(4):
+                    other = stacks[cell + steps[side]]
+                    was, now = _pair(ranks, side, old, other), _pair(ranks, side, new, other)
+                    rise += _recount(excess, weights, was, now)
                 if copying[old] or copying[new]:
                     change += 2 * (copying[new] ** 2 * (origin == cell))
                     change -= 2 * (copying[old] ** 2 * (former == cell))
@@ -144,7 +176,6 @@ def anneal(
                             twin = origins[other] - down * source.width - across
                             own = copying[new] * (twin == origin) - copying[old] * (twin == former)
                             change += own * copying[stacks[other]]
-                excess[new], excess[old] = excess[new] + 1, excess[old] - 1
                 stacks[cell], origins[cell], has_changed = new, origin, True
                 rise, settled = rise + change, settled + change
             for side in range(4):
@@ -165,6 +196,10 @@ def anneal(
                 least, kept = rise, size
         for undone in range(kept, size):
             cell, old = patch[undone, 0], patch[undone, 2]
-            excess[stacks[cell]] -= 1
-            excess[old] += 1
+            if (new := stacks[cell]) != old:
+                _recount(excess, weights, new, old)
+                for side in range(4):
+                    other = stacks[cell + steps[side]]
+                    was, now = _pair(ranks, side, old, other), _pair(ranks, side, new, other)
+                    _recount(excess, weights, now, was)
             stacks[cell], origins[cell] = old, patch[undone, 3]

@@ -9,7 +9,6 @@ import numpy as np
 from rlkernel_pcgrl.arrays import Ints, Levels
 from rlkernel_pcgrl.dressing import access, objects
 from rlkernel_pcgrl.dressing.quilt import ANY, Quilt
-from rlkernel_pcgrl.dressing.seams import Seam
 from rlkernel_pcgrl.dressing.stock import Stock
 from rlkernel_pcgrl.grid.moves import bitmask
 from rlkernel_pcgrl.rules.artwork import Artwork
@@ -18,8 +17,8 @@ from rlkernel_pcgrl.rules.tiles import FREE
 
 _DRAFTS = 4
 _DRESSING_EFFORT = 0.5
-_TOLERATED = 0.01
-"""The share of cells with a broken seam at which art still counts as following a level."""
+_TOLERATED = 0.002
+"""The misfit below which no other draft is tried."""
 
 _learn = functools.lru_cache(4)(Stock.learn)
 
@@ -49,26 +48,19 @@ class Dresser:
             quilt = self._quilt(sketch, rng)
             quilt.synthesise(is_new=True)
             quilt.mend()
-            is_open = access.open_up(quilt, everywhere=connected)
-            tries.append(
-                (
-                    not is_open,
-                    np.count_nonzero(quilt.seams == Seam.CUT),
-                    np.count_nonzero(quilt.seams >= Seam.BROKEN),
-                    quilt,
-                )
-            )
-            if is_open and _is_sound(quilt):
+            is_shut = not access.open_up(quilt, everywhere=connected)
+            tries.append(((is_shut, quilt.misfit), quilt.stacks))
+            if not is_shut and quilt.misfit <= _TOLERATED:
                 break
-        return min(tries, key=lambda each: each[:3])[3].stacks
+        return min(tries, key=lambda each: each[0])[1]
 
     def follow(self, level: Levels, rng: np.random.Generator) -> Ints:
         """Return a draft that has the tiles of ``level``, whatever seams that takes."""
         return self._followed(level, rng).stacks
 
-    def can_follow(self, level: Levels) -> bool:
-        """Whether the art can be fitted to a level without cutting props or breaking the ground."""
-        return _is_sound(self._followed(level, np.random.default_rng(0)))
+    def misfit(self, level: Levels) -> float:
+        """Return the ``Quilt.misfit`` of the art that follows a level."""
+        return self._followed(level, np.random.default_rng(0)).misfit
 
     def level(self, draft: Ints, sketch: Levels) -> Levels:
         """Return the level that a draft is, with the items that came with its cells."""
@@ -99,8 +91,3 @@ class Dresser:
         return Quilt(
             self.stock, rng, np.where(is_object, game.terrain_under(level), level), allowed
         )
-
-
-def _is_sound(quilt: Quilt) -> bool:
-    seams = quilt.seams
-    return bool(seams.max() < Seam.CUT and (seams == Seam.BROKEN).mean() <= _TOLERATED)

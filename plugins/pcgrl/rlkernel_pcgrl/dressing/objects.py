@@ -4,12 +4,15 @@ from collections.abc import Iterator, Sequence
 
 import attrs
 import numpy as np
+from scipy import signal
 
 from rlkernel_pcgrl.arrays import Flags, Levels
 from rlkernel_pcgrl.dressing.stock import Stock
 from rlkernel_pcgrl.rules import scene
 from rlkernel_pcgrl.rules.artwork import Artwork, MapObject
 from rlkernel_pcgrl.rules.game import Game
+
+_MISFIT = 0.05
 
 
 def where(game: Game, stock: Stock, level: Levels) -> Flags:
@@ -36,10 +39,33 @@ def flattened(game: Game, artwork: Artwork) -> Levels:
 def furnished(
     game: Game, stock: Stock, artwork: Artwork, level: Levels, rng: np.random.Generator
 ) -> Artwork:
-    """Return a map whose items are just those of ``level``. What is only art stays."""
-    decoration = [thing for thing in artwork.objects if thing.tile is None]
+    """Return a map whose items are just those of ``level``. What is only art stays if it fits."""
+    decoration = _decoration(stock, artwork)
     items = _items(game, stock, artwork.objects, level, rng)
     return attrs.evolve(artwork, objects=[*decoration, *items])
+
+
+def _decoration(stock: Stock, artwork: Artwork) -> Iterator[MapObject]:
+    """Move each object that is only art to the nearest place like its own, if there is one.
+
+    Such a place has the same cells solid under and beside it, so a door still has its frame.
+    """
+    is_solid, taken = (
+        np.isin(artwork.terrain, stock.legend.solid),
+        np.zeros(artwork.terrain.shape, bool),
+    )
+    for thing in (each for each in artwork.objects if each.tile is None):
+        setting, (left, top, width, height) = stock.settings[id(thing.original)], thing.box
+        if height > is_solid.shape[0] or width > is_solid.shape[1]:
+            continue
+        agreement = signal.correlate(np.pad(2 * is_solid - 1, 1), setting, "valid")
+        misses = (np.count_nonzero(setting) - agreement) / 2
+        places = np.argwhere(misses <= _MISFIT * setting.size)
+        places = places[~taken[*places.T] | (places == [top, left]).all(1)]
+        if len(places):
+            y, x = places[np.square(places - [top, left]).sum(1).argmin()].tolist()
+            taken[y, x] = True
+            yield thing.moved(x - left, y - top)
 
 
 def _items(

@@ -5,13 +5,13 @@ import functools
 import attrs
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from scipy import ndimage
 
 import rlkernel
 from rlkernel_pcgrl.arrays import Flags, Floats, Ints, Levels
 from rlkernel_pcgrl.dressing import annealing
 from rlkernel_pcgrl.dressing.seams import Seam
 from rlkernel_pcgrl.dressing.stock import OUTSIDE, Stock
-from rlkernel_pcgrl.rules.items import neighbours
 from rlkernel_pcgrl.rules.tiles import FREE
 from rlkernel_pcgrl.style import windows
 
@@ -56,7 +56,7 @@ class Quilt:
 
     def __attrs_post_init__(self) -> None:
         self._counts = self._draw_counts()
-        plain = np.full(self.level.shape, self._counts.argmax())
+        plain = np.full(self.level.shape, self._counts[: len(self.stock.tiles)].argmax())
         self._stacks = np.pad(plain, 1, constant_values=OUTSIDE)
         self._origins = np.zeros_like(self._stacks)
 
@@ -73,30 +73,35 @@ class Quilt:
         worst: Ints = np.max([beside[:, :-1], beside[:, 1:], above[:-1], above[1:]], axis=0)
         return worst
 
+    @property
+    def misfit(self) -> float:
+        """The share of cells that have a broken seam, plus 1 if any prop is cut."""
+        seams = self.seams
+        return float((seams >= Seam.BROKEN).mean() + (seams.max() == Seam.CUT))
+
     def _draw_counts(self) -> Floats:
-        """Draw how many of each stack to aim for.
+        """Draw the ``Aims.counts``.
 
         One example, and some parts of it, count for more than the rest, so that maps differ in what
         they hold.
         """
         stock, rng = self.stock, self.rng
-        example = stock.ids[stock.spans[int(rng.integers(len(stock.spans)))]]
-        blurs = [
-            np.exp(-((np.subtract.outer(*[np.arange(side)] * 2) / _BLUR) ** 2) / 2)
-            for side in example.shape
-        ]
-        noise = blurs[0] @ rng.normal(size=example.shape) @ blurs[1]
+        span = stock.spans[int(rng.integers(len(stock.spans)))]
+        noise = ndimage.gaussian_filter(rng.normal(size=stock.ids[span].shape), _BLUR)
         emphasis = np.exp(_SPREAD * noise / np.sqrt(np.square(noise).mean()))
-        counts = np.bincount(example.ravel(), emphasis.ravel(), len(stock.counts))
-        everywhere = np.r_[0, stock.counts[1:]]
-        counts = counts / counts.sum() + _OTHER_EXAMPLES * everywhere / everywhere.sum()
-        tiles = stock.tiles.clip(0)
-        asked = np.bincount(self.level[self.level != FREE], minlength=tiles.max() + 1)[tiles]
-        free = np.count_nonzero(self.level == FREE)
-        wanted: Floats = counts * (
-            free / counts.sum() + asked / np.bincount(tiles, counts)[tiles].clip(1e-9)
-        )
-        return wanted
+        shares = _OTHER_EXAMPLES * (stock.ids != OUTSIDE) / np.count_nonzero(stock.ids)
+        shares[span] += emphasis / emphasis.sum()
+        tiles = stock.tiles.clip(0)[stock.ids]
+        asked = np.bincount(self.level[self.level != FREE], minlength=len(stock.legend))
+        drawn = np.bincount(tiles.ravel(), shares.ravel(), len(stock.legend))
+        scales = np.count_nonzero(self.level == FREE) / drawn.sum() + asked / drawn.clip(1e-9)
+        amounts = (shares * scales[tiles]).ravel()
+        return annealing.tally(stock.ids.ravel(), stock.ids.shape[1], self._ranks, amounts)
+
+    @property
+    def _ranks(self) -> Ints:
+        ranks = (-self.stock.counts[1:]).argsort(kind="stable").argsort()
+        return np.insert(ranks, OUTSIDE, annealing.RANKS).clip(max=annealing.RANKS - 1)
 
     def copy_blocks(self, size: tuple[int, int] | None) -> None:
         """Cover the map with the blocks of the examples that best match ``level``.
@@ -131,7 +136,7 @@ class Quilt:
     def synthesise(self, effort: float = 1, *, is_new: bool) -> None:
         """Anneal the whole map. If it ``is_new``, copying much of an example has a cost."""
         self._obey()
-        plain = self._counts.max()
+        plain = self._counts[: len(self.stock.tiles)].max()
         moves = effort * _MOVES * (self.level.size - (1 - _PLAIN_CELLS) * plain)
         self._anneal(np.ones(self.level.shape, bool), int(moves), 0, _COPY_COST * is_new)
 
@@ -141,7 +146,7 @@ class Quilt:
         for _ in range(_MENDING_ROUNDS):
             if not (broken := self.seams >= Seam.BROKEN).any():
                 break
-            near = broken | (neighbours(broken) > 0)
+            near = ndimage.binary_dilation(broken)
             self._anneal(near, min(_MOST_MENDING, _MENDING_MOVES * int(near.sum())), 0.4, 0)
 
     def _obey(self) -> None:
@@ -171,6 +176,9 @@ class Quilt:
         )
         copying = np.sqrt(copy_cost * np.minimum(1, _RARE / self.stock.counts))
         copying[OUTSIDE] = 0
-        aims = annealing.Aims(self._counts, _COUNT_WEIGHT / (self._counts + 1), copying)
+        weights = _COUNT_WEIGHT / (self._counts + 1)
+        pairs = weights[len(copying) :].reshape(2, annealing.RANKS, -1)
+        pairs[:, -1] = pairs[..., -1] = 0
+        aims = annealing.Aims(self._counts, weights, self._ranks, copying)
         seed = int(self.rng.integers(1 << 32))
         annealing.anneal(source, canvas, aims, np.flatnonzero(np.pad(cells, 1)), moves, begin, seed)

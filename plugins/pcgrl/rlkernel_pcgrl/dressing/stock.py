@@ -7,16 +7,17 @@ from typing import Self
 import attrs
 import numpy as np
 from numpy.typing import NDArray
+from scipy import ndimage
 
 from rlkernel_pcgrl.arrays import Flags, Ints, Levels
 from rlkernel_pcgrl.dressing import seams
-from rlkernel_pcgrl.grid.regions import components
 from rlkernel_pcgrl.rules.artwork import Artwork, MapObject, Project
 from rlkernel_pcgrl.rules.tiles import Legend
 
 OUTSIDE = 0
 """The stack beyond a map's edge."""
-_LARGEST_FIXTURE = 150
+_LOOSEST_FIXTURE = 6
+"""An object with more cells than this for each solid one is a zone, and no house or tree."""
 
 
 @attrs.frozen(eq=False, slots=False)
@@ -87,10 +88,27 @@ class Stock:
         fronts[self.ids[:-1][~is_open[1:]]] = False
         return fronts
 
+    @functools.cached_property
+    def settings(self) -> dict[int, Ints]:
+        """For each object's ``original``, by its id: its box and the cells beside that.
+
+        A cell is 1 if it is solid, -1 if it is not, and 0 if it is a corner or off the map.
+        """
+        signs = np.where(np.isin(self.tiles, self.legend.solid), 1, -1)
+        settings = {}
+        for span in self.spans:
+            stacks = self.ids[span]
+            for thing in self.artwork(stacks).objects:
+                left, top, width, height = thing.box
+                y, x = np.mgrid[top - 1 : top + height + 1, left - 1 : left + width + 1]
+                setting = ndimage.map_coordinates(signs[stacks], [y, x], order=0)
+                setting[:: height + 1, :: width + 1] = 0
+                settings[id(thing.original)] = setting
+        return settings
+
     def regions(self, stacks: Ints) -> tuple[Ints, Flags]:
         """Number a map's passable regions from 1, and return them with the cells of the largest."""
-        is_passable = np.isin(self.tiles[stacks], self.legend.passable)
-        (regions,) = components(is_passable[None].astype(np.int32))
+        regions, _ = ndimage.label(np.isin(self.tiles[stacks], self.legend.passable))
         return regions, regions == 1 + np.bincount(regions.ravel(), minlength=2)[1:].argmax()
 
     def artwork(self, stacks: Ints) -> Artwork:
@@ -118,5 +136,6 @@ def _body(thing: MapObject, is_solid: Flags) -> Flags:
     box[max(top, 0) : max(top + height, 0), max(left, 0) : max(left + width, 0)] = True
     inside, outside = box & is_solid, np.pad(is_solid & ~box, 1)
     touches = outside[:-2, 1:-1] | outside[2:, 1:-1] | outside[1:-1, :-2] | outside[1:-1, 2:]
-    is_fixture = inside.any() and not (inside & touches).any() and box.sum() <= _LARGEST_FIXTURE
+    is_own = inside.any() and not (inside & touches).any()
+    is_fixture = is_own and box.sum() <= _LOOSEST_FIXTURE * inside.sum()
     return box & is_fixture

@@ -142,26 +142,3 @@ def _label_region(
                 if low[cell] >= order[parent] and order[cell] > 2:  # Not the root's first child.
                     cuts[parent] += seen - order[cell] + 1
     return seen
-
-
-@compiled
-def components(labels: Ints) -> Ints:
-    """Number the connected sets of cells that have one label, other than 0, in ``B`` maps."""
-    batch, height, width = labels.shape
-    found = np.zeros(labels.shape, np.int32)
-    stack, count = np.empty((height * width, 2), np.int64), 0
-    for level, row, column in np.ndindex(batch, height, width):
-        label = labels[level, row, column]
-        if not label or found[level, row, column]:
-            continue
-        count, size = count + 1, 1
-        stack[0, 0], stack[0, 1], found[level, row, column] = row, column, count
-        while size:
-            size -= 1
-            y, x = stack[size, 0], stack[size, 1]
-            for v, u in ((y - 1, x), (y + 1, x), (y, x - 1), (y, x + 1)):
-                is_inside = 0 <= v < height and 0 <= u < width
-                if is_inside and labels[level, v, u] == label and not found[level, v, u]:
-                    stack[size, 0], stack[size, 1], found[level, v, u] = v, u, count
-                    size += 1
-    return found

@@ -7,7 +7,6 @@ import attrs
 import numpy as np
 
 from rlkernel_pcgrl.arrays import Flags, Ints, compiled
-from rlkernel_pcgrl.grid.regions import components
 
 SIDE = 3
 """In a free-form level a room is at least this wide. What is narrower is a passage."""
@@ -43,15 +42,15 @@ class RoomGraph:
 
         A room is what a square of ``SIDE`` can sweep without touching a wall.
         """
-        room = _swept(components(_centres(is_wall)), is_open)
+        room = _swept(_components(_centres(is_wall)), is_open)
         floor = is_open & (room > 0)
-        node = components(np.where(room > 0, room, -is_open.astype(np.int32)))
+        node = _components(np.where(room > 0, room, -is_open.astype(np.int32)))
         return cls(_with_alcoves(room, node, _edges(node * is_open)), floor, is_open, 2)
 
     @functools.cached_property
     def node(self) -> Ints:
         """``(B, height, width)``: each open cell's node, or 0."""
-        return components((self.room + 1) * self.is_open)
+        return _components((self.room + 1) * self.is_open)
 
     @functools.cached_property
     def edges(self) -> Ints:
@@ -117,6 +116,29 @@ def _lookup(keys: Ints, values: Ints) -> Ints:
     for cell, key in enumerate(keys.ravel()):
         table[key] = flat[cell]
     return table
+
+
+@compiled
+def _components(labels: Ints) -> Ints:
+    """Number the connected sets of cells that have one label, other than 0."""
+    batch, height, width = labels.shape
+    found = np.zeros(labels.shape, np.int32)
+    stack, count = np.empty((height * width, 2), np.int64), 0
+    for level, row, column in np.ndindex(batch, height, width):
+        label = labels[level, row, column]
+        if not label or found[level, row, column]:
+            continue
+        count, size = count + 1, 1
+        stack[0, 0], stack[0, 1], found[level, row, column] = row, column, count
+        while size:
+            size -= 1
+            y, x = stack[size, 0], stack[size, 1]
+            for v, u in ((y - 1, x), (y + 1, x), (y, x - 1), (y, x + 1)):
+                is_inside = 0 <= v < height and 0 <= u < width
+                if is_inside and labels[level, v, u] == label and not found[level, v, u]:
+                    stack[size, 0], stack[size, 1], found[level, v, u] = v, u, count
+                    size += 1
+    return found
 
 
 def _edges(node: Ints) -> Ints:

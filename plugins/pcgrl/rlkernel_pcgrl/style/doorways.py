@@ -1,12 +1,13 @@
 """Doorways: the chokepoints in which a gate of one tile guards a part of a top-down level."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from rlkernel_pcgrl.arrays import Flags, Ints, Levels, compiled
+from rlkernel_pcgrl.rules import items
 from rlkernel_pcgrl.rules.game import Game
 
 _LEAST_ROOM = 8
@@ -33,6 +34,15 @@ def count_apart(cells: Flags, most: int) -> int:
             left[y : y + APART, max(0, x + 1 - APART) : x + APART] = False
             count += 1
     return count
+
+
+def wide_doors(game: Game, levels: Sequence[Levels]) -> list[int]:
+    """Return the doors of a top-down game that span several cells in these levels."""
+    return [
+        door
+        for door in (() if game.movement.gravity else game.legend.locks)
+        if any(items.neighbours(level == door)[level == door].any() for level in levels)
+    ]
 
 
 def narrowed(game: Game, terrain: Levels, wanted: int) -> Levels:

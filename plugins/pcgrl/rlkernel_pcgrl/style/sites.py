@@ -16,6 +16,7 @@ from rlkernel_pcgrl.grid.moves import bitmask
 from rlkernel_pcgrl.rules import items
 from rlkernel_pcgrl.rules.game import Game
 from rlkernel_pcgrl.rules.reachability import Gates
+from rlkernel_pcgrl.style import doorways
 
 _RING = np.array([(-1, 0), (-1, 1), (0, 1), (1, 1), (1, 0), (1, -1), (0, -1), (-1, -1)])
 """Clockwise from above. A ring's code has a bit for each of these that is solid."""
@@ -60,7 +61,9 @@ class Sites:
         is_ground = np.isin(np.arange(kinds), game.legend.grounds)
         for item in game.items:
             here = held == item
-            if here.any():
+            if item in doorways.wide_doors(game, levels):  # One cell of it would shut nothing.
+                allowed = is_ground[:, None] & _IS_DOORWAY
+            elif here.any():
                 allowed = _learnt(ground, rings, here, game.movement.gravity, kinds)
             else:
                 allowed = is_ground[:, None] & _default_rings(game, item, rings[is_ground[ground]])

@@ -38,10 +38,11 @@ class Blueprint:
 
     @functools.cached_property
     def terrain(self) -> TerrainModel:
-        """The model of the examples, with doorways in those that have too few for the gates."""
+        """The model of the examples, with doorways in those that have too few for the doors."""
         game, terrains = self.game, self.terrains
-        if self.gates[0] and game.legend.wall in self.writable:
-            terrains = [doorways.narrowed(game, each, self.gates[0]) for each in terrains]
+        wanted = max(self.gates[0], len(doorways.wide_doors(game, self.examples)))
+        if wanted and game.legend.wall in self.writable:
+            terrains = [doorways.narrowed(game, each, wanted) for each in terrains]
         return TerrainModel.learn(game, terrains, self.writable or [game.legend.floor])
 
     @functools.cached_property

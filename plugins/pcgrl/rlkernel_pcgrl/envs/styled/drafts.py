@@ -14,20 +14,26 @@ from rlkernel_pcgrl.dressing import Dresser
 from rlkernel_pcgrl.envs.core.rollouts import Rollout
 from rlkernel_pcgrl.envs.styled.blueprint import Blueprint
 from rlkernel_pcgrl.rules.prefab import Prefab
+from rlkernel_pcgrl.rules.reachability import Gates
+from rlkernel_pcgrl.rules.room_statistics import RoomStatistic
 from rlkernel_pcgrl.rules.tiles import FREE
 
-_TRIAL_SIDE = 32
+_TRIAL_SIDE = 48
+_MISFIT_FOR_GOALS = 0.03
+"""Locks and rooms need edits of terrain, and those are worth a few seams."""
 
 
 def suit(blueprint: Blueprint) -> bool:
-    """Whether a game's art should come first: it has a project, and needs no edits of terrain."""
+    """Whether a game's art should come first, as it does if sampled terrain cannot be dressed."""
     game = blueprint.game
     if not game.project or game.movement.gravity:
         return False
     if any(isinstance(each, Prefab) for each in game.statistics):
         return False
     blank = np.full(np.minimum(game.size[::-1], _TRIAL_SIDE), FREE, np.int8)
-    return not Dresser(game).can_follow(blueprint.terrain.sample(blank, 0))
+    shapes_terrain = any(isinstance(each, Gates | RoomStatistic) for each in game.statistics)
+    misfit = Dresser(game).misfit(blueprint.terrain.sample(blank, 0))
+    return misfit > _MISFIT_FOR_GOALS * shapes_terrain
 
 
 @attrs.frozen(eq=False)
