@@ -22,7 +22,8 @@ _BROKEN = int(Seam.BROKEN)
 _SEEN_COST, _IMPLIED_COST, _FIRST_BROKEN_COST, _LAST_BROKEN_COST = 0.03, 0.6, 3.0, 30.0
 _FIRST_TEMPERATURE, _LAST_TEMPERATURE = 1.5, 0.3
 _LARGEST_CORE, _LARGEST_PATCH = 32, 320
-_ECHOES = ((0, 7), (7, 0), (0, -7), (-7, 0), (5, 5), (5, -5), (-5, 5), (-5, -5))
+_NEGLIGIBLE = 0.1
+_ECHOES = np.array([(0, 7), (7, 0), (0, -7), (-7, 0), (5, 5), (5, -5), (-5, 5), (-5, -5)])
 """Two cells that lie so far apart, here as in their example, are taken to be part of one copy."""
 
 
@@ -74,25 +75,56 @@ def tally(stacks: Ints, width: int, ranks: Ints, amounts: Floats) -> Floats:
     return counts
 
 
-@compiled
+@inlined
 def _pair(ranks: Ints, side: int, own: int, other: int) -> int:
     first, second = (other, own) if side & 1 else (own, other)
     return int(len(ranks) + ((side >> 1) * RANKS + ranks[first]) * RANKS + ranks[second])
 
 
-@compiled
+@inlined
 def _recount(excess: Floats, weights: Floats, old: int, new: int) -> float:
     """Move one from a count to another, and return the rise in energy."""
     excess[old] -= 1
     excess[new] += 1
-    rise = weights[new] * (excess[new] - 0.5) - weights[old] * (excess[old] + 0.5)
-    return 0.0 if old == new else float(rise)
+    return float(weights[new] * (excess[new] - 0.5) - weights[old] * (excess[old] + 0.5))
+
+
+@inlined
+def _step(side: int, width: int) -> int:
+    """The sides are the right, the left, below and above."""
+    return (width if side >> 1 else 1) * (-1 if side & 1 else 1)
 
 
 @inlined
 def _seam(seams: NDArray[np.uint8], side: int, own: int, other: int) -> int:
-    """The sides are the right, the left, below and above."""
-    return seams[side >> 1, other, own] if side & 1 else seams[side >> 1, own, other]  # type: ignore[no-any-return]
+    return int(seams[side >> 1, other, own] if side & 1 else seams[side >> 1, own, other])
+
+
+@inlined
+def _put(canvas: Canvas, aims: Aims, excess: Floats, cell: int, new: int) -> tuple[float, float]:
+    """Write a stack, and return the rises in energy from the counts of stacks and of pairs."""
+    old, of_pairs = canvas.stacks[cell], 0.0
+    for side in range(4):
+        other = canvas.stacks[cell + _step(side, canvas.width)]
+        was, now = _pair(aims.ranks, side, old, other), _pair(aims.ranks, side, new, other)
+        if was != now:
+            of_pairs += _recount(excess, aims.weights, was, now)
+    canvas.stacks[cell] = new
+    return _recount(excess, aims.weights, old, new), of_pairs
+
+
+@inlined
+def _copied(source: Source, canvas: Canvas, copying: Floats, cell: int, origin: int) -> float:
+    """Return what it costs that a cell is copied from ``origin``, as those round it may be too."""
+    own = copying[source.stacks[origin]]
+    total = 2 * own * (origin == cell)
+    for echo in range(len(_ECHOES) if own > _NEGLIGIBLE else 0):
+        down, across = _ECHOES[echo, 0], _ECHOES[echo, 1]
+        other = cell + down * canvas.width + across
+        if 0 <= other < len(canvas.stacks):
+            twin = canvas.origins[other] - down * source.width - across
+            total += copying[canvas.stacks[other]] * (twin == origin)
+    return float(own * total)
 
 
 @compiled
@@ -103,8 +135,9 @@ def _draw_cell(source: Source, canvas: Canvas, aims: Aims, cells: Ints) -> int:
         cell = int(cells[np.random.randint(len(cells))])
         if np.random.random() ** 2 * aims.counts[stacks[cell]] < 16:
             break
-        for side, step in enumerate((1, -1, canvas.width, -canvas.width)):
-            if _seam(source.seams, side, stacks[cell], stacks[cell + step]) >= _BROKEN:
+        for side in range(4):
+            other = stacks[cell + _step(side, canvas.width)]
+            if _seam(source.seams, side, stacks[cell], other) >= _BROKEN:
                 return cell
     return cell
 
@@ -114,11 +147,11 @@ def _draw_origin(source: Source, canvas: Canvas, cell: int) -> int:
     """Draw a source cell to copy there: mostly one whose neighbour is the same as the cell's."""
     chance, (first, end), step = np.random.random(), canvas.alike[cell], 0
     if chance < 0.3 and first < end:
-        return source.by_window[np.random.randint(first, end)]  # type: ignore[no-any-return]
+        return int(source.by_window[np.random.randint(first, end)])
     if chance < 0.7:
         side = np.random.randint(4)
-        stack = canvas.stacks[cell + (1, -1, canvas.width, -canvas.width)[side]]
-        step = (1, -1, source.width, -source.width)[side]
+        stack = canvas.stacks[cell + _step(side, canvas.width)]
+        step = _step(side, source.width)
     elif chance < 0.9:
         stack = np.random.randint(1, len(source.tiles))
     else:
@@ -135,9 +168,7 @@ def anneal(
     np.random.seed(seed)
     stacks, width, origins, allowed, _ = canvas
     examples, tiles, seams = source.stacks, source.tiles, source.seams
-    wanted, weights, ranks, copying = aims
-    steps, source_steps = (1, -1, width, -width), (1, -1, source.width, -source.width)
-    excess = tally(stacks, width, ranks, np.ones(len(stacks))) - wanted
+    excess = tally(stacks, width, aims.ranks, np.ones(len(stacks))) - aims.counts
     patch = np.empty((4 * _LARGEST_PATCH + 1, 4), np.int64)  # A cell, its origin, and what it was.
     queued, costs = np.full(len(stacks), -1), np.array([0, _SEEN_COST, _IMPLIED_COST, 0, 0])
     temperature = 0.0
@@ -162,24 +193,13 @@ def anneal(
             old, new, former = stacks[cell], examples[origin], origins[cell]
             patch[size, 2], patch[size, 3], size = old, former, size + 1
             if old != new:
-                change = _recount(excess, weights, old, new)
-                for side in range(4):
-                    other = stacks[cell + steps[side]]
-                    was, now = _pair(ranks, side, old, other), _pair(ranks, side, new, other)
-                    rise += _recount(excess, weights, was, now)
-                if copying[old] or copying[new]:
-                    change += 2 * (copying[new] ** 2 * (origin == cell))
-                    change -= 2 * (copying[old] ** 2 * (former == cell))
-                    for down, across in _ECHOES:
-                        other = cell + down * width + across
-                        if 0 <= other < len(stacks):
-                            twin = origins[other] - down * source.width - across
-                            own = copying[new] * (twin == origin) - copying[old] * (twin == former)
-                            change += own * copying[stacks[other]]
-                stacks[cell], origins[cell], has_changed = new, origin, True
-                rise, settled = rise + change, settled + change
+                change = _copied(source, canvas, aims.copying, cell, origin)
+                change -= _copied(source, canvas, aims.copying, cell, former)
+                of_stacks, of_pairs = _put(canvas, aims, excess, cell, new)
+                origins[cell], has_changed = origin, True
+                rise, settled = rise + change + of_stacks + of_pairs, settled + change + of_stacks
             for side in range(4):
-                other, onward = cell + steps[side], origin + source_steps[side]
+                other, onward = cell + _step(side, width), origin + _step(side, source.width)
                 seam = _seam(seams, side, new, stacks[other])
                 change = costs[seam] - costs[_seam(seams, side, old, stacks[other])]
                 rise += change
@@ -195,11 +215,7 @@ def anneal(
             if has_changed and size >= min(core, found) and rise < least:
                 least, kept = rise, size
         for undone in range(kept, size):
-            cell, old = patch[undone, 0], patch[undone, 2]
-            if (new := stacks[cell]) != old:
-                _recount(excess, weights, new, old)
-                for side in range(4):
-                    other = stacks[cell + steps[side]]
-                    was, now = _pair(ranks, side, old, other), _pair(ranks, side, new, other)
-                    _recount(excess, weights, now, was)
-            stacks[cell], origins[cell] = old, patch[undone, 3]
+            cell = patch[undone, 0]
+            if stacks[cell] != patch[undone, 2]:
+                _put(canvas, aims, excess, cell, patch[undone, 2])
+                origins[cell] = patch[undone, 3]

@@ -15,9 +15,9 @@ from rlkernel_pcgrl.rules.artwork import Artwork
 from rlkernel_pcgrl.rules.game import Game
 from rlkernel_pcgrl.rules.tiles import FREE
 
-_DRAFTS = 4
+_DRAFTS = 3
 _DRESSING_EFFORT = 0.5
-_TOLERATED = 0.002
+_TOLERATED = 0.01
 """The misfit below which no other draft is tried."""
 
 _learn = functools.lru_cache(4)(Stock.learn)

@@ -53,17 +53,12 @@ def grade(
                 in_prop |= rows
         seams[axis, a, b] = Seam.DRAWN
     for layer in sparse:
-        _keep_fronts_clear(seams[1], layer, in_prop & is_solid, is_solid, a, b)
+        # A house's front stays clear, and a plant keeps the ground that it grows from.
+        for rows, below in [(in_prop & is_solid, is_solid), (~is_solid, ~is_solid)]:
+            never = layer.is_painted & ~np.isin(layer.tiles, layer.tiles[a[below[b]]])
+            pairs = np.ix_(rows & never, below)
+            seams[1][pairs] = np.maximum(seams[1][pairs], Seam.BROKEN)
     return seams, in_prop
-
-
-def _keep_fronts_clear(
-    below: NDArray[np.uint8], layer: "_Layer", props: Flags, is_solid: Flags, a: Ints, b: Ints
-) -> None:
-    """Let nothing solid stand just below a prop where nothing does in the examples."""
-    blocked = np.isin(layer.tiles, layer.tiles[a[is_solid[b]]])
-    pairs = np.ix_(props & layer.is_painted & ~blocked, is_solid)
-    below[pairs] = np.maximum(below[pairs], Seam.BROKEN)
 
 
 class _Layer:

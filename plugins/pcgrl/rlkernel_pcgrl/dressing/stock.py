@@ -81,12 +81,31 @@ class Stock:
 
         Nothing says which of a house's tiles is its door, so all of its front must be in reach.
         """
-        is_open = np.zeros(self.ids.shape, bool)
-        for span in self.spans:
-            is_open[span] = self.regions(self.ids[span])[1]
         fronts = self.in_prop & np.isin(self.tiles, self.legend.solid)
-        fronts[self.ids[:-1][~is_open[1:]]] = False
+        fronts[self.ids[:-1][~self._in_reach[1:]]] = False
         return fronts
+
+    @functools.cached_property
+    def landings(self) -> Flags:
+        """``(S,)``: the parts of props, such as a pier, on which an item stands in reach."""
+        landings = np.zeros(len(self.tiles), bool)
+        for stack, things in self.objects.items():
+            landings[stack] = self.in_prop[stack] and any(t.tile is not None for t in things)
+        landings[self.ids[~self._in_reach]] = False
+        return landings
+
+    @functools.cached_property
+    def least_reach(self) -> float:
+        """The least share of an example's passable cells that its largest region has."""
+        is_passable = np.isin(self.tiles, self.legend.passable)[self.ids]
+        return min(self._in_reach[s].sum() / max(1, is_passable[s].sum()) for s in self.spans)
+
+    @functools.cached_property
+    def _in_reach(self) -> Flags:
+        in_reach = np.zeros(self.ids.shape, bool)
+        for span in self.spans:
+            in_reach[span] = self.regions(self.ids[span])[1]
+        return in_reach
 
     @functools.cached_property
     def settings(self) -> dict[int, Ints]:

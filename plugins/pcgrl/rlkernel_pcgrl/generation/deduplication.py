@@ -5,7 +5,7 @@ import math
 
 import numpy as np
 
-from rlkernel_pcgrl.arrays import Levels
+from rlkernel_pcgrl.arrays import Ints, Levels
 from rlkernel_pcgrl.rules.tiles import Legend
 
 MIN_DIFFERENCE = 0.1
@@ -19,7 +19,7 @@ class DuplicateFilter:
     def __init__(self) -> None:
         self._seen: set[bytes] = set()
 
-    def add(self, level: Levels) -> bool:
+    def add(self, level: Ints) -> bool:
         is_new = level.tobytes() not in self._seen
         self._seen.add(level.tobytes())
         return is_new

@@ -142,7 +142,7 @@ class LevelSampler:
         duplicates: DuplicateFilter | NearDuplicateFilter = DuplicateFilter()
         if request.ranges and varying_cells:
             duplicates = NearDuplicateFilter(task.rules.legend, task.shape, varying_cells)
-        misses = turn = 0
+        same_art, misses, turn = DuplicateFilter(), 0, 0
         while unfilled := [bin_ for bin_ in bins if bin_.is_open]:
             if misses >= max(PATIENCE * batch, len(unfilled)) and not patient:
                 return
@@ -153,7 +153,7 @@ class LevelSampler:
                 bin_ = next((each for each in unfilled if each.accepts(level.stats)), None)
                 if bin_ is None:
                     continue
-                if not duplicates.add(level.map):
+                if not (same_art.add(level.art.layers) if level.art else duplicates.add(level.map)):
                     self.tally.duplicates += 1
                     continue
                 yield bin_, level

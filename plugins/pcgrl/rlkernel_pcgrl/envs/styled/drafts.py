@@ -30,6 +30,8 @@ def suit(blueprint: Blueprint) -> bool:
         return False
     if any(isinstance(each, Prefab) for each in game.statistics):
         return False
+    if len(blueprint.writable) == 1:  # Where nothing blocks, only the art tells maps apart.
+        return True
     blank = np.full(np.minimum(game.size[::-1], _TRIAL_SIDE), FREE, np.int8)
     shapes_terrain = any(isinstance(each, Gates | RoomStatistic) for each in game.statistics)
     misfit = Dresser(game).misfit(blueprint.terrain.sample(blank, 0))

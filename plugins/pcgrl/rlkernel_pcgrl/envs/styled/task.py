@@ -36,6 +36,8 @@ SHIPPED = Path(__file__).with_name("shipped")
 _MAPS_AS_EXAMPLES = 20
 _MEASURED_SIDE = 4
 _DRAFTS_AT_ONCE = 2
+_DRAFT_EDITS = 200
+"""If moving items does not meet the goals soon, the terrain is at fault, and a draft is cheap."""
 
 
 @attrs.frozen(kw_only=True)
@@ -167,6 +169,7 @@ class StyledTask(StartMapsTask):
             maps = draft.level[None]
             bounds = self.draw_bounds(maps, rng, [ranges])
             start = self._episodes(*self._for_drafts, maps, draft.pinned[None], bounds, rng)
+            start.step_limit = min(start.step_limit, _DRAFT_EDITS)
             yield start.levels, draft.finished(generate(start), rng)
 
     def attempts_at_once(self, cells: int) -> int:
