@@ -23,7 +23,7 @@ _SEEN_COST, _IMPLIED_COST, _FIRST_BROKEN_COST, _LAST_BROKEN_COST = 0.03, 0.6, 3.
 _FIRST_TEMPERATURE, _LAST_TEMPERATURE = 1.5, 0.3
 _LARGEST_CORE, _LARGEST_PATCH = 32, 320
 _NEGLIGIBLE = 0.1
-_ECHOES = np.array([(0, 7), (7, 0), (0, -7), (-7, 0), (5, 5), (5, -5), (-5, 5), (-5, -5)])
+_ECHOES = (0, 7), (7, 0), (0, -7), (-7, 0), (5, 5), (5, -5), (-5, 5), (-5, -5)
 """Two cells that lie so far apart, here as in their example, are taken to be part of one copy."""
 
 
@@ -70,15 +70,17 @@ def tally(stacks: Ints, width: int, ranks: Ints, amounts: Floats) -> Floats:
     counts = np.zeros(len(ranks) + 2 * RANKS**2)
     for cell in range(len(stacks) - width):
         counts[stacks[cell]] += amounts[cell]
-        counts[_pair(ranks, 0, stacks[cell], stacks[cell + 1])] += amounts[cell]
-        counts[_pair(ranks, 2, stacks[cell], stacks[cell + width])] += amounts[cell]
+        for side in (0, 2):
+            other = ranks[stacks[cell + _step(side, width)]]
+            counts[_pair(len(ranks), side, ranks[stacks[cell]], other)] += amounts[cell]
     return counts
 
 
 @inlined
-def _pair(ranks: Ints, side: int, own: int, other: int) -> int:
+def _pair(stacks: int, side: int, own: int, other: int) -> int:
+    """Return the place in ``Aims.counts`` of a pair of ranks, given the number of stacks."""
     first, second = (other, own) if side & 1 else (own, other)
-    return int(len(ranks) + ((side >> 1) * RANKS + ranks[first]) * RANKS + ranks[second])
+    return stacks + ((side >> 1) * RANKS + first) * RANKS + second
 
 
 @inlined
@@ -100,57 +102,74 @@ def _seam(seams: NDArray[np.uint8], side: int, own: int, other: int) -> int:
     return int(seams[side >> 1, other, own] if side & 1 else seams[side >> 1, own, other])
 
 
-@inlined
-def _put(canvas: Canvas, aims: Aims, excess: Floats, cell: int, new: int) -> tuple[float, float]:
+@compiled
+def _put(
+    stacks: Ints, width: int, cell: int, new: int, ranks: Ints, excess: Floats, weights: Floats
+) -> tuple[float, float]:
     """Write a stack, and return the rises in energy from the counts of stacks and of pairs."""
-    old, of_pairs = canvas.stacks[cell], 0.0
-    for side in range(4):
-        other = canvas.stacks[cell + _step(side, canvas.width)]
-        was, now = _pair(aims.ranks, side, old, other), _pair(aims.ranks, side, new, other)
-        if was != now:
-            of_pairs += _recount(excess, aims.weights, was, now)
-    canvas.stacks[cell] = new
-    return _recount(excess, aims.weights, old, new), of_pairs
-
-
-@inlined
-def _copied(source: Source, canvas: Canvas, copying: Floats, cell: int, origin: int) -> float:
-    """Return what it costs that a cell is copied from ``origin``, as those round it may be too."""
-    own = copying[source.stacks[origin]]
-    total = 2 * own * (origin == cell)
-    for echo in range(len(_ECHOES) if own > _NEGLIGIBLE else 0):
-        down, across = _ECHOES[echo, 0], _ECHOES[echo, 1]
-        other = cell + down * canvas.width + across
-        if 0 <= other < len(canvas.stacks):
-            twin = canvas.origins[other] - down * source.width - across
-            total += copying[canvas.stacks[other]] * (twin == origin)
-    return float(own * total)
+    old, of_pairs = stacks[cell], 0.0
+    for side in range(4 if ranks[old] != ranks[new] else 0):
+        other = ranks[stacks[cell + _step(side, width)]]
+        was, now = (
+            _pair(len(ranks), side, ranks[old], other),
+            _pair(len(ranks), side, ranks[new], other),
+        )
+        of_pairs += _recount(excess, weights, was, now)
+    stacks[cell] = new
+    return _recount(excess, weights, old, new), of_pairs
 
 
 @compiled
-def _draw_cell(source: Source, canvas: Canvas, aims: Aims, cells: Ints) -> int:
+def _echo(
+    stacks: Ints,
+    origins: Ints,
+    widths: tuple[int, int],
+    copying: Floats,
+    cell: int,
+    origin: int,
+    stack: int,
+) -> float:
+    """Sum ``copying`` over the far cells that are part of one copy with this, and over this if it
+    lies where it does in the example."""
+    total = 2 * copying[stack] * (origin == cell)
+    for down, across in _ECHOES:
+        far = cell + down * widths[0] + across
+        if 0 <= far < len(stacks) and origins[far] == origin + down * widths[1] + across:
+            total += copying[stacks[far]]
+    return float(total)
+
+
+@inlined
+def _may_copy(stack: int, tiles: Levels, allowed: int) -> bool:
+    return bool((stack != OUTSIDE) & (allowed >> tiles[stack]) & 1)
+
+
+@compiled
+def _draw_cell(
+    stacks: Ints, width: int, seams: NDArray[np.uint8], counts: Floats, cells: Ints
+) -> int:
     """Draw a cell to start from. Plain ground has little to gain, so it is mostly passed over."""
-    stacks, cell = canvas.stacks, 0
+    cell = 0
     for _ in range(4):
         cell = int(cells[np.random.randint(len(cells))])
-        if np.random.random() ** 2 * aims.counts[stacks[cell]] < 16:
+        if np.random.random() ** 2 * counts[stacks[cell]] < 16:
             break
         for side in range(4):
-            other = stacks[cell + _step(side, canvas.width)]
-            if _seam(source.seams, side, stacks[cell], other) >= _BROKEN:
+            other = stacks[cell + _step(side, width)]
+            if _seam(seams, side, stacks[cell], other) >= _BROKEN:
                 return cell
     return cell
 
 
 @compiled
-def _draw_origin(source: Source, canvas: Canvas, cell: int) -> int:
+def _draw_origin(source: Source, cell: int, stacks: Ints, width: int, alike: Ints) -> int:
     """Draw a source cell to copy there: mostly one whose neighbour is the same as the cell's."""
-    chance, (first, end), step = np.random.random(), canvas.alike[cell], 0
+    chance, first, end, step = np.random.random(), alike[cell, 0], alike[cell, 1], 0
     if chance < 0.3 and first < end:
         return int(source.by_window[np.random.randint(first, end)])
     if chance < 0.7:
         side = np.random.randint(4)
-        stack = canvas.stacks[cell + _step(side, canvas.width)]
+        stack = stacks[cell + _step(side, width)]
         step = _step(side, source.width)
     elif chance < 0.9:
         stack = np.random.randint(1, len(source.tiles))
@@ -166,26 +185,27 @@ def anneal(
 ) -> None:
     """Try ``moves`` patches that start in ``cells``, from the share ``begin`` of the cooling."""
     np.random.seed(seed)
-    stacks, width, origins, allowed, _ = canvas
+    stacks, width, origins, allowed, alike = canvas
     examples, tiles, seams = source.stacks, source.tiles, source.seams
-    excess = tally(stacks, width, aims.ranks, np.ones(len(stacks))) - aims.counts
+    wanted, weights, ranks, copying = aims
+    excess = tally(stacks, width, ranks, np.ones(len(stacks))) - wanted
     patch = np.empty((4 * _LARGEST_PATCH + 1, 4), np.int64)  # A cell, its origin, and what it was.
     queued, costs = np.full(len(stacks), -1), np.array([0, _SEEN_COST, _IMPLIED_COST, 0, 0])
-    temperature = 0.0
+    temperature, widths = 0.0, (width, source.width)
     for move in range(moves):
         if move % 256 == 0:
             cooled = begin + (1 - begin) * move / moves
             costs[_BROKEN] = _FIRST_BROKEN_COST * (_LAST_BROKEN_COST / _FIRST_BROKEN_COST) ** cooled
             costs[_BROKEN + 1] = 3 * costs[_BROKEN]
             temperature = _FIRST_TEMPERATURE * (_LAST_TEMPERATURE / _FIRST_TEMPERATURE) ** cooled
-        cell = _draw_cell(source, canvas, aims, cells)
-        origin = _draw_origin(source, canvas, cell)
-        if examples[origin] == OUTSIDE or not allowed[cell] >> tiles[examples[origin]] & 1:
+        start = _draw_cell(stacks, width, seams, wanted, cells)
+        copied = _draw_origin(source, start, stacks, width, alike)
+        if not _may_copy(examples[copied], tiles, allowed[start]):
             continue
         core = 1 + int(_LARGEST_CORE * np.random.random() ** 3)
         limit = 20 + int((_LARGEST_PATCH - 20) * np.random.random() ** 2)
         least, kept = -temperature * np.log(np.random.random()), 0
-        patch[0, 0], patch[0, 1], queued[cell] = cell, origin, move
+        patch[0, 0], patch[0, 1], queued[start] = start, copied, move
         size, found, rise, settled, has_changed = 0, 1, 0.0, 0.0, False
         # `settled` is the part of the rise that growing further is not likely to win back.
         while size < min(found, limit) and settled < least + 2 * costs[_BROKEN]:
@@ -193,9 +213,16 @@ def anneal(
             old, new, former = stacks[cell], examples[origin], origins[cell]
             patch[size, 2], patch[size, 3], size = old, former, size + 1
             if old != new:
-                change = _copied(source, canvas, aims.copying, cell, origin)
-                change -= _copied(source, canvas, aims.copying, cell, former)
-                of_stacks, of_pairs = _put(canvas, aims, excess, cell, new)
+                change = 0.0
+                if copying[new] > _NEGLIGIBLE:
+                    change += copying[new] * _echo(
+                        stacks, origins, widths, copying, cell, origin, new
+                    )
+                if copying[old] > _NEGLIGIBLE:
+                    change -= copying[old] * _echo(
+                        stacks, origins, widths, copying, cell, former, old
+                    )
+                of_stacks, of_pairs = _put(stacks, width, cell, new, ranks, excess, weights)
                 origins[cell], has_changed = origin, True
                 rise, settled = rise + change + of_stacks + of_pairs, settled + change + of_stacks
             for side in range(4):
@@ -204,10 +231,7 @@ def anneal(
                 change = costs[seam] - costs[_seam(seams, side, old, stacks[other])]
                 rise += change
                 if queued[other] != move and (seam >= _BROKEN or found < core):
-                    if (
-                        examples[onward] != OUTSIDE
-                        and allowed[other] >> tiles[examples[onward]] & 1
-                    ):
+                    if _may_copy(examples[onward], tiles, allowed[other]):
                         patch[found, 0], patch[found, 1], queued[other] = other, onward, move
                         found += 1
                     else:
@@ -215,7 +239,6 @@ def anneal(
             if has_changed and size >= min(core, found) and rise < least:
                 least, kept = rise, size
         for undone in range(kept, size):
-            cell = patch[undone, 0]
-            if stacks[cell] != patch[undone, 2]:
-                _put(canvas, aims, excess, cell, patch[undone, 2])
-                origins[cell] = patch[undone, 3]
+            if stacks[patch[undone, 0]] != patch[undone, 2]:
+                _put(stacks, width, patch[undone, 0], patch[undone, 2], ranks, excess, weights)
+                origins[patch[undone, 0]] = patch[undone, 3]

@@ -19,7 +19,7 @@ ANY = -1
 """The set of all tiles."""
 _COUNT_WEIGHT, _COPY_COST, _RARE = 0.5, 0.5, 3
 _OTHER_EXAMPLES, _SPREAD, _BLUR = 0.1, 0.5, 5
-_MOVES, _MENDING_MOVES, _MENDING_ROUNDS, _MOST_MENDING = 130, 100, 6, 40_000
+_MOVES, _MENDING_MOVES, _MENDING_ROUNDS, _MOST_MENDING = 90, 100, 6, 40_000
 """Moves are for each cell, but for the last, which is for each round."""
 _PLAIN_CELLS = 0.15
 """How much of a cell's moves are spent for one of the commonest stack."""

@@ -98,7 +98,8 @@ class Stock:
     def least_reach(self) -> float:
         """The least share of an example's passable cells that its largest region has."""
         is_passable = np.isin(self.tiles, self.legend.passable)[self.ids]
-        return min(self._in_reach[s].sum() / max(1, is_passable[s].sum()) for s in self.spans)
+        shares = [self._in_reach[s].sum() / max(1, is_passable[s].sum()) for s in self.spans]
+        return float(min(shares))
 
     @functools.cached_property
     def _in_reach(self) -> Flags:
