@@ -46,11 +46,9 @@ def test_the_ground_joins_as_it_does_in_the_example(villages):
 
 def test_each_roof_has_all_of_its_house(villages):
     def houses(artwork):
-        _, *above_ground = artwork.layers
-        for box in ndimage.find_objects(ndimage.label(artwork.layers[-1])[0]):
-            for y, x in np.argwhere(artwork.layers[-1][box]) + [box[0].start, box[1].start]:
-                below = [layer[y + 1, x] for layer in above_ground] if y + 1 < 34 else [1]
-                yield artwork.layers[-1][y, x], any(below)
+        """Return each tile of a roof, and whether any part of a prop is just below it."""
+        tops, goes_on = artwork.layers[-1, :-1], artwork.layers[1:, 1:].any(0)
+        return zip(tops[tops > 0], goes_on[tops > 0], strict=True)
 
     drawn = set(houses(villages[0].game.project.examples[0]))
     made = {each for level in villages for each in houses(level.art)}
