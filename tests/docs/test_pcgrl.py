@@ -22,6 +22,7 @@ GENERATORS = {
 """The runs that must learn enough for later commands to get levels from them."""
 STYLED = ["stop.updates=4", "trainer.n_envs=8", "trainer.episodes=1", "evaluate=false"]
 OWN_TESTS = {
+    "own-maps.md",
     "pack.md",
     "rooms.md",
     "sokoban.md",
@@ -120,6 +121,16 @@ def test_the_game_in_yaml_is_the_game_in_python_and_takes_a_function():
 
 def test_levels_go_to_both_editors_and_back():
     assert run_page(DOCS / "pcgrl/engines.md", shorten)[-1].stdout.endswith("6 of 6 playable.\n")
+
+
+def test_a_project_gets_the_game_that_the_page_shows_and_new_maps():
+    shutil.copytree(ROOT / "examples/town", ".", dirs_exist_ok=True)
+    shutil.copy("town.tmx", "sewers.tmx")
+    page = DOCS / "pcgrl/own-maps.md"
+    _, made, _ = run_page(page, lambda words: [*words, "-n", "2"] if "generate" in words else words)
+    assert made.stdout.endswith("2 meet every goal.\n")
+    rlkernel_pcgrl.init_game("town.tmx", "game.yaml", force=True)
+    assert Path("game.yaml").read_text() in page.read_text("utf-8")
 
 
 def test_a_pack_is_written_and_previewed():
