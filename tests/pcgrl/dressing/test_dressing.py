@@ -5,6 +5,7 @@ import json
 import shutil
 from pathlib import Path
 
+import attrs
 import numpy as np
 import pytest
 from PIL import Image
@@ -161,3 +162,16 @@ def test_a_tile_that_no_example_shows_is_refused_by_name():
     level[5, 5] = game.legend.index("water")
     with pytest.raises(rlkernel.InputError, match="no example has a water"):
         dress(game, level)
+
+
+def test_a_start_map_keeps_its_art_and_gains_objects(villages):
+    game, drawn = villages[0].game, villages[0].art
+    bare = attrs.evolve(drawn, objects=[each for each in drawn.objects if each.tile is None])
+    level = attrs.evolve(villages[0], map=drawn.terrain, art=bare)
+    rlkernel_pcgrl.write_levels([level], "mine/map.tmx")
+    levels = rlkernel_pcgrl.generate(VILLAGE, 2, start_maps="mine")
+    assert len(levels) == 2
+    rlkernel_pcgrl.write_levels(levels, "new.tmx")
+    (back,) = rlkernel_pcgrl.check("new-002.tmx", game)
+    assert back.meets_every_goal
+    assert np.array_equal(back.art.layers, drawn.layers)

@@ -74,7 +74,16 @@ class Dresser:
             quilt.stacks[:] = draft
             quilt.mend()
             draft = quilt.stacks
-        return objects.furnished(self.game, self.stock, self.stock.artwork(draft), level, rng)
+        artwork = objects.settled(self.stock, self.stock.artwork(draft))
+        return objects.furnished(self.game, self.stock, artwork, level, rng)
+
+    def refurnish(
+        self, artwork: Artwork, level: Levels, rng: np.random.Generator
+    ) -> Artwork | None:
+        """Return a user's map with the items of ``level``, unless that changes a painted tile."""
+        if not (self._quilt(level, rng).allowed >> artwork.terrain & 1).all():
+            return None
+        return objects.furnished(self.game, self.stock, artwork, level, rng)
 
     def _followed(self, level: Levels, rng: np.random.Generator) -> Quilt:
         quilt, rooms = self._quilt(level, rng), self.game.rooms

@@ -39,10 +39,16 @@ def flattened(game: Game, artwork: Artwork) -> Levels:
 def furnished(
     game: Game, stock: Stock, artwork: Artwork, level: Levels, rng: np.random.Generator
 ) -> Artwork:
-    """Return a map whose items are just those of ``level``. What is only art stays if it fits."""
-    decoration = _decoration(stock, artwork)
+    """Return a map whose items are just those of ``level``. What is only art stays."""
+    decoration = [thing for thing in artwork.objects if thing.tile is None]
     items = _items(game, stock, artwork.objects, level, rng)
     return attrs.evolve(artwork, objects=[*decoration, *items])
+
+
+def settled(stock: Stock, artwork: Artwork) -> Artwork:
+    """Return a new map with its decoration in places that suit it."""
+    items = [thing for thing in artwork.objects if thing.tile is not None]
+    return attrs.evolve(artwork, objects=[*_decoration(stock, artwork), *items])
 
 
 def _decoration(stock: Stock, artwork: Artwork) -> Iterator[MapObject]:
@@ -50,10 +56,8 @@ def _decoration(stock: Stock, artwork: Artwork) -> Iterator[MapObject]:
 
     Such a place has the same cells solid under and beside it, so a door still has its frame.
     """
-    is_solid, taken = (
-        np.isin(artwork.terrain, stock.legend.solid),
-        np.zeros(artwork.terrain.shape, bool),
-    )
+    is_solid = np.isin(artwork.terrain, stock.legend.solid)
+    taken = np.zeros_like(is_solid)
     for thing in (each for each in artwork.objects if each.tile is None):
         setting, (left, top, width, height) = stock.settings[id(thing.original)], thing.box
         if height > is_solid.shape[0] or width > is_solid.shape[1]:
@@ -73,14 +77,14 @@ def _items(
 ) -> Iterator[MapObject]:
     _, items, sizes = scene.split(game, level)
     is_object, doors = where(game, stock, level), game.legend.locks
-    kept = {(*thing.cell, thing.tile): thing for thing in present if thing.tile not in doors}
+    kept = {(*thing.cell, thing.tile): thing for thing in present}
     models = [thing for things in stock.objects.values() for thing in things]
     for (y, x, tile), (width, height) in zip(items.tolist(), sizes.tolist(), strict=True):
         if not is_object[y, x]:
             continue
         box, alike = (x, y, width, height), [thing for thing in models if thing.tile == tile]
-        if (x, y, tile) in kept:
-            yield kept[x, y, tile]
+        if (own := kept.get((x, y, tile))) and (tile not in doors or own.box == box):
+            yield own
         elif not alike:
             yield MapObject((x, y), box, tile, None)
         elif tile in doors:

@@ -36,7 +36,7 @@ class Outcome(NamedTuple):
     edits: list[Ints]
     table: Ints
     bounds: Ints
-    art: Sequence[Artwork]
+    art: Sequence[Artwork | None]
 
 
 @attrs.frozen(eq=False)

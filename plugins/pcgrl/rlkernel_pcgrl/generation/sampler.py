@@ -153,7 +153,9 @@ class LevelSampler:
                 bin_ = next((each for each in unfilled if each.accepts(level.stats)), None)
                 if bin_ is None:
                     continue
-                if not (same_art.add(level.art.layers) if level.art else duplicates.add(level.map)):
+                # Maps with the same walls and items may still differ in their art.
+                is_new_art = level.art is not None and same_art.add(level.art.layers)
+                if not (duplicates.add(level.map) or is_new_art):
                     self.tally.duplicates += 1
                     continue
                 yield bin_, level

@@ -34,7 +34,7 @@ class Rollout:
     edits: list[Ints]
     """For each episode, ``(n, 2)``: the row-major cell and the tile of each change in turn."""
     lengths: Ints
-    art: Sequence[Artwork] = ()
+    art: Sequence[Artwork | None] = ()
     """Each level in its project's layers, if they were made in those."""
 
     @classmethod

@@ -1,7 +1,7 @@
 """Episodes that start from the user's own maps, of which some are held out."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Self, get_args
 
@@ -12,10 +12,14 @@ from numpy.typing import NDArray
 import rlkernel
 from rlkernel_pcgrl import migrations
 from rlkernel_pcgrl.arrays import Levels
+from rlkernel_pcgrl.dressing import Dresser
 from rlkernel_pcgrl.envs.core.candidates import CandidateTask
-from rlkernel_pcgrl.envs.core.task import Split
-from rlkernel_pcgrl.formats.collections import read_matching
+from rlkernel_pcgrl.envs.core.rollouts import LevelGenerator, Rollout
+from rlkernel_pcgrl.envs.core.task import Ranges, Split
+from rlkernel_pcgrl.formats.collections import matching, read_matching
+from rlkernel_pcgrl.formats.reading import read_drawings
 from rlkernel_pcgrl.rules import notation
+from rlkernel_pcgrl.rules.artwork import Artwork
 
 _KEY = "env.start_maps"
 
@@ -40,6 +44,32 @@ class StartMapsTask(CandidateTask):
         for each in maps:
             notation.validate_size(*each.shape[::-1])
         return maps
+
+    @functools.cached_property
+    def _own_art(self) -> list[Artwork | None]:
+        files = matching(Path(), str(self.start_maps))
+        return [each.art for file in files for each in read_drawings(file, self.rules)]
+
+    def attempt(
+        self,
+        sketches: Sequence[Levels],
+        rng: np.random.Generator,
+        targets: Sequence[Ranges],
+        generate: LevelGenerator,
+    ) -> Iterator[tuple[Levels, Rollout]]:
+        """A start map that is in the project's art keeps its own."""
+        if not (self.start_maps and self.rules.project):
+            yield from super().attempt(sketches, rng, targets, generate)
+            return
+        dresser = Dresser(self.rules)
+        drawn = dict(zip(map(id, self.own_maps), self._own_art, strict=True))
+        for rows, start in self.start_groups(sketches, rng, targets):
+            made, own = generate(start), (drawn[id(sketches[row])] for row in rows)
+            art = [
+                each and dresser.refurnish(each, level, rng)
+                for each, level in zip(own, made.levels, strict=True)
+            ]
+            yield start.levels, attrs.evolve(made, art=art)
 
     def for_run(self, run: rlkernel.Run) -> Self:
         if self._parts or not (maps := self.own_maps):
