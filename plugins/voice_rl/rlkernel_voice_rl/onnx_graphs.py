@@ -3,9 +3,11 @@
 import graphlib
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
+import numpy as np
 import onnx
 import onnxruntime
 import torch
+from numpy.typing import ArrayLike
 
 import rlkernel
 from rlkernel_voice_rl.arrays import Array
@@ -44,6 +46,28 @@ def subgraph(
     return onnx.helper.make_model(
         graph, opset_imports=model.opset_import, ir_version=model.ir_version
     )
+
+
+def add_nodes(
+    graph: onnx.GraphProto,
+    text: str,
+    prefix: str,
+    given: Mapping[str, str],
+    constants: Mapping[str, ArrayLike],
+) -> None:
+    """Append the nodes of a function in ONNX's syntax, and its constants. ``sort`` places them.
+
+    The names in ``given`` stand for tensors of the graph. Any other becomes ``PREFIX.NAME``.
+    """
+
+    def named(name: str) -> str:
+        return given.get(name, f"{prefix}.{name}")
+
+    for node in onnx.parser.parse_function(f'<opset_import: ["" : 15]> {text}').node:
+        node.input[:], node.output[:] = map(named, list(node.input)), map(named, list(node.output))
+        graph.node.append(node)
+    for name, value in constants.items():
+        graph.initializer.append(onnx.numpy_helper.from_array(np.asarray(value), named(name)))
 
 
 def sort(graph: onnx.GraphProto) -> None:
