@@ -49,7 +49,7 @@ def test_sentences_that_differ_in_case_spacing_or_punctuation_are_on_one_side(tu
 
 
 @pytest.mark.parametrize(
-    ("goal", "file"), [("noise", sentences.SAMPLE), ("style", sentences.PUNCTUATED_SAMPLE)]
+    ("goal", "file"), [("noise", sentences.SAMPLE), ("style", sentences.PROSE_SAMPLE)]
 )
 @pytest.mark.slow
 def test_the_default_sentences_have_the_split_of_the_published_figures(tuning, goal, file):

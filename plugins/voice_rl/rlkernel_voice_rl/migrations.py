@@ -9,6 +9,7 @@ import torch
 from safetensors.torch import load_file, save_file
 
 import rlkernel
+from rlkernel_voice_rl import sentences
 from rlkernel_voice_rl.arrays import Array
 
 _WEIGHTS, _OPTIMIZERS = "weights.safetensors", "optimizers.pt"
@@ -42,6 +43,13 @@ def former_split(names: Iterable[str], options: Any) -> rlkernel.Splits[Array]:
     shares = (options.test_share, 120), (options.validation_share, 24)
     test, validation, train = rlkernel.hold_out(names, *shares)
     return rlkernel.Splits(train, validation, test)
+
+
+def former_sample(run: rlkernel.Run) -> Path | None:
+    """Return the short sentences that were the default for a style, if a run pinned them."""
+    file = sentences.PUNCTUATED_SAMPLE
+    digest = rlkernel.digest(sorted(sentences.read(file)))
+    return file if run.pinned("trainer.data") == digest else None
 
 
 def former_suffixes(run: rlkernel.Run, digest: Callable[[tuple[str, ...]], str]) -> tuple[str, ...]:

@@ -8,6 +8,7 @@ from pathlib import Path
 import rlkernel
 
 SAMPLE = Path(__file__).parent / "samples" / "sentences.txt"
+PROSE_SAMPLE = SAMPLE.with_name("prose.txt")
 PUNCTUATED_SAMPLE = SAMPLE.with_name("punctuated.txt")
 MAX_CHARACTERS = 400
 MAX_BYTES = 100_000_000
@@ -46,7 +47,8 @@ def count_words(text: str) -> int:
 
 @functools.cache
 def _samples() -> dict[str, str]:
-    return {_letters(each): each for file in (SAMPLE, PUNCTUATED_SAMPLE) for each in read(file)}
+    files = SAMPLE, PROSE_SAMPLE, PUNCTUATED_SAMPLE
+    return {_letters(each): each for file in files for each in read(file)}
 
 
 def _letters(sentence: str) -> str:

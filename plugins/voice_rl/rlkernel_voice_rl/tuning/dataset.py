@@ -49,8 +49,8 @@ class Dataset:
 
 
 def _split_sentences(options: VoiceOptions, run: rlkernel.Run) -> Split[str]:
-    default = sentences.PUNCTUATED_SAMPLE if options.goal == "style" else sentences.SAMPLE
-    lines = sentences.read(options.data or default)
+    default = sentences.PROSE_SAMPLE if options.goal == "style" else sentences.SAMPLE
+    lines = sentences.read(options.data or migrations.former_sample(run) or default)
 
     def pin() -> None:
         digest = rlkernel.digest(sorted(lines))

@@ -40,10 +40,6 @@ class Phonemiser:
         """Return the phoneme ids of each sentence. Piper speaks a text one sentence at a time."""
         return [self._ids(phonemes, text) for phonemes in self._phonemes(text)]
 
-    def whole(self, text: str) -> Array:
-        """Return the phoneme ids of a text as one utterance."""
-        return self._ids(self.symbols(text), text)
-
     def symbols(self, text: str) -> list[str]:
         return [phoneme for each in self._phonemes(text) for phoneme in (" ", *each)][1:]
 

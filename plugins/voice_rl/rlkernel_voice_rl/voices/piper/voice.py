@@ -88,8 +88,11 @@ class PiperVoice(Voice):
         return timed if stage == "timing" else attrs.evolve(timed, reach=np.inf, silent=True)
 
     def encode(self, text: str, inference: InferenceSettings) -> Encoding:
-        ids = self.phonemiser.whole(text)
-        return self.split_model.encode(ids, inference, rlkernel.derive_rng(text))
+        """Encode each sentence alone, as Piper does, and join them."""
+        rng, sentences = rlkernel.derive_rng(text), self.phonemiser.sentences(text)
+        parts = (self.split_model.encode(ids, inference, rng) for ids in sentences)
+        arrays = (attrs.astuple(part, recurse=False) for part in parts)
+        return Encoding(*map(np.concatenate, zip(*arrays, strict=True)))
 
     def phoneme_symbols(self, text: str) -> list[str]:
         return self.phonemiser.symbols(text)
