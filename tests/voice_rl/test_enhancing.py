@@ -1,4 +1,5 @@
 import json
+import sys
 import tracemalloc
 from pathlib import Path
 
@@ -23,6 +24,13 @@ from tests.voice_rl import spies, tiny
 
 def train(*overrides):
     return rlkernel.run("voice/enhance", list(overrides), out="run", quiet=True)
+
+
+def test_a_missing_pesq_says_what_to_install_before_training(enhancing, monkeypatch):
+    monkeypatch.setitem(sys.modules, "pesq", None)
+    with pytest.raises(rlkernel.InputError, match="pip install pesq"):
+        train(enhancing, {"rewards.speech_quality.pesq": False})
+    assert not list(Path().glob("run/checkpoints/*"))
 
 
 def piper_stand_ins():

@@ -18,6 +18,7 @@ from rlkernel_voice_rl.enhancing.bases.warm_start import WarmStart
 from rlkernel_voice_rl.enhancing.env import EnhanceEnv
 from rlkernel_voice_rl.enhancing.options import EnhancerOptions
 from rlkernel_voice_rl.metrics.asr import ASRModel
+from rlkernel_voice_rl.metrics.intrusive import require_pesq
 from rlkernel_voice_rl.rewards.word_errors import require_other_model
 from rlkernel_voice_rl.rl.policy_gradient import PolicyGradient
 
@@ -31,6 +32,8 @@ class EnhancerTrainer:
         self.options, self.run, self.corpus = options, run, env.corpus
         if run.training:
             _ = self._judge
+            if self.corpus.test_has_references:
+                require_pesq()
         kind = Pretrained if options.base else WarmStart
         self.agent = PolicyGradient(options, run, kind.sizes)
         self.base: Base = kind(options, env, self.agent)

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Self
 
@@ -56,20 +57,23 @@ class Lexicon:
         """Replace each word that has an entry. The longest entry wins, and phonemes are kept."""
         return raw_phonemes.fit_into_text(self._replaced(text) if self._entries else text)
 
-    def _replaced(self, text: str) -> str:
-        text = unicodedata.normalize("NFC", text)
+    def matches(self, text: str) -> Iterator[tuple[int, int, entries.Entry]]:
+        """Yield the start, end and entry of each part of a text in NFC that ``apply`` replaces."""
         edges = [0, *(piece.end() for piece in _PIECE.finditer(text))]
-        longest, spoken, first = max(map(len, self._entries)), [], 0
+        longest, first = max(map(len, self._entries), default=1), 0
         while first < len(edges) - 1:
             for last in range(min(first + longest, len(edges) - 1), first, -1):
-                written = text[edges[first] : edges[last]]
-                if entry := self._find(written):
+                if entry := self._find(text[edges[first] : edges[last]]):
+                    yield edges[first], edges[last], entry
                     break
-            spoken.append(
-                _placed(entry.sound, text, edges[first], edges[last]) if entry else written
-            )
             first = last
-        return "".join(spoken)
+
+    def _replaced(self, text: str) -> str:
+        text, spoken, done = unicodedata.normalize("NFC", text), "", 0
+        for start, end, entry in self.matches(text):
+            spoken += text[done:start] + _placed(entry.sound, text, start, end)
+            done = end
+        return spoken + text[done:]
 
     def _find(self, written: str) -> entries.Entry | None:
         phrase = re.sub(r"\s+", " ", written)

@@ -1,11 +1,12 @@
 """Intrusive metrics, which compare a clip with its clean reference."""
 
 import warnings
+from typing import Any
 
 import numpy as np
-import pesq as p862
 import pystoi
 
+import rlkernel
 from rlkernel_voice_rl.arrays import Array
 from rlkernel_voice_rl.audio import spectra
 
@@ -18,6 +19,17 @@ def pesq(clip: Array, clean: Array, rate: int) -> float:
     pair = np.stack([spectra.resample(each, rate, _PESQ_RATE) for each in (clean, clip)])
     pieces = np.array_split(pair, -(-pair.shape[1] // _PESQ_BLOCK), axis=1)
     return float(np.mean([_pesq(*piece) for piece in pieces]))
+
+
+def require_pesq() -> Any:
+    try:
+        import pesq
+    except ImportError as error:
+        raise rlkernel.InputError(
+            "PESQ is built from source with a C compiler, and so is not installed by default: "
+            "pip install pesq"
+        ) from error
+    return pesq
 
 
 def stoi(clip: Array, clean: Array, rate: int) -> float:
@@ -39,6 +51,7 @@ def si_sdr(clip: Array, clean: Array) -> float:
 
 
 def _pesq(clean: Array, clip: Array) -> float:
+    p862 = require_pesq()
     if not (clean.any() and clip.any()):
         return 1.0
     try:

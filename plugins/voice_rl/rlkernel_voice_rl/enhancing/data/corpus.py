@@ -55,6 +55,11 @@ class Corpus:
             return folder.source(self._segments.test, self.options.language).cases()
         return Mixtures(_synthesise(self._sentences.test, [self.options.test_voice])).cases()
 
+    @property
+    def test_has_references(self) -> bool:
+        folder = self._test_folder or self._folder
+        return folder is None or folder.kind != "noisy"
+
     def pin(self, *, warm_start: bool) -> None:
         """Pin all that training reads. That checks every input, and loads no model."""
         options, run = self.options, self._run
