@@ -232,3 +232,19 @@ def test_a_pace_is_refused_where_words_cannot_be_counted(styling):
     chinese = {"trainer.voice": str(tiny.voice("chinese", language="zh_CN"))}
     with pytest.raises(rlkernel.InputError, match="cannot count the words of 'zh'"):
         train(styling, chinese, {"rewards.speaking_rate.words_per_minute": 90})
+
+
+@pytest.mark.parametrize(
+    ("style", "is_guarded"),
+    [
+        ({"rewards.pauses.comma": 0.3}, False),
+        ({"rewards.pauses.comma": 0.3, "trainer.guards": True}, True),
+        ({"rewards.speaking_rate.words_per_minute": 60}, False),
+        ({"rewards.speaking_rate.words_per_minute": 300}, True),
+    ],
+)
+@pytest.mark.slow
+def test_timing_alone_has_guards_only_if_asked_or_much_faster(styling, style, is_guarded):
+    longer = {"stop.updates": 20, "validate.every_updates": 20}
+    rows = values(train(styling, style, longer).results())
+    assert (("trained", "word errors in quiet") in rows) == is_guarded

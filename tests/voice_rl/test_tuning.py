@@ -156,8 +156,8 @@ def test_each_row_of_the_table_counts_the_errors_in_its_own_speech(tuning):
     missed = iter([8, 5, 6, 4, 1, 2, 3])
     asr = SimpleNamespace(transcribe=lambda *_: [text[2 * next(missed) :]])
     asr.error_rate = functools.partial(ASRModel.error_rate, asr)
-    speech = voice.speak([text])
-    results = Evaluator(voice, [text], tiny.hiss(9000), 0).results(speech, speech, asr)
+    evaluator, tuned = Evaluator(voice, [text], lambda: tiny.hiss(9000), 0), Path("voice/tiny.onnx")
+    results = evaluator.in_noise(tuned, asr) + evaluator.guards(tuned, asr)
     assert {
         (r.system, r.measure): r.value for r in results if "errors" in r.measure
     } == pytest.approx(

@@ -14,5 +14,6 @@ trainer:
   learning_rate: 0.006
   validation_share: 0.14
   test_share: 0.25
+  guard_sentences: 24
 losses:
   policy_kl: {weight: 0.002}

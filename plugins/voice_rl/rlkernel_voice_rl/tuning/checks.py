@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import rlkernel
 from rlkernel_voice_rl.audio import alignment
 from rlkernel_voice_rl.metrics import pitch, wer
-from rlkernel_voice_rl.metrics.asr import ASRModel
 from rlkernel_voice_rl.rewards.pauses import Pauses
 from rlkernel_voice_rl.rewards.pitch import Pitch
 from rlkernel_voice_rl.rewards.speaking_rate import SpeakingRate
@@ -45,8 +44,8 @@ def require_marks(run: rlkernel.Run, voice: Voice, texts: Sequence[str], split: 
                 )
 
 
-def require_judge(options: VoiceOptions, run: rlkernel.Run, voice: Voice, asr: ASRModel) -> None:
-    """Check that the data and the judges suit the language, and that no reward uses the judges."""
+def require_measures(options: VoiceOptions, run: rlkernel.Run, voice: Voice) -> None:
+    """Check that the data and the measures suit the language, and no reward uses the judge."""
     language = voice.language
     if language != "en" and options.data is None:
         raise rlkernel.InputError(
@@ -63,4 +62,3 @@ def require_judge(options: VoiceOptions, run: rlkernel.Run, voice: Voice, asr: A
             )
         if isinstance(reward, Pitch) and options.goal == "style":
             pitch.require_praat()
-    asr.require_language(language)

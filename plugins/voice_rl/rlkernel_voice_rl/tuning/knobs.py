@@ -15,7 +15,9 @@ from rlkernel_voice_rl.tuning import targets
 from rlkernel_voice_rl.voices.voice import Knobs, Voice
 
 _LENGTHS = np.geomspace(1 / 3, 3, 45).round(3)
-_NOISES = 1, 0, 0.5, 1.5
+_NOISES = 1, 0.5, 1.5
+_NOISE_SENTENCES = 4  # Each must be spoken at every noise.
+_MIN_GAIN = 0.5  # In semitones. On so few sentences, a smaller gain is chance.
 
 
 def nearest(
@@ -24,11 +26,13 @@ def nearest(
     """Choose on ``texts``, for one reward alone: the noise for pitch, or else the length."""
     rate = voice.sample_rate
     if isinstance(reward, Pitch):
+        texts, spoken = texts[:_NOISE_SENTENCES], spoken[:_NOISE_SENTENCES]
         readings = [
-            targets.Reading(texts, voice.speak_at(spoken, Knobs(noise=each)), rate)
+            targets.Reading(texts, voice.speak_timed(spoken, None, Knobs(noise=each))[0], rate)
             for each in rlkernel.track(_NOISES, "Trying the voice's own settings")
         ]
         errors = [targets.pitch_error(reward, each, readings[0]) for each in readings]
+        errors[0] -= _MIN_GAIN
         return Knobs(noise=_NOISES[int(np.argmin(np.nan_to_num(errors, nan=np.inf)))])
     lines = [voice.restage(voice.prepare(each), "pace", {}) for each in spoken]
 

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Annotated, ClassVar, Literal
 
 import attrs
-from attrs.validators import gt, lt
+from attrs.validators import gt, lt, optional
 
 import rlkernel
 from rlkernel_voice_rl.batch import AudioBatch, PolicyBatch
@@ -65,8 +65,13 @@ class VoiceOptions(PolicyGradientOptions):
     """A recording of the background noise. By default, noise with the voice's own spectrum."""
     test_snr: float = attrs.field(default=0.0, metadata=rlkernel.ADJUSTABLE)
     """The signal-to-noise ratio of the evaluation, in dB."""
-    guards: bool = attrs.field(default=True, metadata=rlkernel.ADJUSTABLE)
-    """Whether the table has WER in quiet, DNSMOS and speaker similarity, which take minutes."""
+    guards: bool | None = attrs.field(default=None, metadata=rlkernel.ADJUSTABLE)
+    """Whether the table has WER in quiet, DNSMOS and speaker similarity. By default it does, unless
+    only pauses and pace are tuned and the voice is at most a quarter faster."""
+    guard_sentences: int | None = attrs.field(
+        default=None, validator=optional(gt(0)), metadata=rlkernel.ADJUSTABLE
+    )
+    """How many of the test sentences the guards hear. By default, all."""
     judge: rlkernel.NameOrPath = attrs.field(
         default=rlkernel.NameOrPath("openai/whisper-base"), metadata=rlkernel.ADJUSTABLE
     )

@@ -15,7 +15,9 @@ from rlkernel_voice_rl.batch import AudioBatch
 from rlkernel_voice_rl.lexicon import Lexicon
 from rlkernel_voice_rl.metrics.asr import ASRModel
 from rlkernel_voice_rl.rewards.intelligibility import Intelligibility
+from rlkernel_voice_rl.rewards.pauses import Pauses
 from rlkernel_voice_rl.rewards.scoring import reward_scores
+from rlkernel_voice_rl.rewards.speaking_rate import SpeakingRate
 from rlkernel_voice_rl.rewards.style import StyleReward
 from rlkernel_voice_rl.rewards.word_errors import WordErrors
 from rlkernel_voice_rl.tuning import checks, knobs, targets
@@ -23,9 +25,11 @@ from rlkernel_voice_rl.tuning.dataset import Dataset
 from rlkernel_voice_rl.tuning.evaluation import Evaluator
 from rlkernel_voice_rl.tuning.options import VoiceOptions
 from rlkernel_voice_rl.tuning.stages import Stages
-from rlkernel_voice_rl.voices.voice import Knobs, with_defaults
+from rlkernel_voice_rl.voices.voice import with_defaults
 
 _SAMPLE_FILE, _SAMPLE_SENTENCES = "sentences.json", 64
+_REWARD_SENTENCES = 24  # For the rewards' rows, unless the verdict is on those.
+_MAX_UNGUARDED_SPEED = 1.25
 
 
 class VoiceTrainer:
@@ -37,7 +41,7 @@ class VoiceTrainer:
         self.options, self.run = options, run
         if run.training:  # First, so that a mistake in these is found before the voice loads.
             checks.require_style(options, run)
-            _ = self.dataset, Lexicon.read(options.lexicon), self._asr
+            _ = self.dataset, Lexicon.read(options.lexicon)
         self.voice = with_defaults(options.model.instance.load(options.voice, options.speaker))
         run.pin("trainer.voice", self.voice.digest, options.voice)
         self.stages = Stages(options, run, self.voice, self.spoken, lambda: self._noises[0])
@@ -89,7 +93,7 @@ class VoiceTrainer:
     def export(self, directory: Path) -> None:
         file = directory / self.voice.file_name
         self.write_voice(file)
-        self._evaluator.write_clips(file, directory / "clips", in_noise=self._is_for_noise)
+        self._new_evaluator().write_clips(file, directory / "clips", in_noise=self._is_for_noise)
         self.warn_of_lexicon()
 
     def warn_of_lexicon(self) -> None:
@@ -111,31 +115,40 @@ class VoiceTrainer:
 
     def evaluate(self) -> list[rlkernel.Result]:
         self._check_evaluation()
-        asr, evaluator, terms = self._asr, self._evaluator, list(self.run.config.rewards.values())
-        if self.options.guards or self._is_for_noise:
-            message = (
-                f"{asr.name} transcribes {len(evaluator.texts)} test sentences from each system"
-            )
-            self.run.log.info("exam", message=message)
-        with self.exported() as tuned:
-            readings = {"untrained": evaluator.read(), "trained": evaluator.read(tuned)}
-        speech = readings["untrained"].clips, readings["trained"].clips
+        evaluator, terms = self._new_evaluator(), list(self.run.config.rewards.values())
         rows: list[rlkernel.Result] = []
-        if self.options.goal == "noise":
-            rows = evaluator.results(*speech, asr, guards=self.options.guards)
-            has_target = any(isinstance(t.instance, Intelligibility | WordErrors) for t in terms)
-        else:
-            for term in [each for each in terms if isinstance(each.instance, StyleReward)]:
-                rows += targets.results(term.instance, self._with_baseline(term, readings))
-                terms.remove(term)  # Its target's rows say more than its score would.
+        with self.exported() as tuned:
+            if self.options.goal == "style":
+                for term in [each for each in terms if isinstance(each.instance, StyleReward)]:
+                    rows += targets.results(term.instance, self._readings(term, evaluator, tuned))
+                    terms.remove(term)  # Its target's rows say more than its score would.
             if self._is_for_noise:
-                rows += evaluator.results(*speech, asr, guards=False)
-            has_target = bool(rows)
-            if self.options.guards:
-                rows += evaluator.sentence_guards(*speech, asr)
-        scores = reward_scores(self.run, self._batches(readings), terms) if terms else {}
+                rows += evaluator.in_noise(tuned, self._asr)
+            has_target = bool(rows) and (
+                self.options.goal == "style"
+                or any(isinstance(t.instance, Intelligibility | WordErrors) for t in terms)
+            )
+            if self._has_guards(evaluator, tuned):
+                rows += evaluator.first(self.options.guard_sentences).guards(tuned, self._asr)
+            scored = evaluator.first(_REWARD_SENTENCES if has_target else None)
+            scores = reward_scores(self.run, self._batches(scored, tuned), terms) if terms else {}
         headline = rows[0].measure if has_target else None
         return self.dataset.splits.labelled(self.run.closing_table(rows, scores, headline=headline))
+
+    @property
+    def _tuned_stages(self) -> set[str]:
+        return {*self.stages.shifts(), *(stage.name for stage in self.stages.learning)}
+
+    @property
+    def _keeps_sound(self) -> bool:
+        return self._tuned_stages <= {"pace", "pauses"}
+
+    def _has_guards(self, evaluator: Evaluator, tuned: Path) -> bool:
+        if self.options.guards is not None:
+            return self.options.guards
+        if self._keeps_sound:
+            return "pace" in self._tuned_stages and evaluator.speed(tuned) > _MAX_UNGUARDED_SPEED
+        return True
 
     @property
     def _is_for_noise(self) -> bool:
@@ -149,17 +162,20 @@ class VoiceTrainer:
     def _noises(self) -> tuple[Array, Array]:
         return self.dataset.noises(self.voice)
 
-    @functools.cached_property
-    def _evaluator(self) -> Evaluator:
+    def _new_evaluator(self) -> Evaluator:
         texts, snr = self.dataset.splits.test, self.options.test_snr
-        return Evaluator(self.voice, texts, self._noises[1], snr, self.lexicon)
+        return Evaluator(self.voice, texts, lambda: self._noises[1], snr, self.lexicon)
 
-    def _with_baseline(
-        self, term: rlkernel.Component[StyleReward], readings: dict[str, targets.Reading]
+    def _readings(
+        self, term: rlkernel.Component[StyleReward], evaluator: Evaluator, tuned: Path
     ) -> dict[str, targets.Reading]:
-        """Add the original at the settings that come nearest to one reward's targets."""
+        """Read with both voices, and with the original at the settings nearest to one reward."""
         if "pace" not in self.voice.stage_sizes:
-            return readings
+            return {"untrained": evaluator.read(), "trained": evaluator.read(tuned)}
+        reward = term.instance
+        if isinstance(reward, Pauses) and self._keeps_sound and not self.options.test_data:
+            evaluator = evaluator.enough_for(reward.targets)
+        read = evaluator.time if isinstance(reward, SpeakingRate) else evaluator.read
         texts = self.dataset.splits.validation
         best = knobs.nearest(term.instance, self.voice, texts, [*map(self.spoken, texts)])
         message = (
@@ -167,20 +183,23 @@ class VoiceTrainer:
             f"{best.length:.2f} times its length_scale"
         )
         self.run.log.info("knobs", message=message)
-        baseline = readings["untrained"] if best == Knobs() else self._evaluator.read(knobs=best)
-        return {"untrained": readings["untrained"], "best knobs": baseline} | readings
+        return {"untrained": read(), "best knobs": read(None, best), "trained": read(tuned)}
 
-    def _batches(self, readings: dict[str, targets.Reading]) -> dict[str, list[AudioBatch]]:
-        evaluator, original = self._evaluator, readings["untrained"].clips
+    def _batches(self, evaluator: Evaluator, tuned: Path) -> dict[str, list[AudioBatch]]:
         with self.exported(without=["sound"]) as timed:
-            files = {"untrained": None, "trained": timed}
-            references = {k: self.voice.references(evaluator.spoken, files[k]) for k in files}
-        return {k: evaluator.batches(readings[k], references[k], original) for k in readings}
+            return {
+                "untrained": evaluator.batches(None, None),
+                "trained": evaluator.batches(tuned, timed),
+            }
 
     @functools.cached_property
     def _asr(self) -> ASRModel:
-        return ASRModel(self.options.judge, self.run.device)
+        asr = ASRModel(self.options.judge, self.run.device)
+        asr.require_language(self.voice.language)
+        return asr
 
     def _check_evaluation(self) -> None:
-        checks.require_judge(self.options, self.run, self.voice, self._asr)
+        checks.require_measures(self.options, self.run, self.voice)
         checks.require_marks(self.run, self.voice, self.dataset.splits.test, "test")
+        if self._is_for_noise or self.options.guards or not self._keeps_sound:
+            _ = self._asr

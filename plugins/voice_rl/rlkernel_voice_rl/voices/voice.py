@@ -111,14 +111,16 @@ class Voice(Protocol):
         zeros = np.zeros(self.sizes, np.float32)
         self.export(shifts.get("speech", Shift(zeros.T, zeros[0])), file, texts)
 
-    def speak_at(self, texts: Sequence[str], knobs: Knobs) -> list[Array]:
-        """Speak as the original, at other inference settings."""
-        return self.speak(texts)
+    def speak_timed(
+        self, texts: Sequence[str], file: Path | None = None, knobs: Knobs | None = None
+    ) -> tuple[list[Array], list[list[Phoneme]] | None]:
+        """Speak as ``speak`` does, perhaps at other inference settings, and time the phonemes."""
+        return self.speak(texts, file), self.time_phonemes(texts, file, knobs)
 
     def time_phonemes(
         self, texts: Sequence[str], file: Path | None = None, knobs: Knobs | None = None
     ) -> list[list[Phoneme]] | None:
-        """Return the timing of the phonemes in what ``speak`` or ``speak_at`` gives."""
+        """Return the timing of the phonemes in what ``speak_timed`` gives, with no audio."""
         return None
 
     def phoneme_symbols(self, text: str) -> list[str]:

@@ -26,6 +26,15 @@ from rlkernel_voice_rl.voices.voice import Knobs, Line, Voice
 _PROBE = "a, a; a."
 
 
+@attrs.frozen(eq=False)
+class _Sentence:
+    """What a voice's graph made of one sentence."""
+
+    ids: Array
+    durations: Array
+    audio: Array = attrs.Factory(lambda: np.empty(0, np.float32))
+
+
 class PiperVoice(Voice):
     def __init__(
         self,
@@ -118,24 +127,16 @@ class PiperVoice(Voice):
     def speak(self, texts: Sequence[str], file: Path | None = None) -> list[Array]:
         return self._speak(texts, *self._settings(file, None))
 
-    def speak_at(self, texts: Sequence[str], knobs: Knobs) -> list[Array]:
-        return self._speak(texts, *self._settings(None, knobs))
+    def speak_timed(
+        self, texts: Sequence[str], file: Path | None = None, knobs: Knobs | None = None
+    ) -> tuple[list[Array], list[list[Phoneme]]]:
+        spoken = self._run(texts, *self._settings(file, knobs))
+        return [*map(_audio, spoken)], [*map(self._timed, spoken)]
 
     def time_phonemes(
         self, texts: Sequence[str], file: Path | None = None, knobs: Knobs | None = None
     ) -> list[list[Phoneme]]:
-        files, inference = self._settings(file, knobs)
-        model = _load(files)
-        piper_graph.seed(model.graph)
-        durations = piper_graph.CutPoints.find(model.graph).durations
-        session, aligned = onnx_graphs.Session(onnx_graphs.subgraph(model, [], [durations])), []
-        for text in rlkernel.track(texts, "Timing the phonemes"):
-            phonemes: list[Phoneme] = []
-            for ids in self.phonemiser.sentences(text):
-                counts = session(self.split_model.inputs(ids, inference))[0].ravel().astype(int)
-                phonemes += self.renderer.phonemes(ids, counts, phonemes[-1].end if phonemes else 0)
-            aligned.append(phonemes)
-        return aligned
+        return [*map(self._timed, self._run(texts, *self._settings(file, knobs), silent=True))]
 
     def references(self, texts: Sequence[str], file: Path | None = None) -> list[Array]:
         """Speak with no latent noise. ``file`` must have the original's sound."""
@@ -210,15 +211,40 @@ class PiperVoice(Voice):
     def _speak(
         self, texts: Sequence[str], files: PiperFiles, inference: InferenceSettings
     ) -> list[Array]:
+        return [*map(_audio, self._run(texts, files, inference))]
+
+    def _run(
+        self,
+        texts: Sequence[str],
+        files: PiperFiles,
+        inference: InferenceSettings,
+        *,
+        silent: bool = False,
+    ) -> list[list[_Sentence]]:
+        """Run a voice's own graph on each text's sentences. If ``silent``, skip its decoder."""
         model = _load(files)
         piper_graph.seed(model.graph)
-        session = onnx_graphs.Session(model)
-        return [
-            np.concatenate(
-                [session(self.split_model.inputs(ids, inference))[0].ravel() for ids in sentences]
-            )
-            for sentences in map(self.phonemiser.sentences, rlkernel.track(texts, "Synthesising"))
-        ]
+        wanted = [piper_graph.CutPoints.find(model.graph).durations]
+        wanted += [] if silent else [model.graph.output[0].name]
+        session = onnx_graphs.Session(onnx_graphs.subgraph(model, [], wanted))
+
+        def sentence(ids: Array) -> _Sentence:
+            outputs = session(self.split_model.inputs(ids, inference))
+            return _Sentence(ids, *(each.ravel() for each in outputs))
+
+        tracked = rlkernel.track(texts, "Timing the phonemes" if silent else "Synthesising")
+        return [[*map(sentence, self.phonemiser.sentences(text))] for text in tracked]
+
+    def _timed(self, sentences: Sequence[_Sentence]) -> list[Phoneme]:
+        phonemes: list[Phoneme] = []
+        for each in sentences:
+            start = phonemes[-1].end if phonemes else 0
+            phonemes += self.renderer.phonemes(each.ids, each.durations.astype(int), start)
+        return phonemes
+
+
+def _audio(sentences: Sequence[_Sentence]) -> Array:
+    return np.concatenate([each.audio for each in sentences])
 
 
 def _load(files: PiperFiles) -> onnx.ModelProto:
