@@ -1,5 +1,6 @@
 """The voice manual's commands and examples, run as they are printed, on tiny models."""
 
+import runpy
 import shutil
 from pathlib import Path
 
@@ -43,6 +44,8 @@ def run_page(name, voice=None):
     def shorten(words):
         if words[:2] == ["voice", "check"]:
             return [*words[:2], voice, *words[3:], "--judge", judge]
+        if words[:3] == ["voice", "export", "en_US-ljspeech-medium"]:
+            return [*words[:2], voice, *words[3:]]
         if words[0] != "run":
             return words
         overrides = small[words[1]] | {"device": "cpu", "stop.updates": 4}
@@ -53,7 +56,14 @@ def run_page(name, voice=None):
 
 def test_every_page_with_commands_is_run_here():
     names = {page.name for page in shell.pages("voice")}
-    assert names == {"README.md", "enhance.md", "extending.md", "style.md", "pronunciation.md"}
+    assert names == {
+        "README.md",
+        "enhance.md",
+        "extending.md",
+        "style.md",
+        "pronunciation.md",
+        "export.md",
+    }
 
 
 @pytest.mark.slow
@@ -81,6 +91,13 @@ def test_a_lexicon_respells_what_the_page_gives_to_piper():
     _, mended, *_, respelt = (each.stdout for each in results)
     assert "n\u02c8i\u02d0v" in mended
     assert f'"{respelt.strip()}"' in (DOCS / "voice/pronunciation.md").read_text("utf-8")
+
+
+@pytest.mark.slow
+def test_an_export_speaks_in_sherpa_onnx():
+    run_page("export.md", tiny.espeak_voice())
+    save_example("voice/export.md", "import sherpa_onnx", "speak.py")
+    assert len(runpy.run_path("speak.py")["speech"].samples) > tiny.RATE
 
 
 @pytest.mark.slow

@@ -93,10 +93,10 @@ def test_an_exported_voice_holds_no_path_even_if_the_original_did(tuning):
     model.graph.node[0].doc_string = f"{here / 'vits/models.py'}(12): forward"
     onnx.save(model, "voice/tiny.onnx")
     file = Path("voice/tiny.onnx.json")
-    settings = json.loads(file.read_text("utf-8")) | {"dataset": str(here / "My Takes")}
+    settings = json.loads(file.read_text("utf-8")) | {"corpus": str(here / "My Takes")}
     file.write_text(json.dumps(settings), "utf-8")
     run = train("noise", tuning, {"trainer.lexicon": tiny.lines(["a = b"], "lexicon.txt")})
     succeeds("export", "run", "--out", "out/new.onnx")
     for each in [*Path("out").iterdir(), *(run.path / "artifacts").rglob("*.*")]:
         assert here.name.encode() not in each.read_bytes(), each
-    assert json.loads(Path("out/new.onnx.json").read_text("utf-8"))["dataset"] == "My Takes"
+    assert json.loads(Path("out/new.onnx.json").read_text("utf-8"))["corpus"] == "My Takes"

@@ -19,12 +19,14 @@ def lines(sentences=SENTENCES, name="sentences.txt"):
     return str(name)
 
 
-def espeak_voice():
-    """A voice that takes espeak's phonemes. Of the IPA's own symbols it has stress and length."""
+def espeak_voice(inference=None):
+    """A voice that takes espeak's phonemes, and has those of English."""
     model = voice("espeak", pitched=True)
     file = Path(f"{model}.json")
     settings = json.loads(file.read_text("utf-8")) | {"phoneme_type": "espeak"}
-    settings["phoneme_id_map"] |= {"\u02c8": [62], "\u02d0": [63]}
+    symbols = "?!;:æðŋɐɑɒɔəɚɛɜɡɪɹʃʊʌʒʲθˌˈː"
+    settings["phoneme_id_map"] |= {symbol: [n] for n, symbol in enumerate(symbols, 37)}
+    settings["inference"] |= inference or {}
     file.write_text(json.dumps(settings), "utf-8")
     return str(model)
 

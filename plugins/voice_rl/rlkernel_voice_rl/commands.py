@@ -79,7 +79,7 @@ def check(name: str, texts: str, speaker: str | None, **options: Any) -> None:
 def respell(lexicon: Path, text: str | None) -> None:
     """Apply a lexicon to TEXT, or to standard input, for stock Piper to speak.
 
-    An .onnx file is given phonemes and never sees the words, so it cannot hold a lexicon.
+    This is for the entries that `export` cannot build into a voice's file.
     """
     entries = Lexicon.read(lexicon)
     for line in sys.stdin if text is None else [text]:
@@ -87,16 +87,25 @@ def respell(lexicon: Path, text: str | None) -> None:
 
 
 @voice.command()
-@click.argument("directory", metavar="DIR")
+@click.argument("directory", metavar="VOICE")
 @cli.overrides_argument
 @click.option(
-    "--out", required=True, metavar="FILE", help="An .onnx file. Its JSON goes beside it."
+    "--out", required=True, metavar="FILE", help="An .onnx file. Its JSON or tokens go beside it."
+)
+@_lexicon_option
+@click.option(
+    "--format",
+    type=click.Choice(inference.FORMATS),
+    help="The program that will run it. Home Assistant runs the default, piper.",
 )
 @_run_options
-def export(directory: str, overrides: tuple[str, ...], out: str, **opening: Any) -> None:
-    """Write the tuned voice as one that stock Piper runs."""
-    inference.export(directory, overrides, out=out, **opening)
-    click.echo(f"The tuned voice is in {out}.")
+def export(directory: str, overrides: tuple[str, ...], out: str, **options: Any) -> None:
+    """Write a voice for Piper, Home Assistant or sherpa-onnx, with a lexicon built in.
+
+    VOICE is a run, or a Piper voice's name or .onnx file.
+    """
+    inference.export(directory, overrides, out=out, **options)
+    click.echo(f"The voice is in {out}.")
 
 
 @voice.command()

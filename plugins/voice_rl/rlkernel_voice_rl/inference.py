@@ -1,9 +1,12 @@
 """Using a voice or an enhancer: what the ``rlkernel voice`` commands do."""
 
 import contextlib
+import functools
+import logging
 import os
 import shutil
-from collections.abc import Mapping, Sequence
+import tempfile
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, Literal, TypeAlias
@@ -15,13 +18,18 @@ import rlkernel
 from rlkernel_voice_rl import sentences
 from rlkernel_voice_rl.audio import files, noise
 from rlkernel_voice_rl.components import Enhance, Tune
-from rlkernel_voice_rl.lexicon import Lexicon
+from rlkernel_voice_rl.lexicon import BuiltIn, Lexicon, build_in
 from rlkernel_voice_rl.metrics.asr import ASRModel
 from rlkernel_voice_rl.pronunciation import Checker, Misheard
 from rlkernel_voice_rl.voices.piper.component import Piper
+from rlkernel_voice_rl.voices.voice import Voice
 
 PathLike: TypeAlias = str | os.PathLike[str]
 CheckpointChoice: TypeAlias = int | Literal["best", "last"]
+
+FORMATS = "piper", "sherpa-onnx"
+
+_LOG = logging.getLogger(__name__)
 
 
 def say(
@@ -46,8 +54,8 @@ def say(
         raise rlkernel.InputError("there is no text to say")
     given = Lexicon.read(Path(lexicon)) if lexicon else None
     with _load(Tune, directory, overrides, checkpoint, trust) as trainer:
-        voice, entries = trainer.voice, given or trainer.lexicon
-        entries.require_speakable(voice)
+        built = _built_in(given or trainer.lexicon, trainer.voice)
+        voice, spoken = built.voice, Lexicon.of(built.left_out).apply(text)
         targets = [file, file.with_stem(f"{file.stem}-original")] if original else [file]
         files.require_writable(file, voice.sample_rate, 1, "")
         inputs = [lexicon, *_inputs(directory, trainer.options), *voice.source_files]
@@ -56,7 +64,7 @@ def say(
             trainer.exported() as tuned,
         ):
             speakers = [tuned, None] if original else [tuned]
-            speech = [voice.speak([entries.apply(text)], each) for each in speakers]
+            speech = [voice.speak([spoken], each) for each in speakers]
             clips = [noise.concatenate(each, voice.sample_rate, gap=0) for each in speech]
             peak = max(np.abs(clip).max() for clip in clips) or 1  # One gain keeps them as loud.
             for target, clip in zip(targets, clips, strict=True):
@@ -111,28 +119,47 @@ def export(
     overrides: Sequence[str] = (),
     *,
     out: PathLike,
+    lexicon: PathLike | None = None,
+    format: Literal["piper", "sherpa-onnx"] | None = None,
     checkpoint: CheckpointChoice = "best",
     trust: bool = False,
     force: bool = False,
-) -> None:
-    """Write the tuned voice in the format that it came in: for Piper, ONNX and its JSON."""
-    file = Path(out)
-    with _load(Tune, directory, overrides, checkpoint, trust) as trainer:
-        if file.suffix != (suffix := Path(trainer.voice.file_name).suffix):
+) -> dict[str, str]:
+    """Write a voice with a lexicon built in, by default in the format that it came in.
+
+    ``directory`` is a run, or a Piper voice's name or file. A ``lexicon`` takes the place of the
+    run's own. Returns the words whose entries the file does not wholly hold, each with the reason.
+    """
+    file, given = Path(out), Lexicon.read(Path(lexicon)) if lexicon else None
+    if format not in (None, *FORMATS):
+        raise rlkernel.InputError(f"the format is {' or '.join(FORMATS)}, and not {format!r}")
+    inputs = [Path(lexicon)] if lexicon else []
+    with contextlib.ExitStack() as stack:
+        write: Callable[[Path], None]
+        if Path(directory).is_dir():
+            trainer = stack.enter_context(_load(Tune, directory, overrides, checkpoint, trust))
+            built = _built_in(given or trainer.lexicon, trainer.voice)
+            write = functools.partial(trainer.write_voice, voice=built.voice)
+            inputs += [Path(trainer.options.voice), *_inputs(directory, trainer.options)]
+        elif overrides:
+            raise rlkernel.InputError(f"{directory} is not a run, and so takes no overrides")
+        else:
+            built = _built_in(given or Lexicon(), Piper().load(os.fspath(directory), None))
+            write = functools.partial(built.voice.export_stages, {}, texts=[])
+        if file.suffix != (suffix := Path(built.voice.file_name).suffix):
             raise rlkernel.InputError(f"{out} must end in {suffix}")
-        inputs = [trainer.options.voice, *_inputs(directory, trainer.options)]
-        inputs += trainer.voice.source_files
         try:
             # Only a trial tells which files a family of voices writes beside its model.
-            with trainer.exported(name=file.name) as model:
-                beside = sorted(set(model.parent.iterdir()) - {model})
-                parts = {file.with_name(each.name): each for each in [model, *beside]}
-                with rlkernel.write_outputs(parts, inputs=inputs, force=force) as staged:
-                    for target, part in parts.items():
-                        shutil.move(part, staged[target])
+            model = Path(stack.enter_context(tempfile.TemporaryDirectory()), file.name)
+            write(model)
+            if format == "sherpa-onnx":
+                from rlkernel_voice_rl.voices.piper import sherpa
+
+                sherpa.convert(model)
+            _move(model, file, [*inputs, *built.voice.source_files], force)
         except OSError as error:
             raise rlkernel.InputError(f"cannot write {out}: {error.strerror or error}") from error
-        trainer.warn_of_lexicon()
+    return {entry.word: reason for entry, reason in built.left_out.items()}
 
 
 def enhance(
@@ -168,6 +195,22 @@ def enhance(
             for noisy, clean in jobs.items():
                 enhance_file(noisy, staged[clean], trainer.enhanced, phase.advance)
     return list(jobs.values())
+
+
+def _built_in(lexicon: Lexicon, voice: Voice) -> BuiltIn:
+    built = build_in(lexicon, voice)
+    if built.left_out:
+        _LOG.warning("%s", built.warning)
+    return built
+
+
+def _move(model: Path, file: Path, inputs: Sequence[Path], force: bool) -> None:
+    """Move a model to ``file``, with all that is beside it."""
+    beside = sorted(set(model.parent.iterdir()) - {model})
+    parts = {file.with_name(each.name): each for each in [model, *beside]}
+    with rlkernel.write_outputs(parts, inputs=inputs, force=force) as staged:
+        for target, part in parts.items():
+            shutil.move(part, staged[target])
 
 
 def _inputs(directory: PathLike, *options: attrs.AttrsInstance) -> list[Path]:

@@ -70,6 +70,13 @@ def add_nodes(
         graph.initializer.append(onnx.numpy_helper.from_array(np.asarray(value), named(name)))
 
 
+def rewire(graph: onnx.GraphProto, names: Mapping[str, str]) -> None:
+    """Make the nodes that read some tensors read others instead."""
+    for node in graph.node:
+        if not names.keys().isdisjoint(node.input):
+            node.input[:] = [names.get(name, name) for name in node.input]
+
+
 def sort(graph: onnx.GraphProto) -> None:
     """Put the nodes in an order in which they can run, as ONNX requires."""
     nodes = list(graph.node)

@@ -19,6 +19,8 @@ _STRAY = re.compile(r"[#/\\=|<>{}*]|(?<= );|(?<= )--")
 
 @attrs.frozen
 class Entry:
+    word: str
+    """The word or the phrase, as the file has it."""
     sound: str
     """What the voice is given: a respelling, phonemes in ``[[ ]]``, or some of each."""
     written: str
@@ -41,7 +43,7 @@ def read(file: Path) -> dict[str, Entry]:
                 f"{where}: write it as word = respelling, or as word = [[ phonemes ]]"
             )
         try:
-            entry = Entry(_sound(given), " ".join(written.split()), where)
+            entry = Entry(word, _sound(given), " ".join(written.split()), where)
         except ValueError as error:
             raise rlkernel.InputError(f"{where}: {error}") from None
         if entries.setdefault(key(word), entry).sound != entry.sound:

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 from typing import Self
 
@@ -10,6 +10,7 @@ import attrs
 
 import rlkernel
 from rlkernel_voice_rl.lexicon import abbreviations, entries, raw_phonemes
+from rlkernel_voice_rl.lexicon.entries import Entry
 from rlkernel_voice_rl.voices.voice import Voice
 
 _WORD = r"[\w\u0300-\u036f\u0900-\u0dff]+"
@@ -29,11 +30,19 @@ _STOPS = ".?!"
 class Lexicon:
     """Entries match whole words in any case, unless they are all capitals, as "US" is."""
 
-    _entries: dict[str, entries.Entry] = attrs.Factory(dict)
+    _entries: dict[str, Entry] = attrs.Factory(dict)
 
     @classmethod
     def read(cls, file: Path | None) -> Self:
         return cls(entries.read(file) if file else {})
+
+    @classmethod
+    def of(cls, chosen: Iterable[Entry]) -> Self:
+        return cls({entries.key(each.word): each for each in chosen})
+
+    @property
+    def entries(self) -> Collection[Entry]:
+        return self._entries.values()
 
     def digest(self) -> str:
         return rlkernel.digest([str({key: each.written for key, each in self._entries.items()})])
@@ -57,7 +66,7 @@ class Lexicon:
         """Replace each word that has an entry. The longest entry wins, and phonemes are kept."""
         return raw_phonemes.fit_into_text(self._replaced(text) if self._entries else text)
 
-    def matches(self, text: str) -> Iterator[tuple[int, int, entries.Entry]]:
+    def matches(self, text: str) -> Iterator[tuple[int, int, Entry]]:
         """Yield the start, end and entry of each part of a text in NFC that ``apply`` replaces."""
         edges = [0, *(piece.end() for piece in _PIECE.finditer(text))]
         longest, first = max(map(len, self._entries), default=1), 0
@@ -75,7 +84,7 @@ class Lexicon:
             done = end
         return spoken + text[done:]
 
-    def _find(self, written: str) -> entries.Entry | None:
+    def _find(self, written: str) -> Entry | None:
         phrase = re.sub(r"\s+", " ", written)
         return self._entries.get(entries.key(phrase)) or self._entries.get(entries.folded(phrase))
 

@@ -12,7 +12,7 @@ import numpy as np
 import rlkernel
 from rlkernel_voice_rl.arrays import Array
 from rlkernel_voice_rl.batch import AudioBatch
-from rlkernel_voice_rl.lexicon import Lexicon
+from rlkernel_voice_rl.lexicon import Lexicon, build_in
 from rlkernel_voice_rl.metrics.asr import ASRModel
 from rlkernel_voice_rl.rewards.intelligibility import Intelligibility
 from rlkernel_voice_rl.rewards.pauses import Pauses
@@ -25,7 +25,7 @@ from rlkernel_voice_rl.tuning.dataset import Dataset
 from rlkernel_voice_rl.tuning.evaluation import Evaluator
 from rlkernel_voice_rl.tuning.options import VoiceOptions
 from rlkernel_voice_rl.tuning.stages import Stages
-from rlkernel_voice_rl.voices.voice import with_defaults
+from rlkernel_voice_rl.voices.voice import Voice, with_defaults
 
 _SAMPLE_FILE, _SAMPLE_SENTENCES = "sentences.json", 64
 _REWARD_SENTENCES = 24  # For the rewards' rows, unless the verdict is on those.
@@ -92,26 +92,28 @@ class VoiceTrainer:
 
     def export(self, directory: Path) -> None:
         file = directory / self.voice.file_name
-        self.write_voice(file)
+        built = build_in(self.lexicon, self.voice)
+        self.write_voice(file, voice=built.voice)
         self._new_evaluator().write_clips(file, directory / "clips", in_noise=self._is_for_noise)
-        self.warn_of_lexicon()
-
-    def warn_of_lexicon(self) -> None:
-        if self.options.lexicon:
-            message = "A voice's file cannot hold the lexicon: see `rlkernel voice respell --help`"
-            self.run.log.warning("lexicon_not_exported", message=message)
+        if built.left_out:
+            self.run.log.warning("entries_left_out", message=built.warning)
 
     @contextlib.contextmanager
-    def exported(self, without: Sequence[str] = (), name: str = "") -> Iterator[Path]:
+    def exported(self, without: Sequence[str] = ()) -> Iterator[Path]:
         """Export the tuned voice to a temporary folder, and yield its file's path."""
         with tempfile.TemporaryDirectory() as folder:
-            self.write_voice(file := Path(folder, name or self.voice.file_name), without)
+            self.write_voice(file := Path(folder, self.voice.file_name), without)
             yield file
 
-    def write_voice(self, file: Path, without: Sequence[str] = ()) -> None:
-        """Write the tuned voice. The stages in ``without`` stay as they were in the original."""
+    def write_voice(
+        self, file: Path, without: Sequence[str] = (), voice: Voice | None = None
+    ) -> None:
+        """Write the tuned voice. The stages in ``without`` stay as they were in the original.
+
+        ``voice`` is the original with a lexicon built in.
+        """
         shifts = {k: each for k, each in self.stages.shifts().items() if k not in without}
-        self.voice.export_stages(shifts, file, self._sample)
+        (voice or self.voice).export_stages(shifts, file, self._sample)
 
     def evaluate(self) -> list[rlkernel.Result]:
         self._check_evaluation()

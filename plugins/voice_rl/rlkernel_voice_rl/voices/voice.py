@@ -4,7 +4,7 @@ import abc
 import functools
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Protocol, runtime_checkable
+from typing import Protocol, TypeAlias, runtime_checkable
 
 import attrs
 import numpy as np
@@ -12,6 +12,10 @@ import numpy as np
 from rlkernel_voice_rl.arrays import Array
 from rlkernel_voice_rl.audio.alignment import Phoneme
 from rlkernel_voice_rl.rl.actor import Choice, Shift
+
+Phonemes: TypeAlias = tuple[str, ...]
+PhonemeRules: TypeAlias = Mapping[Phonemes, Phonemes]
+"""Whole words of ``phoneme_symbols``, and what is said in their place."""
 
 
 @attrs.frozen(eq=False)
@@ -71,6 +75,8 @@ class Voice(Protocol):
     """The files that the original was read from, which no command may replace."""
     raw_phonemes: Collection[str] | None = None
     """The symbols that a text may have between ``[[`` and ``]]``, if those are known."""
+    phoneme_rules: PhonemeRules | None = None
+    """The lexicon that is built into the voice, or ``None`` if its format cannot hold one."""
 
     @abc.abstractmethod
     def prepare(self, text: str) -> Line:
@@ -126,6 +132,10 @@ class Voice(Protocol):
     def phoneme_symbols(self, text: str) -> list[str]:
         """Return a text's phonemes, spaces and marks."""
         return []
+
+    def with_phoneme_rules(self, rules: PhonemeRules) -> "Voice":
+        """Return a copy that speaks and exports with these as its ``phoneme_rules``."""
+        return self
 
 
 def with_defaults(voice: Voice) -> Voice:

@@ -1,13 +1,16 @@
 """Text to phoneme ids, by Piper itself. It is GPL, so it is an extra, imported only here."""
 
+import copy
 import logging
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 import rlkernel
 from rlkernel_voice_rl.arrays import Array
 from rlkernel_voice_rl.voices.piper.files import PiperFiles
+from rlkernel_voice_rl.voices.piper.rewriting import Rewriting
+from rlkernel_voice_rl.voices.voice import PhonemeRules, Phonemes
 
 MAX_PHONEMES = 1500
 """The limit for one sentence. A voice's memory grows with the square of its length."""
@@ -27,6 +30,7 @@ class Phonemiser:
         self._known, self._missing = files.phoneme_ids, set[str]()
         is_espeak = files.settings.get("phoneme_type", "espeak") == "espeak"
         self.raw_phonemes = frozenset(files.phoneme_ids if is_espeak else ())
+        self.rewriting = Rewriting()
         no_model: Any = None
         try:
             self._piper = piper.PiperVoice(no_model, piper.PiperConfig.from_dict(files.settings))
@@ -35,6 +39,16 @@ class Phonemiser:
             raise rlkernel.InputError(
                 f"Piper cannot make phonemes by the JSON of {files.model}: {error!r}"
             ) from error
+
+    def with_rules(self, rules: PhonemeRules) -> Self:
+        """Return a copy that rewrites phonemes, as a model with these rules built in does."""
+
+        def known(word: Phonemes) -> Phonemes:
+            return tuple(each for each in word if self._known.get(each))
+
+        changed = copy.copy(self)
+        changed.rewriting = Rewriting({known(k): known(v) for k, v in rules.items() if known(k)})
+        return changed
 
     def sentences(self, text: str) -> list[Array]:
         """Return the phoneme ids of each sentence. Piper speaks a text one sentence at a time."""
@@ -45,6 +59,8 @@ class Phonemiser:
 
     def _phonemes(self, text: str) -> list[list[str]]:
         if sentences := [each for each in self._piper.phonemize(text) if each]:
+            if self.rewriting.rules:
+                return [self.rewriting.apply(self._speakable(each)) for each in sentences]
             return sentences
         raise rlkernel.InputError(f"there is nothing to say in {text!r}")
 

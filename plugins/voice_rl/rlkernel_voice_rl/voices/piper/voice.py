@@ -1,5 +1,6 @@
 """The ``Voice`` protocol for Piper."""
 
+import copy
 import functools
 import json
 from collections.abc import Iterator, Mapping, Sequence
@@ -20,8 +21,9 @@ from rlkernel_voice_rl.voices.piper import pauses
 from rlkernel_voice_rl.voices.piper.files import InferenceSettings, PiperFiles, settings_file
 from rlkernel_voice_rl.voices.piper.lines import Renderer, SoundLine, TimingLine
 from rlkernel_voice_rl.voices.piper.phonemes import Phonemiser
+from rlkernel_voice_rl.voices.piper.rewriting import Rewriting
 from rlkernel_voice_rl.voices.piper.split_model import Encoding, SplitModel, frames
-from rlkernel_voice_rl.voices.voice import Knobs, Line, Voice
+from rlkernel_voice_rl.voices.voice import Knobs, Line, PhonemeRules, Voice
 
 _PROBE = "a, a; a."
 
@@ -50,7 +52,8 @@ class PiperVoice(Voice):
         self.phonemiser = Phonemiser(files)
         self.raw_phonemes = self.phonemiser.raw_phonemes
         try:
-            model = _load(files)
+            model = onnx.load_model_from_string(files.model.read_bytes())
+            self._set_rules(Rewriting.detach(model).rules)
             self._id_count, speakers = piper_graph.embedding_sizes(model.graph)
             files.require_fit(self._id_count, speakers)
             self.split_model = SplitModel(model, speaker)
@@ -106,6 +109,11 @@ class PiperVoice(Voice):
     def phoneme_symbols(self, text: str) -> list[str]:
         return self.phonemiser.symbols(text)
 
+    def with_phoneme_rules(self, rules: PhonemeRules) -> Voice:
+        changed = copy.copy(self)
+        changed._set_rules(rules)
+        return changed
+
     def export(self, shift: Shift, file: Path, texts: Sequence[str]) -> None:
         self.export_stages({self.tuned_stages[0]: shift}, file, texts)
 
@@ -119,6 +127,9 @@ class PiperVoice(Voice):
             inference = self._adjusted(texts, *self._exported_noise)
             changed = settings.get("inference", {}) | attrs.asdict(inference)
             settings = settings | {"inference": changed}
+        # Home Assistant lists a voice by its dataset, and then looks for a file of that name.
+        settings = settings | {"dataset": file.stem}
+        self.phonemiser.rewriting.add_to(model, self.files.phoneme_ids)
         onnx_graphs.strip_paths(model)
         file.write_bytes(model.SerializeToString())
         text = json.dumps(_without_paths(settings), ensure_ascii=False, indent=2)
@@ -153,6 +164,9 @@ class PiperVoice(Voice):
         ids = self.files.phoneme_ids
         rows = self._id_count or 1 + max(max(each, default=0) for each in ids.values())
         return pauses.Pausing.of(self.split_model, ids, rows, probe)
+
+    def _set_rules(self, rules: PhonemeRules) -> None:
+        self.phoneme_rules, self.phonemiser = rules, self.phonemiser.with_rules(rules)
 
     def _states(self, stage: str, encoding: Encoding) -> Array:
         if stage == "pauses":
@@ -248,7 +262,10 @@ def _audio(sentences: Sequence[_Sentence]) -> Array:
 
 
 def _load(files: PiperFiles) -> onnx.ModelProto:
-    return onnx.load_model_from_string(files.model.read_bytes())
+    """Read a model without any lexicon that it holds. Here the phonemiser applies that."""
+    model = onnx.load_model_from_string(files.model.read_bytes())
+    Rewriting.detach(model)
+    return model
 
 
 def _without_paths(value: Any) -> Any:
