@@ -43,7 +43,7 @@ def run_page(name, voice=None):
 
     def shorten(words):
         if words[:2] == ["voice", "check"]:
-            return [*words[:2], voice, *words[3:], "--judge", judge]
+            return [*words[:2], voice, *words[3:]]
         if words[:3] == ["voice", "export", "en_US-ljspeech-medium"]:
             return [*words[:2], voice, *words[3:]]
         if words[0] != "run":
@@ -88,8 +88,9 @@ def test_a_lexicon_respells_what_the_page_gives_to_piper():
     save_example("voice/pronunciation.md", "Niamh will meet", "names.txt")
     save_example("voice/pronunciation.md", "# lexicon.txt", "lexicon.txt")
     results = run_page("pronunciation.md", tiny.espeak_voice())
-    _, mended, *_, respelt = (each.stdout for each in results)
-    assert "n\u02c8i\u02d0v" in mended
+    found, mended, *_, respelt = (each.stdout for each in results)
+    assert "kubectl" in found
+    assert "kubectl" not in mended
     assert f'"{respelt.strip()}"' in (DOCS / "voice/pronunciation.md").read_text("utf-8")
 
 

@@ -67,7 +67,7 @@ def test_say_makes_its_own_file_again_and_replaces_no_other(tuning):
 def test_check_replaces_clips_only_by_force_and_gives_each_word_its_own(judge):
     check = "check", tiny.voice("voice"), tiny.lines(["a" * 40 + "b", "a" * 40 + "c"])
     succeeds(*check, "--judge", judge)
-    assert len([*Path("misheard").iterdir()]) == 2
+    assert len([*Path("misheard").glob("*.wav")]) == 2
     refused("--force", *check, "--judge", judge)
     succeeds(*check, "--judge", judge, "--force")
     refused("not a folder", *check, "--judge", judge, "--out", "sentences.txt", "--force")

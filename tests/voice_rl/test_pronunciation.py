@@ -54,8 +54,8 @@ def test_check_lists_the_words_that_are_misheard_most_times(judge, monkeypatch):
     arguments = [tiny.voice("voice"), texts, "--judge", judge, "--lexicon", "lexicon.txt"]
     _, _, name, flour, _ = invoke("voice", "check", *arguments).stdout.splitlines()
     clip = Path("misheard/siobhan.wav")
-    assert name.split() == ["Siobhan", "6", "of", "6", "cyber", "shivon", str(clip)]
-    assert "flower (the same phonemes)" in flour
+    assert name.split() == ["Siobhan", "misheard", "cyber", "(6", "of", "6)", str(clip)]
+    assert "flower (3 of 3, the same phonemes)" in flour
     assert soundfile.info(clip).duration > 0.6
 
 
@@ -76,4 +76,4 @@ def test_a_runs_lexicon_applies_in_training_and_to_say_and_check(tuning, judge):
     assert np.array_equal(said("run", "red"), said("run", "reeeeeeeed"))
     assert len(said("plain", "red", lexicon="lexicon.txt")) > 1.5 * len(said("plain", "red"))
     (found,) = rlkernel_voice_rl.check("run", tiny.lines(["red"], "red.txt"), judge=judge)
-    assert (found.word, found.phonemes, found.misheard) == ("red", "reeeeeeeed", 3)
+    assert (found.word, found.phonemes, found.reason) == ("red", "reeeeeeeed", "misheard")

@@ -3,7 +3,7 @@
 from rlkernel_voice_rl.audio.alignment import Phoneme
 from rlkernel_voice_rl.batch import AudioBatch, PolicyBatch
 from rlkernel_voice_rl.inference import check, enhance, export, say
-from rlkernel_voice_rl.pronunciation import Misheard
+from rlkernel_voice_rl.pronunciation.finding import Finding
 from rlkernel_voice_rl.rl.actor import Choice, Shift
 from rlkernel_voice_rl.rl.policy_gradient import Algorithm, Rollout
 from rlkernel_voice_rl.voices.voice import Line, Take, Voice, VoiceModel
@@ -12,8 +12,8 @@ __all__ = [
     "Algorithm",
     "AudioBatch",
     "Choice",
+    "Finding",
     "Line",
-    "Misheard",
     "Phoneme",
     "PolicyBatch",
     "Rollout",

@@ -9,6 +9,7 @@ import click
 from rlkernel import cli
 from rlkernel_voice_rl import inference
 from rlkernel_voice_rl.lexicon import Lexicon
+from rlkernel_voice_rl.pronunciation import draft
 
 _lexicon_option = click.option(
     "--lexicon", metavar="FILE", help="Respellings or phonemes for words. By default, the run's."
@@ -41,36 +42,40 @@ def say(directory: str, text: str, overrides: tuple[str, ...], **options: Any) -
 @voice.command()
 @click.argument("name", metavar="VOICE")
 @click.argument("texts", metavar="TEXTS")
-@click.option("--out", default="misheard", show_default=True, metavar="DIR", help="For the clips.")
+@click.option(
+    "--out",
+    default="misheard",
+    show_default=True,
+    metavar="DIR",
+    help="For the clips and the draft.",
+)
 @_lexicon_option
 @click.option("--speaker", help="In a voice with several, a speaker's number or name.")
-@click.option("--judge", default="openai/whisper-base", show_default=True, help="The ASR model.")
+@click.option(
+    "--judge",
+    help="An ASR model to listen with. Outside English, by default whisper-base.",
+)
 @click.option(
     "--takes", default=3, show_default=True, help="How often to say a sentence that is misheard."
 )
 @_run_options
 def check(name: str, texts: str, speaker: str | None, **options: Any) -> None:
-    """List the words that an ASR model keeps mishearing.
+    """List the words and symbols that are likely to be said wrongly, and draft a lexicon.
 
     VOICE is a Piper voice's name or .onnx file, or a run. TEXTS has a sentence on each line.
     """
     chosen = int(speaker) if speaker and speaker.isdecimal() else speaker
     if not (found := inference.check(name, texts, speaker=chosen, **options)):
-        click.echo("No word was misheard more often than not.")
+        click.echo("No word was found to be said wrongly.")
         return
     rows = [
-        [
-            each.word,
-            f"{each.misheard} of {each.said}",
-            ", ".join(heard or "(nothing)" for heard in each.heard_as[:3])
-            + " (the same phonemes)" * each.is_homophone,
-            each.phonemes,
-            str(each.clip),
-        ]
+        [each.word, each.reason, each.said_as, each.expected, str(each.clip or "")]
         for each in found
     ]
-    cli.print_table(["word", "misheard", "as", "phonemes", "clip"], rows)
-    click.echo("To mend a word, put `word = respelling` in a file, and pass it as --lexicon.")
+    cli.print_table(["word", "reason", "said as", "expected", "clip"], rows)
+    file = draft.file_in(options["out"], options["lexicon"])
+    use = "add its lines to your lexicon" if options["lexicon"] else "pass it as --lexicon"
+    click.echo(f"A draft lexicon is in {file}. Listen to the clips, edit it, and {use}.")
 
 
 @voice.command()

@@ -19,8 +19,9 @@ from rlkernel_voice_rl import sentences
 from rlkernel_voice_rl.audio import files, noise
 from rlkernel_voice_rl.components import Enhance, Tune
 from rlkernel_voice_rl.lexicon import BuiltIn, Lexicon, build_in
-from rlkernel_voice_rl.metrics.asr import ASRModel
-from rlkernel_voice_rl.pronunciation import Checker, Misheard
+from rlkernel_voice_rl.pronunciation import draft
+from rlkernel_voice_rl.pronunciation.checking import Checker
+from rlkernel_voice_rl.pronunciation.finding import Finding
 from rlkernel_voice_rl.voices.piper.component import Piper
 from rlkernel_voice_rl.voices.voice import Voice
 
@@ -79,17 +80,18 @@ def check(
     out: PathLike = "misheard",
     lexicon: PathLike | None = None,
     speaker: int | str | None = None,
-    judge: str = "openai/whisper-base",
+    judge: str | None = None,
     takes: int = 3,
     checkpoint: CheckpointChoice = "best",
     trust: bool = False,
     force: bool = False,
-) -> list[Misheard]:
-    """List the words of a file of sentences that an ASR model keeps mishearing.
+) -> list[Finding]:
+    """List the words and symbols in a file of sentences that a voice is likely to say wrongly.
 
-    ``voice`` is a Piper voice's name or file, or a run. A clip of each word goes into ``out``.
+    ``voice`` is a Piper voice's name or file, or a run. A clip of each, and a draft lexicon, go
+    into ``out``. English is judged by a dictionary, and also by ``judge``, an ASR model, if given.
     """
-    lines, asr = sentences.read(Path(texts)), ASRModel(judge, "cpu")
+    lines = sentences.read(Path(texts))
     given = Lexicon.read(Path(lexicon)) if lexicon else None
     if takes < 1:
         raise rlkernel.InputError(f"takes must be 1 or more, and is {takes}")
@@ -97,7 +99,7 @@ def check(
     with contextlib.ExitStack() as stack:
         if not Path(voice).is_dir():
             checker = Checker(
-                Piper().load(os.fspath(voice), speaker), None, given or Lexicon(), asr
+                Piper().load(os.fspath(voice), speaker), None, given or Lexicon(), judge, takes
             )
         elif speaker is not None:
             raise rlkernel.InputError(
@@ -106,12 +108,11 @@ def check(
         else:
             trainer = stack.enter_context(_load(Tune, voice, (), checkpoint, trust))
             tuned = stack.enter_context(trainer.exported())
-            checker = Checker(trainer.voice, tuned, given or trainer.lexicon, asr)
+            checker = Checker(trainer.voice, tuned, given or trainer.lexicon, judge, takes)
             inputs += _inputs(voice, trainer.options)
         checker.lexicon.require_speakable(checker.voice)
-        asr.require_language(checker.voice.language)
         inputs += checker.voice.source_files
-        return checker.check(lines, takes, Path(out), inputs=inputs, force=force)
+        return checker.check(lines, draft.file_in(out, lexicon), inputs=inputs, force=force)
 
 
 def export(

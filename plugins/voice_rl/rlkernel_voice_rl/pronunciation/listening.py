@@ -1,4 +1,4 @@
-"""Finding the words that a voice says so that an ASR model keeps mishearing them."""
+"""Checking speech in any language, by the words that an ASR model keeps mishearing."""
 
 import collections
 import re
@@ -7,34 +7,16 @@ from pathlib import Path
 
 import attrs
 
-import rlkernel
 from rlkernel_voice_rl.arrays import Array
-from rlkernel_voice_rl.audio import files, noise
+from rlkernel_voice_rl.audio import noise
 from rlkernel_voice_rl.lexicon import Lexicon
 from rlkernel_voice_rl.metrics import wer
 from rlkernel_voice_rl.metrics.asr import ASRModel
+from rlkernel_voice_rl.pronunciation.finding import Finding
 from rlkernel_voice_rl.voices.voice import Voice
 
 _GAP = 0.3  # Seconds of silence around a sentence.
-_MAX_NAME = 40
 _BLOCK = 64  # Sentences whose audio is held at once.
-
-
-@attrs.frozen
-class Misheard:
-    """A word that was misheard more often than not."""
-
-    word: str
-    misheard: int
-    said: int
-    heard_as: list[str]
-    """What the ASR model wrote instead, the commonest first, or "" if it wrote nothing."""
-    phonemes: str
-    """What the voice is given for the word, after the lexicon."""
-    is_homophone: bool
-    """Whether the commonest mistake has the same phonemes, so that only its spelling is wrong."""
-    clip: Path
-    """A sentence in which it was misheard."""
 
 
 @attrs.define(eq=False)
@@ -45,7 +27,7 @@ class _Tally:
 
 
 @attrs.frozen(eq=False)
-class Checker:
+class Listener:
     voice: Voice
     file: Path | None
     """The tuned voice, or ``None`` for the original."""
@@ -53,30 +35,18 @@ class Checker:
     asr: ASRModel
     _words: dict[str, _Tally] = attrs.Factory(lambda: collections.defaultdict(_Tally))
 
-    def check(
-        self, texts: Sequence[str], takes: int, out: Path, *, inputs: Sequence[Path], force: bool
-    ) -> list[Misheard]:
-        """Say each sentence once, and those with a mistake ``takes`` times in all."""
-        clips = self._clip_files(texts, out)
-        with rlkernel.write_outputs(clips.values(), inputs=inputs, force=force) as staged:
-            doubtful = self._listen(texts)
-            self._listen([text for text in doubtful for _ in range(takes - 1)])
-            found = [
-                self._report(word, tally, clips[word], staged[clips[word]])
-                for word, tally in self._words.items()
-                if tally.heard.total() >= min(2, takes) and 2 * tally.heard.total() > tally.said
-            ]
-        return sorted(found, key=lambda each: (each.is_homophone, -each.misheard, each.word))
+    def check(self, texts: Sequence[str], takes: int) -> dict[Finding, Array]:
+        """Say each sentence once, and those with a mistake ``takes`` times in all.
 
-    def _clip_files(self, texts: Sequence[str], folder: Path) -> dict[str, Path]:
-        """Name a file for each word, since any of them may be misheard."""
-        words = dict.fromkeys(w for text in texts for w in wer.words(text, self.voice.language))
-        uses, named = collections.Counter[str](), {}
-        for word in words:
-            stem = re.sub(r"\W", "_", word)[:_MAX_NAME]
-            uses[stem] += 1
-            named[word] = folder / f"{stem}{f'-{uses[stem]}' if uses[stem] > 1 else ''}.wav"
-        return named
+        Each finding comes with the audio of a sentence in which it was misheard.
+        """
+        doubtful = self._listen(texts)
+        self._listen([text for text in doubtful for _ in range(takes - 1)])
+        return dict(
+            self._report(word, tally)
+            for word, tally in sorted(self._words.items(), key=lambda each: -each[1].heard.total())
+            if tally.heard.total() >= min(2, takes) and 2 * tally.heard.total() > tally.said
+        )
 
     def _listen(self, texts: Sequence[str]) -> list[str]:
         """Count each word's mistakes, and return the sentences that had any."""
@@ -97,19 +67,18 @@ class Checker:
                     doubtful.append(text)
         return doubtful
 
-    def _report(self, word: str, tally: _Tally, clip: Path, staged: Path) -> Misheard:
+    def _report(self, word: str, tally: _Tally) -> tuple[Finding, Array]:
         assert tally.example
         (text, audio), language = tally.example, self.voice.language
         # As it was written, which a lexicon needs: "Colour" was counted as "color".
         spellings = re.findall(r"\w+(?:['\N{RIGHT SINGLE QUOTATION MARK}]\w+)*", text)
         written = next((s for s in spellings if wer.words(s, language) == [word]), word)
-        files.write(staged, audio, self.voice.sample_rate)
-        heard = [each for each, _ in tally.heard.most_common()]
+        heard = [each for each, _ in tally.heard.most_common(3)]
         phonemes = self._phonemes(self.lexicon.apply(written))
         is_homophone = bool(phonemes) and phonemes == self._phonemes(heard[0])
-        return Misheard(
-            written, tally.heard.total(), tally.said, heard, phonemes, is_homophone, clip
-        )
+        said_as = ", ".join(each or "(nothing)" for each in heard)
+        note = f"{tally.heard.total()} of {tally.said}" + ", the same phonemes" * is_homophone
+        return Finding(written, "misheard", phonemes, said_as=f"{said_as} ({note})"), audio
 
     def _phonemes(self, text: str) -> str:
         if not any(map(str.isalnum, text)):
