@@ -129,3 +129,22 @@ def test_a_failed_check_comes_first_and_the_model_is_not_called_better():
     assert verdict(rows) == f"{failed} On cost: lower than untrained."
     assert verdict(rows, step=0).startswith(f"{failed} Training did not help")
     assert verdict(rows[-2:]) == failed
+
+
+def test_the_verdict_says_of_each_target_whether_it_was_met():
+    rows = [Result("untrained", "depth", 0, 0, 0), Result("trained", "depth", 3, 2, 4)]
+    width = Result("trained", "width", 0.59, target=[0.44, 0.56])
+    assert rlkernel.verdict([*rows, width]) == (
+        "Verdict on targets: 0 of 1 met. Missed: width is 0.59, outside 0.44 to 0.56. "
+        "On depth: higher than untrained."
+    )
+    rows[1] = Result("trained", "depth", 3, target=(3, 4))
+    assert rlkernel.verdict([*rows, width]) == (
+        "Verdict on targets: 1 of 2 met. Missed: width is 0.59, outside 0.44 to 0.56. "
+        "Met: depth is 3."
+    )
+
+
+def test_a_target_that_could_not_be_measured_is_missed():
+    row = Result("trained", "depth", float("nan"), target=(3, 4))
+    assert "0 of 1 met" in rlkernel.verdict([row])

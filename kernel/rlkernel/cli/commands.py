@@ -67,6 +67,7 @@ def evaluate(
         {"system": result.system, "measure": result.measure}
         | {key: _finite(getattr(result, key)) for key in ("value", "low", "high")}
         | ({"failure": result.failure} if result.failure else {})
+        | ({"target": result.target} if result.target else {})
         for result in results
     ]
     click.echo(json.dumps(rows, indent=2))

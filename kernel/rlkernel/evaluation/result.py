@@ -13,6 +13,13 @@ from rlkernel.evaluation import intervals
 Direction: TypeAlias = Literal["higher", "lower"]
 
 
+def _bounds(pair: Sequence[float] | None) -> tuple[float, float] | None:
+    if pair is None:
+        return None
+    least, most = map(float, pair)
+    return least, most
+
+
 @attrs.frozen
 class Result:
     """One system's value on one measure, with its 95% confidence interval if it has one."""
@@ -36,6 +43,8 @@ class Result:
         default=None, kw_only=True, converter=attrs.converters.optional(str)
     )
     """If this value fails a check, what the model did, as in ``collapsed``. The verdict says so."""
+    target: tuple[float, float] | None = attrs.field(default=None, kw_only=True, converter=_bounds)
+    """The least and the most that this value should be. The verdict says whether it is."""
 
     @classmethod
     def of_share(cls, system: str, measure: str, outcomes: ArrayLike) -> Self:

@@ -12,7 +12,8 @@ _AT_UPDATE_0 = "Training did not help: the model is that of update 0, as it was 
 def verdict(results: Sequence[Result], step: int | None = None) -> str | None:
     """Compare ``trained`` with the others on the headline measure. ``step`` is its update.
 
-    Any failed checks come first, and the model is then not called better than anything.
+    Any failed checks come first, and the model is then not called better than anything. Then
+    come any targets. A headline that has one is judged by that alone.
     """
     failures = [
         f"{row.failure} ({row.measure} {row.format(row.value)}{'%' * row.percent})"
@@ -21,14 +22,32 @@ def verdict(results: Sequence[Result], step: int | None = None) -> str | None:
     ]
     sentences = [f"Verdict: failed. The model {' and '.join(failures)}."] if failures else []
     rows = {row.system: row for row in with_headline(results) if row.headline}
+    if targeted := [row for row in results if row.target]:
+        sentences.append(_targets(targeted, "On" if sentences else "Verdict on"))
     if step == 0:
         sentences.append(_AT_UPDATE_0)
-    elif {UNTRAINED, TRAINED} <= rows.keys():
+    elif {UNTRAINED, TRAINED} <= rows.keys() and not rows[TRAINED].target:
         cases = "" if rows[TRAINED].held_out else ", on training cases"
-        opening = "On" if failures else "Verdict on"
+        opening = "On" if sentences else "Verdict on"
         comparisons = _comparisons(rows, None if failures else rows[TRAINED].better)
         sentences.append(f"{opening} {rows[TRAINED].measure}{cases}: {comparisons}.")
     return " ".join(sentences) or None
+
+
+def _targets(rows: Sequence[Result], opening: str) -> str:
+    met: list[str] = []
+    missed: list[str] = []
+    for row in rows:
+        assert row.target
+        (least, most), unit = row.target, "%" * row.percent
+        found = f"{row.measure} is {row.format(row.value)}{unit}"
+        if least <= row.value <= most:
+            met.append(found)
+        else:
+            missed.append(f"{found}, outside {row.format(least)} to {row.format(most)}{unit}")
+    cases = "" if all(row.held_out for row in rows) else ", on training cases"
+    lists = (f" {k}: {'; '.join(each)}." for k, each in [("Missed", missed), ("Met", met)] if each)
+    return f"{opening} targets{cases}: {len(met)} of {len(rows)} met.{''.join(lists)}"
 
 
 def _comparisons(rows: Mapping[str, Result], better: Direction | None) -> str:
