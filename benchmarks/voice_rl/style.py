@@ -1,11 +1,10 @@
 """How near voice/style comes to a style, what that costs, and what it does to the guards.
 
-The test is of the 100 model-written sentences beside this file, which are used for nothing else.
+The test is the recipe's own held-out prose, so the cost is that of the whole command.
 """
 
 import timed
 
 if __name__ == "__main__":
     arguments = timed.arguments(__doc__)
-    overrides = [f"trainer.test_data={timed.SENTENCES}", *arguments.overrides]
-    timed.run("voice/style", overrides, arguments.out)
+    timed.run("voice/style", arguments.overrides, arguments.out)

@@ -15,6 +15,7 @@ from rlkernel_voice_rl.rewards.pitch import Pitch
 from rlkernel_voice_rl.rewards.speaking_rate import SpeakingRate
 from rlkernel_voice_rl.rl.actor import Shift
 from rlkernel_voice_rl.voices.piper.component import Piper
+from rlkernel_voice_rl.voices.piper.pauses import lengthening
 from tests.voice_rl import spies, tiny
 
 TEXT = "big, new words, 3.5 of them."
@@ -86,7 +87,9 @@ def test_pitch_pauses_and_pace_are_learnt_in_one_run_and_stock_piper_speaks_them
     run = train(styling, style)
     rows, level = values(run.results()), "pitch, semitones (asked -2)"
     assert run.results()[0].measure == level
-    assert rows["trained", level] == pytest.approx(-2, abs=0.5)
+    assert rows["trained", level] == pytest.approx(-2, abs=0.4)
+    assert f"Met: {level} is -" in run.verdict()
+    assert " of 4 met." in run.verdict()
     assert abs(rows["best knobs", level]) < 1
     assert rows["untrained", "comma pause, seconds (asked 0.4)"] == 0
     assert rows["trained", "comma pause, seconds (asked 0.4)"] == pytest.approx(0.4, abs=0.08)
@@ -131,6 +134,53 @@ def test_the_exported_graph_does_what_the_stages_do_in_training(speaker):
     assert take.phonemes[-1].end == pytest.approx(len(take.audio) / tiny.RATE)
     if speaker:
         assert np.array_equal(stock(tuned, speaker_id=2), stock(original, speaker_id=2))
+
+
+PROSE = (
+    '"Come in," said Dr. Smith, and Mrs. Hale sat down. J.K. Brown had tea. So did I. '
+    "Is it you? Ask T. S. Eliot to call a doctor."
+)
+ENDS_IN_A_TITLE = [True, True, False, True, False, False, False, True, True, False]
+
+
+def espeak_voice():
+    file = tiny.voice("voice")
+    settings = json.loads(Path(f"{file}.json").read_bytes()) | {"phoneme_type": "espeak"}
+    reader = piper.PiperVoice(None, piper.PiperConfig.from_dict(settings))
+    used = {each for sentence in reader.phonemize(PROSE) for each in sentence}
+    symbols = dict.fromkeys(["_", "^", "$", *sorted(used), ";"])
+    settings["phoneme_id_map"] = {symbol: [number] for number, symbol in enumerate(symbols)}
+    settings["inference"] |= {"noise_w": 0, "noise_scale": 0}
+    Path(f"{file}.json").write_text(json.dumps(settings), "utf-8")
+    return file
+
+
+def test_stock_piper_pauses_after_a_title_or_an_initial_as_the_original_does(caplog):
+    original, tuned = espeak_voice(), Path("tuned.onnx")
+    voice, shifts = Piper().load(str(original), None), {"pauses": lengthening({"sentence": 2})}
+    voice.export_stages(shifts, tuned, [])
+    onnx.checker.check_model(tuned)
+    before, after = (
+        [len(each.audio_float_array) for each in piper.PiperVoice.load(file).synthesize(PROSE)]
+        for file in (original, tuned)
+    )
+    assert np.equal(before, after).tolist() == ENDS_IN_A_TITLE
+    line = voice.restage(voice.prepare(PROSE), "sound", shifts)
+    take = line.render(line.choice.mean)
+    assert len(take.audio) == sum(after)
+    assert [len(alignment.pauses(take.phonemes, k)) for k in ("title", "sentence")] == [5, 5]
+    assert "no phoneme" not in caplog.text
+
+
+@pytest.mark.slow
+def test_calibration_meets_targets_that_training_fell_short_of_and_is_kept_with_the_run(styling):
+    style = {"rewards.pauses.comma": 0.8, "rewards.pauses.sentence": 0.5, "stop.updates": 30}
+    run = train(styling, style, {"trainer.test_share": 0.3, "trainer.pacing.learning_rate": 0.07})
+    assert run.verdict().startswith("Verdict on targets: 2 of 2 met.")
+    with rlkernel.load(run.path) as trainer, trainer.exported() as file:
+        assert file.read_bytes() == (run.path / "artifacts/tiny-tuned.onnx").read_bytes()
+        trainer.stages.corrections = {}
+        assert "0 of 2 met" in rlkernel.verdict(trainer.evaluate())
 
 
 def test_the_timing_of_a_noisy_voice_is_that_of_what_it_speaks():

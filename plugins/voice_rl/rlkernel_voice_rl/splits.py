@@ -55,15 +55,15 @@ def split(
     )
     train, validation = ([cases[i] for i in part] for part in (indices.train, indices.validation))
     if test_set is None:
-        test = _spread([cases[i] for i in indices.test] or train, MAX_TEST)
+        test = spread([cases[i] for i in indices.test] or train, MAX_TEST)
     elif not (test := [test_set[i] for i in indices.test]):
         raise rlkernel.InputError(
             f"{key.partition('.')[0]}.test_data: training saw all of it, so none is left to test on"
         )
-    return Split(train, _spread(validation or train, MAX_VALIDATION), test, len(indices.test) > 0)
+    return Split(train, spread(validation or train, MAX_VALIDATION), test, len(indices.test) > 0)
 
 
-def _spread(cases: list[Case], most: int) -> list[Case]:
+def spread(cases: list[Case], most: int) -> list[Case]:
     """Take at most so many cases, evenly spaced."""
     count = min(most, len(cases))
     return [cases[number * len(cases) // count] for number in range(count)]

@@ -6,6 +6,8 @@ import attrs
 
 MARKS = {"comma": ",", "semicolon": ";", "colon": ":", "sentence": ".?!"}
 """The kinds of pause, and the marks that make each."""
+TITLE = "title"
+"""The kind of the pause after a title or an initial, whose full stop ends no sentence."""
 END = "$"
 """The symbol that ends an utterance."""
 BREAKS = " ", END
@@ -19,6 +21,8 @@ class Phoneme:
     symbol: str
     start: float
     end: float
+    ends_title: bool = False
+    """Whether this is the full stop of a title or an initial, as in "Dr. J. Hale"."""
 
 
 def marks(symbols: Sequence[str]) -> Iterator[tuple[str, int]]:
@@ -33,5 +37,5 @@ def pauses(phonemes: Sequence[Phoneme], kind: str) -> list[tuple[float, float]]:
     return [
         (phonemes[index].start, phonemes[index : index + 2][-1].end)
         for found, index in marks([each.symbol for each in phonemes])
-        if found == kind
+        if kind == (TITLE if phonemes[index].ends_title else found)
     ]

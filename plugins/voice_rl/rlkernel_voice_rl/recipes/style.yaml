@@ -4,15 +4,15 @@
 #
 # For the pace, add rewards.speaking_rate.words_per_minute=150. trainer.voice names another voice.
 name: style
-stop: {updates: 120}
-validate: {every_updates: 120, in_short_runs: 1}
+stop: {updates: 100}
+validate: {every_updates: 100, in_short_runs: 1}
 trainer:
   use: voice
   goal: style
   model: {use: piper}
   algorithm: {use: grpo, window: 5}
-  learning_rate: 0.006
-  validation_share: 0.14
+  learning_rate: 0.009
+  validation_share: 0.06
   test_share: 0.25
   guard_sentences: 24
 losses:

@@ -32,6 +32,15 @@ class Shift:
     bias: Array
     """The layer's bias, ``(actions,)``."""
 
+    def __call__(self, states: Array) -> Array:
+        return np.asarray(states @ self.weight.T + self.bias, np.float32)
+
+    def __add__(self, other: "Shift") -> "Shift":
+        return Shift(self.weight + other.weight, self.bias + other.bias)
+
+    def __mul__(self, factor: float) -> "Shift":
+        return Shift(*((factor * each).astype(np.float32) for each in (self.weight, self.bias)))
+
 
 class LowRank(torch.nn.Sequential):
     """A low-rank linear layer that starts at zero, as in LoRA (Hu et al., 2021), with a bias."""

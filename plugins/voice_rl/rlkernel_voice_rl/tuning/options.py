@@ -16,11 +16,11 @@ from rlkernel_voice_rl.voices.voice import VoiceModel
 class Pacing:
     """The RL hyperparameters for pace and pauses, whose samples need no audio and so are cheap."""
 
-    batch_size: int = attrs.field(default=4, validator=gt(0))
+    batch_size: int = attrs.field(default=1, validator=gt(0))
     """Sentences in an update."""
     pairs: int = attrs.field(default=4, validator=gt(0))
     """Antithetic pairs of samples for each sentence."""
-    learning_rate: float = attrs.field(default=0.04, validator=gt(0), metadata=rlkernel.ADJUSTABLE)
+    learning_rate: float = attrs.field(default=0.06, validator=gt(0), metadata=rlkernel.ADJUSTABLE)
     """Adam's learning rate, in log durations."""
 
 

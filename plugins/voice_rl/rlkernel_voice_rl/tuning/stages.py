@@ -7,26 +7,37 @@ scored on the phonemes' timing alone, with no audio, so they cost next to nothin
 """
 
 import functools
-from collections.abc import Callable, Sequence
+import itertools
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import attrs
 import numpy as np
+import safetensors.numpy
 
 import rlkernel
 import rlkernel.torch
 from rlkernel_voice_rl.arrays import Array, padded
+from rlkernel_voice_rl.audio import alignment
 from rlkernel_voice_rl.batch import AudioBatch
+from rlkernel_voice_rl.rewards.pauses import Pauses
 from rlkernel_voice_rl.rewards.pitch import Pitch
 from rlkernel_voice_rl.rewards.style import StyleReward
 from rlkernel_voice_rl.rl.actor import Shift
 from rlkernel_voice_rl.rl.policy_gradient import PolicyGradient
+from rlkernel_voice_rl.splits import spread
 from rlkernel_voice_rl.tuning.options import VoiceOptions
-from rlkernel_voice_rl.voices.voice import Line, Voice
+from rlkernel_voice_rl.voices.voice import Line, Take, Voice
+
+Shifts: TypeAlias = Mapping[str, Shift]
+"""The shifts of some stages, by their names."""
 
 _SILENT = "pace", "pauses"
 _CACHED_LINES = 512
+# Pace and pauses have few parameters, and encoding a sentence is most of what they cost.
+_PACE_SENTENCES, _SENTENCES_PER_MARK = 40, 12
+_CORRECTION = "correction.safetensors"
 
 
 @attrs.frozen(eq=False)
@@ -53,7 +64,7 @@ class Stages:
     ) -> None:
         self.run, self.voice, self._spoken, self._noise = run, voice, spoken, noise
         self._prepare = functools.lru_cache(_CACHED_LINES)(voice.prepare)
-        self._original = functools.lru_cache(_CACHED_LINES)(self._sample_original)
+        self.original = functools.lru_cache(_CACHED_LINES)(self._sample_original)
         tuned = voice.tuned_stages
         sizes = {tuned[0]: voice.sizes, **voice.stage_sizes}
 
@@ -72,14 +83,17 @@ class Stages:
         self.first = self.all[0]
         """The stage of the voice's own ``prepare`` and ``export``."""
         self.learning = [each for each in self.all if each.rewards] or [self.first]
+        self.corrections: Shifts = {}
+        """What calibration adds to the stages' shifts. The next update drops it."""
+        self._marked: dict[str, list[str]] = {}
 
-    def calibrate(self, texts: Sequence[str]) -> None:
+    def scale_actors(self, texts: Sequence[str]) -> None:
         for stage in self.learning:
             if stage.name not in _SILENT:
                 stage.agent.actor.calibrate([self.line(stage, text).choice for text in texts])
 
     def update(self, stage: Stage, texts: Sequence[str]) -> int:
-        run = self.run
+        run, texts, self.corrections = self.run, self._sentences(stage, texts), {}
         key = "speech" if stage is self.first else stage.name
         rng = rlkernel.derive_rng(run.seed, run.step, run.rank, key)
 
@@ -112,7 +126,7 @@ class Stages:
         """Synthesise each sample, and give each step the mean reward of the frames it made."""
         takes, original = [line.render(each) for each in actions], None
         if any(isinstance(term.instance, Pitch) for term in stage.rewards):
-            original = self._original(text)
+            original = self.original(text)
         timed = [take.phonemes for take in takes if take.phonemes is not None]
         batch = AudioBatch(
             audio=padded([take.audio for take in takes]),
@@ -132,6 +146,36 @@ class Stages:
         pairs = zip(takes, self.run.reward(batch, None if has_all else stage.rewards), strict=True)
         return np.stack([_by_step(take.steps, each, actions.shape[1]) for take, each in pairs])
 
+    def sound_line(self, text: str, shifts: Shifts) -> Line:
+        line = self._prepare(self._spoken(text))
+        return self.voice.restage(line, "sound", shifts, with_reference=False)
+
+    def speak(self, text: str, shifts: Shifts) -> Take:
+        """Speak with the stages shifted so. A text has the same noise whatever the shifts."""
+        line = self.sound_line(text, shifts)
+        choice, rng = line.choice, rlkernel.derive_rng(text, "original")
+        mean = choice.mean + shifts["sound"](choice.states) if "sound" in shifts else choice.mean
+        return line.render(mean + rng.standard_normal(mean.shape, np.float32) * choice.std)
+
+    def time(self, text: str, shifts: Shifts) -> Take:
+        """Time the phonemes of what ``speak`` gives, with no sound."""
+        line = self.voice.restage(self._prepare(self._spoken(text)), "pauses", shifts)
+        choice = line.choice
+        change = shifts["pauses"](choice.states) if "pauses" in shifts else 0
+        return line.render(choice.mean + change)
+
+    def for_pace(self, texts: Sequence[str]) -> list[str]:
+        return spread([*texts], _PACE_SENTENCES)
+
+    def with_mark(self, texts: Sequence[str], kind: str) -> list[str]:
+        """Return some texts that have a kind of mark, taking those of the pace first."""
+
+        def has_mark(text: str) -> bool:
+            return kind in dict(alignment.marks(self.voice.phoneme_symbols(self._spoken(text))))
+
+        found = filter(has_mark, dict.fromkeys([*self.for_pace(texts), *texts]))
+        return [*itertools.islice(found, _SENTENCES_PER_MARK)]
+
     def shifts(self) -> dict[str, Shift]:
         """Return what each stage has learnt, leaving out those that have learnt nothing."""
         every = {stage.name: stage.agent.actor.shift() for stage in self.all}
@@ -142,7 +186,7 @@ class Stages:
         if self._prepare.cache_info().maxsize == 1:
             return False
         self._prepare = functools.lru_cache(1)(self.voice.prepare)
-        self._original = functools.lru_cache(1)(self._sample_original)
+        self.original = functools.lru_cache(1)(self._sample_original)
         return True
 
     def save(self, directory: Path) -> None:
@@ -152,8 +196,19 @@ class Stages:
                 folder.mkdir(exist_ok=True)
                 agent = stage.agent
                 rlkernel.torch.save_snapshot(folder, agent.state_dict(), [agent.adam.optimizer])
+            if stage.name in self.corrections:
+                arrays = attrs.asdict(self.corrections[stage.name], recurse=False)
+                (directory / f"{stage.name}-{_CORRECTION}").write_bytes(
+                    safetensors.numpy.save(arrays)
+                )
 
     def load(self, directory: Path) -> None:
+        files = {stage.name: directory / f"{stage.name}-{_CORRECTION}" for stage in self.all}
+        self.corrections = {
+            name: Shift(**safetensors.numpy.load(file.read_bytes()))
+            for name, file in files.items()
+            if file.exists()
+        }
         for stage, folder in self._folders(directory):
             agent = stage.agent
             if folder.is_dir():
@@ -163,14 +218,25 @@ class Stages:
 
     def _sample_original(self, text: str) -> Array:
         """Speak with noise. A reference has none, so it creaks, and its range is far too wide."""
-        line = self._prepare(self._spoken(text))
-        line = self.voice.restage(line, "sound", {}, with_reference=False)
-        choice, rng = line.choice, rlkernel.derive_rng(text, "original")
-        noise = rng.standard_normal(choice.std.shape, np.float32)
-        return line.render(choice.mean + noise * choice.std).audio
+        return self.speak(text, {}).audio
+
+    def _sentences(self, stage: Stage, texts: Sequence[str]) -> Sequence[str]:
+        """Return the texts that a stage draws from. Each mark is drawn about as often."""
+        if stage.name == "pace":
+            return self.for_pace(texts)
+        rewards = [term.instance for term in stage.rewards]
+        kinds = [kind for each in rewards if isinstance(each, Pauses) for kind in each.targets]
+        for kind in set(kinds) - self._marked.keys():
+            self._marked[kind] = self.with_mark(texts, kind)
+        return [text for kind in kinds for text in self._marked[kind]] or texts
 
     def _folders(self, directory: Path) -> list[tuple[Stage, Path]]:
         return [(s, directory if s is self.first else directory / s.name) for s in self.all]
+
+
+def added(first: Shifts, second: Shifts) -> dict[str, Shift]:
+    both = {name: first[name] + second[name] for name in first.keys() & second.keys()}
+    return {**first, **second, **both}
 
 
 def _of(term: rlkernel.Component[Any], voice: Voice) -> Sequence[str]:

@@ -16,6 +16,9 @@ from rlkernel_voice_rl.rewards.pauses import Pauses
 from rlkernel_voice_rl.rewards.pitch import Pitch
 from rlkernel_voice_rl.rewards.speaking_rate import SpeakingRate
 
+SEMITONES, RANGE, SECONDS, PACE_SHARE = 0.4, 0.08, 0.06, 0.05
+"""How near a result must be to meet its target."""
+
 
 @attrs.frozen(eq=False)
 class Reading:
@@ -36,31 +39,60 @@ class Reading:
 
 Measure: TypeAlias = Callable[[Reading, Reading], rlkernel.Score]
 """Scores a system's reading, given the original's."""
+Bounds: TypeAlias = tuple[float, float]
 
 
 def results(reward: Any, readings: Mapping[str, Reading]) -> Iterator[rlkernel.Result]:
-    for name, measure in _measures(reward):
+    for name, measure, target in _measures(reward, readings["untrained"]):
         scores = {system: measure(each, readings["untrained"]) for system, each in readings.items()}
-        yield from rlkernel.compare(name, scores)
+        for row in rlkernel.compare(name, scores):
+            yield attrs.evolve(row, target=target) if row.system == "trained" else row
+
+
+def pitch_change(reading: Reading, original: Reading) -> Array:
+    """Return how many semitones the level has moved, and the ratio of the ranges."""
+    return np.array([_level(reading, original).value, _range(reading, original).value])
 
 
 def pitch_error(reward: Pitch, reading: Reading, original: Reading) -> float:
     """Return how far a reading's level and range are from their targets, in semitones."""
-    level, ratio = _level(reading, original).value, _range(reading, original).value
-    span = float(np.nanmean(original.pitches[1]))
-    return abs(level - reward.semitones) + abs(ratio - reward.range) * span
+    level, ratio = pitch_change(reading, original)
+    span = np.nanmean(original.pitches[1])
+    return float(abs(level - reward.semitones) + abs(ratio - reward.range) * span)
 
 
-def _measures(reward: Any) -> Iterator[tuple[str, Measure]]:
+def pause(kind: str, reading: Reading, _: Reading | None = None) -> rlkernel.Score:
+    """Measure the silence in the waveform. The phonemes' timing says only where to look."""
+    assert reading.phonemes is not None
+    # A clip is heard twice, since its last pause lasts until a next sentence is under way.
+    clips = (np.tile(clip, 2) for clip in reading.clips)
+    lengths = [
+        [silence.seconds_at(clip, reading.rate, *span) for span in alignment.pauses(phonemes, kind)]
+        for clip, phonemes in zip(clips, reading.phonemes, strict=True)
+    ]
+    return rlkernel.Score.of_mean([*map(sum, lengths)], [*map(len, lengths)])
+
+
+def _measures(reward: Any, original: Reading) -> Iterator[tuple[str, Measure, Bounds | None]]:
     if isinstance(reward, Pitch):
-        level = f"pitch, semitones (asked {reward.semitones:+g})", _level
-        span = f"pitch range, times (asked {reward.range:g})", _range
-        yield from (level, span) if reward.semitones else (span, level)  # The verdict's goes first.
+        moved, ratio = reward.semitones, reward.range
+        level = f"pitch, semitones (asked {moved:+g})", _level, _about(moved, SEMITONES)
+        span = f"pitch range, times (asked {ratio:g})", _range, _about(ratio, RANGE)
+        yield from (level, span) if moved else (span, level)  # The headline goes first.
     elif isinstance(reward, Pauses):
         for kind, seconds in reward.targets.items():
-            yield f"{kind} pause, seconds (asked {seconds:g})", functools.partial(_pause, kind)
+            name = f"{kind} pause, seconds (asked {seconds:g})"
+            yield name, functools.partial(pause, kind), _about(seconds, SECONDS)
+        phonemes = (each for sentence in original.phonemes or () for each in sentence)
+        if reward.sentence and any(each.ends_title for each in phonemes):
+            yield "title pause, seconds", functools.partial(pause, alignment.TITLE), None
     elif isinstance(reward, SpeakingRate):
-        yield f"words a minute (asked {reward.words_per_minute:g})", _pace
+        pace = reward.words_per_minute
+        yield f"words a minute (asked {pace:g})", _pace, _about(pace, PACE_SHARE * pace)
+
+
+def _about(target: float, tolerance: float) -> Bounds:
+    return target - tolerance, target + tolerance
 
 
 def _level(reading: Reading, original: Reading) -> rlkernel.Score:
@@ -71,16 +103,6 @@ def _level(reading: Reading, original: Reading) -> rlkernel.Score:
 def _range(reading: Reading, original: Reading) -> rlkernel.Score:
     spans = np.stack([reading.pitches[1], original.pitches[1]])
     return rlkernel.Score.of_mean(*np.where(np.isfinite(spans).all(0), spans, 0))
-
-
-def _pause(kind: str, reading: Reading, _: Reading) -> rlkernel.Score:
-    """Measure the silence in the waveform. The phonemes' timing says only where to look."""
-    assert reading.phonemes is not None
-    lengths = [
-        [silence.seconds_at(clip, reading.rate, *span) for span in alignment.pauses(phonemes, kind)]
-        for clip, phonemes in zip(reading.clips, reading.phonemes, strict=True)
-    ]
-    return rlkernel.Score.of_mean([*map(sum, lengths)], [*map(len, lengths)])
 
 
 def _pace(reading: Reading, _: Reading) -> rlkernel.Score:

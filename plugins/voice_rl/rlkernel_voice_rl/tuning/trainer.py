@@ -21,10 +21,11 @@ from rlkernel_voice_rl.rewards.speaking_rate import SpeakingRate
 from rlkernel_voice_rl.rewards.style import StyleReward
 from rlkernel_voice_rl.rewards.word_errors import WordErrors
 from rlkernel_voice_rl.tuning import checks, knobs, targets
+from rlkernel_voice_rl.tuning.calibration import Calibration
 from rlkernel_voice_rl.tuning.dataset import Dataset
 from rlkernel_voice_rl.tuning.evaluation import Evaluator
 from rlkernel_voice_rl.tuning.options import VoiceOptions
-from rlkernel_voice_rl.tuning.stages import Stages
+from rlkernel_voice_rl.tuning.stages import Stages, added
 from rlkernel_voice_rl.voices.voice import Voice, with_defaults
 
 _SAMPLE_FILE, _SAMPLE_SENTENCES = "sentences.json", 64
@@ -52,7 +53,7 @@ class VoiceTrainer:
             self._sample = [*map(self.spoken, splits.train[:_SAMPLE_SENTENCES])]
             checks.require_marks(run, self.voice, splits.train, "training")
             self._check_evaluation()
-            self.stages.calibrate(splits.validation)
+            self.stages.scale_actors(splits.validation)
 
     @functools.cached_property
     def dataset(self) -> Dataset:
@@ -77,6 +78,10 @@ class VoiceTrainer:
             sum(self.stages.validate(stage, text, seed) for stage in self.stages.learning)
             for seed, text in enumerate(texts)
         ]
+        if self.options.goal == "style":  # Here, since only a validated model is exported.
+            self.stages.corrections = Calibration(
+                self.stages, self.dataset.splits.train
+            ).corrections()
         return float(np.mean(scores))
 
     def shrink(self) -> bool:
@@ -112,7 +117,8 @@ class VoiceTrainer:
 
         ``voice`` is the original with a lexicon built in.
         """
-        shifts = {k: each for k, each in self.stages.shifts().items() if k not in without}
+        every = added(self.stages.shifts(), self.stages.corrections)
+        shifts = {k: each for k, each in every.items() if k not in without}
         (voice or self.voice).export_stages(shifts, file, self._sample)
 
     def evaluate(self) -> list[rlkernel.Result]:

@@ -84,27 +84,26 @@ def shift_sound(graph: onnx.GraphProto, cuts: CutPoints, shift: Shift, speaker: 
         tensor.CopyFrom(numpy_helper.from_array(numpy_helper.to_array(tensor) + change, name))
 
 
-def splice(graph: onnx.GraphProto, text: str, constants: Mapping[str, ArrayLike]) -> None:
+def splice(
+    graph: onnx.GraphProto,
+    text: str,
+    constants: Mapping[str, ArrayLike],
+    tensors: Mapping[str, str],
+) -> None:
     """Insert nodes, written in ONNX's syntax, between the encoder and what reads it.
 
-    They take ``ids``, ``sid``, ``log_durations`` and ``states``. Their ``new_log_durations`` are
-    then rounded to frames, and their ``new_states`` projected.
+    They take ``ids``, ``sid``, ``log_durations``, ``states`` and the graph's ``tensors``. Their
+    ``new_log_durations`` are then rounded to frames, and their ``new_states`` projected.
     """
     cuts, prefix = CutPoints.find(graph), f"tuned.{len(graph.node)}"
-    given = {"ids": "input", "sid": "sid"}
+    given = {"ids": "input", "sid": "sid", **tensors}
     given |= {"log_durations": cuts.log_durations, "states": cuts.states}
-
-    def named(name: str) -> str:
-        return given.get(name, f"{prefix}.{name}")
-
     projection = _first((n for n in graph.node if cuts.projected in n.output), "Conv", "projection")
     exponential = _first(onnx_graphs.upstream(graph, cuts.durations), "Exp", "log durations")
-    projection.input[0], exponential.input[0] = named("new_states"), named("new_log_durations")
-    for node in onnx.parser.parse_function(f'<opset_import: ["" : 15]> {text}').node:
-        node.input[:], node.output[:] = map(named, list(node.input)), map(named, list(node.output))
-        graph.node.append(node)
-    for name, value in constants.items():
-        graph.initializer.append(numpy_helper.from_array(np.array(value, np.float32), named(name)))
+    projection.input[0] = f"{prefix}.new_states"
+    exponential.input[0] = f"{prefix}.new_log_durations"
+    floats = {name: np.array(value, np.float32) for name, value in constants.items()}
+    onnx_graphs.add_nodes(graph, text, prefix, given, floats)
     onnx_graphs.sort(graph)
 
 

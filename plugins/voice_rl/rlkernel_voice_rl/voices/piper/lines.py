@@ -10,6 +10,7 @@ from rlkernel_voice_rl.arrays import Array
 from rlkernel_voice_rl.audio.alignment import Phoneme
 from rlkernel_voice_rl.rl.actor import Choice
 from rlkernel_voice_rl.voices.piper.split_model import Encoding, SplitModel, frames
+from rlkernel_voice_rl.voices.piper.titles import Titles
 from rlkernel_voice_rl.voices.voice import Take
 
 _SOUND_NOISE = 0.667  # The noise_scale at which Piper's voices are made to be sampled.
@@ -26,6 +27,7 @@ class Renderer:
     symbols: Mapping[int, str]
     sample_rate: int
     length_scale: float
+    titles: Titles
 
     def durations(self, encoding: Encoding) -> Array:
         return frames(np.minimum(encoding.log_durations, _MAX_LOG_FRAMES), self.length_scale)
@@ -36,14 +38,11 @@ class Renderer:
         Padding belongs to the symbol before it, but after a space it is the next word's onset.
         """
         ends = start + durations.cumsum() * self.split_model.hop / self.sample_rate
-        found: list[Phoneme] = []
-        for number, end in zip(ids.tolist(), ends.tolist(), strict=True):
-            symbol = self.symbols.get(number, _PAD)
-            if symbol != _PAD or not found:
-                found.append(Phoneme(symbol, found[-1].end if found else start, end))
-            elif found[-1].symbol != " ":
-                found[-1] = Phoneme(found[-1].symbol, found[-1].start, end)
-        return found
+        symbols = np.array([self.symbols.get(number, _PAD) for number in ids.tolist()])
+        firsts = np.union1d(np.flatnonzero(symbols != _PAD), [0])
+        lasts = np.where(symbols[firsts] == " ", firsts, np.append(firsts[1:], len(ids)) - 1)
+        times, is_title = [start, *ends[lasts].tolist()], self.titles.find(ids)[firsts] > 0
+        return [*map(Phoneme, symbols[firsts].tolist(), times, times[1:], is_title.tolist())]
 
 
 @attrs.frozen(eq=False)

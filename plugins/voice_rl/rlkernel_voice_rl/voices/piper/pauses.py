@@ -2,7 +2,8 @@
 
 A pause is three tokens: the mark, its padding, and the space or end that follows. Their log
 durations gain ``a + b × (log duration - centre)``, with an ``a`` and a ``b`` for each kind of mark.
-With ``b`` near -1 the pause has one length, whatever the voice would have drawn.
+With ``b`` near -1 the pause has one length, whatever the voice would have drawn. The full stop
+of a title or an initial is no mark.
 
 Where the voice would not have paused, those tokens still sound like the word, and stretching them
 makes a drone. So the more a token is stretched, the nearer its state moves to a silent token's.
@@ -19,8 +20,10 @@ from numpy.typing import ArrayLike
 
 from rlkernel_voice_rl.arrays import Array
 from rlkernel_voice_rl.audio.alignment import BREAKS, MARKS
+from rlkernel_voice_rl.rl.actor import Shift
 from rlkernel_voice_rl.voices.piper import graph as piper_graph
 from rlkernel_voice_rl.voices.piper.split_model import Encoding, SplitModel
+from rlkernel_voice_rl.voices.piper.titles import Titles
 
 FEATURES = 2 * len(MARKS)
 
@@ -31,13 +34,17 @@ _FADE = 3  # A token that is stretched to k times its length keeps k ** -_FADE o
 
 # Each table has a row for each id, and the one for marks a column for each kind.
 _NODES = """
-pauses (ids, log_durations, states) => (new_log_durations, new_states) {
+pauses (ids, is_title, log_durations, states) => (new_log_durations, new_states) {
     mark_rows = Gather (mark_table, ids)
     marks = Transpose <perm = [0, 2, 1]> (mark_rows)
     break_rows = Gather (break_table, ids)
     breaks = Transpose <perm = [0, 2, 1]> (break_rows)
     break_follows = Conv <pads = [0, 2]> (breaks, look_ahead)
-    starts = Mul (marks, break_follows)
+    marks_before_breaks = Mul (marks, break_follows)
+    second_axis = Constant <value = int64[1] {1}> ()
+    titles = Unsqueeze (is_title, second_axis)
+    others = Sub (one, titles)
+    starts = Mul (marks_before_breaks, others)
     offsets = Conv <pads = [2, 0]> (starts, offset_weights)
     slopes = Conv <pads = [2, 0]> (starts, slope_weights)
     centred = Sub (log_durations, centre)
@@ -66,6 +73,13 @@ _ONE_OF_SEVERAL = """
 """
 
 
+def lengthening(changes: Mapping[str, float]) -> Shift:
+    """Return the shift that adds a constant to the log durations at each kind of mark."""
+    weight = np.zeros((1, FEATURES), np.float32)
+    weight[0, : len(MARKS)] = [changes.get(kind, 0) for kind in MARKS]
+    return Shift(weight, np.zeros(1, np.float32))
+
+
 @attrs.frozen(eq=False)
 class Pausing:
     mark_table: Array
@@ -74,10 +88,16 @@ class Pausing:
     """1 where an id is a space or the end, ``(ids, 1)``."""
     silence: Encoding
     """One silent token."""
+    titles: Titles
 
     @classmethod
     def of(
-        cls, model: SplitModel, ids: Mapping[str, Sequence[int]], rows: int, probe: Encoding
+        cls,
+        model: SplitModel,
+        ids: Mapping[str, Sequence[int]],
+        rows: int,
+        probe: Encoding,
+        titles: Titles,
     ) -> "Pausing":
         """``probe`` is a sentence with pauses in it. Its quietest token is taken for silence."""
 
@@ -91,12 +111,14 @@ class Pausing:
             np.stack([*map(column, MARKS.values())], axis=1),
             column(BREAKS)[:, None],
             Encoding(*(each[quietest, None] for each in attrs.astuple(probe, recurse=False))),
+            titles,
         )
 
     def features(self, encoding: Encoding) -> Array:
         """Return the policy's states, ``(tokens, FEATURES)``. They are zero outside pauses."""
         break_follows = np.pad(self.break_table[encoding.ids], [(0, 2), (0, 0)])[2:]
-        starts = np.pad(self.mark_table[encoding.ids] * break_follows, [(_TOKENS - 1, 0), (0, 0)])
+        marks = self.mark_table[encoding.ids] * (1 - self.titles.find(encoding.ids)[:, None])
+        starts = np.pad(marks * break_follows, [(_TOKENS - 1, 0), (0, 0)])
         inside = np.lib.stride_tricks.sliding_window_view(starts, _TOKENS, axis=0).sum(-1)
         return np.hstack([inside, inside * (encoding.log_durations - _CENTRE)])
 
@@ -133,4 +155,5 @@ class Pausing:
         if speaker is not None:
             constants["speaker"] = speaker
         nodes = _NODES.replace("CHOOSE", _ONLY_SPEAKER if speaker is None else _ONE_OF_SEVERAL)
-        piper_graph.splice(graph, nodes, constants)
+        is_title = self.titles.add_to(graph, "input", f"tuned.{len(graph.node)}")
+        piper_graph.splice(graph, nodes, constants, {"is_title": is_title})

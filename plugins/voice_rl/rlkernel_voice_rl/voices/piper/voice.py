@@ -23,6 +23,7 @@ from rlkernel_voice_rl.voices.piper.lines import Renderer, SoundLine, TimingLine
 from rlkernel_voice_rl.voices.piper.phonemes import Phonemiser
 from rlkernel_voice_rl.voices.piper.rewriting import Rewriting
 from rlkernel_voice_rl.voices.piper.split_model import Encoding, SplitModel, frames
+from rlkernel_voice_rl.voices.piper.titles import Titles
 from rlkernel_voice_rl.voices.voice import Knobs, Line, PhonemeRules, Voice
 
 _PROBE = "a, a; a."
@@ -76,8 +77,9 @@ class PiperVoice(Voice):
         self.digest = files.digest()
         self.file_name = f"{files.model.stem}-tuned.onnx"
         symbols = {ids[0]: symbol for symbol, ids in reversed(files.phoneme_ids.items()) if ids}
+        titles = Titles(self.phonemiser, files.phoneme_ids, self.language)
         self.renderer = Renderer(
-            self.split_model, symbols, files.sample_rate, files.inference.length_scale
+            self.split_model, symbols, files.sample_rate, files.inference.length_scale, titles
         )
 
     def prepare(self, text: str) -> Line:
@@ -163,7 +165,7 @@ class PiperVoice(Voice):
         probe = self.encode(_PROBE, InferenceSettings(0, 1, 0))
         ids = self.files.phoneme_ids
         rows = self._id_count or 1 + max(max(each, default=0) for each in ids.values())
-        return pauses.Pausing.of(self.split_model, ids, rows, probe)
+        return pauses.Pausing.of(self.split_model, ids, rows, probe, self.renderer.titles)
 
     def _set_rules(self, rules: PhonemeRules) -> None:
         self.phoneme_rules, self.phonemiser = rules, self.phonemiser.with_rules(rules)
@@ -178,7 +180,7 @@ class PiperVoice(Voice):
     ) -> Encoding:
         """Let stages that set the durations act by their mean."""
         for stage in (each for each in stages if each in shifts):
-            change = self._states(stage, encoding) @ shifts[stage].weight.T + shifts[stage].bias
+            change = shifts[stage](self._states(stage, encoding))
             if stage == "pauses":
                 encoding = self._pausing.stretched(encoding, change)
             else:
