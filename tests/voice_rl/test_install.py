@@ -6,6 +6,8 @@ import tomllib
 import pytest
 from packaging.requirements import Requirement
 
+import rlkernel
+from rlkernel_voice_rl.rewards.same_speaker import SameSpeaker
 from tests.support import ROOT
 
 PROJECT = tomllib.loads((ROOT / "plugins/voice_rl/pyproject.toml").read_text("utf-8"))["project"]
@@ -30,6 +32,13 @@ def compiled_locally(extra):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="elsewhere a local wheel has the usual tag")
-def test_only_the_extra_pesq_needs_a_compiler():
+def test_only_the_extras_pesq_and_speaker_need_a_compiler():
     assert compiled_locally("piper") == set()
     assert compiled_locally("pesq") == {"pesq"}
+    assert compiled_locally("speaker") == {"webrtcvad"}
+
+
+def test_same_speaker_names_its_extra(monkeypatch):
+    monkeypatch.setitem(sys.modules, "resemblyzer", None)
+    with pytest.raises(rlkernel.InputError, match="the extra `speaker`"):
+        SameSpeaker()

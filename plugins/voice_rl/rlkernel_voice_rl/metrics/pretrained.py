@@ -1,6 +1,6 @@
-"""Finding DNSMOS's weights in their package, and making the features of DNSMOS and Resemblyzer.
+"""Loading the weights of DNSMOS and Resemblyzer from their packages, and making their features.
 
-Only the weights are used: that package's own code needs modules that it does not install.
+Only the weights are used: those packages' own code needs modules that they do not install.
 """
 
 import functools

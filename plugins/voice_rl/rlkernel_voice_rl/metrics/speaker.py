@@ -1,18 +1,21 @@
 """Speaker similarity, by Resemblyzer's encoder (after Wan et al., 2018)."""
 
 import functools
-from pathlib import Path
+import importlib.util
 
-import safetensors.torch
 import torch
 
 from rlkernel_voice_rl.arrays import Array
 from rlkernel_voice_rl.audio import noise, spectra
-from rlkernel_voice_rl.metrics.pretrained import RATE, mel_power
+from rlkernel_voice_rl.metrics.pretrained import RATE, mel_power, weights
 
-_WEIGHTS = Path(__file__).parent / "weights" / "resemblyzer.safetensors"
 _BANDS, _WIDTH = 40, 256
 _SPAN, _STRIDE = 160, 40  # In frames. The encoder was trained on 1.6 seconds at a time.
+
+
+def is_installed() -> bool:
+    """Whether the extra ``speaker`` is. It needs a C compiler, for a module that goes unused."""
+    return importlib.util.find_spec("resemblyzer") is not None
 
 
 def similarity(clip: Array, other: Array, rate: int) -> float:
@@ -34,5 +37,6 @@ def _encoder() -> torch.nn.ModuleDict:
     with torch.device("meta"):
         lstm = torch.nn.LSTM(_BANDS, _WIDTH, 3, batch_first=True)
         encoder = torch.nn.ModuleDict({"lstm": lstm, "linear": torch.nn.Linear(_WIDTH, _WIDTH)})
-    encoder.load_state_dict(safetensors.torch.load_file(_WEIGHTS), assign=True)
+    state = torch.load(weights("resemblyzer", "pretrained.pt"), "cpu", weights_only=True)
+    encoder.load_state_dict({k: state["model_state"][k] for k in encoder.state_dict()}, assign=True)
     return encoder

@@ -128,14 +128,18 @@ class Evaluator:
             )
             for system, clips in passages.items()
         }
-        pairs = rlkernel.track(list(zip(*passages.values(), strict=True)), "Speaker similarity")
-        cosines = [speaker.similarity(a, b, rate) for a, b in pairs]
-        return [
+        rows = [
             *rlkernel.compare(f"{wer.unit(self.voice.language)} errors in quiet", in_quiet),
             *rlkernel.compare("DNSMOS", quality),
             *(rlkernel.Result(k, "seconds", sum(map(len, v)) / rate) for k, v in both.items()),
-            rlkernel.Score.of_mean(cosines, better="higher").result("trained", "speaker cosine"),
         ]
+        if speaker.is_installed():
+            pairs = rlkernel.track(list(zip(*passages.values(), strict=True)), "Speaker similarity")
+            cosines = [speaker.similarity(a, b, rate) for a, b in pairs]
+            rows.append(
+                rlkernel.Score.of_mean(cosines, better="higher").result("trained", "speaker cosine")
+            )
+        return rows
 
     def batches(self, file: Path | None, timed: Path | None) -> list[AudioBatch]:
         """Make the rewards' input. ``timed`` is the voice in ``file`` with its sound untuned."""
