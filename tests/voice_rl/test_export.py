@@ -127,6 +127,15 @@ def test_a_run_keeps_its_own_lexicon_and_its_voices_and_says_what_it_exports(voi
     assert soundfile.read("said.wav")[0] == pytest.approx(0.95 * exported, abs=0.002)
 
 
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [(["runs/mistyped"], "is not a run, an .onnx"), (["a.onnx", "seed=1"], "takes no overrides")],
+)
+def test_what_is_not_a_run_is_refused_as_such(arguments, message):
+    result = invoke("voice", "export", *arguments, "--out", "mine.onnx")
+    assert (result.exit_code, message in result.output) == (2, True)
+
+
 WORDS = st.text("ab ,", min_size=1, max_size=5).map(tuple)
 
 

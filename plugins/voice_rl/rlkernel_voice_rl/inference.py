@@ -23,6 +23,7 @@ from rlkernel_voice_rl.pronunciation import draft
 from rlkernel_voice_rl.pronunciation.checking import Checker
 from rlkernel_voice_rl.pronunciation.finding import Finding
 from rlkernel_voice_rl.voices.piper.component import Piper
+from rlkernel_voice_rl.voices.piper.files import is_voice
 from rlkernel_voice_rl.voices.voice import Voice
 
 PathLike: TypeAlias = str | os.PathLike[str]
@@ -142,6 +143,10 @@ def export(
             built = _built_in(given or trainer.lexicon, trainer.voice)
             write = functools.partial(trainer.write_voice, voice=built.voice)
             inputs += [Path(trainer.options.voice), *_inputs(directory, trainer.options)]
+        elif not is_voice(os.fspath(directory)):
+            raise rlkernel.InputError(
+                f"{directory} is not a run, an .onnx file or a voice such as en_US-john-medium"
+            )
         elif overrides:
             raise rlkernel.InputError(f"{directory} is not a run, and so takes no overrides")
         else:

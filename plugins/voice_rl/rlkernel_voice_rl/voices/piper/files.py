@@ -136,6 +136,11 @@ class PiperFiles:
         )
 
 
+def is_voice(name: str) -> bool:
+    """Whether ``PiperFiles.find`` would look for a voice of this name."""
+    return name.lower().endswith(".onnx") or Path(name).is_file() or bool(_NAME.fullmatch(name))
+
+
 def settings_file(model: Path) -> Path:
     return model.with_name(f"{model.name}.json")
 
