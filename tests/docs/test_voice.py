@@ -60,6 +60,7 @@ def test_every_page_with_commands_is_run_here():
         "README.md",
         "enhance.md",
         "extending.md",
+        "like.md",
         "style.md",
         "pronunciation.md",
         "export.md",
@@ -99,6 +100,14 @@ def test_an_export_speaks_in_sherpa_onnx():
     run_page("export.md", tiny.espeak_voice())
     save_example("voice/export.md", "import sherpa_onnx", "speak.py")
     assert len(runpy.run_path("speak.py")["speech"].samples) > tiny.RATE
+
+
+@pytest.mark.slow
+def test_a_style_is_taken_from_a_recording(monkeypatch):
+    voice = str(tiny.voice("voice", pitched=True))
+    tiny.dictate(monkeypatch, tiny.imitation(voice, "me.wav"))
+    assert "speaker cosine to the recording" in run_page("like.md", voice)[0].stdout
+    assert Path("me.onnx").exists()
 
 
 @pytest.mark.slow

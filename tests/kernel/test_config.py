@@ -66,6 +66,13 @@ def test_a_function_stands_for_a_component_that_is_called():
     assert config.observers["o"].instance.by.instance(4) == 6
 
 
+def test_a_component_knows_which_options_were_set_even_to_their_defaults():
+    write("def scale(x, times=2, plus=0): return x * times + plus", "mine.py")
+    given = {"use": f"{__file__}:Filtered", "by": {"use": "mine.py:scale", "times": 2}}
+    config = structure(read(toy.config(observers={"o": given})), trust=True)
+    assert config.observers["o"].instance.by.given == {"times"}
+
+
 def test_an_exponent_is_a_number():
     assert resolved(write(TOY))["trainer"]["lr"] == 0.0001
 

@@ -3,13 +3,17 @@
 import json
 from pathlib import Path
 
+import numpy as np
 import onnx
 import soundfile
 
+from rlkernel_voice_rl.audio import spectra
+from rlkernel_voice_rl.metrics.asr import ASRModel
 from rlkernel_voice_rl.tiny import RATE, SENTENCES, hiss, hum
 from rlkernel_voice_rl.tiny import save_recogniser as recogniser
 from rlkernel_voice_rl.tiny import save_recordings as recordings
 from rlkernel_voice_rl.tiny import save_voice as voice
+from rlkernel_voice_rl.voices.piper.component import Piper
 
 __all__ = ["RATE", "SENTENCES", "hiss", "hum", "recogniser", "recordings", "voice"]
 
@@ -51,3 +55,18 @@ def unseen_recordings():
             Path("unseen", part).mkdir(parents=True, exist_ok=True)
             soundfile.write(f"unseen/{part}/{number}.wav", audio, RATE)
     return {"env.test_data": "unseen"}
+
+
+def imitation(model, file):
+    """Record a voice two semitones lower and slower, with 0.4 s stops, and return what it says."""
+    text = " ".join(f"{each}, quartz." for each in SENTENCES[:10])
+    (audio,), (phonemes,) = Piper().load(model, None).speak_timed([text])
+    stops = [round(each.start * RATE) for each in phonemes if each.symbol == "."]
+    audio = np.insert(audio, np.repeat(stops, round(0.35 * RATE)), 0)
+    soundfile.write(file, spectra.resample(audio, RATE, RATE * 2 ** (2 / 12)), RATE)
+    return text
+
+
+def dictate(monkeypatch, text):
+    """Make the judge, whose weights are random, hear this text in every clip."""
+    monkeypatch.setattr(ASRModel, "transcribe", lambda _, clips, *__: [text] * len(clips))

@@ -240,7 +240,8 @@ class _Reader:
         for url in attributes.sends_to:
             require_trust(url, "send data and a key to")
         label = label or use.rpartition(":")[2]
-        component = Component(kind.name, use, label, instance, weight, timeout)
+        given = frozenset(map(fold_key, keys))
+        component = Component(kind.name, use, label, instance, weight, timeout, given)
         hooks.register(component)
         return component
 

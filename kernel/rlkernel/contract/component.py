@@ -30,6 +30,8 @@ class Component(Generic[T_co]):
     weight: float = 1.0
     timeout: float | None = None
     """The seconds that one call of a reward may take."""
+    given: frozenset[str] = frozenset()
+    """The options that the config set. The others have their defaults."""
     _trust: Trust = attrs.field(init=False, repr=False, factory=current_trust)
 
     def __str__(self) -> str:

@@ -25,7 +25,10 @@ class Run(abc.ABC):
     """The run that a hook is part of."""
 
     config: Config
-    """The resolved config, with each component's ``instance``."""
+    """The resolved config, with each component's ``instance``.
+
+    ``make_trainer`` may add to its ``rewards``, and the run's ``config.yaml`` then has them.
+    """
     directory: Path
     """The run directory, as an absolute path."""
     device: str

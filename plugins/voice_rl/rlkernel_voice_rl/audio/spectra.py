@@ -69,5 +69,9 @@ def filtered(audio: Array, gains: Array) -> Array:
 
 def equalised(clips: Sequence[Array], like: Sequence[Array]) -> list[Array]:
     """Apply the one fixed filter that gives ``clips`` the long-term spectrum of ``like``."""
-    gains = np.sqrt((long_term_spectrum(like) + EPSILON) / (long_term_spectrum(clips) + EPSILON))
+    return with_spectrum(clips, long_term_spectrum(like))
+
+
+def with_spectrum(clips: Sequence[Array], spectrum: Array) -> list[Array]:
+    gains = np.sqrt((spectrum + EPSILON) / (long_term_spectrum(clips) + EPSILON))
     return [filtered(clip, gains) for clip in clips]

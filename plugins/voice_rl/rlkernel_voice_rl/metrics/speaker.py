@@ -3,6 +3,7 @@
 import functools
 import importlib.util
 
+import numpy as np
 import torch
 
 from rlkernel_voice_rl.arrays import Array
@@ -20,16 +21,18 @@ def is_installed() -> bool:
 
 def similarity(clip: Array, other: Array, rate: int) -> float:
     """The cosine of two clips' embeddings."""
-    return float(torch.cosine_similarity(_embedding(clip, rate), _embedding(other, rate), dim=0))
+    return float(embedding(clip, rate) @ embedding(other, rate))
 
 
 @torch.no_grad()
-def _embedding(clip: Array, rate: int) -> torch.Tensor:
+def embedding(clip: Array, rate: int) -> Array:
+    """Return a unit vector that stands for the speaker."""
     audio = spectra.normalise_loudness(spectra.resample(clip, rate, RATE), RATE, noise.SPEECH_LEVEL)
     mels = torch.from_numpy(mel_power(audio, 400, _BANDS))
     encoder = _encoder()
     _, (hidden, _) = encoder["lstm"](mels.unfold(0, min(_SPAN, len(mels)), _STRIDE).mT)
-    return torch.nn.functional.normalize(encoder["linear"](hidden[-1]).relu()).mean(0)
+    unit = torch.nn.functional.normalize
+    return np.asarray(unit(unit(encoder["linear"](hidden[-1]).relu()).mean(0), dim=0).numpy())
 
 
 @functools.cache

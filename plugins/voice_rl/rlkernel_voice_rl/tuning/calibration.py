@@ -6,7 +6,7 @@ numbers in each stage are solved for. No test sentence is among them.
 """
 
 import functools
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 import attrs
 import numpy as np
@@ -44,6 +44,8 @@ _RIDGE = 0.1
 class Calibration:
     stages: Stages
     texts: Sequence[str]
+    heard: Callable[[Array], Array]
+    """Applies what the exported voice has after its decoder."""
 
     def corrections(self) -> dict[str, Shift]:
         """Return what to add to each stage's shift. A voice that has learnt nothing gets none."""
@@ -114,9 +116,8 @@ class Calibration:
         def read(change: Shift, part: slice = slice(None)) -> targets.Reading:
             tried = added(shifts, {"sound": change})
             chosen = rlkernel.track(texts[part], "Calibrating the pitch")
-            return targets.Reading(
-                texts[part], [stages.speak(t, tried).audio for t in chosen], rate
-            )
+            clips = [self.heard(stages.speak(text, tried).audio) for text in chosen]
+            return targets.Reading(texts[part], clips, rate)
 
         correction = shifts["sound"] * 0
         reading = read(correction)

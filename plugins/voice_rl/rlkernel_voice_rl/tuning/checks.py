@@ -14,13 +14,14 @@ from rlkernel_voice_rl.voices.voice import Voice
 
 
 def require_style(options: VoiceOptions, run: rlkernel.Run) -> None:
-    if options.goal == "style" and not run.config.rewards:
+    if options.goal == "style" and not (run.config.rewards or options.like):
         raise rlkernel.InputError(
             "ask for a style, with any of rewards.pitch.semitones=-2 rewards.pitch.range=0.7 "
-            "rewards.pauses.comma=0.4 rewards.speaking_rate.words_per_minute=150"
+            "rewards.pauses.comma=0.4 rewards.speaking_rate.words_per_minute=150, "
+            "or take one from a recording, with trainer.like=FILE"
         )
     for label, term in run.config.rewards.items():
-        if isinstance(term.instance, Pauses) and not term.instance.targets:
+        if isinstance(term.instance, Pauses) and not (term.instance.targets or options.like):
             raise rlkernel.InputError(
                 f"rewards.{label} needs a length, as in rewards.{label}.comma=0.4"
             )

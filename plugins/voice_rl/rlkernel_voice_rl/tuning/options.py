@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Annotated, ClassVar, Literal
 
 import attrs
-from attrs.validators import gt, lt, optional
+from attrs.validators import ge, gt, le, lt, optional
 
 import rlkernel
 from rlkernel_voice_rl.batch import AudioBatch, PolicyBatch
@@ -49,6 +49,12 @@ class VoiceOptions(PolicyGradientOptions):
     goal: Literal["noise", "style"] = "noise"
     """What the closing table measures: WER in noise, or the style's targets."""
     pacing: Pacing = Pacing()
+    like: Path | None = None
+    """A minute of speech that is yours to use. It sets the style's targets that you do not."""
+    tone_colour: float = attrs.field(
+        default=1.0, validator=[ge(0), le(1)], metadata=rlkernel.ADJUSTABLE
+    )
+    """How much of that recording's tone colour the voice takes, from 0 to 1."""
 
     data: Path | None = attrs.field(default=None, metadata=rlkernel.ADJUSTABLE)
     """A text file with a sentence on each line. By default, model-written English ones."""

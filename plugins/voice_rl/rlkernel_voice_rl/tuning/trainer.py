@@ -24,6 +24,8 @@ from rlkernel_voice_rl.tuning import checks, knobs, targets
 from rlkernel_voice_rl.tuning.calibration import Calibration
 from rlkernel_voice_rl.tuning.dataset import Dataset
 from rlkernel_voice_rl.tuning.evaluation import Evaluator
+from rlkernel_voice_rl.tuning.like.likeness import Likeness
+from rlkernel_voice_rl.tuning.like.recording import Recording
 from rlkernel_voice_rl.tuning.options import VoiceOptions
 from rlkernel_voice_rl.tuning.stages import Stages, added
 from rlkernel_voice_rl.voices.voice import Voice, with_defaults
@@ -45,6 +47,9 @@ class VoiceTrainer:
             _ = self.dataset, Lexicon.read(options.lexicon)
         self.voice = with_defaults(options.model.instance.load(options.voice, options.speaker))
         run.pin("trainer.voice", self.voice.digest, options.voice)
+        self._likeness: Likeness | None = None
+        if run.training and options.like and not run.pinned("trainer.like"):
+            self._likeness = self._measure(options.like)  # First, since it adds rewards.
         self.stages = Stages(options, run, self.voice, self.spoken, lambda: self._noises[0])
         self._sample: list[str] = []  # Checkpointed, so that exporting needs no data file.
         if run.training:
@@ -79,9 +84,8 @@ class VoiceTrainer:
             for seed, text in enumerate(texts)
         ]
         if self.options.goal == "style":  # Here, since only a validated model is exported.
-            self.stages.corrections = Calibration(
-                self.stages, self.dataset.splits.train
-            ).corrections()
+            calibration = Calibration(self.stages, self.dataset.splits.train, self._heard)
+            self.stages.corrections = calibration.corrections()
         return float(np.mean(scores))
 
     def shrink(self) -> bool:
@@ -89,10 +93,13 @@ class VoiceTrainer:
 
     def save(self, directory: Path) -> None:
         self.stages.save(directory)
+        if self._likeness:
+            self._likeness.save(directory)
         (directory / _SAMPLE_FILE).write_text(json.dumps(self._sample), "utf-8")
 
     def load(self, directory: Path) -> None:
         self.stages.load(directory)
+        self._likeness = Likeness.load(directory)
         self._sample = json.loads((directory / _SAMPLE_FILE).read_bytes())
 
     def export(self, directory: Path) -> None:
@@ -119,6 +126,8 @@ class VoiceTrainer:
         """
         every = added(self.stages.shifts(), self.stages.corrections)
         shifts = {k: each for k, each in every.items() if k not in without}
+        if self._likeness and "sound" not in without:
+            shifts |= self._likeness.shifts(self.options.tone_colour)
         (voice or self.voice).export_stages(shifts, file, self._sample)
 
     def evaluate(self) -> list[rlkernel.Result]:
@@ -136,12 +145,27 @@ class VoiceTrainer:
                 self.options.goal == "style"
                 or any(isinstance(t.instance, Intelligibility | WordErrors) for t in terms)
             )
+            if self._likeness:
+                speech = evaluator.read().clips, evaluator.read(tuned).clips
+                rows += self._likeness.results(*speech, self.voice.sample_rate)
             if self._has_guards(evaluator, tuned):
                 rows += evaluator.first(self.options.guard_sentences).guards(tuned, self._asr)
             scored = evaluator.first(_REWARD_SENTENCES if has_target else None)
             scores = reward_scores(self.run, self._batches(scored, tuned), terms) if terms else {}
         headline = rows[0].measure if has_target else None
         return self.dataset.splits.labelled(self.run.closing_table(rows, scores, headline=headline))
+
+    def _heard(self, clip: Array) -> Array:
+        if not self._likeness:
+            return clip
+        return self._likeness.filtered(clip, self.voice.sample_rate, self.options.tone_colour)
+
+    def _measure(self, file: Path) -> Likeness:
+        """Take a style from a recording. That is done once, so the run never needs it again."""
+        recording = Recording.read(file, self.voice.sample_rate)
+        self.run.pin("trainer.like", rlkernel.digest([file]), file)
+        splits = self.dataset.splits
+        return Likeness.take(recording, self.run, self.voice, self._asr, splits, self.spoken)
 
     @property
     def _tuned_stages(self) -> set[str]:

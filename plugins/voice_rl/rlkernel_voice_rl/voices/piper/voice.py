@@ -16,8 +16,8 @@ from rlkernel_voice_rl import onnx_graphs
 from rlkernel_voice_rl.arrays import Array
 from rlkernel_voice_rl.audio.alignment import Phoneme
 from rlkernel_voice_rl.rl.actor import Shift
+from rlkernel_voice_rl.voices.piper import colour, pauses
 from rlkernel_voice_rl.voices.piper import graph as piper_graph
-from rlkernel_voice_rl.voices.piper import pauses
 from rlkernel_voice_rl.voices.piper.files import InferenceSettings, PiperFiles, settings_file
 from rlkernel_voice_rl.voices.piper.lines import Renderer, SoundLine, TimingLine
 from rlkernel_voice_rl.voices.piper.phonemes import Phonemiser
@@ -124,6 +124,8 @@ class PiperVoice(Voice):
         for stage in self.stage_sizes:
             if stage in shifts:
                 self._build_in(model.graph, stage, shifts[stage])
+        if "colour" in shifts:
+            colour.add_to(model.graph, shifts["colour"], self.sample_rate, self.speaker)
         # All speakers share the JSON, and the others must not change.
         if self.speaker is None:
             inference = self._adjusted(texts, *self._exported_noise)
