@@ -9,6 +9,7 @@ import torch
 from rlkernel_voice_rl.arrays import Array
 
 _STATE_RMS = 0.25
+_MAIN_ACTIONS = 8  # So many principal components of the actions learn at the full rate.
 
 
 @attrs.frozen(eq=False)
@@ -52,6 +53,43 @@ class LowRank(torch.nn.Sequential):
             torch.nn.init.zeros_(weights)
 
 
+class Principal(torch.nn.Module):
+    """A low-rank linear layer between fixed principal components, which starts at zero.
+
+    An encoder's states are nearly all alike, so ``LowRank`` spends most of its updates on finding
+    the directions in which they differ. Here those are given, and partly whitened. Likewise each
+    direction of the actions learns as fast as the model itself varies it. The rest are noise.
+    """
+
+    inputs: torch.Tensor
+    outputs: torch.Tensor
+
+    def __init__(self, features: int, actions: int, rank: int) -> None:
+        super().__init__()
+        self.weight = torch.nn.Parameter(torch.zeros(min(rank, features), actions))
+        self.register_buffer("inputs", torch.eye(features, len(self.weight)))
+        self.register_buffer("outputs", torch.eye(actions))
+
+    def fit(self, states: Array, means: Array) -> None:
+        """Find the components of ``(steps, features)`` states and ``(steps, actions)`` means."""
+        powers, axes = _components(states)  # Not centred, so the first stands for a bias.
+        scales = (powers * np.maximum(powers, powers[:2].min())) ** -0.25
+        self.inputs.copy_(torch.from_numpy((axes * scales)[:, : len(self.weight)]))
+        powers, axes = _components(means - means.mean(0))
+        rates = np.minimum(1, powers / powers[: _MAIN_ACTIONS + 1].min()) ** 0.5
+        self.outputs.copy_(torch.from_numpy((axes * rates).T))
+
+    def forward(self, states: torch.Tensor) -> torch.Tensor:
+        return states @ self.inputs @ self.weight @ self.outputs
+
+
+def _components(rows: Array) -> tuple[Array, Array]:
+    """Return the mean square along each principal axis, largest first, and the axes as columns."""
+    powers, axes = np.linalg.eigh(rows.T.astype(float) @ rows / len(rows))
+    floor = 1e-4 * (powers[-1] or 1)
+    return np.maximum(powers[::-1], floor), axes[:, ::-1]
+
+
 class Actor(torch.nn.Module):
     """The trained policy. It rescales states and actions, so one learning rate suits any model.
 
@@ -61,10 +99,14 @@ class Actor(torch.nn.Module):
     state_scale: torch.Tensor
     action_scale: torch.Tensor
 
-    def __init__(self, features: int, actions: int, rank: int | None) -> None:
+    def __init__(
+        self, features: int, actions: int, rank: int | None, *, principal: bool = False
+    ) -> None:
         super().__init__()
-        self.layers: LowRank | torch.nn.Linear = (
-            LowRank(features, actions, rank) if rank else torch.nn.Linear(features, actions, False)
+        self.layers: LowRank | Principal | torch.nn.Linear = (
+            (Principal if principal else LowRank)(features, actions, rank)
+            if rank
+            else torch.nn.Linear(features, actions, False)
         )
         self.clear()
         self.register_buffer("state_scale", torch.ones(()))
@@ -80,10 +122,13 @@ class Actor(torch.nn.Module):
         stds = np.concatenate([choice.std for choice in choices])
         self.state_scale.fill_(_STATE_RMS / (float(np.sqrt(np.mean(states**2))) or 1))
         self.action_scale.copy_(torch.from_numpy(stds.mean(0)))
+        if isinstance(self.layers, Principal):
+            means = np.concatenate([choice.mean for choice in choices])
+            self.layers.fit(states * float(self.state_scale), means / stds.mean(0))
 
     @torch.no_grad()
     def start_at(self, shift: Array) -> None:
-        """Shift every action by ``(actions,)``. The actor must be calibrated, and of low rank."""
+        """Shift every action by ``(actions,)``. The actor must be calibrated, and ``LowRank``."""
         *_, bias = self.layers.parameters()
         bias.copy_(torch.from_numpy(shift) / self.action_scale)
 
@@ -105,6 +150,9 @@ class Actor(torch.nn.Module):
         if isinstance(self.layers, LowRank):
             down, up, bias = self.layers.parameters()
             matrix, offset = up @ down, self.action_scale * bias
+        elif isinstance(self.layers, Principal):
+            matrix = self.layers(torch.eye(len(self.layers.inputs))).T
+            offset = torch.zeros_like(self.action_scale)
         else:
             matrix, offset = next(self.layers.parameters()), torch.zeros_like(self.action_scale)
         weight = self.action_scale[:, None] * matrix * self.state_scale

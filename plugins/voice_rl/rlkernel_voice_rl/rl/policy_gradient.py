@@ -95,12 +95,13 @@ class PolicyGradient(torch.nn.Module):
         sizes: tuple[int, int],
         *,
         linear: bool = False,
+        principal: bool = False,
         prefix: str = "",
     ) -> None:
         """A ``linear`` actor suits a few features. ``prefix`` is for the metrics' names."""
         super().__init__()
         self.options, self.run, self.prefix = options, run, prefix
-        self.actor = Actor(*sizes, None if linear else options.lora.rank)
+        self.actor = Actor(*sizes, None if linear else options.lora.rank, principal=principal)
         self.loss = options.algorithm.instance.make_loss(*sizes)
         self.adam = rlkernel.torch.ScheduledOptimizer(
             torch.optim.Adam(self.parameters(), fused=True),

@@ -48,6 +48,9 @@ class VoiceOptions(PolicyGradientOptions):
     """The family of the voice."""
     goal: Literal["noise", "style"] = "noise"
     """What the closing table measures: WER in noise, or the style's targets."""
+    principal_components: bool = False
+    """Whether to learn between principal components of the voice's states and actions, with
+    lora.rank of the states'. This needs far fewer updates than LoRA, and a higher learning_rate."""
     pacing: Pacing = Pacing()
     like: Path | None = None
     """A minute of speech that is yours to use. It sets the style's targets that you do not."""

@@ -75,7 +75,8 @@ class Stages:
                 else options
             )
             prefix = "" if name == tuned[0] else f"{name}/"
-            agent = PolicyGradient(own, run, sizes[name], linear=name in _SILENT, prefix=prefix)
+            kind = {"linear": name in _SILENT, "principal": options.principal_components}
+            agent = PolicyGradient(own, run, sizes[name], prefix=prefix, **kind)
             terms = run.config.rewards.values()
             return Stage(name, agent, [t for t in terms if name in _of(t, voice)])
 
