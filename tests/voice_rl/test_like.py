@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 import rlkernel
 from rlkernel_voice_rl.audio import colour, spectra, warping
+from rlkernel_voice_rl.metrics import speaker
 from rlkernel_voice_rl.metrics.asr import ASRModel
 from rlkernel_voice_rl.rl.actor import Shift
 from rlkernel_voice_rl.tuning.like.recording import Recording
@@ -67,14 +68,14 @@ def test_bands_that_a_telephone_cut_off_are_left_alone():
     assert weight[:24].any()
 
 
-@pytest.mark.parametrize("speaker", [None, 1])
-def test_the_exported_filter_gives_its_gains_and_keeps_each_frames_power(speaker, tmp_path):
-    model = str(tiny.voice(tmp_path, speakers=2 if speaker else 1, pitched=True))
-    voice, file, texts = Piper().load(model, speaker), tmp_path / "tuned.onnx", ["new words."]
+@pytest.mark.parametrize("chosen", [None, 1])
+def test_the_exported_filter_gives_its_gains_and_keeps_each_frames_power(chosen, tmp_path):
+    model = str(tiny.voice(tmp_path, speakers=2 if chosen else 1, pitched=True))
+    voice, file, texts = Piper().load(model, chosen), tmp_path / "tuned.onnx", ["new words."]
     plain = voice.speak(texts)[0]
 
     def filtered(weight, bias, voice=voice):
-        Piper().load(model, speaker).export_stages({"colour": Shift(weight, bias)}, file, texts)
+        Piper().load(model, chosen).export_stages({"colour": Shift(weight, bias)}, file, texts)
         return voice.speak(texts, file)[0]
 
     nothing, tilt = np.zeros((colour.BANDS, colour.BANDS)), np.linspace(1, -1, colour.BANDS)
@@ -85,7 +86,7 @@ def test_the_exported_filter_gives_its_gains_and_keeps_each_frames_power(speaker
     before, now = (colour.levels(each, tiny.RATE) for each in (plain, after))
     assert (now - before - before @ weight.T - tilt).mean(0)[2:12].std() < 0.08  # The buzz's bands.
     assert after.std() == pytest.approx(plain.std(), rel=0.02)
-    if speaker:
+    if chosen:
         other = Piper().load(model, 0)
         assert np.array_equal(filtered(weight, tilt, other), other.speak(texts)[0])
 
@@ -123,6 +124,14 @@ def test_the_users_targets_overrule_the_recordings_even_at_their_defaults(liking
     assert rewards["pitch"]["range"] != 1
     assert (rewards["pauses"]["sentence"], rewards["pauses"]["weight"]) == (2, 3)
     assert rewards["pauses"]["comma"]
+
+
+def test_the_speaker_encoder_is_needed_only_for_its_row(liking, monkeypatch):
+    monkeypatch.setattr(speaker, "is_installed", lambda: False)
+    monkeypatch.delattr(speaker, "embedding")
+    run = train(liking, {"stop.updates": 1})
+    assert not [each for each in run.results() if "cosine" in each.measure]
+    assert b".basis" in (run.path / "artifacts/tiny-tuned.onnx").read_bytes()
 
 
 @pytest.mark.parametrize("heard", ["♪ ♪", "thank you.", "la " * 60])

@@ -30,10 +30,10 @@ class Likeness:
 
     weight: Array
     bias: Array
-    embedding: Array
-    """The speaker's, to evaluate against."""
     spectrum: Array
     """The recording's long-term spectrum, for the baseline."""
+    embedding: Array | None = None
+    """The speaker's, to evaluate against, if the extra ``speaker`` was installed."""
 
     @classmethod
     def take(
@@ -60,9 +60,10 @@ class Likeness:
         if voice.language not in wer.UNSPACED:
             pace = manner.words_per_minute(voice, texts, said, reward.targets if reward else {})
             _ask(run, "speaking_rate", {"words_per_minute": round(pace)}, file)
-        embedding = speaker.embedding(np.concatenate(recording.passages), recording.rate)
+        whole = np.concatenate(recording.passages)
+        embedding = speaker.embedding(whole, recording.rate) if speaker.is_installed() else None
         spectrum = spectra.long_term_spectrum(recording.passages)
-        return cls(manner.colour.weight, manner.colour.bias, embedding, spectrum)
+        return cls(manner.colour.weight, manner.colour.bias, spectrum, embedding)
 
     @classmethod
     def load(cls, directory: Path) -> Self | None:
@@ -70,7 +71,8 @@ class Likeness:
         return cls(**safetensors.numpy.load(file.read_bytes())) if file.exists() else None
 
     def save(self, directory: Path) -> None:
-        arrays = {k: np.ascontiguousarray(each) for k, each in attrs.asdict(self).items()}
+        known = attrs.asdict(self, filter=lambda _, each: each is not None)
+        arrays = {name: np.ascontiguousarray(each) for name, each in known.items()}
         (directory / _FILE).write_bytes(safetensors.numpy.save(arrays))
 
     def shifts(self, strength: float) -> dict[str, Shift]:
@@ -84,6 +86,8 @@ class Likeness:
         self, untrained: Sequence[Array], trained: Sequence[Array], rate: int
     ) -> list[rlkernel.Result]:
         """Measure how like the speaker each voice is, by a model that nothing was fitted to."""
+        if self.embedding is None or not speaker.is_installed():
+            return []
         equalised = spectra.with_spectrum(untrained, self.spectrum)
         systems, scores = {"untrained": untrained, "equaliser": equalised, "trained": trained}, {}
         for system, clips in systems.items():
