@@ -12,7 +12,6 @@ import attrs
 import numpy as np
 
 import rlkernel
-from rlkernel_voice_rl import sentences
 from rlkernel_voice_rl.arrays import Array
 from rlkernel_voice_rl.audio import alignment
 from rlkernel_voice_rl.metrics import pitch
@@ -27,8 +26,7 @@ from rlkernel_voice_rl.voices.piper import pauses
 from rlkernel_voice_rl.voices.voice import Take
 
 _LEAST_TAKES, _OVERHANG_ERROR = 4, 0.012  # A standard error, in seconds.
-_TIMING_STEPS = 1, 1, 1, 0.5, 0.5, 0.25  # They shrink, since durations are whole frames.
-_SHORTEST_PAUSE = 0.04
+_TIMING_ROUNDS = 6
 
 _PITCH_SENTENCES, _PROBE_SENTENCES = 48, 10
 _PITCH_ROUNDS = 3
@@ -60,39 +58,49 @@ class Calibration:
         return found
 
     def _timing(self, rewards: Sequence[object], learnt: Shifts) -> dict[str, Shift]:
-        """Solve for the tokens' lengths, listen to the pauses that they make, and solve again."""
+        """Give each pause one length, listen to the silence that it makes, and then set the pace."""
         asked = {k: v for r in rewards if isinstance(r, Pauses) for k, v in r.targets.items()}
-        pace = next((r.words_per_minute for r in rewards if isinstance(r, SpeakingRate)), None)
-        marked = {kind: self.stages.with_mark(self.texts, kind) for kind in asked}
-        first = added(learnt, self._solve(learnt, marked, asked, pace))
-        speak = functools.cache(functools.partial(self.stages.speak, shifts=first))
-        spans = {
-            kind: max(_SHORTEST_PAUSE, asked[kind] - self._overhang(map(speak, texts), kind))
-            for kind, texts in marked.items()
-        }
-        return self._solve(learnt, marked, spans, pace)
-
-    def _solve(
-        self,
-        learnt: Shifts,
-        marked: Mapping[str, Sequence[str]],
-        spans: Mapping[str, float],
-        pace: float | None,
-    ) -> dict[str, Shift]:
-        """Find the pace and the pauses together, since each changes the other. No audio is made."""
         found: dict[str, Shift] = {}
-        for step in _TIMING_STEPS:
-            time = functools.cache(functools.partial(self.stages.time, shifts=added(learnt, found)))
-            now = {kind: _span(map(time, texts), kind) for kind, texts in marked.items()}
-            if changes := {k: step * np.log(spans[k] / each) for k, each in now.items() if each}:
-                found = added(found, {"pauses": pauses.lengthening(changes)})
-            if pace:
-                texts = self.stages.for_pace(self.texts)
-                seconds = sum(len(time(t).audio) for t in texts) / self.stages.voice.sample_rate
-                ratio = 60 * sum(map(sentences.count_words, texts)) / seconds / pace
-                weight = np.full((1, 1), step * np.log(ratio), np.float32)
-                found = added(found, {"pace": Shift(weight, np.zeros(1, np.float32))})
+        if "pauses" in learnt:
+            found["pauses"] = pauses.steadying(learnt["pauses"], asked)
+            found = added(found, self._pauses(added(learnt, found), asked))
+            speak = functools.cache(
+                functools.partial(self.stages.speak, shifts=added(learnt, found))
+            )
+            spans = {
+                kind: seconds - self._overhang(map(speak, self._with_mark(kind)), kind)
+                for kind, seconds in asked.items()
+            }
+            found = added(found, self._pauses(added(learnt, found), spans))
+        for reward in rewards:
+            if isinstance(reward, SpeakingRate):
+                return found | self._pace(added(learnt, found), reward.words_per_minute)
         return found
+
+    def _pauses(self, shifts: Shifts, spans: Mapping[str, float]) -> dict[str, Shift]:
+        """Make the tokens at each mark last as nearly ``spans`` seconds as whole frames can."""
+        stages, changes = self.stages, dict.fromkeys(spans, 0.0)
+        unit = pauses.TOKENS * stages.voice.hop / stages.voice.sample_rate
+        for kind, seconds in spans.items():
+            wanted, texts = unit * max(1, round(seconds / unit)), self._with_mark(kind)
+            for _ in range(_TIMING_ROUNDS):
+                tried = added(shifts, {"pauses": pauses.lengthening(changes)})
+                if now := _span((stages.time(text, tried) for text in texts), kind):
+                    changes[kind] += np.log(wanted / now)
+        return {"pauses": pauses.lengthening(changes)}
+
+    def _pace(self, shifts: Shifts, wanted: float) -> dict[str, Shift]:
+        stages, texts = self.stages, self.stages.for_pace(self.texts)
+        one, change = Shift(np.ones((1, 1)), np.zeros(1)), 0.0
+        for _ in range(_TIMING_ROUNDS):
+            tried = added(shifts, {"pace": one * change})
+            clips = [stages.time(text, tried).audio for text in texts]
+            reading = targets.Reading(texts, clips, stages.voice.sample_rate)
+            change += np.log(targets.pace(reading).value / wanted)
+        return {"pace": one * change}
+
+    def _with_mark(self, kind: str) -> list[str]:
+        return self.stages.with_mark(self.texts, kind)
 
     def _overhang(self, takes: Iterable[Take], kind: str) -> float:
         """Return by how much the silence at a mark outlasts its tokens, as the words fade.

@@ -87,8 +87,8 @@ def _measures(reward: Any, original: Reading) -> Iterator[tuple[str, Measure, Bo
         if reward.sentence and any(each.ends_title for each in phonemes):
             yield "title pause, seconds", functools.partial(pause, alignment.TITLE), None
     elif isinstance(reward, SpeakingRate):
-        pace = reward.words_per_minute
-        yield f"words a minute (asked {pace:g})", _pace, _about(pace, PACE_SHARE * pace)
+        words = reward.words_per_minute
+        yield f"words a minute (asked {words:g})", pace, _about(words, PACE_SHARE * words)
 
 
 def _about(target: float, tolerance: float) -> Bounds:
@@ -105,6 +105,6 @@ def _range(reading: Reading, original: Reading) -> rlkernel.Score:
     return rlkernel.Score.of_mean(*np.where(np.isfinite(spans).all(0), spans, 0))
 
 
-def _pace(reading: Reading, _: Reading) -> rlkernel.Score:
+def pace(reading: Reading, _: Reading | None = None) -> rlkernel.Score:
     minutes = [len(clip) / reading.rate / 60 for clip in reading.clips]
     return rlkernel.Score.of_mean([*map(sentences.count_words, reading.texts)], minutes)

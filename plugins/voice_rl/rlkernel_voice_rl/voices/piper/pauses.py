@@ -11,7 +11,7 @@ makes a drone. So the more a token is stretched, the nearer its state moves to a
 ``Pausing`` does this in NumPy for training, and ``add_to`` writes the same into the graph.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 import attrs
 import numpy as np
@@ -27,7 +27,7 @@ from rlkernel_voice_rl.voices.piper.titles import Titles
 
 FEATURES = 2 * len(MARKS)
 
-_TOKENS = 3
+TOKENS = 3
 _CENTRE = 2.0  # The log duration of a token in a short pause.
 _HELD_FRAMES = 12
 _FADE = 3  # A token that is stretched to k times its length keeps k ** -_FADE of its own state.
@@ -80,6 +80,12 @@ def lengthening(changes: Mapping[str, float]) -> Shift:
     return Shift(weight, np.zeros(1, np.float32))
 
 
+def steadying(learnt: Shift, kinds: Collection[str]) -> Shift:
+    """Return what ``learnt`` lacks of a ``b`` of -1 at some kinds of mark."""
+    chosen = [False] * len(MARKS) + [kind in kinds for kind in MARKS]
+    return Shift(np.where(chosen, -1 - learnt.weight, 0), np.zeros(1, np.float32))
+
+
 @attrs.frozen(eq=False)
 class Pausing:
     mark_table: Array
@@ -118,8 +124,8 @@ class Pausing:
         """Return the policy's states, ``(tokens, FEATURES)``. They are zero outside pauses."""
         break_follows = np.pad(self.break_table[encoding.ids], [(0, 2), (0, 0)])[2:]
         marks = self.mark_table[encoding.ids] * (1 - self.titles.find(encoding.ids)[:, None])
-        starts = np.pad(marks * break_follows, [(_TOKENS - 1, 0), (0, 0)])
-        inside = np.lib.stride_tricks.sliding_window_view(starts, _TOKENS, axis=0).sum(-1)
+        starts = np.pad(marks * break_follows, [(TOKENS - 1, 0), (0, 0)])
+        inside = np.lib.stride_tricks.sliding_window_view(starts, TOKENS, axis=0).sum(-1)
         return np.hstack([inside, inside * (encoding.log_durations - _CENTRE)])
 
     def stretched(self, encoding: Encoding, change: Array) -> Encoding:
@@ -140,7 +146,7 @@ class Pausing:
 
     def add_to(self, graph: onnx.GraphProto, weight: Array, speaker: int | None) -> None:
         """Build in a policy whose weight is ``(1, FEATURES)``; of several speakers, for one."""
-        offsets, slopes = np.split(weight[..., None].repeat(_TOKENS, axis=-1), 2, axis=1)
+        offsets, slopes = np.split(weight[..., None].repeat(TOKENS, axis=-1), 2, axis=1)
         constants: dict[str, ArrayLike] = {
             "mark_table": self.mark_table,
             "break_table": self.break_table,
