@@ -102,7 +102,7 @@ def test_pitch_pauses_and_pace_are_learnt_in_one_run_and_stock_piper_speaks_them
 
     tuned = run.path / "artifacts/tiny-tuned.onnx"
     settings = (json.loads(Path(f"{f}.json").read_bytes()) for f in (tuned, "pitched/tiny.onnx"))
-    assert next(settings) == next(settings)
+    assert next(settings) == next(settings) | {"dataset": "tiny-tuned"}
     speech = stock(tuned)
     assert silence.seconds_at(speech, tiny.RATE, 0.3, 1.5) == pytest.approx(0.4, abs=0.08)
     voice = Piper().load(str(tuned), None)  # It can be tuned again, and it keeps its variety.
@@ -183,6 +183,16 @@ def test_calibration_meets_targets_that_training_fell_short_of_and_is_kept_with_
         assert "0 of 2 met" in rlkernel.verdict(trainer.evaluate())
 
 
+@pytest.mark.slow
+def test_a_pause_with_a_target_has_one_length_however_short_the_training(styling):
+    run = train(styling, {"rewards.pauses.comma": 0.8, "stop.updates": 8, "evaluate": False})
+    voice = Piper().load(str(run.path / "artifacts/tiny-tuned.onnx"), None)
+    timed = voice.time_phonemes(["a, red, fox, my, old, jug."] * 3)
+    lengths = np.diff([span for each in timed for span in alignment.pauses(each, "comma")])
+    assert lengths == pytest.approx(0.8, abs=0.06)
+    assert np.ptp(lengths) < 1e-6
+
+
 def test_the_timing_of_a_noisy_voice_is_that_of_what_it_speaks():
     voice, texts = Piper().load(str(tiny.voice("voice")), None), [TEXT, "one more"]
     ends = [phonemes[-1].end * tiny.RATE for phonemes in voice.time_phonemes(texts)]
@@ -229,6 +239,12 @@ def test_a_style_goes_with_the_noise_reward_and_a_users_own_on_pitch_and_timing(
         ({}, "ask for a style"),
         ({"rewards.pauses.weight": 1}, "needs a length"),
         ({"rewards.pauses.comma": 400}, "comma: must be <= 3"),
+        ({"rewards.pitch.semitones": 12}, r"semitones: \+12 is out of reach"),
+        ({"rewards.speaking_rate.words_per_minute": 5000}, "5000 is out of reach"),
+        (
+            {"rewards.speaking_rate.words_per_minute": 90, "rewards.pauses.comma": 3},
+            r"with those pauses, this voice says \d\d$",
+        ),
         ({"rewards.pauses.colon": 0.3}, "none of the 9 training sentences has the mark ':'"),
         (
             {"rewards.pauses.comma": 0.3, "trainer.model": {"use": spies.use("Whistle")}},

@@ -29,7 +29,7 @@ class Pauses(StyleReward):
     colon: float | None = attrs.field(default=None, validator=_SECONDS)
     """At a colon."""
     sentence: float | None = attrs.field(default=None, validator=_SECONDS)
-    """After a full stop, a question mark or an exclamation mark."""
+    """After a full stop, a question mark or an exclamation mark. Not after a title or initial."""
 
     @property
     def targets(self) -> dict[str, float]:

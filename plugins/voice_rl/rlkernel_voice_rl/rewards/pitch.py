@@ -28,7 +28,7 @@ class Pitch(StyleReward):
     stage: ClassVar = "sound"
 
     semitones: float = attrs.field(default=0.0, validator=[ge(-12), le(12)])
-    """How far to move the median pitch from the original's."""
+    """How far to move the median pitch from the original's. A style takes up to 10."""
     range: float = attrs.field(default=1.0, validator=[ge(0), le(3)])
     """The pitch range, as a multiple of the original's: below 1 is calmer, and above livelier."""
 

@@ -58,7 +58,7 @@ class Calibration:
         return found
 
     def _timing(self, rewards: Sequence[object], learnt: Shifts) -> dict[str, Shift]:
-        """Give each pause one length, listen to the silence that it makes, and then set the pace."""
+        """Give each pause one length, listen to the silence that it makes, and set the pace."""
         asked = {k: v for r in rewards if isinstance(r, Pauses) for k, v in r.targets.items()}
         found: dict[str, Shift] = {}
         if "pauses" in learnt:

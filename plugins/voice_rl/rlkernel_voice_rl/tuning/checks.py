@@ -2,15 +2,23 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 import rlkernel
+from rlkernel_voice_rl import sentences
 from rlkernel_voice_rl.audio import alignment
 from rlkernel_voice_rl.metrics import pitch, wer
 from rlkernel_voice_rl.rewards.pauses import Pauses
 from rlkernel_voice_rl.rewards.pitch import Pitch
 from rlkernel_voice_rl.rewards.speaking_rate import SpeakingRate
 from rlkernel_voice_rl.rewards.word_errors import require_other_model
+from rlkernel_voice_rl.rl.actor import Shift
 from rlkernel_voice_rl.tuning.options import VoiceOptions
+from rlkernel_voice_rl.tuning.stages import Stages
 from rlkernel_voice_rl.voices.voice import Voice
+
+_MAX_SEMITONES = 10
+_FASTEST = Shift(np.full((1, 1), -20, np.float32), np.zeros(1, np.float32))
 
 
 def require_style(options: VoiceOptions, run: rlkernel.Run) -> None:
@@ -24,6 +32,34 @@ def require_style(options: VoiceOptions, run: rlkernel.Run) -> None:
         if isinstance(term.instance, Pauses) and not (term.instance.targets or options.like):
             raise rlkernel.InputError(
                 f"rewards.{label} needs a length, as in rewards.{label}.comma=0.4"
+            )
+        moved = term.instance.semitones if isinstance(term.instance, Pitch) else 0
+        if options.goal == "style" and abs(moved) > _MAX_SEMITONES:
+            raise rlkernel.InputError(
+                f"rewards.{label}.semitones: {moved:+g} is out of reach. No voice is known to move "
+                f"by more than {_MAX_SEMITONES}; start from one that is nearer, with trainer.voice"
+            )
+
+
+def require_pace_in_reach(run: rlkernel.Run, stages: Stages, texts: Sequence[str]) -> None:
+    """Check that the words fit beside the pauses, with each token at its shortest: one frame."""
+    rewards = {label: term.instance for label, term in run.config.rewards.items()}
+    paces = {label: each for label, each in rewards.items() if isinstance(each, SpeakingRate)}
+    if not paces or "pace" not in stages.voice.stage_sizes:
+        return
+    pauses = {k: v for r in rewards.values() if isinstance(r, Pauses) for k, v in r.targets.items()}
+    texts, seconds = stages.for_pace(texts), 0.0
+    for phonemes in (stages.time(text, {"pace": _FASTEST}).phonemes or () for text in texts):
+        seconds += phonemes[-1].end
+        for kind, asked in pauses.items():
+            seconds += sum(asked - (end - start) for start, end in alignment.pauses(phonemes, kind))
+    most = 60 * sum(map(sentences.count_words, texts)) / seconds
+    for label, reward in paces.items():
+        if reward.words_per_minute > most:
+            raise rlkernel.InputError(
+                f"rewards.{label}.words_per_minute: {reward.words_per_minute:g} is out of reach. "
+                f"At its very fastest{', with those pauses,' * bool(pauses)} this voice says "
+                f"{most:.0f}"
             )
 
 

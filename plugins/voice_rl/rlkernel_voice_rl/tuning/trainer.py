@@ -58,6 +58,8 @@ class VoiceTrainer:
             self._sample = [*map(self.spoken, splits.train[:_SAMPLE_SENTENCES])]
             checks.require_marks(run, self.voice, splits.train, "training")
             self._check_evaluation()
+            if options.goal == "style":
+                checks.require_pace_in_reach(run, self.stages, splits.train)
             self.stages.scale_actors(splits.validation)
 
     @functools.cached_property
