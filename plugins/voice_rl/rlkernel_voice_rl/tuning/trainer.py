@@ -50,6 +50,7 @@ class VoiceTrainer:
         self._likeness: Likeness | None = None
         if run.training and options.like and not run.pinned("trainer.like"):
             self._likeness = self._measure(options.like)  # First, since it adds rewards.
+            checks.require_style(options, run)
         self.stages = Stages(options, run, self.voice, self.spoken, lambda: self._noises[0])
         self._sample: list[str] = []  # Checkpointed, so that exporting needs no data file.
         if run.training:
