@@ -30,4 +30,5 @@ def test_pauses_are_measured_on_as_many_sentences_as_the_rarest_mark_needs(evalu
     evaluator = evaluate(["one, two, three."] * 20)
     assert len(evaluator.enough_for(["comma"]).texts) == 4
     assert len(evaluator.enough_for(["comma", "sentence"]).texts) == 8
-    assert len(evaluator.enough_for(["colon"]).texts) == 20
+    sparse = evaluate(["one, two.", "three."] * 3)
+    assert sparse.enough_for(["comma"]).texts == ["one, two."] * 3

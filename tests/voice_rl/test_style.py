@@ -14,6 +14,7 @@ from rlkernel_voice_rl.metrics import pitch, silence
 from rlkernel_voice_rl.rewards.pitch import Pitch
 from rlkernel_voice_rl.rewards.speaking_rate import SpeakingRate
 from rlkernel_voice_rl.rl.actor import Shift
+from rlkernel_voice_rl.tuning.stages import Stages
 from rlkernel_voice_rl.voices.piper.component import Piper
 from rlkernel_voice_rl.voices.piper.pauses import lengthening
 from tests.voice_rl import spies, tiny
@@ -191,6 +192,13 @@ def test_a_pause_with_a_target_has_one_length_however_short_the_training(styling
     lengths = np.diff([span for each in timed for span in alignment.pauses(each, "comma")])
     assert lengths == pytest.approx(0.8, abs=0.06)
     assert np.ptp(lengths) < 1e-6
+
+
+@pytest.mark.slow
+def test_a_style_is_kept_although_the_original_suits_the_validation_sentences(styling, monkeypatch):
+    monkeypatch.setattr(Stages, "validate", lambda stages, *_: -0.1 * len(stages.shifts()))
+    run = train(styling, {"rewards.pauses.comma": 0.5, "stop.updates": 8})
+    assert run.verdict().startswith("Verdict on targets: 1 of 1 met.")
 
 
 def test_the_timing_of_a_noisy_voice_is_that_of_what_it_speaks():

@@ -51,11 +51,13 @@ class Evaluator:
     def enough_for(self, kinds: Collection[str]) -> Self:
         """Keep as few sentences as have enough of each kind of mark to measure its pause."""
         found: collections.Counter[str] = collections.Counter()
-        for count, text in enumerate(self.spoken, 1):
-            found.update(kind for kind, _ in alignment.marks(self.voice.phoneme_symbols(text)))
-            if all(found[kind] >= _ENOUGH_MARKS for kind in kinds):
-                return self.first(count)
-        return self
+        chosen = []
+        for text, spoken in zip(self.texts, self.spoken, strict=True):
+            marks = [kind for kind, _ in alignment.marks(self.voice.phoneme_symbols(spoken))]
+            if any(kind in kinds and found[kind] < _ENOUGH_MARKS for kind in marks):
+                found.update(marks)
+                chosen.append(text)
+        return attrs.evolve(self, texts=chosen, readings={}, timings={})
 
     def read(self, file: Path | None = None, knobs: Knobs | None = None) -> Reading:
         """Speak the texts as the original, as the voice in ``file``, or at other settings."""

@@ -33,6 +33,8 @@ from rlkernel_voice_rl.voices.voice import Voice, with_defaults
 _SAMPLE_FILE, _SAMPLE_SENTENCES = "sentences.json", 64
 _REWARD_SENTENCES = 24  # For the rewards' rows, unless the verdict is on those.
 _MAX_UNGUARDED_SPEED = 1.25
+# A few sentences may suit the original by chance, but only a trained voice is calibrated.
+_UNTRAINED_PENALTY = 1
 
 
 class VoiceTrainer:
@@ -86,10 +88,15 @@ class VoiceTrainer:
             sum(self.stages.validate(stage, text, seed) for stage in self.stages.learning)
             for seed, text in enumerate(texts)
         ]
-        if self.options.goal == "style":  # Here, since only a validated model is exported.
-            calibration = Calibration(self.stages, self.dataset.splits.train, self._heard)
-            self.stages.corrections = calibration.corrections()
-        return float(np.mean(scores))
+        score, terms = float(np.mean(scores)), self.run.config.rewards.values()
+        if self.options.goal != "style" or not any(
+            isinstance(t.instance, StyleReward) for t in terms
+        ):
+            return score
+        # Here, since only a validated model is exported.
+        calibration = Calibration(self.stages, self.dataset.splits.train, self._heard)
+        self.stages.corrections = calibration.corrections()
+        return score if self.stages.shifts() else score - _UNTRAINED_PENALTY
 
     def shrink(self) -> bool:
         return self.stages.shrink()
