@@ -22,7 +22,7 @@ from tests.voice_rl import spies, tiny
 TREBLE = {
     "rewards.intelligibility": None,
     "rewards.treble.use": spies.use("Treble"),
-    "trainer.learning_rate": 0.05,
+    "trainer.learning_rate": 0.2,
     "stop.updates": 30,
     "validate.every_updates": 30,
 }
@@ -84,9 +84,8 @@ def test_the_export_does_what_the_policy_does_and_for_one_speaker_alone(tuning, 
     rlkernel_voice_rl.export("run", out="tuned.onnx", checkpoint="last", trust=True)
     for other in (0, 2):
         assert np.array_equal(stock("tuned.onnx", speaker=other), stock(original, speaker=other))
-    assert json.loads(Path("tuned.onnx.json").read_text("utf-8")) == json.loads(
-        Path(f"{original}.json").read_text("utf-8")
-    )
+    tuned, own = (json.loads(Path(f"{f}.json").read_bytes()) for f in ("tuned.onnx", original))
+    assert tuned == own | {"dataset": "tuned"}
 
     with rlkernel.load("run", checkpoint="last", trust=True) as trainer:
         choice = trainer.voice.prepare("big new words").choice

@@ -9,7 +9,7 @@ import soundfile
 import rlkernel
 from rlkernel_voice_rl.audio import spectra
 from rlkernel_voice_rl.metrics import pitch
-from tools.pictures.figures import figure, learning_curves
+from tools.pictures.figures import figure
 
 _SECONDS, _TOP_HZ, _HOP, _RANGE_DB = 4, 8000, 256, 70
 
@@ -52,11 +52,6 @@ def _decibels(power):
 
 def noise(run):
     spectrograms(run, "noise", ["original", "tuned"], with_spectra=True)
-    labels = {
-        "validation/rewards/intelligibility": "validation intelligibility",
-        "losses/policy_kl": "KL from the original, nats a frame",
-    }
-    learning_curves(run, "voice/images/noise-curves.png", labels)
 
 
 def warm(run):

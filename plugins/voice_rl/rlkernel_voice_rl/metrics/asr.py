@@ -4,7 +4,7 @@ import contextlib
 import functools
 import itertools
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -13,7 +13,7 @@ import rlkernel
 import rlkernel.hub
 from rlkernel_voice_rl.arrays import Array
 from rlkernel_voice_rl.audio import spectra
-from rlkernel_voice_rl.metrics import wer
+from rlkernel_voice_rl.metrics import int8, wer
 
 WINDOW_SECONDS = 30
 """The length of Whisper's input. A shorter clip is padded, and costs the same."""
@@ -26,8 +26,9 @@ _WHISPER_CODES = {"jv": "jw", "nb": "no", "fil": "tl"}  # Where they are not the
 
 
 class ASRModel:
-    def __init__(self, name: str, device: str) -> None:
-        self.name, self.device = name, device
+    def __init__(self, name: str, device: str, *, quantised: bool = False) -> None:
+        """A ``quantised`` Whisper runs in int8 on the CPU, which is quicker and nearly as good."""
+        self.name, self.device, self._quantised = name, device, quantised
         self._config = self._fetch("AutoConfig")
         self._whisper = self._config.model_type == "whisper"
 
@@ -114,11 +115,16 @@ class ASRModel:
 
     @torch.no_grad()
     def _generate(self, windows: Sequence[Array], language: str, limit: int) -> list[str]:
+        from transformers.modeling_outputs import BaseModelOutput
+
         inputs = self._processor(audio=list(windows), sampling_rate=_RATE, return_tensors="pt")
-        task = self._task(language)
+        options = {"max_new_tokens": limit, "num_beams": 1, **self._task(language)}
+        encoder, features = self._model.get_encoder(), inputs.input_features.to(self.device)
         with _silenced():
-            features = inputs.input_features.to(self.device)
-            tokens = self._model.generate(features, max_new_tokens=limit, num_beams=1, **task)
+            # One at a time is quicker on a CPU, since a window then stays in its cache.
+            states = torch.cat([encoder(each[None]).last_hidden_state for each in features])
+            heard = BaseModelOutput(cast("torch.FloatTensor", states))
+            tokens = self._model.generate(encoder_outputs=heard, **options)
             return list(self._processor.batch_decode(tokens, skip_special_tokens=True))
 
     def _task(self, language: str) -> dict[str, str]:
@@ -140,7 +146,10 @@ class ASRModel:
         # transformers would download and run kernels from the hub: on a GPU, or if config.json
         # names one as its attention. None overrides that name, and picks torch's SDPA or eager.
         options = {"dtype": torch.float32, "use_kernels": False, "attn_implementation": None}
-        return self._fetch(loader, **options).to(self.device).eval()
+        model = self._fetch(loader, **options).to(self.device).eval()
+        if self._quantised and self._whisper and self.device == "cpu":
+            int8.quantise(model)
+        return model
 
     def _fetch(self, loader: str, **options: Any) -> Any:
         import transformers  # It takes seconds.

@@ -4,11 +4,14 @@
 #
 # Without those it tunes en_US-ljspeech-medium for noise that has the voice's own spectrum.
 name: noise
-stop: {updates: 500}
-validate: {every_updates: 250}
+stop: {updates: 120}
+validate: {every_updates: 120, in_short_runs: 1}
 trainer:
   use: voice
   model: {use: piper, noise_scale: 0, noise_w: 0}
+  principal_components: true
+  lora: {rank: 16}
+  learning_rate: 0.02
 rewards:
   intelligibility: {weight: 1.0}
 losses:

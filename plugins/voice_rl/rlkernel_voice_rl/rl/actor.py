@@ -61,31 +61,36 @@ class Principal(torch.nn.Module):
     direction of the actions learns as fast as the model itself varies it. The rest are noise.
     """
 
+    centre: torch.Tensor
     inputs: torch.Tensor
     outputs: torch.Tensor
 
     def __init__(self, features: int, actions: int, rank: int) -> None:
         super().__init__()
         self.weight = torch.nn.Parameter(torch.zeros(min(rank, features), actions))
+        self.bias = torch.nn.Parameter(torch.zeros(actions))
+        self.register_buffer("centre", torch.zeros(features))
         self.register_buffer("inputs", torch.eye(features, len(self.weight)))
         self.register_buffer("outputs", torch.eye(actions))
 
     def fit(self, states: Array, means: Array) -> None:
         """Find the components of ``(steps, features)`` states and ``(steps, actions)`` means."""
-        powers, axes = _components(states)  # Not centred, so the first stands for a bias.
-        scales = (powers * np.maximum(powers, powers[:2].min())) ** -0.25
+        self.centre.copy_(torch.from_numpy(states.mean(0)))
+        powers, axes = _components(states)
+        scales = (powers * powers[0]) ** -0.25
         self.inputs.copy_(torch.from_numpy((axes * scales)[:, : len(self.weight)]))
-        powers, axes = _components(means - means.mean(0))
+        powers, axes = _components(means)
         rates = np.minimum(1, powers / powers[: _MAIN_ACTIONS + 1].min()) ** 0.5
         self.outputs.copy_(torch.from_numpy((axes * rates).T))
 
     def forward(self, states: torch.Tensor) -> torch.Tensor:
-        return states @ self.inputs @ self.weight @ self.outputs
+        return ((states - self.centre) @ self.inputs @ self.weight + self.bias) @ self.outputs
 
 
 def _components(rows: Array) -> tuple[Array, Array]:
-    """Return the mean square along each principal axis, largest first, and the axes as columns."""
-    powers, axes = np.linalg.eigh(rows.T.astype(float) @ rows / len(rows))
+    """Return the variance along each principal axis, largest first, and the axes as columns."""
+    centred = rows - rows.mean(0, dtype=float)
+    powers, axes = np.linalg.eigh(centred.T @ centred / len(rows))
     floor = 1e-4 * (powers[-1] or 1)
     return np.maximum(powers[::-1], floor), axes[:, ::-1]
 
@@ -151,8 +156,9 @@ class Actor(torch.nn.Module):
             down, up, bias = self.layers.parameters()
             matrix, offset = up @ down, self.action_scale * bias
         elif isinstance(self.layers, Principal):
-            matrix = self.layers(torch.eye(len(self.layers.inputs))).T
-            offset = torch.zeros_like(self.action_scale)
+            layer = self.layers
+            matrix = (layer.inputs @ layer.weight @ layer.outputs).T
+            offset = self.action_scale * layer(torch.zeros_like(layer.centre))
         else:
             matrix, offset = next(self.layers.parameters()), torch.zeros_like(self.action_scale)
         weight = self.action_scale[:, None] * matrix * self.state_scale

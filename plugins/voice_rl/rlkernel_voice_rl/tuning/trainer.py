@@ -236,7 +236,7 @@ class VoiceTrainer:
 
     @functools.cached_property
     def _asr(self) -> ASRModel:
-        asr = ASRModel(self.options.judge, self.run.device)
+        asr = ASRModel(self.options.judge, self.run.device, quantised=True)
         asr.require_language(self.voice.language)
         return asr
 

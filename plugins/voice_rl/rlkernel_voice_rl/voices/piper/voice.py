@@ -50,6 +50,7 @@ class PiperVoice(Voice):
         self.files, self.speaker = files, speaker
         self.source_files = [files.model, settings_file(files.model)]
         self._exported_noise = noise_scale, noise_w
+        self._length_scale = functools.cache(self._fit_length_scale)
         self.phonemiser = Phonemiser(files)
         self.raw_phonemes = self.phonemiser.raw_phonemes
         try:
@@ -216,15 +217,18 @@ class PiperVoice(Voice):
             inference = attrs.evolve(inference, noise_scale=noise_scale)
         if noise_w is None or noise_w == own.noise_w:
             return inference
-        inference = attrs.evolve(inference, noise_w=noise_w)
+        scale = self._length_scale(tuple(texts), noise_w)
+        return attrs.evolve(inference, noise_w=noise_w, length_scale=scale)
+
+    def _fit_length_scale(self, texts: Sequence[str], noise_w: float) -> float:
+        own = self.files.inference
         usual, new = (
             np.concatenate([self.encode(text, each).log_durations for text in texts])
-            for each in (own, inference)
+            for each in (own, attrs.evolve(own, noise_w=noise_w))
         )
         total = frames(usual, own.length_scale).sum()
         scales = (own.length_scale * np.geomspace(0.5, 2, 401)).round(3)
-        scale = min(scales, key=lambda scale: abs(frames(new, scale).sum() - total))
-        return attrs.evolve(inference, length_scale=scale)
+        return float(min(scales, key=lambda scale: abs(frames(new, scale).sum() - total)))
 
     def _speak(
         self, texts: Sequence[str], files: PiperFiles, inference: InferenceSettings
