@@ -33,6 +33,7 @@ _PITCH_ROUNDS = 3
 _LEVEL_PROBE = 0.4  # As a share of the shift that RL learnt.
 _RANGE_PROBE = 0.3  # As a share of each frame's distance from its sentence's median pitch.
 _MAX_PROBES = 2  # The most that a round may move, beyond which the response is not linear.
+_SHORT_STEP = 0.5  # In probes. A longer one for a small error means that a probe was misread.
 _LEAST_RESPONSE = 0.1  # In semitones.
 _MAX_DEVIATION = 6  # In semitones. A frame further from the median is likely the tracker's error.
 _RIDGE = 0.1
@@ -142,17 +143,22 @@ class Calibration:
         jacobian[1] -= 1  # The range's changes are ratios.
 
         original = targets.Reading(texts, [*map(stages.original, texts)], rate)
-        for number in range(_PITCH_ROUNDS):
-            now = targets.pitch_change(read(correction) if number else reading, original)
+        now, steps = targets.pitch_change(reading, original), np.zeros(2)
+        jacobian[1] *= now[1]
+        for _ in range(_PITCH_ROUNDS):
+            if steps.any():  # Broyden's update: the probes were of few sentences, and are noisy.
+                last, now = now, targets.pitch_change(read(correction), original)
+                jacobian += np.outer(now - last - jacobian @ steps, steps) / (steps @ steps)
             error = [reward.semitones, reward.range] - now
             if not np.isfinite([error, *jacobian]).all():
                 break
-            steps = np.linalg.lstsq(jacobian * [[1], [now[1]]], error)[0]
+            steps = np.linalg.lstsq(jacobian, error)[0]
             steps /= max(1, abs(steps).max() / _MAX_PROBES)
             correction += level * steps[0] + span * steps[1]
             message = f"The pitch is at {now[0]:+.2f} semitones, and {now[1]:.2f} of the range"
             stages.run.log.info("calibration", message=f"{message}; correcting it")
-            if (abs(error) < [2 * targets.SEMITONES, 2 * targets.RANGE]).all():
+            is_near = (abs(error) < [2 * targets.SEMITONES, 2 * targets.RANGE]).all()
+            if is_near and abs(steps).max() < _SHORT_STEP:
                 break  # So short a step needs no check.
         return {"sound": correction}
 
