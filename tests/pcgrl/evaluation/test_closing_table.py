@@ -3,7 +3,7 @@
 import pytest
 
 import rlkernel
-from rlkernel_pcgrl import LevelBatch, StepBatch
+from rlkernel_pcgrl import LevelBatch, StepBatch, tiny
 from tests.pcgrl.sb3.test_training import TINY
 
 SMALL = TINY | {"env.width": 5, "env.height": 4, "trainer.episodes": 12}
@@ -49,6 +49,16 @@ def test_rewards_are_unweighted_sums_over_an_episode_and_follow_the_goals():
         quality = rows[system, "reward level_quality"].value
         assert rows[system, "reward total"].value == pytest.approx(0.1 * quality - 2 * 3)
     assert rows["trained", "reward end"].better == "lower"
+
+
+@pytest.mark.parametrize(
+    ("weight", "measure"), [(1, "reward total"), (0, "verified levels per second")]
+)
+@pytest.mark.parametrize("job", [tiny.styled, tiny.rooms])
+def test_the_verdict_is_on_speed_only_with_no_reward_of_the_users(job, weight, measure, tmp_path):
+    changes = {"rewards.end": {"use": per_episode, "weight": weight}, "stop.updates": 1}
+    run = rlkernel.run(job(tmp_path), changes)
+    assert {row.measure for row in run.results() if row.headline} == {measure}
 
 
 def test_a_reward_on_a_gymnasium_env_stops_counting_when_its_episode_ends():

@@ -18,6 +18,7 @@ from rlkernel_pcgrl.envs.core.rollouts import Baseline, LevelGenerator, PolicyFn
 from rlkernel_pcgrl.envs.core.task import LevelTask, Split
 from rlkernel_pcgrl.evaluation.rewards import EpisodeSums
 from rlkernel_pcgrl.rewards.level_quality import LevelQuality
+from rlkernel_pcgrl.rewards.own import has_own_reward
 
 _GOALS, _RATE = "meets every goal", "verified levels per second"
 _LEAST_CASES = 20
@@ -93,6 +94,9 @@ class LevelEvaluator:
 
     @property
     def _is_for_goals(self) -> bool:
+        """Whether the run's aim is the goals. Speed is no measure of a user's own reward."""
+        if self.task.judged_by_time and has_own_reward(self.run):
+            return False
         terms = self.run.config.rewards.values()
         for_goals = any(isinstance(term.instance, LevelQuality) and term.weight for term in terms)
         return for_goals or not terms

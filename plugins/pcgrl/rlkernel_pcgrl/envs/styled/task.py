@@ -22,8 +22,7 @@ from rlkernel_pcgrl.envs.styled.furnishing import GROUPS
 from rlkernel_pcgrl.envs.styled.search import search
 from rlkernel_pcgrl.envs.styled.start_maps import StartMapsTask
 from rlkernel_pcgrl.policies.stored import StoredPolicy
-from rlkernel_pcgrl.rewards.level_quality import LevelQuality
-from rlkernel_pcgrl.rewards.level_style import LevelStyle
+from rlkernel_pcgrl.rewards.own import has_own_reward
 from rlkernel_pcgrl.rules import notation
 from rlkernel_pcgrl.rules.game import Game
 from rlkernel_pcgrl.rules.prefab import Prefab
@@ -120,9 +119,9 @@ class StyledTask(StartMapsTask):
 
     def _has_own_code(self, run: rlkernel.Run) -> bool:
         """Whether a reward, a goal or a plane is the user's, which general inputs cannot show."""
-        game, terms = self.rules, run.config.rewards.values()
+        game = self.rules
         return (
-            any(t.weight and not isinstance(t.instance, LevelQuality | LevelStyle) for t in terms)
+            has_own_reward(run)
             or any(isinstance(goal.of, Function | None) for goal in game.goals)
             or type(game).planes is not Game.planes
         )
