@@ -29,10 +29,10 @@ def decode(lines: Sequence[str], game: Game) -> list[Levels]:
     number, first = next((n, line.strip()) for n, line in enumerate(lines, 1) if line.strip())
     if first.startswith("["):
         raise LineError(number, 'this is a JSON array; write one {"map": ...} object on each line')
-    return [_map(line, number, game) for number, line in enumerate(lines, 1) if line.strip()]
+    return [decode_line(line, number, game) for number, line in enumerate(lines, 1) if line.strip()]
 
 
-def _map(line: str, number: int, game: Game) -> Levels:
+def decode_line(line: str, number: int, game: Game) -> Levels:
     try:
         fields = json.loads(line, object_pairs_hook=tuple)
     except (ValueError, RecursionError) as error:

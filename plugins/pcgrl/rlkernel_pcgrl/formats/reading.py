@@ -40,6 +40,10 @@ def read_levels(file: str | os.PathLike[str], game: Game) -> list[Levels]:
     return [each.whole(f"{file}, level {number}") for number, each in drawings]
 
 
+def read_lines(file: Path) -> list[str]:
+    return _lines(file, read_bytes(file))
+
+
 def read_sketch(
     file: str | os.PathLike[str], game: Game, tile_ids: TileIds | None = None
 ) -> Levels:
