@@ -42,3 +42,10 @@ def table(locator):
     """The text of each cell, row by row."""
     rows = locator.evaluate_all("rows => rows.map(row => [...row.cells].map(c => c.innerText))")
     return [[" ".join(cell.split()) for cell in row] for row in rows]
+
+
+def overlap(a, b):
+    return all(
+        a[start] < b[start] + b[size] and b[start] < a[start] + a[size]
+        for start, size in [("x", "width"), ("y", "height")]
+    )

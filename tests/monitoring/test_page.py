@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 import rlkernel
 from rlkernel_monitoring import MetricsTracker
 from tests.browser import chromium
-from tests.monitoring.browser import MARKS, PHONE, chart, opened, table, until
+from tests.monitoring.browser import MARKS, PHONE, chart, opened, overlap, table, until
 from tests.monitoring.workloads import edit_record, mark_as_sweep, train, use
 from tests.support import invoke
 
@@ -92,13 +92,6 @@ def lines_of(plot, *labels):
     until(plot, f"{drawn} === {json.dumps('|'.join(labels))}")
 
 
-def overlap(a, b):
-    return all(
-        a[start] < b[start] + b[size] and b[start] < a[start] + a[size]
-        for start, size in [("x", "width"), ("y", "height")]
-    )
-
-
 def test_the_first_screen_ranks_every_config(folder, page):
     sections = page.locator("section").evaluate_all("all => all.map(each => each.id)")
     assert sections == ["results", "curves", "samples", "config", "events", "artifacts"]
@@ -112,6 +105,11 @@ def test_the_first_screen_ranks_every_config(folder, page):
     assert rows[1]["time"].endswith(" s")
     assert int(rows[1]["peak memory"].removesuffix(" MB").replace(",", "")) > 10
     expect(page.locator(".config").last).to_be_in_viewport(ratio=0.99)
+
+
+def test_the_first_line_sets_the_names_of_configs_apart(page):
+    expect(page.locator("#lead")).to_contain_text(f"set. {BEST} leads on one seed, and")
+    expect(page.locator("#lead .name")).to_have_text([BEST])
 
 
 def test_a_heading_sorts_either_way_with_empty_cells_last(page):
@@ -255,6 +253,7 @@ def test_a_picture_enlarges_and_sound_can_play(page):
     assert page.locator(".enlarge img").bounding_box()["width"] < 600
     page.locator(".enlarge").click()
     expect(page.locator("dialog img")).to_have_js_property("width", 2000)
+    expect(page.locator("dialog form > span")).to_have_text(f"{BEST}, seed 0 levels.png")
     page.keyboard.press("Escape")
     expect(page.locator("dialog")).to_be_hidden()
     page.wait_for_function("() => document.querySelector('audio').duration === 0.5")
@@ -320,6 +319,11 @@ def test_a_sweep_has_a_plot_of_the_score_against_each_setting(browser, tmp_path)
         assert dict(zip(dots["x"], dots["y"], strict=True)) == scores
         assert dots["marker"]["symbol"] == ["circle", "circle", "circle-open"]
         assert plot.evaluate("plot => plot.layout.xaxis.type") == "log"
-        plot.press("Home")
+        for key in ["Home", "+"]:
+            plot.press(key)
         assert table(page.locator("#readout tr"))[1] == ["trial-000", f"{scores[0.001]:.5g}"]
+        expect(page.locator("#readout caption")).to_have_text("validation/score")
+        assert sum(plot.evaluate("p => p.layout.yaxis.range")) / 2 == pytest.approx(
+            (scores[0.001] + scores[0.01]) / 2
+        )
         expect(chart(page, "trainer.says").locator(".xtick")).to_have_text(["<b>a", "z"])

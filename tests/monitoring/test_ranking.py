@@ -22,6 +22,10 @@ def ranked():
     return [(config.standing.rank, config.name) for config in compared().configs]
 
 
+def said_of_lead():
+    return "".join(getattr(part, "name", part) for part in compared().lead)
+
+
 def scored(rate, values, better="higher"):
     """Runs of one config, with these test results for its seeds."""
     for seed, value in enumerate(values):
@@ -41,13 +45,13 @@ def scored(rate, values, better="higher"):
 )
 def test_a_lead_is_within_the_spread_if_a_rivals_seed_reaches_the_winners(better, rival, lead):
     scored(0.01, [3, 4], better=better), scored(0.1, rival, better=better)
-    assert compared().lead.startswith(lead)
+    assert said_of_lead().startswith(lead)
 
 
 @pytest.mark.parametrize(("winner", "rival"), [([9], [1]), ([9], [1, 2]), ([8, 9], [1])])
 def test_one_seed_cannot_show_a_lead(winner, rival):
     scored(0.01, winner), scored(0.1, rival)
-    assert "one seed cannot show" in compared().lead
+    assert "one seed cannot show" in said_of_lead()
 
 
 def test_configs_that_were_tested_on_different_cases_are_not_ranked():
@@ -141,3 +145,9 @@ def test_a_damaged_plan_does_not_stop_the_report():
     train("runs/a")
     Path("runs/sweep.json").write_text('{"seeds": "many"}', "utf-8")
     assert invoke("report", "runs").exit_code == 0
+
+
+def test_a_name_leaves_out_a_setting_that_is_not_set():
+    train("runs/a", {"stop.updates": 5})
+    train("runs/b", {"stop.updates": 10, "stop.minutes": 9.5})
+    assert {name for _, name in ranked()} == {"updates=5", "updates=10 minutes=9.5"}

@@ -16,7 +16,7 @@ from rlkernel_monitoring.runs import comparability
 from rlkernel_monitoring.runs.alignment import aligned
 from rlkernel_monitoring.runs.configs import Configs, differences, hyperparameters
 from rlkernel_monitoring.runs.groups import Group, varied_keys
-from rlkernel_monitoring.runs.ranking import Standing, describe_lead, rank
+from rlkernel_monitoring.runs.ranking import Standing, lead_parts, rank
 from rlkernel_monitoring.runs.summary import SCORE, RunSummary
 from rlkernel_monitoring.sweeps.folder import Plan
 
@@ -72,9 +72,12 @@ class Comparison:
     """What every text goes through before it is shown."""
 
     @property
-    def lead(self) -> str | None:
+    def lead(self) -> list[str | Config]:
+        """The sentence about the winner's lead, as its words and the configs that it names."""
+        configs = {config.name: config for config in self.configs}
         standings = [config.standing for config in self.configs]
-        return describe_lead(standings, minimize=self.basis.minimize) if self.basis else None
+        parts = lead_parts(standings, minimize=self.basis.minimize) if self.basis else []
+        return [part if isinstance(part, str) else configs[part.label] for part in parts]
 
 
 def compare(runs: Sequence[RunData], left_out: Iterable[Path] = ()) -> Comparison:

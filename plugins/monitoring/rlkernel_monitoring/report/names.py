@@ -23,7 +23,9 @@ def named_groups(runs: Sequence[RunSummary], most_keys: int, redact: Redaction) 
             return run.name
         if not 0 < len(keys[run.name]) <= most_keys:
             return re.sub(r"(?<=.)[-_]seed[-_]?\d+$", "", run.path.absolute().name)
-        settings = [f"{short}={format_setting(run, key)}" for key, short in keys[run.name].items()]
+        varied = keys[run.name]
+        named = [key for key in varied if run.used.get(key) is not None] or varied
+        settings = [f"{varied[key]}={format_setting(run, key)}" for key in named]
         return " ".join([run.name] * (len(namesakes) > 1) + settings)
 
     names = [redact(name(run)) for run in firsts]

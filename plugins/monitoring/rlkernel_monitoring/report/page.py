@@ -23,7 +23,17 @@ from rlkernel_monitoring.report.redaction import Redaction
 from rlkernel_monitoring.report.settings import setting_plots, settings_table
 from rlkernel_monitoring.runs.summary import NOT_EVALUATED
 
-_SCRIPTS = ["leaderboard", "readout", "chart", "traces", "controls", "enlarge"]
+_SCRIPTS = [
+    "leaderboard",
+    "seeds",
+    "readout",
+    "zoom",
+    "touch",
+    "chart",
+    "traces",
+    "controls",
+    "enlarge",
+]
 _JSON_STRING = re.compile(r'"(?:\\.|[^"\\])*"')
 
 

@@ -56,22 +56,28 @@ def rank(
 
 def describe_lead(standings: Sequence[Standing], *, minimize: bool = False) -> str | None:
     """Say whether the winner's lead is within the spread of the seeds, if it has a rival."""
+    parts = lead_parts(standings, minimize=minimize)
+    return "".join(part if isinstance(part, str) else part.label for part in parts) or None
+
+
+def lead_parts(standings: Sequence[Standing], *, minimize: bool = False) -> list[str | Group]:
+    """Return the sentence of ``describe_lead`` as its words and the configs that it names."""
     if sum(each.rank is not None for each in standings) < 2:
-        return None
+        return []
     winner, *others = (each for each in standings if each.rank)
-    name, sign = winner.group.label, -1 if minimize else 1
+    first, second, sign = winner.group, others[0].group, -1 if minimize else 1
     if winner.mean == others[0].mean:
-        return f"{name} ties with {others[0].group.label}."
+        return [first, " ties with ", second, "."]
     if winner.finished < 2:
-        return f"{name} leads on one seed, and {_ONE_SEED}"
+        return [first, f" leads on one seed, and {_ONE_SEED}"]
     worst = min(sign * score for score in winner.scores)
     close = [each for each in others if max(sign * score for score in each.scores) >= worst]
     if not close and others[0].finished < 2:
-        return f"{name} leads {others[0].group.label}, which has one seed, and {_ONE_SEED}"
+        return [first, " leads ", second, f", which has one seed, and {_ONE_SEED}"]
     if not close:
-        return f"{name} leads beyond the seeds' spread: each of its seeds beats every other run."
+        return [first, " leads beyond the seeds' spread: each of its seeds beats every other run."]
     more = f" and {len(close) - 1} more" * (len(close) > 1)
-    return f"The lead of {name} over {close[0].group.label}{more} is within the seeds' spread."
+    return ["The lead of ", first, " over ", close[0].group, more, " is within the seeds' spread."]
 
 
 def format_spread(standing: Standing) -> str:

@@ -1,14 +1,17 @@
 // One chart: its drawing, its zoom, and reading its values by pointer or keyboard.
 "use strict";
 
+const NO_ZOOM = { x: null, y: null };
+const ZOOM_KEYS = { "+": 0.5, "=": 0.5, "-": 2 };
+
 function nearest(values, target) {
   const distances = values.map((value) => Math.abs(value - target));
   return distances.indexOf(Math.min(...distances));
 }
 
 class Chart {
-  // `view(options)` returns { traces, xaxis, stops, read }. `stops` are the x values that have
-  // data, and `read(x)` gives the readout's titles and rows at one of them.
+  // `view(options)` returns { traces, xaxis, legend, stops, read }. `stops` are the x values that
+  // have data, and `read(x)` gives the readout's content at one of them.
   constructor(figure, view) {
     this.figure = figure;
     this.view = view;
@@ -16,63 +19,91 @@ class Chart {
     this.resetButton = figure.querySelector(".reset");
     this.options = null;
     this.stop = null;
+    this.zoom = NO_ZOOM; // The range chosen on each axis. Where none is chosen on y, it follows x.
   }
 
   draw(options) {
     if (options === this.options) return;
     const isFirst = this.options === null;
-    const { traces, xaxis, stops, read } = this.view(options);
-    Object.assign(this, { options, read, stops: [...new Set(stops)].sort((a, b) => a - b) });
-    const settings = { responsive: true, displayModeBar: false, showTips: false };
-    Plotly.react(this.plot, traces, this.layout(xaxis), settings);
+    if (options.axis !== this.options?.axis) this.zoom = NO_ZOOM;
+    const { traces, xaxis, legend, stops, read } = this.view(options);
+    Object.assign(this, { options, traces, xaxis, read });
+    this.stops = [...new Set(stops)].sort((a, b) => a - b);
+    this.figure.querySelector(".legend").replaceChildren(...legend);
+    this.render();
     if (isFirst) this.listen();
   }
 
-  layout(xaxis) {
+  render() {
+    const settings = {
+      responsive: true,
+      displayModeBar: false,
+      showTips: false,
+      doubleClick: "autosize",
+    };
+    Plotly.react(this.plot, this.traces, this.layout(), settings);
+    this.resetButton.hidden = !this.zoom.x && !this.zoom.y;
+  }
+
+  layout() {
     const colour = (name) => getComputedStyle(this.plot).getPropertyValue(name);
     const scale = { gridcolor: colour("--rule"), zeroline: false, nticks: 6, automargin: true };
-    const cursor = { showspikes: true, spikemode: "across", spikethickness: -1, spikedash: "solid" };
+    const spike = { spikemode: "across", spikethickness: -1, spikedash: "solid" };
+    const cursor = { showspikes: true, ...spike, spikecolor: colour("--quiet") };
+    // Plotly writes an automatic range into the layout only when it changes, so the last is kept.
+    const span = (range, last) => ({ range: (range ?? last?.range)?.slice(), autorange: !range });
+    const { xaxis, yaxis } = this.plot.layout ?? {};
+    const { x } = this.zoom;
+    const y = this.zoom.y ?? (x && fitHeights(this.traces, x.map((end) => this.offAxis(end))));
     return {
       margin: { l: 46, r: 8, t: 8, b: 24 },
       font: { family: "system-ui, sans-serif", size: 11, color: colour("--quiet") },
       paper_bgcolor: colour("--card"),
       plot_bgcolor: colour("--card"),
-      xaxis: { ...scale, ...cursor, spikecolor: colour("--quiet"), ...xaxis },
-      yaxis: { ...scale, exponentformat: "power", minexponent: 4 },
+      xaxis: { ...scale, ...cursor, ...this.xaxis, ...span(x, xaxis) },
+      yaxis: { ...scale, exponentformat: "power", minexponent: 4, ...span(y, yaxis) },
       showlegend: false,
       hovermode: "x",
       hoverdistance: -1,
-      uirevision: this.options.axis, // A zoom outlasts a change of smoothing, but not one of axis.
     };
   }
 
   listen() {
     const { plot } = this;
     plot.on("plotly_hover", ({ points }) => this.showAt(points[0].x));
-    plot.on("plotly_afterplot", () => {
-      this.resetButton.hidden = plot.layout.xaxis.autorange && plot.layout.yaxis.autorange;
-    });
-    this.resetButton.addEventListener("click", () => this.resetZoom());
+    plot.on("plotly_relayout", (change) => this.onMouseZoom(change));
+    this.resetButton.addEventListener("click", () => this.setZoom(NO_ZOOM));
     plot.addEventListener("keydown", (event) => this.onKey(event));
     for (const type of ["mouseleave", "blur"]) plot.addEventListener(type, () => this.hideValues());
-    // Plotly would take a swipe for a zoom, so touches are kept from it. A swipe has no pointerup.
-    plot.addEventListener("touchstart", (event) => event.stopPropagation(), { capture: true });
-    plot.addEventListener("touchend", (event) => event.cancelable && event.preventDefault());
-    plot.addEventListener("pointerup", (event) => event.pointerType === "touch" && this.onTap(event));
+    listenForTouch(this);
   }
 
   // Plotly counts along a log axis in powers of ten.
   onAxis(x) {
-    return this.plot.layout.xaxis.type === "log" ? Math.log10(x) : x;
+    return this.xaxis.type === "log" ? Math.log10(x) : x;
   }
 
-  resetZoom() {
-    Plotly.relayout(this.plot, { "xaxis.autorange": true, "yaxis.autorange": true });
+  offAxis(place) {
+    return this.xaxis.type === "log" ? 10 ** place : place;
+  }
+
+  get range() {
+    return this.plot.layout.xaxis.range;
+  }
+
+  setZoom(zoom) {
+    this.zoom = zoom;
+    this.render();
+  }
+
+  zoomTo(range) {
+    const whole = [this.stops[0], this.stops.at(-1)].map((x) => this.onAxis(x));
+    this.setZoom({ x: limitRange(range, whole), y: null });
   }
 
   showAt(x) {
     this.stop = this.stops.indexOf(x);
-    readout.show(this.figure, ...this.read(x));
+    readout.show(this.figure, this.read(x));
   }
 
   hideValues() {
@@ -83,26 +114,39 @@ class Chart {
   moveTo(stop) {
     const x = this.stops[Math.max(0, Math.min(stop, this.stops.length - 1))];
     if (x === undefined) return;
-    Plotly.Fx.hover(this.plot, { xval: this.onAxis(x) });
+    const [place, [low, high]] = [this.onAxis(x), this.range];
+    if (place < low || place > high) this.zoomTo(shiftToHold(this.range, place));
+    Plotly.Fx.hover(this.plot, { xval: place });
     this.showAt(x);
   }
 
-  onTap({ clientX }) {
-    const { left, width } = this.plot.querySelector(".nsewdrag").getBoundingClientRect();
-    const [low, high] = this.plot.layout.xaxis.range;
-    const tapped = low + ((clientX - left) / width) * (high - low);
+  readNear(place) {
     this.plot.focus({ preventScroll: true }); // So that a tap elsewhere puts the values away.
-    this.moveTo(nearest(this.stops.map((x) => this.onAxis(x)), tapped));
+    this.moveTo(nearest(this.stops.map((x) => this.onAxis(x)), place));
+  }
+
+  onMouseZoom(change) {
+    const dragged = (axis) =>
+      [0, 1].some((end) => `${axis}.range[${end}]` in change) ? this.plot.layout[axis].range : null;
+    const [x, y] = ["xaxis", "yaxis"].map(dragged);
+    if (change["xaxis.autorange"]) this.setZoom(NO_ZOOM);
+    else if (change["yaxis.autorange"]) this.setZoom({ ...this.zoom, y: null });
+    else if (x || y) this.setZoom({ x: x ?? this.zoom.x, y });
   }
 
   onKey(event) {
+    if (event.altKey || event.ctrlKey || event.metaKey) return;
     const leap = Math.ceil(this.stops.length / 10);
     const steps = { ArrowLeft: -1, ArrowRight: 1, PageUp: -leap, PageDown: leap };
     const step = { ...steps, Home: -Infinity, End: Infinity }[event.key];
+    const stop = Math.min(this.stop ?? Infinity, this.stops.length - 1);
     if (event.key === "Escape") {
       this.hideValues();
-      this.resetZoom();
-    } else if (step && !event.altKey && !event.metaKey) {
+      this.setZoom(NO_ZOOM);
+    } else if (event.key in ZOOM_KEYS) {
+      this.zoomTo(scaleRange(this.range, ZOOM_KEYS[event.key], this.onAxis(this.stops[stop])));
+      this.moveTo(stop);
+    } else if (step) {
       event.preventDefault();
       this.moveTo((this.stop ?? this.stops.length) + step);
     }

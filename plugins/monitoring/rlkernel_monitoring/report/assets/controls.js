@@ -18,6 +18,7 @@ function readOptions() {
   const form = new FormData(controls);
   return {
     axis: form.get("axis"),
+    axisTitle: controls.elements.axis.selectedOptions[0].text,
     decay: Number(form.get("smoothing")),
     eachSeed: form.has("each-seed"),
     shown: new Set(form.getAll("shown")),

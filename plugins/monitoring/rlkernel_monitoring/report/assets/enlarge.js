@@ -1,4 +1,4 @@
-// A click shows a picture at its full size. Another, or Escape, closes it.
+// A click shows a picture at its full size, under its run's name. Another, or Escape, closes it.
 "use strict";
 
 const enlarged = document.getElementById("enlarged");
@@ -7,7 +7,9 @@ for (const button of document.querySelectorAll(".enlarge")) {
   button.addEventListener("click", () => {
     const { src, alt } = button.querySelector("img");
     Object.assign(enlarged.querySelector("img"), { src, alt });
-    enlarged.querySelector("strong").textContent = alt;
+    enlarged.querySelector(".name").textContent = button.dataset.run;
+    enlarged.querySelector("code").textContent = alt;
+    enlarged.style.setProperty("--colour", getComputedStyle(button).getPropertyValue("--colour"));
     enlarged.showModal();
   });
 }

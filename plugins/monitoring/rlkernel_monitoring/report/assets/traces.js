@@ -1,8 +1,6 @@
 // What the two kinds of chart show: a metric's curves, and a sweep's score against a setting.
 "use strict";
 
-const DASHES = ["solid", "dash", "dot", "dashdot", "longdash"];
-
 function formatNumber(value) {
   if (value === null) return "not finite";
   const isLong = Math.abs(value) >= 1e4 && Math.abs(value) < 1e15;
@@ -25,8 +23,8 @@ function smooth(values, decay) {
 function shownLines(line, { shown, eachSeed }) {
   if (!line.seeds) return shown.has(line.label) ? [line] : [];
   const seeds = line.seeds
-    .map((seed, index) => ({ ...seed, dash: DASHES[index % DASHES.length] }))
-    .filter((seed) => shown.has(seed.label));
+    .filter((run) => shown.has(run.label))
+    .map((run) => ({ ...run, seed: seedOfRun.get(run.label) }));
   if (eachSeed || seeds.length < Math.max(2, line.seeds.length)) return seeds;
   return [{ ...line, label: `${line.label}, mean` }];
 }
@@ -48,7 +46,7 @@ function lineTraces(line) {
     y: line.smoothed ?? line.mean,
     meta: line.label,
     mode: few ? "lines+markers" : "lines",
-    line: { color: colour, width: 1.6, dash: line.dash },
+    line: { color: colour, width: 1.6, dash: line.seed === undefined ? "solid" : dashOf(line.seed) },
     marker: { size: 5 },
     hoverinfo: "none",
   };
@@ -56,7 +54,7 @@ function lineTraces(line) {
 }
 
 // Each line's point nearest to x, from the highest down. A line that does not reach x has none.
-function readLines(lines, x, { axis, decay }) {
+function readLines(lines, x, { axisTitle, decay }) {
   const hasBands = lines.some((line) => line.low);
   const rows = lines
     .filter((line) => line.x.some((each) => each <= x) && line.x.some((each) => each >= x))
@@ -71,8 +69,11 @@ function readLines(lines, x, { axis, decay }) {
       if (hasBands) cells.push(band);
       return { ...line, cells, height: line.mean[at] };
     });
-  const titles = [`${axis} ${formatNumber(x)}`, "value", decay && "smoothed", hasBands && "band"];
-  return [titles.filter(Boolean), rows.sort((a, b) => b.height - a.height)];
+  return {
+    place: `${axisTitle} ${formatNumber(x)}`,
+    titles: ["value", decay && "smoothed", hasBands && "band"].filter(Boolean),
+    rows: rows.sort((a, b) => b.height - a.height),
+  };
 }
 
 function curveView(allLines, options) {
@@ -86,6 +87,7 @@ function curveView(allLines, options) {
   return {
     traces: lines.toReversed().flatMap(lineTraces), // The best is drawn last, and so on top.
     xaxis: { exponentformat: "SI" },
+    legend: seedLegend(lines),
     stops: lines.flatMap((line) => line.x),
     read: (x) => readLines(lines, x, options),
   };
@@ -115,11 +117,17 @@ function settingView({ name, points, categorical, log }, { shown }) {
     xaxis.tickvals = [...tried.keys()];
     xaxis.ticktext = [...tried.values()].map(shorten).map(escape);
   }
-  const row = (run) => ({ ...run, cells: [formatNumber(run.y) + (run.finished ? "" : " so far")] });
+  const score = (run) => formatNumber(run.y) + (run.finished ? "" : " so far");
+  const row = (run) => ({ label: run.label, colour: run.colour, cells: [score(run)] });
   return {
     traces: [dots],
     xaxis,
+    legend: [],
     stops: dots.x,
-    read: (x) => [[`${name}=${tried.get(x)}`, "score"], runs.filter((run) => run.x === x).map(row)],
+    read: (x) => ({
+      place: `${name}=${tried.get(x)}`,
+      titles: ["score"],
+      rows: runs.filter((run) => run.x === x).map(row),
+    }),
   };
 }
