@@ -90,6 +90,12 @@ def test_the_best_checkpoint_competes_only_while_scores_are_comparable(override,
     assert run.record()["summary"]["best_step"] == best
 
 
+def test_a_trainer_may_rule_its_untrained_model_out(monkeypatch):
+    monkeypatch.setattr(Fall, "untrained_may_win", False, raising=False)
+    run = rlkernel.run(CONFIG, FALLING | {"trainer.lr": 0.01})
+    assert run.record()["summary"]["best_step"] == 5
+
+
 def test_an_edited_reward_file_chooses_the_best_anew():
     Path("mine.py").write_text(REWARD.format(body="batch.points"))
     run = rlkernel.run(CONFIG, {"rewards": {"mine": {"use": "mine.py:Mine"}}})

@@ -59,6 +59,8 @@ class TrainerAttributes:
     """The number of updates after which it has finished by itself, as at the end of its epochs."""
     next_command: str | None = _optional(None, "text", lambda value: isinstance(value, str))
     """The command to suggest after training, with ``{directory}`` for the run directory."""
+    untrained_may_win: bool = _optional(True, "true or false", lambda v: isinstance(v, bool))
+    """False if the model of update 0 is never the best, once a later one has been validated."""
 
 
 def declared(cls: type[T], owner: object) -> T:

@@ -94,7 +94,8 @@ class Loop:
         counters = self.counters
         score, counters.validated_step = self.components.validate(), counters.step
         metrics = self.state.commit_metrics()
-        if counters.best_value is None or score >= counters.best_value:
+        has_rival = counters.best_step or self.components.trainer_attributes.untrained_may_win
+        if counters.best_value is None or not has_rival or score >= counters.best_value:
             counters.best_step, counters.best_value = counters.step, score
         self.state.log.info("validation", score=score, best_step=counters.best_step)
         self.state.notes["validation"] = f"validation {score:.4g}"

@@ -33,8 +33,6 @@ from rlkernel_voice_rl.voices.voice import Voice, with_defaults
 _SAMPLE_FILE, _SAMPLE_SENTENCES = "sentences.json", 64
 _REWARD_SENTENCES = 24  # For the rewards' rows, unless the verdict is on those.
 _MAX_UNGUARDED_SPEED = 1.25
-# A few sentences may suit the original by chance, but only a trained voice is calibrated.
-_UNTRAINED_PENALTY = 1
 
 
 class VoiceTrainer:
@@ -88,15 +86,20 @@ class VoiceTrainer:
             sum(self.stages.validate(stage, text, seed) for stage in self.stages.learning)
             for seed, text in enumerate(texts)
         ]
-        score, terms = float(np.mean(scores)), self.run.config.rewards.values()
-        if self.options.goal != "style" or not any(
-            isinstance(t.instance, StyleReward) for t in terms
-        ):
-            return score
-        # Here, since only a validated model is exported.
-        calibration = Calibration(self.stages, self.dataset.splits.train, self._heard)
-        self.stages.corrections = calibration.corrections()
-        return score if self.stages.shifts() else score - _UNTRAINED_PENALTY
+        if self._is_calibrated:  # Here, since only a validated model is exported.
+            calibration = Calibration(self.stages, self.dataset.splits.train, self._heard)
+            self.stages.corrections = calibration.corrections()
+        return float(np.mean(scores))
+
+    @property
+    def untrained_may_win(self) -> bool:
+        """A few sentences may suit the original by chance, and their score ignores calibration."""
+        return not self._is_calibrated
+
+    @property
+    def _is_calibrated(self) -> bool:
+        rewards = (term.instance for term in self.run.config.rewards.values())
+        return self.options.goal == "style" and any(isinstance(r, StyleReward) for r in rewards)
 
     def shrink(self) -> bool:
         return self.stages.shrink()
