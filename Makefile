@@ -2,6 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PLUGINS := $(patsubst %/pyproject.toml,%,$(wildcard plugins/*/pyproject.toml))
 DEMO := runs/demo-$(shell date +%Y%m%d-%H%M%S)
+CRYPT := plugins/pcgrl/rlkernel_pcgrl/games/crypt.yaml
 
 # The install compiles nothing, so without a cache each of the tests' processes would compile torch.
 unexport PYTHONDONTWRITEBYTECODE
@@ -18,6 +19,8 @@ install: .venv/installed
 demo: install
 	$(BIN)/rlkernel run pcgrl/zelda --out $(DEMO)
 	$(BIN)/rlkernel pcgrl generate $(DEMO) -n 24 --out $(DEMO)/levels.png
+	$(BIN)/rlkernel pcgrl generate --game $(CRYPT) -n 40 --out $(DEMO)/floors.html
+	@echo "Open $(DEMO)/floors.html, play and mark the floors, and save the marks."
 
 # For use while working: it leaves out the tests that are marked slow.
 check: lint

@@ -16,6 +16,7 @@ from rlkernel_pcgrl.rules.tiles import Legend, Tile
 
 SIDE = 24
 TREASURES = frozenset({"chest", "coin", "gem", "gold", "heart", "potion"})
+MONSTERS = frozenset({"bat", "guard", "monster", "scorpion", "spider"})
 _WALKED_ON = frozenset({"empty", "grass", "sand", "sky"})
 GROUNDS = _WALKED_ON | {"water"}
 

@@ -3,6 +3,7 @@
 import contextlib
 import json
 from collections.abc import Sequence
+from typing import Any
 
 from rlkernel_pcgrl.arrays import Levels
 from rlkernel_pcgrl.formats import names
@@ -12,11 +13,13 @@ from rlkernel_pcgrl.rules.level import Level
 
 
 def encode(levels: Sequence[Level]) -> bytes:
-    objects = (
-        {"map": level.map.tolist(), **level.verdict(), names.GAME: names.game_name(level.game)}
-        for level in levels
-    )
+    objects = ({"map": level.map.tolist(), **fields(level)} for level in levels)
     return "".join(json.dumps(each) + "\n" for each in objects).encode()
+
+
+def fields(level: Level) -> dict[str, Any]:
+    """Return what a level's object holds beside its map."""
+    return {**level.verdict(), names.GAME: names.game_name(level.game)}
 
 
 def recorded_game(line: str) -> str:

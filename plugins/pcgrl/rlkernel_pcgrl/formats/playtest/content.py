@@ -1,22 +1,38 @@
 """What the playtest page's script is told of a game and its levels. Cells are row-major numbers."""
 
+import hashlib
+import json
+from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 import rlkernel
 from rlkernel_pcgrl.arrays import Ints, Levels
-from rlkernel_pcgrl.formats import art, picture
+from rlkernel_pcgrl.formats import art, jsonl, names, picture
 from rlkernel_pcgrl.games import sokoban
 from rlkernel_pcgrl.rules.game import Game
 from rlkernel_pcgrl.rules.level import Level
+from rlkernel_pcgrl.rules.statistics import Nearest
 
 _MOVES = {(-1, 0): "u", (1, 0): "d", (0, -1): "l", (0, 1): "r"}
+
+
+def title(game: Game) -> str:
+    return rlkernel.printable(Path(names.game_name(game)).stem or type(game).__name__)
+
+
+def fingerprint(levels: Sequence[Level]) -> str:
+    """Return the name under which a browser keeps the marks of these levels, and of no others."""
+    game, maps = levels[0].game, [each.map.tolist() for each in levels]
+    return hashlib.sha256(json.dumps([title(game), game.legend.names, maps]).encode()).hexdigest()
 
 
 def rules(game: Game) -> dict[str, Any]:
     legend, route = game.legend, game.main_route
     through = legend.indices(route.through if route else None)
+    monsters = _monsters(game)
     tiles = [
         {
             "name": rlkernel.printable(tile.name),
@@ -27,19 +43,38 @@ def rules(game: Game) -> dict[str, Any]:
             "isKey": index in legend.locks.values() or look.sprite == "key",
             "isTreasure": look.sprite in art.TREASURES and index in through,
             "isHero": look.sprite == "player",
+            "isHarmless": index in monsters and index in through,
+            "solid": index in legend.solid,
+            "climbable": tile.climbable,
+            "hangable": tile.hangable,
         }
         for index, (tile, look) in enumerate(zip(legend.tiles, art.looks(game), strict=True))
     ]
     found: dict[str, Any] = {"tiles": tiles, "floor": legend.floor, "wall": legend.wall}
-    if not isinstance(game, sokoban.Sokoban):
-        return found | {"mode": "replay" if game.movement.gravity else "walk"}
-    return found | {"mode": "sokoban", "crates": sokoban.CRATES, "targets": sokoban.TARGETS}
+    if isinstance(game, sokoban.Sokoban):
+        return found | {"mode": "sokoban", "crates": sokoban.CRATES, "targets": sokoban.TARGETS}
+    if game.movement.gravity:
+        arcs = game.physics.arcs.tolist()
+        return found | {"mode": "platformer", "arcs": arcs, "pit": game.movement.pit}
+    return found | {"mode": "walk"}
+
+
+def _monsters(game: Game) -> set[int]:
+    """Return the tiles drawn as monsters, and those with no sprite that a goal keeps away."""
+    sprites = [look.sprite for look in art.looks(game)]
+    kept_away = [
+        tile
+        for goal in game.goals
+        if isinstance(goal.of, Nearest) and goal.high is None
+        for tile in game.legend.indices(goal.of.end)
+    ]
+    drawn = {tile for tile, sprite in enumerate(sprites) if sprite in art.MONSTERS}
+    return drawn | {tile for tile in kept_away if sprites[tile] is None}
 
 
 def level(checked: Level) -> dict[str, Any]:
     game, tiles = checked.game, checked.map
     stops, solution = _task(checked)
-    verdict = [checked.headline] if checked.playable else []
     return {
         "width": tiles.shape[1],
         "height": tiles.shape[0],
@@ -48,7 +83,8 @@ def level(checked: Level) -> dict[str, Any]:
         "backdrop": _packed(picture.backdrop(game, tiles)),
         "stops": stops,
         "solution": solution,
-        "caption": rlkernel.printable("; ".join([*verdict, *checked.faults])),
+        "faults": rlkernel.printable("; ".join(checked.faults)),
+        "row": jsonl.fields(checked),
     }
 
 
@@ -74,7 +110,7 @@ def _task(checked: Level) -> tuple[list[int], str | None]:
         solution = checked.details["solution"]
         return first_of(sokoban.PLAYERS), solution and solution.lower()
     if way := game.main_route:
-        stops = [first_of(game.legend.indices(names)) for names in way.waypoints]
+        stops = [first_of(game.legend.indices(each)) for each in way.waypoints]
         return [each[0] for each in stops] if all(stops) else stops[0], _moves(checked.route)
     heroes = tuple(index for index, look in enumerate(art.looks(game)) if look.sprite == "player")
     if heroes or game.movement.gravity:

@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import html
 import importlib.resources
 import json
 import string
@@ -15,6 +16,12 @@ from rlkernel_pcgrl.rules.level import Level
 
 _MARKERS = {"hero": art.Look("player"), "exit": art.Look("exit")}
 """Sprites that follow the tiles' own, for games that have no such tile."""
+_SCRIPTS = [
+    *("cells", "walk", "platformer", "sokoban"),
+    *("attempt", "aim", "film", "records", "play"),
+    *("board", "marks", "gallery", "view", "input", "page"),
+]
+"""The rules, the state of play, and what is seen: each script uses only those before it."""
 
 
 def encode(levels: Sequence[Level]) -> bytes:
@@ -23,6 +30,7 @@ def encode(levels: Sequence[Level]) -> bytes:
     data: dict[str, Any] = {
         **content.rules(game),
         **{name: index for index, name in enumerate(_MARKERS, len(game.legend))},
+        "fingerprint": content.fingerprint(levels),
         "levels": list(map(content.level, levels)),
     }
     if painter:
@@ -32,8 +40,9 @@ def encode(levels: Sequence[Level]) -> bytes:
             entry |= content.over_picture(level) | {"picture": _picture(painter, level)}
         if game.origin:
             data["hero"] = game.origin[0]
-    script = _asset("rules.js") + _asset("board.js") + _asset("page.js")
+    script = "\n".join(['"use strict";', *(_asset(f"scripts/{name}.js") for name in _SCRIPTS)])
     page = string.Template(_asset("page.html")).substitute(
+        title=html.escape(content.title(game)),
         style=_asset("page.css"),
         atlas=_base64(picture.strip(sprites)),
         # With no < in it, no name can end its script element.

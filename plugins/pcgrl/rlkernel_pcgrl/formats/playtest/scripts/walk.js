@@ -1,20 +1,4 @@
-"use strict";
-// The rules of play. A state is never changed, so undoing a move is dropping the last state.
-
-const DIRECTIONS = { u: [0, -1], d: [0, 1], l: [-1, 0], r: [1, 0] };
-const unpack = (packed, cell) => packed.charCodeAt(cell) - "A".charCodeAt(0);
-
-/** The cell one move away, or null off the map. */
-function beside(level, cell, move) {
-  const x = (cell % level.width) + DIRECTIONS[move][0];
-  const y = Math.floor(cell / level.width) + DIRECTIONS[move][1];
-  return x >= 0 && x < level.width && y >= 0 && y < level.height ? y * level.width + x : null;
-}
-
-function cellsWhere(level, holds) {
-  const cells = Array.from({ length: level.tiles.length }, (_, cell) => cell);
-  return cells.filter((cell) => holds(unpack(level.tiles, cell)));
-}
+// The rules of a game seen from above. A state is never changed: a move makes a new one.
 
 /** For each cell of a door, the door's first cell. Touching tiles of one kind are one door. */
 function doorsOf(game, level) {
@@ -57,24 +41,49 @@ class Walk {
   }
 
   start() {
-    const before = { reached: 0, keys: [], opened: [], taken: [] };
-    return this.level.stops.length ? this.enter(before, this.level.stops[0]) : before;
+    const before = { reached: 0, keys: [], opened: [], taken: [], moves: 0 };
+    const [first] = this.level.stops;
+    return first === undefined ? before : { ...this.enter(before, first), moves: 0 };
   }
 
+  /** The state after a move, or null if it cannot be made. */
   step(state, move) {
     const cell = beside(this.level, state.at, move);
     if (cell === null) return null;
-    const tile = this.tile(cell);
-    if (tile.key !== null && !this.opens(state, cell)) return null;
-    const isStop = this.level.stops.slice(0, state.reached + 1).includes(this.place(cell));
-    if (tile.open || isStop) return this.enter(state, cell);
-    return tile.deadly ? { ...state, at: cell, lost: true } : null;
+    if (this.canEnter(state, cell)) return this.enter(state, cell);
+    const { deadly, name } = this.tile(cell);
+    if (!deadly) return null;
+    return { ...state, at: cell, moves: state.moves + 1, lost: `You stepped on ${name}.` };
   }
 
-  opens(state, cell) {
+  /** Why a move cannot be made, where the board does not show it: words, and a sprite. */
+  refusal(state, move) {
+    const cell = beside(this.level, state.at, move);
+    if (cell === null) return null;
+    const needing = (key) => [`Locked: you need the ${this.game.tiles[key].name}.`, key];
+    if (this.isLocked(state, cell)) return needing(this.tile(cell).key);
+    if (this.canEnter(state, cell) || !this.level.stops.includes(this.place(cell))) return null;
+    const next = this.level.stops[state.reached];
+    if (this.tile(next).isKey) return needing(this.index(next));
+    return [`Shut until you reach the ${this.tile(next).name}.`, this.index(next)];
+  }
+
+  /** Whether a cell can be crossed. A stop can, once it has been reached. */
+  isOpen(state, cell) {
+    const isPassed = this.level.stops.slice(0, state.reached).includes(this.place(cell));
+    return (this.tile(cell).open || isPassed) && !this.isLocked(state, cell);
+  }
+
+  canEnter(state, cell) {
+    const isNext = this.level.stops[state.reached] === this.place(cell);
+    return isNext ? !this.isLocked(state, cell) : this.isOpen(state, cell);
+  }
+
+  isLocked(state, cell) {
     const { key, usesKey } = this.tile(cell);
-    if (!usesKey) return state.keys.some((found) => this.index(found) === key);
-    return state.opened.includes(this.place(cell)) || this.held(state, key) > 0;
+    if (key === null) return false;
+    if (!usesKey) return !state.keys.some((found) => this.index(found) === key);
+    return !state.opened.includes(this.place(cell)) && this.held(state, key) <= 0;
   }
 
   /** How many keys of a kind have been found, and not used up. */
@@ -92,6 +101,7 @@ class Walk {
     return {
       at,
       reached,
+      moves: state.moves + 1,
       keys: adding(state.keys, tile.isKey),
       opened: adding(state.opened, tile.usesKey),
       // What the route still asks for stays in sight, though it has been walked over.
@@ -109,7 +119,7 @@ class Walk {
   }
 
   task(state) {
-    if (state.lost) return `You stepped on ${this.tile(state.at).name}. Undo, or restart.`;
+    if (state.lost) return `${state.lost} Undo, or restart.`;
     const next = this.level.stops[state.reached];
     if (next === undefined) return "This level has no route to follow.";
     return `Reach the ${this.isBare(next) ? "exit" : this.tile(next).name}.`;
@@ -125,51 +135,5 @@ class Walk {
       ...keys.map((key) => [key, isCounted(key) ? `× ${this.held(state, key)}` : ""]),
       ...kinds.map((kind) => [kind, `${count(state.taken, kind)} of ${count(this.treasures, kind)}`]),
     ];
-  }
-}
-
-/** Push every crate onto a target. */
-class Sokoban {
-  constructor(game, level) {
-    Object.assign(this, { game, level });
-    this.targets = cellsWhere(level, (tile) => game.targets.includes(tile));
-  }
-
-  start() {
-    const crates = cellsWhere(this.level, (tile) => this.game.crates.includes(tile));
-    return this.arranged(this.level.stops[0], crates);
-  }
-
-  arranged(at, crates) {
-    const loose = crates.filter((cell) => !this.targets.includes(cell)).length;
-    return { at, crates, loose, won: crates.length > 0 && !loose };
-  }
-
-  isFloor(cell) {
-    return cell !== null && unpack(this.level.tiles, cell) !== this.game.wall;
-  }
-
-  step(state, move) {
-    const cell = beside(this.level, state.at, move);
-    if (!this.isFloor(cell)) return null;
-    if (!state.crates.includes(cell)) return { ...state, at: cell };
-    const beyond = beside(this.level, cell, move);
-    if (!this.isFloor(beyond) || state.crates.includes(beyond)) return null;
-    return this.arranged(cell, state.crates.map((crate) => (crate === cell ? beyond : crate)));
-  }
-
-  sprites(state, cell) {
-    const [crate, crateOnTarget] = this.game.crates;
-    const isTarget = this.targets.includes(cell);
-    if (state.crates.includes(cell)) return [isTarget ? crateOnTarget : crate];
-    return isTarget ? [this.game.targets[0]] : [];
-  }
-
-  task(state) {
-    return `Push every crate onto a target: ${state.loose} to go.`;
-  }
-
-  carried() {
-    return [];
   }
 }

@@ -1,9 +1,7 @@
-"""The playtest page, played in a real browser."""
+"""Games seen from above, played in a real browser."""
 
 import io
-import itertools
 import json
-from pathlib import Path
 
 import attrs
 import numpy as np
@@ -12,65 +10,19 @@ from PIL import Image, ImageColor
 from playwright.sync_api import expect
 
 import rlkernel_pcgrl
-from tests.browser import chromium, needs_chromium, watch_for_trouble
+from tests.browser import needs_chromium
 from tests.pcgrl import drawn
+from tests.pcgrl.formats.playtest.playing import (
+    MARKUP,
+    board,
+    golden,
+    moves_of,
+    press,
+    said,
+)
 from tools.pcgrl import town, town_art
 
-GOLDEN = Path(__file__).parents[1] / "golden"
-KEYS = {"u": "ArrowUp", "d": "ArrowDown", "l": "ArrowLeft", "r": "ArrowRight"}
-STEPS = {"u": (-1, 0), "d": (1, 0), "l": (0, -1), "r": (0, 1)}
-MARKUP = "</script><img src=x onerror=alert(1)><!--$data"
-
 pytestmark = [pytest.mark.slow, needs_chromium]
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
-
-
-@pytest.fixture
-def play(browser):
-    """Write levels as a page, and open it on a phone."""
-    page = browser.new_page(viewport={"width": 390, "height": 760}, has_touch=True, offline=True)
-    trouble = watch_for_trouble(page)
-    page.clock.install()
-
-    def play(levels):
-        rlkernel_pcgrl.write_levels(levels, "levels.html")
-        page.goto(Path("levels.html").absolute().as_uri())
-        return page
-
-    yield play
-    page.close()
-    assert not trouble
-
-
-def moves_of(level):
-    """Return a solution, as the rules found it and not as the page has it."""
-    if solution := level.details.get("solution"):
-        return solution.lower()
-    letters = {step: letter for letter, step in STEPS.items()}
-    return "".join(letters[tuple(b - a)] for a, b in itertools.pairwise(level.route))
-
-
-def press(page, moves):
-    for move in moves:
-        page.keyboard.press(KEYS.get(move, move))
-
-
-def said(page):
-    return page.inner_text("#status"), int(page.inner_text("#moves").split()[-1])
-
-
-def board(page):
-    return page.evaluate("document.querySelector('#board').toDataURL()")
-
-
-def golden(game, count):
-    checked = rlkernel_pcgrl.check(GOLDEN / f"{game}.jsonl", game)
-    return list(itertools.islice((level for level in checked if level.playable), count))
 
 
 @pytest.mark.parametrize("game", ["zelda", "sokoban", "dungeon"])
@@ -83,7 +35,7 @@ def test_each_level_is_won_by_its_solutions_last_move_and_no_sooner(play, game):
         press(page, moves[-1])
         assert said(page)[0].startswith(f"Solved in {len(moves)} move")
         press(page, "n")
-    expect(page.locator("#solved")).to_have_text(f"{len(levels)} of {len(levels)} solved")
+    expect(page.locator(".tally").first).to_have_text(f"{len(levels)} solved, 0 marked")
 
 
 def test_walls_and_locks_hold_spikes_kill_and_undo_takes_all_back(play):
@@ -103,9 +55,64 @@ def test_walls_and_locks_hold_spikes_kill_and_undo_takes_all_back(play):
     assert (said(page), board(page)) == (("Reach the exit.", 0), start)
 
 
+def test_a_locked_door_names_its_key_and_shows_it(play):
+    page = play(drawn.levels(drawn.DUNGEON, "BPAE\n#.ab"))
+    for move, key in {"l": "key2", "r": "key1"}.items():
+        press(page, move)
+        assert page.inner_text("#hint") == f"Locked: you need the {key}."
+        assert page.get_attribute("#hint-icon canvas", "title") == key
+    press(page, "d")
+    assert not page.inner_text("#hint")
+
+
+@pytest.mark.parametrize(
+    ("tile", "goal", "is_harmless"),
+    [
+        ("goblin: {symbol: M}", "", True),
+        ("wyrm: {symbol: M}", "  safe: {nearest: [player, wyrm], want: 1..}", True),
+        ("goblin: {symbol: M, deadly: true}", "", False),
+    ],
+)
+def test_monsters_are_said_to_be_harmless_where_they_are(play, tile, goal, is_harmless):
+    game = drawn.DUNGEON.replace("goals:", f"  {tile}\ngoals:") + goal
+    page = play(drawn.levels(game, "P.ME\n\nP..E"))
+    assert page.inner_text("#hint").startswith("Monsters are harmless") == is_harmless
+    press(page, "rrr")
+    assert said(page)[0].startswith("Solved") == is_harmless
+    press(page, "n")
+    assert not page.inner_text("#hint")
+
+
+def test_a_win_counts_after_a_look_at_the_solution(play):
+    page = play(drawn.levels(drawn.DUNGEON, "P...E"))
+    press(page, "v")
+    page.clock.run_for(300)
+    assert said(page)[1] == 2
+    press(page, "zzz" + "rrrr")
+    assert said(page) == ("Solved in 4 moves!", 4)
+    press(page, "g")
+    assert page.inner_text(".choose").strip() == "Level 1 ✓ 4"
+
+
+def test_an_attempt_outlasts_the_solution_another_level_and_a_reload(play):
+    page = play(drawn.levels(drawn.DUNGEON, drawn.FLOORS))
+    start = board(page)
+    press(page, "lddrddl")
+    before = said(page), board(page)
+    press(page, "v")
+    page.clock.run_for(60_000)
+    assert (said(page), board(page)) == before
+    press(page, "ndp")
+    assert (said(page), board(page)) == before
+    page.reload()
+    assert (said(page), board(page)) == before
+    press(page, "z" * 7)
+    assert board(page) == start
+
+
 def test_a_wide_door_opens_as_one_for_one_key(play):
     page = play(drawn.levels(drawn.SMALL_KEYS, "PaA.A.E\n..A.###\na######"))
-    shut = "[2, 9].map((cell) => rules.sprites(states.at(-1), cell).length)"
+    shut = "[2, 9].map((cell) => play.rules.sprites(play.attempt.state, cell).length)"
     press(page, "r")
     assert (page.inner_text("#carried").strip(), page.evaluate(shut)) == ("× 1", [1, 1])
     press(page, "dr")
@@ -117,7 +124,7 @@ def test_a_wide_door_opens_as_one_for_one_key(play):
     press(page, "lllddu" + "urrrrrr")
     assert said(page) == ("Solved in 24 moves! It can be done in 10.", 24)
     page.click("#watch")
-    page.clock.run_for(60_000)
+    page.clock.run_for(10 * 130)
     assert said(page) == ("That is the solution.", 10)
 
 
@@ -125,6 +132,7 @@ def test_a_routes_stops_must_be_reached_in_turn(play):
     page = play(drawn.levels("zelda", "DP.K"))
     press(page, "l")
     assert said(page) == ("Reach the key.", 0)
+    assert page.inner_text("#hint") == "Locked: you need the key."
     press(page, "rrlrlll")
     assert said(page) == ("Solved in 7 moves! It can be done in 5.", 7)
 
@@ -136,25 +144,6 @@ def test_a_crate_is_stopped_by_a_wall_or_another_crate(play):
     expect(page.locator("#watch")).to_be_disabled()
 
 
-def test_a_level_is_played_by_buttons_taps_and_swipes(play):
-    page = play(drawn.levels("sokoban", "P..\n...\n.CT"))
-    page.tap("[data-move=r]")
-    box = page.locator("#board").bounding_box()
-    x, y = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
-    page.touchscreen.tap(box["x"] + 10, y - 70)
-    touch = page.context.new_cdp_session(page)
-    for dy, dx in map(STEPS.get, "ddr"):
-        for kind, points in [
-            ("Start", [(x, y)]),
-            ("Move", [(x + 40 * dx, y + 40 * dy)]),
-            ("End", []),
-        ]:
-            fingers = [dict(zip("xy", point, strict=True)) for point in points]
-            touch.send("Input.dispatchTouchEvent", {"type": f"touch{kind}", "touchPoints": fingers})
-    expect(page.locator("#status")).to_have_text("Solved in 5 moves! It can be done in 3.")
-    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
-
-
 @pytest.mark.parametrize(
     ("game", "measure"), [("sokoban", "sol-length"), ("binary", "path-length")]
 )
@@ -162,21 +151,9 @@ def test_watching_a_solution_ends_in_a_win_that_is_not_the_players(play, game, m
     (level,) = golden(game, 1)
     page = play([level])
     page.click("#watch")
-    page.clock.run_for(60_000)
+    page.clock.run_for(130 * level.stats[measure])
     assert said(page) == ("That is the solution.", level.stats[measure])
-    expect(page.locator("#solved")).to_have_text("0 of 1 solved")
-
-
-def test_a_platformer_replays_its_route(play):
-    levels = drawn.levels(drawn.PLATFORMER, f"{drawn.GAP}\nP......E\n#......#")
-    page = play(levels)
-    press(page, "rrrl")
-    assert said(page)[1] == 2
-    page.click("text=Play the route")
-    page.clock.run_for(60_000)
-    assert said(page) == ("That is the route.", levels[0].stats["way"])
-    page.select_option("#level", index=1)
-    assert said(page) == ("This level has no route to replay.", 0)
+    expect(page.locator(".tally").first).to_have_text("0 solved, 0 marked")
 
 
 def test_a_large_level_scrolls_with_the_player_or_is_shown_whole(play):
@@ -201,10 +178,17 @@ def test_a_games_text_stays_text_and_a_level_with_no_start_says_so(play):
     expect(page.locator("#caption")).to_contain_text(MARKUP)
 
 
+def share_of_road(canvas):
+    shown = np.array(Image.open(io.BytesIO(canvas.screenshot())).convert("RGB"))
+    return (shown == ImageColor.getrgb(town_art.ROAD[2])).all(2).mean()
+
+
 def test_a_level_is_played_over_its_projects_art(play):
     (level,) = rlkernel_pcgrl.check(town.FOLDER / "town.tmx", town.FOLDER / "town.yaml")
     page = play([attrs.evolve(level, art=level.game.project.examples[0])])
     press(page, moves := moves_of(level))
     assert said(page) == (f"Solved in {len(moves)} moves!", len(moves))
-    shown = np.array(Image.open(io.BytesIO(page.locator("#board").screenshot())).convert("RGB"))
-    assert (shown == ImageColor.getrgb(town_art.ROAD[2])).all(2).mean() > 0.02
+    assert share_of_road(page.locator("#board")) > 0.02
+    press(page, "g")
+    expect(page.locator(".choose canvas")).not_to_have_js_property("width", 300)
+    assert share_of_road(page.locator(".choose canvas")) > 0.02
