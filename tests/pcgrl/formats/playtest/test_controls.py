@@ -83,3 +83,13 @@ def test_stop_is_where_watch_was(play):
     page.touchscreen.tap(*place)
     expect(page.get_by_role("button", name="Solution")).to_be_visible()
     assert said(page) == ("Reach the exit.", 0)
+
+
+def test_every_control_is_in_view_on_a_small_phone_held_either_way(play):
+    page = play(drawn.levels(drawn.PLATFORMER, drawn.GAP))
+    for width, height in [(320, 568), (360, 640), (640, 360)]:
+        page.set_viewport_size({"width": width, "height": height})
+        for control in page.locator("button:visible, input:visible").all():
+            box = control.bounding_box()
+            assert box["x"] + box["width"] <= width
+            assert box["y"] + box["height"] <= height

@@ -46,7 +46,7 @@ function setText(region, text) {
 function statusOf({ rules, film }, state) {
   const { solution } = rules.level;
   if (state.at === undefined) return "This level has no start.";
-  if (film.isSolution) return state.won ? "That is the solution." : "This is the solution. Your try is kept.";
+  if (film.isSolution) return state.won ? "That is the solution." : "Showing the solution.";
   if (!state.won) return rules.task(state);
   const best = solution && solution.length < state.moves ? ` It can be done in ${solution.length}.` : "";
   return `Solved in ${counted(state.moves)}!${best}`;
