@@ -109,15 +109,17 @@ def policy_sampler(
         raise rlkernel.InputError(f"{Path(directory)} is not a run of a level generator")
     if not order.own_maps.keys() <= env.keys():
         raise rlkernel.InputError("start maps need a run of pcgrl/styled, or --game")
-    # Generating needs no reward, loss or observer, so the user's code for them is not imported.
-    overrides: dict[str, Any] = dict.fromkeys(["rewards", "losses", "observers"])
+    # Generating needs no reward but a taste, so the user's code for the others is not imported.
+    terms = config.get("rewards") or {}
+    unused = [f"rewards.{label}" for label in terms if terms[label].get("use", label) != "taste"]
+    overrides: dict[str, Any] = dict.fromkeys([*unused, "losses", "observers"])
     overrides |= {f"env.{name}": value for name, value in order.own_maps.items()}
     loaded = rlkernel.load_config(directory, overrides, trust=trust)
     with rlkernel.RunDirectory(Path(directory)).migrated(MIGRATIONS, checkpoint) as folder:
         policy = StoredPolicy.read(folder)
     assert loaded.env is not None
     with loaded.env.blamed("generating levels"):
-        task = loaded.env.instance.for_policy(policy)
+        task = loaded.env.instance.for_policy(policy).for_rewards(loaded.rewards.values())
         request = order.request(task)
     if request.task is not task and not _fits(policy, task, request.task):
         raise rlkernel.InputError(

@@ -19,8 +19,9 @@ from rlkernel_pcgrl.envs.core.task import LevelTask, Split
 from rlkernel_pcgrl.evaluation.rewards import EpisodeSums
 from rlkernel_pcgrl.rewards.level_quality import LevelQuality
 from rlkernel_pcgrl.rewards.own import has_own_reward
+from rlkernel_pcgrl.rewards.taste import Scorer, scorer_of, verified_scores
 
-_GOALS, _RATE = "meets every goal", "verified levels per second"
+_GOALS, _RATE, _TASTE = "meets every goal", "verified levels per second", "taste"
 _LEAST_CASES = 20
 """A baseline that has the time for fewer is left out."""
 
@@ -38,6 +39,10 @@ class _Outcome:
     def by_case(self, field: str) -> NDArray[Any]:
         """Return a field of the rollouts, such as ``stats.playable``, in the order of the cases."""
         return np.concatenate([*map(attrgetter(field), self.rollouts)])[self.rows.argsort()]
+
+    def liking(self, taste: Scorer) -> Score:
+        scores = [verified_scores(taste, each.levels, each.stats) for each in self.rollouts]
+        return Score.of_mean(np.concatenate(scores)[self.rows.argsort()], better="higher")
 
 
 @attrs.frozen
@@ -72,6 +77,7 @@ class LevelEvaluator:
             system: self._of_policy(policy, count, seeds.EVALUATION, sums[system])
             for system, policy in policies.items()
         }
+        headline: str | None
         if self.task.judged_by_time:
             baselines = {name: each.generate for name, each in self.task.baselines().items()}
             made = self._race({**generators, **baselines}, count)
@@ -85,10 +91,13 @@ class LevelEvaluator:
         rows += self.task.measures({system: each.rollouts for system, each in made.items()})
         rows += [_milliseconds(s, "ms per level", e.seconds.mean()) for s, e in made.items()]
         rows += speeds
+        if not self._is_for_goals:
+            headline = None
+        if taste := scorer_of(self.run.config.rewards.values(), self.task.rules):
+            rows += rlkernel.compare(_TASTE, {s: each.liking(taste) for s, each in made.items()})
+            headline = None if has_own_reward(self.run) else _TASTE
         rewards = {system: each.rewards for system, each in sums.items()}
-        rows = self.run.closing_table(
-            rows, rewards, headline=headline if self._is_for_goals else None
-        )
+        rows = self.run.closing_table(rows, rewards, headline=headline)
         held_out = self.task.holds_out
         return [attrs.evolve(row, held_out=held_out) for row in rows]
 

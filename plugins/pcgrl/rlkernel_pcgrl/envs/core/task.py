@@ -3,7 +3,7 @@
 import abc
 import functools
 import itertools
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, ClassVar, Literal, Self, TypeAlias
 
 import attrs
@@ -104,6 +104,10 @@ class LevelTask(LevelOptions, abc.ABC):
 
     def for_run(self, run: rlkernel.Run) -> Self:
         """Return the task with its ``own_maps`` split as the run trains, validates and tests."""
+        return self.for_rewards(run.config.rewards.values())
+
+    def for_rewards(self, terms: Iterable[rlkernel.Component[Any]]) -> Self:
+        """Return the task with what its episodes need from a run's rewards."""
         return self
 
     def sketches(self, split: Split) -> Sequence[Levels]:

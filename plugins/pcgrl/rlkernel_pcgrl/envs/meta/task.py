@@ -1,8 +1,8 @@
 """The env component ``meta``."""
 
 import functools
-from collections.abc import Mapping, Sequence
-from typing import Any, Literal, get_args
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Literal, Self, get_args
 
 import attrs
 import numpy as np
@@ -15,6 +15,7 @@ from rlkernel_pcgrl.envs.core.rollouts import Rollout
 from rlkernel_pcgrl.envs.core.task import LevelTask, Split
 from rlkernel_pcgrl.envs.meta import games
 from rlkernel_pcgrl.envs.styled.task import StyledTask
+from rlkernel_pcgrl.rewards.taste import scorer_of
 
 _HELD_OUT_GAMES = 10
 
@@ -53,6 +54,11 @@ class MetaTask(StyledTask):
             message = f"With {count} envs, only {count} of the {self.games} games are trained on"
             run.log.warning("too_few_envs", message=message)
         return super().make_env(run, count)
+
+    def for_rewards(self, terms: Iterable[rlkernel.Component[Any]]) -> Self:
+        if scorer_of(terms, self.rules):
+            raise rlkernel.InputError("a taste is for one game, so train it with pcgrl/styled")
+        return self
 
     def tasks(self, split: Split) -> list[StyledTask]:
         count = self.games if split == "train" else min(self.games, _HELD_OUT_GAMES)

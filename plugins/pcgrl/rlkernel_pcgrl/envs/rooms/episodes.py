@@ -8,7 +8,8 @@ import numpy as np
 from rlkernel_pcgrl.arrays import Flags, Floats, Ints, Levels
 from rlkernel_pcgrl.batch import LevelBatch
 from rlkernel_pcgrl.dungeon.layout import Lattice
-from rlkernel_pcgrl.envs.core.episodes import PLAYABLE_BONUS, Episodes
+from rlkernel_pcgrl.envs.core.episodes import PLAYABLE_BONUS
+from rlkernel_pcgrl.envs.core.polishing import PolishedEpisodes
 from rlkernel_pcgrl.envs.rooms import edits, features, graphs
 from rlkernel_pcgrl.envs.rooms.drafts import Drafts, Pins
 from rlkernel_pcgrl.envs.rooms.forecasts import Survey
@@ -25,7 +26,7 @@ _TEMPERATURE = 0.02
 
 
 @attrs.define(eq=False, kw_only=True)
-class RoomEpisodes(Episodes):
+class RoomEpisodes(PolishedEpisodes):
     """Each array of the drafts is ``(B, 1 + COUNT, ...)``: a floor's own, then its candidates'."""
 
     starter: Starter
@@ -83,6 +84,7 @@ class RoomEpisodes(Episodes):
         return Pins(self.needed, self.barred, self.pinned_links, self.pinned_items, self.space)
 
     def step(self, actions: Ints) -> LevelBatch:
+        self.spend_polish(1)
         library, pins = self.starter.library, self.pins
         before, after = self.drafts[:, 0], self.drafts[np.arange(len(self)), 1 + actions]
         cells = _differing(before, after)
@@ -95,7 +97,8 @@ class RoomEpisodes(Episodes):
                 level[:] = paint(level, *parts, library, self.rng)
             old = self.stats.take(rows)
             new = attrs.evolve(old, table=library.game.table(tried))
-            is_kept = new.score(PLAYABLE_BONUS) >= old.score(PLAYABLE_BONUS)
+            rises = old.score(PLAYABLE_BONUS) - new.score(PLAYABLE_BONUS)
+            is_kept = self.with_taste(rises, rows, tried, new) <= 0
             kept = rows[is_kept]
             levels[kept], table[:, kept] = tried[is_kept], new.table[:, is_kept]
             self.drafts[kept, 0] = after[kept]

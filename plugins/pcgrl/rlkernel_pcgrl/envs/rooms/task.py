@@ -6,12 +6,13 @@ from typing import ClassVar
 
 import attrs
 import numpy as np
-from attrs.validators import gt
+from attrs.validators import ge, gt
 
 from rlkernel_pcgrl.arrays import Levels
 from rlkernel_pcgrl.dungeon.layout import Lattice
 from rlkernel_pcgrl.dungeon.library import Library
 from rlkernel_pcgrl.envs.core.candidates import CandidateTask
+from rlkernel_pcgrl.envs.core.polishing import PolishedTask
 from rlkernel_pcgrl.envs.core.rollouts import Baseline, play
 from rlkernel_pcgrl.envs.core.task import Layout, Ranges
 from rlkernel_pcgrl.envs.rooms import edits
@@ -22,7 +23,7 @@ from rlkernel_pcgrl.envs.rooms.starts import Starter
 
 
 @attrs.frozen(kw_only=True)
-class RoomsTask(CandidateTask):
+class RoomsTask(PolishedTask, CandidateTask):
     """Make dungeons on a grid from the rooms of a game's examples, by editing their layouts."""
 
     unedited: ClassVar = "random layouts"
@@ -31,6 +32,8 @@ class RoomsTask(CandidateTask):
 
     max_edits: int = attrs.field(default=60, validator=gt(0))
     """An episode ends after trying this many edits, if it has not met every goal by then."""
+    polishing_edits: int = attrs.field(default=16, validator=ge(0))
+    """With the reward taste, the edits that are tried for it once a floor meets its goals."""
 
     @functools.cached_property
     def starter(self) -> Starter:
@@ -46,7 +49,10 @@ class RoomsTask(CandidateTask):
         rows = enumerate(sketches)
         levels = np.array([paint(e, every, drafts[r], e, pins[r], library, rng) for r, e in rows])
         stats = self.start_stats(levels, bounds)
-        return RoomEpisodes.of(drafts, pins, sketches, levels, stats, starter, self.max_edits, rng)
+        limit = self.max_edits
+        episodes = RoomEpisodes.of(drafts, pins, sketches, levels, stats, starter, limit, rng)
+        episodes.polish = self.polish
+        return episodes
 
     @functools.cached_property
     def layout(self) -> Layout:

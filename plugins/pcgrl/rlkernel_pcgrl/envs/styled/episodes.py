@@ -8,7 +8,8 @@ import numpy as np
 
 from rlkernel_pcgrl.arrays import Flags, Floats, Ints, Levels
 from rlkernel_pcgrl.batch import StyledBatch
-from rlkernel_pcgrl.envs.core.episodes import PLAYABLE_BONUS, Episodes
+from rlkernel_pcgrl.envs.core.episodes import PLAYABLE_BONUS
+from rlkernel_pcgrl.envs.core.polishing import ROUNDING, PolishedEpisodes
 from rlkernel_pcgrl.envs.styled import furnishing
 from rlkernel_pcgrl.envs.styled.blueprint import DIVERGENCE_COST, Blueprint
 from rlkernel_pcgrl.envs.styled.furnishing import CELL, GROUPS, NONE, TILE
@@ -17,10 +18,9 @@ from rlkernel_pcgrl.rules.tiles import FREE
 
 LEAST_CELLS = 640
 """In budgets of edits, a smaller level counts as having this many cells."""
-_LAST_TOLERANCE, _POLISHING_EDITS = 0.6, 0.4
+_LAST_TOLERANCE, _TOLERANCE_EDITS = 0.6, 0.4
 """The excess divergence, as a share, that is tolerated after so many edits for each cell."""
 _AIM, _AIM_AT_ROOM = 5, 4
-_ROUNDING = 1e-6
 _EDITS_IN_A_STEP, _LEAST_AT_ONCE, _MOST_AT_ONCE = 32, 2, 6
 _PATIENCE, _LONGEST = 0.5, 5
 """In ``generate``: the edits that may fail in a row, and all edits, as shares of the budget."""
@@ -34,7 +34,7 @@ class Features(Protocol):
 
 
 @attrs.define(eq=False, kw_only=True)
-class StyledEpisodes(Episodes):
+class StyledEpisodes(PolishedEpisodes):
     blueprint: Blueprint
     features: Features
     terrain: Levels
@@ -132,6 +132,7 @@ class StyledEpisodes(Episodes):
         faults_before, chosen = self.faults.sum(1), actions.reshape(len(self), -1)
         self.steps += chosen.shape[1] - 1
         self.idle += chosen.shape[1]
+        self.spend_polish(chosen.shape[1])
         edited, table, changed = self._keep_best(chosen)
         batch = self.advance(actions, edited, table, changed)
         self._propose()
@@ -158,21 +159,21 @@ class StyledEpisodes(Episodes):
             terrain[reshaped], sites[reshaped], self.allowed_divergence[rows[reshaped]]
         )
         # Terrain that would cost more even with every goal met need not be measured.
-        (hopeful,) = np.nonzero(faults[:, :-1].sum(1) - PLAYABLE_BONUS <= costs[rows] + _ROUNDING)
+        (hopeful,) = np.nonzero(faults[:, :-1].sum(1) - PLAYABLE_BONUS <= costs[rows] + ROUNDING)
         if not len(hopeful):
             return edited, table, changed
         rows, levels, faults = rows[hopeful], levels[hopeful], faults[hopeful]
         stats = Stats(self.game, self.game.table(levels), self.stats.bounds[..., rows])
         faults[:, -1] = self.blueprint.shortfall(levels)
-        rise = _cost(stats, faults.sum(1)) - costs[rows]
+        rise = self.with_taste(_cost(stats, faults.sum(1)) - costs[rows], rows, levels, stats)
         order = rise.argsort(kind="stable")
         best = order[np.unique(rows[order], return_index=True)[1]]
-        best = best[rise[best] <= _ROUNDING]
+        best = best[rise[best] <= ROUNDING]
         kept, chosen = rows[best], hopeful[best]
         edited[kept], table[:, kept] = levels[best], stats.table[:, best]
         self.terrain[kept], self.sites[kept] = terrain[chosen], sites[chosen]
         self.faults[kept], changed[kept], self.stale[kept] = faults[best], True, True
-        self.idle[kept] *= rise[best] >= -_ROUNDING
+        self.idle[kept] *= rise[best] >= -ROUNDING
         for row in kept[reshaped[chosen]]:
             self.places[row] = self.blueprint.terrain.places(self.terrain[row])
         return edited, table, changed
@@ -184,14 +185,17 @@ class StyledEpisodes(Episodes):
         The style tolerance grows with the edits used, since a rigid style leaves little to polish.
         """
         excess = self.faults[:, 0] / (DIVERGENCE_COST * self.levels[0].size)
-        spent = self.steps / (_POLISHING_EDITS * max(self.levels[0].size, LEAST_CELLS))
+        spent = self.steps / (_TOLERANCE_EDITS * max(self.levels[0].size, LEAST_CELLS))
         near: Flags = excess <= _LAST_TOLERANCE * self.allowed_divergence * np.minimum(spent, 1)
         return near
 
-    def finished(self) -> Flags:
-        """Return which levels are given up, or meet every goal in style and with no stray cell."""
+    def is_complete(self) -> Flags:
+        """Return which levels meet every goal, in style and with no stray cell."""
         done: Flags = self.is_in_style & (self.faults[:, 1] == 0) & self.stats.meets_every_goal
-        return done | (self.idle >= self.patience)
+        return done
+
+    def finished(self) -> Flags:
+        return super().finished() | (self.idle >= self.patience)
 
     def _try(
         self, row: int, cell: int, tile: int, source: int, radius: int

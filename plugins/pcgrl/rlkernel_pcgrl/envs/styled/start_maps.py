@@ -14,6 +14,7 @@ from rlkernel_pcgrl import migrations
 from rlkernel_pcgrl.arrays import Levels
 from rlkernel_pcgrl.dressing import Dresser
 from rlkernel_pcgrl.envs.core.candidates import CandidateTask
+from rlkernel_pcgrl.envs.core.polishing import PolishedTask
 from rlkernel_pcgrl.envs.core.rollouts import LevelGenerator, Rollout
 from rlkernel_pcgrl.envs.core.task import Ranges, Split
 from rlkernel_pcgrl.formats.collections import matching, read_matching
@@ -25,7 +26,7 @@ _KEY = "env.start_maps"
 
 
 @attrs.frozen(kw_only=True)
-class StartMapsTask(CandidateTask):
+class StartMapsTask(PolishedTask, CandidateTask):
     """The part of the env ``styled`` that reads and splits ``start_maps``."""
 
     start_maps: Path | None = None
@@ -73,8 +74,9 @@ class StartMapsTask(CandidateTask):
 
     def for_run(self, run: rlkernel.Run) -> Self:
         if self._parts or not (maps := self.own_maps):
-            return self
-        task = attrs.evolve(self)  # A copy, since what it has cached may come from all the maps.
+            return super().for_run(run)
+        # A copy, since what it has cached may come from all the maps.
+        task = attrs.evolve(super().for_run(run))
         groups, is_former = [*map(self._group, maps)], False
 
         def former() -> rlkernel.Splits[NDArray[np.intp]]:

@@ -7,7 +7,7 @@ from typing import ClassVar, Literal, Self
 
 import attrs
 import numpy as np
-from attrs.validators import gt, optional
+from attrs.validators import ge, gt, optional
 
 import rlkernel
 from rlkernel_pcgrl.arrays import Flags, Ints, Levels
@@ -49,6 +49,8 @@ class StyledTask(StartMapsTask):
 
     edits_per_cell: float = attrs.field(default=0.4, validator=gt(0))
     """An episode may try this many edits for each cell. A level under 640 cells counts as 640."""
+    polishing_edits: int = attrs.field(default=48, validator=ge(0))
+    """With the reward taste, the edits that are tried for it once a level meets its goals."""
     editable: Sequence[str] | None = attrs.field(
         default=None, validator=optional(attrs.validators.min_len(1))
     )
@@ -149,9 +151,11 @@ class StyledTask(StartMapsTask):
         rng: np.random.Generator,
     ) -> StyledEpisodes:
         limit = max(1, round(self.edits_per_cell * max(maps[0].size, LEAST_CELLS)))
-        return StyledEpisodes.start(
+        episodes = StyledEpisodes.start(
             blueprint, features, maps, pinned, bounds, self.start_stats, limit, rng
         )
+        episodes.polish = self.polish
+        return episodes
 
     def attempt(
         self,

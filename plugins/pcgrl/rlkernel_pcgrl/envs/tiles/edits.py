@@ -21,6 +21,20 @@ def apply_edits(levels: Levels, parents: Ints, cells: Ints, tiles: Ints) -> Leve
     return edited
 
 
+def write_or_move(levels: Levels, cells: Ints, tiles: Ints, pinned: Flags | None) -> Levels:
+    """Copy ``B`` levels with a tile in a cell of each. A level's only such tile moves there.
+
+    It swaps with what was in the cell, so that a level with one player still has one.
+    """
+    flat = levels.reshape(len(levels), -1)
+    holds = flat == tiles[:, None]
+    movable = holds if pinned is None else holds & ~pinned
+    rows, sources = np.nonzero(movable & (holds.sum(1, keepdims=True) == 1))
+    edited = apply_edits(levels, np.arange(len(levels)), cells, tiles)
+    edited.reshape(flat.shape)[rows, sources] = flat[rows, cells[rows]]
+    return edited
+
+
 def chunks(levels: Levels, count: int) -> list[slice]:
     """Split ``count`` edits into parts: copies for all edits of a large level take gigabytes."""
     size = _CHUNK_CELLS // levels[0].size

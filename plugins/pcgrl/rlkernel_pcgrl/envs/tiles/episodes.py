@@ -8,9 +8,10 @@ import numpy as np
 
 from rlkernel_pcgrl.arrays import Flags, Floats, Ints, Levels, compiled
 from rlkernel_pcgrl.batch import LevelBatch
-from rlkernel_pcgrl.envs.core.episodes import Episodes
+from rlkernel_pcgrl.envs.core.episodes import PLAYABLE_BONUS
+from rlkernel_pcgrl.envs.core.polishing import PolishedEpisodes
 from rlkernel_pcgrl.envs.core.task import Ranges
-from rlkernel_pcgrl.envs.tiles import action_features, features, observations
+from rlkernel_pcgrl.envs.tiles import action_features, edits, features, observations
 from rlkernel_pcgrl.envs.tiles.options import TileOptions
 from rlkernel_pcgrl.envs.tiles.representations import representation
 from rlkernel_pcgrl.rules.game import Stats
@@ -20,7 +21,7 @@ _CURSOR_CELLS = 1 << 22  # Narrow and turtle read few cells, but keep the inputs
 
 
 @attrs.define(eq=False, kw_only=True)
-class TileEpisodes(Episodes):
+class TileEpisodes(PolishedEpisodes):
     task: TileOptions
     cursor: Ints
     """``(B,)`` row-major cell numbers."""
@@ -51,6 +52,7 @@ class TileEpisodes(Episodes):
             levels=levels.astype(np.int8),
             stats=task.start_stats(levels, task.draw_bounds(levels, rng, targets)),
             step_limit=task.step_limit,
+            polish=task.polish,
             cursor=cursor,
             changes=np.zeros(count, np.int32),
             heatmap=np.zeros((count, task.cells), np.int16),
@@ -103,18 +105,44 @@ class TileEpisodes(Episodes):
         cells, tiles, self.cursor = representation(self.task).apply(actions, self.cursor, self.rng)
         if self.pinned is not None:
             tiles = np.where(self.pinned[np.arange(len(self)), cells], -1, tiles)
+        if self.polish:
+            self.spend_polish(1)
+            (rows,) = np.nonzero(self.is_complete() & (tiles >= 0))
+            polishing = rows, cells[rows], tiles[rows]
+            tiles = np.where(self.is_complete(), -1, tiles)
         levels, changed, edited = _write(self.levels, cells, tiles, self.heatmap)
         table = self.stats.table
         if len(edited):
             table = _merge(table, changed, self.task.rules.table(edited))
         self.changes += changed
+        if self.polish and len(rows):
+            kept, polished, stats = self._polished(*polishing)
+            table = table.copy()
+            levels[kept], table[:, kept], changed[kept] = polished, stats.table, True
         self.stale |= changed
         return self.advance(actions, levels, table, changed)
 
+    def _polished(self, rows: Ints, cells: Ints, tiles: Ints) -> tuple[Ints, Levels, Stats]:
+        """Try a tile in each of some complete levels. Return the rows and results that are kept."""
+        pinned = None if self.pinned is None else self.pinned[rows]
+        tried, old = (
+            edits.write_or_move(self.levels[rows], cells, tiles, pinned),
+            self.stats.take(rows),
+        )
+        new = attrs.evolve(old, table=self.task.rules.table(tried))
+        rises = old.score(PLAYABLE_BONUS) - new.score(PLAYABLE_BONUS)
+        (kept,) = np.nonzero((self.with_taste(rises, rows, tried, new) < 0) & self._passes(new))
+        return rows[kept], tried[kept], new.take(kept)
+
+    def _passes(self, stats: Stats) -> Flags:
+        return stats.passes_win_test if self.task.until == "win" else stats.meets_every_goal
+
+    def is_complete(self) -> Flags:
+        return self._passes(self.stats)
+
     def finished(self) -> Flags:
-        stats = self.stats
-        done = stats.passes_win_test if self.task.until == "win" else stats.meets_every_goal
-        return done | (self.changes >= self.task.max_changes)
+        is_spent = self.changes >= self.task.max_changes
+        return super().finished() | (is_spent & ~self.is_complete())
 
     def truncated(self) -> Flags:
         """The policy sees the changes that are left, but not the steps."""
@@ -141,7 +169,7 @@ class TileEpisodes(Episodes):
         targets = (self.levels, self.cursor, self.stats.table.T, self.stats.bounds.T)
         for target, (name, source) in zip(targets, self.reset_pool.items(), strict=True):
             target[rows], self.reset_pool[name] = source[:count], source[count:]
-        self.changes[rows] = self.steps[rows] = self.heatmap[rows] = 0
+        self.changes[rows] = self.steps[rows] = self.polished[rows] = self.heatmap[rows] = 0
         self.stale[rows] = True
 
     def take(self, rows: Ints) -> Self:

@@ -7,12 +7,12 @@ from typing import Literal, Self
 import attrs
 from attrs.validators import ge, gt, in_, le, optional
 
-from rlkernel_pcgrl.envs.core.task import LevelTask
+from rlkernel_pcgrl.envs.core.polishing import PolishedTask
 from rlkernel_pcgrl.rules import notation
 
 
 @attrs.frozen(kw_only=True)
-class TileOptions(LevelTask):
+class TileOptions(PolishedTask):
     """The options of editing a level a tile at a time."""
 
     representation: Literal["wide", "narrow", "turtle"] = attrs.field(
@@ -25,6 +25,8 @@ class TileOptions(LevelTask):
     """An episode is cut after this many steps; by default its changes times its cells."""
     until: Literal["win", "goals"] = attrs.field(default="win", validator=in_(("win", "goals")))
     """An episode ends early on gym-pcgrl's win test, or only once every goal is met."""
+    polishing_edits: int = attrs.field(default=64, validator=ge(0))
+    """With the reward taste, the steps that are spent on it where an episode would end early."""
     cursor: Literal["random", "scan"] = attrs.field(
         default="random", validator=in_(("random", "scan"))
     )

@@ -27,6 +27,7 @@ from rlkernel_pcgrl.rules.tiles import FREE
 _TEST_BUDGET, _BATCH_BUDGET = 8e6, 2e6  # Levels, times cells, times edits.
 _SEARCH_BUDGET = 1.5e9  # Cells read, at the most, by one search over all of its levels.
 _SEARCH_CHANGE_FRACTION = 0.4
+_POLISHING_IN_TRAINING = 20  # More would leave too few steps for learning to meet the goals.
 
 
 @attrs.frozen(kw_only=True)
@@ -48,6 +49,9 @@ class TileTask(TileOptions):
 
     def start_training(self, count: int, seed: int) -> Groups:
         """Give each size a run of rows and a random stream of its own."""
+        if self.polish and self.polishing_edits > _POLISHING_IN_TRAINING:
+            shorter = attrs.evolve(self, polishing_edits=_POLISHING_IN_TRAINING)
+            return shorter.start_training(count, seed)
         parts = [
             (self.with_size(notation.parse_size(size)), rlkernel.derive_seed(seed, index))
             for index, size in enumerate(self.sizes)
