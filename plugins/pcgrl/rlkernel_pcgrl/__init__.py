@@ -4,7 +4,13 @@ import itertools
 
 import gymnasium
 
-from rlkernel_pcgrl.api import generate, generate_by_search, generate_from_pack, write_pack
+from rlkernel_pcgrl.api import (
+    generate,
+    generate_by_search,
+    generate_from_pack,
+    learn_taste,
+    write_pack,
+)
 from rlkernel_pcgrl.batch import LevelBatch, PolicyBatch, StepBatch
 from rlkernel_pcgrl.envs.core.episodes import Episodes
 from rlkernel_pcgrl.envs.core.rollouts import Baseline, play
@@ -32,6 +38,7 @@ from rlkernel_pcgrl.rules.selectors import Selector
 from rlkernel_pcgrl.rules.statistics import Count, Function, Nearest, Regions, Route
 from rlkernel_pcgrl.rules.tiles import FREE, Tile
 from rlkernel_pcgrl.survey.proposal import Proposal, init_game
+from rlkernel_pcgrl.taste.model import Taste
 
 __all__ = [
     "FREE",
@@ -71,6 +78,7 @@ __all__ = [
     "Stats",
     "StepBatch",
     "Style",
+    "Taste",
     "Tile",
     "Traps",
     "Unreachable",
@@ -79,6 +87,7 @@ __all__ = [
     "generate_by_search",
     "generate_from_pack",
     "init_game",
+    "learn_taste",
     "play",
     "write_levels",
     "write_pack",

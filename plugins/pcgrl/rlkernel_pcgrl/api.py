@@ -24,9 +24,11 @@ from rlkernel_pcgrl.pack.format import Pack
 from rlkernel_pcgrl.pack.reading import Floors
 from rlkernel_pcgrl.policies.stored import StoredPolicy
 from rlkernel_pcgrl.rules.level import Level
+from rlkernel_pcgrl.taste.model import Taste
 from rlkernel_pcgrl.timing.deadline import Deadline
 
 _Path: TypeAlias = str | os.PathLike[str]
+_Marks: TypeAlias = _Path | Sequence[_Path]
 
 
 @attrs.frozen
@@ -40,6 +42,7 @@ class Order:
     start_maps: _Path | None = None
     editable: Sequence[str] | None = None
     seed: int = 0
+    taste: _Marks = ()
 
     @property
     def own_maps(self) -> dict[str, Any]:
@@ -51,6 +54,10 @@ class Order:
         return options
 
     @property
+    def marks(self) -> list[Path]:
+        return _paths(self.taste)
+
+    @property
     def inputs(self) -> list[Path]:
         """The files of the sketch and the start maps."""
         named = filter(None, [self.sketch, self.start_maps])
@@ -58,7 +65,12 @@ class Order:
 
     def request(self, task: LevelTask) -> Request:
         pins = read_sketch(self.sketch, task.rules, self.tile_ids) if self.sketch else None
-        return Request.of(task, self.size, self.targets or {}, pins, self.inputs)
+        request = Request.of(task, self.size, self.targets or {}, pins, self.inputs + self.marks)
+        return request.with_taste(Taste.learn(task.rules, self.marks)) if self.marks else request
+
+
+def _paths(files: _Marks) -> list[Path]:
+    return [Path(files)] if isinstance(files, str | os.PathLike) else [*map(Path, files)]
 
 
 def generate(
@@ -71,6 +83,7 @@ def generate(
     tile_ids: TileIds | None = None,
     start_maps: _Path | None = None,
     editable: Sequence[str] | None = None,
+    taste: _Marks = (),
     seed: int = 0,
     raw: bool = False,
     minutes: float | None = None,
@@ -85,13 +98,14 @@ def generate(
     ``size`` is a width and height. ``targets`` gives steered statistics a value, or a range over
     which the levels are spread and sorted. ``sketch`` is a file whose tiles are pinned.
     ``start_maps`` is a folder of maps to furnish, in which only ``editable`` tiles may change.
+    ``taste`` is a file of marks, or several. The levels are made to be like the liked ones.
     With ``raw``, the first ``count`` attempts as the policy made them: no search, filter or repair.
     With ``minutes``, it keeps trying for that long and no longer, not counting compilation.
     With ``oversample``, it makes so many times as many, and keeps those solved least alike.
     ``jobs`` is the number of processes that make them, and any number gives the same levels.
     """
     check_count(count * oversample)
-    order = Order(size, targets, sketch, tile_ids, start_maps, editable, seed)
+    order = Order(size, targets, sketch, tile_ids, start_maps, editable, seed, taste)
     if Path(directory).is_file():
         sampler = game_sampler(directory, order, search=False)
     else:
@@ -152,6 +166,7 @@ def generate_by_search(
     tile_ids: TileIds | None = None,
     start_maps: _Path | None = None,
     editable: Sequence[str] | None = None,
+    taste: _Marks = (),
     seed: int = 0,
     raw: bool = False,
     minutes: float | None = None,
@@ -160,10 +175,15 @@ def generate_by_search(
 ) -> list[Level]:
     """Like ``generate``, but by search, which needs no training and takes any target."""
     check_count(count * oversample)
-    order = Order(size, targets, sketch, tile_ids, start_maps, editable, seed)
+    order = Order(size, targets, sketch, tile_ids, start_maps, editable, seed, taste)
     return game_sampler(game, order, search=True).take(
         count, raw=raw, limit=Deadline(minutes), oversample=oversample, jobs=jobs
     )
+
+
+def learn_taste(game: GameSource, marks: _Marks, *, trust: bool = False) -> Taste:
+    """Learn the taste in a file of marks, or in several. ``game`` may be a run."""
+    return Taste.learn(find_rules(game, trust=trust), _paths(marks))
 
 
 def write_pack(
@@ -173,6 +193,7 @@ def write_pack(
     *,
     size: tuple[int, int] | None = None,
     targets: Targets | None = None,
+    taste: _Marks = (),
     seed: int = 0,
     minutes: float | None = None,
     jobs: int = 1,
@@ -185,7 +206,7 @@ def write_pack(
     ``source`` is a run or a game. The pack holds ``count`` layouts, spread over ``targets``, or as
     many as could be found. If it holds whole levels, its ``whole_levels`` says why.
     """
-    order = Order(size, targets, seed=seed)
+    order = Order(size, targets, seed=seed, taste=taste)
     if isinstance(source, str | os.PathLike) and names_a_run(source):
         sampler = policy_sampler(source, order, checkpoint=checkpoint, trust=trust)
     else:

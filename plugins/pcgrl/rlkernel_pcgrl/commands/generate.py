@@ -24,6 +24,7 @@ _NOT_FOR_PACKS = [
     "sketch",
     "start_maps",
     "editable",
+    "taste",
     "minutes",
     "oversample",
     "raw",
@@ -43,6 +44,7 @@ _NOT_FOR_PACKS = [
 )
 @requests.size_option
 @requests.target_option
+@requests.taste_option
 @single_option("--from", "sketch", type=FILE, help="A sketch, whose tiles are never changed.")
 @single_option(
     "--start-maps", type=click.Path(path_type=Path), help="A folder of your own maps, to furnish."

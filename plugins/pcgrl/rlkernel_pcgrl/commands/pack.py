@@ -31,6 +31,7 @@ from rlkernel_pcgrl.timing.deadline import Deadline
 )
 @requests.size_option
 @requests.target_option
+@requests.taste_option
 @requests.minutes_option
 @requests.seed_option
 @requests.jobs_option

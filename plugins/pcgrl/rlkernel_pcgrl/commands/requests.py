@@ -11,7 +11,7 @@ import click
 
 import rlkernel
 from rlkernel_pcgrl import api
-from rlkernel_pcgrl.commands.parameters import GAME_HELP, parsed_by, single_option
+from rlkernel_pcgrl.commands.parameters import FILE, GAME_HELP, parsed_by, single_option
 from rlkernel_pcgrl.generation.request import Targets
 from rlkernel_pcgrl.generation.sampler import LevelSampler, Tally
 from rlkernel_pcgrl.generation.workers import MAX_JOBS
@@ -41,6 +41,13 @@ target_option = click.option(
     multiple=True,
     callback=parsed_by(_parse_targets),
     help="A steered statistic's value, or with 16..40 a range for the levels to climb.",
+)
+taste_option = click.option(
+    "--taste",
+    metavar="MARKS",
+    type=FILE,
+    multiple=True,
+    help="Marks saved from the playtest page. Make levels like the liked ones. May be repeated.",
 )
 minutes_option = click.option(
     "--minutes",
@@ -89,10 +96,14 @@ def sampler(
     if search and not game:
         raise click.UsageError("--search needs --game")
     if directory and not game:
-        return api.policy_sampler(directory, order, checkpoint=checkpoint, trust=trust)
-    if game and not directory:
-        return api.game_sampler(game, order, search=search)
-    raise click.UsageError("give a trained run as DIR, or --game, and not both")
+        opened = api.policy_sampler(directory, order, checkpoint=checkpoint, trust=trust)
+    elif game and not directory:
+        opened = api.game_sampler(game, order, search=search)
+    else:
+        raise click.UsageError("give a trained run as DIR, or --game, and not both")
+    if taste := opened.request.taste:
+        click.echo(rlkernel.printable(taste.summary, lines=True), err=True)
+    return opened
 
 
 @contextlib.contextmanager

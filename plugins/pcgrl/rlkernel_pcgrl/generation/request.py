@@ -15,6 +15,7 @@ from rlkernel_pcgrl.grid import Grid
 from rlkernel_pcgrl.rules import notation
 from rlkernel_pcgrl.rules.statistics import NO_VALUE
 from rlkernel_pcgrl.rules.tiles import FREE, FREE_SYMBOL
+from rlkernel_pcgrl.taste.model import Taste
 
 Targets: TypeAlias = Mapping[str, int | tuple[int, int]]
 """A value, or a range over which to spread the levels, for each statistic."""
@@ -57,6 +58,8 @@ class Request:
     """``(height, width)``: the pinned tiles, and ``FREE`` elsewhere."""
     inputs: Sequence[os.PathLike[str]] = ()
     """The files and the run that it came from."""
+    taste: Taste | None = None
+    """What the levels should be like, beyond their goals."""
 
     @classmethod
     def of(
@@ -97,6 +100,9 @@ class Request:
     @classmethod
     def unconstrained(cls, task: LevelTask) -> Self:
         return cls(task, {}, np.full(task.shape, FREE, np.int8))
+
+    def with_taste(self, taste: Taste) -> Self:
+        return attrs.evolve(self, task=self.task.with_taste(taste.score), taste=taste)
 
     @functools.cached_property
     def free_cells(self) -> int:

@@ -98,15 +98,20 @@ class LevelSampler:
 
         They are distinct and meet every goal. With ``raw`` they are the first attempts, unfiltered.
         With ``oversample``, they are the most varied of so many times as many.
+        With a taste in the request, they are chosen by it from several times as many again.
         ``jobs`` processes make them, and any number gives the same levels.
         """
         if oversample < 1 or (raw and oversample > 1):
             raise rlkernel.InputError("oversample is 1 or more, and cannot choose among raw levels")
-        check_count(oversample * count, self.request.sketch.size)
+        taste = self.request.taste
+        if raw and taste:
+            raise rlkernel.InputError("a taste cannot choose among raw levels; drop one of the two")
+        surplus = oversample * (self.request.task.choices_for_taste if taste else 1)
+        check_count(surplus * count, self.request.sketch.size)
         limit, asked = limit or Deadline(), difficulty.make_bins(self.request.ranges, count)
-        bins = [Bin(each.ranges, oversample * each.wanted) for each in asked]
+        bins = [Bin(each.ranges, surplus * each.wanted) for each in asked]
         with (
-            rlkernel.progress("Generating levels", oversample * count, alone=True) as phase,
+            rlkernel.progress("Generating levels", surplus * count, alone=True) as phase,
             limit.in_force(),
             compiling.set_apart(phase),
             Workers(Attempts(self.request, self.generator, self.seed), jobs) as workers,
@@ -117,7 +122,11 @@ class LevelSampler:
                 bin_.levels.append(level)
                 phase.advance()
         groups = [bin_.levels for bin_ in bins]
-        if oversample > 1:
+        if taste:
+            groups = selection.best_liked(
+                groups, [each.wanted for each in asked], taste, oversample
+            )
+        elif oversample > 1:
             groups = selection.most_varied(groups, [each.wanted for each in asked])
         if not raw and (ranges := self.request.ranges):
             for bin_, group in zip(asked, groups, strict=True):

@@ -27,6 +27,8 @@ def obstacle(request: Request) -> str | None:
     """Say why a request's pack must hold whole levels, if it must."""
     if (library := _library(request)) is None:
         return "the levels are not made of rooms on a grid"
+    if request.taste:
+        return "rooms and items that are drawn anew would not keep to the taste"
     promises = Promises(library, request.task.cells)
     return promises.obstacle(request.ranges) or art.obstacle(library.game)
 

@@ -14,6 +14,8 @@ from rlkernel_pcgrl.taste.view import View, ratio
 
 _Tiles: TypeAlias = tuple[int, ...]
 _CELLS_AT_ONCE = 500_000
+_DETAIL = 0.4
+"""The odds of the items' places and pairs, which are so many that some fit any marks."""
 
 
 class Feature(NamedTuple):
@@ -22,6 +24,8 @@ class Feature(NamedTuple):
     opposite: str
     measure: Callable[[View], Ints | Floats]
     """Returns ``(B,)`` values, with NaN where a level lacks what is measured."""
+    odds: float = 1
+    """The prior odds that it matters to someone."""
 
 
 def features_of(game: Game) -> dict[str, Feature]:
@@ -146,8 +150,11 @@ def _of_item(name: str, tiles: _Tiles) -> Iterator[Feature]:
         ("near the bottom", "near the top", lambda v: v.cells(tiles).centre[0]),
         ("on the right", "on the left", lambda v: v.cells(tiles).centre[1]),
         ("near the edge", "near the middle", lambda v: np.hypot(*v.cells(tiles).centre)),
-        ("spread out", "close together", lambda v: v.cells(tiles).variance.sum(0) ** 0.5),
         ("in the open", "in nooks", lambda v: v.cells(tiles).mean(v.exits)),
+    ]:
+        yield Feature(f"{name} {high}", f"{name} {low}", of, _DETAIL)
+    for high, low, of in [
+        ("spread out", "close together", lambda v: v.cells(tiles).variance.sum(0) ** 0.5),
         ("far from the route", "near the route", lambda v: v.route.walk_to(v.cells(tiles))),
     ]:
         yield Feature(f"{name} {high}", f"{name} {low}", of)
@@ -158,9 +165,11 @@ def _of_pair(name: str, tiles: _Tiles, other: str, others: _Tiles) -> Iterator[F
         f"{other} a long walk from {name}",
         f"{other} a short walk from {name}",
         lambda v: v.cells(tiles).walk_to(v.cells(others)),
+        _DETAIL,
     )
     yield Feature(
         f"{other} far from {name}",
         f"{other} near {name}",
         lambda v: np.hypot(*(v.cells(tiles).centre - v.cells(others).centre)),
+        _DETAIL,
     )
