@@ -70,7 +70,14 @@ class PolishedTask(LevelTask):
     def for_rewards(self, terms: Iterable[rlkernel.Component[Any]]) -> Self:
         if self._taste or not (taste := scorer_of(terms, self.rules)):
             return self
+        return self.with_taste(taste)
+
+    def with_taste(self, taste: Scorer) -> Self:
         return attrs.evolve(self, taste=taste)
+
+    @property
+    def choices_for_taste(self) -> int:
+        return 3 if self.polish else super().choices_for_taste
 
     @property
     def polish(self) -> Polish | None:

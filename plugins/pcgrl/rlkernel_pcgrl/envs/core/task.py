@@ -3,7 +3,7 @@
 import abc
 import functools
 import itertools
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, ClassVar, Literal, Self, TypeAlias
 
 import attrs
@@ -11,7 +11,7 @@ import numpy as np
 from gymnasium import spaces
 
 import rlkernel
-from rlkernel_pcgrl.arrays import Flags, Ints, Levels
+from rlkernel_pcgrl.arrays import Flags, Floats, Ints, Levels
 from rlkernel_pcgrl.batch import LevelBatch
 from rlkernel_pcgrl.envs.core.episodes import Episodes, Groups
 from rlkernel_pcgrl.envs.core.options import LevelOptions
@@ -272,6 +272,15 @@ class LevelTask(LevelOptions, abc.ABC):
         """Attempt a level for each sketch. Yield them in groups, each with its start maps."""
         for _, start in self.start_groups(sketches, rng, targets):
             yield start.levels, generate(start)
+
+    def with_taste(self, taste: Callable[[Levels], Floats]) -> Self:
+        """Return the task with episodes that pursue the scores of ``taste``, if they can."""
+        return self
+
+    @property
+    def choices_for_taste(self) -> int:
+        """How many levels ``generate`` makes for each one that a taste chooses."""
+        return 8
 
     def for_search(self) -> Self:
         """Return the task as ``generate --search`` plays it, with no policy's budget to match."""
