@@ -1,5 +1,6 @@
 """The manual's commands and examples, run as they are printed but for less training."""
 
+import json
 import re
 import runpy
 import shutil
@@ -9,6 +10,7 @@ import pytest
 
 import rlkernel
 import rlkernel_pcgrl
+from rlkernel_pcgrl.formats import jsonl
 from tests.docs.shell import pages, run_page
 from tests.support import DOCS, ROOT, save_example
 from tools.pcgrl.plain_moves import Walker
@@ -31,6 +33,7 @@ OWN_TESTS = {
     "guide.md",
     "platformers.md",
     "styled.md",
+    "taste.md",
 }
 GAMES = ROOT / "plugins/pcgrl/rlkernel_pcgrl/games"
 pytestmark = pytest.mark.slow
@@ -140,6 +143,18 @@ def test_a_pack_is_written_and_previewed():
     assert results[-1].stdout.endswith("6 meet every goal.\n")
     save_example("pcgrl/pack.md", "write_pack(", "script.py")
     assert len(runpy.run_path("script.py")["levels"]) == 6
+
+
+def test_marks_become_levels():
+    rows = map(
+        json.loads, jsonl.encode(rlkernel_pcgrl.generate_by_search("zelda", 40)).splitlines()
+    )
+    marked = [json.dumps(row | {"liked": row["stats"]["enemies"] > 3}) for row in rows]
+    Path("marks.jsonl").write_text("\n".join(marked))
+    results = run_page(DOCS / "pcgrl/taste.md", shorten)
+    assert "Learnt from 40 marks: more bat/scorpion/spider tiles" in results[1].stderr
+    save_example("pcgrl/taste.md", "learn_taste(", "script.py")
+    assert len(runpy.run_path("script.py")["levels"]) == 4
 
 
 def test_large_sokoban_goes_from_a_run_to_a_checked_pack():

@@ -94,7 +94,7 @@ def _rooms(view: View) -> Ints:
 
 
 def _room_area(view: View) -> Floats:
-    return room_graph(view.game.legend, view.grid).floor.sum((1, 2)) / _rooms(view).clip(1)
+    return ratio(room_graph(view.game.legend, view.grid).floor.sum((1, 2)), _rooms(view).clip(1))
 
 
 def _symmetry(view: View) -> Floats:
@@ -107,7 +107,7 @@ def _of_route() -> Iterator[Feature]:
     yield Feature("a longer route", "a shorter route", _moves)
     yield Feature("a winding route", "a straight route", lambda v: ratio(_turns(v), _moves(v)))
     yield Feature(
-        "more backtracking", "less backtracking", lambda v: 1 - ratio(v.route.count, _moves(v))
+        "more backtracking", "less backtracking", lambda v: 1 - ratio(v.route.count - 1, _moves(v))
     )
     yield Feature(
         "a route that ranges widely",
@@ -130,7 +130,7 @@ def _of_route() -> Iterator[Feature]:
 
 
 def _moves(view: View) -> Ints:
-    return np.array([len(path) for path in view.paths])
+    return np.array([len(path[1:]) for path in view.paths])
 
 
 def _turns(view: View) -> Ints:

@@ -111,7 +111,7 @@ def _standardised(values: Floats, mean: Floats, deviation: Floats) -> Floats:
 def _words(features: Sequence[Feature], weights: Floats, values: Floats) -> list[str]:
     """Say what the strongest features favour. They come in order of strength."""
     said: list[int] = []
-    for each in np.flatnonzero(abs(weights) >= _WORTH_SAYING * abs(weights[0])):
+    for each in np.flatnonzero(abs(weights) >= _WORTH_SAYING * abs(weights[0])).tolist():
         if (abs(values[:, each] @ values[:, said]) < _SYNONYMS * len(values)).all():
             said.append(each)
     return [features[n].name if weights[n] > 0 else features[n].opposite for n in said[:_MOST_SAID]]

@@ -86,7 +86,10 @@ def _polish(start: TileEpisodes, row: int, polish: Polish, best: Rollout) -> Non
     free = np.arange(level.size) if pinned is None else np.flatnonzero(~pinned[0])
     for _ in range(math.ceil(polish.edits / _POLISH_STEP)):
         deadline.check()
-        cells, tiles = rng.choice(free, len(copies)), rng.integers(len(old.game.tiles), size=len(copies))
+        cells, tiles = (
+            rng.choice(free, len(copies)),
+            rng.integers(len(old.game.tiles), size=len(copies)),
+        )
         tried = edits.write_or_move(best.levels[copies], cells, tiles, pinned)
         new = Stats(old.game, old.game.table(tried), old.bounds)
         (verified,) = np.nonzero(new.meets_every_goal)
