@@ -20,7 +20,8 @@ demo: install
 	$(BIN)/rlkernel run pcgrl/zelda --out $(DEMO)
 	$(BIN)/rlkernel pcgrl generate $(DEMO) -n 24 --out $(DEMO)/levels.png
 	$(BIN)/rlkernel pcgrl generate --game $(CRYPT) -n 40 --out $(DEMO)/floors.html
-	@echo "Open $(DEMO)/floors.html, play and mark the floors, and save the marks."
+	@echo "Open $(DEMO)/floors.html, play and mark the floors, and save the marks. For more like them:"
+	@echo "$(BIN)/rlkernel pcgrl generate --game $(CRYPT) --taste marks.jsonl -n 12 --seed 1 --out liked.html"
 
 # For use while working: it leaves out the tests that are marked slow.
 check: lint
