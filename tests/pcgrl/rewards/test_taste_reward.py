@@ -14,6 +14,7 @@ from rlkernel_pcgrl.envs.rooms.episodes import RoomEpisodes
 from rlkernel_pcgrl.envs.rooms.task import RoomsTask
 from rlkernel_pcgrl.envs.styled.search import search
 from rlkernel_pcgrl.envs.styled.task import StyledTask
+from rlkernel_pcgrl.envs.tiles.edits import write_or_move
 from rlkernel_pcgrl.envs.tiles.episodes import TileEpisodes
 from rlkernel_pcgrl.envs.tiles.task import TileTask
 from rlkernel_pcgrl.formats import jsonl
@@ -117,3 +118,12 @@ def test_floors_are_polished_once_they_meet_their_goals(kind, job, generate, tmp
             assert made.lengths == plain.lengths + 24
             gains += [*walls(made.levels) - walls(plain.levels)]
     assert 0 <= min(gains) < max(gains)
+
+
+@pytest.mark.parametrize(
+    ("tile", "pinned", "expected"),
+    [(2, False, [1, 1, 2, 0]), (2, True, [2, 1, 2, 0]), (3, False, [2, 1, 3, 0])],
+)
+def test_a_levels_only_tile_of_a_kind_moves_unless_it_is_pinned(tile, pinned, expected):
+    level, pins = np.array([[[2, 1, 1, 0]]], np.int8), np.array([[pinned, False, False, False]])
+    assert write_or_move(level, np.array([2]), np.array([tile]), pins).tolist() == [[expected]]

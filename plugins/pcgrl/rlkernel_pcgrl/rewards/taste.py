@@ -49,7 +49,10 @@ class TasteReward:
         # A run that starts from another's config.yaml learns from the marks as they are now.
         is_new = run.training and run.step == 0 and all(map(Path.exists, files))
         if is_new or not is_kept:
-            self.learnt = {"source": source, "taste": Taste.learn(game, files).to_data()}
+            taste = Taste.learn(game, files)
+            self.learnt = {"source": source, "taste": taste.to_data()}
+            for line in taste.summary.splitlines():
+                run.log.info("taste", message=line)
 
     def score(self, game: Game, levels: Levels) -> Floats:
         """Return ``(B,)`` scores. Recent ones are kept, as each level is asked about many times."""
