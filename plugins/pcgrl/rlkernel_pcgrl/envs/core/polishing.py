@@ -70,7 +70,7 @@ class PolishedTask(LevelTask):
     def for_rewards(self, terms: Iterable[rlkernel.Component[Any]]) -> Self:
         if self._taste or not (taste := scorer_of(terms, self.rules)):
             return self
-        return self.with_taste(taste)
+        return attrs.evolve(self, taste=taste)
 
     def with_taste(self, taste: Scorer) -> Self:
         return attrs.evolve(self, taste=taste)
