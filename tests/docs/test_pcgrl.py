@@ -151,7 +151,11 @@ def test_marks_become_levels():
     )
     marked = [json.dumps(row | {"liked": row["stats"]["enemies"] > 3}) for row in rows]
     Path("marks.jsonl").write_text("\n".join(marked))
-    results = run_page(DOCS / "pcgrl/taste.md", shorten)
+
+    def keep_attempts_of_the_short_run(words):
+        return [*words, "--raw"] if "generate" in words and "runs/mine" in words else shorten(words)
+
+    results = run_page(DOCS / "pcgrl/taste.md", keep_attempts_of_the_short_run)
     assert "Learnt from 40 marks: more bat/scorpion/spider tiles" in results[1].stderr
     save_example("pcgrl/taste.md", "learn_taste(", "script.py")
     assert len(runpy.run_path("script.py")["levels"]) == 4
