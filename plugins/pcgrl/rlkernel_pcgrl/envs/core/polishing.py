@@ -54,8 +54,9 @@ class PolishedEpisodes(Episodes):
         harms = (rises > ROUNDING) | (self.stats.meets_every_goal[rows] & ~stats.meets_every_goal)
         costs = np.where(is_polish, np.inf, rises)
         if (rated := is_polish & ~harms).any():
-            scores = self.polish.taste(np.concatenate([self.levels[rows[rated]], tried[rated]]))
-            costs[rated] = np.subtract(*np.split(scores, 2))
+            parents, parent = np.unique(rows[rated], return_inverse=True)
+            scores = self.polish.taste(np.concatenate([self.levels[parents], tried[rated]]))
+            costs[rated] = scores[parent] - scores[len(parents) :]
         return costs
 
 

@@ -21,6 +21,7 @@ from rlkernel_pcgrl.envs.tiles.options import TileOptions
 from rlkernel_pcgrl.envs.tiles.representations import representation
 from rlkernel_pcgrl.grid import sweeps
 from rlkernel_pcgrl.policies.stored import StoredPolicy
+from rlkernel_pcgrl.rewards.taste import Scorer
 from rlkernel_pcgrl.rules import notation
 from rlkernel_pcgrl.rules.tiles import FREE
 
@@ -37,6 +38,8 @@ class TileTask(TileOptions):
     @staticmethod
     def obsolete_options(_given: dict[str, Any]) -> tuple[str, ...]:
         return migrations.OBSOLETE_ENV_OPTIONS
+
+    _is_searched: bool = attrs.field(default=False, eq=False, repr=False)
 
     def start(
         self, sketches: Levels, rng: np.random.Generator, targets: Sequence[Ranges] = ()
@@ -148,7 +151,15 @@ class TileTask(TileOptions):
         return len({each.tobytes() for each in maps}) > 0.9 * len(maps)
 
     def for_search(self) -> Self:
-        return attrs.evolve(self, change_fraction=_SEARCH_CHANGE_FRACTION)
+        return attrs.evolve(self, change_fraction=_SEARCH_CHANGE_FRACTION, is_searched=True)
+
+    def with_taste(self, taste: Scorer) -> Self:
+        """A policy that was not trained on a taste polishes for it slowly, and to little effect."""
+        return super().with_taste(taste) if self._is_searched else self
+
+    @property
+    def choices_for_taste(self) -> int:
+        return 4 if self._is_searched else super().choices_for_taste
 
     def attempts_at_once(self, cells: int) -> int:
         return int(np.clip(_BATCH_BUDGET // (cells * self.max_changes), 1, 256))
