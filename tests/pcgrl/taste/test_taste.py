@@ -66,6 +66,11 @@ def test_any_number_of_jobs_gives_the_same_levels(marks):
     assert jsonl.encode(one) == jsonl.encode(two)
 
 
+def test_a_trained_policy_has_its_levels_chosen_by_the_taste(marks, zelda_run):
+    plain, chosen = (rlkernel_pcgrl.generate(zelda_run.path, 16, taste=e) for e in ([], [marks]))
+    assert key_columns(chosen).mean() < key_columns(plain).mean() - 2
+
+
 def test_marks_at_random_are_seldom_called_a_taste(usual):
     rng = np.random.default_rng(0)
     files = (write_marks(usual, rng.random(40) < 0.5) for _ in range(8))

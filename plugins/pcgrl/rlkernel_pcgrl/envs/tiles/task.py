@@ -35,11 +35,12 @@ _POLISHING_IN_TRAINING = 20  # More would leave too few steps for learning to me
 class TileTask(TileOptions):
     """Edit random maps, a tile at a time, into levels of a game."""
 
+    _is_searched: bool = attrs.field(default=False, eq=False, repr=False)
+    """Set by ``for_search``, and not by a config."""
+
     @staticmethod
     def obsolete_options(_given: dict[str, Any]) -> tuple[str, ...]:
         return migrations.OBSOLETE_ENV_OPTIONS
-
-    _is_searched: bool = attrs.field(default=False, eq=False, repr=False)
 
     def start(
         self, sketches: Levels, rng: np.random.Generator, targets: Sequence[Ranges] = ()
