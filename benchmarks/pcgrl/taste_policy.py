@@ -34,8 +34,10 @@ def timed(sampler, count):
 
 
 def without_choosing(sampler):
-    """The sampler of ``--taste``, keeping every level that it has polished."""
-    return attrs.evolve(sampler, request=attrs.evolve(sampler.request, taste=None))
+    """Change the sampler of ``--taste`` to polish every level, and keep it."""
+    request = sampler.request
+    task = attrs.evolve(request.task, taste=request.taste.score)
+    return attrs.evolve(sampler, request=attrs.evolve(request, task=task, taste=None))
 
 
 def scenes(levels):
