@@ -1,7 +1,7 @@
 """Opening the way to the parts of a new map that a player should reach."""
 
 import numpy as np
-from scipy import ndimage
+import scipy
 
 from rlkernel_pcgrl.arrays import Flags, Ints
 from rlkernel_pcgrl.dressing.quilt import Quilt
@@ -50,7 +50,7 @@ def _moves_from(start: Flags, is_free: Flags) -> Ints:
     moves, reached = np.zeros(start.shape, int), start
     for _ in range(_LONGEST_CUT + 1):
         moves += ~reached
-        reached = reached | ndimage.binary_dilation(reached & (start | is_free))
+        reached = reached | scipy.ndimage.binary_dilation(reached & (start | is_free))
     return moves
 
 
@@ -59,5 +59,5 @@ def _way_back(moves: Ints, cells: Flags) -> Flags:
     way, onward = np.zeros_like(cells), cells
     for left in range(moves[cells].min(), 0, -1):
         way.flat[np.flatnonzero(onward & (moves == left))[0]] = True
-        onward = ndimage.binary_dilation(way)
+        onward = scipy.ndimage.binary_dilation(way)
     return way

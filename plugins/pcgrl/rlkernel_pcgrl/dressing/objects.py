@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import attrs
 import numpy as np
-from scipy import signal
+import scipy  # Its submodules are slow to import, and load on first use.
 
 from rlkernel_pcgrl.arrays import Flags, Levels
 from rlkernel_pcgrl.dressing.stock import Stock
@@ -62,7 +62,7 @@ def _decoration(stock: Stock, artwork: Artwork) -> Iterator[MapObject]:
         setting, (left, top, width, height) = stock.settings[id(thing.original)], thing.box
         if height > is_solid.shape[0] or width > is_solid.shape[1]:
             continue
-        agreement = signal.correlate(np.pad(2 * is_solid - 1, 1), setting, "valid")
+        agreement = scipy.signal.correlate(np.pad(2 * is_solid - 1, 1), setting, "valid")
         misses = (np.count_nonzero(setting) - agreement) / 2
         places = np.argwhere(misses <= _MISFIT * setting.size)
         places = places[~taken[*places.T] | (places == [top, left]).all(1)]

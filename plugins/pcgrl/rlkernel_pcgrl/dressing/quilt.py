@@ -4,8 +4,8 @@ import functools
 
 import attrs
 import numpy as np
+import scipy
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy import ndimage
 
 import rlkernel
 from rlkernel_pcgrl.arrays import Flags, Floats, Ints, Levels
@@ -87,7 +87,7 @@ class Quilt:
         """
         stock, rng = self.stock, self.rng
         span = stock.spans[int(rng.integers(len(stock.spans)))]
-        noise = ndimage.gaussian_filter(rng.normal(size=stock.ids[span].shape), _BLUR)
+        noise = scipy.ndimage.gaussian_filter(rng.normal(size=stock.ids[span].shape), _BLUR)
         emphasis = np.exp(_SPREAD * noise / np.sqrt(np.square(noise).mean()))
         shares = _OTHER_EXAMPLES * (stock.ids != OUTSIDE) / np.count_nonzero(stock.ids)
         shares[span] += emphasis / emphasis.sum()
@@ -146,7 +146,7 @@ class Quilt:
         for _ in range(_MENDING_ROUNDS):
             if not (broken := self.seams >= Seam.BROKEN).any():
                 break
-            near = ndimage.binary_dilation(broken)
+            near = scipy.ndimage.binary_dilation(broken)
             self._anneal(near, min(_MOST_MENDING, _MENDING_MOVES * int(near.sum())), 0.4, 0)
 
     def _obey(self) -> None:

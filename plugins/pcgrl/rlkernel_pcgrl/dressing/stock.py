@@ -6,8 +6,8 @@ from typing import Self
 
 import attrs
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy import ndimage
 
 from rlkernel_pcgrl.arrays import Flags, Ints, Levels
 from rlkernel_pcgrl.dressing import seams
@@ -121,14 +121,14 @@ class Stock:
             for thing in self.artwork(stacks).objects:
                 left, top, width, height = thing.box
                 y, x = np.mgrid[top - 1 : top + height + 1, left - 1 : left + width + 1]
-                setting = ndimage.map_coordinates(signs[stacks], [y, x], order=0)
+                setting = scipy.ndimage.map_coordinates(signs[stacks], [y, x], order=0)
                 setting[:: height + 1, :: width + 1] = 0
                 settings[id(thing.original)] = setting
         return settings
 
     def regions(self, stacks: Ints) -> tuple[Ints, Flags]:
         """Number a map's passable regions from 1, and return them with the cells of the largest."""
-        regions, _ = ndimage.label(np.isin(self.tiles[stacks], self.legend.passable))
+        regions, _ = scipy.ndimage.label(np.isin(self.tiles[stacks], self.legend.passable))
         return regions, regions == 1 + np.bincount(regions.ravel(), minlength=2)[1:].argmax()
 
     def artwork(self, stacks: Ints) -> Artwork:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy import ndimage
+import scipy
 
 from rlkernel_pcgrl.rules.game import Game
 from rlkernel_pcgrl.rules.selectors import Traits
@@ -173,7 +173,7 @@ def bridges(inventory: Inventory, game: Game) -> list[Clue]:
     water, found = game.legend.find("water"), set()
     for example in game.project.examples:
         above = (example.layers != 0).cumsum(0) > 1
-        decks, _ = ndimage.label(above.any(0) & (example.terrain == water))
+        decks, _ = scipy.ndimage.label(above.any(0) & (example.terrain == water))
         for each in example.objects:
             (x, y), labels = each.cell, (each.traits.class_, each.traits.name)
             is_stop = any(

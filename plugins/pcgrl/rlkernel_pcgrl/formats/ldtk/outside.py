@@ -8,7 +8,7 @@ import collections
 from collections.abc import Iterable
 
 import numpy as np
-from scipy import ndimage
+import scipy
 
 from rlkernel_pcgrl.arrays import Flags, Ints
 
@@ -21,7 +21,7 @@ def backdrop(maps: Iterable[tuple[Flags, Ints, Flags]]) -> list[int]:
     """
     outside, inside = collections.Counter[int](), {0}
     for is_open, top, has_entity in maps:
-        regions, _ = ndimage.label(is_open)
+        regions, _ = scipy.ndimage.label(is_open)
         edge = np.concatenate([regions[0], regions[-1], regions[:, 0], regions[:, -1]])
         is_inhabited = is_open & np.isin(regions, regions[has_entity])
         inside.update(top[is_inhabited].tolist())
