@@ -32,10 +32,9 @@ def _source(stock: Stock) -> tuple[annealing.Source, Ints]:
     stacks, keys = stock.ids.ravel(), _windows(stock.tiles[stock.ids])
     by_stack, by_window = stacks.argsort(kind="stable"), keys.argsort(kind="stable")
     firsts, tiles = np.r_[0, stock.counts.cumsum()], stock.tiles.clip(0)
-    indices = by_stack, firsts, by_window
-    return annealing.Source(stacks, stock.ids.shape[1], tiles, stock.seams, *indices), keys[
-        by_window
-    ]
+    width = stock.ids.shape[1]
+    source = annealing.Source(stacks, width, tiles, stock.seams, by_stack, firsts, by_window)
+    return source, keys[by_window]
 
 
 def _windows(tiles: Levels) -> Ints:

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from rlkernel_pcgrl.arrays import Flags, Ints, Levels
 from rlkernel_pcgrl.dressing import seams
 from rlkernel_pcgrl.rules.artwork import Artwork, MapObject, Project
+from rlkernel_pcgrl.rules.items import neighbours
 from rlkernel_pcgrl.rules.tiles import Legend
 
 OUTSIDE = 0
@@ -154,8 +155,7 @@ def _body(thing: MapObject, is_solid: Flags) -> Flags:
     left, top, width, height = thing.box
     box = np.zeros_like(is_solid)
     box[max(top, 0) : max(top + height, 0), max(left, 0) : max(left + width, 0)] = True
-    inside, outside = box & is_solid, np.pad(is_solid & ~box, 1)
-    touches = outside[:-2, 1:-1] | outside[2:, 1:-1] | outside[1:-1, :-2] | outside[1:-1, 2:]
-    is_own = inside.any() and not (inside & touches).any()
+    inside = box & is_solid
+    is_own = inside.any() and not neighbours(is_solid & ~box)[inside].any()
     is_fixture = is_own and box.sum() <= _LOOSEST_FIXTURE * inside.sum()
     return box & is_fixture

@@ -46,9 +46,9 @@ def _forms_patches(tile: int, examples: Sequence[Levels]) -> bool:
 
 
 def neighbours(cells: Flags) -> Ints:
-    """Count, for each cell of a ``(height, width)`` mask, the four beside it that are set."""
-    padded = np.pad(cells, 1).astype(np.int8)
-    return padded[:-2, 1:-1] + padded[2:, 1:-1] + padded[1:-1, :-2] + padded[1:-1, 2:]
+    """Count, for each cell of a ``(..., height, width)`` mask, the four beside it that are set."""
+    wide = np.pad(cells, [(0, 0)] * (cells.ndim - 2) + [(1, 1)] * 2).astype(np.int8)
+    return wide[..., :-2, 1:-1] + wide[..., 2:, 1:-1] + wide[..., 1:-1, :-2] + wide[..., 1:-1, 2:]
 
 
 def terrain_under(level: Levels, legend: Legend, items: Collection[int]) -> Levels:

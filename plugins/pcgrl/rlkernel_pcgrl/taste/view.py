@@ -9,6 +9,7 @@ import numpy as np
 from rlkernel_pcgrl.arrays import Flags, Floats, Ints, Levels
 from rlkernel_pcgrl.grid import Grid
 from rlkernel_pcgrl.rules.game import Game, Stats
+from rlkernel_pcgrl.rules.items import neighbours
 
 
 def ratio(part: Ints | Floats, whole: Ints | Floats) -> Floats:
@@ -89,8 +90,7 @@ class View:
     @functools.cached_property
     def exits(self) -> Ints:
         """How many of the four cells beside each cell are passable."""
-        wide = np.pad(self.floor.mask, ((0, 0), (1, 1), (1, 1))).astype(np.int8)
-        return wide[:, :-2, 1:-1] + wide[:, 2:, 1:-1] + wide[:, 1:-1, :-2] + wide[:, 1:-1, 2:]
+        return neighbours(self.floor.mask)
 
     @functools.cached_property
     def paths(self) -> list[Ints]:
