@@ -20,7 +20,8 @@ from rlkernel_pcgrl.evaluation.checking import check
 from rlkernel_pcgrl.formats.writing import write_levels
 from rlkernel_pcgrl.games.sokoban.large import SokobanLarge
 from rlkernel_pcgrl.grid import Grid
-from rlkernel_pcgrl.rules.game import Game, Goal, Stats, Style
+from rlkernel_pcgrl.rules.game import Game, Stats, Style
+from rlkernel_pcgrl.rules.goal import Goal
 from rlkernel_pcgrl.rules.level import Level
 from rlkernel_pcgrl.rules.movement import Movement
 from rlkernel_pcgrl.rules.prefab import Prefab

@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike
 
 from rlkernel_pcgrl.arrays import Levels
 from rlkernel_pcgrl.grid import Grid
-from rlkernel_pcgrl.rules.game import Game, Goal
+from rlkernel_pcgrl.rules.game import Game
+from rlkernel_pcgrl.rules.goal import Goal
 from rlkernel_pcgrl.rules.statistics import Count, Nearest, Regions, Route
 from rlkernel_pcgrl.rules.tiles import Tile
 

@@ -11,7 +11,8 @@ import rlkernel
 from rlkernel_pcgrl.formats import text as text_form
 from rlkernel_pcgrl.formats.maps import LineError
 from rlkernel_pcgrl.rules import notation
-from rlkernel_pcgrl.rules.game import Game, Goal, Style
+from rlkernel_pcgrl.rules.game import Game, Style
+from rlkernel_pcgrl.rules.goal import Goal
 from rlkernel_pcgrl.rules.movement import Movement
 from rlkernel_pcgrl.rules.prefab import Flip, Prefab
 from rlkernel_pcgrl.rules.reachability import Detour, Gates, Jumps, Reach, Traps, Unreachable

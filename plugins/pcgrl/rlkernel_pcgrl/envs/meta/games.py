@@ -8,7 +8,8 @@ import numpy as np
 from rlkernel_pcgrl.envs.core.options import Target
 from rlkernel_pcgrl.envs.meta import styles
 from rlkernel_pcgrl.envs.styled.task import StyledTask
-from rlkernel_pcgrl.rules.game import Game, Goal
+from rlkernel_pcgrl.rules.game import Game
+from rlkernel_pcgrl.rules.goal import Goal
 from rlkernel_pcgrl.rules.movement import Movement
 from rlkernel_pcgrl.rules.reachability import Detour, Gates, Jumps, Reach, Traps, Unreachable
 from rlkernel_pcgrl.rules.statistics import Count, Function, Nearest, Regions, Route

@@ -12,7 +12,8 @@ from numpy.typing import ArrayLike
 from rlkernel_pcgrl.arrays import Flags, Ints, Levels
 from rlkernel_pcgrl.games.sokoban import solver
 from rlkernel_pcgrl.grid import Grid
-from rlkernel_pcgrl.rules.game import Game, Goal
+from rlkernel_pcgrl.rules.game import Game
+from rlkernel_pcgrl.rules.goal import Goal
 from rlkernel_pcgrl.rules.statistics import Count, Regions
 from rlkernel_pcgrl.rules.tiles import Tile
 

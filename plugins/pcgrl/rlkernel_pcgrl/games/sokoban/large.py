@@ -24,7 +24,7 @@ from rlkernel_pcgrl.games.sokoban import (
 )
 from rlkernel_pcgrl.games.sokoban.positions import MAX_CRATES, MAX_WIDTH
 from rlkernel_pcgrl.grid import Grid
-from rlkernel_pcgrl.rules.game import Goal
+from rlkernel_pcgrl.rules.goal import Goal
 from rlkernel_pcgrl.rules.statistics import NO_VALUE, Count
 
 _STATES_PER_POSITION = 4  # So that a budget takes about as much memory as in the game sokoban.

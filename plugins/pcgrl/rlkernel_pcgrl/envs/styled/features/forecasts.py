@@ -14,7 +14,7 @@ from rlkernel_pcgrl.envs.styled.features import terms
 from rlkernel_pcgrl.envs.styled.features.survey import Survey
 from rlkernel_pcgrl.envs.styled.furnishing import NONE
 from rlkernel_pcgrl.grid.moves import bitmask
-from rlkernel_pcgrl.rules.game import Goal
+from rlkernel_pcgrl.rules.goal import Goal
 from rlkernel_pcgrl.rules.reachability import Detour, Gates, Jumps, Reach, Traps, Unreachable
 from rlkernel_pcgrl.rules.room_statistics import (
     InRoom,
